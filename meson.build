@@ -1,0 +1,29 @@
+project(
+  'poolfix',
+  'c',
+  version: '0.1.0',
+  meson_version: '>=0.61',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=release'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_XOPEN_SOURCE=700',
+  '-D_DARWIN_C_SOURCE',
+  '-DPOOLFIX_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments('-Wshadow', '-Wvla', '-Wstrict-prototypes'),
+  language: 'c',
+)
+
+cc.has_header('uthash.h', required: true)
+libraries = [
+  dependency('libprotobuf-c'),
+  dependency('zlib'),
+  dependency('jansson'),
+  dependency('threads'),
+  cc.find_library('m', required: false),
+]
+
+subdir('proto')
+subdir('src')
+subdir('tests')

@@ -1,0 +1,20 @@
+/* A hash table in an arena, from strings or bytes to pointers. A zeroed one is empty.
+ * Keys are not copied, and must live as long as the map. */
+#ifndef POOLFIX_BASE_MAP_H
+#define POOLFIX_BASE_MAP_H
+
+#include "base/arena.h"
+
+typedef struct pf_map {
+    struct pf_map_entry *entries;
+} pf_map;
+
+/* NULL if the key is absent. */
+void *pf_map_get(const pf_map *map, const char *key);
+void *pf_map_get_bytes(const pf_map *map, const void *key, size_t size);
+
+/* Where the key's value is kept. A new key's value is NULL. */
+void **pf_map_slot(pf_arena *arena, pf_map *map, const char *key);
+void **pf_map_slot_bytes(pf_arena *arena, pf_map *map, const void *key, size_t size);
+
+#endif

@@ -1,0 +1,1 @@
+# Defines the program, from poolfix_dependency.

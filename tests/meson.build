@@ -1,0 +1,19 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+  subdir_done()
+endif
+
+# One name a line; each is unit/test_<name>.c.
+unit_tests = [
+  'base',
+]
+
+foreach name : unit_tests
+  program = executable(
+    'test_' + name,
+    'unit/test_' + name + '.c',
+    dependencies: [poolfix_dependency, cmocka],
+    build_by_default: false,
+  )
+  test(name, program, workdir: meson.project_source_root(), timeout: 300)
+endforeach
