@@ -1,0 +1,1 @@
+"""Measure poolfix, and its predictions, on real runtimes. Run `scripts/conform --help`."""

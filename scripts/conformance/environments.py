@@ -1,0 +1,141 @@
+"""The pinned runtimes, and the virtual environment that each one is installed in."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+PYTHON = "3.11"
+OLD_NUMPY = "numpy==1.26.4"
+NUMPY = "numpy==2.2.6"
+
+
+@dataclass(frozen=True)
+class Release:
+    """One release of a runtime, as PyPI numbers it."""
+
+    family: str
+    version: str
+
+    @property
+    def series(self) -> tuple[int, int]:
+        major, minor = self.version.split(".")[:2]
+        return int(major), int(minor)
+
+    @property
+    def name(self) -> str:
+        """The name that `poolfix --target` knows it by."""
+        return "{}@{}.{}".format(self.family, *self.series)
+
+
+def _releases(family: str, *versions: str) -> list[Release]:
+    return [Release(family, version) for version in versions]
+
+
+DEFAULT = [
+    *_releases("onnxruntime", "1.15.1", "1.20.1", "1.22.1", "1.26.0", "1.32.0"),
+    *_releases("openvino", "2023.1.0", "2026.4.0", "2026.5.1"),
+    *_releases("opencv", "4.7.0.72", "4.13.0.92", "5.1.0.95"),
+    *_releases("tvm", "0.27.0.post1"),
+]
+EXTRA = [
+    Release("ncnn", "1.0.20261020"),
+    Release("mnn", "3.6.1"),
+    Release("tract", "0.23.9"),
+    Release("iree", "3.14.0"),
+]
+PINNED = DEFAULT + EXTRA
+
+
+def _named(*names: str) -> list[Release]:
+    return [release for release in PINNED if release.name in names]
+
+
+GROUPS = {
+    "default": DEFAULT,
+    "extra": EXTRA,
+    "all": PINNED,
+    "six": _named(
+        *("onnxruntime@" + series for series in ("1.15", "1.20", "1.22", "1.26")),
+        *("openvino@" + series for series in ("2023.1", "2026.4")),
+    ),
+}
+GROUPS["eight"] = GROUPS["six"] + _named("opencv@4.7", "opencv@4.13")
+
+
+def select(names: str) -> list[Release]:
+    """Resolve a comma-separated list of groups, families, pinned names or exact releases."""
+    chosen: list[Release] = []
+    for name in names.split(","):
+        family, _, version = name.partition("@")
+        found = GROUPS.get(name) or [r for r in PINNED if name in (r.name, r.family)]
+        if not found and version.count(".") >= 2 and any(r.family == family for r in PINNED):
+            found = [Release(family, version)]
+        if not found:
+            known = ", ".join([*GROUPS, *(release.name for release in PINNED)])
+            raise ValueError(f"unknown runtime '{name}': give an exact release, or one of {known}")
+        chosen += [release for release in found if release not in chosen]
+    return chosen
+
+
+def pip_arguments(release: Release) -> list[str]:
+    """What to install for a release. Wheels built before NumPy 2 need NumPy 1."""
+    version = release.version
+    match release.family:
+        case "onnxruntime":
+            return [f"onnxruntime=={version}", OLD_NUMPY if release.series < (1, 19) else NUMPY]
+        case "openvino":
+            # Its only other dependency is the telemetry client, which is best left out.
+            return ["--no-deps", f"openvino=={version}", OLD_NUMPY, "packaging==25.0"]
+        case "opencv":
+            numpy = OLD_NUMPY if release.series < (4, 11) else NUMPY
+            return [f"opencv-python-headless=={version}", numpy]
+        case "tvm":
+            return [f"apache-tvm=={version}", "onnx==1.22.0", NUMPY]
+        case "ncnn":
+            # The converter is a program of its own; only its Python wrapper needs PyTorch.
+            return ["--no-deps", f"ncnn=={version}", f"pnnx=={version.split('.')[2]}", NUMPY]
+        case "iree":
+            parts = [f"iree-base-{part}=={version}" for part in ("compiler", "runtime")]
+            return [*parts, "onnx==1.22.0", NUMPY]
+        case family:
+            return [f"{family}=={version}", NUMPY]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "poolfix"
+
+
+def interpreter(release: Release) -> Path:
+    """The Python that has this release, installed first if need be."""
+    arguments = pip_arguments(release)
+    recipe = hashlib.sha256(" ".join(arguments).encode()).hexdigest()[:8]
+    name = f"{release.family}-{release.version}-{recipe}"
+    folder = cache_folder() / "runtimes" / name
+    python, ready = folder / "bin" / "python", folder / "ready"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with (folder.parent / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (ready.exists() and python.exists()):
+            print(f"installing {release.family} {release.version} in {folder}", file=sys.stderr)
+            shutil.rmtree(folder, ignore_errors=True)
+            _uv("venv", "--no-project", "--python", _base_python(), str(folder))
+            _uv("pip", "install", "--python", str(python), *arguments)
+            ready.touch()
+    return python
+
+
+def _base_python() -> str:
+    """This interpreter if it will do, which spares uv a download."""
+    return sys.executable if "{}.{}".format(*sys.version_info) == PYTHON else PYTHON
+
+
+def _uv(*arguments: str) -> None:
+    command = [sys.executable, "-m", "uv", "--quiet", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise RuntimeError(f"uv {' '.join(arguments)} failed:\n{done.stderr}")
