@@ -71,6 +71,10 @@ class Layer:
                 return False
         return True
 
+    @property
+    def tolerance(self) -> float:
+        return 1e-2 if self.dtype == "float16" else 1e-4
+
     def run_sizes(self) -> list[Sizes]:
         """Its own size, and for a dynamic layer every remainder of every stride as well."""
         if not self.dynamic:
@@ -78,7 +82,9 @@ class Layer:
         period = max(2, *(axis.stride for axis in self.axes))
         bases = [max(SMALLEST_DYNAMIC_SIZE, axis.span + axis.stride) for axis in self.axes]
         others = [
-            tuple(base + (size + step) % period for base, size in zip(bases, self.sizes, strict=True))
+            tuple(
+                base + (size + step) % period for base, size in zip(bases, self.sizes, strict=True)
+            )
             for step in range(period)
         ]
         return [sizes for sizes in dict.fromkeys([self.sizes, *others]) if self.accepts(sizes)]
@@ -194,7 +200,55 @@ def random_layer(rng: random.Random) -> Layer:
             return layer
 
 
-def random_layers(seed: int, count: int) -> Iterator[Layer]:
+def _random_padding(rng: random.Random, rank: int, is_max: bool, dtype: str) -> Padding:
+    begins, ends = (tuple(rng.randint(0, 2) for _ in range(rank)) for _ in range(2))
+    values = [0.0, 0.0, -0.0, -100.0 if is_max else 1.0]
+    return Padding(begins, ends, rng.choice(values) if "float" in dtype else 0.0)
+
+
+def unusual_layer(rng: random.Random) -> Layer:
+    """Any pool that ONNX can express, as other exporters and other tools write them."""
+    while True:
+        rank = rng.choice([1, 2, 2, 2, 3])
+        op = rng.choice(["MaxPool"] * 5 + ["AveragePool"] * 6 + ["LpPool"])
+        is_max = op == "MaxPool"
+        opset = rng.choice([9, 10, 11, 12, 13, 17, 17, 17, 18, 19, 20, 20, 21, 22, 22, 23])
+        ceil_from, dilations_from = {"MaxPool": (10, 10), "AveragePool": (10, 19)}.get(op, (18, 18))
+        dilated = opset >= dilations_from and rng.random() < 0.2
+        axes = [_random_axis(rng, dilated) for _ in range(rank)]
+        auto_pad = rng.choice([""] * 15 + ["VALID", "SAME_UPPER", "SAME_LOWER"])
+        if auto_pad or rng.random() < 0.15:
+            axes = [replace(axis, begin=0, end=0) for axis in axes]
+        elif rng.random() < 0.5:
+            axes = [replace(axis, end=rng.randrange(axis.span)) for axis in axes]
+        integers = ["int8", "uint8"] if is_max and opset >= 12 else []
+        dtype = rng.choice(["float32"] * 20 + ["float16", "float64", *integers])
+        indices = is_max and rng.random() < 0.15
+        padded = not indices and rng.random() < 0.25
+        layer = Layer(
+            op=op,
+            axes=tuple(axes),
+            sizes=tuple(rng.randint(1, 9 if rank == 3 else 14) for _ in range(rank)),
+            ceil_mode=opset >= ceil_from and rng.random() < 0.5,
+            count_pads=op == "AveragePool" and rng.random() < 0.5,
+            indices=indices,
+            storage_order=int(indices and rng.random() < 0.3),
+            auto_pad=auto_pad,
+            padding=_random_padding(rng, rank, is_max, dtype) if padded else None,
+            batch=rng.choice([1, 1, 2]),
+            channels=rng.choice([1, 2, 3, 8, 16, 32]),
+            dynamic=rng.random() < 0.25,
+            opset=opset,
+            dtype=dtype,
+            producer=rng.choice(["pytorch", "pytorch", "other"]),
+        )
+        # Runtimes disagree on SAME with a stride beyond the window, and nothing settles it.
+        unsettled = auto_pad.startswith("SAME") and any(a.stride > a.span for a in axes)
+        if layer.accepts(layer.sizes) and not unsettled:
+            return layer
+
+
+def random_layers(seed: int, count: int, unusual: bool = False) -> Iterator[Layer]:
     """A longer run begins with the layers of a shorter one."""
     rng = random.Random(seed)
-    return (random_layer(rng) for _ in range(count))
+    return ((unusual_layer if unusual else random_layer)(rng) for _ in range(count))

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -40,12 +41,12 @@ class Axis:
 
 def _windows(
     x: Array, axes: Sequence[Axis], ceil_mode: bool
-) -> tuple[tuple[int, ...], Iterator[tuple[tuple[int, ...], list[list[int]]]]]:
-    """The output's shape, and each window's position with its cells on every axis."""
+) -> tuple[tuple[int, ...], Iterator[tuple[tuple[Any, ...], list[list[int]]]]]:
+    """The output's shape, and each window's index in it with its cells on every axis."""
     sized = list(zip(axes, x.shape[2:], strict=True))
     counts = [axis.count(size, ceil_mode) for axis, size in sized]
     windows = (
-        (at, [axis.cells(i, size) for i, (axis, size) in zip(at, sized, strict=True)])
+        ((..., *at), [axis.cells(i, size) for i, (axis, size) in zip(at, sized, strict=True)])
         for at in itertools.product(*map(range, counts))
     )
     return (*x.shape[:2], *counts), windows
@@ -65,8 +66,8 @@ def max_pool(x: Array, axes: Sequence[Axis], ceil_mode: bool) -> tuple[Array, Ar
     numbers = np.arange(math.prod(x.shape[2:])).reshape(1, 1, *x.shape[2:])
     for at, cells in windows:
         window = _gather(x, cells)
-        values[..., *at] = window.max(-1)
-        indices[..., *at] = _gather(numbers, cells)[0, 0][window.argmax(-1)]
+        values[at] = window.max(-1)
+        indices[at] = _gather(numbers, cells)[0, 0][window.argmax(-1)]
     return values, indices
 
 
@@ -78,9 +79,9 @@ def average_pool(x: Array, axes: Sequence[Axis], ceil_mode: bool, count_pads: bo
         if count_pads:
             counts = [
                 sum(tap < size + axis.end for tap in axis.taps(i))
-                for axis, i, size in zip(axes, at, x.shape[2:], strict=True)
+                for axis, i, size in zip(axes, at[1:], x.shape[2:], strict=True)
             ]
-        values[..., *at] = _gather(x, cells).sum(-1, dtype=float) / math.prod(counts)
+        values[at] = _gather(x, cells).sum(-1, dtype=float) / math.prod(counts)
     return values
 
 
@@ -89,7 +90,7 @@ def lp_pool(x: Array, axes: Sequence[Axis], ceil_mode: bool, power: int) -> Arra
     shape, windows = _windows(x, axes, ceil_mode)
     values = np.empty(shape, x.dtype)
     for at, cells in windows:
-        values[..., *at] = np.linalg.norm(_gather(x, cells).astype(float), power, axis=-1)
+        values[at] = np.linalg.norm(_gather(x, cells).astype(float), power, axis=-1)
     return values
 
 

@@ -6,9 +6,12 @@ because the two ends may have different major versions of NumPy.
 
 import os
 import pickle
+import subprocess
 import sys
-from collections.abc import Callable
+import sysconfig
+from collections.abc import Callable, Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -98,7 +101,110 @@ def tvm() -> Loader:
     return load
 
 
-FAMILIES = {family.__name__: family for family in (onnxruntime, openvino, opencv, tvm)}
+def saved(model: bytes) -> str:
+    """For converters that read only files. The working folder is this process's own."""
+    Path("model.onnx").write_bytes(model)
+    return "model.onnx"
+
+
+def ncnn() -> Loader:
+    ncnn = import_module("ncnn")
+    converter = Path(sysconfig.get_path("purelib"), "pnnx", "pnnx")
+
+    def load(model: bytes, outputs: list[str]) -> Session:
+        def run(feed: Feed) -> list[Array]:
+            # An ncnn tensor has no batch axis, and the converter wants the input's size.
+            shapes = ",".join(str([1, *array.shape[1:]]) for array in feed.values())
+            options = [f"inputshape={shapes.replace(' ', '')}", "fp16=0"]
+            subprocess.run([converter, saved(model), *options], check=True, capture_output=True)
+            net = ncnn.Net()
+            net.opt.num_threads = 1
+            net.opt.use_bf16_storage = net.opt.use_fp16_storage = False
+            net.opt.use_fp16_packed = net.opt.use_fp16_arithmetic = False
+            if net.load_param("model.ncnn.param") or net.load_model("model.ncnn.bin"):
+                raise RuntimeError("the converted model does not load")
+            samples = [infer(net, sample) for sample in zip(*feed.values(), strict=True)]
+            return [np.stack(output) for output in zip(*samples, strict=True)]
+
+        def infer(net: Any, sample: Sequence[Array]) -> list[Array]:
+            with net.create_extractor() as extractor:
+                for index, array in enumerate(sample):
+                    extractor.input(f"in{index}", ncnn.Mat(array).clone())
+                results = [extractor.extract(f"out{index}") for index in range(len(outputs))]
+            if any(status for status, _ in results):
+                raise RuntimeError("an output cannot be computed")
+            return [np.array(result) for _, result in results]
+
+        return run
+
+    return load
+
+
+def mnn() -> Loader:
+    mnn = import_module("MNN")
+    # The wrapper around this module, MNN.tools.mnnconvert, reports each use to a server.
+    converter = import_module("_tools")
+    expr = mnn.expr
+
+    def load(model: bytes, outputs: list[str]) -> Session:
+        converted = Path("model.mnn")
+        converted.unlink(missing_ok=True)
+        options = ["-f", "ONNX", "--modelFile", saved(model), "--MNNModel", str(converted)]
+        converter.mnnconvert(["mnnconvert", *options])
+        if not converted.exists():
+            raise RuntimeError("the converter wrote no model")
+
+        def run(feed: Feed) -> list[Array]:
+            net = mnn.nn.load_module_from_file(str(converted), list(feed), outputs, thread_num=1)
+            floats = [array.astype(np.float32) for array in feed.values()]
+            results = net.forward([expr.const(a, list(a.shape), expr.NCHW) for a in floats])
+            if len(results) != len(outputs):
+                raise RuntimeError("an output cannot be computed")
+            plain = [expr.convert(result, expr.NCHW) for result in results]
+            return [np.array(result.read()) for result in plain]
+
+        return run
+
+    return load
+
+
+def tract() -> Loader:
+    tract = import_module("tract")
+
+    def load(model: bytes, outputs: list[str]) -> Session:
+        runnable = tract.onnx().load(saved(model)).into_model().into_runnable()
+        return lambda feed: [out.to_numpy().copy() for out in runnable.run(list(feed.values()))]
+
+    return load
+
+
+def iree() -> Loader:
+    compiler = import_module("iree.compiler")
+    importer = import_module("iree.compiler.tools.import_onnx.__main__")
+    runtime = import_module("iree.runtime")
+
+    def load(model: bytes, outputs: list[str]) -> Session:
+        importer.main(importer.parse_arguments([saved(model), "-o", "model.mlir"]))
+        options = ["--iree-llvmcpu-target-cpu=host", "--mlir-disable-threading"]
+        compiled = compiler.compile_file(
+            "model.mlir", target_backends=["llvm-cpu"], extra_args=options
+        )
+        module = runtime.load_vm_flatbuffer(compiled, driver="local-sync")
+        entry = next(name for name in module.vm_module.function_names if "$" not in name)
+
+        def run(feed: Feed) -> list[Array]:
+            result = module[entry](*feed.values())
+            return [np.array(out.to_host()) for out in ([result] if len(outputs) == 1 else result)]
+
+        return run
+
+    return load
+
+
+FAMILIES = {
+    family.__name__: family
+    for family in (onnxruntime, openvino, opencv, tvm, ncnn, mnn, tract, iree)
+}
 
 
 def describe(error: Exception) -> str:
@@ -111,14 +217,14 @@ def answer(
     """For each feed, the outputs or the runtime's complaint. Any exception is a refusal."""
     try:
         session = load(model, outputs)
-    except Exception as error:  # noqa: BLE001
+    except Exception as error:
         return [describe(error)] * len(feeds)
     results: list[list[Packed] | str] = []
     for feed in feeds:
         try:
             arrays = session({name: unpack(packed) for name, packed in feed.items()})
             results.append([pack(np.asarray(array)) for array in arrays])
-        except Exception as error:  # noqa: BLE001
+        except Exception as error:
             results.append(describe(error))
     return results
 
