@@ -1,1 +1,11 @@
-library_sources += files()
+library_sources += files(
+  'apply.c',
+  'attribute.c',
+  'clone.c',
+  'commit.c',
+  'constant.c',
+  'index.c',
+  'patch.c',
+  'query.c',
+  'sort.c',
+)

@@ -1,0 +1,63 @@
+/* One pooling step of a graph: an intent, and the values that it runs between. */
+#ifndef POOLFIX_POOL_POOL_H
+#define POOLFIX_POOL_POOL_H
+
+#include "pool/operator.h"
+
+typedef enum pf_fill {
+    PF_FILL_NONE, /* there is no Pad */
+    PF_FILL_ZERO,
+    PF_FILL_NEGATIVE_ZERO,
+    PF_FILL_LOWEST, /* or minus infinity */
+    PF_FILL_OTHER,  /* another constant */
+    PF_FILL_EDGE,
+} pf_fill;
+
+/* A Pad of the pooled axes by known amounts, which feeds a pool directly and so may be fused. */
+typedef struct pf_front_pad {
+    pf_fill fill;
+    bool shared; /* something else reads its output too */
+    int64_t begin[PF_MAX_AXES], end[PF_MAX_AXES];
+} pf_front_pad;
+
+/* What is known of the tensor that is pooled. Sizes are PF_DYNAMIC where they are not fixed. */
+typedef struct pf_operand {
+    int32_t element; /* PF_UNDEFINED if unknown */
+    bool channels_last;
+    bool non_negative; /* as after a Relu */
+    int64_t batch, channels, sizes[PF_MAX_AXES];
+} pf_operand;
+
+typedef struct pf_pool {
+    pf_intent intent;
+    pf_operator op; /* the operator that rewrites use */
+    pf_operand operand;
+
+    pf_node *node; /* gives the pool its name, and is the model for a rewritten pool node */
+    pf_value *input, *output;
+    pf_value *indices; /* NULL exactly if the intent has none */
+
+    /* The user's own Pad that produces `input`, if any. It is data, and no part of the intent. */
+    pf_front_pad front;
+
+    /* For a pool between DequantizeLinear and QuantizeLinear with one scale each. `input` is then
+     * the quantized tensor, and `operand` describes it. `output` is what `quantize` reads. */
+    pf_node *dequantize, *quantize;
+    int32_t dequantized_element;
+} pf_pool;
+
+/* Where pooled axis `axis` lies among the tensor's dimensions. */
+static inline size_t pf_tensor_axis(const pf_operand *operand, size_t axis)
+{
+    return axis + (operand->channels_last ? 1 : 2);
+}
+
+static inline bool pf_pool_is_static(const pf_pool *pool)
+{
+    for (size_t i = 0; i < pool->intent.rank; i++)
+        if (pool->operand.sizes[i] == PF_DYNAMIC)
+            return false;
+    return true;
+}
+
+#endif
