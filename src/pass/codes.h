@@ -1,0 +1,47 @@
+/* The codes of findings. Their names are released: add to them, and never rename one. */
+#ifndef POOLFIX_PASS_CODES_H
+#define POOLFIX_PASS_CODES_H
+
+#define PF_CODES(X)                         \
+    /* A runtime misreads a pool. */        \
+    X(EXTRA_WINDOW, "extra-window")         \
+    X(MISSING_WINDOW, "missing-window")     \
+    X(WRONG_DIVISOR, "wrong-divisor")       \
+    X(FUSED_PAD, "fused-pad")               \
+    X(IGNORED_DILATION, "ignored-dilation") \
+    X(MISREAD_PADS, "misread-pads")         \
+    X(WRONG_INDICES, "wrong-indices")       \
+    X(LARGE_PAD, "large-pad")               \
+    X(REFUSED, "refused")                   \
+    /* The file itself is at fault. */      \
+    X(LOST_DIVISOR, "lost-divisor")         \
+    X(BAKED_POOL, "baked-pool")             \
+    X(STALE_SIZE, "stale-size")             \
+    X(ATEN_POOL, "aten-pool")               \
+    X(BULKY_POOL, "bulky-pool")             \
+    X(DECLARED_SHAPE, "declared-shape")     \
+    /* Nothing is known to be wrong. */     \
+    X(CEIL_MODE, "ceil-mode")               \
+    X(UNREADABLE_POOL, "unreadable-pool")   \
+    X(TARGET_LEFT_OUT, "target-left-out")   \
+    X(OTHER_RUNTIMES, "other-runtimes")     \
+    X(MISSING_DATA, "missing-data")         \
+    /* Opsets. */                           \
+    X(OPSET_RAISED, "opset-raised")         \
+    X(OPSET_REFUSED, "opset-refused")       \
+    /* Sizes baked into constants. */       \
+    X(BAKED_SIZE, "baked-size")             \
+    X(LEAKED_SIZE, "leaked-size")           \
+    /* Proof and verification. */           \
+    X(PROOF_FAILED, "proof-failed")
+
+typedef enum pf_code {
+#define PF_ENUMERATE(id, name) PF_CODE_##id,
+    PF_CODES(PF_ENUMERATE)
+#undef PF_ENUMERATE
+    PF_CODE_COUNT
+} pf_code;
+
+const char *pf_code_name(pf_code code);
+
+#endif

@@ -1,0 +1,31 @@
+#include "pass/finding.h"
+
+const char *pf_code_name(pf_code code)
+{
+#define NAME(id, name) name,
+    static const char *const names[] = {PF_CODES(NAME)};
+#undef NAME
+    return names[code];
+}
+
+pf_finding *pf_report_add(pf_report *report, pf_code code, poolfix_level level, const pf_node *node,
+                          const char *format, ...)
+{
+    pf_arena *arena = report->arena;
+    pf_text message = {.arena = arena};
+    va_list arguments;
+    va_start(arguments, format);
+    pf_text_vformat(&message, format, arguments);
+    va_end(arguments);
+
+    pf_finding *finding = PF_NEW(arena, pf_finding);
+    *finding = (pf_finding){.code = code, .level = level, .message = pf_text_string(&message)};
+    if (node) {
+        finding->node = pf_copy_string(arena, pf_node_label(node));
+        finding->op_type = pf_copy_string(arena, pf_or_empty(node->proto->op_type));
+        if (node->scope != node->scope->graph->main)
+            finding->scope = pf_scope_path(node->scope, arena);
+    }
+    PF_PUSH(arena, &report->findings, finding);
+    return finding;
+}

@@ -1,0 +1,49 @@
+/* Findings, and the report that holds them. All their text lives in the report's arena. */
+#ifndef POOLFIX_PASS_FINDING_H
+#define POOLFIX_PASS_FINDING_H
+
+#include "pass/codes.h"
+#include "target/predict.h"
+
+/* What some targets give instead of PyTorch's result. */
+typedef struct pf_deviation {
+    pf_target_set targets;
+    pf_outcome outcome;
+    const char *shape;  /* such as "1x64x4x4", for a wrong shape */
+    const char *detail; /* may be NULL, as may `when`; see pf_prediction */
+    const char *when;
+} pf_deviation;
+
+/* Any text but `message` may be NULL. */
+struct poolfix_finding {
+    pf_code code;
+    poolfix_level level;
+    const char *node, *op_type;
+    const char *scope; /* NULL in the main graph */
+    const char *message;
+    const char *expected; /* PyTorch's output shape, such as "1x64x3x4" or "?x64x?x?" */
+    PF_VECTOR(pf_deviation) deviations;
+    const char *fix;   /* what `fix` does about it */
+    const char *form;  /* the name of the form that it takes */
+    const char *proof; /* how far that was proved */
+    const char *hint;  /* why it stays, or what the user can do */
+    bool fixed;        /* in the model in memory */
+};
+typedef struct poolfix_finding pf_finding;
+
+struct poolfix_report {
+    pf_arena *arena;     /* a root arena, which holds this struct */
+    const char *command; /* "check", "fix", "reshape" or "verify" */
+    const char *file;
+    pf_target_set targets; /* those that were judged */
+    size_t pools, pools_rewritten;
+    bool changed, refused;
+    PF_VECTOR(pf_finding *) findings;
+};
+typedef struct poolfix_report pf_report;
+
+/* `node` is NULL for a finding about the whole model. */
+pf_finding *pf_report_add(pf_report *report, pf_code code, poolfix_level level, const pf_node *node,
+                          const char *format, ...) PF_PRINTF(5, 6);
+
+#endif

@@ -1,0 +1,56 @@
+/* The passes, and the state that they share during one command. */
+#ifndef POOLFIX_PASS_PASS_H
+#define POOLFIX_PASS_PASS_H
+
+#include "pass/finding.h"
+#include "pass/options.h"
+#include "recognise/site.h"
+
+typedef struct pf_run {
+    pf_model *model;
+    const pf_options *options;
+    pf_report *report;
+    pf_arena *arena; /* freed when the command ends */
+    bool apply;      /* if false, passes report what they would do and change nothing */
+
+    /* Set by pf_pass_analyse. */
+    pf_graph *graph;
+    pf_sites sites;
+    struct pf_specialisation *specialisation;
+
+    /* Set by pf_pass_select_targets. */
+    pf_model_facts facts;
+    pf_selection targets;
+} pf_run;
+
+/* A pass returns false for an error. To refuse the model it sets report->refused, which ends the
+ * pipeline too. */
+
+/* Raises the opset as the options ask. It runs first, on an index of its own. */
+bool pf_pass_raise_opset(pf_run *run, pf_error *error);
+
+/* Indexes the model, infers shapes and recognises pools. Called again, it commits what was patched
+ * and starts afresh; the earlier index stays readable. */
+bool pf_pass_analyse(pf_run *run, pf_error *error);
+
+bool pf_pass_select_targets(pf_run *run, pf_error *error);
+
+/* Repairs constants into which a wrongly declared pool output has leaked. */
+bool pf_pass_leaks(pf_run *run, pf_error *error);
+
+/* Sets the options' input shapes and repairs baked sizes. It leaves the run analysed anew. */
+bool pf_pass_reshape(pf_run *run, pf_error *error);
+
+/* Predicts each pool on the targets, and rewrites it in the cheapest form that is right. The values
+ * that it keeps keep their types. */
+bool pf_pass_pools(pf_run *run, pf_error *error);
+
+/* Corrects the declared shapes downstream of pools. */
+bool pf_pass_declared_shapes(pf_run *run, pf_error *error);
+
+/* The commands. The caller sets the model, the options, the report and the arena. */
+bool pf_run_check(pf_run *run, pf_error *error);
+bool pf_run_fix(pf_run *run, pf_error *error);
+bool pf_run_reshape(pf_run *run, pf_error *error);
+
+#endif

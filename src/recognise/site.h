@@ -1,0 +1,48 @@
+/* Finds the pools of a model, however its exporter wrote them. */
+#ifndef POOLFIX_RECOGNISE_SITE_H
+#define POOLFIX_RECOGNISE_SITE_H
+
+#include "form/form.h"
+
+typedef enum pf_origin {
+    PF_ORIGIN_PLAIN,        /* one node whose attributes are the intent */
+    PF_ORIGIN_RECORD,       /* nodes that poolfix wrote */
+    PF_ORIGIN_EXPORTER_PAD, /* the pool's own padding, split off into a Pad */
+    PF_ORIGIN_BAKED_PADS,   /* ceil_mode, turned into end pads for the traced size */
+    PF_ORIGIN_DIVISOR,      /* divisor_override, known from node metadata */
+    PF_ORIGIN_ADAPTIVE,
+    PF_ORIGIN_UNREADABLE, /* only `pool.node` and `reason` are set */
+} pf_origin;
+
+/* A fault of the file itself, which no runtime can get right. */
+typedef enum pf_flaw {
+    PF_FLAW_NONE,
+    PF_FLAW_LOST_DIVISOR,
+    PF_FLAW_BAKED_SIZE,   /* the exporter fixed a kernel or pads for one size of several */
+    PF_FLAW_STALE_SIZE,   /* poolfix wrote it for a size that the input no longer has */
+    PF_FLAW_NOT_STANDARD, /* an ATen operator */
+    PF_FLAW_BULKY,        /* right, but many nodes where few would do */
+} pf_flaw;
+
+typedef struct pf_site {
+    pf_pool pool; /* what was meant */
+    pf_origin origin;
+    pf_usage usage;   /* the nodes as they stand */
+    pf_recipe recipe; /* for PF_ORIGIN_RECORD */
+
+    pf_flaw flaw;
+    const char *reason; /* the flaw in a sentence, or why the node cannot be read */
+
+    /* What was probably meant, where the file does not settle it. If `guessed`, `pool` holds that
+     * guess. Otherwise `pool` holds what the file says, and the site must stay as it is. */
+    const char *guess;
+    bool guessed;
+} pf_site;
+
+typedef PF_VECTOR(pf_site *) pf_sites;
+
+/* Infers shapes, finds the sites of all scopes in node order, and sets `pool` on their outputs.
+ * Afterwards every shape follows from the intents. Fails on a pool that is not valid ONNX. */
+bool pf_recognise(pf_graph *graph, bool guess, pf_sites *sites, pf_error *error);
+
+#endif
