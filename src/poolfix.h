@@ -47,6 +47,8 @@ typedef enum poolfix_status {
     POOLFIX_ERROR_MEMORY = 5, /* a model that was being changed can now only be freed */
 } poolfix_status;
 
+/* A failure of the caller's own, for poolfix_renderer_add_failure. Never NULL. */
+POOLFIX_API poolfix_error *poolfix_error_new(poolfix_status status, const char *message);
 POOLFIX_API poolfix_status poolfix_error_status(const poolfix_error *error);
 /* One line with the file, the place and the cause. */
 POOLFIX_API const char *poolfix_error_message(const poolfix_error *error);
@@ -65,13 +67,19 @@ POOLFIX_API poolfix_status poolfix_model_load_bytes(const void *bytes, size_t si
                                                     const char *name, poolfix_model **model,
                                                     poolfix_error **error);
 
-/* Writes beside `path` and renames, so `path` may be the model's own file. */
+/* Writes beside `path` and renames, so `path` may be the model's own file. A name that ends in
+ * .gz is compressed. External data is copied along to another folder; a descriptor refuses it,
+ * and bytes keep the references as they are. */
 POOLFIX_API poolfix_status poolfix_model_save(poolfix_model *model, const char *path,
                                               poolfix_error **error);
 POOLFIX_API poolfix_status poolfix_model_save_fd(poolfix_model *model, int fd,
                                                  poolfix_error **error);
 POOLFIX_API poolfix_status poolfix_model_save_bytes(poolfix_model *model, void **bytes,
                                                     size_t *size, poolfix_error **error);
+
+/* A save asks `cancelled` now and then. On true it fails, and leaves no file behind. */
+POOLFIX_API void poolfix_model_set_cancel(poolfix_model *model, bool (*cancelled)(void *context),
+                                          void *context);
 
 /* False while saving would give the input again, byte for byte. */
 POOLFIX_API bool poolfix_model_changed(const poolfix_model *model);

@@ -14,7 +14,12 @@ struct poolfix_model {
     bool abandoned;   /* a command stopped halfway, so the model must not be saved */
     PF_VECTOR(const char *) missing_data_files; /* external data that is named but absent */
     struct pf_source *source;
+    bool (*cancelled)(void *context); /* asked while saving; may be NULL */
+    void *cancel_context;
 };
 typedef struct poolfix_model pf_model;
+
+/* False if the file has changed since it was opened, or a tensor in it could not be read. */
+bool pf_model_check_input(const pf_model *model, pf_error *error);
 
 #endif

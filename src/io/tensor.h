@@ -35,4 +35,15 @@ bool pf_tensor_count(const Onnx__TensorProto *tensor, int64_t *count);
 const uint8_t *pf_tensor_read(pf_model *model, const Onnx__TensorProto *tensor, size_t max_count,
                               pf_arena *arena);
 
+typedef enum pf_likeness {
+    PF_TENSORS_SAME,
+    PF_TENSORS_DIFFER,
+    PF_TENSORS_UNREADABLE,
+} pf_likeness;
+
+/* Compares type, dimensions and values, but not names. Tensors that are stored alike are
+ * streamed. Both models' arenas must be under a guard. */
+pf_likeness pf_tensor_compare(pf_model *left_model, const Onnx__TensorProto *left,
+                              pf_model *right_model, const Onnx__TensorProto *right);
+
 #endif

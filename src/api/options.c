@@ -1,0 +1,108 @@
+#include "pass/options.h"
+
+#include <stdlib.h>
+
+#include "api/error.h"
+
+enum {
+    LOWEST_OPSET = 19,
+    HIGHEST_OPSET = 22,
+};
+
+poolfix_options *poolfix_options_new(void)
+{
+    pf_options *options = calloc(1, sizeof *options);
+    if (options)
+        options->arena = pf_arena_new();
+    if (options && options->arena)
+        return options;
+    free(options);
+    return NULL;
+}
+
+void poolfix_options_free(poolfix_options *options)
+{
+    if (options)
+        pf_arena_free(options->arena);
+    free(options);
+}
+
+poolfix_status poolfix_options_set_strategy(poolfix_options *options, poolfix_strategy strategy,
+                                            poolfix_error **error)
+{
+    pf_error failure;
+    bool known = (unsigned)strategy <= POOLFIX_STRATEGY_OPSET19 ||
+                 PF_FAIL(&failure, POOLFIX_ERROR_USAGE, "there is no strategy %d", (int)strategy);
+    if (known)
+        options->strategy = strategy;
+    return pf_conclude(known, &failure, error);
+}
+
+poolfix_status poolfix_options_add_targets(poolfix_options *options, const char *list,
+                                           poolfix_error **error)
+{
+    pf_error failure;
+    pf_selection wider = options->targets;
+    bool parsed = pf_targets_parse(list, &wider, &failure);
+    if (parsed)
+        options->targets = wider;
+    return pf_conclude(parsed, &failure, error);
+}
+
+poolfix_status poolfix_options_set_opset(poolfix_options *options, int opset, poolfix_error **error)
+{
+    pf_error failure;
+    bool in_range =
+        (opset >= LOWEST_OPSET && opset <= HIGHEST_OPSET) ||
+        PF_FAIL(&failure, POOLFIX_ERROR_USAGE, "the opset must be from %d to %d, not %d",
+                LOWEST_OPSET, HIGHEST_OPSET, opset);
+    if (in_range)
+        options->opset = opset;
+    return pf_conclude(in_range, &failure, error);
+}
+
+void poolfix_options_set_guess(poolfix_options *options, bool guess)
+{
+    options->guess = guess;
+}
+
+typedef struct addition {
+    pf_options *options;
+    const char *text;
+} addition;
+
+static bool add_input_shape(void *context, pf_error *error)
+{
+    (void)error;
+    const addition *shape = context;
+    pf_arena *arena = shape->options->arena;
+    PF_PUSH(arena, &shape->options->input_shapes, pf_copy_string(arena, shape->text));
+    return true;
+}
+
+static bool add_keep(void *context, pf_error *error)
+{
+    (void)error;
+    const addition *node = context;
+    pf_arena *arena = node->options->arena;
+    PF_PUSH(arena, &node->options->keep, pf_copy_string(arena, node->text));
+    return true;
+}
+
+static poolfix_status add(addition item, bool (*work)(void *, pf_error *), poolfix_error **error)
+{
+    pf_error failure;
+    return pf_conclude(pf_guard(&item.options->arena, 1, work, &item, &failure), &failure, error);
+}
+
+poolfix_status poolfix_options_add_input_shape(poolfix_options *options, const char *shape,
+                                               poolfix_error **error)
+{
+    return add((addition){options, shape}, add_input_shape, error);
+}
+
+poolfix_status poolfix_options_add_keep(poolfix_options *options, const char *node,
+                                        poolfix_error **error)
+{
+    return add((addition){options, node}, add_keep, error);
+}

@@ -1,0 +1,400 @@
+#include "io/decode.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "io/bounds.h"
+#include "io/cursor.h"
+#include "io/source.h"
+
+enum {
+    WIRE_VARINT = PROTOBUF_C_WIRE_TYPE_VARINT,
+    WIRE_FIXED64 = PROTOBUF_C_WIRE_TYPE_64BIT,
+    WIRE_BYTES = PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,
+    WIRE_FIXED32 = PROTOBUF_C_WIRE_TYPE_32BIT,
+    LARGEST_FIELD_NUMBER = (1 << 29) - 1,
+    STEPS_SHOWN = 8,
+};
+
+/* One field as it stands in the file. */
+typedef struct record {
+    uint64_t tag;
+    unsigned wire_type;
+    uint64_t start;       /* just after the tag */
+    uint64_t end;         /* of the value */
+    uint64_t number;      /* the value, unless it is WIRE_BYTES */
+    uint64_t message_end; /* of the message that holds it */
+} record;
+
+typedef struct decoder {
+    pf_model *model;
+    pf_arena *scratch;
+    pf_tensor_list *tensors;
+    pf_error *error;
+    pf_cursor cursor;
+    uint64_t field_start;
+    uint64_t memory_used;
+    size_t nodes, graph_depth, depth;
+    struct {
+        const ProtobufCFieldDescriptor *field;
+        size_t index;
+    } path[PF_LIMIT_MESSAGE_DEPTH]; /* to the current message, for errors */
+} decoder;
+
+#define MALFORMED(state, ...) PF_FAIL((state)->error, POOLFIX_ERROR_MODEL, __VA_ARGS__)
+#define PAST_LIMIT(state, ...) PF_FAIL((state)->error, POOLFIX_ERROR_LIMIT, __VA_ARGS__)
+#define MEMBER(type, message, offset) ((type *)(void *)((char *)(message) + (offset)))
+
+static bool decode_fields(decoder *state, ProtobufCMessage *message, uint64_t end);
+
+/* ---- Memory ---- */
+
+static void *allocate(decoder *state, size_t count, size_t size)
+{
+    state->memory_used += (uint64_t)count * size;
+    return pf_alloc(state->model->arena, count, size);
+}
+
+/* An array's capacity is not stored: it is the count, rounded up to a power of two. */
+static void *make_room(decoder *state, void *items, size_t count, size_t size)
+{
+    if (count == 0)
+        return allocate(state, 2, size);
+    if (count == 1 || (count & (count - 1)) != 0)
+        return items;
+    return memcpy(allocate(state, count * 2, size), items, count * size);
+}
+
+static size_t value_size(const ProtobufCFieldDescriptor *field)
+{
+    switch (field->type) {
+    case PROTOBUF_C_TYPE_INT64:
+        return sizeof(int64_t);
+    case PROTOBUF_C_TYPE_STRING:
+    case PROTOBUF_C_TYPE_MESSAGE:
+        return sizeof(void *);
+    case PROTOBUF_C_TYPE_BYTES:
+        return sizeof(ProtobufCBinaryData);
+    default: /* int32, enum and float: ONNX uses no other type */
+        return sizeof(uint32_t);
+    }
+}
+
+/* Marks the field as present, and returns where its next value goes. */
+static void *claim(decoder *state, ProtobufCMessage *message, const ProtobufCFieldDescriptor *field)
+{
+    void *member = MEMBER(void, message, field->offset);
+    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+        size_t *count = MEMBER(size_t, message, field->quantifier_offset);
+        size_t size = value_size(field);
+        char **items = member;
+        *items = make_room(state, *items, *count, size);
+        return *items + (*count)++ * size;
+    }
+    if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) {
+        uint32_t *chosen = MEMBER(uint32_t, message, field->quantifier_offset);
+        if (*chosen != field->id)
+            memset(member, 0, value_size(field));
+        *chosen = field->id;
+    } else if (field->quantifier_offset != 0) {
+        *MEMBER(protobuf_c_boolean, message, field->quantifier_offset) = true;
+    }
+    return member;
+}
+
+/* ---- The wire format ---- */
+
+static bool fits(decoder *state, uint64_t size, uint64_t end)
+{
+    if (size <= end - state->cursor.position)
+        return true;
+    pf_cursor_overrun(&state->cursor, size, end, state->error);
+    return false;
+}
+
+static bool read_number(decoder *state, unsigned wire_type, uint64_t end, uint64_t *number)
+{
+    if (wire_type == WIRE_VARINT)
+        return pf_cursor_varint(&state->cursor, end, number, state->error);
+    uint8_t bytes[sizeof *number];
+    size_t size = wire_type == WIRE_FIXED32 ? 4 : 8;
+    if (!fits(state, size, end) || !pf_cursor_read(&state->cursor, bytes, size, state->error))
+        return false;
+    *number = pf_little_endian(bytes, size);
+    return true;
+}
+
+/* Reads a tag and then a number or a length. The cursor stops before the bytes of a length. */
+static bool read_record(decoder *state, uint64_t end, record *next)
+{
+    pf_cursor *cursor = &state->cursor;
+    state->field_start = cursor->position;
+    if (!pf_cursor_varint(cursor, end, &next->tag, state->error))
+        return false;
+    next->wire_type = next->tag & 7;
+    next->start = cursor->position;
+    next->message_end = end;
+    bool known_type = next->wire_type <= WIRE_BYTES || next->wire_type == WIRE_FIXED32;
+    if (!known_type || next->tag >> 3 == 0 || next->tag >> 3 > LARGEST_FIELD_NUMBER)
+        return MALFORMED(state, "no protobuf field starts here");
+
+    bool has_length = next->wire_type == WIRE_BYTES;
+    if (!read_number(state, has_length ? WIRE_VARINT : next->wire_type, end, &next->number) ||
+        (has_length && !fits(state, next->number, end)))
+        return false;
+    next->end = cursor->position + (has_length ? next->number : 0);
+    return true;
+}
+
+/* The bytes from the cursor to `end`, and a NUL after them. */
+static uint8_t *read_bytes(decoder *state, uint64_t end)
+{
+    size_t size = (size_t)(end - state->cursor.position);
+    uint8_t *bytes = allocate(state, size + 1, 1);
+    return pf_cursor_read(&state->cursor, bytes, size, state->error) ? bytes : NULL;
+}
+
+/* ---- Fields ---- */
+
+static bool keep_unknown(decoder *state, ProtobufCMessage *message, const record *value)
+{
+    state->cursor.position = value->start;
+    uint8_t *bytes = read_bytes(state, value->end);
+    message->unknown_fields = make_room(state, message->unknown_fields, message->n_unknown_fields,
+                                        sizeof *message->unknown_fields);
+    message->unknown_fields[message->n_unknown_fields++] = (ProtobufCMessageUnknownField){
+        (uint32_t)(value->tag >> 3), value->wire_type, (size_t)(value->end - value->start), bytes};
+    return bytes != NULL;
+}
+
+static bool wrong_type(decoder *state, const ProtobufCFieldDescriptor *field)
+{
+    return MALFORMED(state, "the field %s has the wrong type", field->name);
+}
+
+static void store_number(decoder *state, ProtobufCMessage *message,
+                         const ProtobufCFieldDescriptor *field, uint64_t number)
+{
+    uint32_t narrow = (uint32_t)number;
+    if (field->type == PROTOBUF_C_TYPE_INT64)
+        memcpy(claim(state, message, field), &number, sizeof number);
+    else
+        memcpy(claim(state, message, field), &narrow, sizeof narrow);
+}
+
+static bool within_memory_limit(decoder *state)
+{
+    return state->memory_used <= PF_LIMIT_STRUCTURE_BYTES ||
+           PAST_LIMIT(state, "the graph alone, without weights, is past the limit of 2 GiB");
+}
+
+static bool decode_numbers(decoder *state, ProtobufCMessage *message,
+                           const ProtobufCFieldDescriptor *field, const record *value)
+{
+    unsigned wire_type = field->type == PROTOBUF_C_TYPE_FLOAT ? WIRE_FIXED32 : WIRE_VARINT;
+    if (value->wire_type == wire_type) {
+        store_number(state, message, field, value->number);
+        return true;
+    }
+    if (value->wire_type != WIRE_BYTES || field->label != PROTOBUF_C_LABEL_REPEATED)
+        return wrong_type(state, field);
+    while (state->cursor.position < value->end) {
+        uint64_t number;
+        if (!read_number(state, wire_type, value->end, &number) || !within_memory_limit(state))
+            return false;
+        store_number(state, message, field, number);
+    }
+    return true;
+}
+
+static bool decode_string(decoder *state, ProtobufCMessage *message,
+                          const ProtobufCFieldDescriptor *field, const record *value)
+{
+    char *string = (char *)read_bytes(state, value->end);
+    if (!string)
+        return false;
+    if (strlen(string) == value->number) {
+        *(char **)claim(state, message, field) = string;
+        return true;
+    }
+    /* Text that poolfix never edits survives as an unknown field. A C string would cut it. */
+    bool opaque =
+        pf_equal(field->name, "value") || (pf_equal(field->name, "doc_string") &&
+                                           message->descriptor != &onnx__node_proto__descriptor);
+    if (!opaque)
+        return MALFORMED(state, "the %s holds a NUL character", field->name);
+    return keep_unknown(state, message, value);
+}
+
+/* The wire type of one number in a tensor's list, or WIRE_BYTES for other payloads. */
+static unsigned element_wire_type(const ProtobufCFieldDescriptor *field)
+{
+    switch (field->offset) {
+    case offsetof(Onnx__TensorProto, float_data):
+        return WIRE_FIXED32;
+    case offsetof(Onnx__TensorProto, double_data):
+        return WIRE_FIXED64;
+    case offsetof(Onnx__TensorProto, int32_data):
+    case offsetof(Onnx__TensorProto, int64_data):
+    case offsetof(Onnx__TensorProto, uint64_data):
+        return WIRE_VARINT;
+    default:
+        return WIRE_BYTES;
+    }
+}
+
+/* A list may also come with a tag on each number. Dropping the tags makes it a packed run. */
+static bool pack_run(decoder *state, record value, ProtobufCBinaryData *run)
+{
+    pf_cursor *cursor = &state->cursor;
+    const uint64_t tag = value.tag;
+    pf_text packed = {.arena = state->scratch};
+    while (value.tag == tag) {
+        char number[10];
+        size_t size = (size_t)(value.end - value.start);
+        cursor->position = value.start;
+        if (!pf_cursor_read(cursor, number, size, state->error))
+            return false;
+        pf_text_add_bytes(&packed, number, size);
+
+        uint64_t run_end = cursor->position;
+        if (run_end == value.message_end)
+            break;
+        if (!read_record(state, value.message_end, &value))
+            return false;
+        cursor->position = run_end;
+    }
+    run->len = packed.length;
+    run->data = memcpy(allocate(state, packed.length, 1), packed.bytes, packed.length);
+    return true;
+}
+
+static bool decode_bytes(decoder *state, ProtobufCMessage *message,
+                         const ProtobufCFieldDescriptor *field, const record *value)
+{
+    bool is_payload = message->descriptor == &onnx__tensor_proto__descriptor;
+    ProtobufCBinaryData *bytes = claim(state, message, field);
+    if (value->wire_type != WIRE_BYTES) {
+        if (!is_payload || value->wire_type != element_wire_type(field))
+            return wrong_type(state, field);
+        return pack_run(state, *value, bytes);
+    }
+    bytes->len = (size_t)value->number;
+    if (is_payload && bytes->len >= PF_SPAN_MIN_SIZE) {
+        bytes->data =
+            (uint8_t *)pf_source_add_span(state->model, state->cursor.position, bytes->len);
+        state->cursor.position = value->end;
+        return true;
+    }
+    bytes->data = read_bytes(state, value->end);
+    return bytes->data != NULL;
+}
+
+static ProtobufCMessage *new_message(decoder *state, const ProtobufCMessageDescriptor *type)
+{
+    ProtobufCMessage *message = allocate(state, 1, type->sizeof_message);
+    type->message_init(message);
+    if (type == &onnx__tensor_proto__descriptor)
+        PF_PUSH(state->scratch, state->tensors, (Onnx__TensorProto *)message);
+    state->nodes += type == &onnx__node_proto__descriptor;
+    return message;
+}
+
+/* A singular message that occurs again is merged into the first, as protobuf prescribes. */
+static bool decode_submessage(decoder *state, ProtobufCMessage *message,
+                              const ProtobufCFieldDescriptor *field, const record *value)
+{
+    bool is_graph = field->descriptor == &onnx__graph_proto__descriptor;
+    if (is_graph && state->graph_depth > PF_LIMIT_SUBGRAPH_DEPTH)
+        return PAST_LIMIT(state, "subgraphs are nested past the limit of %d levels",
+                          PF_LIMIT_SUBGRAPH_DEPTH);
+    if (state->depth == PF_LIMIT_MESSAGE_DEPTH)
+        return PAST_LIMIT(state, "messages are nested past the limit of %d levels",
+                          PF_LIMIT_MESSAGE_DEPTH);
+    ProtobufCMessage **child = claim(state, message, field);
+    if (!*child)
+        *child = new_message(state, field->descriptor);
+    if (state->nodes > PF_LIMIT_NODES)
+        return PAST_LIMIT(state, "the model is past the limit of %d nodes", PF_LIMIT_NODES);
+
+    state->path[state->depth].field = field;
+    if (field->label == PROTOBUF_C_LABEL_REPEATED)
+        state->path[state->depth].index = *MEMBER(size_t, message, field->quantifier_offset) - 1;
+    state->depth++;
+    state->graph_depth += is_graph;
+    if (!decode_fields(state, *child, value->end))
+        return false;
+    state->graph_depth -= is_graph;
+    state->depth--;
+    return true;
+}
+
+static bool decode_field(decoder *state, ProtobufCMessage *message, const record *value)
+{
+    const ProtobufCMessageDescriptor *type = message->descriptor;
+    unsigned number = (unsigned)(value->tag >> 3);
+    const ProtobufCFieldDescriptor *field =
+        number <= type->n_fields && type->fields[number - 1].id == number
+            ? &type->fields[number - 1]
+            : protobuf_c_message_descriptor_get_field(type, number);
+    if (!field)
+        return keep_unknown(state, message, value);
+    if (field->type == PROTOBUF_C_TYPE_BYTES)
+        return decode_bytes(state, message, field, value);
+    if (field->type != PROTOBUF_C_TYPE_STRING && field->type != PROTOBUF_C_TYPE_MESSAGE)
+        return decode_numbers(state, message, field, value);
+    if (value->wire_type != WIRE_BYTES)
+        return wrong_type(state, field);
+    if (field->type == PROTOBUF_C_TYPE_STRING)
+        return decode_string(state, message, field, value);
+    return decode_submessage(state, message, field, value);
+}
+
+static size_t rank_of(const ProtobufCMessage *message)
+{
+    if (message->descriptor == &onnx__tensor_proto__descriptor)
+        return ((const Onnx__TensorProto *)message)->n_dims;
+    if (message->descriptor == &onnx__tensor_shape_proto__descriptor)
+        return ((const Onnx__TensorShapeProto *)message)->n_dim;
+    if (message->descriptor == &onnx__sparse_tensor_proto__descriptor)
+        return ((const Onnx__SparseTensorProto *)message)->n_dims;
+    return 0;
+}
+
+static bool decode_fields(decoder *state, ProtobufCMessage *message, uint64_t end)
+{
+    while (state->cursor.position < end) {
+        record value;
+        if (!read_record(state, end, &value) || !decode_field(state, message, &value) ||
+            !within_memory_limit(state))
+            return false;
+        if (rank_of(message) > PF_LIMIT_RANK)
+            return PAST_LIMIT(state, "the rank is past the limit of %d", PF_LIMIT_RANK);
+    }
+    return true;
+}
+
+/* Such as "byte 412, in graph.node[3].attribute[0]". */
+static void name_the_place(decoder *state)
+{
+    pf_text place = {.arena = state->scratch};
+    pf_text_format(&place, "byte %" PRIu64, state->field_start);
+    for (size_t i = 0; i < state->depth && i < STEPS_SHOWN; i++) {
+        const ProtobufCFieldDescriptor *field = state->path[i].field;
+        pf_text_format(&place, "%s%s", i == 0 ? ", in " : ".", field->name);
+        if (field->label == PROTOBUF_C_LABEL_REPEATED)
+            pf_text_format(&place, "[%zu]", state->path[i].index);
+    }
+    pf_error_prefix(state->error, "%s%s", place.bytes, state->depth > STEPS_SHOWN ? "..." : "");
+}
+
+bool pf_decode(pf_model *model, pf_arena *scratch, pf_tensor_list *tensors, pf_error *error)
+{
+    decoder state = {.model = model, .scratch = scratch, .tensors = tensors, .error = error};
+    state.cursor = pf_cursor_start(scratch, model->source->encoded);
+    model->proto = (Onnx__ModelProto *)new_message(&state, &onnx__model_proto__descriptor);
+    if (decode_fields(&state, &model->proto->base, state.cursor.input.size))
+        return true;
+    name_the_place(&state);
+    return false;
+}

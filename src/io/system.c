@@ -1,0 +1,64 @@
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
+#include "io/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#ifdef __linux__
+
+size_t pf_system_copy(int from, uint64_t offset, int to, size_t size)
+{
+    off_t position = (off_t)offset;
+    ssize_t copied = copy_file_range(from, &position, to, NULL, size, 0);
+    return copied > 0 ? (size_t)copied : 0;
+}
+
+void pf_system_reserve(int fd, uint64_t size)
+{
+    (void)fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
+}
+
+int pf_system_open_unnamed(const char *folder, unsigned mode)
+{
+    /* Without /proc the file could never be named. */
+    if (access("/proc/self/fd", X_OK) != 0)
+        return -1;
+    return open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+}
+
+bool pf_system_name(int fd, const char *path)
+{
+    char handle[32];
+    snprintf(handle, sizeof handle, "/proc/self/fd/%d", fd);
+    return linkat(AT_FDCWD, handle, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+#else
+
+size_t pf_system_copy(int from, uint64_t offset, int to, size_t size)
+{
+    (void)from, (void)offset, (void)to, (void)size;
+    return 0;
+}
+
+void pf_system_reserve(int fd, uint64_t size)
+{
+    (void)fd, (void)size;
+}
+
+int pf_system_open_unnamed(const char *folder, unsigned mode)
+{
+    (void)folder, (void)mode;
+    return -1;
+}
+
+bool pf_system_name(int fd, const char *path)
+{
+    (void)fd, (void)path;
+    errno = ENOSYS;
+    return false;
+}
+
+#endif

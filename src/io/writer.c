@@ -1,0 +1,99 @@
+#include "io/writer.h"
+
+#include <string.h>
+
+#include "io/system.h"
+
+enum {
+    BUFFER_SIZE = 1 << 18,
+    BULK_SIZE = 1 << 16,        /* from here on a run is worth a call of its own */
+    KERNEL_COPY_STEP = 1 << 25, /* small enough to notice a request to stop */
+};
+
+bool pf_keep_going(const pf_model *model, pf_error *error)
+{
+    if (model->cancelled && model->cancelled(model->cancel_context))
+        return PF_FAIL(error, POOLFIX_ERROR_IO, "interrupted");
+    return true;
+}
+
+pf_writer pf_writer_to_fd(pf_arena *arena, const pf_model *model, int fd, uint64_t size, bool gzip,
+                          pf_error *error)
+{
+    size_t capacity = size < BUFFER_SIZE ? (size_t)size + 1 : BUFFER_SIZE;
+    return (pf_writer){
+        .model = model,
+        .fd = fd,
+        .compressor = gzip ? pf_compressor_new(arena, fd) : NULL,
+        .buffer = pf_alloc(arena, capacity, 1),
+        .capacity = capacity,
+        .error = error,
+    };
+}
+
+pf_writer pf_writer_to_memory(const pf_model *model, uint8_t *memory, size_t size, pf_error *error)
+{
+    return (pf_writer){
+        .model = model, .fd = -1, .buffer = memory, .capacity = size, .error = error};
+}
+
+static bool flush(pf_writer *writer, bool weights)
+{
+    size_t size = writer->used;
+    writer->used = 0;
+    if (!pf_keep_going(writer->model, writer->error))
+        return false;
+    if (writer->compressor)
+        return pf_compressor_add(writer->compressor, writer->buffer, size, weights, writer->error);
+    return pf_write_all(writer->fd, writer->buffer, size, writer->error);
+}
+
+static bool add_through_buffer(pf_writer *writer, pf_extent bytes, bool weights)
+{
+    for (uint64_t done = 0; done < bytes.size;) {
+        if (writer->used == writer->capacity && !flush(writer, weights))
+            return false;
+        size_t room = writer->capacity - writer->used;
+        size_t size = bytes.size - done < room ? (size_t)(bytes.size - done) : room;
+        if (!pf_extent_read(bytes, done, writer->buffer + writer->used, size, writer->error))
+            return false;
+        writer->used += size;
+        done += size;
+    }
+    return true;
+}
+
+/* What the kernel leaves, for whatever reason, goes through the buffer, which finds the cause. */
+static bool add_bulk(pf_writer *writer, pf_extent bytes, bool weights)
+{
+    if (!flush(writer, false))
+        return false;
+    while (!writer->compressor && !bytes.memory && bytes.size > 0) {
+        size_t step = bytes.size < KERNEL_COPY_STEP ? (size_t)bytes.size : KERNEL_COPY_STEP;
+        size_t copied = pf_system_copy(bytes.fd, bytes.offset, writer->fd, step);
+        if (copied == 0)
+            break;
+        if (!pf_keep_going(writer->model, writer->error))
+            return false;
+        bytes = pf_extent_slice(bytes, copied, bytes.size - copied);
+    }
+    return add_through_buffer(writer, bytes, weights) && flush(writer, weights);
+}
+
+void pf_writer_add(pf_writer *writer, pf_extent bytes, bool weights)
+{
+    if (writer->failed)
+        return;
+    if (bytes.size >= BULK_SIZE && writer->fd >= 0)
+        writer->failed = !add_bulk(writer, bytes, weights);
+    else
+        writer->failed = !add_through_buffer(writer, bytes, false);
+}
+
+bool pf_writer_finish(pf_writer *writer)
+{
+    if (writer->failed || writer->fd < 0)
+        return !writer->failed;
+    return flush(writer, false) &&
+           (!writer->compressor || pf_compressor_finish(writer->compressor, writer->error));
+}
