@@ -1,1 +1,8 @@
-library_sources += files()
+library_sources += files(
+  'document.c',
+  'escape.c',
+  'json.c',
+  'render.c',
+  'sarif.c',
+  'text.c',
+)

@@ -1,0 +1,175 @@
+/* Reports for people. */
+#include "report/escape.h"
+#include "report/render.h"
+
+#define BOLD "\033[1m"
+#define GREEN "\033[1;32m"
+#define PLAIN "\033[0m"
+
+static void paint(pf_renderer *renderer, const char *colour)
+{
+    if (renderer->flags & POOLFIX_RENDER_COLOR)
+        pf_text_add(&renderer->pending, colour);
+}
+
+static const char *level_colour(poolfix_level level)
+{
+    return level == POOLFIX_LEVEL_ERROR     ? "\033[1;31m"
+           : level == POOLFIX_LEVEL_WARNING ? "\033[1;33m"
+                                            : "\033[1;36m";
+}
+
+static const char *label_of(pf_renderer *renderer, pf_target_set targets)
+{
+    pf_arena *arena = renderer->arena;
+    const char *label = pf_map_get_bytes(&renderer->labels, &targets, sizeof targets);
+    if (!label) {
+        label = pf_targets_label(targets, arena);
+        const void *key = pf_copy(arena, &targets, 1, sizeof targets);
+        *pf_map_slot_bytes(arena, &renderer->labels, key, sizeof targets) = (void *)label;
+    }
+    return label;
+}
+
+/* Adds nothing if `part` is NULL. */
+static void add_part(pf_text *text, const char *before, const char *part)
+{
+    if (!part)
+        return;
+    pf_text_add(text, before);
+    pf_text_add_escaped(text, part);
+}
+
+static void add_deviation(pf_renderer *renderer, const pf_deviation *deviation, pf_text *text)
+{
+    const char *label = label_of(renderer, deviation->targets);
+    bool several = strstr(label, " and ") != NULL;
+    pf_text_add(text, label);
+    if (deviation->outcome == PF_REFUSED) {
+        pf_text_add(text, several ? " refuse it" : " refuses it");
+        add_part(text, " ", deviation->when);
+        add_part(text, ": ", deviation->detail);
+        return;
+    }
+    const char *result = deviation->outcome == PF_WRONG_VALUES ? "other values"
+                         : deviation->shape                    ? deviation->shape
+                                                               : "another shape";
+    add_part(text, several ? " give " : " gives ", result);
+    add_part(text, " ", deviation->detail);
+    add_part(text, " ", deviation->when);
+}
+
+static void start_line(pf_text *text, const char *indent)
+{
+    pf_text_add(text, "\n");
+    pf_text_add(text, indent);
+}
+
+static void add_line(pf_text *text, const char *indent, const char *heading, const char *line)
+{
+    if (line)
+        start_line(text, indent);
+    add_part(text, heading, line);
+}
+
+void pf_render_details(pf_renderer *renderer, const pf_finding *finding, const char *indent,
+                       pf_text *text)
+{
+    add_line(text, indent, "PyTorch gives ", finding->expected);
+    for (size_t i = 0; i < finding->deviations.count; i++) {
+        if (i == 0 && finding->expected)
+            pf_text_add(text, "; ");
+        else
+            start_line(text, indent);
+        add_deviation(renderer, &finding->deviations.items[i], text);
+    }
+    add_line(text, indent, "fix: ", finding->fix);
+    add_line(text, indent, "proof: ", finding->proof);
+    add_line(text, indent, "hint: ", finding->hint);
+}
+
+static void add_finding(pf_renderer *renderer, const char *file, const pf_finding *finding)
+{
+    pf_text *text = &renderer->pending;
+    paint(renderer, BOLD);
+    pf_text_add_escaped(text, file);
+    add_part(text, ": ", finding->scope);
+    add_part(text, finding->scope ? " > " : ": ", finding->node);
+    pf_text_add(text, ": ");
+    paint(renderer, finding->fixed ? GREEN : level_colour(finding->level));
+    const char *done = renderer->flags & POOLFIX_RENDER_DRY_RUN ? "would fix" : "fixed";
+    pf_text_add(text, finding->fixed ? done : pf_level_name(finding->level));
+    add_part(text, "[", pf_code_name(finding->code));
+    pf_text_add(text, "]");
+    paint(renderer, PLAIN);
+    add_part(text, ": ", finding->message);
+    pf_render_details(renderer, finding, "  ", text);
+    pf_text_add(text, "\n");
+}
+
+static void add_report(pf_renderer *renderer, const pf_report *report, const char *output)
+{
+    bool quiet = renderer->flags & POOLFIX_RENDER_QUIET;
+    const char *file = pf_or_empty(report->file);
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const pf_finding *finding = report->findings.items[i];
+        if (!quiet || (finding->level == POOLFIX_LEVEL_ERROR && !finding->fixed))
+            add_finding(renderer, file, finding);
+        pf_render_flush(renderer, PF_RENDER_CHUNK);
+    }
+    if (quiet || !(output || report->refused))
+        return;
+    pf_text *text = &renderer->pending;
+    pf_text_add_escaped(text, file);
+    if (report->refused)
+        pf_text_add(text, ": nothing was written");
+    else if (pf_equal(output, file) && !pf_equal(output, "-"))
+        pf_text_add(text, report->changed ? ": rewritten in place" : ": left as it is");
+    else
+        add_part(text, report->changed ? ": written to " : ": copied unchanged to ",
+                 pf_equal(output, "-") ? "standard output" : output);
+    pf_text_add(text, "\n");
+}
+
+static void add_count(pf_text *text, const char *before, size_t count, const char *noun)
+{
+    pf_text_format(text, "%s%zu %s%s", before, count, noun, count == 1 ? "" : "s");
+}
+
+/* Such as "2 files, 5 pools: 3 findings fixed, no errors, 1 note". */
+static void add_summary(pf_renderer *renderer)
+{
+    const pf_totals *totals = &renderer->totals;
+    if (renderer->flags & POOLFIX_RENDER_QUIET || totals->files == totals->failed)
+        return;
+    pf_text *text = &renderer->pending;
+    size_t errors = totals->remaining[POOLFIX_LEVEL_ERROR];
+    paint(renderer, errors > 0 || totals->failed > 0 ? level_colour(POOLFIX_LEVEL_ERROR) : GREEN);
+    add_count(text, "", totals->files, "file");
+    if (totals->failed > 0)
+        pf_text_format(text, " (%zu failed)", totals->failed);
+    add_count(text, ", ", totals->pools, "pool");
+    pf_text_add(text, ": ");
+    if (totals->fixed > 0) {
+        add_count(text, "", totals->fixed, "finding");
+        pf_text_add(text,
+                    renderer->flags & POOLFIX_RENDER_DRY_RUN ? " would be fixed, " : " fixed, ");
+    }
+    if (totals->verified == totals->files)
+        pf_text_add(text, "verified, and all else is unchanged");
+    else if (errors == 0)
+        pf_text_add(text, "no errors");
+    else
+        add_count(text, "", errors, "error");
+    if (totals->fixed > 0)
+        pf_text_add(text, " left");
+    if (totals->fixable > 0)
+        pf_text_format(text, " (`poolfix fix` mends %zu)", totals->fixable);
+    for (int level = POOLFIX_LEVEL_WARNING; level >= POOLFIX_LEVEL_NOTE; level--)
+        if (totals->remaining[level] > 0 && totals->verified < totals->files)
+            add_count(text, ", ", totals->remaining[level], pf_level_name((poolfix_level)level));
+    paint(renderer, PLAIN);
+    pf_text_add(text, "\n");
+}
+
+const pf_report_format pf_text_report = {.add = add_report, .finish = add_summary};
