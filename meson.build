@@ -26,4 +26,13 @@ libraries = [
 
 subdir('proto')
 subdir('src')
+
+# Defined here, so that it lands at the top of the build folder.
+poolfix_program = executable(
+  'poolfix',
+  program_sources,
+  dependencies: poolfix_dependency,
+  build_by_default: false,
+)
+
 subdir('tests')

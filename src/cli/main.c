@@ -1,0 +1,99 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/batch.h"
+#include "cli/signals.h"
+
+/* Prints and frees what a call returned. */
+static exit_code print_answer(poolfix_status status, char **text, poolfix_error **error)
+{
+    if (!succeeded(status, error))
+        return EXIT_TROUBLE;
+    fputs(*text, stdout);
+    poolfix_free(*text);
+    return EXIT_CLEAN;
+}
+
+/* A finding's code has no dot or slash, so a mistyped file name is not taken for one. */
+static bool names_model(const request *asked)
+{
+    const char *word = asked->operands[0];
+    return word && (asked->operand_count == 2 || is_dash(word) || strpbrk(word, "./") ||
+                    access(word, F_OK) == 0);
+}
+
+static exit_code explain(const request *asked)
+{
+    char *text = NULL;
+    poolfix_error *error = NULL;
+    if (!names_model(asked))
+        return print_answer(poolfix_explain_code(asked->operands[0], &text, &error), &text, &error);
+
+    poolfix_model *model = NULL;
+    poolfix_status status = load_model(asked->operands[0], &model, &error);
+    if (status == POOLFIX_OK)
+        status = poolfix_explain_model(model, asked->operands[1], asked->options, &text, &error);
+    poolfix_model_free(model);
+    return print_answer(status, &text, &error);
+}
+
+static exit_code list_targets(const request *asked)
+{
+    char *text = NULL;
+    poolfix_error *error = NULL;
+    return print_answer(poolfix_describe_targets(asked->format, &text, &error), &text, &error);
+}
+
+static exit_code process_models(const request *asked)
+{
+    plan planned;
+    exit_code code = plan_make(&planned, asked) ? batch_run(&planned, asked) : EXIT_TROUBLE;
+    plan_free(&planned);
+    return code;
+}
+
+static exit_code run(const request *asked)
+{
+    if (asked->given[FLAG_HELP])
+        print_help(asked->command, stdout);
+    else if (asked->given[FLAG_VERSION])
+        printf("poolfix %s\n", poolfix_version());
+    else if (asked->command == COMMAND_EXPLAIN)
+        return explain(asked);
+    else if (asked->command == COMMAND_TARGETS)
+        return list_targets(asked);
+    else
+        return process_models(asked);
+    return EXIT_CLEAN;
+}
+
+/* Otherwise a model's file could get the number of stdout, and the report would land in it. */
+static void occupy_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
+    }
+}
+
+static bool flush_report(void)
+{
+    errno = 0;
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return true;
+    /* A reader such as `head` has simply seen enough. */
+    if (errno != EPIPE && errno != 0)
+        complain("cannot write the report: %s", strerror(errno));
+    return false;
+}
+
+int main(int argc, char **argv)
+{
+    occupy_closed_streams();
+    signals_install();
+    request asked;
+    exit_code code = request_parse(&asked, argc, argv) ? run(&asked) : EXIT_TROUBLE;
+    request_free(&asked);
+    return (int)(flush_report() ? code : EXIT_TROUBLE);
+}

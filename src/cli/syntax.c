@@ -1,0 +1,135 @@
+#include "cli/syntax.h"
+
+enum {
+    FIX = 1 << COMMAND_FIX,
+    CHECK = 1 << COMMAND_CHECK,
+    RESHAPE = 1 << COMMAND_RESHAPE,
+    VERIFY = 1 << COMMAND_VERIFY,
+    EXPLAIN = 1 << COMMAND_EXPLAIN,
+    TARGETS = 1 << COMMAND_TARGETS,
+    WRITERS = FIX | RESHAPE,
+    BATCHES = WRITERS | CHECK,
+    REPORTERS = BATCHES | VERIFY,
+    ALL = REPORTERS | EXPLAIN | TARGETS,
+    HELP_COLUMN = 28,
+};
+
+#define PATH_DETAILS \
+    "PATH is a model, a folder to search for *.onnx and *.onnx.gz, or - for standard input.\n"
+
+const command_syntax commands[COMMAND_COUNT] = {
+    [COMMAND_FIX] = {"fix", "PATH... (-o FILE | --out-dir DIR | --in-place | --dry-run)",
+                     "Rewrite pools so that every target computes what PyTorch did", PATH_DETAILS,
+                     "  poolfix fix model.onnx -o fixed.onnx\n"
+                     "  poolfix fix models/ --out-dir fixed/ --target onnxruntime@1.20,openvino\n"},
+    [COMMAND_CHECK] =
+        {"check", "PATH...", "Report which targets get a model's pools wrong", PATH_DETAILS,
+         "  poolfix check model.onnx\n"
+         "  poolfix check models/ --fail-on warning --format sarif > poolfix.sarif\n"},
+    [COMMAND_RESHAPE] = {"reshape", "MODEL --input-shape NAME:DIMS... -o FILE",
+                         "Change a model's input size, and repair what was baked in",
+                         "In DIMS a number pins an axis, and a name makes it dynamic.\n",
+                         "  poolfix reshape model.onnx --input-shape image:1,3,H,W -o any.onnx\n"},
+    [COMMAND_VERIFY] = {"verify", "ORIGINAL FIXED",
+                        "Prove that a fixed model computes what the original meant",
+                        "All else, weights included, must be unchanged.\n",
+                        "  poolfix verify model.onnx fixed.onnx\n"},
+    [COMMAND_EXPLAIN] = {"explain", "(MODEL [NODE] | CODE)",
+                         "Draw a pool's windows, or describe a finding",
+                         "With no argument, every finding code is described.\n",
+                         "  poolfix explain model.onnx /stem/pool/MaxPool\n"
+                         "  poolfix explain extra-window\n"},
+    [COMMAND_TARGETS] = {"targets", "", "List the known runtimes and their quirks",
+                         "These are the names that --target takes.\n",
+                         "  poolfix targets --format json\n"},
+};
+
+const flag_syntax flags[FLAG_COUNT] = {
+    [FLAG_OUTPUT] = {"output", "FILE", "Write here; - is standard output, and .gz compresses",
+                     WRITERS, 'o'},
+    [FLAG_OUT_DIR] = {"out-dir", "DIR", "Write into this folder, mirroring the tree", WRITERS, 0},
+    [FLAG_IN_PLACE] = {"in-place", NULL, "Replace each model that needs a change", WRITERS, 0},
+    [FLAG_DRY_RUN] = {"dry-run", NULL, "Report, but write nothing", WRITERS, 0},
+    [FLAG_STRATEGY] = {"strategy", "auto|pad|opset19",
+                       "Least change (default), explicit Pads, or opset 19", WRITERS, 0},
+    [FLAG_TARGET] = {"target", "LIST", "Runtimes, such as onnxruntime@1.20,opencv or all",
+                     REPORTERS | EXPLAIN, 0},
+    [FLAG_OPSET] = {"opset", "N", "Raise the model to opset N, from 19 to 22", WRITERS, 0},
+    [FLAG_GUESS] = {"guess", NULL, "Act on likely faults that the file does not settle",
+                    REPORTERS | EXPLAIN, 0},
+    [FLAG_INPUT_SHAPE] = {"input-shape", "SHAPE", "A new shape, such as image:1,3,H,W; repeatable",
+                          RESHAPE | CHECK, 0},
+    [FLAG_KEEP] = {"keep", "NODE", "Take this node's constants literally; repeatable", BATCHES, 0},
+    [FLAG_FAIL_ON] = {"fail-on", "note|warning|error",
+                      "The lowest level that exits 1 (default: error)", CHECK, 0},
+    [FLAG_FILES_FROM] = {"files-from", "FILE", "Read more paths from FILE or -, one a line",
+                         BATCHES, 0},
+    [FLAG_NULL] = {"null", NULL, "Those paths end in NUL, as from find -print0", BATCHES, '0'},
+    [FLAG_RELATIVE_TO] = {"relative-to", "DIR", "With --out-dir, mirror the paths below DIR",
+                          WRITERS, 0},
+    [FLAG_JOBS] = {"jobs", "N", "Work on N models at once (default: one a core)", BATCHES, 'j'},
+    [FLAG_FORMAT] = {"format", "text|json|sarif", "The report's format (default: text)",
+                     REPORTERS | TARGETS, 0},
+    [FLAG_QUIET] = {"quiet", NULL, "Print only the errors that remain", REPORTERS, 'q'},
+    [FLAG_COLOR] = {"color", "auto|always|never", "Colour the report; auto heeds NO_COLOR", ALL, 0},
+    [FLAG_HELP] = {"help", NULL, "Show this help", ALL, 'h'},
+    [FLAG_VERSION] = {"version", NULL, "Show the version", ALL, 'V'},
+};
+
+static void print_flags(unsigned wanted, FILE *stream)
+{
+    fputs("\nOptions:\n", stream);
+    for (const flag_syntax *flag = flags; flag < flags + FLAG_COUNT; flag++) {
+        if (!(flag->commands & wanted))
+            continue;
+        int width =
+            flag->letter ? fprintf(stream, "  -%c, ", flag->letter) : fprintf(stream, "%6s", "");
+        width += fprintf(stream, "--%s", flag->name);
+        if (flag->value)
+            width += fprintf(stream, " %s", flag->value);
+        if (width >= HELP_COLUMN) {
+            fputc('\n', stream);
+            width = 0;
+        }
+        fprintf(stream, "%*s%s\n", HELP_COLUMN - width, "", flag->help);
+    }
+}
+
+static void print_usage(const char *heading, const command_syntax *command, FILE *stream)
+{
+    fprintf(stream, "%-6s poolfix %s%s%s\n", heading, command->name, *command->operands ? " " : "",
+            command->operands);
+}
+
+static void print_overview(FILE *stream)
+{
+    fputs("Makes ONNX models pool as PyTorch does, on every runtime.\n\n", stream);
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        print_usage(i == 0 ? "Usage:" : "", &commands[i], stream);
+    fputs("\nCommands:\n", stream);
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        fprintf(stream, "  %-9s%s\n", commands[i].name, commands[i].summary);
+    fputs("\n" PATH_DETAILS "`poolfix COMMAND --help` shows the options of one command.\n", stream);
+    print_flags(ALL, stream);
+    fputs("\nExamples:\n", stream);
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        fputs(commands[i].examples, stream);
+}
+
+void print_help(command_id command, FILE *stream)
+{
+    if (command == COMMAND_NONE) {
+        print_overview(stream);
+    } else {
+        fprintf(stream, "%s.\n\n", commands[command].summary);
+        print_usage("Usage:", &commands[command], stream);
+        fprintf(stream, "\n%s", commands[command].details);
+        print_flags(1U << command, stream);
+        fprintf(stream, "\nExamples:\n%s", commands[command].examples);
+    }
+    fputs("\nExit status:\n"
+          "  0  Nothing is wrong, or all of it was fixed\n"
+          "  1  An error was found or remains, or verify or reshape says no\n"
+          "  2  Bad usage, unreadable input or a failed write\n",
+          stream);
+}

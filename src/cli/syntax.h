@@ -1,0 +1,60 @@
+/* The commands and flags, as tables that the parser and --help both read. */
+#ifndef POOLFIX_CLI_SYNTAX_H
+#define POOLFIX_CLI_SYNTAX_H
+
+#include <stdio.h>
+
+typedef enum command_id {
+    COMMAND_FIX,
+    COMMAND_CHECK,
+    COMMAND_RESHAPE,
+    COMMAND_VERIFY,
+    COMMAND_EXPLAIN,
+    COMMAND_TARGETS,
+    COMMAND_COUNT,
+    COMMAND_NONE = COMMAND_COUNT,
+} command_id;
+
+typedef enum flag_id {
+    FLAG_OUTPUT,
+    FLAG_OUT_DIR,
+    FLAG_IN_PLACE,
+    FLAG_DRY_RUN,
+    FLAG_STRATEGY,
+    FLAG_TARGET,
+    FLAG_OPSET,
+    FLAG_GUESS,
+    FLAG_INPUT_SHAPE,
+    FLAG_KEEP,
+    FLAG_FAIL_ON,
+    FLAG_FILES_FROM,
+    FLAG_NULL,
+    FLAG_RELATIVE_TO,
+    FLAG_JOBS,
+    FLAG_FORMAT,
+    FLAG_QUIET,
+    FLAG_COLOR,
+    FLAG_HELP,
+    FLAG_VERSION,
+    FLAG_COUNT,
+} flag_id;
+
+typedef struct command_syntax {
+    const char *name, *operands, *summary, *details, *examples;
+} command_syntax;
+
+typedef struct flag_syntax {
+    const char *name;
+    const char *value; /* a placeholder, or the choices in their enum's order; NULL for a switch */
+    const char *help;
+    unsigned commands; /* a bit for each command_id that takes it */
+    char letter;
+} flag_syntax;
+
+extern const command_syntax commands[COMMAND_COUNT];
+extern const flag_syntax flags[FLAG_COUNT];
+
+/* On one command, or on all for COMMAND_NONE. */
+void print_help(command_id command, FILE *stream);
+
+#endif
