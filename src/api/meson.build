@@ -1,1 +1,1 @@
-library_sources += files('error.c', 'model.c', 'options.c', 'report.c')
+library_sources += files('error.c', 'model.c', 'options.c', 'report.c', 'targets.c')

@@ -1,1 +1,12 @@
-library_sources += files()
+library_sources += files(
+  'compare.c',
+  'describe.c',
+  'obstacle.c',
+  'parse.c',
+  'predict.c',
+  'quirk.c',
+  'runtimes.c',
+  'target.c',
+  'view.c',
+  'wording.c',
+)

@@ -50,11 +50,16 @@ typedef enum pf_cause {
 } pf_cause;
 
 typedef struct pf_prediction {
-    pf_outcome outcome; /* the worst at any size that the input can have */
+    pf_outcome outcome; /* the worst at any size that the input can have, but see below */
     pf_cause cause;
     int64_t sizes[PF_MAX_AXES]; /* for a wrong shape: the output's sizes, or PF_DYNAMIC */
     const char *detail;         /* such as "in the last row", or why it is refused; may be NULL */
     const char *when;           /* such as "when H is odd"; NULL if at every size */
+
+    /* The fields above leave out dynamic sizes below the window's span. Some runtimes refuse those
+     * for nearly every ceil_mode pool, yet few models meet them. This is the worst outcome there.
+     */
+    pf_outcome when_small;
 } pf_prediction;
 
 /* The cost does not grow with the tensor's size. Text is allocated only for a fault. */

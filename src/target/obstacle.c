@@ -1,0 +1,95 @@
+#include "target/obstacle.h"
+
+#include "io/tensor.h"
+
+typedef struct rule {
+    pf_quirk quirk;
+    bool applies;
+    pf_outcome outcome;
+    pf_cause cause;
+} rule;
+
+#define REFUSED PF_REFUSED, PF_CAUSE_UNSUPPORTED
+#define WRONG_INDICES PF_WRONG_VALUES, PF_CAUSE_INDICES
+
+static pf_obstacle first_obstacle(pf_quirks quirks, const rule *rules, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (rules[i].applies && pf_has(quirks, rules[i].quirk))
+            return (pf_obstacle){rules[i].outcome, rules[i].cause, rules[i].quirk};
+    return (pf_obstacle){.outcome = PF_RIGHT};
+}
+
+static bool has_large_pad(const pf_intent *pool, bool against_span)
+{
+    for (size_t i = 0; i < pool->rank; i++) {
+        const pf_axis *axis = &pool->axes[i];
+        int64_t limit = against_span ? pf_axis_span(axis) : axis->kernel;
+        if (axis->pad_begin >= limit || axis->pad_end >= limit)
+            return true;
+    }
+    return false;
+}
+
+pf_obstacle pf_pool_obstacle(const pf_view *view, const pf_model_facts *facts,
+                             const pf_pool_use *use)
+{
+    const pf_intent *pool = &view->pool;
+    const pf_operand *operand = &use->operand;
+    int32_t element = use->dequantized ? PF_FLOAT : operand->element;
+    bool is_max = pool->kind == PF_MAX, same = pf_intent_pads_same(pool);
+    bool dynamic = pf_use_is_dynamic(use);
+    bool indices = pool->indices != PF_INDICES_NONE;
+    bool uncounted = pool->kind == PF_AVERAGE && !pool->count_include_pad;
+    bool padded = use->front.fill != PF_FILL_NONE;
+    bool new_at_19 = use->op == PF_OP_AVERAGE_POOL || padded;
+    bool integers = element == PF_INT8 || element == PF_UINT8;
+    bool several_planes = operand->batch != 1 || operand->channels != 1;
+    bool own_large_pad = has_large_pad(&use->attributes, false);
+
+    /* The worst come first. */
+    const rule rules[] = {
+        {PF_NO_LP_POOL, use->op == PF_OP_LP_POOL, REFUSED},
+        {PF_NO_QLINEAR_AVERAGE_POOL, use->op == PF_OP_QLINEAR_AVERAGE_POOL, REFUSED},
+        {PF_NO_NHWC_MAX_POOL, use->op == PF_OP_NHWC_MAX_POOL, REFUSED},
+        {PF_NO_OPSET_19_KERNELS, facts->opset == 19 && new_at_19, REFUSED},
+        {PF_NO_FLOAT16, element == PF_FLOAT16, REFUSED},
+        {PF_NO_BFLOAT16, element == PF_BFLOAT16, REFUSED},
+        {PF_NO_DOUBLE_AVERAGE, !is_max && element == PF_DOUBLE, REFUSED},
+        {PF_MAX_ONLY_OF_FLOATS, is_max && (integers || element == PF_DOUBLE), REFUSED},
+        {PF_NO_DOUBLE_PAD, padded && element == PF_DOUBLE && facts->opset >= 11, REFUSED},
+        {PF_NO_INDICES, indices, REFUSED},
+        {PF_INDICES_ONLY_IN_2D, indices && pool->rank != 2, REFUSED},
+        {PF_NO_SAME_IN_1D, same && pool->rank == 1, REFUSED},
+        {PF_NO_DYNAMIC_SAME, same && dynamic, REFUSED},
+        {PF_NO_LARGE_PAD, own_large_pad, PF_REFUSED, PF_CAUSE_LARGE_PAD},
+        {PF_NO_LARGE_PAD, has_large_pad(pool, false), PF_REFUSED, PF_CAUSE_FUSED_PAD},
+        {PF_NO_LARGE_UNCOUNTED_PAD, uncounted && has_large_pad(pool, true), PF_REFUSED,
+         PF_CAUSE_LARGE_PAD},
+        {PF_GARBLES_INTEGER_PAD, padded && integers, PF_WRONG_VALUES, PF_CAUSE_MISREAD_PADS},
+        {PF_INDICES_RESTART, indices && (several_planes || pool->rank == 1), WRONG_INDICES},
+        {PF_INDICES_RESTART_IN_BATCH, indices && operand->batch != 1, WRONG_INDICES},
+        {PF_MISREADS_STORAGE_ORDER, pool->indices == PF_INDICES_COLUMN_MAJOR && pool->rank > 1,
+         WRONG_INDICES},
+        {PF_INDICES_MISREAD_SAME, indices && same, WRONG_INDICES},
+        {PF_INDICES_MISREAD_DYNAMIC_SAME, indices && same && dynamic, WRONG_INDICES},
+    };
+    return first_obstacle(view->quirks, rules, PF_COUNT(rules));
+}
+
+static bool uses(const pf_usage *usage, const char *op_type)
+{
+    for (size_t i = 0; i < usage->operators.count; i++)
+        if (pf_equal(usage->operators.items[i], op_type))
+            return true;
+    return false;
+}
+
+pf_obstacle pf_operator_obstacle(pf_quirks quirks, const pf_model_facts *facts,
+                                 const pf_usage *usage)
+{
+    const rule rules[] = {
+        {PF_NO_OPSET_19_KERNELS, facts->opset == 19 && uses(usage, "Pad"), REFUSED},
+    };
+    return first_obstacle(quirks, rules, PF_COUNT(rules));
+}
