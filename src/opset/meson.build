@@ -1,1 +1,12 @@
-library_sources += files()
+library_sources += files(
+  'bind.c',
+  'inputs.c',
+  'meaning.c',
+  'normalise.c',
+  'operators.c',
+  'raise.c',
+  'resize.c',
+  'scan.c',
+  'step.c',
+  'table.c',
+)

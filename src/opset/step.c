@@ -1,0 +1,49 @@
+#include "opset/step.h"
+
+bool pf_carry_refuse(pf_carry *carry, const char *format, ...)
+{
+    pf_text reason = {.arena = carry->arena};
+    va_list arguments;
+    va_start(arguments, format);
+    pf_text_vformat(&reason, format, arguments);
+    va_end(arguments);
+    carry->refusal = pf_text_string(&reason);
+    return false;
+}
+
+const char *pf_carry_place(pf_carry *carry, const char *role)
+{
+    PF_PUSH(carry->arena, &carry->patch->nodes, carry->node);
+    carry->placed = true;
+    return carry->node->output[0] = pf_patch_name(carry->patch, role);
+}
+
+void pf_carry_finish(pf_carry *carry, Onnx__NodeProto *last)
+{
+    last->output[0] = carry->original->proto->output[0];
+}
+
+const char *pf_carry_scalar(pf_carry *carry, const char *role, float value)
+{
+    int32_t element = pf_value_element(carry->original->inputs[0]);
+    if (pf_element_is_real(element))
+        return pf_patch_scalar(carry->patch, role, element, value);
+    const char *as_float = pf_patch_scalar(carry->patch, role, PF_FLOAT, value);
+    return PF_CARRY_ADD(carry, "CastLike", pf_format(carry->arena, "cast_%s", role), as_float,
+                        carry->node->input[0]);
+}
+
+void pf_carry_flattened(pf_carry *carry, int64_t axis)
+{
+    const char *input = carry->node->input[0];
+    const char *shape = PF_CARRY_ADD(carry, "Shape", "shape", input);
+    Onnx__NodeProto *flatten = PF_PATCH_ADD(carry->patch, "Flatten", "flatten", input);
+    pf_attribute_set_int(carry->arena, flatten, "axis", axis);
+    carry->node->input[0] = flatten->output[0];
+
+    const char *flat = pf_carry_place(carry, "flat_output");
+    Onnx__NodeProto *restore = PF_PATCH_ADD(carry->patch, "Reshape", "unflatten", flat, shape);
+    /* Otherwise a size of 0 would stand for the flat tensor's size on that axis. */
+    pf_attribute_set_int(carry->arena, restore, "allowzero", 1);
+    pf_carry_finish(carry, restore);
+}

@@ -1,0 +1,53 @@
+/* Every change of an operator, from opset 8 to 22, that a node does not survive as it is.
+ * harmless.txt lists all the others, and a test holds both against ONNX's schemas. */
+#include "opset/step.h"
+
+/* An operator's steps stand in the order of their opsets. */
+static const pf_step steps[] = {
+    {"BatchNormalization", 9, pf_step_batch_norm_spatial},
+    {"BatchNormalization", 14, pf_step_batch_norm_training},
+    {"Clip", 11, pf_step_clip},
+    {"DFT", 20, pf_step_dft},
+    {"Dropout", 10, pf_step_dropout_mask_type},
+    {"Dropout", 12, pf_step_dropout_ratio},
+    {"Erf", 13, pf_step_erf},
+    {"GridSample", 20, pf_step_grid_sample},
+    {"GroupNormalization", 21, pf_step_group_norm},
+    {"Hardmax", 13, pf_step_softmax},
+    {"LogSoftmax", 13, pf_step_softmax},
+    {"Pad", 11, pf_step_pad},
+    {"ReduceL1", 18, pf_step_axes},
+    {"ReduceL2", 18, pf_step_axes},
+    {"ReduceLogSum", 18, pf_step_axes},
+    {"ReduceLogSumExp", 18, pf_step_axes},
+    {"ReduceMax", 18, pf_step_axes},
+    {"ReduceMean", 18, pf_step_axes},
+    {"ReduceMin", 18, pf_step_axes},
+    {"ReduceProd", 18, pf_step_axes},
+    {"ReduceSum", 13, pf_step_axes},
+    {"ReduceSumSquare", 18, pf_step_axes},
+    {"Resize", 11, pf_step_resize_coordinates},
+    {"Resize", 13, pf_step_resize_optional},
+    {"RoiAlign", 16, pf_step_roi_align},
+    {"Scan", 9, pf_step_scan},
+    {"Scatter", 11, pf_step_scatter},
+    {"Slice", 10, pf_step_slice},
+    {"Softmax", 13, pf_step_softmax},
+    {"Split", 13, pf_step_split},
+    {"Split", 18, pf_step_split_evenly},
+    {"Squeeze", 13, pf_step_axes},
+    {"TopK", 10, pf_step_top_k},
+    {"Unsqueeze", 13, pf_step_unsqueeze},
+    {"Upsample", 9, pf_step_upsample_scales},
+    {"Upsample", 10, pf_step_upsample},
+};
+
+const pf_step *pf_step_next(const pf_node *node, int64_t opset, const pf_step *previous)
+{
+    for (const pf_step *step = previous ? previous + 1 : steps; step < steps + PF_COUNT(steps);
+         step++)
+        if (node->scope->opset < step->opset && step->opset <= opset &&
+            pf_node_is(node, step->op_type))
+            return step;
+    return NULL;
+}
