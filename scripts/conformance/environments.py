@@ -12,6 +12,7 @@ from pathlib import Path
 PYTHON = "3.11"
 OLD_NUMPY = "numpy==1.26.4"
 NUMPY = "numpy==2.2.6"
+TVM_FFI = {(0, 25): "0.1.12", (0, 26): "0.1.13.post3", (0, 27): "0.1.16"}
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,9 @@ def pip_arguments(release: Release) -> list[str]:
             numpy = OLD_NUMPY if release.series < (4, 11) else NUMPY
             return [f"opencv-python-headless=={version}", numpy]
         case "tvm":
-            return [f"apache-tvm=={version}", "onnx==1.22.0", NUMPY]
+            # Each release needs the build of its FFI library that it was linked against.
+            ffi = TVM_FFI.get(release.series, TVM_FFI[max(TVM_FFI)])
+            return [f"apache-tvm=={version}", f"apache-tvm-ffi=={ffi}", "onnx==1.22.0", NUMPY]
         case "ncnn":
             # The converter is a program of its own; only its Python wrapper needs PyTorch.
             return ["--no-deps", f"ncnn=={version}", f"pnnx=={version.split('.')[2]}", NUMPY]

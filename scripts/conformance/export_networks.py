@@ -23,7 +23,7 @@ TIMM = [
     "resnet18d",
     "resnest14d",
     "resnetv2_50d",
-    "regnetv_040",
+    "regnetv_064",
     "legacy_seresnet18",
     "ese_vovnet19b_dw",
     "hgnetv2_b0",

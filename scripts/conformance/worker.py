@@ -113,8 +113,7 @@ def ncnn() -> Loader:
 
     def load(model: bytes, outputs: list[str]) -> Session:
         def run(feed: Feed) -> list[Array]:
-            # An ncnn tensor has no batch axis, and the converter wants the input's size.
-            shapes = ",".join(str([1, *array.shape[1:]]) for array in feed.values())
+            shapes = ",".join(str(list(array.shape)) for array in feed.values())
             options = [f"inputshape={shapes.replace(' ', '')}", "fp16=0"]
             subprocess.run([converter, saved(model), *options], check=True, capture_output=True)
             net = ncnn.Net()
@@ -123,6 +122,7 @@ def ncnn() -> Loader:
             net.opt.use_fp16_packed = net.opt.use_fp16_arithmetic = False
             if net.load_param("model.ncnn.param") or net.load_model("model.ncnn.bin"):
                 raise RuntimeError("the converted model does not load")
+            # An ncnn tensor has no batch axis.
             samples = [infer(net, sample) for sample in zip(*feed.values(), strict=True)]
             return [np.stack(output) for output in zip(*samples, strict=True)]
 

@@ -14,42 +14,17 @@ typedef struct comparison {
     bool fill_shows; /* a window's result depends on how many of the Pad's cells it holds */
 } comparison;
 
-/* A window in terms of the operand, wherever its padding came from. */
-typedef struct window {
-    int64_t first, step, cells;
-    int64_t filled; /* cells of the Pad in front */
-    int64_t divisor;
-} window;
-
-static int64_t cells_before(const pf_window *whole, int64_t limit)
+static pf_cause compare_window(const comparison *c, pf_line_window got, pf_line_window wanted)
 {
-    return pf_max(0, pf_min(whole->cells, pf_ceil_div(limit - whole->first, whole->step)));
-}
-
-static window window_at(const pf_line *line, int64_t index)
-{
-    pf_window whole = pf_window_at(&line->rule, 0, line->before + line->size + line->after, index);
-    int64_t skipped = cells_before(&whole, line->before);
-    int64_t cells = cells_before(&whole, line->before + line->size) - skipped;
-    return (window){
-        .first = cells > 0 ? whole.first + skipped * whole.step - line->before : 0,
-        .step = cells > 1 ? whole.step : 1,
-        .cells = cells,
-        .filled = whole.cells - cells,
-        .divisor = whole.divisor,
-    };
-}
-
-static pf_cause compare_window(const comparison *c, window got, window wanted)
-{
-    if (got.first != wanted.first || got.step != wanted.step || got.cells != wanted.cells)
+    if (got.data.first != wanted.data.first || got.data.step != wanted.data.step ||
+        got.data.cells != wanted.data.cells)
         return PF_CAUSE_MISREAD_PADS;
     bool is_max = c->wanted->pool.kind == PF_MAX;
     bool same_fill = is_max ? (got.filled > 0) == (wanted.filled > 0) : got.filled == wanted.filled;
-    if (!same_fill && (c->fill_shows || (is_max && got.cells == 0)))
+    if (!same_fill && (c->fill_shows || (is_max && got.data.cells == 0)))
         return PF_CAUSE_FUSED_PAD;
-    bool sum_is_zero = got.cells == 0 && !c->fill_shows && got.divisor > 0;
-    if (c->got->divides && got.divisor != wanted.divisor && !sum_is_zero)
+    bool sum_is_zero = got.data.cells == 0 && !c->fill_shows && got.data.divisor > 0;
+    if (c->got->divides && got.data.divisor != wanted.data.divisor && !sum_is_zero)
         return PF_CAUSE_DIVISOR;
     return PF_CAUSE_NONE;
 }
@@ -68,7 +43,7 @@ static void compare_windows(const comparison *c, const pf_line *got, const pf_li
     for (int64_t i = 0; i < count; i++, tried++) {
         if (i == BORDER_WINDOWS)
             i = pf_max(i, count - BORDER_WINDOWS);
-        pf_cause cause = compare_window(c, window_at(got, i), window_at(wanted, i));
+        pf_cause cause = compare_window(c, pf_line_window_at(got, i), pf_line_window_at(wanted, i));
         if (cause == PF_CAUSE_NONE)
             continue;
         wrong++;

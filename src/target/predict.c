@@ -128,3 +128,21 @@ pf_prediction pf_predict(size_t target, const pf_model_facts *facts, const pf_us
     worst.when_small = when_small;
     return worst;
 }
+
+int64_t pf_target_window_count(size_t target, const pf_model_facts *facts, const pf_pool_use *use,
+                               size_t axis, int64_t size)
+{
+    pf_view view = pf_view_of(pf_target_quirks(target), facts, use);
+    pf_line line = pf_view_line(&view, axis, size);
+    bool refused = !pf_target_loads(target, facts) || line.refusal ||
+                   pf_pool_obstacle(&view, facts, use).outcome == PF_REFUSED;
+    return refused ? -1 : line.windows;
+}
+
+pf_window pf_target_window_at(size_t target, const pf_model_facts *facts, const pf_pool_use *use,
+                              size_t axis, int64_t size, int64_t index)
+{
+    pf_view view = pf_view_of(pf_target_quirks(target), facts, use);
+    pf_line line = pf_view_line(&view, axis, size);
+    return pf_line_window_at(&line, index).data;
+}

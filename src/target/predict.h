@@ -66,4 +66,13 @@ typedef struct pf_prediction {
 pf_prediction pf_predict(size_t target, const pf_model_facts *facts, const pf_usage *usage,
                          pf_arena *arena);
 
+/* How many windows a target computes on one axis, where the operand has this size. Negative if it
+ * refuses the node. */
+int64_t pf_target_window_count(size_t target, const pf_model_facts *facts, const pf_pool_use *use,
+                               size_t axis, int64_t size);
+
+/* One of those windows: its cells in the operand, without those of a Pad, and its divisor. */
+pf_window pf_target_window_at(size_t target, const pf_model_facts *facts, const pf_pool_use *use,
+                              size_t axis, int64_t size, int64_t index);
+
 #endif

@@ -257,3 +257,22 @@ pf_line pf_view_line(const pf_view *view, size_t axis, int64_t size)
     bound_divisor(view, axis, &line, size);
     return line;
 }
+
+static int64_t cells_before(const pf_window *whole, int64_t limit)
+{
+    return pf_max(0, pf_min(whole->cells, pf_ceil_div(limit - whole->first, whole->step)));
+}
+
+pf_line_window pf_line_window_at(const pf_line *line, int64_t index)
+{
+    pf_window whole = pf_window_at(&line->rule, 0, line->before + line->size + line->after, index);
+    int64_t skipped = cells_before(&whole, line->before);
+    int64_t cells = cells_before(&whole, line->before + line->size) - skipped;
+    pf_window data = {
+        .first = cells > 0 ? whole.first + skipped * whole.step - line->before : 0,
+        .step = cells > 1 ? whole.step : 1,
+        .cells = cells,
+        .divisor = whole.divisor,
+    };
+    return (pf_line_window){data, whole.cells - cells};
+}

@@ -31,6 +31,12 @@ typedef struct pf_line {
     const char *refusal; /* NULL unless the runtime refuses this size */
 } pf_line;
 
+/* A window in terms of the operand, wherever its padding came from. */
+typedef struct pf_line_window {
+    pf_window data;
+    int64_t filled; /* cells of the Pad in front */
+} pf_line_window;
+
 bool pf_use_is_dynamic(const pf_pool_use *use);
 
 pf_view pf_view_of(pf_quirks quirks, const pf_model_facts *facts, const pf_pool_use *use);
@@ -39,5 +45,6 @@ pf_view pf_view_of(pf_quirks quirks, const pf_model_facts *facts, const pf_pool_
 pf_view pf_view_exact(const pf_intent *intent, const pf_front_pad *front);
 
 pf_line pf_view_line(const pf_view *view, size_t axis, int64_t size);
+pf_line_window pf_line_window_at(const pf_line *line, int64_t index);
 
 #endif

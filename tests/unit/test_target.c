@@ -198,6 +198,21 @@ ARENA_TEST(nodes_are_held_to_what_was_meant)
     assert_int_equal(predict_meant("tvm", export17, use, &meant, arena).cause, PF_CAUSE_DIVISOR);
 }
 
+static void a_targets_windows_can_be_read(void **state)
+{
+    (void)state;
+    size_t target = (size_t)__builtin_ctzll(parse("onnxruntime@1.20").chosen);
+    pf_pool_use use = square(PF_AVERAGE, axis(2, 2, 0), 5, 5);
+    use.attributes.count_include_pad = true;
+    assert_int_equal(pf_target_window_count(target, &export17, &use, 0, 5), 3);
+    pf_window last = pf_target_window_at(target, &export17, &use, 0, 5, 2);
+    assert_int_equal(last.first, 4);
+    assert_int_equal(last.cells, 1);
+    assert_int_equal(last.divisor, 2);
+    use.attributes.axes[1].pad_end = 2;
+    assert_true(pf_target_window_count(target, &export17, &use, 0, 5) < 0);
+}
+
 ARENA_TEST(the_largest_sizes_cost_no_more)
 {
     pf_axis huge = axis(PF_MAX_EXTENT / 2, PF_MAX_EXTENT, 0);
@@ -221,6 +236,7 @@ int main(void)
         cmocka_unit_test(dynamic_faults_name_their_sizes),
         cmocka_unit_test(a_fused_pad_is_blamed),
         cmocka_unit_test(nodes_are_held_to_what_was_meant),
+        cmocka_unit_test(a_targets_windows_can_be_read),
         cmocka_unit_test(the_largest_sizes_cost_no_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
