@@ -4,7 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import cases, environments
+from . import cases, environments, optimisers, publish, slowdown, sweep
+
+BUILT_PROGRAM = Path(__file__).parents[2] / "build" / "poolfix"
 
 
 def _releases(names: str) -> list[environments.Release]:
@@ -18,6 +20,29 @@ def _install(arguments: argparse.Namespace) -> int:
     for release in arguments.runtimes:
         print(release.name, environments.interpreter(release))
     return 0
+
+
+def _sweep(arguments: argparse.Namespace) -> int:
+    results = sweep.run(arguments)
+    faults = sweep.print_faults(results, arguments.show)
+    print(publish.table(results), end="")
+    if arguments.write:
+        publish.write_docs(results, arguments.write)
+    return int(faults > 0)
+
+
+def _add_program(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--poolfix", type=Path, default=BUILT_PROGRAM, help="the program to test")
+
+
+def _add_layers(parser: argparse.ArgumentParser, count: int) -> None:
+    parser.add_argument(
+        "--layers", type=int, default=count, metavar="N", help="default: %(default)s"
+    )
+    parser.add_argument("--seed", type=int, default=1, metavar="N", help="default: %(default)s")
+    parser.add_argument("--fresh", action="store_true", help="do not reuse or store results")
+    _add_program(parser)
+    _add_runtimes(parser, "default")
 
 
 def _add_runtimes(parser: argparse.ArgumentParser, default: str) -> None:
@@ -48,6 +73,30 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("-v", "--verbose", action="store_true", help="print each refusal")
     _add_runtimes(command, "eight")
     command.set_defaults(run=cases.main)
+
+    command = commands.add_parser("sweep", help="run random layers before and after `fix`")
+    _add_layers(command, 2700)
+    command.add_argument(
+        "--extra-layers",
+        type=int,
+        default=300,
+        metavar="N",
+        help="how many of them go to runtimes outside the default set (default: %(default)s)",
+    )
+    command.add_argument("--unusual", action="store_true", help="layers beyond PyTorch's")
+    command.add_argument("--show", type=int, default=10, metavar="N", help="faults per runtime")
+    command.add_argument("--write", type=Path, metavar="DOCS", help="update the table and heat map")
+    command.set_defaults(run=_sweep)
+
+    command = commands.add_parser("optimisers", help="run fixed layers through graph optimisers")
+    _add_layers(command, 300)
+    command.set_defaults(run=optimisers.main)
+
+    command = commands.add_parser("slowdown", help="time stored cases before and after `fix`")
+    command.add_argument("folders", nargs="+", type=Path, metavar="DIR")
+    command.add_argument("--rounds", type=int, default=40, metavar="N", help="pairs of runs")
+    _add_program(command)
+    command.set_defaults(run=slowdown.main)
     return parser
 
 

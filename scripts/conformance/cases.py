@@ -6,7 +6,6 @@ A case is a folder with `model.onnx` and one `io_N.npz` per input, whose keys ar
 
 import argparse
 import json
-import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -17,6 +16,7 @@ import numpy as np
 import onnx
 
 from . import verdicts
+from .program import Program
 from .runtimes import Refusal, Runtime
 from .worker import Array, Feed
 
@@ -74,16 +74,6 @@ def find_cases(roots: Sequence[Path]) -> list[Path]:
     return folders
 
 
-def fix(poolfix: Path, model: bytes, options: Sequence[str]) -> tuple[bytes, int]:
-    """The fixed model and the exit status, which is 1 if an error remains."""
-    command = [str(poolfix), "fix", "-", "-o", "-", *options]
-    done = subprocess.run(command, input=model, capture_output=True, check=False)
-    if done.returncode not in (0, 1) or not done.stdout:
-        complaint = done.stderr.decode(errors="replace")
-        raise RuntimeError(f"poolfix exited with {done.returncode}: {complaint}")
-    return done.stdout, done.returncode
-
-
 def _run_case(case: Case, runtimes: list[Runtime], arguments: argparse.Namespace) -> bool:
     """Print the case's line, and return whether it is no worse for the fix."""
     explain = arguments.verbose and not arguments.poolfix
@@ -92,7 +82,9 @@ def _run_case(case: Case, runtimes: list[Runtime], arguments: argparse.Namespace
         print(f"{before}  {case.name}", flush=True)
         return True
     try:
-        fixed, status = fix(arguments.poolfix, case.model, [*case.needs, *arguments.fix_options])
+        fixed, status = Program(arguments.poolfix, arguments.fix_options).fix(
+            case.model, case.needs
+        )
     except RuntimeError as error:
         print(f"{before} -> FAILED  {case.name}: {error}", flush=True)
         return False

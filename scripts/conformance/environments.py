@@ -12,6 +12,8 @@ from pathlib import Path
 PYTHON = "3.11"
 OLD_NUMPY = "numpy==1.26.4"
 NUMPY = "numpy==2.2.6"
+# The newest opset of each release up to the one given.
+ONNXRUNTIME_OPSETS = {(1, 16): 19, (1, 17): 20, (1, 20): 21, (1, 22): 22, (1, 23): 23}
 TVM_FFI = {(0, 25): "0.1.12", (0, 26): "0.1.13.post3", (0, 27): "0.1.16"}
 
 
@@ -31,6 +33,15 @@ class Release:
     def name(self) -> str:
         """The name that `poolfix --target` knows it by."""
         return "{}@{}.{}".format(self.family, *self.series)
+
+    @property
+    def by_default(self) -> bool:
+        return any(release.family == self.family for release in DEFAULT)
+
+    def loads(self, opset: int) -> bool:
+        """ONNX Runtime alone turns a model away for its opset."""
+        limits = (limit for last, limit in ONNXRUNTIME_OPSETS.items() if self.series <= last)
+        return self.family != "onnxruntime" or opset <= next(limits, opset)
 
 
 def _releases(family: str, *versions: str) -> list[Release]:

@@ -3,7 +3,7 @@
 import random
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import MISSING, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,31 @@ class Layer:
     @property
     def dilated(self) -> bool:
         return any(axis.dilation > 1 for axis in self.axes)
+
+    @property
+    def plain(self) -> bool:
+        """What every default runtime can load some form of."""
+        return (
+            len(self.axes) > 1
+            and not (self.dilated or self.indices or self.auto_pad or self.padding)
+            and self.op != "LpPool"
+            and self.dtype == "float32"
+        )
+
+    def __str__(self) -> str:
+        axes = (
+            f"{size}:k{a.kernel}s{a.stride}p{a.begin},{a.end}d{a.dilation}"
+            for a, size in zip(self.axes, self.sizes, strict=True)
+        )
+        settings = (
+            f"{field.name}={getattr(self, field.name)}"
+            for field in fields(self)
+            if field.default not in (MISSING, getattr(self, field.name))
+        )
+        return " ".join([self.op, *axes, *settings])
+
+    def is_small(self, sizes: Sizes) -> bool:
+        return any(size < axis.span for axis, size in zip(self.axes, sizes, strict=True))
 
     def axes_at(self, sizes: Sizes) -> tuple[Axis, ...]:
         """The axes with `auto_pad` worked out for the pool's input sizes."""

@@ -57,7 +57,7 @@ def _identity(release: environments.Release) -> bytes:
 
 
 class Memory:
-    """Outcomes by release, model, inputs and expected outputs. Without a path, nothing outlives the process."""
+    """Outcomes by release, model, inputs and expected outputs. With a path, they are kept."""
 
     def __init__(self, path: Path | None) -> None:
         if path:

@@ -1,0 +1,158 @@
+"""Random layers on real runtimes, before and after `fix`, beside what `check` predicted."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tqdm import tqdm
+
+from . import verdicts
+from .environments import Release
+from .layers import Layer, random_layers
+from .measure import Memory, Outcome, Trial, open_memory
+from .program import Program
+from .runtimes import Runtime
+from .verdicts import RIGHT
+
+MOST_FALSE_ALARMS = 0.05
+
+
+@dataclass(frozen=True)
+class Run:
+    """One model on one runtime."""
+
+    verdict: str
+    predicted: str
+    complaint: str
+    # The worst at dynamic sizes below the window's span, which `check` does not count as errors.
+    when_small: str
+
+
+@dataclass(frozen=True)
+class Row:
+    index: int
+    layer: Layer
+    before: Run
+    after: Run
+
+    @property
+    def runs(self) -> tuple[Run, Run]:
+        return self.before, self.after
+
+
+@dataclass(frozen=True)
+class Results:
+    """One runtime's rows. Layers of an opset that it does not load are left out."""
+
+    release: Release
+    rows: list[Row]
+
+    @property
+    def unfixed(self) -> list[Row]:
+        """Plain layers that are wrong after `fix`. Others may have no form that it can load."""
+        return [row for row in self.rows if row.layer.plain and row.after.verdict != RIGHT]
+
+    @property
+    def worse(self) -> list[Row]:
+        return [r for r in self.rows if verdicts.got_worse(r.before.verdict, r.after.verdict)]
+
+    @property
+    def missed(self) -> list[Row]:
+        """Failures, before or after `fix`, of which `check` said nothing."""
+        return [
+            row
+            for row in self.rows
+            if any(run.verdict != RIGHT and run.predicted == RIGHT for run in row.runs)
+        ]
+
+    @property
+    def false_alarms(self) -> list[Row]:
+        return [r for r in self.rows if r.before.verdict == RIGHT and r.before.predicted != RIGHT]
+
+    @property
+    def false_alarm_rate(self) -> float:
+        return len(self.false_alarms) / max(1, sum(r.before.verdict == RIGHT for r in self.rows))
+
+    def faults(self) -> list[str]:
+        """What poolfix promises and did not keep. Only default targets are promised a fix."""
+        groups = {"check missed": self.missed}
+        if self.release.by_default:
+            groups |= {"not fixed": self.unfixed, "made worse": self.worse}
+        if self.false_alarm_rate >= MOST_FALSE_ALARMS:
+            groups["false alarm"] = self.false_alarms
+        return [
+            f"{self.release.name}: {kind}: layer {row.index}, {row.layer}: "
+            f"{row.before.verdict} -> {row.after.verdict}, "
+            f"predicted {row.before.predicted} -> {row.after.predicted} "
+            f"{row.after.complaint or row.before.complaint}".rstrip()
+            for kind, rows in groups.items()
+            for row in rows
+        ]
+
+
+def _run(layer: Layer, outcome: Outcome, predicted: str) -> Run:
+    marks: dict[bool, list[str]] = {False: [RIGHT], True: [RIGHT]}
+    for sizes, mark in zip(layer.run_sizes(), outcome.marks, strict=True):
+        marks[layer.dynamic and layer.is_small(sizes)].append(mark)
+    verdict = verdicts.worst(marks[False])
+    complaint = outcome.complaint if verdict == verdicts.REFUSED else ""
+    return Run(verdict, predicted, complaint, verdicts.worst(marks[True]))
+
+
+def sweep(
+    layers: Sequence[Layer], releases: Sequence[Release], program: Program, memory: Memory
+) -> list[Results]:
+    trials = [Trial(layer) for layer in layers]
+    originals = [trial.model for trial in trials]
+    stages = originals, program.fix_all(originals)
+    names = [release.name for release in releases]
+    predictions = [program.predict_all(models, names) for models in stages]
+    results = []
+    with tqdm(total=len(trials) * len(releases), unit="layer", disable=None) as progress:
+        for release in releases:
+            progress.set_description(release.name)
+            rows = []
+            with Runtime(release) as runtime:
+                for index, trial in enumerate(trials):
+                    progress.update()
+                    if not release.loads(trial.layer.opset):
+                        continue
+                    runs = [
+                        _run(
+                            trial.layer,
+                            memory.outcome(runtime, trial, models[index]),
+                            predicted[release.name][index],
+                        )
+                        for models, predicted in zip(stages, predictions, strict=True)
+                    ]
+                    rows.append(Row(index, trial.layer, *runs))
+            results.append(Results(release, rows))
+    return results
+
+
+def run(arguments: argparse.Namespace) -> list[Results]:
+    """Sweep as the command line says. Slow converters outside the default set get fewer layers."""
+    layers = list(random_layers(arguments.seed, arguments.layers, arguments.unusual))
+    default = [release for release in arguments.runtimes if release.by_default]
+    extra = [release for release in arguments.runtimes if not release.by_default]
+    program = Program(arguments.poolfix, arguments.fix_options)
+    with open_memory(keep=not arguments.fresh) as memory:
+        results = sweep(layers, default, program, memory) if default else []
+        for release in extra:
+            # `fix` does not aim at these unless it is told to.
+            aimed = Program(program.path, [*program.fix_options, "--target", release.name])
+            results += sweep(layers[: arguments.extra_layers], [release], aimed, memory)
+    return results
+
+
+def print_faults(results: Sequence[Results], limit: int) -> int:
+    total = 0
+    for one in results:
+        faults = one.faults()
+        total += len(faults)
+        for fault in faults[:limit]:
+            print(fault, file=sys.stderr)
+        if len(faults) > limit:
+            print(f"{one.release.name}: and {len(faults) - limit} more", file=sys.stderr)
+    return total
