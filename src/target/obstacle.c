@@ -10,6 +10,7 @@ typedef struct rule {
 } rule;
 
 #define REFUSED PF_REFUSED, PF_CAUSE_UNSUPPORTED
+#define WRONG_CELLS PF_WRONG_VALUES, PF_CAUSE_MISREAD_PADS
 #define WRONG_INDICES PF_WRONG_VALUES, PF_CAUSE_INDICES
 
 static pf_obstacle first_obstacle(pf_quirks quirks, const rule *rules, size_t count)
@@ -42,6 +43,7 @@ pf_obstacle pf_pool_obstacle(const pf_view *view, const pf_model_facts *facts,
     bool indices = pool->indices != PF_INDICES_NONE;
     bool uncounted = pool->kind == PF_AVERAGE && !pool->count_include_pad;
     bool padded = use->front.fill != PF_FILL_NONE;
+    bool not_zero = use->front.fill == PF_FILL_LOWEST || use->front.fill == PF_FILL_OTHER;
     bool new_at_19 = use->op == PF_OP_AVERAGE_POOL || padded;
     bool integers = element == PF_INT8 || element == PF_UINT8;
     bool several_planes = operand->batch != 1 || operand->channels != 1;
@@ -50,6 +52,7 @@ pf_obstacle pf_pool_obstacle(const pf_view *view, const pf_model_facts *facts,
     /* The worst come first. */
     const rule rules[] = {
         {PF_NO_LP_POOL, use->op == PF_OP_LP_POOL, REFUSED},
+        {PF_NO_LP_POOL_IN_3D, use->op == PF_OP_LP_POOL && pool->rank == 3, REFUSED},
         {PF_NO_QLINEAR_AVERAGE_POOL, use->op == PF_OP_QLINEAR_AVERAGE_POOL, REFUSED},
         {PF_NO_NHWC_MAX_POOL, use->op == PF_OP_NHWC_MAX_POOL, REFUSED},
         {PF_NO_OPSET_19_KERNELS, facts->opset == 19 && new_at_19, REFUSED},
@@ -61,12 +64,17 @@ pf_obstacle pf_pool_obstacle(const pf_view *view, const pf_model_facts *facts,
         {PF_NO_INDICES, indices, REFUSED},
         {PF_INDICES_ONLY_IN_2D, indices && pool->rank != 2, REFUSED},
         {PF_NO_SAME_IN_1D, same && pool->rank == 1, REFUSED},
+        {PF_NO_AUTO_PAD_IN_3D, pool->auto_pad != PF_PAD_EXPLICIT && pool->rank == 3, REFUSED},
         {PF_NO_DYNAMIC_SAME, same && dynamic, REFUSED},
         {PF_NO_LARGE_PAD, own_large_pad, PF_REFUSED, PF_CAUSE_LARGE_PAD},
         {PF_NO_LARGE_PAD, has_large_pad(pool, false), PF_REFUSED, PF_CAUSE_FUSED_PAD},
         {PF_NO_LARGE_UNCOUNTED_PAD, uncounted && has_large_pad(pool, true), PF_REFUSED,
          PF_CAUSE_LARGE_PAD},
-        {PF_GARBLES_INTEGER_PAD, padded && integers, PF_WRONG_VALUES, PF_CAUSE_MISREAD_PADS},
+        {PF_GARBLES_INTEGER_PAD, padded && integers, WRONG_CELLS},
+        {PF_PADS_INTEGERS_WITH_ZERO, not_zero && integers, WRONG_CELLS},
+        {PF_IGNORES_PAD_ATTRIBUTE, facts->opset < 11 && not_zero, WRONG_CELLS},
+        {PF_MIXES_BATCH_IN_3D, pool->rank == 3 && operand->batch != 1, WRONG_CELLS},
+        {PF_GARBLES_INDICES, indices, WRONG_INDICES},
         {PF_INDICES_RESTART, indices && (several_planes || pool->rank == 1), WRONG_INDICES},
         {PF_INDICES_RESTART_IN_BATCH, indices && operand->batch != 1, WRONG_INDICES},
         {PF_MISREADS_STORAGE_ORDER, pool->indices == PF_INDICES_COLUMN_MAJOR && pool->rank > 1,

@@ -1,12 +1,12 @@
 #include "target/quirk.h"
 
-_Static_assert(PF_QUIRK_COUNT <= 64, "a set of quirks is one 64-bit word");
-
 static const char *const descriptions[PF_QUIRK_COUNT] = {
     [PF_MAX_KEEPS_LAST_WINDOW] = "keeps a last MaxPool window that starts in the padding",
     [PF_AVERAGE_KEEPS_LAST_WINDOW] = "keeps a last AveragePool window that starts in the padding",
     [PF_DROPS_BY_END_PAD] = "drops such a window only on an axis that has an end pad",
     [PF_VALID_IGNORES_CEIL] = "ignores ceil_mode with auto_pad=VALID",
+    [PF_IGNORES_CEIL_IN_3D] = "ignores ceil_mode in 3-D",
+    [PF_ALWAYS_ONE_WINDOW] = "computes one window of an input that is too small for any",
 
     [PF_DIVIDES_BY_KERNEL] = "counts the cells that ceil_mode adds, whenever it counts pads",
     [PF_DIVIDES_BY_KERNEL_BEFORE_19] = "counts the cells that ceil_mode adds, below opset 19",
@@ -16,9 +16,11 @@ static const char *const descriptions[PF_QUIRK_COUNT] = {
         "counts the cells that ceil_mode adds, in a quantized average",
     [PF_DIVIDES_BY_KERNEL_IF_PADDED] = "counts the cells that ceil_mode adds, if any axis has pads",
     [PF_CLIPS_WITH_WRONG_PAD] = "takes an average's divisor from the wrong pad, from opset 19",
+    [PF_CLIPS_WITH_BEGIN_PAD] = "takes an average's divisor from the begin pad at both ends",
     [PF_IGNORES_COUNT_INCLUDE_PAD] = "ignores count_include_pad",
     [PF_PYTORCH_COUNTS_PADS] = "always counts pads if producer_name is pytorch",
     [PF_QLINEAR_COUNTS_PADS] = "always counts pads in QLinearAveragePool",
+    [PF_FIXED_COUNTING_IN_3D] = "always counts the pads of H and W in 3-D, and never those of D",
     [PF_LP_FROM_AVERAGE] = "scales up an LpPool window that ceil_mode cuts short",
 
     [PF_FUSES_PAD_INTO_MAX] = "fuses a zero Pad into MaxPool, which then overlooks the zeros",
@@ -29,14 +31,19 @@ static const char *const descriptions[PF_QUIRK_COUNT] = {
     [PF_FUSES_DESPITE_AUTO_PAD] =
         "fuses a Pad despite auto_pad, and loses it with SAME at a dynamic size",
     [PF_GARBLES_INTEGER_PAD] = "fills a Pad of integers with the wrong value",
+    [PF_PADS_INTEGERS_WITH_ZERO] = "fills every Pad of integers with zeros",
+    [PF_IGNORES_PAD_ATTRIBUTE] = "fills every Pad with zeros below opset 11",
 
     [PF_IGNORES_DILATIONS] = "ignores dilations",
     [PF_AVERAGE_IGNORES_DILATIONS] = "ignores AveragePool's dilations",
     [PF_MIRRORS_PAD_IN_1D] = "uses the begin pad at both ends in 1-D",
+    [PF_MIRRORS_PAD_IN_3D] = "uses the begin pad at both ends in 3-D",
     [PF_SAME_IGNORES_DILATIONS] = "works out SAME pads without the dilations",
     [PF_SAME_PADS_EVENLY] = "rounds SAME pads down to make them even",
     [PF_SAME_IGNORES_STRIDE] = "works out SAME pads as for SAME_UPPER with a stride of 1",
     [PF_SAME_LOWER_ROUNDS_DOWN] = "rounds MaxPool's size down with SAME_LOWER",
+    [PF_SAME_LOWER_AS_UPPER] = "takes SAME_LOWER for SAME_UPPER",
+    [PF_MIXES_BATCH_IN_3D] = "gives wrong values for a batch of several in 3-D",
 
     [PF_INDICES_RESTART] = "numbers Indices from 0 again in each channel",
     [PF_INDICES_RESTART_IN_BATCH] = "numbers Indices from 0 again in each image of a batch",
@@ -44,17 +51,20 @@ static const char *const descriptions[PF_QUIRK_COUNT] = {
     [PF_INDICES_MISREAD_SAME] = "misplaces SAME pads when Indices are asked for",
     [PF_INDICES_MISREAD_DYNAMIC_SAME] =
         "misplaces SAME pads when Indices are asked for at a dynamic size",
+    [PF_GARBLES_INDICES] = "gives wrong Indices",
 
     [PF_NO_LARGE_PAD] = "refuses a pad as large as the kernel",
     [PF_NO_LARGE_UNCOUNTED_PAD] = "refuses an average's uncounted pad as large as the window",
     [PF_NO_SMALL_INPUT] = "refuses an input that, with its pads, is smaller than the window",
     [PF_NO_SHORT_INPUT] = "refuses some inputs that end inside the first window",
     [PF_NO_SAME_IN_1D] = "refuses SAME pads in 1-D",
+    [PF_NO_AUTO_PAD_IN_3D] = "crashes on auto_pad in 3-D",
     [PF_NO_DYNAMIC_SAME] = "refuses SAME pads at a dynamic size",
     [PF_NO_INDICES] = "has no Indices output",
     [PF_INDICES_ONLY_IN_2D] = "gives Indices only in 2-D",
     [PF_NO_OPSET_19_KERNELS] = "has no AveragePool or Pad at opset 19",
     [PF_NO_LP_POOL] = "has no LpPool",
+    [PF_NO_LP_POOL_IN_3D] = "has no LpPool in 3-D",
     [PF_NO_QLINEAR_AVERAGE_POOL] = "has no QLinearAveragePool",
     [PF_NO_NHWC_MAX_POOL] = "has no NhwcMaxPool",
     [PF_NO_FLOAT16] = "cannot pool float16",

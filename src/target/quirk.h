@@ -12,6 +12,8 @@ typedef enum pf_quirk {
     PF_AVERAGE_KEEPS_LAST_WINDOW,
     PF_DROPS_BY_END_PAD,
     PF_VALID_IGNORES_CEIL,
+    PF_IGNORES_CEIL_IN_3D,
+    PF_ALWAYS_ONE_WINDOW,
 
     /* The divisor. */
     PF_DIVIDES_BY_KERNEL,
@@ -20,9 +22,11 @@ typedef enum pf_quirk {
     PF_DIVIDES_BY_KERNEL_IF_QUANTIZED,
     PF_DIVIDES_BY_KERNEL_IF_PADDED,
     PF_CLIPS_WITH_WRONG_PAD,
+    PF_CLIPS_WITH_BEGIN_PAD,
     PF_IGNORES_COUNT_INCLUDE_PAD,
     PF_PYTORCH_COUNTS_PADS,
     PF_QLINEAR_COUNTS_PADS,
+    PF_FIXED_COUNTING_IN_3D,
     PF_LP_FROM_AVERAGE,
 
     /* A Pad in front. */
@@ -33,15 +37,20 @@ typedef enum pf_quirk {
     PF_FUSES_NEGATIVE_ZERO,
     PF_FUSES_DESPITE_AUTO_PAD,
     PF_GARBLES_INTEGER_PAD,
+    PF_PADS_INTEGERS_WITH_ZERO,
+    PF_IGNORES_PAD_ATTRIBUTE,
 
     /* Where the windows lie. */
     PF_IGNORES_DILATIONS,
     PF_AVERAGE_IGNORES_DILATIONS,
     PF_MIRRORS_PAD_IN_1D,
+    PF_MIRRORS_PAD_IN_3D,
     PF_SAME_IGNORES_DILATIONS,
     PF_SAME_PADS_EVENLY,
     PF_SAME_IGNORES_STRIDE,
     PF_SAME_LOWER_ROUNDS_DOWN,
+    PF_SAME_LOWER_AS_UPPER,
+    PF_MIXES_BATCH_IN_3D,
 
     /* Indices. */
     PF_INDICES_RESTART,
@@ -49,6 +58,7 @@ typedef enum pf_quirk {
     PF_MISREADS_STORAGE_ORDER,
     PF_INDICES_MISREAD_SAME,
     PF_INDICES_MISREAD_DYNAMIC_SAME,
+    PF_GARBLES_INDICES,
 
     /* Refusals. */
     PF_NO_LARGE_PAD,
@@ -56,11 +66,13 @@ typedef enum pf_quirk {
     PF_NO_SMALL_INPUT,
     PF_NO_SHORT_INPUT,
     PF_NO_SAME_IN_1D,
+    PF_NO_AUTO_PAD_IN_3D,
     PF_NO_DYNAMIC_SAME,
     PF_NO_INDICES,
     PF_INDICES_ONLY_IN_2D,
     PF_NO_OPSET_19_KERNELS,
     PF_NO_LP_POOL,
+    PF_NO_LP_POOL_IN_3D,
     PF_NO_QLINEAR_AVERAGE_POOL,
     PF_NO_NHWC_MAX_POOL,
     PF_NO_FLOAT16,
@@ -72,12 +84,19 @@ typedef enum pf_quirk {
     PF_QUIRK_COUNT
 } pf_quirk;
 
-/* Bit i stands for quirk i. */
-typedef uint64_t pf_quirks;
+/* A set of quirks, one bit each. */
+typedef struct pf_quirks {
+    uint64_t words[(PF_QUIRK_COUNT + 63) / 64];
+} pf_quirks;
+
+static inline void pf_quirks_add(pf_quirks *quirks, pf_quirk quirk)
+{
+    quirks->words[quirk / 64] |= (uint64_t)1 << quirk % 64;
+}
 
 static inline bool pf_has(pf_quirks quirks, pf_quirk quirk)
 {
-    return (quirks >> quirk & 1) != 0;
+    return (quirks.words[quirk / 64] >> quirk % 64 & 1) != 0;
 }
 
 /* A sentence whose subject, the runtime, is left out. */

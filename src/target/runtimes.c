@@ -77,7 +77,8 @@ static const pf_quirk_range opencv_quirks[] = {
     {PF_PYTORCH_COUNTS_PADS, V(4, 7), PF_NEWEST},
     {PF_QLINEAR_COUNTS_PADS, V(4, 7), PF_NEWEST},
     {PF_DIVIDES_BY_KERNEL, V(5, 0), V(5, 0)},
-    {PF_GARBLES_INTEGER_PAD, V(4, 7), PF_NEWEST},
+    {PF_GARBLES_INTEGER_PAD, V(4, 7), V(4, 14)},
+    {PF_PADS_INTEGERS_WITH_ZERO, V(5, 0), PF_NEWEST},
     {PF_IGNORES_DILATIONS, V(4, 7), V(4, 14)},
     {PF_MIRRORS_PAD_IN_1D, V(4, 7), V(4, 14)},
     {PF_SAME_PADS_EVENLY, V(4, 7), V(4, 14)},
@@ -115,6 +116,43 @@ static const pf_quirk_range tvm_quirks[] = {
 };
 static const pf_version tvm_measured[] = {V(0, 27)};
 
+static const pf_era mnn_eras[] = {
+    {V(3, 6), PF_NEWEST, PF_ANY, PF_ANY},
+};
+static const pf_quirk_range mnn_quirks[] = {
+    {PF_MAX_KEEPS_LAST_WINDOW, V(3, 6), PF_NEWEST},
+    {PF_AVERAGE_KEEPS_LAST_WINDOW, V(3, 6), PF_NEWEST},
+    {PF_VALID_IGNORES_CEIL, V(3, 6), PF_NEWEST},
+    {PF_IGNORES_CEIL_IN_3D, V(3, 6), PF_NEWEST},
+    {PF_ALWAYS_ONE_WINDOW, V(3, 6), PF_NEWEST},
+    {PF_CLIPS_WITH_BEGIN_PAD, V(3, 6), PF_NEWEST},
+    {PF_FIXED_COUNTING_IN_3D, V(3, 6), PF_NEWEST},
+    {PF_LP_FROM_AVERAGE, V(3, 6), PF_NEWEST},
+    {PF_PADS_INTEGERS_WITH_ZERO, V(3, 6), PF_NEWEST},
+    {PF_IGNORES_PAD_ATTRIBUTE, V(3, 6), PF_NEWEST},
+    {PF_IGNORES_DILATIONS, V(3, 6), PF_NEWEST},
+    {PF_MIRRORS_PAD_IN_3D, V(3, 6), PF_NEWEST},
+    {PF_SAME_LOWER_AS_UPPER, V(3, 6), PF_NEWEST},
+    {PF_MIXES_BATCH_IN_3D, V(3, 6), PF_NEWEST},
+    {PF_GARBLES_INDICES, V(3, 6), PF_NEWEST},
+    {PF_NO_AUTO_PAD_IN_3D, V(3, 6), PF_NEWEST},
+    {PF_NO_LP_POOL_IN_3D, V(3, 6), PF_NEWEST},
+    {PF_NO_QLINEAR_AVERAGE_POOL, V(3, 6), PF_NEWEST},
+    {PF_NO_NHWC_MAX_POOL, V(3, 6), PF_NEWEST},
+};
+static const pf_version mnn_measured[] = {V(3, 6)};
+
+static const pf_era tract_eras[] = {
+    {V(0, 23), PF_NEWEST, PF_ANY, PF_ANY},
+};
+static const pf_quirk_range tract_quirks[] = {
+    {PF_VALID_IGNORES_CEIL, V(0, 23), PF_NEWEST},
+    {PF_NO_LP_POOL, V(0, 23), PF_NEWEST},
+    {PF_NO_QLINEAR_AVERAGE_POOL, V(0, 23), PF_NEWEST},
+    {PF_NO_NHWC_MAX_POOL, V(0, 23), PF_NEWEST},
+};
+static const pf_version tract_measured[] = {V(0, 23)};
+
 #define TABLES(name) LIST(name##_eras), LIST(name##_quirks), LIST(name##_measured)
 
 static const pf_runtime runtimes[] = {
@@ -122,6 +160,8 @@ static const pf_runtime runtimes[] = {
     {"openvino", "OpenVINO, CPU plugin", "ov", true, TABLES(openvino)},
     {"opencv", "OpenCV DNN", "cv2", true, TABLES(opencv)},
     {"tvm", "Apache TVM, Relax front end and LLVM", "apache-tvm", true, TABLES(tvm)},
+    {"mnn", "MNN, CPU back end", NULL, false, TABLES(mnn)},
+    {"tract", "tract", NULL, false, TABLES(tract)},
 };
 
 size_t pf_runtime_count(void)

@@ -32,10 +32,10 @@ pf_quirks pf_target_quirks(size_t target)
 {
     const pf_runtime *runtime = pf_target_runtime(target);
     pf_version version = pf_target_era(target)->first;
-    pf_quirks quirks = 0;
+    pf_quirks quirks = {0};
     for (size_t i = 0; i < runtime->quirk_count; i++)
         if (runtime->quirks[i].first <= version && version <= runtime->quirks[i].last)
-            quirks |= (pf_quirks)1 << runtime->quirks[i].quirk;
+            pf_quirks_add(&quirks, runtime->quirks[i].quirk);
     return quirks;
 }
 

@@ -55,17 +55,27 @@ static void fuse_pad(pf_view *view)
     view->fused = true;
 }
 
+static void mirror_pads(pf_view *view)
+{
+    for (size_t i = 0; i < view->pool.rank; i++) {
+        pf_axis *axis = &view->pool.axes[i];
+        if (axis->pad_end != axis->pad_begin)
+            view->misread = PF_CAUSE_MISREAD_PADS;
+        axis->pad_end = axis->pad_begin;
+    }
+}
+
 static void misread_attributes(pf_view *view)
 {
     pf_intent *pool = &view->pool;
-    pf_axis *first = &pool->axes[0];
-    if (pool->auto_pad == PF_PAD_VALID && pf_has(view->quirks, PF_VALID_IGNORES_CEIL))
+    if ((pool->auto_pad == PF_PAD_VALID && pf_has(view->quirks, PF_VALID_IGNORES_CEIL)) ||
+        (pool->rank == 3 && pf_has(view->quirks, PF_IGNORES_CEIL_IN_3D)))
         pool->ceil_mode = false;
-    if (pool->rank == 1 && pf_has(view->quirks, PF_MIRRORS_PAD_IN_1D) &&
-        first->pad_end != first->pad_begin) {
-        first->pad_end = first->pad_begin;
-        view->misread = PF_CAUSE_MISREAD_PADS;
-    }
+    if (pool->auto_pad == PF_PAD_SAME_LOWER && pf_has(view->quirks, PF_SAME_LOWER_AS_UPPER))
+        pool->auto_pad = PF_PAD_SAME_UPPER;
+    if ((pool->rank == 1 && pf_has(view->quirks, PF_MIRRORS_PAD_IN_1D)) ||
+        (pool->rank == 3 && pf_has(view->quirks, PF_MIRRORS_PAD_IN_3D)))
+        mirror_pads(view);
     bool ignores = pf_has(view->quirks, PF_IGNORES_DILATIONS) ||
                    (pool->kind == PF_AVERAGE && pf_has(view->quirks, PF_AVERAGE_IGNORES_DILATIONS));
     if (ignores && pf_intent_is_dilated(pool)) {
@@ -226,13 +236,18 @@ static void bound_divisor(const pf_view *view, size_t axis, pf_line *line, int64
     pf_axis *own = &line->rule.axes[0];
     int64_t last_start = (line->windows - 1) * own->stride - own->pad_begin;
     int64_t overhang = pf_max(last_start + pf_axis_span(own) - size, 0);
-    line->rule.count_include_pad = view->counting != PF_COUNT_DATA;
-    if (view->counting == PF_COUNT_DATA)
+    pf_counting counting = view->counting;
+    if (view->divides && view->pool.rank == 3 && pf_has(view->quirks, PF_FIXED_COUNTING_IN_3D))
+        counting = axis == 0 ? PF_COUNT_DATA : PF_COUNT_PADS;
+    line->rule.count_include_pad = counting != PF_COUNT_DATA;
+    if (counting == PF_COUNT_DATA)
         own->pad_end = 0;
-    else if (view->counting == PF_COUNT_KERNEL)
+    else if (counting == PF_COUNT_KERNEL)
         own->pad_end = overhang;
-    else if (view->counting == PF_COUNT_WRONG_PAD)
+    else if (counting == PF_COUNT_WRONG_PAD)
         own->pad_end = wrong_pad(view, axis, own);
+    else if (pf_has(view->quirks, PF_CLIPS_WITH_BEGIN_PAD))
+        own->pad_end = own->pad_begin;
     own->pad_end = pf_min(own->pad_end, overhang);
 }
 
@@ -252,6 +267,8 @@ pf_line pf_view_line(const pf_view *view, size_t axis, int64_t size)
         line.windows = count_windows(view, &line.rule, size);
         if (pf_has(view->quirks, PF_DROPS_BY_END_PAD))
             drop_by_end_pad(&line, size);
+        if (pf_has(view->quirks, PF_ALWAYS_ONE_WINDOW))
+            line.windows = pf_max(line.windows, 1);
     }
     line.refusal = refusal_at(view, &line, size);
     bound_divisor(view, axis, &line, size);

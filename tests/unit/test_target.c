@@ -68,14 +68,14 @@ static void quirks_begin_and_end_with_targets(void **state)
 {
     (void)state;
     assert_true(pf_target_count() <= PF_MAX_TARGETS);
-    pf_quirks used = 0;
     for (size_t i = 0; i < pf_runtime_count(); i++)
         for (size_t j = 0; j < pf_runtime_at(i)->quirk_count; j++)
             assert_true(bounds_an_era(pf_runtime_at(i), &pf_runtime_at(i)->quirks[j]));
-    for (size_t target = 0; target < pf_target_count(); target++)
-        used |= pf_target_quirks(target);
     for (pf_quirk quirk = 0; quirk < PF_QUIRK_COUNT; quirk++) {
-        assert_true(pf_has(used, quirk));
+        bool used = false;
+        for (size_t target = 0; target < pf_target_count(); target++)
+            used |= pf_has(pf_target_quirks(target), quirk);
+        assert_true(used);
         assert_non_null(pf_quirk_description(quirk));
     }
 }
