@@ -1,1 +1,17 @@
-library_sources += files()
+library_sources += files(
+  'contraction.c',
+  'control.c',
+  'dim.c',
+  'elementwise.c',
+  'fold.c',
+  'indexing.c',
+  'infer.c',
+  'layout.c',
+  'operators.c',
+  'query.c',
+  'sources.c',
+  'spatial.c',
+  'step.c',
+  'term.c',
+  'type.c',
+)

@@ -1,0 +1,140 @@
+/* Which rule gives the outputs of which operator. */
+#include "shape/inference.h"
+
+typedef struct row {
+    pf_rule *rule;
+    const char *operators; /* separated by spaces */
+} row;
+
+static const row standard[] = {
+    {pf_rule_identity, "Identity"},
+    {pf_rule_same_shape,
+     "Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Clip Cos Cosh CumProd CumSum Elu Erf Exp "
+     "Gelu HardSigmoid HardSwish Hardmax LRN LeakyRelu Log LogSoftmax LpNormalization "
+     "MeanVarianceNormalization Mish Relu ReverseSequence RotaryEmbedding Scatter ScatterElements "
+     "ScatterND Selu Shrink Sigmoid Sign Sin Sinh Softmax Softplus Softsign Swish Tan Tanh "
+     "TensorScatter ThresholdedRelu Trilu GroupNormalization"},
+    {pf_rule_normalize,
+     "BatchNormalization InstanceNormalization LayerNormalization RMSNormalization PRelu"},
+    {pf_rule_unary, "Abs Ceil Floor Neg Not Reciprocal Round Sqrt"},
+    {pf_rule_predicate, "IsInf IsNaN"},
+    {pf_rule_arithmetic,
+     "Add BitShift BitwiseAnd BitwiseOr BitwiseXor Div Max Mean Min Mod Mul Pow Sub Sum"},
+    {pf_rule_comparison, "And Equal Greater GreaterOrEqual Less LessOrEqual Or Xor"},
+    {pf_rule_where, "Where"},
+    {pf_rule_cast, "Cast CastLike"},
+    {pf_rule_dropout, "Dropout"},
+    {pf_rule_quantize, "QuantizeLinear"},
+    {pf_rule_dequantize, "DequantizeLinear"},
+    {pf_rule_dynamic_quantize, "DynamicQuantizeLinear"},
+
+    {pf_rule_reshape, "Reshape"},
+    {pf_rule_flatten, "Flatten"},
+    {pf_rule_squeeze, "Squeeze"},
+    {pf_rule_unsqueeze, "Unsqueeze"},
+    {pf_rule_transpose, "Transpose"},
+    {pf_rule_expand, "Expand"},
+    {pf_rule_tile, "Tile"},
+    {pf_rule_concat, "Concat"},
+    {pf_rule_split, "Split"},
+    {pf_rule_depth_to_space, "DepthToSpace"},
+    {pf_rule_space_to_depth, "SpaceToDepth"},
+
+    {pf_rule_slice, "Slice"},
+    {pf_rule_pad, "Pad"},
+    {pf_rule_gather, "Gather"},
+    {pf_rule_gather_elements, "GatherElements"},
+    {pf_rule_gather_nd, "GatherND"},
+    {pf_rule_top_k, "TopK"},
+    {pf_rule_non_zero, "NonZero"},
+    {pf_rule_non_max_suppression, "NonMaxSuppression"},
+    {pf_rule_compress, "Compress"},
+    {pf_rule_one_hot, "OneHot"},
+
+    {pf_rule_constant, "Constant"},
+    {pf_rule_constant_of_shape, "ConstantOfShape"},
+    {pf_rule_shape, "Shape"},
+    {pf_rule_size, "Size"},
+    {pf_rule_range, "Range"},
+    {pf_rule_random, "RandomNormal RandomUniform"},
+    {pf_rule_random_like, "Bernoulli EyeLike RandomNormalLike RandomUniformLike"},
+    {pf_rule_window_function, "BlackmanWindow HammingWindow HannWindow"},
+
+    {pf_rule_conv, "Conv DeformConv"},
+    {pf_rule_qlinear_conv, "QLinearConv"},
+    {pf_rule_conv_integer, "ConvInteger"},
+    {pf_rule_conv_transpose, "ConvTranspose"},
+    {pf_rule_pool, "AveragePool LpPool MaxPool"},
+    {pf_rule_global_pool, "GlobalAveragePool GlobalLpPool GlobalMaxPool"},
+    {pf_rule_aten, "ATen"},
+    {pf_rule_max_unpool, "MaxUnpool"},
+    {pf_rule_resize, "Resize Upsample"},
+    {pf_rule_roi_pool, "MaxRoiPool RoiAlign"},
+    {pf_rule_grid_sample, "GridSample"},
+    {pf_rule_affine_grid, "AffineGrid"},
+    {pf_rule_col2im, "Col2Im"},
+
+    {pf_rule_reduce, "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean "
+                     "ReduceMin ReduceProd ReduceSum ReduceSumSquare"},
+    {pf_rule_arg_reduce, "ArgMax ArgMin"},
+    {pf_rule_mat_mul, "MatMul"},
+    {pf_rule_qlinear_mat_mul, "QLinearMatMul"},
+    {pf_rule_mat_mul_integer, "MatMulInteger"},
+    {pf_rule_gemm, "Gemm"},
+    {pf_rule_einsum, "Einsum"},
+    {pf_rule_recurrent, "GRU LSTM RNN"},
+    {pf_rule_attention, "Attention"},
+    {pf_rule_stft, "STFT"},
+    {pf_rule_dft, "DFT"},
+
+    {pf_rule_if, "If"},
+    {pf_rule_loop, "Loop"},
+    {pf_rule_scan, "Scan"},
+};
+
+static const row microsoft[] = {
+    {pf_rule_same_shape,
+     "BiasGelu FastGelu Gelu QLinearLeakyRelu QLinearSigmoid QLinearSoftmax QuickGelu"},
+    {pf_rule_quantize, "QuantizeLinear"},
+    {pf_rule_dequantize, "DequantizeLinear"},
+    {pf_rule_qlinear_binary, "QLinearAdd QLinearMul"},
+    {pf_rule_qlinear_concat, "QLinearConcat"},
+    {pf_rule_conv, "FusedConv"},
+    {pf_rule_qlinear_conv, "QLinearConv"},
+    {pf_rule_pool, "NhwcMaxPool QLinearAveragePool"},
+    {pf_rule_global_pool, "QLinearGlobalAveragePool"},
+    {pf_rule_grid_sample, "GridSample"},
+    {pf_rule_gemm, "FusedGemm"},
+    {pf_rule_qgemm, "QGemm"},
+};
+
+static const row aten = {pf_rule_aten, ""};
+
+static void index_rows(pf_arena *arena, pf_map *map, const row *rows, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        for (const char *name = rows[i].operators; *name;) {
+            size_t length = strcspn(name, " ");
+            *pf_map_slot_bytes(arena, map, name, length) = (void *)&rows[i];
+            name += length + (name[length] == ' ');
+        }
+    }
+}
+
+void pf_rules_index(pf_inference *inference)
+{
+    index_rows(inference->scratch, &inference->standard_rules, standard, PF_COUNT(standard));
+    index_rows(inference->scratch, &inference->microsoft_rules, microsoft, PF_COUNT(microsoft));
+}
+
+pf_rule *pf_rule_for(const pf_inference *inference, const Onnx__NodeProto *node)
+{
+    const row *found = NULL;
+    if (pf_is_standard_domain(node->domain))
+        found = pf_map_get(&inference->standard_rules, pf_or_empty(node->op_type));
+    else if (pf_equal(node->domain, "com.microsoft"))
+        found = pf_map_get(&inference->microsoft_rules, pf_or_empty(node->op_type));
+    else if (pf_equal(node->domain, "org.pytorch.aten"))
+        found = &aten;
+    return found ? found->rule : NULL;
+}
