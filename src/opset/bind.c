@@ -74,7 +74,7 @@ static void find_generics(binder *state, int64_t opset)
 {
     for (size_t i = 0; i < state->graph->scopes.count; i++) {
         PF_EACH_NODE(node, state->graph->scopes.items[i]) {
-            if (!pf_has_references(node->proto) || !pf_step_next(node, opset, NULL))
+            if (!pf_has_references(node->proto) || !pf_upgrade_next(node, opset, NULL))
                 continue;
             for (size_t j = 0; j < node->proto->n_attribute; j++)
                 note_reference(state, node, node->proto->attribute[j]);
@@ -189,7 +189,7 @@ static void bind_nodes(binder *state, const pf_scope *scope, Onnx__NodeProto **n
     }
 }
 
-bool pf_bind_references(pf_graph *graph, int64_t opset, bool *bound, pf_error *error)
+bool pf_upgrade_bind(pf_graph *graph, int64_t opset, bool *bound, pf_error *error)
 {
     pf_model *model = graph->model;
     binder state = {.graph = graph, .arena = graph->arena};

@@ -37,24 +37,24 @@ static bool move_required_ints(pf_carry *carry, const char *name, size_t slot)
     return true;
 }
 
-bool pf_step_axes(pf_carry *carry)
+bool pf_upgrade_axes(pf_carry *carry)
 {
     move_optional_ints(carry, "axes", 1);
     return true;
 }
 
-bool pf_step_unsqueeze(pf_carry *carry)
+bool pf_upgrade_unsqueeze(pf_carry *carry)
 {
     return move_required_ints(carry, "axes", 1);
 }
 
-bool pf_step_split(pf_carry *carry)
+bool pf_upgrade_split(pf_carry *carry)
 {
     move_optional_ints(carry, "split", 1);
     return true;
 }
 
-bool pf_step_slice(pf_carry *carry)
+bool pf_upgrade_slice(pf_carry *carry)
 {
     if (!move_required_ints(carry, "starts", 1) || !move_required_ints(carry, "ends", 2))
         return false;
@@ -62,7 +62,7 @@ bool pf_step_slice(pf_carry *carry)
     return true;
 }
 
-bool pf_step_top_k(pf_carry *carry)
+bool pf_upgrade_top_k(pf_carry *carry)
 {
     if (!require(carry, "k"))
         return false;
@@ -83,14 +83,14 @@ static void move_bound(pf_carry *carry, const char *name, size_t slot, float old
     pf_attribute_remove(carry->arena, carry->node, name);
 }
 
-bool pf_step_clip(pf_carry *carry)
+bool pf_upgrade_clip(pf_carry *carry)
 {
     move_bound(carry, "min", 1, -FLT_MAX);
     move_bound(carry, "max", 2, FLT_MAX);
     return true;
 }
 
-bool pf_step_pad(pf_carry *carry)
+bool pf_upgrade_pad(pf_carry *carry)
 {
     if (!move_required_ints(carry, "pads", 1))
         return false;
@@ -104,7 +104,7 @@ bool pf_step_pad(pf_carry *carry)
 }
 
 /* The default changed too, from 1 to -2, so the axis is always written. */
-bool pf_step_dft(pf_carry *carry)
+bool pf_upgrade_dft(pf_carry *carry)
 {
     int64_t axis = pf_attribute_int(carry->node, "axis", 1);
     Onnx__TensorProto *scalar = pf_tensor_of_ints(carry->arena, PF_INT64, (pf_ints){0}, &axis);

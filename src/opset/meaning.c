@@ -2,7 +2,7 @@
 #include "opset/step.h"
 
 /* These operators used to see their input as a matrix, split at `axis`. Now they see one axis. */
-bool pf_step_softmax(pf_carry *carry)
+bool pf_upgrade_softmax(pf_carry *carry)
 {
     int64_t axis = pf_attribute_int(carry->node, "axis", 1);
     int64_t rank = pf_value_rank(carry->original->inputs[0]);
@@ -30,13 +30,13 @@ static void detach_mask(pf_carry *carry, bool is_boolean)
     PF_PATCH_ADD(carry->patch, "Expand", "mask", zero, shape)->output[0] = mask->name;
 }
 
-bool pf_step_dropout_mask_type(pf_carry *carry)
+bool pf_upgrade_dropout_mask_type(pf_carry *carry)
 {
     detach_mask(carry, false);
     return true;
 }
 
-bool pf_step_dropout_ratio(pf_carry *carry)
+bool pf_upgrade_dropout_ratio(pf_carry *carry)
 {
     detach_mask(carry, true);
     if (!pf_attribute_find(carry->node, "ratio"))
@@ -50,14 +50,14 @@ bool pf_step_dropout_ratio(pf_carry *carry)
     return true;
 }
 
-bool pf_step_erf(pf_carry *carry)
+bool pf_upgrade_erf(pf_carry *carry)
 {
     int32_t element = pf_value_element(carry->original->inputs[0]);
     return element == PF_UNDEFINED || pf_element_is_real(element) ||
            pf_carry_refuse(carry, "from opset 13, Erf takes no integers");
 }
 
-bool pf_step_grid_sample(pf_carry *carry)
+bool pf_upgrade_grid_sample(pf_carry *carry)
 {
     /* Linear is the default under both names, and some readers know only the old one. */
     if (pf_attribute_is(carry->node, "mode", "bilinear", "bilinear"))
@@ -67,21 +67,21 @@ bool pf_step_grid_sample(pf_carry *carry)
     return true;
 }
 
-bool pf_step_roi_align(pf_carry *carry)
+bool pf_upgrade_roi_align(pf_carry *carry)
 {
     pf_attribute_set_string(carry->arena, carry->node, "coordinate_transformation_mode",
                             "output_half_pixel");
     return true;
 }
 
-bool pf_step_scatter(pf_carry *carry)
+bool pf_upgrade_scatter(pf_carry *carry)
 {
     carry->node->op_type = "ScatterElements";
     return true;
 }
 
 /* Without a list of sizes, the number of parts must now be stated. */
-bool pf_step_split_evenly(pf_carry *carry)
+bool pf_upgrade_split_evenly(pf_carry *carry)
 {
     Onnx__NodeProto *node = carry->node;
     if (node->n_input > 1 && *node->input[1])

@@ -24,7 +24,7 @@ static bool is_training(const pf_node *node)
 }
 
 /* With spatial=0 each cell of a sample has its own parameters, as if it were a channel. */
-bool pf_step_batch_norm_spatial(pf_carry *carry)
+bool pf_upgrade_batch_norm_spatial(pf_carry *carry)
 {
     Onnx__NodeProto *node = carry->node;
     bool per_cell = pf_attribute_int(node, "spatial", 1) == 0;
@@ -44,7 +44,7 @@ bool pf_step_batch_norm_spatial(pf_carry *carry)
     return true;
 }
 
-bool pf_step_batch_norm_training(pf_carry *carry)
+bool pf_upgrade_batch_norm_training(pf_carry *carry)
 {
     Onnx__NodeProto *node = carry->node;
     if (!is_training(carry->original)) {
@@ -64,7 +64,7 @@ bool pf_step_batch_norm_training(pf_carry *carry)
 }
 
 /* Scale and bias had one value for each group. Now each channel of the group repeats it. */
-bool pf_step_group_norm(pf_carry *carry)
+bool pf_upgrade_group_norm(pf_carry *carry)
 {
     Onnx__NodeProto *node = carry->node;
     if (!require_inputs(carry, 3))

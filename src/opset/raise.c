@@ -90,7 +90,7 @@ static pf_nodes survey(raiser *job)
                 refuse(job, node,
                        pf_format(job->arena, "opset %" PRId64 " of ONNX has no such operator",
                                  scope->opset));
-            else if (pf_step_next(node, job->opset, NULL))
+            else if (pf_upgrade_next(node, job->opset, NULL))
                 PF_PUSH(job->arena, &changing, node);
         }
     }
@@ -104,7 +104,7 @@ static bool take_steps(pf_carry *carry, int64_t opset)
         return pf_carry_refuse(carry, "it refers to an attribute whose value cannot be put in");
     if (!pf_node_is(node, "Scan") && (!pf_node_input(node, 0) || !pf_node_output(node, 0)))
         return pf_carry_refuse(carry, "it lacks its input or its output");
-    for (const pf_step *step = NULL; (step = pf_step_next(node, opset, step));)
+    for (const pf_upgrade *step = NULL; (step = pf_upgrade_next(node, opset, step));)
         if (!step->apply(carry))
             return false;
     return true;
@@ -197,8 +197,7 @@ bool pf_raise_opset(pf_model *model, int64_t opset, pf_arena *arena, pf_raising 
 
     model->changed = true;
     bool bound;
-    if (!pf_bind_references(job.graph, opset, &bound, error) ||
-        (bound && !index_model(&job, error)))
+    if (!pf_upgrade_bind(job.graph, opset, &bound, error) || (bound && !index_model(&job, error)))
         return false;
     pf_nodes changing = survey(&job);
     if (changing.count > 0 && !pf_infer_shapes(job.graph, error))

@@ -39,7 +39,7 @@ static const char *add_scales(pf_carry *carry, const char *role, const double *v
                            pf_tensor_of_reals(carry->arena, PF_FLOAT, dims, values));
 }
 
-bool pf_step_upsample_scales(pf_carry *carry)
+bool pf_upgrade_upsample_scales(pf_carry *carry)
 {
     const Onnx__AttributeProto *scales = pf_attribute_find(carry->node, "scales");
     if (!scales)
@@ -53,7 +53,7 @@ bool pf_step_upsample_scales(pf_carry *carry)
     return true;
 }
 
-bool pf_step_upsample(pf_carry *carry)
+bool pf_upgrade_upsample(pf_carry *carry)
 {
     if (!require_scales(carry))
         return false;
@@ -76,7 +76,7 @@ static void find_directions(const pf_carry *carry, bool *shrinks, bool *grows)
 
 /* Nearest sampling rounded up on an axis that shrinks and down on one that grows. A node now has
  * one rounding, so where both can occur there is one Resize for each. */
-bool pf_step_resize_coordinates(pf_carry *carry)
+bool pf_upgrade_resize_coordinates(pf_carry *carry)
 {
     Onnx__NodeProto *node = carry->node;
     if (!require_scales(carry))
@@ -113,7 +113,7 @@ static bool replace_tf_coordinates(pf_carry *carry)
 }
 
 /* Of scales and sizes, the unused one was an empty tensor. Now it must be left out. */
-bool pf_step_resize_optional(pf_carry *carry)
+bool pf_upgrade_resize_optional(pf_carry *carry)
 {
     Onnx__NodeProto *node = carry->node;
     const pf_value *sizes = pf_node_input(carry->original, SIZES);

@@ -122,7 +122,7 @@ static bool has_room_to_nest(const pf_node *node)
     return 2 * levels <= PF_LIMIT_SUBGRAPH_DEPTH;
 }
 
-bool pf_step_scan(pf_carry *carry)
+bool pf_upgrade_scan(pf_carry *carry)
 {
     Onnx__NodeProto *node = carry->node;
     const Onnx__AttributeProto *old_body = pf_attribute_find(node, "body");

@@ -17,16 +17,16 @@ typedef struct pf_carry {
 } pf_carry;
 
 /* Returns false to refuse the node, by way of pf_carry_refuse. */
-typedef bool pf_step_function(pf_carry *carry);
+typedef bool pf_upgrade_function(pf_carry *carry);
 
-typedef struct pf_step {
+typedef struct pf_upgrade {
     const char *op_type;
     int64_t opset; /* the first with the new signature or meaning */
-    pf_step_function *apply;
-} pf_step;
+    pf_upgrade_function *apply;
+} pf_upgrade;
 
 /* The next step after `previous`, which may be NULL, that a node needs to reach `opset`. */
-const pf_step *pf_step_next(const pf_node *node, int64_t opset, const pf_step *previous);
+const pf_upgrade *pf_upgrade_next(const pf_node *node, int64_t opset, const pf_upgrade *previous);
 
 bool pf_carry_refuse(pf_carry *carry, const char *format, ...) PF_PRINTF(2, 3);
 
@@ -47,17 +47,19 @@ const char *pf_carry_scalar(pf_carry *carry, const char *role, float value);
 void pf_carry_flattened(pf_carry *carry, int64_t axis);
 
 /* inputs.c: an attribute becomes an input. */
-pf_step_function pf_step_axes, pf_step_clip, pf_step_dft, pf_step_pad, pf_step_slice, pf_step_split,
-    pf_step_top_k, pf_step_unsqueeze;
+pf_upgrade_function pf_upgrade_axes, pf_upgrade_clip, pf_upgrade_dft, pf_upgrade_pad,
+    pf_upgrade_slice, pf_upgrade_split, pf_upgrade_top_k, pf_upgrade_unsqueeze;
 /* meaning.c */
-pf_step_function pf_step_dropout_mask_type, pf_step_dropout_ratio, pf_step_erf, pf_step_grid_sample,
-    pf_step_roi_align, pf_step_scatter, pf_step_softmax, pf_step_split_evenly;
+pf_upgrade_function pf_upgrade_dropout_mask_type, pf_upgrade_dropout_ratio, pf_upgrade_erf,
+    pf_upgrade_grid_sample, pf_upgrade_roi_align, pf_upgrade_scatter, pf_upgrade_softmax,
+    pf_upgrade_split_evenly;
 /* normalise.c */
-pf_step_function pf_step_batch_norm_spatial, pf_step_batch_norm_training, pf_step_group_norm;
+pf_upgrade_function pf_upgrade_batch_norm_spatial, pf_upgrade_batch_norm_training,
+    pf_upgrade_group_norm;
 /* resize.c */
-pf_step_function pf_step_resize_coordinates, pf_step_resize_optional, pf_step_upsample,
-    pf_step_upsample_scales;
+pf_upgrade_function pf_upgrade_resize_coordinates, pf_upgrade_resize_optional, pf_upgrade_upsample,
+    pf_upgrade_upsample_scales;
 /* scan.c */
-pf_step_function pf_step_scan;
+pf_upgrade_function pf_upgrade_scan;
 
 #endif
