@@ -1,0 +1,92 @@
+"""The upgrader's tables, held against the schemas in the onnx package."""
+
+import re
+from collections import defaultdict
+from itertools import pairwise
+from pathlib import Path
+
+import onnx
+from opset_cases import CASES
+
+SOURCE = Path(__file__).parents[2] / "src" / "opset"
+OLDEST, NEWEST = 7, 22
+
+SCHEMAS = defaultdict(dict)
+for each in onnx.defs.get_all_schemas_with_history():
+    if each.domain == "" and each.since_version <= NEWEST:
+        SCHEMAS[each.name][each.since_version] = each
+CHANGES = {
+    (name, new): (versions[old], versions[new])
+    for name, versions in SCHEMAS.items()
+    for old, new in pairwise(sorted(versions))
+    if new > OLDEST
+}
+STEPS = [
+    (name, int(opset))
+    for name, opset in re.findall(r'\{"(\w+)", (\d+), pf_upgrade', (SOURCE / "table.c").read_text())
+]
+HARMLESS = [
+    (name, int(opset))
+    for opset, names in re.findall(r"^(\d+) (.*)", (SOURCE / "harmless.txt").read_text(), re.M)
+    for name in names.split()
+]
+
+
+def test_each_change_is_either_handled_or_harmless():
+    assert sorted(STEPS + HARMLESS) == sorted(CHANGES)
+
+
+def test_the_steps_of_an_operator_are_in_order():
+    assert sorted(STEPS) == STEPS
+
+
+def element_types(schema, parameter):
+    allowed = {each.type_param_str: each.allowed_type_strs for each in schema.type_constraints}
+    return set(allowed.get(parameter.type_str, [parameter.type_str]))
+
+
+def breaks(old, new):
+    """What a schema can show of the ways in which an old node may stop being valid."""
+    options = onnx.defs.OpSchema.FormalParameterOption
+    if new.deprecated:
+        yield "deprecated"
+    for name, attribute in old.attributes.items():
+        if name not in new.attributes:
+            yield f"lost {name}"
+        elif attribute.default_value != new.attributes[name].default_value:
+            yield f"another default for {name}"
+    for name, attribute in new.attributes.items():
+        if attribute.required and not (name in old.attributes and old.attributes[name].required):
+            yield f"requires {name}"
+    for before, after in ((old.inputs, new.inputs), (old.outputs, new.outputs)):
+        if len(after) < len(before) or any(
+            added.option != options.Optional for added in after[len(before) :]
+        ):
+            yield "other inputs or outputs"
+        for was, now in zip(before, after, strict=False):
+            if element_types(old, was) - element_types(new, now):
+                yield f"fewer types for {was.name}"
+
+
+def test_no_harmless_change_breaks_a_signature():
+    broken = {change: [*breaks(*CHANGES[change])] for change in CHANGES}
+    assert sorted(broken["Clip", 11]) == ["lost max", "lost min"]
+    assert {change: broken[change] for change in HARMLESS if broken[change]} == {}
+
+
+def test_the_known_operators_are_those_of_onnx():
+    table = (SOURCE / "operators.c").read_text().split("releases[] = {")[1].split("};")[0]
+    listed = {
+        name: int(opset)
+        for opset, names in re.findall(r"\{(\d+),([^}]*)\}", table)
+        for name in re.findall(r"\w+", names)
+    }
+    assert listed == {name: max(OLDEST, min(versions)) for name, versions in SCHEMAS.items()}
+
+
+def test_each_step_has_a_case_from_before_it():
+    oldest = defaultdict(lambda: NEWEST)
+    for case in CASES.values():
+        for node in case.model().graph.node:
+            oldest[node.op_type] = min(oldest[node.op_type], case.opset)
+    assert [(name, opset) for name, opset in STEPS if oldest[name] >= opset] == []
