@@ -1,4 +1,4 @@
-/* Forms: the ways of writing an intent as nodes. */
+/* Forms: the ways of writing an intent as nodes. docs/forms.md describes each. */
 #ifndef POOLFIX_FORM_FORM_H
 #define POOLFIX_FORM_FORM_H
 
@@ -12,17 +12,37 @@ typedef struct pf_draft {
     int64_t opset;
     pf_usage usage;              /* for the prediction */
     bool relies_on[PF_MAX_AXES]; /* the axes on which it is right at the present size only */
-    Onnx__NodeProto *marked;     /* carries the record */
+    Onnx__NodeProto *marked;     /* carries the record; by default, whatever gives the output */
 } pf_draft;
 
+typedef enum pf_family {
+    PF_FAMILY_ATTRIBUTES, /* the pool node alone */
+    PF_FAMILY_PAD,        /* no pool node has ceil_mode or pads */
+    PF_FAMILY_MIXED,
+} pf_family;
+
+/* A record is trusted only while its form, written again, gives the nodes in the file. So a
+ * released form never changes what it writes, and reads nothing but the intent, the operand's
+ * element type and layout, the opset, and sizes that it gets from pf_draft_rely_on. */
 typedef struct pf_form {
-    const char *name; /* stored in records, so never changed or reused */
+    const char *name;
+    pf_family family;
     /* Adds the nodes, or returns false if the form cannot express this pool. */
     bool (*write)(pf_draft *draft);
 } pf_form;
 
-typedef struct pf_recipe {
-    const pf_form *form;
-} pf_recipe;
+/* From the cheapest to the dearest; NULL past the last. */
+const pf_form *pf_form_at(size_t index);
+const pf_form *pf_form_named(const char *name);
+
+/* Why no form may touch this pool, or NULL. */
+const char *pf_form_obstacle(const pf_pool *pool);
+
+/* Writes the form into a new draft, with its record. `pool` must outlive the draft. */
+bool pf_form_write(const pf_form *form, const pf_pool *pool, pf_arena *arena, pf_draft *draft);
+
+/* A patch that turns the zeros of the user's Pad in front into -0.0, which is the same number but
+ * not the bytes that a runtime looks for before it fuses the Pad into the pool. */
+bool pf_form_guard_front_pad(const pf_pool *pool, pf_arena *arena, pf_patch *patch);
 
 #endif

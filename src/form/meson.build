@@ -1,1 +1,18 @@
-library_sources += files()
+library_sources += files(
+  'ceil.c',
+  'counted.c',
+  'draft.c',
+  'edge.c',
+  'floor.c',
+  'form.c',
+  'geometry.c',
+  'pad.c',
+  'pad_end.c',
+  'pad_floor.c',
+  'record.c',
+  'renumber.c',
+  'renumbered.c',
+  'rescale.c',
+  'shifted.c',
+  'sized.c',
+)

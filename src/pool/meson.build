@@ -1,1 +1,1 @@
-library_sources += files('intent.c', 'operator.c')
+library_sources += files('intent.c', 'operator.c', 'pool.c')

@@ -228,6 +228,9 @@ void pf_intent_write(const pf_intent *intent, int64_t opset, Onnx__NodeProto *no
 {
     write_axes(intent, node, arena);
     write_flag(arena, node, "ceil_mode", intent->ceil_mode);
+    /* Where this operator has no such attribute, some runtimes assume ceil_mode. */
+    if (pf_operator_of(node) == PF_OP_QLINEAR_AVERAGE_POOL)
+        pf_attribute_set_int(arena, node, "ceil_mode", intent->ceil_mode);
     write_flag(arena, node, "count_include_pad", intent->count_include_pad);
     write_flag(arena, node, "storage_order", intent->indices == PF_INDICES_COLUMN_MAJOR);
     if (intent->kind == PF_LP && opset == 1)

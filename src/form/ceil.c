@@ -1,0 +1,24 @@
+/* ceil_mode itself. Without pads count_include_pad means nothing, so it is cleared: it only leads
+ * runtimes to count the cells that ceil_mode adds. */
+#include "form/forms.h"
+
+enum {
+    OPSET_WITH_CEIL_MODE = 10,
+    OPSET_WITH_PYTORCHS_RULE = 22,
+};
+
+static bool write_ceil(pf_draft *draft)
+{
+    pf_intent meant;
+    if (!pf_draft_strided(draft, &meant) || !meant.ceil_mode || meant.divisor != 0 ||
+        draft->opset < OPSET_WITH_CEIL_MODE)
+        return false;
+    /* Before that opset, ONNX keeps a last window that starts past the input. */
+    for (size_t i = 0; draft->opset < OPSET_WITH_PYTORCHS_RULE && i < meant.rank; i++)
+        if (meant.axes[i].pad_end + meant.axes[i].stride > pf_axis_span(&meant.axes[i]))
+            return false;
+    meant.count_include_pad = meant.count_include_pad && pf_intent_has_pads(&meant);
+    return pf_draft_finish(draft, pf_draft_pool(draft, pf_draft_input(draft), &meant));
+}
+
+const pf_form pf_ceil_form = {"ceil", PF_FAMILY_ATTRIBUTES, write_ceil};

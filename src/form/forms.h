@@ -1,0 +1,18 @@
+/* Every form, for the list in form.c. */
+#ifndef POOLFIX_FORM_FORMS_H
+#define POOLFIX_FORM_FORMS_H
+
+#include "form/draft.h"
+
+extern const pf_form pf_floor_form;
+extern const pf_form pf_sized_form;
+extern const pf_form pf_ceil_form;
+extern const pf_form pf_renumbered_form;
+extern const pf_form pf_counted_form;
+extern const pf_form pf_pad_floor_form;
+extern const pf_form pf_edge_form;
+extern const pf_form pf_pad_end_form;
+extern const pf_form pf_pad_form;
+extern const pf_form pf_shifted_form;
+
+#endif

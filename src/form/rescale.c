@@ -1,0 +1,221 @@
+/* Averages that divide by the whole kernel, and the correction that gives PyTorch's divisors. */
+#include "form/draft.h"
+
+enum {
+    MAX_PLANE_FACTORS = 1 << 14, /* beyond this, one constant per axis */
+    MAX_AXIS_FACTORS = 1 << 16,  /* beyond this, the divisors are computed when the model runs */
+};
+
+/* Per axis, kernel over divisor for each window. One factor of 1 stands for all of an axis. */
+typedef struct factors {
+    int64_t counts[PF_MAX_AXES];
+    const double *values[PF_MAX_AXES];
+} factors;
+
+static bool needs_factors(const pf_intent *meant, size_t axis)
+{
+    return meant->divisor == 0 && !pf_divides_by_kernel(meant, axis);
+}
+
+static bool factors_are_known(const pf_draft *draft, const pf_intent *meant)
+{
+    for (size_t i = 0; i < meant->rank; i++) {
+        int64_t size = draft->pool->operand.sizes[i];
+        if (needs_factors(meant, i) &&
+            (size == PF_DYNAMIC || pf_window_count(meant, i, size) > MAX_AXIS_FACTORS))
+            return false;
+    }
+    return true;
+}
+
+/* False if some window has nothing to divide by. */
+static bool find_factors(pf_draft *draft, const pf_intent *meant, size_t axis, factors *found)
+{
+    static const double one = 1;
+    found->counts[axis] = 1;
+    found->values[axis] = &one;
+    if (!needs_factors(meant, axis))
+        return true;
+    int64_t size = pf_draft_rely_on(draft, axis), count = pf_window_count(meant, axis, size);
+    double *values = PF_NEW_ARRAY(draft->patch.arena, double, (size_t)count);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t divisor = pf_window_at(meant, axis, size, i).divisor;
+        if (divisor < 1)
+            return false;
+        values[i] = (double)meant->axes[axis].kernel / (double)divisor;
+        if (divisor != meant->axes[axis].kernel) {
+            found->counts[axis] = count;
+            found->values[axis] = values;
+        }
+    }
+    return true;
+}
+
+static int32_t real_element(const pf_draft *draft)
+{
+    const pf_pool *pool = draft->pool;
+    if (pool->dequantize)
+        return pool->dequantized_element;
+    return pf_draft_is_quantized(draft) ? PF_FLOAT : pool->operand.element;
+}
+
+/* A node with the scale and zero point of a quantized pool's output. */
+static const char *requantize(pf_draft *draft, const char *op_type, const char *input)
+{
+    const pf_pool *pool = draft->pool;
+    const pf_node *owner = pool->quantize ? pool->quantize : pool->node;
+    size_t first = pool->quantize ? 1 : 3;
+    const pf_value *scale = pf_node_input(owner, first), *zero = pf_node_input(owner, first + 1);
+    const char *role = pf_format(draft->patch.arena, "%s_pooled", op_type);
+    return PF_PATCH_ADD(&draft->patch, op_type, role, input, scale ? scale->name : NULL,
+                        zero ? zero->name : NULL)
+        ->output[0];
+}
+
+/* The pool of a quantized model still gives integers, so that the runtime can fuse it. */
+static const char *to_real(pf_draft *draft, const char *pooled)
+{
+    if (draft->pool->quantize)
+        pooled = requantize(draft, "QuantizeLinear", pooled);
+    return pf_draft_is_quantized(draft) ? requantize(draft, "DequantizeLinear", pooled) : pooled;
+}
+
+static bool finish_real(pf_draft *draft, const char *result)
+{
+    if (draft->pool->op == PF_OP_QLINEAR_AVERAGE_POOL)
+        result = requantize(draft, "QuantizeLinear", result);
+    return pf_draft_finish(draft, (pf_stream){.name = result});
+}
+
+/* Multiplies by `scale` and by the factors of axes `first` to `end`, as one constant. */
+static const char *multiply(pf_draft *draft, const char *input, const factors *all, size_t first,
+                            size_t end, double scale)
+{
+    pf_patch *patch = &draft->patch;
+    int64_t dims[PF_MAX_AXES + 2] = {1, 1, 1, 1, 1}, count = 1;
+    for (size_t i = first; i < end; i++)
+        count *= dims[pf_tensor_axis(&draft->pool->operand, i)] = all->counts[i];
+    double *values = PF_NEW_ARRAY(patch->arena, double, (size_t)count);
+    for (int64_t cell = 0; cell < count; cell++) {
+        values[cell] = scale;
+        for (int64_t i = (int64_t)end - 1, rest = cell; i >= (int64_t)first; i--) {
+            values[cell] *= all->values[i][rest % all->counts[i]];
+            rest /= all->counts[i];
+        }
+    }
+    const pf_ints shape = {dims, count > 1 ? draft->pool->intent.rank + 2 : 0};
+    const char *constant = pf_patch_tensor(
+        patch, "factors", pf_tensor_of_reals(patch->arena, real_element(draft), shape, values));
+    return PF_PATCH_ADD(patch, "Mul", "rescale", input, constant)->output[0];
+}
+
+static bool is_one(const factors *all, size_t axis)
+{
+    return all->counts[axis] == 1 && all->values[axis][0] == 1;
+}
+
+static bool rescale_by_constants(pf_draft *draft, const pf_intent *meant, pf_stream pooled)
+{
+    factors all;
+    double kernel_cells = 1;
+    int64_t plane = 1;
+    bool all_one = true;
+    for (size_t i = 0; i < meant->rank; i++) {
+        if (!find_factors(draft, meant, i, &all))
+            return false;
+        kernel_cells *= (double)meant->axes[i].kernel;
+        plane *= all.counts[i];
+        all_one = all_one && is_one(&all, i);
+    }
+    double scale = meant->divisor != 0 ? kernel_cells / (double)meant->divisor : 1;
+    if (all_one && scale == 1)
+        return pf_draft_finish(draft, pooled);
+
+    const char *result = to_real(draft, pooled.name);
+    if (plane <= MAX_PLANE_FACTORS)
+        return finish_real(draft, multiply(draft, result, &all, 0, meant->rank, scale));
+    for (size_t i = 0; i < meant->rank; i++)
+        if (!is_one(&all, i))
+            result = multiply(draft, result, &all, i, i + 1, 1);
+    return finish_real(draft, result);
+}
+
+/* One channel of ones, as large as the input. Appending a channel and taking it off again needs no
+ * Shape, which some runtimes refuse, and unlike Clip(x, 1, 1) it lets no NaN through. */
+static pf_stream ones_like_input(pf_draft *draft)
+{
+    const pf_pool *pool = draft->pool;
+    size_t rank = pool->intent.rank + 2;
+    int64_t pads[2 * (PF_MAX_AXES + 2)] = {0};
+    pads[rank + 1] = 1;
+    pf_stream ones = {.operand = pool->operand};
+    ones.operand.channels = 1;
+    ones.operand.element = real_element(draft);
+    ones.name = pf_draft_slice(draft, pool->input->name, "channel", 1, 0, 1);
+    if (pf_draft_is_quantized(draft))
+        ones.name = pf_draft_cast(draft, ones.name, "real_channel", ones.operand.element);
+    ones.name =
+        pf_draft_pad_constant(draft, ones.name, "with_ones", pads, rank, ones.operand.element, 1);
+    ones.name = pf_draft_slice(draft, ones.name, "ones", 1, 1, 2);
+    return ones;
+}
+
+/* Extends the ones over the pads that count, and takes those pads out of `floor`. */
+static pf_stream count_pads(pf_draft *draft, pf_stream ones, const pf_intent *meant,
+                            pf_intent *floor, bool explicit_pad)
+{
+    pf_intent widen = {.kind = PF_MAX, .rank = meant->rank};
+    pf_margins margins = {0};
+    for (size_t i = 0; i < meant->rank; i++) {
+        int64_t added = meant->axes[i].pad_begin + meant->axes[i].pad_end;
+        widen.axes[i] = (pf_axis){added + 1, 1, 1, added, added, 0};
+        margins.end[i] = added;
+        floor->axes[i].pad_begin = 0;
+        floor->axes[i].pad_end -= meant->axes[i].pad_end;
+    }
+    if (explicit_pad)
+        return pf_draft_pad(draft, ones, "counted_pads", PF_FILL_OTHER, &margins);
+    return pf_draft_extra_pool(draft, ones, "counted_pads", &widen);
+}
+
+static bool rescale_by_ones(pf_draft *draft, const pf_intent *meant, pf_stream pooled,
+                            bool explicit_pad)
+{
+    if (draft->pool->operand.channels_last)
+        return false;
+    pf_intent floor = pf_floor_pool(meant);
+    floor.count_include_pad = true;
+    pf_stream ones = ones_like_input(draft);
+    if (meant->count_include_pad && pf_intent_has_pads(meant))
+        ones = count_pads(draft, ones, meant, &floor, explicit_pad);
+    if (explicit_pad) {
+        const pf_margins margins = pf_take_pads(&floor);
+        ones = pf_draft_pad(draft, ones, "uncounted_pads", PF_FILL_NEGATIVE_ZERO, &margins);
+    }
+    const char *share = pf_draft_extra_pool(draft, ones, "counted_share", &floor).name;
+    const char *real = to_real(draft, pooled.name);
+    return finish_real(draft,
+                       PF_PATCH_ADD(&draft->patch, "Div", "rescale", real, share)->output[0]);
+}
+
+bool pf_draft_rescaled_average(pf_draft *draft, const pf_intent *meant, bool explicit_pad)
+{
+    if (!pf_element_is_real(real_element(draft)) || draft->opset < PF_OPSET_BROADCAST)
+        return false;
+    bool by_constants = factors_are_known(draft, meant);
+    pf_intent floor = pf_floor_pool(meant);
+    floor.count_include_pad = true;
+    for (size_t i = 0; by_constants && i < meant->rank; i++)
+        if (needs_factors(meant, i))
+            pf_draft_fit_end_pad(draft, meant, i, &floor);
+
+    pf_stream stream = pf_draft_input(draft);
+    if (explicit_pad) {
+        /* A runtime that fuses a Pad of zeros compares bytes, so -0.0 keeps this one apart. */
+        const pf_margins margins = pf_take_pads(&floor);
+        stream = pf_draft_pad(draft, stream, "Pad", PF_FILL_NEGATIVE_ZERO, &margins);
+    }
+    stream = pf_draft_pool(draft, stream, &floor);
+    return by_constants ? rescale_by_constants(draft, meant, stream)
+                        : rescale_by_ones(draft, meant, stream, explicit_pad);
+}
