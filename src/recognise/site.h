@@ -27,8 +27,12 @@ typedef enum pf_flaw {
 typedef struct pf_site {
     pf_pool pool; /* what was meant */
     pf_origin origin;
-    pf_usage usage;   /* the nodes as they stand */
-    pf_recipe recipe; /* for PF_ORIGIN_RECORD */
+    pf_usage usage; /* the nodes as they stand */
+    pf_nodes nodes; /* those that compute the pool, without the constants that they read */
+
+    /* For PF_ORIGIN_RECORD: the form, and the sizes that it relies on or else PF_DYNAMIC. */
+    const pf_form *form;
+    int64_t form_sizes[PF_MAX_AXES];
 
     pf_flaw flaw;
     const char *reason; /* the flaw in a sentence, or why the node cannot be read */

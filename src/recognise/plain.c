@@ -1,0 +1,99 @@
+/* A single node: a pooling operator that poolfix reads, or one that it can only report. */
+#include <inttypes.h>
+
+#include "form/record.h"
+#include "recognise/recognisers.h"
+#include "shape/infer.h"
+
+/* These have no windows for ceil_mode or padding to get wrong. */
+static bool is_windowless(const char *op_type)
+{
+    return strstr(op_type, "Global") || strstr(op_type, "Roi") || strstr(op_type, "ROI") ||
+           strstr(op_type, "npool");
+}
+
+/* The operator's name if it looks like a pool, else NULL. */
+static const char *foreign_pool_name(const pf_search *search, const pf_node *node)
+{
+    const char *name = pf_or_empty(node->proto->op_type);
+    if (pf_equal(name, "ATen"))
+        name = pf_attribute_string(node->proto, "operator", "", search->scratch);
+    bool is_pool = strstr(name, "Pool") || strstr(name, "pool");
+    return is_pool && !is_windowless(name) ? name : NULL;
+}
+
+static pf_reading check_input(const pf_node *node, const pf_intent *intent, pf_error *error)
+{
+    const pf_value *input = pf_node_input(node, 0);
+    int64_t rank = pf_value_rank(input);
+    if (rank != PF_UNKNOWN && rank != (int64_t)intent->rank + 2) {
+        pf_error_set(error, POOLFIX_ERROR_MODEL,
+                     "kernel_shape has length %zu, which needs an input of rank %zu, not %" PRId64,
+                     intent->rank, intent->rank + 2, rank);
+        /* A branch for another rank is no fault while it is not taken. */
+        return node->scope == node->scope->graph->main ? PF_READ_INVALID : PF_READ_UNSUPPORTED;
+    }
+    size_t first = pf_operator_channels_last(node->proto) ? 1 : 2;
+    for (size_t i = first; i < first + intent->rank; i++) {
+        if (pf_value_size(input, i) <= PF_MAX_SIZE)
+            continue;
+        pf_error_set(error, POOLFIX_ERROR_MODEL,
+                     "its input has size %" PRId64 ", at which window arithmetic would overflow",
+                     pf_value_size(input, i));
+        return PF_READ_INVALID;
+    }
+    return PF_READ;
+}
+
+static void read_node(const pf_search *search, pf_node *node, pf_site *site)
+{
+    pf_pool *pool = &site->pool;
+    pool->op = pf_operator_of(node->proto);
+    pool->input = pf_node_input(node, 0);
+    pool->output = pf_node_output(node, 0);
+    pool->operand.channels_last = pf_operator_channels_last(node->proto);
+    if (pool->intent.indices != PF_INDICES_NONE && pf_value_is_used(pf_node_output(node, 1)))
+        pool->indices = pf_node_output(node, 1);
+    else
+        pool->intent.indices = PF_INDICES_NONE;
+
+    /* Whatever has become of nodes that poolfix wrote, they are no exporter's pattern. */
+    if (!pf_record_present(node->proto->doc_string)) {
+        pf_recognise_exporter_pad(search, site);
+        if (site->origin == PF_ORIGIN_PLAIN && !site->guess)
+            pf_recognise_baked_pads(search, site);
+        pf_recognise_divisor(search, site);
+    }
+    if (site->nodes.count == 1)
+        pf_recognise_quantized(search, site);
+}
+
+bool pf_recognise_plain(const pf_search *search, pf_node *node, pf_site **found, pf_error *error)
+{
+    bool is_known = pf_operator_of(node->proto) != PF_OP_NONE;
+    const char *foreign = is_known ? NULL : foreign_pool_name(search, node);
+    if (node->callee || (!is_known && !foreign))
+        return true;
+    pf_site *site = *found = PF_NEW(search->arena, pf_site);
+    site->pool.node = node;
+    PF_PUSH(search->arena, &site->nodes, node);
+    if (foreign) {
+        site->origin = PF_ORIGIN_UNREADABLE;
+        site->reason = pf_format(search->arena, "poolfix does not know the operator %s", foreign);
+        return true;
+    }
+    pf_reading reading = pf_intent_read(node->proto, &site->pool.intent, error);
+    if (reading == PF_READ)
+        reading = check_input(node, &site->pool.intent, error);
+    if (reading == PF_READ_INVALID) {
+        pf_error_at_node(error, node);
+        return false;
+    }
+    if (reading == PF_READ) {
+        read_node(search, node, site);
+    } else {
+        site->origin = PF_ORIGIN_UNREADABLE;
+        site->reason = pf_copy_string(search->arena, error->message);
+    }
+    return true;
+}
