@@ -32,7 +32,7 @@ poolfix_program = executable(
   'poolfix',
   program_sources,
   dependencies: poolfix_dependency,
-  build_by_default: false,
+  install: true,
 )
 
 subdir('tests')

@@ -1,1 +1,8 @@
-library_sources += files('error.c', 'model.c', 'options.c', 'report.c', 'targets.c')
+library_sources += files(
+  'commands.c',
+  'error.c',
+  'model.c',
+  'options.c',
+  'report.c',
+  'targets.c',
+)

@@ -8,18 +8,10 @@ const char *pf_code_name(pf_code code)
     return names[code];
 }
 
-pf_finding *pf_report_add(pf_report *report, pf_code code, poolfix_level level, const pf_node *node,
-                          const char *format, ...)
+pf_finding *pf_report_copy(pf_report *report, const pf_finding *model, const pf_node *node)
 {
     pf_arena *arena = report->arena;
-    pf_text message = {.arena = arena};
-    va_list arguments;
-    va_start(arguments, format);
-    pf_text_vformat(&message, format, arguments);
-    va_end(arguments);
-
-    pf_finding *finding = PF_NEW(arena, pf_finding);
-    *finding = (pf_finding){.code = code, .level = level, .message = pf_text_string(&message)};
+    pf_finding *finding = pf_copy(arena, model, 1, sizeof *model);
     if (node) {
         finding->node = pf_copy_string(arena, pf_node_label(node));
         finding->op_type = pf_copy_string(arena, pf_or_empty(node->proto->op_type));
@@ -28,4 +20,16 @@ pf_finding *pf_report_add(pf_report *report, pf_code code, poolfix_level level, 
     }
     PF_PUSH(arena, &report->findings, finding);
     return finding;
+}
+
+pf_finding *pf_report_add(pf_report *report, pf_code code, poolfix_level level, const pf_node *node,
+                          const char *format, ...)
+{
+    pf_text message = {.arena = report->arena};
+    va_list arguments;
+    va_start(arguments, format);
+    pf_text_vformat(&message, format, arguments);
+    va_end(arguments);
+    const pf_finding finding = {.code = code, .level = level, .message = pf_text_string(&message)};
+    return pf_report_copy(report, &finding, node);
 }

@@ -46,4 +46,7 @@ typedef struct poolfix_report pf_report;
 pf_finding *pf_report_add(pf_report *report, pf_code code, poolfix_level level, const pf_node *node,
                           const char *format, ...) PF_PRINTF(5, 6);
 
+/* Adds a finding like `model`, with which it shares its text, about this node. */
+pf_finding *pf_report_copy(pf_report *report, const pf_finding *model, const pf_node *node);
+
 #endif

@@ -1,4 +1,11 @@
 library_sources += files(
+  'choose.c',
+  'diagnose.c',
   'finding.c',
   'opset.c',
+  'pending.c',
+  'pipeline.c',
+  'pools.c',
+  'specialise.c',
+  'targets.c',
 )

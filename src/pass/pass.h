@@ -45,6 +45,10 @@ bool pf_pass_reshape(pf_run *run, pf_error *error);
  * that it keeps keep their types. */
 bool pf_pass_pools(pf_run *run, pf_error *error);
 
+/* Rewrites the site in the cheapest form, whatever the targets, so that its record keeps the intent
+ * through a change of size. False if no form can express it. */
+bool pf_pass_pin_site(pf_run *run, const pf_site *site);
+
 /* Corrects the declared shapes downstream of pools. */
 bool pf_pass_declared_shapes(pf_run *run, pf_error *error);
 

@@ -1,0 +1,13 @@
+/* What the public commands have in common. */
+#ifndef POOLFIX_API_COMMANDS_H
+#define POOLFIX_API_COMMANDS_H
+
+#include "pass/pass.h"
+
+/* The options, or the defaults for NULL. */
+const pf_options *pf_options_or_defaults(const poolfix_options *options);
+
+/* Gives the report its home in `arena`. */
+pf_report *pf_report_new(pf_arena *arena, const char *command, const char *file);
+
+#endif

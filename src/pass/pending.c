@@ -1,0 +1,40 @@
+/* Temporary stand-ins, each to be deleted when the real function lands. */
+#include "pass/pass.h"
+#include "prove/prove.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#define PENDING __attribute__((weak))
+
+PENDING bool pf_pass_leaks(pf_run *run, pf_error *error)
+{
+    return true;
+}
+PENDING bool pf_pass_declared_shapes(pf_run *run, pf_error *error)
+{
+    return true;
+}
+PENDING bool pf_pass_reshape(pf_run *run, pf_error *error)
+{
+    return PF_FAIL(error, POOLFIX_ERROR_USAGE, "not built yet");
+}
+PENDING pf_proof pf_prove_patch(const pf_patch *patch, const pf_pool *pool, const bool *relies_on,
+                                pf_arena *arena)
+{
+    return (pf_proof){.holds = true};
+}
+PENDING poolfix_status poolfix_verify(poolfix_model *original, poolfix_model *fixed,
+                                      const poolfix_options *options, poolfix_report **report,
+                                      poolfix_error **error)
+{
+    return POOLFIX_ERROR_USAGE;
+}
+PENDING poolfix_status poolfix_explain_model(poolfix_model *model, const char *node,
+                                             const poolfix_options *options, char **text,
+                                             poolfix_error **error)
+{
+    return POOLFIX_ERROR_USAGE;
+}
+PENDING poolfix_status poolfix_explain_code(const char *code, char **text, poolfix_error **error)
+{
+    return POOLFIX_ERROR_USAGE;
+}

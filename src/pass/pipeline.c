@@ -1,0 +1,112 @@
+/* The pass manager: each command is a list of passes. */
+#include "graph/clone.h"
+#include "pass/pass.h"
+#include "pass/specialise.h"
+
+typedef bool (*pass)(pf_run *run, pf_error *error);
+
+static void commit(pf_run *run)
+{
+    pf_specialisation_note_edits(run->specialisation, run->graph);
+    pf_graph_commit(run->graph);
+}
+
+bool pf_pass_analyse(pf_run *run, pf_error *error)
+{
+    if (run->graph)
+        commit(run);
+    else if (!pf_specialise(run->model, run->arena, &run->specialisation, error))
+        return false;
+    run->graph = pf_graph_index(run->model, run->arena, error);
+    return run->graph && pf_recognise(run->graph, run->options->guess, &run->sites, error);
+}
+
+static bool report_missing_data(pf_run *run, pf_error *error)
+{
+    (void)error;
+    for (size_t i = 0; i < run->model->missing_data_files.count; i++)
+        pf_report_add(run->report, PF_CODE_MISSING_DATA, POOLFIX_LEVEL_NOTE, NULL,
+                      "the external data file '%s' is missing",
+                      run->model->missing_data_files.items[i]);
+    return true;
+}
+
+static const pass fix_passes[] = {
+    report_missing_data,     //
+    pf_pass_raise_opset,     //
+    pf_pass_analyse,         //
+    pf_pass_leaks,           //
+    pf_pass_select_targets,  //
+    pf_pass_pools,           //
+    pf_pass_declared_shapes, //
+    NULL,
+};
+
+static const pass reshape_passes[] = {
+    report_missing_data,     //
+    pf_pass_raise_opset,     //
+    pf_pass_analyse,         //
+    pf_pass_leaks,           //
+    pf_pass_reshape,         //
+    pf_pass_select_targets,  //
+    pf_pass_pools,           //
+    pf_pass_declared_shapes, //
+    NULL,
+};
+
+static bool run_passes(pf_run *run, const pass *passes, pf_error *error)
+{
+    bool done = true;
+    for (; done && *passes && !run->report->refused; passes++)
+        done = (*passes)(run, error);
+    if (done && run->graph)
+        commit(run);
+    pf_specialisation_end(run->specialisation, run->model);
+    run->report->changed = run->apply && run->model->changed && !run->report->refused;
+    return done;
+}
+
+/* Raising and reshaping go by what earlier steps have changed, so they are tried on a copy. */
+static bool rehearse(pf_run *run, const pass *passes, pf_error *error)
+{
+    pf_model *model = run->model;
+    Onnx__ModelProto *original = model->proto;
+    bool was_changed = model->changed;
+    model->proto = pf_clone(model->arena, &original->base);
+    model->abandoned = run->apply = true; /* in case memory runs out on the way */
+    bool done = run_passes(run, passes, error);
+    model->proto = original;
+    model->changed = was_changed;
+    model->abandoned = run->apply = false;
+
+    pf_report *report = run->report;
+    report->changed = false;
+    report->pools_rewritten = 0;
+    for (size_t i = 0; i < report->findings.count; i++)
+        report->findings.items[i]->fixed = false;
+    return done;
+}
+
+bool pf_run_check(pf_run *run, pf_error *error)
+{
+    const pf_options *options = run->options;
+    if (options->input_shapes.count > 0)
+        return rehearse(run, reshape_passes, error);
+    if (options->opset != 0 || options->strategy == POOLFIX_STRATEGY_OPSET19)
+        return rehearse(run, fix_passes, error);
+    return run_passes(run, fix_passes, error);
+}
+
+bool pf_run_fix(pf_run *run, pf_error *error)
+{
+    run->apply = true;
+    return run_passes(run, fix_passes, error);
+}
+
+bool pf_run_reshape(pf_run *run, pf_error *error)
+{
+    if (run->options->input_shapes.count == 0)
+        return PF_FAIL(error, POOLFIX_ERROR_USAGE, "reshape needs an input shape");
+    run->apply = true;
+    return run_passes(run, reshape_passes, error);
+}

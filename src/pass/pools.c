@@ -1,0 +1,144 @@
+/* Judges and rewrites every pool. Networks repeat their layers, so equal pools share one verdict,
+ * and with it one prediction and one proof. */
+#include "pass/diagnose.h"
+#include "prove/prove.h"
+
+typedef struct verdict {
+    const pf_form *form;
+    bool guard;
+    pf_diagnosis findings;
+} verdict;
+
+static void add_numbers(pf_text *key, const int64_t *numbers, size_t count)
+{
+    pf_text_add_bytes(key, (const char *)numbers, count * sizeof *numbers);
+}
+
+#define ADD_NUMBERS(key, ...) \
+    add_numbers(key, (int64_t[]){__VA_ARGS__}, PF_COUNT(((int64_t[]){__VA_ARGS__})))
+
+/* Field by field, since the padding inside a struct may hold anything. */
+static void add_to_key(pf_text *key, const pf_intent *intent, const pf_operand *operand,
+                       const pf_front_pad *front)
+{
+    ADD_NUMBERS(key, intent->kind, intent->auto_pad, intent->indices, intent->ceil_mode,
+                intent->count_include_pad, intent->divisor, (int64_t)(intent->p * 1024),
+                (int64_t)intent->rank, operand->element, operand->channels_last,
+                operand->non_negative, operand->batch, operand->channels, front->fill,
+                front->shared);
+    for (size_t i = 0; i < intent->rank; i++) {
+        const pf_axis *a = &intent->axes[i];
+        ADD_NUMBERS(key, a->kernel, a->stride, a->dilation, a->pad_begin, a->pad_end, a->adaptive,
+                    operand->sizes[i], front->begin[i], front->end[i]);
+    }
+}
+
+/* All that the verdict on a site depends on. */
+static pf_text key_of(const pf_site *site, pf_arena *arena)
+{
+    const pf_pool *pool = &site->pool;
+    pf_text key = {.arena = arena};
+    ADD_NUMBERS(&key, pool->op, pool->dequantized_element, pool->node->scope->opset, site->origin,
+                site->flaw, site->guessed, (int64_t)(intptr_t)site->form,
+                (int64_t)site->usage.operators.count, site->usage.meant != NULL);
+    add_to_key(&key, &pool->intent, &pool->operand, &pool->front);
+    for (size_t i = 0; i < site->usage.pools.count; i++) {
+        const pf_pool_use *use = &site->usage.pools.items[i];
+        add_to_key(&key, &use->attributes, &use->operand, &use->front);
+    }
+    pf_text_add(&key, pf_or_empty(site->reason));
+    return key;
+}
+
+static const verdict *judge(const pf_run *run, const pf_site *site, pf_map *verdicts,
+                            pf_arena *scratch)
+{
+    pf_text key = key_of(site, scratch);
+    verdict *known = pf_map_get_bytes(verdicts, key.bytes, key.length);
+    if (known)
+        return known;
+    pf_choice choice = pf_choose(run, site, scratch);
+    known = PF_NEW(run->arena, verdict);
+    *known = (verdict){choice.form, choice.guard, pf_diagnose(run, site, &choice)};
+    const char *lasting_key = pf_copy(run->arena, key.bytes, key.length, 1);
+    *pf_map_slot_bytes(run->arena, verdicts, lasting_key, key.length) = known;
+    return known;
+}
+
+static bool rewrite(pf_run *run, const pf_site *site, const pf_form *form, bool guard)
+{
+    pf_arena *arena = run->model->arena;
+    pf_draft draft;
+    pf_patch patch;
+    if (!pf_form_write(form, &site->pool, arena, &draft) || !pf_patch_apply(&draft.patch))
+        return false;
+    run->report->pools_rewritten++;
+    return !guard ||
+           (pf_form_guard_front_pad(&site->pool, arena, &patch) && pf_patch_apply(&patch));
+}
+
+static void report_verdict(pf_run *run, const pf_site *site, const verdict *found, bool rewritten)
+{
+    for (size_t i = 0; i < found->findings.count; i++) {
+        pf_finding *finding =
+            pf_report_copy(run->report, &found->findings.items[i], site->pool.node);
+        if (finding->fixed && run->apply && !rewritten)
+            finding->hint = "left as it is: other nodes read from the middle of this pool";
+        finding->fixed = finding->fixed && rewritten;
+    }
+}
+
+static void report_unreadable(pf_run *run, const pf_site *site)
+{
+    poolfix_level level = pf_site_has_ceil_mode(site) ? POOLFIX_LEVEL_WARNING : POOLFIX_LEVEL_NOTE;
+    pf_report_add(run->report, PF_CODE_UNREADABLE_POOL, level, site->pool.node,
+                  "this pool was not checked: %s", site->reason);
+}
+
+static void report_guess(pf_run *run, const pf_site *site)
+{
+    pf_report_add(run->report, PF_CODE_BAKED_POOL, POOLFIX_LEVEL_WARNING, site->pool.node, "%s",
+                  site->guess)
+        ->hint = "the file does not settle this; --guess acts on it";
+}
+
+bool pf_pass_pools(pf_run *run, pf_error *error)
+{
+    (void)error;
+    pf_map verdicts = {0};
+    pf_arena *scratch = pf_arena_child(run->arena);
+    run->report->pools = run->sites.count;
+    for (size_t i = 0; i < run->sites.count; i++) {
+        const pf_site *site = run->sites.items[i];
+        if (site->pool.node->removed) /* it fed only a pattern that has been replaced */
+            continue;
+        if (site->origin == PF_ORIGIN_UNREADABLE) {
+            report_unreadable(run, site);
+        } else if (site->guess && !site->guessed) {
+            report_guess(run, site);
+        } else {
+            const verdict *found = judge(run, site, &verdicts, scratch);
+            report_verdict(run, site, found,
+                           run->apply && found->form &&
+                               rewrite(run, site, found->form, found->guard));
+            pf_arena_reset(scratch);
+        }
+    }
+    pf_arena_free(scratch);
+    return true;
+}
+
+bool pf_pass_pin_site(pf_run *run, const pf_site *site)
+{
+    pf_arena *scratch = pf_arena_child(run->arena);
+    bool pinned = false;
+    const pf_form *form;
+    for (size_t i = 0; !pinned && !pf_form_obstacle(&site->pool) && (form = pf_form_at(i)); i++) {
+        pf_draft draft;
+        pinned = pf_form_write(form, &site->pool, scratch, &draft) &&
+                 pf_prove_patch(&draft.patch, draft.pool, draft.relies_on, scratch).holds &&
+                 rewrite(run, site, form, false);
+    }
+    pf_arena_free(scratch);
+    return pinned;
+}

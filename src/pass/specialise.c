@@ -1,0 +1,264 @@
+#include "pass/specialise.h"
+
+#include "graph/clone.h"
+#include "pool/operator.h"
+#include "shape/infer.h"
+
+enum {
+    MAX_ROUNDS = 32, /* each settles one level of nested calls */
+    MAX_COPIED_NODES = 1000000,
+};
+
+typedef struct redirected_call {
+    Onnx__NodeProto *node;
+    Onnx__NodeProto original;
+} redirected_call;
+
+struct pf_specialisation {
+    Onnx__FunctionProto **functions; /* the model's, as they were */
+    size_t function_count;
+    PF_VECTOR(redirected_call) calls;
+    size_t copies, copied_nodes;
+    bool needed;
+};
+
+typedef PF_VECTOR(Onnx__FunctionProto *) function_list;
+
+/* One round. */
+typedef struct specialiser {
+    pf_specialisation *done;
+    pf_arena *arena; /* lasts as long as `done` */
+    pf_graph *graph;
+    pf_map has_pool, has_references; /* sets of function bodies, keyed by their protos' addresses */
+    pf_map names;
+} specialiser;
+
+static bool contains(const pf_map *set, const pf_scope *body)
+{
+    return pf_map_get_bytes(set, &body->function, sizeof body->function) != NULL;
+}
+
+static void insert(const specialiser *state, pf_map *set, pf_scope *body)
+{
+    *pf_map_slot_bytes(state->graph->arena, set, &body->function, sizeof body->function) = body;
+}
+
+static void survey(specialiser *state)
+{
+    pf_graph *graph = state->graph;
+    pf_scopes with_pool = {0};
+    for (size_t i = 0; i < graph->scopes.count; i++) {
+        pf_scope *scope = graph->scopes.items[i];
+        if (scope->function)
+            *pf_map_slot(graph->arena, &state->names, pf_or_empty(scope->function->name)) = scope;
+        for (pf_node *node = scope->root->function ? scope->first : NULL; node; node = node->next) {
+            if (pf_has_references(node->proto))
+                insert(state, &state->has_references, scope->root);
+            if (pf_operator_of(node->proto) != PF_OP_NONE)
+                PF_PUSH(graph->arena, &with_pool, scope->root);
+        }
+    }
+    while (with_pool.count > 0) {
+        pf_scope *body = with_pool.items[--with_pool.count];
+        if (!body->function || contains(&state->has_pool, body))
+            continue;
+        insert(state, &state->has_pool, body);
+        for (size_t i = 0; i < body->callers.count; i++)
+            PF_PUSH(graph->arena, &with_pool, body->callers.items[i]->scope->root);
+    }
+}
+
+static const Onnx__AttributeProto *argument_for(const char *name, const Onnx__NodeProto *call,
+                                                const Onnx__FunctionProto *function)
+{
+    const Onnx__AttributeProto *given = pf_attribute_find(call, name);
+    for (size_t i = 0; !given && i < function->n_attribute_proto; i++)
+        if (pf_equal(function->attribute_proto[i]->name, name))
+            given = function->attribute_proto[i];
+    return given;
+}
+
+static void bind_nodes(pf_arena *arena, Onnx__NodeProto **nodes, size_t count,
+                       const Onnx__NodeProto *call, const Onnx__FunctionProto *function)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t kept = 0;
+        for (size_t j = 0; j < nodes[i]->n_attribute; j++) {
+            Onnx__AttributeProto *attribute = nodes[i]->attribute[j];
+            if (pf_attribute_is_reference(attribute)) {
+                const Onnx__AttributeProto *given =
+                    argument_for(attribute->ref_attr_name, call, function);
+                if (!given)
+                    continue;
+                char *name = attribute->name;
+                attribute = pf_copy(arena, given, 1, sizeof *given);
+                attribute->name = name;
+            } else if (attribute->g) {
+                bind_nodes(arena, attribute->g->node, attribute->g->n_node, call, function);
+            }
+            nodes[i]->attribute[kept++] = attribute;
+        }
+        nodes[i]->n_attribute = kept;
+    }
+}
+
+static Onnx__FunctionProto *copy_for(specialiser *state, const pf_node *call)
+{
+    pf_arena *arena = state->graph->model->arena;
+    const Onnx__FunctionProto *original = call->callee->function;
+    Onnx__FunctionProto *copy = pf_clone(arena, &original->base);
+    bind_nodes(arena, copy->node, copy->n_node, call->proto, original);
+    copy->n_attribute = copy->n_attribute_proto = 0;
+    do
+        copy->name = pf_format(arena, "%s_%zu", pf_or_empty(original->name), ++state->done->copies);
+    while (pf_map_get(&state->names, copy->name));
+    state->done->copied_nodes += copy->n_node;
+    return copy;
+}
+
+/* A graph among the arguments reads the caller's names, so it cannot move into the function. */
+static bool can_bind(const pf_node *call)
+{
+    return !pf_has_references(call->proto) && call->subscopes.count == 0 &&
+           call->scope->root != call->callee;
+}
+
+/* Calls with the same signature share a copy. */
+static pf_text signature_of(const pf_node *call, pf_arena *arena)
+{
+    pf_text signature = {.arena = arena};
+    pf_text_add(&signature, "(");
+    for (size_t i = 0; i < call->proto->n_input; i++)
+        pf_text_format(&signature, "%d,", (int)pf_value_element(call->inputs[i]));
+    for (size_t i = 0; i < call->proto->n_attribute; i++) {
+        const Onnx__AttributeProto *attribute = call->proto->attribute[i];
+        bool is_simple = !attribute->t && !attribute->sparse_tensor && !attribute->tp &&
+                         attribute->n_tensors + attribute->n_strings + attribute->n_floats +
+                                 attribute->n_sparse_tensors + attribute->n_type_protos ==
+                             0;
+        pf_text_format(&signature, "%s=%zu:%a:%zu:", pf_or_empty(attribute->name),
+                       is_simple ? 0 : call->id + 1, attribute->f, attribute->s.len);
+        pf_text_add_bytes(&signature, (const char *)attribute->s.data, attribute->s.len);
+        pf_text_add_ints(&signature, &attribute->i, 1, "");
+        pf_text_add(&signature, "[");
+        pf_text_add_ints(&signature, attribute->ints, attribute->n_ints, ",");
+        pf_text_add(&signature, "]");
+    }
+    return signature;
+}
+
+static bool element_types_differ(const pf_scope *body)
+{
+    for (size_t i = 1; i < body->callers.count; i++)
+        for (size_t j = 0; j < body->inputs.count; j++)
+            if (pf_value_element(pf_node_input(body->callers.items[i], j)) !=
+                pf_value_element(pf_node_input(body->callers.items[0], j)))
+                return true;
+    return false;
+}
+
+/* Adds the copies to `functions`. Returns whether the original has lost all of its callers. */
+static bool specialise_calls(specialiser *state, const pf_scope *body, function_list *functions)
+{
+    pf_graph *graph = state->graph;
+    pf_map copies = {0};
+    size_t redirected = 0;
+    for (size_t i = 0; i < body->callers.count; i++) {
+        pf_node *call = body->callers.items[i];
+        if (!can_bind(call) || state->done->copied_nodes > MAX_COPIED_NODES)
+            continue;
+        pf_text key = signature_of(call, graph->arena);
+        Onnx__FunctionProto **copy =
+            (Onnx__FunctionProto **)pf_map_slot_bytes(graph->arena, &copies, key.bytes, key.length);
+        if (!*copy) {
+            *copy = copy_for(state, call);
+            PF_PUSH(graph->model->arena, functions, *copy);
+        }
+        PF_PUSH(state->arena, &state->done->calls, (redirected_call){call->proto, *call->proto});
+        call->proto->op_type = (*copy)->name;
+        call->proto->n_attribute = 0;
+        redirected++;
+    }
+    return redirected > 0 && redirected == body->callers.count;
+}
+
+static bool needs_copies(const specialiser *state, const pf_scope *body)
+{
+    return body->function && contains(&state->has_pool, body) &&
+           (contains(&state->has_references, body) || element_types_differ(body));
+}
+
+/* A function waits for those that call it, since copying them makes new calls to it. */
+static bool callers_are_settled(const specialiser *state, const pf_scope *body)
+{
+    for (size_t i = 0; i < body->callers.count; i++) {
+        const pf_scope *caller = body->callers.items[i]->scope->root;
+        if (caller->callers.count > 0 && needs_copies(state, caller))
+            return false;
+    }
+    return true;
+}
+
+static bool run_round(pf_model *model, pf_specialisation *done, pf_arena *arena, pf_arena *scratch,
+                      pf_error *error)
+{
+    specialiser state = {done, arena, pf_graph_index(model, scratch, error), {0}, {0}, {0}};
+    if (!state.graph)
+        return false;
+    survey(&state);
+    if (!state.has_pool.entries)
+        return true;
+    if (!pf_infer_shapes(state.graph, error))
+        return false;
+    function_list functions = {0};
+    for (size_t i = 0; i < state.graph->scopes.count; i++) {
+        const pf_scope *body = state.graph->scopes.items[i];
+        bool is_replaced = needs_copies(&state, body) && callers_are_settled(&state, body) &&
+                           specialise_calls(&state, body, &functions);
+        if (body->function && !is_replaced)
+            PF_PUSH(model->arena, &functions, body->function);
+    }
+    model->proto->functions = functions.items;
+    model->proto->n_functions = functions.count;
+    return true;
+}
+
+bool pf_specialise(pf_model *model, pf_arena *arena, pf_specialisation **done, pf_error *error)
+{
+    if (model->proto->n_functions == 0)
+        return true;
+    pf_specialisation *state = *done = PF_NEW(arena, pf_specialisation);
+    state->functions = model->proto->functions;
+    state->function_count = model->proto->n_functions;
+    pf_arena *scratch = pf_arena_child(arena);
+    for (size_t round = 0, calls = SIZE_MAX; round < MAX_ROUNDS && calls != state->calls.count;
+         round++) {
+        calls = state->calls.count;
+        if (!run_round(model, state, arena, scratch, error))
+            return false;
+        pf_arena_reset(scratch);
+    }
+    pf_arena_free(scratch);
+    return true;
+}
+
+void pf_specialisation_note_edits(pf_specialisation *done, const pf_graph *graph)
+{
+    for (size_t i = 0; done && i < graph->scopes.count; i++) {
+        const pf_scope *scope = graph->scopes.items[i];
+        done->needed = done->needed || (scope->edited && scope->root->function);
+    }
+}
+
+void pf_specialisation_end(pf_specialisation *done, pf_model *model)
+{
+    if (!done || done->needed)
+        return;
+    for (size_t i = done->calls.count; i-- > 0;) {
+        const redirected_call *call = &done->calls.items[i];
+        call->node->op_type = call->original.op_type;
+        call->node->n_attribute = call->original.n_attribute;
+    }
+    model->proto->functions = done->functions;
+    model->proto->n_functions = done->function_count;
+}
