@@ -3,7 +3,7 @@ project(
   'c',
   version: '0.1.0',
   meson_version: '>=0.61',
-  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=release'],
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=release', 'default_library=both'],
 )
 
 cc = meson.get_compiler('c')
@@ -16,10 +16,11 @@ add_project_arguments(
 )
 
 cc.has_header('uthash.h', required: true)
+# A wheel brings along what a machine with Python may lack.
 libraries = [
-  dependency('libprotobuf-c'),
+  dependency('libprotobuf-c', static: get_option('wheel')),
   dependency('zlib'),
-  dependency('jansson'),
+  dependency('jansson', static: get_option('wheel')),
   dependency('threads'),
   cc.find_library('m', required: false),
 ]
@@ -35,4 +36,7 @@ poolfix_program = executable(
   install: true,
 )
 
+if get_option('wheel')
+  subdir('python')
+endif
 subdir('tests')

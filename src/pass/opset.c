@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "base/checked.h"
-#include "graph/clone.h"
 #include "opset/raise.h"
 #include "pass/pass.h"
 
@@ -14,15 +13,6 @@ static int64_t wanted_opset(const pf_options *options)
 {
     bool by_strategy = options->strategy == POOLFIX_STRATEGY_OPSET19;
     return pf_max(options->opset, by_strategy ? STRATEGY_OPSET : 0);
-}
-
-/* Whether a node can be carried over shows only in doing it, so a check works on a copy. */
-static pf_model *scratch_copy(const pf_model *model, pf_arena *arena)
-{
-    pf_model *copy = pf_copy(arena, model, 1, sizeof *model);
-    copy->arena = arena;
-    copy->proto = pf_clone(arena, &model->proto->base);
-    return copy;
 }
 
 static void report_refusals(pf_report *report, const pf_raising *raising, int64_t opset)
@@ -39,17 +29,16 @@ static void report_refusals(pf_report *report, const pf_raising *raising, int64_
     report->refused = true;
 }
 
-static void report_raised(const pf_run *run, const pf_raising *raising, int64_t opset,
-                          const pf_model *raised)
+static void report_raised(const pf_run *run, const pf_raising *raising, int64_t opset)
 {
     pf_finding *finding =
         pf_report_add(run->report, PF_CODE_OPSET_RAISED, POOLFIX_LEVEL_NOTE, NULL,
                       "the model is at opset %" PRId64 ", below %" PRId64, raising->from, opset);
     finding->fix = pf_format(run->report->arena,
                              "opset %" PRId64 " and IR version %" PRId64 ", with %zu %s rewritten",
-                             opset, raised->proto->ir_version, raising->rewritten,
+                             opset, run->model->proto->ir_version, raising->rewritten,
                              raising->rewritten == 1 ? "node" : "nodes");
-    finding->fixed = run->apply;
+    finding->fixed = true;
 }
 
 bool pf_pass_raise_opset(pf_run *run, pf_error *error)
@@ -58,15 +47,12 @@ bool pf_pass_raise_opset(pf_run *run, pf_error *error)
     if (opset == 0)
         return true;
     pf_arena *scratch = pf_arena_child(run->arena);
-    pf_model *model = run->apply ? run->model : scratch_copy(run->model, scratch);
     pf_raising raising;
-    bool done = pf_raise_opset(model, opset, scratch, &raising, error);
+    bool done = pf_raise_opset(run->model, opset, scratch, &raising, error);
     if (done && raising.refusals.count > 0)
         report_refusals(run->report, &raising, opset);
     else if (done && raising.from != 0)
-        report_raised(run, &raising, opset, model);
-    if (!done || run->report->refused)
-        model->abandoned = true;
+        report_raised(run, &raising, opset);
     pf_arena_free(scratch);
     return done;
 }

@@ -1,0 +1,107 @@
+"""What a command found. The fields are those of the JSON report."""
+
+import gzip
+from dataclasses import dataclass, field, fields
+from importlib import import_module
+from json import loads
+from typing import Any, Literal, TypeVar
+
+Level = Literal["note", "warning", "error"]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Deviation:
+    """What some targets give instead of PyTorch's result."""
+
+    targets: tuple[str, ...]
+    outcome: Literal["wrong-shape", "wrong-values", "refused"]
+    shape: str | None
+    detail: str | None
+    when: str | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault or remark. `node` is None where it concerns the whole model."""
+
+    code: str
+    level: Level
+    fixed: bool
+    node: str | None
+    op_type: str | None
+    scope: str | None
+    message: str
+    expected: str | None
+    deviations: tuple[Deviation, ...]
+    fix: str | None
+    form: str | None
+    proof: str | None
+    hint: str | None
+
+
+@dataclass(frozen=True)
+class Report:
+    """The findings on one model. It is true when no error remains, and prints as text."""
+
+    file: str
+    targets: tuple[str, ...] = field(repr=False)
+    pools: int
+    findings: tuple[Finding, ...]
+    text: str = field(repr=False)
+    json: str = field(repr=False)
+    sarif: str = field(repr=False)
+
+    @property
+    def errors(self) -> tuple[Finding, ...]:
+        """The errors that have not been fixed."""
+        return tuple(each for each in self.findings if each.level == "error" and not each.fixed)
+
+    @property
+    def ok(self) -> bool:
+        """Whether the command would exit with 0."""
+        return not self.errors
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        return self.text.rstrip("\n")
+
+
+@dataclass(frozen=True)
+class Result(Report):
+    """The report of `fix` or `reshape`, with the new model unless that went to a file."""
+
+    changed: bool
+    pools_rewritten: int
+    output: str | None
+    data: bytes | None = field(repr=False)
+
+    def to_proto(self) -> Any:
+        """The new model as an `onnx.ModelProto`. This needs the onnx package."""
+        onnx = import_module("onnx")
+        if self.output is None:
+            return onnx.load_from_string(self.data)
+        with (gzip.open if self.output.endswith(".gz") else open)(self.output, "rb") as file:
+            return onnx.load(file, format="protobuf")
+
+
+def _build(kind: type[T], record: dict[str, Any], **given: Any) -> T:
+    known: Any = kind
+    return kind(**{each.name: (record | given)[each.name] for each in fields(known)})
+
+
+def _finding(record: dict[str, Any]) -> Finding:
+    deviations = (
+        _build(Deviation, each, targets=tuple(each["targets"])) for each in record["deviations"]
+    )
+    return _build(Finding, record, deviations=tuple(deviations))
+
+
+def parse_report(kind: type[T], documents: dict[str, str], **given: Any) -> T:
+    """A Report or Result from its renderings, by format."""
+    (record,) = loads(documents["json"])["files"]
+    findings = tuple(map(_finding, record["findings"]))
+    targets = tuple(record["targets"])
+    return _build(kind, record, findings=findings, targets=targets, **documents, **given)
