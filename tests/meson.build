@@ -6,6 +6,7 @@ endif
 # One name a line; each is unit/test_<name>.c.
 unit_tests = [
   'base',
+  'prove',
   'target',
 ]
 

@@ -1,6 +1,5 @@
 /* Temporary stand-ins, each to be deleted when the real function lands. */
 #include "pass/pass.h"
-#include "prove/prove.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #define PENDING __attribute__((weak))
@@ -16,11 +15,6 @@ PENDING bool pf_pass_declared_shapes(pf_run *run, pf_error *error)
 PENDING bool pf_pass_reshape(pf_run *run, pf_error *error)
 {
     return PF_FAIL(error, POOLFIX_ERROR_USAGE, "not built yet");
-}
-PENDING pf_proof pf_prove_patch(const pf_patch *patch, const pf_pool *pool, const bool *relies_on,
-                                pf_arena *arena)
-{
-    return (pf_proof){.holds = true};
 }
 PENDING poolfix_status poolfix_verify(poolfix_model *original, poolfix_model *fixed,
                                       const poolfix_options *options, poolfix_report **report,

@@ -1,1 +1,15 @@
-library_sources += files()
+library_sources += files(
+  'collect.c',
+  'compare.c',
+  'definition.c',
+  'op_arithmetic.c',
+  'op_move.c',
+  'op_quantize.c',
+  'op_reshape.c',
+  'op_source.c',
+  'op_window.c',
+  'parameter.c',
+  'program.c',
+  'prove.c',
+  'sweep.c',
+)

@@ -10,6 +10,7 @@ typedef struct pf_proof {
     /* If it holds, how far: "proved for all sizes", or the sizes that were checked.
      * Otherwise the first size and cell that differ, or why the nodes cannot be judged. */
     const char *text;
+    bool undecided; /* it does not hold because the nodes cannot be judged */
 } pf_proof;
 
 /* Whether the patch computes the pool's outputs from its input. Where `relies_on[axis]` is set, the
@@ -17,5 +18,15 @@ typedef struct pf_proof {
  * constants of the graph, and the output of `pool->dequantize`. The text goes into `arena`. */
 pf_proof pf_prove_patch(const pf_patch *patch, const pf_pool *pool, const bool *relies_on,
                         pf_arena *arena);
+
+/* The names of the values between which a pool runs. */
+typedef struct pf_ends {
+    const char *input, *output;
+    const char *indices; /* NULL to leave them out of the claim */
+} pf_ends;
+
+/* The same for nodes that stand in a scope, which may belong to another model than the pool. */
+pf_proof pf_prove_nodes(const pf_scope *scope, const pf_ends *ends, const pf_pool *pool,
+                        const bool *relies_on, pf_arena *arena);
 
 #endif

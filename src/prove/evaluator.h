@@ -1,0 +1,228 @@
+/* Runs ONNX nodes on an input of which only the shape is known.
+ *
+ * No tensor is ever computed. A question about one output cell is passed back through the nodes,
+ * and the answer is a few boxes of input cells, each with a weight. docs/proof.md has the rest. */
+#ifndef POOLFIX_PROVE_EVALUATOR_H
+#define POOLFIX_PROVE_EVALUATOR_H
+
+#include "graph/patch.h"
+#include "pool/intent.h"
+#include "prove/box.h"
+
+typedef struct pf_evaluator pf_evaluator;
+typedef struct pf_step pf_step;
+
+/* Bit i stands for dimension i of the pool's input. */
+typedef unsigned pf_dim_set;
+
+/* One dimension of a tensor, and how it repeats. But for the `before` first and `after` last cells,
+ * each cell is computed as its neighbour is, from input cells that lie `stride` further along the
+ * dimension that it `follows`. A dimension that does not come from the input follows none. */
+typedef struct pf_dim {
+    int64_t size;
+    pf_dim_set follows;
+    int64_t stride, before, after;
+} pf_dim;
+
+/* Asks for `weight * value + offset` of each cell of the box, `repeat` times over. */
+typedef struct pf_request {
+    pf_box box;
+    double weight, offset, repeat;
+    double slack; /* the relative rounding error that the weight may have */
+    bool normed;  /* an LpPool has been passed */
+} pf_request;
+
+/* Of an Lp norm, `weight` and `constant` are raised to the power p. */
+typedef struct pf_term {
+    pf_box box;
+    double weight, offset;
+} pf_term;
+
+/* The sum, maximum or norm of all that was asked for. */
+typedef struct pf_tally {
+    pf_kind kind;
+    double p;
+    bool numeric; /* the input is the evaluator's example, so there are no terms */
+    PF_VECTOR(pf_term) terms;
+    double constant;
+    double magnitude; /* of the constants in a sum, which may cancel */
+    double slack;
+} pf_tally;
+
+typedef struct pf_rule {
+    const char *op_type;
+    size_t inputs;   /* how many it needs at least */
+    size_t operands; /* how many of the first it computes on; the others are parameters */
+    /* Sets the step's shape. It starts with the type and shape of its first operand. */
+    bool (*shape)(pf_evaluator *evaluator, pf_step *step);
+    bool (*collect)(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
+                    pf_tally *tally);
+    int variant;
+} pf_rule;
+
+typedef struct pf_taps {
+    int64_t kernel, stride, dilation, begin, end;
+} pf_taps;
+
+/* One tensor, and the node that computes it. */
+struct pf_step {
+    const pf_rule *rule;
+    const Onnx__NodeProto *node; /* NULL for the input and for initializers */
+    size_t slot;                 /* which of the node's outputs */
+    size_t input_count, depth;
+    pf_step **inputs; /* NULL where one is left out */
+    bool sized;       /* it is shaped anew at each size of the input */
+
+    int32_t element;
+    size_t rank;
+    pf_dim dims[PF_BOX_DIMS];
+
+    bool symbolic; /* its cells are sums, maxima or norms of input cells */
+    /* Set if its cells depend on the input's values in another way, as indices do: the node at
+     * fault. They are then known only for an example. */
+    const Onnx__NodeProto *by_example;
+    bool uniform; /* every cell is `value` */
+    double value;
+
+    pf_dim_set lost;       /* where its cells may not repeat as `dims` say */
+    pf_dim_set shape_lost; /* where its shape may not either */
+    bool tangled;          /* its cells may not be products of one factor per dimension */
+    const pf_step *base;   /* if set, it is made from shifts of `base` along `shifted` alone */
+    size_t shifted;
+    pf_range shifts; /* their amounts, if those are evenly spaced; else the count is 0 */
+
+    union {
+        pf_constant constant;
+        struct {
+            double scale, offset;
+        } affine;
+        struct {
+            double low, high;
+        } bounds;
+        struct {
+            int64_t origin[PF_BOX_DIMS], factor[PF_BOX_DIMS];
+        } slice;
+        struct {
+            int64_t begin[PF_BOX_DIMS];
+            bool edge;
+            double fill;
+        } pad;
+        struct {
+            pf_taps taps[PF_BOX_DIMS]; /* per dimension of the operand */
+            bool dropped[PF_BOX_DIMS];
+            bool count_pads;
+            double p;
+        } window;
+        struct {
+            size_t group[PF_BOX_DIMS], input_group[PF_BOX_DIMS];
+        } reshape;
+        size_t source[PF_BOX_DIMS]; /* Transpose */
+        size_t axis;
+    } as;
+};
+
+/* An input that is `high` outside the window, `hot` in the hot cells and else `cold`. */
+typedef struct pf_example {
+    pf_box window, hot_cells[2];
+    size_t hot_count;
+    double cold, hot, high;
+} pf_example;
+
+struct pf_evaluator {
+    pf_arena *arena;
+    const pf_scope *scope;
+    const pf_patch *patch; /* may be NULL; its names come before those of the scope */
+    pf_map definitions, steps_by_name;
+    PF_VECTOR(pf_step *) steps; /* each after its inputs */
+
+    pf_step *input;
+    pf_dim_set dynamic; /* the dimensions whose size is not given */
+    double lowest;      /* no input cell is below it */
+    bool quantized;     /* whether rounding to integers is part of what the pool means */
+    pf_example example;
+
+    bool met_constant; /* a constant has entered a cell, which is then no product */
+    int64_t fuel;
+    const pf_dim *size_read; /* the last that a Shape gave out */
+    size_t size_reads, size_uses;
+
+    const char *failure;
+    bool undecided; /* the failure is a limit of the evaluator, and no fault of the nodes */
+};
+
+/* ---- program.c ---- */
+
+pf_evaluator *pf_evaluator_new(const pf_scope *scope, const pf_patch *patch, pf_arena *arena);
+pf_step *pf_step_add(pf_evaluator *evaluator, const pf_rule *rule, const Onnx__NodeProto *node,
+                     pf_step *const *inputs, size_t input_count);
+void pf_step_bind(pf_evaluator *evaluator, const char *name, pf_step *step);
+/* The step for a name, with all that it needs. NULL on failure. */
+pf_step *pf_step_find(pf_evaluator *evaluator, const char *name);
+/* Shapes all steps for the sizes that the input's step has now. */
+bool pf_evaluator_shape(pf_evaluator *evaluator);
+
+/* Both return false, and name the node if there is one. */
+bool pf_refute(pf_evaluator *evaluator, const Onnx__NodeProto *node, const char *format, ...)
+    PF_PRINTF(3, 4);
+bool pf_give_up(pf_evaluator *evaluator, const Onnx__NodeProto *node, const char *format, ...)
+    PF_PRINTF(3, 4);
+
+/* ---- collect.c ---- */
+
+pf_tally pf_tally_start(pf_kind kind, double p, bool numeric);
+double pf_tally_number(const pf_tally *tally);
+bool pf_spend(pf_evaluator *evaluator, int64_t work);
+bool pf_collect(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
+                pf_tally *tally);
+/* Asks for each position along `dim` on its own. */
+bool pf_collect_each(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
+                     size_t dim, pf_tally *tally);
+/* Answers for `cells` cells that all hold `value`. */
+bool pf_collect_number(const pf_request *request, double cells, double value, pf_tally *tally);
+/* The value of one cell, for the example if it depends on the input. */
+bool pf_number(pf_evaluator *evaluator, const pf_step *step, const pf_box *cell, double *value);
+/* The first dimension along which the box has several cells, or `rank`. */
+size_t pf_first_long_dim(const pf_box *box, size_t rank);
+
+/* ---- parameter.c ---- */
+
+typedef struct pf_list {
+    size_t count;
+    int64_t items[2 * PF_BOX_DIMS];
+} pf_list;
+
+static inline pf_step *pf_step_input(const pf_step *step, size_t slot)
+{
+    return slot < step->input_count ? step->inputs[slot] : NULL;
+}
+
+/* From the input at `slot`, or else from the attribute, which may be NULL. Empty if absent. */
+bool pf_read_list(pf_evaluator *evaluator, pf_step *step, size_t slot, const char *attribute,
+                  pf_list *list);
+/* The same for "axes", each made non-negative. */
+bool pf_read_axes(pf_evaluator *evaluator, pf_step *step, size_t slot, size_t rank, pf_list *axes);
+bool pf_read_axis(pf_evaluator *evaluator, const pf_step *step, int64_t fallback, size_t *axis);
+/* Leaves `value` as it is if the input is absent. */
+bool pf_read_scalar(pf_evaluator *evaluator, pf_step *step, size_t slot, double *value);
+/* A shape. An entry that is another tensor's size repeats as that dimension does. */
+bool pf_read_dims(pf_evaluator *evaluator, pf_step *step, size_t slot, pf_dim *dims, size_t *rank);
+
+/* Declares that every cell is `value`, whatever the operands hold. Always true. */
+bool pf_make_uniform(pf_step *step, double value);
+pf_dim pf_dim_plain(int64_t size);
+/* Gives a dimension a new size, and cells that do not repeat. */
+void pf_dim_scramble(pf_step *step, pf_dim *dim, int64_t size);
+/* Broadcasts the step's shape against another. */
+bool pf_step_broadcast(pf_evaluator *evaluator, pf_step *step, const pf_dim *dims, size_t rank);
+/* The request that a broadcast operand gets. */
+pf_request pf_request_of_operand(const pf_step *step, const pf_step *operand,
+                                 const pf_request *request);
+
+/* ---- The operators. Each list ends with a rule without an op_type. ---- */
+
+#define PF_ALL_OPERANDS SIZE_MAX
+extern const pf_rule pf_source_rules[], pf_move_rules[], pf_reshape_rules[], pf_arithmetic_rules[],
+    pf_window_rules[];
+extern const pf_rule pf_input_rule, pf_constant_rule, pf_quantize_rule, pf_dequantize_rule;
+
+#endif
