@@ -19,3 +19,6 @@ foreach name : unit_tests
   )
   test(name, program, workdir: meson.project_source_root(), timeout: 300)
 endforeach
+
+# For e2e/test_inference.py.
+executable('print_shapes', 'tools/print_shapes.c', dependencies: poolfix_dependency)

@@ -1,5 +1,6 @@
 library_sources += files(
   'choose.c',
+  'declared.c',
   'diagnose.c',
   'finding.c',
   'opset.c',

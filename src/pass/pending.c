@@ -8,10 +8,6 @@ PENDING bool pf_pass_leaks(pf_run *run, pf_error *error)
 {
     return true;
 }
-PENDING bool pf_pass_declared_shapes(pf_run *run, pf_error *error)
-{
-    return true;
-}
 PENDING bool pf_pass_reshape(pf_run *run, pf_error *error)
 {
     return PF_FAIL(error, POOLFIX_ERROR_USAGE, "not built yet");

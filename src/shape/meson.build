@@ -1,7 +1,9 @@
 library_sources += files(
   'contraction.c',
   'control.c',
+  'declare.c',
   'dim.c',
+  'downstream.c',
   'elementwise.c',
   'fold.c',
   'indexing.c',

@@ -1,0 +1,174 @@
+/* Exporters declare shapes by ONNX's inference, which can count a window more than PyTorch does.
+ * This corrects the declarations that follow from a pool. */
+#include "pass/pass.h"
+#include "shape/declare.h"
+#include "shape/downstream.h"
+#include "shape/infer.h"
+
+typedef struct review {
+    pf_run *run;
+    const bool *after_pool;
+    const bool *after_guess; /* of a pool that waits for --guess, and so must stay as it is */
+    const bool *suspect;     /* a declared number here may stem from a wrong count of windows */
+    const pf_type **onnx;    /* what a checker will infer, where that may differ; else NULL */
+} review;
+
+static bool has_extra_window(const pf_pool *pool)
+{
+    for (size_t i = 0; i < pool->intent.rank; i++) {
+        int64_t size = pool->operand.sizes[i];
+        if (size != PF_DYNAMIC &&
+            pf_onnx_window_count(&pool->intent, i, size) != pf_window_count(&pool->intent, i, size))
+            return true;
+    }
+    return false;
+}
+
+static const Onnx__ValueInfoProto *declaration_of(const pf_value *value)
+{
+    return pf_declared_shape(value->as_output) ? value->as_output : value->as_info;
+}
+
+/* Whether its declaration has numbers throughout, and inference agrees with each. */
+static bool is_confirmed(const pf_value *value)
+{
+    const Onnx__TensorShapeProto *shape = pf_declared_shape(declaration_of(value));
+    if (!shape || (int64_t)shape->n_dim != pf_value_rank(value))
+        return false;
+    for (size_t i = 0; i < shape->n_dim; i++) {
+        int64_t size;
+        if (!pf_declared_size(shape->dim[i], &size) || size != pf_value_size(value, i))
+            return false;
+    }
+    return true;
+}
+
+static bool misleads(const pf_site *site)
+{
+    const pf_pool *pool = &site->pool;
+    bool corrected_before = site->origin == PF_ORIGIN_RECORD && site->flaw == PF_FLAW_NONE;
+    return !corrected_before && !is_confirmed(pool->output) &&
+           (has_extra_window(pool) || site->flaw == PF_FLAW_STALE_SIZE ||
+            site->flaw == PF_FLAW_BAKED_SIZE);
+}
+
+static bool survey(review *state, pf_error *error)
+{
+    pf_run *run = state->run;
+    pf_values pools = {0}, guesses = {0}, misleading = {0};
+    bool ceil_mode_remains = false;
+    for (size_t i = 0; i < run->sites.count; i++) {
+        const pf_site *site = run->sites.items[i];
+        const pf_pool *pool = &site->pool;
+        if (site->origin == PF_ORIGIN_UNREADABLE)
+            continue;
+        ceil_mode_remains =
+            ceil_mode_remains || (!pool->node->removed && has_extra_window(pool) &&
+                                  pf_attribute_int(pool->node->proto, "ceil_mode", 0));
+        pf_value *outputs[] = {pool->output, pool->indices};
+        for (size_t j = 0; j < PF_COUNT(outputs) && outputs[j]; j++) {
+            PF_PUSH(run->arena, &pools, outputs[j]);
+            if (site->guess && !site->guessed)
+                PF_PUSH(run->arena, &guesses, outputs[j]);
+            else if (misleads(site))
+                PF_PUSH(run->arena, &misleading, outputs[j]);
+        }
+    }
+    state->after_pool = pf_mark_downstream(run->graph, &pools, NULL, run->arena);
+    state->after_guess = pf_mark_downstream(run->graph, &guesses, is_confirmed, run->arena);
+    state->suspect = pf_mark_downstream(run->graph, &misleading, is_confirmed, run->arena);
+    if (!ceil_mode_remains || !run->apply)
+        return true;
+    state->onnx = pf_onnx_types(run->graph, run->arena, error);
+    return state->onnx != NULL;
+}
+
+/* Where ONNX and PyTorch count differently, only a dynamic axis is right for both. */
+static bool checker_disagrees(const review *state, const pf_value *value, size_t axis)
+{
+    const pf_type *onnx = state->onnx ? state->onnx[value->id] : NULL;
+    return onnx && axis < onnx->rank && !onnx->dims[axis].term &&
+           onnx->dims[axis].offset != pf_value_size(value, axis);
+}
+
+/* Whether the axis is wrongly declared. `*size` is what it should say, or PF_UNKNOWN. */
+static bool needs_correction(const review *state, const pf_declaration *declaration, size_t axis,
+                             int64_t *size)
+{
+    const pf_value *value = declaration->value;
+    int64_t declared, inferred = pf_value_size(value, axis);
+    if (!pf_declared_size(pf_declared_shape(declaration->info)->dim[axis], &declared))
+        return false;
+    bool disputed = checker_disagrees(state, value, axis);
+    *size = disputed ? PF_UNKNOWN : inferred;
+    if (inferred == PF_UNKNOWN)
+        return state->suspect[value->id];
+    return declared != inferred || (disputed && state->run->model->changed);
+}
+
+static bool is_wrong(const review *state, const pf_declaration *declaration)
+{
+    const pf_value *value = declaration->value;
+    size_t rank = pf_declared_shape(declaration->info)->n_dim;
+    if (!state->after_pool[value->id] || state->after_guess[value->id] ||
+        (int64_t)rank != pf_value_rank(value))
+        return false;
+    int64_t size;
+    for (size_t axis = 0; axis < rank; axis++)
+        if (needs_correction(state, declaration, axis, &size))
+            return true;
+    return false;
+}
+
+static void correct(const review *state, const pf_declaration *declaration)
+{
+    Onnx__TensorShapeProto *shape = pf_declared_shape(declaration->info);
+    for (size_t axis = 0; axis < shape->n_dim; axis++) {
+        int64_t size;
+        if (!needs_correction(state, declaration, axis, &size))
+            continue;
+        if (size == PF_UNKNOWN)
+            pf_declare_dynamic(shape->dim[axis], NULL);
+        else
+            pf_declare_size(shape->dim[axis], size);
+    }
+}
+
+static void report(pf_run *run, const pf_declaration *first, size_t count)
+{
+    pf_arena *arena = run->report->arena;
+    const pf_value *value = first->value;
+    const char *declared = pf_declared_text(pf_declared_shape(first->info), arena);
+    const char *inferred = pf_type_text(value->type, arena);
+    pf_finding *finding =
+        pf_report_add(run->report, PF_CODE_DECLARED_SHAPE, POOLFIX_LEVEL_NOTE, value->producer,
+                      "'%s' is declared as %s, %s", value->name, declared,
+                      pf_equal(declared, inferred) ? "which ONNX's inference disputes"
+                                                   : pf_format(arena, "but is %s", inferred));
+    finding->fix = count == 1 ? "correct the declaration"
+                              : pf_format(arena, "correct it and %zu more", count - 1);
+    finding->fixed = run->apply;
+}
+
+bool pf_pass_declared_shapes(pf_run *run, pf_error *error)
+{
+    review state = {.run = run};
+    if (run->sites.count == 0)
+        return true;
+    if (!survey(&state, error))
+        return false;
+    pf_declarations all = pf_all_declarations(run->graph, run->arena), wrong = {0};
+    for (size_t i = 0; i < all.count; i++)
+        if (is_wrong(&state, &all.items[i]))
+            PF_PUSH(run->arena, &wrong, all.items[i]);
+    if (wrong.count == 0)
+        return true;
+    report(run, &wrong.items[0], wrong.count);
+    for (size_t i = 0; run->apply && i < wrong.count; i++) {
+        correct(&state, &wrong.items[i]);
+        /* So that the copy of a function that this lies in is kept. */
+        wrong.items[i].value->scope->edited = true;
+    }
+    run->model->changed = run->model->changed || run->apply;
+    return true;
+}
