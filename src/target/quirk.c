@@ -71,6 +71,7 @@ static const char *const descriptions[PF_QUIRK_COUNT] = {
     [PF_NO_BFLOAT16] = "cannot pool bfloat16",
     [PF_NO_DOUBLE_AVERAGE] = "has no AveragePool or LpPool of double",
     [PF_NO_DOUBLE_PAD] = "has no Pad of double",
+    [PF_EDGE_PAD_ONLY_IN_2D] = "repeats the edge in a Pad only in 2-D",
     [PF_MAX_ONLY_OF_FLOATS] = "has no MaxPool of double or of integers",
 };
 

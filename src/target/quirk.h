@@ -79,6 +79,7 @@ typedef enum pf_quirk {
     PF_NO_BFLOAT16,
     PF_NO_DOUBLE_AVERAGE,
     PF_NO_DOUBLE_PAD,
+    PF_EDGE_PAD_ONLY_IN_2D,
     PF_MAX_ONLY_OF_FLOATS,
 
     PF_QUIRK_COUNT

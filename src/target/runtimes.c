@@ -93,9 +93,10 @@ static const pf_quirk_range opencv_quirks[] = {
     {PF_NO_LP_POOL, V(4, 7), V(5, 0)},
     {PF_NO_NHWC_MAX_POOL, V(4, 7), PF_NEWEST},
     {PF_NO_FLOAT16, V(4, 7), V(4, 7)},
-    {PF_NO_BFLOAT16, V(4, 7), V(4, 14)},
+    {PF_NO_BFLOAT16, V(5, 0), V(5, 0)},
     {PF_NO_DOUBLE_AVERAGE, V(5, 0), PF_NEWEST},
     {PF_NO_DOUBLE_PAD, V(4, 7), V(4, 7)},
+    {PF_EDGE_PAD_ONLY_IN_2D, V(4, 7), V(4, 14)},
     {PF_MAX_ONLY_OF_FLOATS, V(5, 0), V(5, 0)},
 };
 static const pf_version opencv_measured[] = {
@@ -136,6 +137,7 @@ static const pf_quirk_range mnn_quirks[] = {
     {PF_MIXES_BATCH_IN_3D, V(3, 6), PF_NEWEST},
     {PF_GARBLES_INDICES, V(3, 6), PF_NEWEST},
     {PF_NO_AUTO_PAD_IN_3D, V(3, 6), PF_NEWEST},
+    {PF_NO_BFLOAT16, V(3, 6), PF_NEWEST},
     {PF_NO_LP_POOL_IN_3D, V(3, 6), PF_NEWEST},
     {PF_NO_QLINEAR_AVERAGE_POOL, V(3, 6), PF_NEWEST},
     {PF_NO_NHWC_MAX_POOL, V(3, 6), PF_NEWEST},
@@ -146,9 +148,8 @@ static const pf_era tract_eras[] = {
     {V(0, 23), PF_NEWEST, PF_ANY, PF_ANY},
 };
 static const pf_quirk_range tract_quirks[] = {
-    {PF_VALID_IGNORES_CEIL, V(0, 23), PF_NEWEST},
-    {PF_NO_LP_POOL, V(0, 23), PF_NEWEST},
-    {PF_NO_QLINEAR_AVERAGE_POOL, V(0, 23), PF_NEWEST},
+    {PF_VALID_IGNORES_CEIL, V(0, 23), PF_NEWEST}, {PF_NO_BFLOAT16, V(0, 23), PF_NEWEST},
+    {PF_NO_LP_POOL, V(0, 23), PF_NEWEST},         {PF_NO_QLINEAR_AVERAGE_POOL, V(0, 23), PF_NEWEST},
     {PF_NO_NHWC_MAX_POOL, V(0, 23), PF_NEWEST},
 };
 static const pf_version tract_measured[] = {V(0, 23)};
