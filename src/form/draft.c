@@ -96,6 +96,12 @@ pf_stream pf_draft_pad(pf_draft *draft, pf_stream input, const char *role, pf_fi
     int32_t element = input.operand.element;
     if (!any)
         return input;
+    /* Whatever fuses this Pad goes on to fuse the one before it. */
+    bool chained = pf_front_pad_is_fusable(&padded.front) && pf_front_pad_is_fusable(&input.front);
+    for (size_t i = 0; chained && i < axes; i++) {
+        padded.front.begin[i] += input.front.begin[i];
+        padded.front.end[i] += input.front.end[i];
+    }
     if (fill == PF_FILL_EDGE) {
         padded.name = add_pad(draft, input.name, role, pads, rank, "edge")->output[0];
     } else if (fill == PF_FILL_LOWEST || pf_element_is_real(element)) {
@@ -123,6 +129,13 @@ static pf_stream dequantized(pf_draft *draft, pf_stream input)
     pf_patch_set_input(patch, copy, 0, input.name);
     result.name = copy->output[0];
     return result;
+}
+
+/* Max(x, x) is x in every type, NaN included, and no optimiser knows it. */
+static pf_stream set_apart(pf_draft *draft, pf_stream input, const char *role)
+{
+    const Onnx__NodeProto *same = PF_PATCH_ADD(&draft->patch, "Max", role, input.name, input.name);
+    return (pf_stream){.name = same->output[0], .operand = input.operand};
 }
 
 static pf_stream configure_pool(pf_draft *draft, Onnx__NodeProto *node, pf_stream input,
@@ -156,6 +169,8 @@ pf_stream pf_draft_pool(pf_draft *draft, pf_stream input, const pf_intent *attri
     pf_patch *patch = &draft->patch;
     if (pool->dequantize)
         input = dequantized(draft, input);
+    if (pool->variant.apart)
+        input = set_apart(draft, input, "apart");
     Onnx__NodeProto *node;
     if (pf_operator_of(pool->node->proto) == pool->op) {
         node = pf_patch_copy(patch, pool->node->proto);
@@ -174,6 +189,8 @@ pf_stream pf_draft_extra_pool(pf_draft *draft, pf_stream input, const char *role
                               const pf_intent *attributes)
 {
     const char *op_type = attributes->kind == PF_MAX ? "MaxPool" : "AveragePool";
+    if (draft->pool->variant.apart && pf_front_pad_is_fusable(&input.front))
+        input = set_apart(draft, input, pf_format(draft->patch.arena, "%s_apart", role));
     return configure_pool(draft, PF_PATCH_ADD(&draft->patch, op_type, role, input.name), input,
                           attributes);
 }

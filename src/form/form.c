@@ -75,6 +75,7 @@ static void attach_record(pf_draft *draft, const pf_form *form)
     const pf_pool *pool = draft->pool;
     pf_record record = {.intent = pool->intent,
                         .form = form,
+                        .variant = {pool->variant.apart, draft->computes_divisors},
                         .element = pool->operand.element,
                         .dequantized_element = pool->dequantized_element};
     for (size_t i = 0; i < pool->intent.rank; i++)
@@ -95,20 +96,5 @@ bool pf_form_write(const pf_form *form, const pf_pool *pool, pf_arena *arena, pf
         return false;
     describe_usage(draft, form);
     attach_record(draft, form);
-    return true;
-}
-
-bool pf_form_guard_front_pad(const pf_pool *pool, pf_arena *arena, pf_patch *patch)
-{
-    pf_node *pad = pool->input->producer;
-    int32_t element = pool->operand.element;
-    if (pool->front.fill != PF_FILL_ZERO || !pf_node_is(pad, "Pad") || !pf_element_is_real(element))
-        return false;
-    *patch = pf_patch_start(pad, arena);
-    Onnx__NodeProto *copy = pf_patch_copy(patch, pad->proto);
-    if (pad->scope->opset < PF_OPSET_PAD_INPUTS)
-        pf_attribute_set_float(arena, copy, "value", -0.0F);
-    else
-        pf_patch_set_input(patch, copy, 2, pf_patch_scalar(patch, "value", element, -0.0));
     return true;
 }

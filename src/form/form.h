@@ -12,7 +12,8 @@ typedef struct pf_draft {
     int64_t opset;
     pf_usage usage;              /* for the prediction */
     bool relies_on[PF_MAX_AXES]; /* the axes on which it is right at the present size only */
-    Onnx__NodeProto *marked;     /* carries the record; by default, whatever gives the output */
+    bool computes_divisors;
+    Onnx__NodeProto *marked; /* carries the record; by default, whatever gives the output */
 } pf_draft;
 
 typedef enum pf_family {
@@ -22,8 +23,8 @@ typedef enum pf_family {
 } pf_family;
 
 /* A record is trusted only while its form, written again, gives the nodes in the file. So a
- * released form never changes what it writes, and reads nothing but the intent, the operand's
- * element type and layout, the opset, and sizes that it gets from pf_draft_rely_on. */
+ * released form never changes what it writes, and reads nothing but the intent, the variant, the
+ * operand's element type and layout, the opset, and sizes that it gets from pf_draft_rely_on. */
 typedef struct pf_form {
     const char *name;
     pf_family family;
@@ -40,9 +41,5 @@ const char *pf_form_obstacle(const pf_pool *pool);
 
 /* Writes the form into a new draft, with its record. `pool` must outlive the draft. */
 bool pf_form_write(const pf_form *form, const pf_pool *pool, pf_arena *arena, pf_draft *draft);
-
-/* A patch that turns the zeros of the user's Pad in front into -0.0, which is the same number but
- * not the bytes that a runtime looks for before it fuses the Pad into the pool. */
-bool pf_form_guard_front_pad(const pf_pool *pool, pf_arena *arena, pf_patch *patch);
 
 #endif

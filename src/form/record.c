@@ -14,6 +14,7 @@ static const char *const index_orders[] = {"none", "row_major", "column_major", 
 /* The record as numbers. Its keys are written and read by one table. */
 typedef struct numbers {
     int64_t kind, auto_pad, indices, ceil_mode, count_include_pad, divisor, p, element, dequantized;
+    int64_t apart, computed;
     int64_t kernel[PF_MAX_AXES], strides[PF_MAX_AXES], dilations[PF_MAX_AXES];
     int64_t begin[PF_MAX_AXES], end[PF_MAX_AXES], adaptive[PF_MAX_AXES], sizes[PF_MAX_AXES];
 } numbers;
@@ -45,6 +46,8 @@ static const key keys[] = {
     {"type", AT(element), false, false, PF_FLOAT, 0, INT32_MAX, NULL},
     {"dequantized", AT(dequantized), false, false, 0, 0, INT32_MAX, NULL},
     {"size", AT(sizes), true, false, 0, 0, PF_MAX_SIZE, NULL},
+    {"apart", AT(apart), false, false, 0, 0, 1, NULL},
+    {"computed", AT(computed), false, false, 0, 0, 1, NULL},
 };
 
 static int64_t *values_of(numbers *all, const key *entry)
@@ -62,6 +65,8 @@ static numbers to_numbers(const pf_record *record)
                    .count_include_pad = intent->count_include_pad,
                    .divisor = intent->divisor,
                    .p = (int64_t)intent->p,
+                   .apart = record->variant.apart,
+                   .computed = record->variant.computed,
                    .element = record->element,
                    .dequantized = record->dequantized_element};
     for (size_t i = 0; i < intent->rank; i++) {
@@ -86,6 +91,7 @@ static void from_numbers(const numbers *all, size_t rank, pf_record *record)
                                  .divisor = all->divisor,
                                  .p = (double)all->p,
                                  .rank = rank};
+    record->variant = (pf_variant){.apart = all->apart, .computed = all->computed};
     record->element = (int32_t)all->element;
     record->dequantized_element = (int32_t)all->dequantized;
     for (size_t i = 0; i < rank; i++) {

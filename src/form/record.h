@@ -8,6 +8,7 @@
 typedef struct pf_record {
     pf_intent intent;
     const pf_form *form;
+    pf_variant variant;
     int32_t element;
     int32_t dequantized_element; /* PF_UNDEFINED unless between Dequantize and Quantize */
     int64_t sizes[PF_MAX_AXES];  /* PF_DYNAMIC where the form relies on none */

@@ -21,8 +21,8 @@ static bool factors_are_known(const pf_draft *draft, const pf_intent *meant)
 {
     for (size_t i = 0; i < meant->rank; i++) {
         int64_t size = draft->pool->operand.sizes[i];
-        if (needs_factors(meant, i) &&
-            (size == PF_DYNAMIC || pf_window_count(meant, i, size) > MAX_AXIS_FACTORS))
+        if (needs_factors(meant, i) && (size == PF_DYNAMIC || draft->pool->variant.computed ||
+                                        pf_window_count(meant, i, size) > MAX_AXIS_FACTORS))
             return false;
     }
     return true;
@@ -185,6 +185,7 @@ static bool rescale_by_ones(pf_draft *draft, const pf_intent *meant, pf_stream p
         return false;
     pf_intent floor = pf_floor_pool(meant);
     floor.count_include_pad = true;
+    draft->computes_divisors = true;
     pf_stream ones = ones_like_input(draft);
     if (meant->count_include_pad && pf_intent_has_pads(meant))
         ones = count_pads(draft, ones, meant, &floor, explicit_pad);

@@ -8,7 +8,6 @@ enum {
 
 typedef struct candidate {
     const pf_form *form;
-    bool guard;
     pf_draft *draft;
     pf_forecast forecast;
     bool disproved;
@@ -28,7 +27,7 @@ typedef struct chooser {
     pf_arena *arena;
     pf_forecast before;
     motive motive;
-    size_t next_try; /* twice the form's index, plus 1 for the guard */
+    size_t next_try; /* twice the form's index, plus 1 to set it apart */
     PF_VECTOR(candidate) candidates;
 } chooser;
 
@@ -105,42 +104,73 @@ static bool is_acceptable(const chooser *state, const candidate *option)
     if (option->disproved || harms_a_target(before, after))
         return false;
     if (state->motive == DROP_CEIL_MODE)
-        return option->draft->patch.nodes.count == 1 && !option->guard &&
+        return option->draft->patch.nodes.count == 1 &&
                !pf_attribute_int(option->draft->marked, "ceil_mode", 0) &&
                !(after->fragile & ~before->fragile);
     return state->motive == REPLACE || after->faulty != before->faulty;
 }
 
+static bool has_fusable_pad(const pf_usage *usage)
+{
+    for (size_t i = 0; i < usage->pools.count; i++) {
+        const pf_pool_use *use = &usage->pools.items[i];
+        bool is_harmless = use->attributes.kind == PF_MAX && use->operand.non_negative;
+        if (pf_front_pad_is_fusable(&use->front) && !is_harmless)
+            return true;
+    }
+    return false;
+}
+
+/* Graph optimisers fuse even -0.0, and what they make of it may not be right on the targets. The
+ * other strategies have promised a shape for their own nodes, and keep it. */
+static bool is_at_optimisers_mercy(const chooser *state, const candidate *option)
+{
+    poolfix_strategy strategy = state->run->options->strategy;
+    if (strategy == POOLFIX_STRATEGY_PAD && !pf_front_pad_is_fusable(&state->site->pool.front))
+        return false;
+    if (strategy == POOLFIX_STRATEGY_OPSET19 && option->form->family == PF_FAMILY_ATTRIBUTES)
+        return false;
+    return state->motive != DROP_CEIL_MODE && has_fusable_pad(&option->draft->usage);
+}
+
 /* Lower is better. Between equals the earlier form, which is the cheaper, wins. */
-static int penalty(const chooser *state, const candidate *option)
+static int64_t penalty(const chooser *state, const candidate *option)
 {
     pf_family family = option->form->family;
     bool keeps_ceil_mode = pf_attribute_int(option->draft->marked, "ceil_mode", 0) != 0;
-    int against_strategy =
-        wants_pad_family(state) ? (family != PF_FAMILY_PAD) + keeps_ceil_mode : 0;
-    /* That strategy promises attributes alone or else a Pad form. */
-    bool is_mixed = state->run->options->strategy == POOLFIX_STRATEGY_OPSET19 &&
-                    family == PF_FAMILY_MIXED && !pf_intent_is_adaptive(&state->site->pool.intent);
-    const int weight = PF_MAX_TARGETS + 1;
-    return ((against_strategy * weight + count_of(option->forecast.faulty)) * weight +
-            count_of(option->forecast.fragile)) *
-               2 +
-           is_mixed;
+    bool is_opset19 = state->run->options->strategy == POOLFIX_STRATEGY_OPSET19 &&
+                      !pf_intent_is_adaptive(&state->site->pool.intent);
+    const int by_importance[] = {
+        wants_pad_family(state) ? (family != PF_FAMILY_PAD) + keeps_ceil_mode : 0,
+        count_of(option->forecast.faulty),
+        count_of(option->forecast.fragile),
+        is_at_optimisers_mercy(state, option),
+        is_opset19 && family == PF_FAMILY_MIXED, /* it promises attributes, or else a Pad form */
+    };
+    int64_t total = 0;
+    for (size_t i = 0; i < PF_COUNT(by_importance); i++)
+        total = total * (PF_MAX_TARGETS + 1) + by_importance[i];
+    return total;
 }
 
-static bool write_candidate(const chooser *state, candidate *option)
+/* Setting a form apart is worth a try only if it has a Pad to fuse as it is. */
+static bool can_set_apart(const chooser *state, const pf_form *form)
 {
-    const pf_pool *pool = &state->site->pool;
-    if (state->motive == DROP_CEIL_MODE && option->form->family != PF_FAMILY_ATTRIBUTES)
+    if (state->candidates.count == 0 || !pf_element_is_real(state->site->pool.operand.element))
         return false;
-    if (option->guard) {
-        pf_patch unused;
-        if (!pf_form_guard_front_pad(pool, state->arena, &unused))
-            return false;
-        pf_pool *guarded = pf_copy(state->arena, pool, 1, sizeof *pool);
-        guarded->front.fill = PF_FILL_NEGATIVE_ZERO;
-        pool = guarded;
-    }
+    const candidate *plain = &state->candidates.items[state->candidates.count - 1];
+    const pf_usage *usage = &plain->draft->usage;
+    return plain->form == form && usage->pools.count > 0 &&
+           (has_fusable_pad(usage) || pf_front_pad_is_fusable(&usage->pools.items[0].front));
+}
+
+static bool write_candidate(const chooser *state, candidate *option, bool apart)
+{
+    if ((state->motive == DROP_CEIL_MODE && option->form->family != PF_FAMILY_ATTRIBUTES) ||
+        (apart && !can_set_apart(state, option->form)))
+        return false;
+    pf_pool *pool = pf_copy(state->arena, &state->site->pool, 1, sizeof *pool);
+    pool->variant.apart = apart;
     option->draft = PF_NEW(state->arena, pf_draft);
     if (!pf_form_write(option->form, pool, state->arena, option->draft))
         return false;
@@ -153,8 +183,8 @@ static bool write_candidate(const chooser *state, candidate *option)
 static bool add_candidate(chooser *state)
 {
     for (const pf_form *form; (form = pf_form_at(state->next_try / 2));) {
-        candidate option = {.form = form, .guard = state->next_try++ % 2 == 1};
-        if (write_candidate(state, &option)) {
+        candidate option = {.form = form};
+        if (write_candidate(state, &option, state->next_try++ % 2 == 1)) {
             PF_PUSH(state->arena, &state->candidates, option);
             return true;
         }
@@ -165,7 +195,7 @@ static bool add_candidate(chooser *state)
 static candidate *best_candidate(chooser *state)
 {
     size_t best = SIZE_MAX;
-    int least = INT32_MAX;
+    int64_t least = INT64_MAX;
     for (size_t i = 0; least > 0 && (i < state->candidates.count || add_candidate(state)); i++) {
         const candidate *option = &state->candidates.items[i];
         if (is_acceptable(state, option) && penalty(state, option) < least) {
@@ -180,7 +210,8 @@ static candidate *best_candidate(chooser *state)
 static bool is_present_form(const chooser *state, const candidate *option)
 {
     const pf_site *site = state->site;
-    return option->form == site->form && !option->guard && site->flaw == PF_FLAW_NONE;
+    return option->form == site->form && option->forecast.faulty == state->before.faulty &&
+           site->flaw == PF_FLAW_NONE;
 }
 
 static pf_forecast forecast_present(const pf_run *run, const pf_site *site, pf_arena *arena)
@@ -208,7 +239,6 @@ pf_choice pf_choose(const pf_run *run, const pf_site *site, pf_arena *arena)
         if (proof.holds) {
             choice.after = best->forecast;
             choice.form = best->form;
-            choice.guard = best->guard;
             choice.draft = best->draft;
             choice.proof = proof.text;
             break;

@@ -15,7 +15,6 @@ typedef struct pf_forecast {
 typedef struct pf_choice {
     pf_forecast before, after;
     const pf_form *form; /* NULL if the pool stays as it is; `after` is then `before` */
-    bool guard;          /* the user's Pad in front is guarded from fusion as well */
     pf_draft *draft;
     const char *proof;
     const char *obstacle;      /* why no form was tried, or NULL */

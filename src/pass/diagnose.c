@@ -108,8 +108,6 @@ static const char *fix_text(const doctor *state)
         describe_attributes(old, draft->marked, &text);
     if (text.length == 0)
         describe_nodes(&draft->patch, &text);
-    if (state->choice->guard)
-        pf_text_add(&text, "; the Pad in front fills with -0.0");
     return text.bytes;
 }
 

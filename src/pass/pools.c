@@ -5,7 +5,7 @@
 
 typedef struct verdict {
     const pf_form *form;
-    bool guard;
+    pf_variant variant;
     pf_diagnosis findings;
 } verdict;
 
@@ -24,8 +24,8 @@ static void add_to_key(pf_text *key, const pf_intent *intent, const pf_operand *
     ADD_NUMBERS(key, intent->kind, intent->auto_pad, intent->indices, intent->ceil_mode,
                 intent->count_include_pad, intent->divisor, (int64_t)(intent->p * 1024),
                 (int64_t)intent->rank, operand->element, operand->channels_last,
-                operand->non_negative, operand->batch, operand->channels, front->fill,
-                front->shared);
+                operand->non_negative, operand->shifted, operand->batch, operand->channels,
+                front->fill, front->shared);
     for (size_t i = 0; i < intent->rank; i++) {
         const pf_axis *a = &intent->axes[i];
         ADD_NUMBERS(key, a->kernel, a->stride, a->dilation, a->pad_begin, a->pad_end, a->adaptive,
@@ -39,7 +39,7 @@ static pf_text key_of(const pf_site *site, pf_arena *arena)
     const pf_pool *pool = &site->pool;
     pf_text key = {.arena = arena};
     ADD_NUMBERS(&key, pool->op, pool->dequantized_element, pool->node->scope->opset, site->origin,
-                site->flaw, site->guessed, (int64_t)(intptr_t)site->form,
+                site->flaw, site->guessed, pool->variant.computed, (int64_t)(intptr_t)site->form,
                 (int64_t)site->usage.operators.count, site->usage.meant != NULL);
     add_to_key(&key, &pool->intent, &pool->operand, &pool->front);
     for (size_t i = 0; i < site->usage.pools.count; i++) {
@@ -59,22 +59,23 @@ static const verdict *judge(const pf_run *run, const pf_site *site, pf_map *verd
         return known;
     pf_choice choice = pf_choose(run, site, scratch);
     known = PF_NEW(run->arena, verdict);
-    *known = (verdict){choice.form, choice.guard, pf_diagnose(run, site, &choice)};
+    *known = (verdict){.form = choice.form, .findings = pf_diagnose(run, site, &choice)};
+    if (choice.form)
+        known->variant = choice.draft->pool->variant;
     const char *lasting_key = pf_copy(run->arena, key.bytes, key.length, 1);
     *pf_map_slot_bytes(run->arena, verdicts, lasting_key, key.length) = known;
     return known;
 }
 
-static bool rewrite(pf_run *run, const pf_site *site, const pf_form *form, bool guard)
+static bool rewrite(pf_run *run, const pf_site *site, const pf_form *form, pf_variant variant)
 {
-    pf_arena *arena = run->model->arena;
+    pf_pool pool = site->pool;
+    pool.variant = variant;
     pf_draft draft;
-    pf_patch patch;
-    if (!pf_form_write(form, &site->pool, arena, &draft) || !pf_patch_apply(&draft.patch))
+    if (!pf_form_write(form, &pool, run->model->arena, &draft) || !pf_patch_apply(&draft.patch))
         return false;
     run->report->pools_rewritten++;
-    return !guard ||
-           (pf_form_guard_front_pad(&site->pool, arena, &patch) && pf_patch_apply(&patch));
+    return true;
 }
 
 static void report_verdict(pf_run *run, const pf_site *site, const verdict *found, bool rewritten)
@@ -120,7 +121,7 @@ bool pf_pass_pools(pf_run *run, pf_error *error)
             const verdict *found = judge(run, site, &verdicts, scratch);
             report_verdict(run, site, found,
                            run->apply && found->form &&
-                               rewrite(run, site, found->form, found->guard));
+                               rewrite(run, site, found->form, found->variant));
             pf_arena_reset(scratch);
         }
     }
@@ -137,7 +138,7 @@ bool pf_pass_pin_site(pf_run *run, const pf_site *site)
         pf_draft draft;
         pinned = pf_form_write(form, &site->pool, scratch, &draft) &&
                  pf_prove_patch(&draft.patch, draft.pool, draft.relies_on, scratch).holds &&
-                 rewrite(run, site, form, false);
+                 rewrite(run, site, form, site->pool.variant);
     }
     pf_arena_free(scratch);
     return pinned;

@@ -20,18 +20,34 @@ typedef struct pf_front_pad {
     int64_t begin[PF_MAX_AXES], end[PF_MAX_AXES];
 } pf_front_pad;
 
+/* Whether some runtime or optimiser may take the Pad for the pool's own padding. */
+static inline bool pf_front_pad_is_fusable(const pf_front_pad *front)
+{
+    return (front->fill == PF_FILL_ZERO || front->fill == PF_FILL_NEGATIVE_ZERO) && !front->shared;
+}
+
 /* What is known of the tensor that is pooled. Sizes are PF_DYNAMIC where they are not fixed. */
 typedef struct pf_operand {
     int32_t element; /* PF_UNDEFINED if unknown */
     bool channels_last;
     bool non_negative; /* as after a Relu */
+    bool shifted;      /* quantized, with a zero point that may not be 0 */
     int64_t batch, channels, sizes[PF_MAX_AXES];
 } pf_operand;
+
+/* Choices that any form can be written with. */
+typedef struct pf_variant {
+    /* Max(x, x) in front of the pool node, so that nothing fuses a Pad of zeros into it. */
+    bool apart;
+    /* An average's divisors are worked out when the model runs, even at a static size. */
+    bool computed;
+} pf_variant;
 
 typedef struct pf_pool {
     pf_intent intent;
     pf_operator op; /* the operator that rewrites use */
     pf_operand operand;
+    pf_variant variant;
 
     pf_node *node; /* gives the pool its name, and is the model for a rewritten pool node */
     pf_value *input, *output;

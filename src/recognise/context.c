@@ -117,6 +117,54 @@ pf_front_pad pf_front_pad_of(const pf_value *value, size_t rank, bool channels_l
     return front.fill == PF_FILL_NONE ? none : front;
 }
 
+static bool is_zero_or_absent(const pf_value *value, pf_arena *scratch)
+{
+    double scalar;
+    return !value || (pf_value_scalar(value, scratch, &scalar) && scalar == 0);
+}
+
+bool pf_has_zero_point(const pf_pool *pool, pf_arena *scratch)
+{
+    if (pool->dequantize)
+        return !is_zero_or_absent(pf_node_input(pool->dequantize, 2), scratch);
+    return pool->op == PF_OP_QLINEAR_AVERAGE_POOL &&
+           !(is_zero_or_absent(pf_node_input(pool->node, 2), scratch) &&
+             is_zero_or_absent(pf_node_input(pool->node, 4), scratch));
+}
+
+static bool has_kernel_of_one(const pf_node *convolution)
+{
+    const pf_value *weights = pf_node_input(convolution, 1);
+    for (int64_t i = 2; i < pf_value_rank(weights); i++)
+        if (pf_value_size(weights, (size_t)i) != 1)
+            return false;
+    return pf_value_rank(weights) != PF_UNKNOWN;
+}
+
+static bool reaches_convolution(const pf_value *value, int *budget)
+{
+    /* An optimiser removes these, or merges them into their neighbours. */
+    static const char *const transparent[] = {"Identity", "Dropout", "Cast",    "Pad",
+                                              "Mul",      "Div",     "Reshape", NULL};
+    /* Functions are inlined, so what lies beyond one counts as a convolution. */
+    if (!value || (value->is_output && value->scope->function))
+        return value != NULL;
+    for (size_t i = 0; i < value->users.count; i++) {
+        const pf_node *user = value->users.items[i];
+        if (--*budget < 0 || user->callee || (pf_node_is(user, "Conv") && !has_kernel_of_one(user)))
+            return true;
+        if (is_one_of(user, transparent) && reaches_convolution(pf_node_output(user, 0), budget))
+            return true;
+    }
+    return false;
+}
+
+bool pf_feeds_spatial_convolution(const pf_value *value)
+{
+    int budget = MAX_STEPS * MAX_STEPS;
+    return reaches_convolution(value, &budget);
+}
+
 bool pf_exported_by_torch_up_to(const pf_graph *graph, long major, long minor)
 {
     const Onnx__ModelProto *model = graph->model->proto;

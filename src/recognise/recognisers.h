@@ -37,6 +37,13 @@ pf_operand pf_operand_of(const pf_value *value, size_t rank, bool channels_last)
 pf_front_pad pf_front_pad_of(const pf_value *value, size_t rank, bool channels_last,
                              pf_arena *scratch);
 
+/* Whether the pool is quantized, with a zero point that is not known to be 0. */
+bool pf_has_zero_point(const pf_pool *pool, pf_arena *scratch);
+
+/* Whether the tensor may go straight into a Conv whose kernel is larger than one cell. A runtime
+ * may fold a Mul by a constant into such weights, though the constant varies from cell to cell. */
+bool pf_feeds_spatial_convolution(const pf_value *value);
+
 /* Whether the model says that PyTorch wrote it, in a release up to this one. */
 bool pf_exported_by_torch_up_to(const pf_graph *graph, long major, long minor);
 

@@ -19,6 +19,7 @@ static bool pool_of_record(const pf_record *record, pf_node *marked, pf_pool *po
 {
     *pool = (pf_pool){.intent = record->intent,
                       .op = operator_for(marked, record->intent.kind),
+                      .variant = record->variant,
                       .node = marked,
                       .dequantized_element = record->dequantized_element};
     pool->operand = (pf_operand){.element = record->element,
@@ -65,6 +66,7 @@ bool pf_recognise_record(const pf_search *search, pf_node *node, pf_site *site)
             return false;
     }
     *site = (pf_site){.pool = pool, .origin = PF_ORIGIN_RECORD, .form = record.form};
+    site->form_variant = record.variant;
     memcpy(site->form_sizes, record.sizes, sizeof record.sizes);
     for (size_t i = 0; i < match.nodes.count; i++)
         PF_PUSH(search->arena, &site->nodes, match.nodes.items[i]);
@@ -75,6 +77,7 @@ bool pf_recognise_record(const pf_search *search, pf_node *node, pf_site *site)
 static void describe_nodes(const pf_search *search, pf_site *site)
 {
     pf_pool recorded = site->pool;
+    recorded.variant = site->form_variant;
     size_t rank = recorded.intent.rank;
     pf_draft draft;
     bool same = pf_form_write(site->form, &recorded, search->scratch, &draft);

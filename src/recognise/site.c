@@ -75,6 +75,10 @@ static void describe(const pf_search *search, pf_site *site)
         pool->operand.non_negative =
             pf_operand_of(pf_node_input(pool->input->producer, 0), 0, false).non_negative;
 
+    pool->operand.shifted = pf_has_zero_point(pool, search->scratch);
+    pool->variant = (pf_variant){.computed = pool->intent.kind == PF_AVERAGE &&
+                                             pf_feeds_spatial_convolution(pool->output)};
+
     site->usage.rank = rank;
     site->usage.operand = pool->operand;
     if (site->origin == PF_ORIGIN_RECORD)

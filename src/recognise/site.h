@@ -30,8 +30,9 @@ typedef struct pf_site {
     pf_usage usage; /* the nodes as they stand */
     pf_nodes nodes; /* those that compute the pool, without the constants that they read */
 
-    /* For PF_ORIGIN_RECORD: the form, and the sizes that it relies on or else PF_DYNAMIC. */
+    /* For PF_ORIGIN_RECORD: the form, its variant, and the sizes that it relies on. */
     const pf_form *form;
+    pf_variant form_variant;
     int64_t form_sizes[PF_MAX_AXES];
 
     pf_flaw flaw;

@@ -44,6 +44,7 @@ void pf_describe_pool_node(const pf_search *search, pf_site *site)
             !further.front.shared)
             use = further;
     }
+    use.operand.shifted = pool->operand.shifted;
     site->usage.meant = pad_is_the_pools ? &pool->intent : NULL;
     PF_PUSH(search->arena, &site->usage.pools, use);
 }
