@@ -50,7 +50,7 @@ typedef enum poolfix_status {
 /* A failure of the caller's own, for poolfix_renderer_add_failure. Never NULL. */
 POOLFIX_API poolfix_error *poolfix_error_new(poolfix_status status, const char *message);
 POOLFIX_API poolfix_status poolfix_error_status(const poolfix_error *error);
-/* One line with the file, the place and the cause. */
+/* One line with the file, the place and the cause. Control characters are escaped. */
 POOLFIX_API const char *poolfix_error_message(const poolfix_error *error);
 POOLFIX_API void poolfix_error_free(poolfix_error *error);
 

@@ -10,25 +10,6 @@ enum {
     BAR_WIDTH = 30,
 };
 
-/* The length of the printable character at `text`, or 0. */
-static size_t printable_length(const unsigned char *text)
-{
-    if (text[0] < 0x80)
-        return text[0] >= ' ' && text[0] != 0x7f;
-    size_t length = text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
-    uint32_t code = text[0] & (0xffU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3fU);
-    }
-    /* Below these lie overlong spellings, and the second range of control characters. */
-    static const uint32_t least[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
-    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-    return text[0] >= 0xc0 && code >= least[length] && code <= 0x10ffff && !is_surrogate ? length
-                                                                                         : 0;
-}
-
 void complain(const char *format, ...)
 {
     char message[MESSAGE_SIZE];
@@ -37,16 +18,10 @@ void complain(const char *format, ...)
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
 
-    char line[MESSAGE_SIZE * sizeof "\\xff"];
-    size_t end = 0;
-    for (const unsigned char *next = (const unsigned char *)message; *next;) {
-        size_t length = printable_length(next);
-        memcpy(line + end, next, length);
-        end += length ? length : (size_t)snprintf(line + end, sizeof "\\xff", "\\x%02x", *next);
-        next += length ? length : 1;
-    }
+    poolfix_error *escaped = poolfix_error_new(POOLFIX_ERROR_USAGE, message);
     fflush(stdout);
-    fprintf(stderr, "poolfix: %.*s\n", (int)end, line);
+    fprintf(stderr, "poolfix: %s\n", poolfix_error_message(escaped));
+    poolfix_error_free(escaped);
 }
 
 bool succeeded(poolfix_status status, poolfix_error **error)

@@ -108,7 +108,7 @@ static bool take_operand(request *asked, const char *word)
         return true;
     }
     if (strcmp(word, "help") == 0)
-        return take_flag(asked, FLAG_HELP, NULL);
+        return take_flag(asked, FLAG_HELP, "");
     for (command_id id = 0; id < COMMAND_COUNT; id++) {
         if (strcmp(word, commands[id].name) == 0) {
             asked->command = id;

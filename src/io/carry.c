@@ -82,8 +82,18 @@ static bool fill(pf_model *model, const pf_data_file *file, pf_draft *draft, pf_
     return written && pf_external_open_file(model, file, &contents, error);
 }
 
-static bool prepare_file(pf_cargo *cargo, const pf_data_file *file, const char *folder,
-                         pf_error *error)
+static bool draft_copy(pf_cargo *cargo, const pf_data_file *file, const char *path,
+                       bool replaces_link, pf_error *error)
+{
+    pf_draft *draft = pf_draft_open(cargo->arena, path, NULL, error);
+    if (!draft || !fill(cargo->model, file, draft, error))
+        return false;
+    PF_PUSH(cargo->arena, &cargo->copies, (pf_copied_file){file, draft, replaces_link});
+    return cargo->copies.count <= MOST_OPEN_DRAFTS || pf_draft_close(draft, error);
+}
+
+static bool bring_along(pf_cargo *cargo, const pf_data_file *file, const char *folder,
+                        pf_error *error)
 {
     const char *path = pf_format(cargo->arena, "%s/%s", folder, file->location);
     struct stat status;
@@ -92,13 +102,25 @@ static bool prepare_file(pf_cargo *cargo, const pf_data_file *file, const char *
                        "the data file %s is missing, so it cannot be copied along", file->location);
     if (lstat(path, &status) == 0)
         return accept_existing(cargo->model, file, path, error);
-    if (!make_subfolders(cargo->arena, folder, file->location, error))
-        return false;
-    pf_draft *draft = pf_draft_open(cargo->arena, path, NULL, error);
-    if (!draft || !fill(cargo->model, file, draft, error))
-        return false;
-    PF_PUSH(cargo->arena, &cargo->copies, (pf_copied_file){file, draft});
-    return cargo->copies.count <= MOST_OPEN_DRAFTS || pf_draft_close(draft, error);
+    return make_subfolders(cargo->arena, folder, file->location, error) &&
+           draft_copy(cargo, file, path, false, error);
+}
+
+/* Runtimes follow a data link out of the folder only while the model is such a link too. So beside
+ * a model that is a real file, the link becomes a copy. */
+static bool keep_reachable(pf_cargo *cargo, const pf_data_file *file, const char *target,
+                           pf_error *error)
+{
+    const char *folder = cargo->model->source->external->folder;
+    const char *real_folder = pf_path_resolve(cargo->arena, pf_path_folder(cargo->arena, target));
+    if (!file->path || !real_folder || pf_path_is_inside(file->path, folder) ||
+        pf_path_is_inside(file->path, real_folder))
+        return true;
+    const char *path = pf_format(cargo->arena, "%s/%s", folder, file->location);
+    struct stat status;
+    if (lstat(path, &status) != 0 || !S_ISLNK(status.st_mode))
+        return true;
+    return draft_copy(cargo, file, path, true, error);
 }
 
 static bool check_output_is_no_data(const pf_external *external, const char *output,
@@ -117,31 +139,40 @@ static bool check_output_is_no_data(const pf_external *external, const char *out
     return true;
 }
 
-bool pf_cargo_prepare(pf_cargo *cargo, const char *output, pf_error *error)
+bool pf_cargo_prepare(pf_cargo *cargo, const char *output, const char *target, pf_error *error)
 {
     const pf_external *external = cargo->model->source->external;
     if (!external)
         return true;
     if (!check_output_is_no_data(external, output, error))
         return false;
-    const char *folder = pf_path_folder(cargo->arena, output);
-    if (!external->folder || pf_equal(pf_path_resolve(cargo->arena, folder), external->folder))
+    if (!external->folder)
         return true;
+    const char *folder = pf_path_folder(cargo->arena, output);
+    bool stays = pf_equal(pf_path_resolve(cargo->arena, folder), external->folder);
     for (size_t i = 0; i < external->files.count; i++) {
-        if (!prepare_file(cargo, external->files.items[i], folder, error))
+        const pf_data_file *file = external->files.items[i];
+        if (!(stays ? keep_reachable(cargo, file, target, error)
+                    : bring_along(cargo, file, folder, error)))
             return false;
     }
     return true;
 }
 
+static bool publish(pf_model *model, const pf_copied_file *copy, pf_error *error)
+{
+    if (copy->replaces_link)
+        return pf_draft_replace(copy->draft, false, error);
+    /* Another model of a batch may have brought the same file meanwhile. */
+    bool taken;
+    return pf_draft_create(copy->draft, &taken, error) &&
+           (!taken || accept_existing(model, copy->file, copy->draft->path, error));
+}
+
 bool pf_cargo_publish(pf_cargo *cargo, pf_error *error)
 {
     for (size_t i = 0; i < cargo->copies.count; i++) {
-        const pf_copied_file *copy = &cargo->copies.items[i];
-        /* Another model of a batch may have brought the same file meanwhile. */
-        bool taken;
-        if (!pf_draft_create(copy->draft, &taken, error) ||
-            (taken && !accept_existing(cargo->model, copy->file, copy->draft->path, error)))
+        if (!publish(cargo->model, &cargo->copies.items[i], error))
             return false;
     }
     return true;

@@ -9,6 +9,7 @@
 typedef struct pf_copied_file {
     const pf_data_file *file;
     pf_draft *draft;
+    bool replaces_link; /* one that leads to the same bytes */
 } pf_copied_file;
 
 typedef struct pf_cargo {
@@ -17,8 +18,9 @@ typedef struct pf_cargo {
     PF_VECTOR(pf_copied_file) copies;
 } pf_cargo;
 
-/* Drafts the data files that a model at `output` needs and does not yet have beside it. */
-bool pf_cargo_prepare(pf_cargo *cargo, const char *output, pf_error *error);
+/* Drafts the data files that a model at `output` needs and does not yet have beside it.
+ * `target` is the file that is really written, if `output` is a link. */
+bool pf_cargo_prepare(pf_cargo *cargo, const char *output, const char *target, pf_error *error);
 bool pf_cargo_publish(pf_cargo *cargo, pf_error *error);
 
 #endif

@@ -7,6 +7,7 @@ enum {
     LEAST_READ_AHEAD = 1 << 10,
     WINDOW_SIZE = 1 << 16,
     VARINT_BITS = 70,
+    LARGEST_FIELD_NUMBER = (1 << 29) - 1,
 };
 
 pf_cursor pf_cursor_start(pf_arena *arena, pf_extent input)
@@ -29,12 +30,15 @@ static bool move_window(pf_cursor *cursor, pf_error *error)
     return pf_extent_read(cursor->input, cursor->position, cursor->window, size, error);
 }
 
+static bool in_window(const pf_cursor *cursor)
+{
+    return cursor->position >= cursor->window_start && cursor->position < cursor->window_end;
+}
+
 bool pf_cursor_read(pf_cursor *cursor, void *bytes, size_t size, pf_error *error)
 {
     for (size_t done = 0; done < size;) {
-        bool inside =
-            cursor->position >= cursor->window_start && cursor->position < cursor->window_end;
-        if (!inside && !move_window(cursor, error))
+        if (!in_window(cursor) && !move_window(cursor, error))
             return false;
         size_t available = (size_t)(cursor->window_end - cursor->position);
         size_t count = size - done < available ? size - done : available;
@@ -46,29 +50,62 @@ bool pf_cursor_read(pf_cursor *cursor, void *bytes, size_t size, pf_error *error
     return true;
 }
 
-void pf_cursor_overrun(const pf_cursor *cursor, uint64_t needed, uint64_t end, pf_error *error)
+static inline bool fits(const pf_cursor *cursor, uint64_t size, uint64_t end, pf_error *error)
 {
-    pf_error_set(error, POOLFIX_ERROR_MODEL,
-                 "%s: %" PRIu64 " more bytes are due, and %" PRIu64 " are left",
-                 end == cursor->input.size ? "the file is cut short"
-                                           : "a field runs past the end of its message",
-                 needed, end - cursor->position);
+    return size <= end - cursor->position ||
+           PF_FAIL(error, POOLFIX_ERROR_MODEL,
+                   "%s: %" PRIu64 " more bytes are due, and %" PRIu64 " are left",
+                   end == cursor->input.size ? "the file is cut short"
+                                             : "a field runs past the end of its message",
+                   size, end - cursor->position);
 }
 
-bool pf_cursor_long_varint(pf_cursor *cursor, uint64_t end, uint64_t *value, pf_error *error)
+static inline bool read_varint(pf_cursor *cursor, uint64_t end, uint64_t *number, pf_error *error)
 {
-    *value = 0;
+    uint64_t value = 0;
     for (unsigned shift = 0; shift < VARINT_BITS; shift += 7) {
-        uint8_t byte;
-        if (cursor->position >= end) {
-            pf_cursor_overrun(cursor, 1, end, error);
+        if (!fits(cursor, 1, end, error) || (!in_window(cursor) && !move_window(cursor, error)))
             return false;
-        }
-        if (!pf_cursor_read(cursor, &byte, 1, error))
-            return false;
-        *value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
+        uint8_t byte = cursor->window[cursor->position++ - cursor->window_start];
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80) {
+            *number = value;
             return true;
+        }
     }
     return PF_FAIL(error, POOLFIX_ERROR_MODEL, "a number is longer than ten bytes");
+}
+
+bool pf_cursor_number(pf_cursor *cursor, unsigned wire_type, uint64_t end, uint64_t *number,
+                      pf_error *error)
+{
+    if (wire_type == PF_WIRE_VARINT)
+        return read_varint(cursor, end, number, error);
+    uint8_t bytes[sizeof *number];
+    size_t size = wire_type == PF_WIRE_FIXED32 ? 4 : 8;
+    if (!fits(cursor, size, end, error) || !pf_cursor_read(cursor, bytes, size, error))
+        return false;
+    for (*number = 0; size > 0; size--)
+        *number = *number << 8 | bytes[size - 1];
+    return true;
+}
+
+bool pf_cursor_record(pf_cursor *cursor, uint64_t end, pf_record *next, pf_error *error)
+{
+    if (!read_varint(cursor, end, &next->tag, error))
+        return false;
+    next->wire_type = next->tag & 7;
+    next->start = cursor->position;
+    next->message_end = end;
+    bool known_type = next->wire_type <= PF_WIRE_BYTES || next->wire_type == PF_WIRE_FIXED32;
+    if (!known_type || next->tag >> 3 == 0 || next->tag >> 3 > LARGEST_FIELD_NUMBER)
+        return PF_FAIL(error, POOLFIX_ERROR_MODEL, "no protobuf field starts here");
+
+    bool has_length = next->wire_type == PF_WIRE_BYTES;
+    bool read = has_length ? read_varint(cursor, end, &next->number, error) &&
+                                 fits(cursor, next->number, end, error)
+                           : pf_cursor_number(cursor, next->wire_type, end, &next->number, error);
+    if (read)
+        next->end = cursor->position + (has_length ? next->number : 0);
+    return read;
 }

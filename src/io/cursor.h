@@ -1,8 +1,17 @@
-/* Reads an extent from front to back through a small window, and can skip without reading. */
+/* Reads protobuf's wire format from an extent, through a small window. Setting `position` skips
+ * without reading. Each `end` is the offset that a value must not pass. */
 #ifndef POOLFIX_IO_CURSOR_H
 #define POOLFIX_IO_CURSOR_H
 
 #include "io/extent.h"
+
+enum {
+    PF_WIRE_VARINT = 0,
+    PF_WIRE_FIXED64 = 1,
+    PF_WIRE_BYTES = 2,
+    PF_WIRE_FIXED32 = 5,
+    PF_RECORD_HEAD_SIZE = 20, /* the longest tag, and the longest number or length */
+};
 
 typedef struct pf_cursor {
     pf_extent input;
@@ -12,38 +21,25 @@ typedef struct pf_cursor {
     size_t read_ahead;
 } pf_cursor;
 
+/* One field as it stands in the file. */
+typedef struct pf_record {
+    uint64_t tag;
+    unsigned wire_type;
+    uint64_t start;       /* just after the tag */
+    uint64_t end;         /* of the value */
+    uint64_t number;      /* the value, or the length of PF_WIRE_BYTES */
+    uint64_t message_end; /* of the message that holds it */
+} pf_record;
+
 pf_cursor pf_cursor_start(pf_arena *arena, pf_extent input);
 
 /* The caller has made sure that `size` bytes are left. */
 bool pf_cursor_read(pf_cursor *cursor, void *bytes, size_t size, pf_error *error);
 
-/* Reads a protobuf varint that must finish before the offset `end`. */
-bool pf_cursor_long_varint(pf_cursor *cursor, uint64_t end, uint64_t *value, pf_error *error);
+bool pf_cursor_number(pf_cursor *cursor, unsigned wire_type, uint64_t end, uint64_t *number,
+                      pf_error *error);
 
-/* The same, and quick for one byte, which most tags and lengths are. */
-static inline bool pf_cursor_varint(pf_cursor *cursor, uint64_t end, uint64_t *value,
-                                    pf_error *error)
-{
-    uint64_t at = cursor->position;
-    if (at < end && at >= cursor->window_start && at < cursor->window_end) {
-        *value = cursor->window[at - cursor->window_start];
-        if (*value < 0x80) {
-            cursor->position++;
-            return true;
-        }
-    }
-    return pf_cursor_long_varint(cursor, end, value, error);
-}
-
-/* Fails because `needed` bytes do not fit before `end`. */
-void pf_cursor_overrun(const pf_cursor *cursor, uint64_t needed, uint64_t end, pf_error *error);
-
-static inline uint64_t pf_little_endian(const uint8_t *bytes, size_t size)
-{
-    uint64_t value = 0;
-    while (size-- > 0)
-        value = value << 8 | bytes[size];
-    return value;
-}
+/* Reads a tag, and a number or a length. The cursor stops before the bytes of a length. */
+bool pf_cursor_record(pf_cursor *cursor, uint64_t end, pf_record *next, pf_error *error);
 
 #endif

@@ -8,23 +8,8 @@
 #include "io/source.h"
 
 enum {
-    WIRE_VARINT = PROTOBUF_C_WIRE_TYPE_VARINT,
-    WIRE_FIXED64 = PROTOBUF_C_WIRE_TYPE_64BIT,
-    WIRE_BYTES = PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,
-    WIRE_FIXED32 = PROTOBUF_C_WIRE_TYPE_32BIT,
-    LARGEST_FIELD_NUMBER = (1 << 29) - 1,
-    STEPS_SHOWN = 8,
+    STEPS_SHOWN = 8
 };
-
-/* One field as it stands in the file. */
-typedef struct record {
-    uint64_t tag;
-    unsigned wire_type;
-    uint64_t start;       /* just after the tag */
-    uint64_t end;         /* of the value */
-    uint64_t number;      /* the value, unless it is WIRE_BYTES */
-    uint64_t message_end; /* of the message that holds it */
-} record;
 
 typedef struct decoder {
     pf_model *model;
@@ -102,48 +87,12 @@ static void *claim(decoder *state, ProtobufCMessage *message, const ProtobufCFie
     return member;
 }
 
-/* ---- The wire format ---- */
+/* ---- Fields ---- */
 
-static bool fits(decoder *state, uint64_t size, uint64_t end)
+static bool read_record(decoder *state, uint64_t end, pf_record *next)
 {
-    if (size <= end - state->cursor.position)
-        return true;
-    pf_cursor_overrun(&state->cursor, size, end, state->error);
-    return false;
-}
-
-static bool read_number(decoder *state, unsigned wire_type, uint64_t end, uint64_t *number)
-{
-    if (wire_type == WIRE_VARINT)
-        return pf_cursor_varint(&state->cursor, end, number, state->error);
-    uint8_t bytes[sizeof *number];
-    size_t size = wire_type == WIRE_FIXED32 ? 4 : 8;
-    if (!fits(state, size, end) || !pf_cursor_read(&state->cursor, bytes, size, state->error))
-        return false;
-    *number = pf_little_endian(bytes, size);
-    return true;
-}
-
-/* Reads a tag and then a number or a length. The cursor stops before the bytes of a length. */
-static bool read_record(decoder *state, uint64_t end, record *next)
-{
-    pf_cursor *cursor = &state->cursor;
-    state->field_start = cursor->position;
-    if (!pf_cursor_varint(cursor, end, &next->tag, state->error))
-        return false;
-    next->wire_type = next->tag & 7;
-    next->start = cursor->position;
-    next->message_end = end;
-    bool known_type = next->wire_type <= WIRE_BYTES || next->wire_type == WIRE_FIXED32;
-    if (!known_type || next->tag >> 3 == 0 || next->tag >> 3 > LARGEST_FIELD_NUMBER)
-        return MALFORMED(state, "no protobuf field starts here");
-
-    bool has_length = next->wire_type == WIRE_BYTES;
-    if (!read_number(state, has_length ? WIRE_VARINT : next->wire_type, end, &next->number) ||
-        (has_length && !fits(state, next->number, end)))
-        return false;
-    next->end = cursor->position + (has_length ? next->number : 0);
-    return true;
+    state->field_start = state->cursor.position;
+    return pf_cursor_record(&state->cursor, end, next, state->error);
 }
 
 /* The bytes from the cursor to `end`, and a NUL after them. */
@@ -154,9 +103,7 @@ static uint8_t *read_bytes(decoder *state, uint64_t end)
     return pf_cursor_read(&state->cursor, bytes, size, state->error) ? bytes : NULL;
 }
 
-/* ---- Fields ---- */
-
-static bool keep_unknown(decoder *state, ProtobufCMessage *message, const record *value)
+static bool keep_unknown(decoder *state, ProtobufCMessage *message, const pf_record *value)
 {
     state->cursor.position = value->start;
     uint8_t *bytes = read_bytes(state, value->end);
@@ -189,18 +136,19 @@ static bool within_memory_limit(decoder *state)
 }
 
 static bool decode_numbers(decoder *state, ProtobufCMessage *message,
-                           const ProtobufCFieldDescriptor *field, const record *value)
+                           const ProtobufCFieldDescriptor *field, const pf_record *value)
 {
-    unsigned wire_type = field->type == PROTOBUF_C_TYPE_FLOAT ? WIRE_FIXED32 : WIRE_VARINT;
+    unsigned wire_type = field->type == PROTOBUF_C_TYPE_FLOAT ? PF_WIRE_FIXED32 : PF_WIRE_VARINT;
     if (value->wire_type == wire_type) {
         store_number(state, message, field, value->number);
         return true;
     }
-    if (value->wire_type != WIRE_BYTES || field->label != PROTOBUF_C_LABEL_REPEATED)
+    if (value->wire_type != PF_WIRE_BYTES || field->label != PROTOBUF_C_LABEL_REPEATED)
         return wrong_type(state, field);
     while (state->cursor.position < value->end) {
         uint64_t number;
-        if (!read_number(state, wire_type, value->end, &number) || !within_memory_limit(state))
+        if (!pf_cursor_number(&state->cursor, wire_type, value->end, &number, state->error) ||
+            !within_memory_limit(state))
             return false;
         store_number(state, message, field, number);
     }
@@ -208,7 +156,7 @@ static bool decode_numbers(decoder *state, ProtobufCMessage *message,
 }
 
 static bool decode_string(decoder *state, ProtobufCMessage *message,
-                          const ProtobufCFieldDescriptor *field, const record *value)
+                          const ProtobufCFieldDescriptor *field, const pf_record *value)
 {
     char *string = (char *)read_bytes(state, value->end);
     if (!string)
@@ -226,25 +174,25 @@ static bool decode_string(decoder *state, ProtobufCMessage *message,
     return keep_unknown(state, message, value);
 }
 
-/* The wire type of one number in a tensor's list, or WIRE_BYTES for other payloads. */
+/* The wire type of one number in a tensor's list, or PF_WIRE_BYTES for other payloads. */
 static unsigned element_wire_type(const ProtobufCFieldDescriptor *field)
 {
     switch (field->offset) {
     case offsetof(Onnx__TensorProto, float_data):
-        return WIRE_FIXED32;
+        return PF_WIRE_FIXED32;
     case offsetof(Onnx__TensorProto, double_data):
-        return WIRE_FIXED64;
+        return PF_WIRE_FIXED64;
     case offsetof(Onnx__TensorProto, int32_data):
     case offsetof(Onnx__TensorProto, int64_data):
     case offsetof(Onnx__TensorProto, uint64_data):
-        return WIRE_VARINT;
+        return PF_WIRE_VARINT;
     default:
-        return WIRE_BYTES;
+        return PF_WIRE_BYTES;
     }
 }
 
 /* A list may also come with a tag on each number. Dropping the tags makes it a packed run. */
-static bool pack_run(decoder *state, record value, ProtobufCBinaryData *run)
+static bool pack_run(decoder *state, pf_record value, ProtobufCBinaryData *run)
 {
     pf_cursor *cursor = &state->cursor;
     const uint64_t tag = value.tag;
@@ -270,11 +218,11 @@ static bool pack_run(decoder *state, record value, ProtobufCBinaryData *run)
 }
 
 static bool decode_bytes(decoder *state, ProtobufCMessage *message,
-                         const ProtobufCFieldDescriptor *field, const record *value)
+                         const ProtobufCFieldDescriptor *field, const pf_record *value)
 {
     bool is_payload = message->descriptor == &onnx__tensor_proto__descriptor;
     ProtobufCBinaryData *bytes = claim(state, message, field);
-    if (value->wire_type != WIRE_BYTES) {
+    if (value->wire_type != PF_WIRE_BYTES) {
         if (!is_payload || value->wire_type != element_wire_type(field))
             return wrong_type(state, field);
         return pack_run(state, *value, bytes);
@@ -302,7 +250,7 @@ static ProtobufCMessage *new_message(decoder *state, const ProtobufCMessageDescr
 
 /* A singular message that occurs again is merged into the first, as protobuf prescribes. */
 static bool decode_submessage(decoder *state, ProtobufCMessage *message,
-                              const ProtobufCFieldDescriptor *field, const record *value)
+                              const ProtobufCFieldDescriptor *field, const pf_record *value)
 {
     bool is_graph = field->descriptor == &onnx__graph_proto__descriptor;
     if (is_graph && state->graph_depth > PF_LIMIT_SUBGRAPH_DEPTH)
@@ -329,7 +277,7 @@ static bool decode_submessage(decoder *state, ProtobufCMessage *message,
     return true;
 }
 
-static bool decode_field(decoder *state, ProtobufCMessage *message, const record *value)
+static bool decode_field(decoder *state, ProtobufCMessage *message, const pf_record *value)
 {
     const ProtobufCMessageDescriptor *type = message->descriptor;
     unsigned number = (unsigned)(value->tag >> 3);
@@ -343,7 +291,7 @@ static bool decode_field(decoder *state, ProtobufCMessage *message, const record
         return decode_bytes(state, message, field, value);
     if (field->type != PROTOBUF_C_TYPE_STRING && field->type != PROTOBUF_C_TYPE_MESSAGE)
         return decode_numbers(state, message, field, value);
-    if (value->wire_type != WIRE_BYTES)
+    if (value->wire_type != PF_WIRE_BYTES)
         return wrong_type(state, field);
     if (field->type == PROTOBUF_C_TYPE_STRING)
         return decode_string(state, message, field, value);
@@ -364,7 +312,7 @@ static size_t rank_of(const ProtobufCMessage *message)
 static bool decode_fields(decoder *state, ProtobufCMessage *message, uint64_t end)
 {
     while (state->cursor.position < end) {
-        record value;
+        pf_record value;
         if (!read_record(state, end, &value) || !decode_field(state, message, &value) ||
             !within_memory_limit(state))
             return false;

@@ -146,12 +146,14 @@ static bool save_to_file(pf_model *model, pf_arena *scratch, const char *path,
     bool gzip = ends_with(path, ".gz") || (in_place && model->source->compressed);
     pf_cargo cargo = {.model = model, .arena = scratch};
     uint64_t size;
-    if (!measure(model, &size, error) || !pf_cargo_prepare(&cargo, path, error))
+    if (!measure(model, &size, error))
         return false;
-    if (in_place && !model->changed)
-        return pf_cargo_publish(&cargo, error);
-
-    pf_draft *draft = pf_draft_open(scratch, follow_links(scratch, path), replaced, error);
+    if (in_place && !model->changed && pf_equal(path, model->source->path))
+        return true;
+    const char *target = follow_links(scratch, path);
+    if (!pf_cargo_prepare(&cargo, path, target, error))
+        return false;
+    pf_draft *draft = pf_draft_open(scratch, target, replaced, error);
     if (!draft)
         return false;
     if (!gzip)

@@ -1,7 +1,11 @@
 #include "io/sniff.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
+
+#include "io/bounds.h"
+#include "io/cursor.h"
 
 #define CHECKPOINT "a PyTorch checkpoint; export it with torch.onnx.export"
 #define WEB_PAGE "an HTML page; download the raw file, not the page that shows it"
@@ -87,12 +91,39 @@ void pf_sniff_explain(const uint8_t *start, size_t size, pf_error *error)
         pf_error_set(error, POOLFIX_ERROR_MODEL, "not an ONNX model: this is %s", identity);
 }
 
-bool pf_sniff_start(const uint8_t *start, size_t size, pf_error *error)
+static bool follow_fields(pf_sniffer *sniffer, uint64_t start, const uint8_t *bytes, size_t size,
+                          pf_error *error)
 {
-    unsigned wire_type = start[0] & 7U;
-    if (start[0] >> 3 != 0 && (wire_type <= 2 || wire_type == 5))
+    uint8_t window[PF_RECORD_HEAD_SIZE];
+    while (!sniffer->lost && sniffer->next_field < start + size) {
+        uint64_t offset = sniffer->next_field - start;
+        sniffer->lost = size - offset < sizeof window;
+        if (sniffer->lost)
+            break;
+        pf_cursor cursor = {.input = {.memory = bytes + offset, .size = sizeof window},
+                            .window = window,
+                            .read_ahead = sizeof window};
+        pf_record field;
+        if (!pf_cursor_record(&cursor, UINT64_MAX, &field, error)) {
+            pf_error_prefix(error, "not an ONNX model: byte %" PRIu64, sniffer->next_field);
+            return false;
+        }
+        if (field.end > PF_LIMIT_FILE_BYTES)
+            return PF_FAIL(error, POOLFIX_ERROR_LIMIT,
+                           "byte %" PRIu64 ": a field runs past protobuf's limit of 2 GiB",
+                           sniffer->next_field);
+        sniffer->next_field += field.end;
+    }
+    return true;
+}
+
+bool pf_sniff_piece(pf_sniffer *sniffer, const uint8_t *bytes, size_t size, pf_error *error)
+{
+    uint64_t start = sniffer->seen;
+    sniffer->seen += size;
+    if (follow_fields(sniffer, start, bytes, size, error))
         return true;
-    pf_error_set(error, POOLFIX_ERROR_MODEL, "not an ONNX model: byte 0: no protobuf field");
-    pf_sniff_explain(start, size, error);
+    if (start == 0)
+        pf_sniff_explain(bytes, size, error);
     return false;
 }

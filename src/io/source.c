@@ -17,6 +17,7 @@
 typedef struct spool {
     pf_extent filled;
     bool may_be_gzip;
+    pf_sniffer sniffer;
 } spool;
 
 static bool open_spool(pf_arena *arena, spool *file, pf_error *error)
@@ -35,12 +36,12 @@ static bool open_spool(pf_arena *arena, spool *file, pf_error *error)
     return true;
 }
 
-/* Refuses junk by its first bytes, before it fills the disk. */
 static bool add_to_spool(void *context, const uint8_t *bytes, size_t size, pf_error *error)
 {
     spool *file = context;
-    if (file->filled.size == 0 && size >= PF_SNIFF_SIZE &&
-        !(file->may_be_gzip && pf_is_gzip(bytes, size)) && !pf_sniff_start(bytes, size, error))
+    if (file->filled.size == 0 && file->may_be_gzip && pf_is_gzip(bytes, size))
+        file->sniffer.lost = true;
+    if (!pf_sniff_piece(&file->sniffer, bytes, size, error))
         return false;
     file->filled.size += size;
     if (file->filled.size > PF_LIMIT_FILE_BYTES)

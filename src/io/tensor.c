@@ -108,7 +108,7 @@ static bool unpack_run(pf_extent run, int32_t element, uint8_t *values, size_t s
     pf_cursor cursor = pf_cursor_start(arena, run);
     while (cursor.position < run.size) {
         uint64_t number;
-        if (*filled == size || !pf_cursor_varint(&cursor, run.size, &number, error))
+        if (*filled == size || !pf_cursor_number(&cursor, PF_WIRE_VARINT, run.size, &number, error))
             return false;
         for (size_t byte = 0; byte < width; byte++)
             values[(*filled)++] = (uint8_t)(number >> (8 * byte));
