@@ -38,5 +38,8 @@ poolfix_program = executable(
 
 if get_option('wheel')
   subdir('python')
+else
+  subdir('man')
+  subdir('completions')
 endif
 subdir('tests')

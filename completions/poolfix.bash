@@ -1,0 +1,60 @@
+# bash completion for poolfix
+
+_poolfix_flags() {
+    local common='--color --help --version'
+    local reports="$common --target --guess --format --quiet"
+    local batches="$reports --keep --files-from --null --jobs"
+    local writes="$batches --output --out-dir --in-place --dry-run --strategy --opset --relative-to"
+    case $1 in
+    fix) echo "$writes" ;;
+    check) echo "$batches --input-shape --fail-on" ;;
+    reshape) echo "$writes --input-shape" ;;
+    verify) echo "$reports" ;;
+    explain) echo "$common --target --guess" ;;
+    targets) echo "$common --format" ;;
+    *) echo "$common" ;;
+    esac
+}
+
+_poolfix() {
+    local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
+    local commands='fix check reshape verify explain targets' command='' word words prefix=''
+
+    # bash makes three words of --flag=value.
+    if [[ $current == = ]]; then
+        current=''
+    elif [[ $previous == = ]]; then
+        previous=${COMP_WORDS[COMP_CWORD - 2]}
+    fi
+    for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+        if [[ -z $command && " $commands " == *" $word "* ]]; then
+            command=$word
+        fi
+    done
+
+    # With no words, bash goes on to file names.
+    case $previous in
+    --strategy) words='auto pad opset19' ;;
+    --opset) words='19 20 21 22' ;;
+    --fail-on) words='note warning error' ;;
+    --format) words='text json sarif' ;;
+    --color) words='auto always never' ;;
+    --target)
+        words='onnxruntime openvino opencv tvm all'
+        prefix=${current%"${current##*,}"}
+        current=${current##*,}
+        ;;
+    -o | --output | --out-dir | --relative-to | --files-from) words='' ;;
+    *)
+        if [[ $current == -* ]]; then
+            words=$(_poolfix_flags "$command")
+        elif [[ -z $command ]]; then
+            words=$commands
+        fi
+        ;;
+    esac
+    # shellcheck disable=SC2207  # none of the words has a blank
+    COMPREPLY=($(compgen -P "$prefix" -W "$words" -- "$current"))
+}
+
+complete -o default -F _poolfix poolfix

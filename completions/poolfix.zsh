@@ -1,0 +1,63 @@
+#compdef poolfix
+
+local models='_files -g "(#i)*.onnx(|.gz)"'
+local -a actions common analysis format reports batches writes shape
+
+actions=(
+  'fix:rewrite pools so that every target computes what PyTorch did'
+  'check:report which targets get the pools wrong'
+  'reshape:change the input size'
+  'verify:prove a fixed model against its original'
+  'explain:draw the windows of a pool, or describe a finding'
+  'targets:list the known runtimes'
+)
+common=(
+  '--color=-[colour the report]::when:(auto always never)'
+  {-h,--help}'[show the help]'
+  {-V,--version}'[show the version]'
+)
+analysis=(
+  '*--target=[runtimes to be right on]:runtimes:_sequence compadd - onnxruntime openvino opencv tvm all'
+  '--guess[act on likely faults]'
+)
+format=('--format=[format of the report]:format:(text json sarif)')
+reports=($common $analysis $format {-q,--quiet}'[print only the errors that remain]')
+batches=(
+  $reports
+  '*--keep=[take the constants of a node literally]:node: '
+  '--files-from=[read more paths from a file]:list:_files'
+  {-0,--null}'[those paths end in NUL]'
+  {-j+,--jobs=}'[models to work on at once]:count: '
+  "*:model:$models"
+)
+writes=(
+  $batches
+  {-o+,--output=}'[write to this file]:file:_files'
+  '--out-dir=[write into this folder]:folder:_files -/'
+  '--in-place[replace each model that needs a change]'
+  '--dry-run[write nothing]'
+  '--strategy=[how pools are rewritten]:strategy:(auto pad opset19)'
+  '--opset=[raise the model to this opset]:opset:(19 20 21 22)'
+  '--relative-to=[mirror the paths below this folder]:folder:_files -/'
+)
+shape=('*--input-shape=[a new shape for an input]:shape: ')
+
+if (( CURRENT == 2 )); then
+  if [[ $PREFIX == -* ]]; then
+    _arguments $common
+  else
+    _describe command actions
+  fi
+  return
+fi
+
+shift words
+(( CURRENT-- ))
+case $words[1] in
+  fix) _arguments -s $writes ;;
+  check) _arguments -s $batches $shape '--fail-on=[lowest level that exits 1]:level:(note warning error)' ;;
+  reshape) _arguments -s $writes $shape ;;
+  verify) _arguments -s $reports "1:original:$models" "2:fixed:$models" ;;
+  explain) _arguments -s $common $analysis "1:model or code:$models" '2:node: ' ;;
+  targets) _arguments -s $common $format ;;
+esac

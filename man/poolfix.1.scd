@@ -1,0 +1,203 @@
+poolfix(1)
+
+# NAME
+
+poolfix - make ONNX models pool as PyTorch does, on every runtime
+
+# SYNOPSIS
+
+*poolfix fix* _PATH_... (*-o* _FILE_ | *--out-dir* _DIR_ | *--in-place* | *--dry-run*)
+
+*poolfix check* _PATH_...
+
+*poolfix reshape* _MODEL_ *--input-shape* _NAME_:_DIMS_... *-o* _FILE_
+
+*poolfix verify* _ORIGINAL_ _FIXED_
+
+*poolfix explain* (_MODEL_ [_NODE_] | _CODE_)
+
+*poolfix targets*
+
+# DESCRIPTION
+
+Runtimes disagree with PyTorch, and with each other, about pooling with
+ceil_mode and about adaptive pooling. An exported model can therefore give
+other shapes or values than it was trained to give. poolfix predicts which
+runtimes will misread a model, and rewrites its pools so that they all agree
+with PyTorch. Weights are copied, never changed, and a model that needs no
+change comes out byte for byte.
+
+_PATH_ is a model, a folder, or *-* for standard input. A folder is searched for
+\*.onnx and \*.onnx.gz in any letter case, without following links to folders.
+gzip input is recognised by its contents. Options may stand before or after
+paths.
+
+A finding has one of three levels. An _error_ is wrong or refused on a target. A
+_warning_ is a likely fault that needs *--guess*. A _note_ is right on the
+targets, but not portable.
+
+# COMMANDS
+
+*fix*
+	Rewrite pools so that every target computes what PyTorch did. Each rewrite
+	is proved before it is applied, and declared shapes are corrected.
+
+*check*
+	Report which targets get a model's pools wrong, and what *fix* would do. It
+	needs no external data files.
+
+*reshape*
+	Change a model's input size, repair the constants into which the old size
+	was baked, and fix the pools. If a constant cannot be repaired, name it and
+	write nothing.
+
+*verify*
+	Prove that the pools of _FIXED_ compute what those of _ORIGINAL_ meant, and
+	that all else, weights included, is unchanged.
+
+*explain*
+	Draw the windows of one pool of _MODEL_, or of all. Given a finding's _CODE_,
+	describe its cause and cure. With no argument, describe every code.
+
+*targets*
+	List the known runtimes, their versions and their quirks.
+
+# OPTIONS
+
+## Where the result goes
+
+*fix* and *reshape* take exactly one of the first four.
+
+*-o*, *--output* _FILE_
+	Write one model to _FILE_. A name that ends in .gz is compressed. With *-*
+	the model goes to standard output, unless that is a terminal, and the report
+	goes to standard error.
+
+*--out-dir* _DIR_
+	Write into _DIR_. A folder's tree is mirrored, a single file keeps its name,
+	and models that need no change are copied. Two inputs that would share an
+	output are refused before any work. _DIR_ itself is never searched as part
+	of a folder above it.
+
+*--in-place*
+	Replace each model that needs a change. The file keeps its mode, and reaches
+	the disk before it takes the old one's name.
+
+*--dry-run*
+	Report what would be done, and write nothing.
+
+*--relative-to* _DIR_
+	With *--out-dir*, give each output the path that its input has below _DIR_.
+
+## What is done
+
+*--strategy* auto|pad|opset19
+	_auto_, the default, makes the least change that is right on the targets.
+	_pad_ turns every ceil_mode pool into a Pad and an unpadded floor-mode pool.
+	_opset19_ raises the model to opset 19, and uses pool attributes wherever
+	they can be right.
+
+*--target* _LIST_
+	Runtimes, separated by commas. A bare name such as _openvino_ means all of
+	its known versions, and _onnxruntime@1.20_ means one. The default is
+	onnxruntime, openvino, opencv and tvm; _all_ adds the others.
+
+*--opset* _N_
+	Raise the model to opset _N_, from 19 to 22. An opset is never lowered.
+
+*--guess*
+	Act on likely faults that the file alone does not settle. Each guess is
+	listed.
+
+*--input-shape* _NAME_:_DIMS_
+	A new shape for an input, for *reshape* and *check*, such as
+	_image:1,3,H,W_. A number pins an axis; a name, -1 or ? makes it dynamic.
+	The name may be left out when there is one input. Repeat it for more inputs.
+
+*--keep* _NODE_
+	Take the constants of _NODE_ literally, not as baked sizes. Repeatable.
+
+## Batches
+
+*--files-from* _FILE_
+	Read more paths from _FILE_, one a line, or from standard input for *-*.
+	Lists saved on Windows work.
+
+*-0*, *--null*
+	The paths of *--files-from* end in NUL, and are taken exactly as they are.
+
+*-j*, *--jobs* _N_
+	Work on _N_ models at once. The default is the number of cores. The report
+	has the same order for any _N_.
+
+## Reports
+
+*--fail-on* note|warning|error
+	The lowest level that makes *check* exit 1. The default is _error_.
+
+*--format* text|json|sarif
+	The format of the report. *targets* takes _text_ and _json_.
+
+*-q*, *--quiet*
+	Print only the errors that remain, and no progress bar.
+
+*--color* auto|always|never
+	Colour the report. The default, _auto_, colours on a terminal. Without a
+	value it means _always_.
+
+*-h*, *--help*
+	Show the help, for one command if one is given.
+
+*-V*, *--version*
+	Show the version.
+
+# EXIT STATUS
+
+*0*
+	Nothing is wrong, or all of it was fixed.
+
+*1*
+	An error was found or remains, or *verify* or *reshape* says no.
+
+*2*
+	Bad usage, unreadable input or a failed write. One bad file does not stop a
+	batch.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	If it is set and not empty, _auto_ does not colour.
+
+*TMPDIR*
+	Where gzip input and pipes are unpacked. The default is /tmp.
+
+# FILES
+
+An output is written beside its place and then renamed. A full disk, Ctrl-C or a
+kill leaves the old file or the new one, whole. A device or a pipe is written
+to, never replaced.
+
+When the output is in another folder, the model's external data files are copied
+there. A different file of the same name is never overwritten.
+
+# EXAMPLES
+
+See what is wrong, fix it, and prove the result:
+
+```
+poolfix check model.onnx
+poolfix fix model.onnx -o fixed.onnx
+poolfix verify model.onnx fixed.onnx
+```
+
+Fix a tree of models for two runtimes:
+
+```
+poolfix fix models/ --out-dir fixed/ --target onnxruntime@1.20,openvino
+```
+
+Make the height and width dynamic:
+
+```
+poolfix reshape model.onnx --input-shape image:1,3,H,W -o any.onnx
+```
