@@ -1,3 +1,7 @@
+if cc.get_id() == 'clang'
+  subdir('fuzz')
+endif
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 if not cmocka.found()
   subdir_done()
@@ -22,3 +26,4 @@ endforeach
 
 # For e2e/test_inference.py.
 executable('print_shapes', 'tools/print_shapes.c', dependencies: poolfix_dependency)
+subdir('fault')
