@@ -1,0 +1,258 @@
+"""Times poolfix beside cp, Python's onnx and onnxslim, and prints the table of docs/performance.md.
+
+    .venv/bin/python scripts/bench_files.py build/poolfix [weights external nodes batch]
+
+The contenders take turns, and each one's best round counts. It needs a release build, GNU time,
+and 7 GB in the temporary folder. It exits 1 if a goal is missed.
+"""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+MEGABYTE = 10**6
+SMALL_MODELS = 1000
+
+# Each peer prints its own time, so that starting Python and importing do not count against it.
+ONNX_PEER = """
+import sys, time, onnx
+start = time.perf_counter()
+onnx.save(onnx.shape_inference.infer_shapes(onnx.load(sys.argv[1])), sys.argv[2])
+print(time.perf_counter() - start)
+"""
+ONNXSLIM_PEER = """
+import pathlib, sys, time, onnx, onnxslim
+start = time.perf_counter()
+for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
+    onnx.save(onnxslim.slim(onnx.load(path)), f"{sys.argv[2]}/{path.name}")
+print(time.perf_counter() - start)
+"""
+
+Command = list[str | Path]
+
+
+@dataclass(frozen=True, order=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.3f} s, {self.megabytes:,.0f} MB"
+
+
+@dataclass(frozen=True)
+class Row:
+    task: str
+    ours: Cost
+    peer: str
+    result: str
+    goal: str
+    met: bool
+
+
+def add_block(graph: onnx.GraphProto, source: str, index: int) -> str:
+    """Ten nodes that keep a 1x4x5x5 shape. One is a pool with a window too many."""
+    name = f"/block{index}/"
+
+    def add(operator: str, output: str, *inputs: str) -> onnx.NodeProto:
+        node: onnx.NodeProto = graph.node.add(
+            op_type=operator, name=name + output, input=inputs, output=[name + output + "_out"]
+        )
+        return node
+
+    conv = add("Conv", "conv", source, "kernel")
+    relu = add("Relu", "relu", conv.output[0])
+    pool = add("AveragePool" if index % 2 else "MaxPool", "pool", relu.output[0])
+    for key, values in (("kernel_shape", [2, 2]), ("strides", [2, 2]), ("pads", [1] * 4)):
+        pool.attribute.add(name=key, type=onnx.AttributeProto.INTS, ints=values)
+    pool.attribute.add(name="ceil_mode", type=onnx.AttributeProto.INT, i=1)
+    squeeze = add("GlobalAveragePool", "squeeze", pool.output[0])
+    excite = add("Conv", "excite", squeeze.output[0], "kernel")
+    gate = add("Sigmoid", "gate", excite.output[0])
+    scaled = add("Mul", "scale", relu.output[0], gate.output[0])
+    mixed = add("Conv", "mix", scaled.output[0], "kernel")
+    total = add("Add", "add", mixed.output[0], source)
+    return str(add("Relu", "last", total.output[0]).output[0])
+
+
+def network(nodes: int) -> onnx.ModelProto:
+    model = helper.make_model(
+        helper.make_graph([], "bench", [], []), opset_imports=[helper.make_opsetid("", 17)]
+    )
+    model.ir_version = 8
+    graph = model.graph
+    graph.initializer.append(numpy_helper.from_array(np.ones((4, 4, 1, 1), np.float32), "kernel"))
+    value = "image"
+    for index in range(nodes // 10):
+        value = add_block(graph, value, index)
+    for values, name in ((graph.input, "image"), (graph.output, value)):
+        values.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, 4, 5, 5]))
+    return model
+
+
+def heavy_network(path: Path, megabytes: int, external: bool) -> None:
+    """A small network with tensors of 2 MB each."""
+    model = network(100)
+    weights = np.random.default_rng(0).standard_normal(MEGABYTE // 2, np.float32).tobytes()
+    for index in range(megabytes // 2):
+        tensor = model.graph.initializer.add(
+            name=f"weight{index}", data_type=onnx.TensorProto.FLOAT, dims=[MEGABYTE // 2]
+        )
+        if not external:
+            tensor.raw_data = weights
+            continue
+        tensor.data_location = onnx.TensorProto.EXTERNAL
+        with path.with_suffix(".data").open("ab") as data:
+            place = {"location": path.stem + ".data", "offset": data.tell(), "length": len(weights)}
+            data.write(weights)
+        for key, value in place.items():
+            tensor.external_data.add(key=key, value=str(value))
+    path.write_bytes(model.SerializeToString())
+
+
+class Bench:
+    def __init__(self, program: Path, folder: Path, rounds: int) -> None:
+        self.program = program
+        self.rounds = rounds
+        self.folder = folder
+        self.out = folder / "out"
+
+    def measure(self, command: Command) -> Cost:
+        shutil.rmtree(self.out, ignore_errors=True)
+        self.out.mkdir()
+        # A child of this process would report this process's peak memory as its own.
+        memory = self.folder / "memory"
+        is_peer = command[0] == sys.executable
+        start = time.perf_counter()
+        done = subprocess.run(
+            ["time", "--quiet", "--format=%M", f"--output={memory}", *command],
+            stdout=subprocess.PIPE if is_peer else subprocess.DEVNULL,
+        )
+        seconds = time.perf_counter() - start
+        if done.returncode != (1 if command[1] == "check" else 0):
+            sys.exit(f"{command[0]} {command[1]} exited with {done.returncode}")
+        if is_peer:
+            seconds = float(done.stdout.split()[-1])
+        return Cost(seconds, int(memory.read_text()) * 1024 / MEGABYTE)
+
+    def race(self, *commands: Command, rounds: int | None = None) -> list[Cost]:
+        subprocess.run(["sync", "--file-system", self.folder], check=True)
+        results = [[self.measure(each) for each in commands] for _ in range(rounds or self.rounds)]
+        return [min(costs) for costs in zip(*results, strict=True)]
+
+    def fix(self, path: Path) -> Command:
+        return [self.program, "fix", path, "--out-dir", self.out]
+
+    def against_cp(self, label: str, megabytes: int, external: bool) -> Iterator[Row]:
+        model = self.folder / "heavy.onnx"
+        heavy_network(model, megabytes, external)
+        files = list(self.folder.glob("heavy.*"))
+        copy, fix, check = self.race(
+            ["cp", *files, self.out], self.fix(model), [self.program, "check", model]
+        )
+        peer = f"`cp`: {copy.seconds:.3f} s"
+        ratio = fix.seconds / copy.seconds
+        met = ratio <= 1.2 and fix.megabytes <= 32
+        yield Row(f"`fix`, {label}", fix, peer, f"{ratio:.2f} x the time", "1.2 x, 32 MB", met)
+        ratio = check.seconds / copy.seconds
+        yield Row(f"`check`, {label}", check, peer, f"{ratio:.3f} x the time", "0.1 x", ratio < 0.1)
+
+    def weights(self) -> Iterator[Row]:
+        return self.against_cp("500 MB of inline weights", 500, external=False)
+
+    def external(self) -> Iterator[Row]:
+        return self.against_cp("3 GB of external data", 3000, external=True)
+
+    def require_fixes(self, path: Path, count: int) -> None:
+        command: Command = [self.program, "fix", path, "--dry-run", "--format=json"]
+        summary = json.loads(subprocess.check_output(command))["summary"]
+        if summary["fixed"] < count:
+            sys.exit(f"{path.name}: {count} fixes were due, but the summary is {summary}")
+
+    def nodes(self) -> Iterator[Row]:
+        large, larger = self.folder / "large.onnx", self.folder / "larger.onnx"
+        large.write_bytes(network(100_000).SerializeToString())
+        larger.write_bytes(network(1_000_000).SerializeToString())
+        self.require_fixes(large, 10_000)
+        peer, ours, tenfold = self.race(
+            [sys.executable, "-c", ONNX_PEER, large, self.out / "peer.onnx"],
+            self.fix(large),
+            self.fix(larger),
+        )
+        ratio = peer.seconds / ours.seconds
+        yield Row(
+            "`fix`, 100,000 nodes with 10,000 pools",
+            ours,
+            f"`onnx` load, infer, save: {peer}",
+            f"{ratio:.1f} x as fast",
+            "4 x",
+            ratio >= 4,
+        )
+        growth = tenfold.seconds / ours.seconds, tenfold.megabytes / ours.megabytes
+        result = f"{growth[0]:.1f} x the time, {growth[1]:.1f} x the memory"
+        yield Row(
+            "`fix`, ten times that", tenfold, "the row above", result, "13 x", max(growth) <= 13
+        )
+
+    def batch(self) -> Iterator[Row]:
+        models = self.folder / "small"
+        models.mkdir()
+        for index in range(SMALL_MODELS):
+            (models / f"{index}.onnx").write_bytes(network(10).SerializeToString())
+        self.require_fixes(models, SMALL_MODELS)
+        (peer,) = self.race([sys.executable, "-c", ONNXSLIM_PEER, models, self.out], rounds=1)
+        (ours,) = self.race(self.fix(models))
+        ratio = peer.seconds / ours.seconds
+        task = f"`fix`, {SMALL_MODELS:,} models of 10 nodes"
+        yield Row(task, ours, f"onnxslim: {peer}", f"{ratio:.0f} x as fast", "20 x", ratio >= 20)
+
+
+PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
+    "weights": Bench.weights,
+    "external": Bench.external,
+    "nodes": Bench.nodes,
+    "batch": Bench.batch,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("program", type=Path)
+    parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)} (default: all)")
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+    if not set(arguments.parts) <= set(PARTS):
+        parser.error(f"the parts are {', '.join(PARTS)}")
+    if not shutil.which("time"):
+        parser.error("GNU time is missing; on Debian it is the package `time`")
+
+    print("| Task | poolfix | Peer | Result | Goal |\n|---|---|---|---|---|")
+    all_met = True
+    for part in arguments.parts or PARTS:
+        with tempfile.TemporaryDirectory(prefix="poolfix-bench-") as folder:
+            for row in PARTS[part](
+                Bench(arguments.program.resolve(), Path(folder), arguments.rounds)
+            ):
+                goal = row.goal if row.met else f"{row.goal}: **missed**"
+                print(
+                    f"| {row.task} | {row.ours} | {row.peer} | {row.result} | {goal} |", flush=True
+                )
+                all_met &= row.met
+    return 0 if all_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
