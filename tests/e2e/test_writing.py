@@ -1,0 +1,162 @@
+"""An output is the old file or the new one, whole, and nothing is left beside it."""
+
+import contextlib
+import os
+import pty
+import signal
+import stat
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from on_disk import (
+    BROKEN,
+    PROGRAM,
+    fixed,
+    heavy_model,
+    in_tmp_path,  # noqa: F401
+    limit_file_size,
+    put,
+    put_sparse,
+    refusal,
+    run,
+    sound_model,
+    tree,
+)
+
+on_linux = pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="a Linux feature")
+
+
+@pytest.mark.parametrize("destination", [["--in-place"], ["-o", "m.onnx"]])
+def test_writing_over_the_input_keeps_weights_and_mode(destination):
+    model = heavy_model(1).SerializeToString()
+    path = put("m.onnx", model)
+    path.chmod(0o640)
+    run("fix", path, *destination)
+    assert path.read_bytes() == fixed(model)
+    assert stat.S_IMODE(path.stat().st_mode) == 0o640
+    assert tree() == ["m.onnx"]
+
+
+def test_a_sound_model_is_not_touched_in_place():
+    before = put("m.onnx", sound_model()).stat()
+    run("fix", "m.onnx", "--in-place")
+    after = os.stat("m.onnx")
+    assert (after.st_ino, after.st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+
+
+def test_a_new_file_follows_the_umask():
+    run("fix", put("m.onnx"), "-o", "out.onnx", umask=0o027)
+    assert stat.S_IMODE(os.stat("out.onnx").st_mode) == 0o640
+
+
+def test_a_link_still_leads_to_the_model():
+    target = put("store/v1.onnx")
+    os.symlink(target, "latest.onnx")
+    run("fix", "latest.onnx", "--in-place")
+    assert os.path.islink("latest.onnx")
+    assert target.read_bytes() == fixed()
+
+
+def test_a_dry_run_writes_nothing():
+    assert b"would" in run("fix", put("m.onnx"), "--dry-run").stdout
+    assert tree() == ["m.onnx"]
+    assert Path("m.onnx").read_bytes() == BROKEN
+
+
+@pytest.mark.parametrize("output", ["m.onnx", "old.onnx", "new.onnx", "new.onnx.gz"])
+def test_a_failed_write_loses_nothing(output):
+    model = heavy_model(1).SerializeToString()
+    put("old.onnx", b"old")
+    message = refusal("fix", put("m.onnx", model), "-o", output, preexec_fn=limit_file_size(99999))
+    assert f"{output}: cannot write: File too large" in message
+    assert tree() == ["m.onnx", "old.onnx"]
+    assert Path("m.onnx").read_bytes() == model
+    assert Path("old.onnx").read_bytes() == b"old"
+
+
+def test_a_missing_folder_is_named():
+    assert "no/out.onnx: cannot create" in refusal("fix", put("m.onnx"), "-o", "no/out.onnx")
+
+
+def start_slow_save():
+    """Returns once the program has a draft open. Compressing it takes seconds."""
+    put("out/m.onnx.gz", b"old")
+    command = [PROGRAM, "fix", put_sparse("m.onnx", 2**30), "-o", "out/m.onnx.gz"]
+    process = subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while process.poll() is None:
+        with contextlib.suppress(OSError):
+            files = [os.readlink(fd) for fd in Path(f"/proc/{process.pid}/fd").iterdir()]
+            if any(name.startswith(os.path.realpath("out") + "/") for name in files):
+                return process
+        time.sleep(0.002)
+    pytest.fail("the program ended before it was seen writing")
+
+
+@on_linux
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_the_old_file(number):
+    process = start_slow_save()
+    process.send_signal(number)
+    process.communicate(timeout=60)
+    assert process.returncode == -number
+    assert Path("out/m.onnx.gz").read_bytes() == b"old"
+    assert number == signal.SIGKILL or tree("out") == ["m.onnx.gz"]
+
+
+@on_linux
+def test_an_input_that_shrinks_is_an_error():
+    process = start_slow_save()
+    os.truncate("m.onnx", 5000)
+    assert b"m.onnx: saving to out/m.onnx.gz: the input shrank" in process.communicate()[1]
+    assert process.returncode == 2
+    assert tree("out") == ["m.onnx.gz"]
+    assert Path("out/m.onnx.gz").read_bytes() == b"old"
+
+
+def test_a_pipe_is_written_to_and_not_replaced():
+    os.mkfifo("pipe")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    run("fix", put("m.onnx"), "-o", "pipe")
+    assert os.read(reader, 1 << 16) == fixed()
+    os.close(reader)
+    assert stat.S_ISFIFO(os.stat("pipe").st_mode)
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+def test_standard_streams(name):
+    model = heavy_model(1).SerializeToString()
+    run("fix", put("m.onnx", model), "-o", "expected.onnx")
+    piped = run("fix", "-", "-o", name, input=model)
+    assert piped.stdout == Path("expected.onnx").read_bytes()
+    assert piped.stderr.startswith(b"<stdin>: pool: ")
+    with open("m.onnx", "rb") as source, open("out.onnx", "wb") as sink:
+        run("fix", "-", "-o", name, stdin=source, stdout=sink)
+    assert Path("out.onnx").read_bytes() == piped.stdout
+
+
+def test_a_closed_pipe_is_a_failed_write():
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert "Broken pipe" in refusal("fix", put("m.onnx"), "-o", "-", stdout=writer)
+    os.close(writer)
+
+
+def test_a_report_that_cannot_be_written_is_a_failure():
+    with open("report", "wb") as sink:
+        message = refusal("check", put("m.onnx"), stdout=sink, preexec_fn=limit_file_size(10))
+    assert "cannot write the report" in message
+
+
+def test_no_model_goes_to_a_terminal_or_comes_from_one():
+    main, terminal = pty.openpty()
+    assert "terminal" in refusal("fix", put("m.onnx"), "-o", "-", stdout=terminal)
+    assert "terminal" in refusal("fix", "m.onnx", "-o", os.ttyname(terminal))
+    assert "terminal" in refusal("check", "-", stdin=terminal)
+    os.close(terminal)
+    os.close(main)
