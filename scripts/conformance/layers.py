@@ -3,7 +3,7 @@
 import random
 import zlib
 from collections.abc import Iterator
-from dataclasses import MISSING, dataclass, fields, replace
+from dataclasses import MISSING, dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,7 @@ class Layer:
     opset: int = 17
     dtype: str = "float32"
     producer: str = "pytorch"
+    terse: bool = field(default=False, repr=False)  # leaves out count_include_pad=0
 
     @property
     def dilated(self) -> bool:
@@ -66,9 +67,9 @@ class Layer:
             for a, size in zip(self.axes, self.sizes, strict=True)
         )
         settings = (
-            f"{field.name}={getattr(self, field.name)}"
-            for field in fields(self)
-            if field.default not in (MISSING, getattr(self, field.name))
+            f"{setting.name}={getattr(self, setting.name)}"
+            for setting in fields(self)
+            if setting.default not in (MISSING, getattr(self, setting.name))
         )
         return " ".join([self.op, *axes, *settings])
 
@@ -178,7 +179,8 @@ class Layer:
         }
         if not self.auto_pad:
             attributes["pads"] = [a.begin for a in self.axes] + [a.end for a in self.axes]
-        return {name: value for name, value in attributes.items() if value}
+        stated = ["count_include_pad"] if self.op == "AveragePool" and not self.terse else []
+        return {name: value for name, value in attributes.items() if value or name in stated}
 
     def _pad_nodes(self) -> list[onnx.NodeProto]:
         if not self.padding:
@@ -266,6 +268,7 @@ def unusual_layer(rng: random.Random) -> Layer:
             opset=opset,
             dtype=dtype,
             producer=rng.choice(["pytorch", "pytorch", "other"]),
+            terse=rng.random() < 0.5,
         )
         # Runtimes disagree on SAME with a stride beyond the window, and nothing settles it.
         unsettled = auto_pad.startswith("SAME") and any(a.stride > a.span for a in axes)

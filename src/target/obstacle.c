@@ -73,6 +73,11 @@ pf_obstacle pf_pool_obstacle(const pf_view *view, const pf_model_facts *facts,
          PF_CAUSE_LARGE_PAD},
         {PF_GARBLES_INTEGER_PAD, padded && integers, WRONG_CELLS},
         {PF_PADS_INTEGERS_WITH_ZERO, not_zero && integers, WRONG_CELLS},
+        {PF_PADS_WITH_RAW_ZERO,
+         operand->shifted && pool->count_include_pad && pf_intent_has_pads(pool), PF_WRONG_VALUES,
+         PF_CAUSE_DIVISOR},
+        {PF_QLINEAR_MISREADS_ZERO_POINT, operand->shifted && use->op == PF_OP_QLINEAR_AVERAGE_POOL,
+         WRONG_CELLS},
         {PF_IGNORES_PAD_ATTRIBUTE, facts->opset < 11 && not_zero, WRONG_CELLS},
         {PF_MIXES_BATCH_IN_3D, pool->rank == 3 && operand->batch != 1, WRONG_CELLS},
         {PF_GARBLES_INDICES, indices, WRONG_INDICES},
@@ -94,11 +99,19 @@ static bool uses(const pf_usage *usage, const char *op_type)
     return false;
 }
 
+static bool stays_one_cell_wide(const pf_usage *usage)
+{
+    size_t last = usage->rank - 1;
+    return usage->pools.count > 0 && usage->operand.sizes[last] == 1 &&
+           usage->pools.items[0].operand.sizes[last] == 1;
+}
+
 pf_obstacle pf_operator_obstacle(pf_quirks quirks, const pf_model_facts *facts,
                                  const pf_usage *usage)
 {
     const rule rules[] = {
         {PF_NO_OPSET_19_KERNELS, facts->opset == 19 && uses(usage, "Pad"), REFUSED},
+        {PF_NO_NARROW_MAX, stays_one_cell_wide(usage) && uses(usage, "Max"), REFUSED},
     };
     return first_obstacle(quirks, rules, PF_COUNT(rules));
 }

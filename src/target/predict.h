@@ -12,6 +12,8 @@ typedef struct pf_pool_use {
     pf_operand operand;   /* what goes into the Pad in front, or else into the node */
     pf_front_pad front;
     bool dequantized; /* it stands between DequantizeLinear and QuantizeLinear */
+    /* Whether the node has these attributes at all. Some runtimes have defaults of their own. */
+    bool states_ceil_mode, states_counting;
 } pf_pool_use;
 
 /* The nodes of one pool, as they are in the file or as a form would write them. */

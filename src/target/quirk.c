@@ -6,6 +6,7 @@ static const char *const descriptions[PF_QUIRK_COUNT] = {
     [PF_DROPS_BY_END_PAD] = "drops such a window only on an axis that has an end pad",
     [PF_VALID_IGNORES_CEIL] = "ignores ceil_mode with auto_pad=VALID",
     [PF_IGNORES_CEIL_IN_3D] = "ignores ceil_mode in 3-D",
+    [PF_QLINEAR_CEIL_BY_DEFAULT] = "takes QLinearAveragePool's ceil_mode for 1 if it is absent",
     [PF_ALWAYS_ONE_WINDOW] = "computes one window of an input that is too small for any",
 
     [PF_DIVIDES_BY_KERNEL] = "counts the cells that ceil_mode adds, whenever it counts pads",
@@ -19,9 +20,14 @@ static const char *const descriptions[PF_QUIRK_COUNT] = {
     [PF_CLIPS_WITH_BEGIN_PAD] = "takes an average's divisor from the begin pad at both ends",
     [PF_IGNORES_COUNT_INCLUDE_PAD] = "ignores count_include_pad",
     [PF_PYTORCH_COUNTS_PADS] = "always counts pads if producer_name is pytorch",
+    [PF_PYTORCH_COUNTS_PADS_BY_DEFAULT] =
+        "counts pads if count_include_pad is absent and producer_name is pytorch",
     [PF_QLINEAR_COUNTS_PADS] = "always counts pads in QLinearAveragePool",
     [PF_FIXED_COUNTING_IN_3D] = "always counts the pads of H and W in 3-D, and never those of D",
     [PF_LP_FROM_AVERAGE] = "scales up an LpPool window that ceil_mode cuts short",
+    [PF_PADS_WITH_RAW_ZERO] = "counts the pads of a quantized average as 0, not as the zero point",
+    [PF_QLINEAR_MISREADS_ZERO_POINT] =
+        "gives wrong values in QLinearAveragePool unless the zero point is 0",
 
     [PF_FUSES_PAD_INTO_MAX] = "fuses a zero Pad into MaxPool, which then overlooks the zeros",
     [PF_FUSES_PAD_INTO_AVERAGE] = "fuses a zero Pad into AveragePool",
@@ -72,6 +78,7 @@ static const char *const descriptions[PF_QUIRK_COUNT] = {
     [PF_NO_DOUBLE_AVERAGE] = "has no AveragePool or LpPool of double",
     [PF_NO_DOUBLE_PAD] = "has no Pad of double",
     [PF_EDGE_PAD_ONLY_IN_2D] = "repeats the edge in a Pad only in 2-D",
+    [PF_NO_NARROW_MAX] = "refuses Max of tensors that are one cell wide",
     [PF_MAX_ONLY_OF_FLOATS] = "has no MaxPool of double or of integers",
 };
 

@@ -34,9 +34,8 @@ static const pf_version onnxruntime_measured[] = {
 };
 
 static const pf_era openvino_eras[] = {
-    {V(2023, 1), V(2024, 0), PF_ANY, PF_ANY},
-    {V(2024, 1), V(2025, 2), PF_ANY, PF_ANY},
-    {V(2025, 3), V(2026, 3), PF_ANY, PF_ANY},
+    {V(2023, 1), V(2024, 0), PF_ANY, PF_ANY}, {V(2024, 1), V(2025, 0), PF_ANY, PF_ANY},
+    {V(2025, 1), V(2025, 2), PF_ANY, PF_ANY}, {V(2025, 3), V(2026, 3), PF_ANY, PF_ANY},
     {V(2026, 4), PF_NEWEST, PF_ANY, PF_ANY},
 };
 static const pf_quirk_range openvino_quirks[] = {
@@ -44,6 +43,8 @@ static const pf_quirk_range openvino_quirks[] = {
     {PF_AVERAGE_KEEPS_LAST_WINDOW, V(2023, 1), V(2026, 3)},
     {PF_DIVIDES_BY_KERNEL_IF_PADDED, V(2023, 1), PF_NEWEST},
     {PF_LP_FROM_AVERAGE, V(2026, 4), PF_NEWEST},
+    {PF_PADS_WITH_RAW_ZERO, V(2023, 1), PF_NEWEST},
+    {PF_QLINEAR_MISREADS_ZERO_POINT, V(2025, 1), PF_NEWEST},
     {PF_FUSES_PAD_INTO_AVERAGE, V(2023, 1), V(2026, 3)},
     {PF_FUSES_NEGATIVE_ZERO, V(2023, 1), V(2026, 3)},
     {PF_FUSES_DESPITE_AUTO_PAD, V(2023, 1), V(2026, 3)},
@@ -54,7 +55,7 @@ static const pf_quirk_range openvino_quirks[] = {
     {PF_NO_SMALL_INPUT, V(2023, 1), PF_NEWEST},
     {PF_NO_SHORT_INPUT, V(2023, 1), V(2024, 0)},
     {PF_NO_LP_POOL, V(2023, 1), V(2026, 3)},
-    {PF_NO_QLINEAR_AVERAGE_POOL, V(2023, 1), V(2026, 3)},
+    {PF_NO_QLINEAR_AVERAGE_POOL, V(2023, 1), V(2025, 0)},
     {PF_NO_NHWC_MAX_POOL, V(2023, 1), PF_NEWEST},
 };
 static const pf_version openvino_measured[] = {
@@ -73,8 +74,10 @@ static const pf_quirk_range opencv_quirks[] = {
     {PF_AVERAGE_KEEPS_LAST_WINDOW, V(4, 7), V(5, 0)},
     {PF_DROPS_BY_END_PAD, V(4, 7), V(4, 14)},
     {PF_VALID_IGNORES_CEIL, V(4, 7), V(4, 14)},
+    {PF_QLINEAR_CEIL_BY_DEFAULT, V(4, 7), PF_NEWEST},
     {PF_IGNORES_COUNT_INCLUDE_PAD, V(4, 7), V(4, 14)},
-    {PF_PYTORCH_COUNTS_PADS, V(4, 7), PF_NEWEST},
+    {PF_PYTORCH_COUNTS_PADS, V(4, 7), V(4, 14)},
+    {PF_PYTORCH_COUNTS_PADS_BY_DEFAULT, V(5, 0), PF_NEWEST},
     {PF_QLINEAR_COUNTS_PADS, V(4, 7), PF_NEWEST},
     {PF_DIVIDES_BY_KERNEL, V(5, 0), V(5, 0)},
     {PF_GARBLES_INTEGER_PAD, V(4, 7), V(4, 14)},
@@ -97,6 +100,7 @@ static const pf_quirk_range opencv_quirks[] = {
     {PF_NO_DOUBLE_AVERAGE, V(5, 0), PF_NEWEST},
     {PF_NO_DOUBLE_PAD, V(4, 7), V(4, 7)},
     {PF_EDGE_PAD_ONLY_IN_2D, V(4, 7), V(4, 14)},
+    {PF_NO_NARROW_MAX, V(4, 7), V(4, 7)},
     {PF_MAX_ONLY_OF_FLOATS, V(5, 0), V(5, 0)},
 };
 static const pf_version opencv_measured[] = {

@@ -91,7 +91,10 @@ static bool counts_pads(const pf_view *view, const pf_model_facts *facts, const 
         return true;
     if (use->op == PF_OP_QLINEAR_AVERAGE_POOL && pf_has(view->quirks, PF_QLINEAR_COUNTS_PADS))
         return true;
-    if (pf_has(view->quirks, PF_PYTORCH_COUNTS_PADS) && pf_equal(facts->producer, "pytorch"))
+    bool asks_producer =
+        pf_has(view->quirks, PF_PYTORCH_COUNTS_PADS) ||
+        (pf_has(view->quirks, PF_PYTORCH_COUNTS_PADS_BY_DEFAULT) && !use->states_counting);
+    if (asks_producer && pf_equal(facts->producer, "pytorch"))
         return true;
     return view->pool.count_include_pad && !pf_has(view->quirks, PF_IGNORES_COUNT_INCLUDE_PAD);
 }
@@ -139,6 +142,9 @@ pf_view pf_view_of(pf_quirks quirks, const pf_model_facts *facts, const pf_pool_
     view.divides |= view.pool.kind == PF_LP && pf_has(quirks, PF_LP_FROM_AVERAGE);
     if (fuses_pad(quirks, facts, use))
         fuse_pad(&view);
+    if (use->op == PF_OP_QLINEAR_AVERAGE_POOL && !use->states_ceil_mode &&
+        pf_has(quirks, PF_QLINEAR_CEIL_BY_DEFAULT))
+        view.pool.ceil_mode = true;
     misread_attributes(&view);
     view.counting = counting_of(&view, facts, use);
     return view;

@@ -138,6 +138,9 @@ ARENA_TEST(wrong_cells_are_named)
                         "in the first and last rows and the first and last columns");
     pf_model_facts other = {8, 17, "onnx.quantize"};
     assert_int_equal(predict("opencv@4.13", other, use, arena).outcome, PF_RIGHT);
+    assert_int_equal(predict("opencv@5.1", export17, use, arena).outcome, PF_WRONG_VALUES);
+    use.states_counting = true;
+    assert_int_equal(predict("opencv@5.1", export17, use, arena).outcome, PF_RIGHT);
     use.attributes.count_include_pad = true;
     assert_string_equal(predict("onnxruntime@1.26", export17, use, arena).detail,
                         "in the last column");
