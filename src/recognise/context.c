@@ -22,9 +22,11 @@ static bool is_one_of(const pf_node *node, const char *const *op_types)
 static int32_t element_by_use(const pf_value *value)
 {
     static const char *const keep_type[] = {
-        "MaxPool", "AveragePool", "LpPool", "GlobalAveragePool", "Pad",  "Relu", "Sigmoid",
-        "Flatten", "Reshape",     "Conv",   "Identity",          "Gemm", "Add",  "Mul",
-        "Concat",  "Transpose",   NULL};
+        "MaxPool", "AveragePool", "LpPool",   "GlobalAveragePool",
+        "Pad",     "Relu",        "Sigmoid",  "Flatten",
+        "Reshape", "Conv",        "Identity", "Gemm",
+        "Add",     "Mul",         "Concat",   "Transpose",
+        "Neg",     NULL};
     static const char *const share_type[] = {"Conv", "Gemm", "Add", "Mul", "Concat", NULL};
     for (int step = 0; value && step < MAX_STEPS; step++) {
         if (pf_value_element(value) != PF_UNDEFINED)
