@@ -5,4 +5,5 @@ library_sources += files(
   'options.c',
   'report.c',
   'targets.c',
+  'verify.c',
 )

@@ -33,7 +33,12 @@
     X(BAKED_SIZE, "baked-size")             \
     X(LEAKED_SIZE, "leaked-size")           \
     /* Proof and verification. */           \
-    X(PROOF_FAILED, "proof-failed")
+    X(PROOF_FAILED, "proof-failed")         \
+    X(VERIFIED, "verified")                 \
+    X(UNCHANGED_POOL, "unchanged-pool")     \
+    X(POOL_DIFFERS, "pool-differs")         \
+    X(OTHER_CHANGE, "other-change")         \
+    X(UNVERIFIABLE, "unverifiable")
 
 typedef enum pf_code {
 #define PF_ENUMERATE(id, name) PF_CODE_##id,

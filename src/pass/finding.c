@@ -33,3 +33,11 @@ pf_finding *pf_report_add(pf_report *report, pf_code code, poolfix_level level, 
     const pf_finding finding = {.code = code, .level = level, .message = pf_text_string(&message)};
     return pf_report_copy(report, &finding, node);
 }
+
+size_t pf_report_remaining(const pf_report *report, poolfix_level level)
+{
+    size_t remaining = 0;
+    for (size_t i = 0; i < report->findings.count; i++)
+        remaining += !report->findings.items[i]->fixed && report->findings.items[i]->level >= level;
+    return remaining;
+}

@@ -49,4 +49,7 @@ pf_finding *pf_report_add(pf_report *report, pf_code code, poolfix_level level, 
 /* Adds a finding like `model`, with which it shares its text, about this node. */
 pf_finding *pf_report_copy(pf_report *report, const pf_finding *model, const pf_node *node);
 
+/* How many findings at `level` or above have not been fixed. */
+size_t pf_report_remaining(const pf_report *report, poolfix_level level);
+
 #endif

@@ -9,4 +9,9 @@ library_sources += files(
   'pools.c',
   'specialise.c',
   'targets.c',
+  'verify.c',
+  'verify_equal.c',
+  'verify_model.c',
+  'verify_pairs.c',
+  'verify_pools.c',
 )

@@ -12,12 +12,6 @@ PENDING bool pf_pass_reshape(pf_run *run, pf_error *error)
 {
     return PF_FAIL(error, POOLFIX_ERROR_USAGE, "not built yet");
 }
-PENDING poolfix_status poolfix_verify(poolfix_model *original, poolfix_model *fixed,
-                                      const poolfix_options *options, poolfix_report **report,
-                                      poolfix_error **error)
-{
-    return POOLFIX_ERROR_USAGE;
-}
 PENDING poolfix_status poolfix_explain_model(poolfix_model *model, const char *node,
                                              const poolfix_options *options, char **text,
                                              poolfix_error **error)

@@ -171,6 +171,16 @@ static bool joins_shifts(pf_step *step)
     return true;
 }
 
+/* Max(x, x) keeps a runtime from fusing the nodes on both sides of it. */
+static bool is_identity(const pf_step *step)
+{
+    operation op = step->rule->variant;
+    for (size_t i = 1; i < step->input_count; i++)
+        if (step->inputs[i] != step->inputs[0])
+            return false;
+    return op == MAX || op == MIN;
+}
+
 /* Decides whether the cells are still sums or maxima of input cells, and products. */
 static bool classify(pf_evaluator *evaluator, pf_step *step)
 {
@@ -183,6 +193,9 @@ static bool classify(pf_evaluator *evaluator, pf_step *step)
     step->uniform = uniform == operand_count(step);
     if (step->uniform)
         return compute(evaluator, step, &(pf_request){0}, &step->value);
+
+    if (is_identity(step))
+        return true;
 
     bool integers = step->element && !pf_element_is_real(step->element);
     bool linear = op <= WHERE && (op == MAX || op == WHERE || !integers) &&
@@ -333,6 +346,8 @@ static bool collect_operands(pf_evaluator *evaluator, const pf_step *step,
 static bool collect_cellwise(pf_evaluator *evaluator, const pf_step *step,
                              const pf_request *request, pf_tally *tally)
 {
+    if (is_identity(step))
+        return pf_collect(evaluator, step->inputs[0], request, tally);
     operation op = step->rule->variant;
     size_t dim = pf_first_long_dim(&request->box, step->rank);
     if (!step->symbolic || (tally->numeric && dim == step->rank)) {

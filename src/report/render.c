@@ -8,23 +8,16 @@ const char *pf_level_name(poolfix_level level)
                                             : "note";
 }
 
-size_t pf_report_remaining(const pf_report *report, poolfix_level level)
-{
-    size_t remaining = 0;
-    for (size_t i = 0; i < report->findings.count; i++)
-        remaining += !report->findings.items[i]->fixed && report->findings.items[i]->level >= level;
-    return remaining;
-}
-
 void pf_render_report(pf_renderer *renderer, const pf_report *report, const char *output)
 {
     pf_totals *totals = &renderer->totals;
     totals->files++;
     totals->refused += report->refused;
-    if (pf_equal(report->command, "verify"))
+    totals->changed += report->changed;
+    if (pf_equal(report->command, "verify")) {
+        totals->compared++;
         totals->verified += pf_report_remaining(report, POOLFIX_LEVEL_ERROR) == 0;
-    else
-        totals->changed += report->changed && !report->refused;
+    }
     totals->pools += report->pools;
     totals->pools_rewritten += report->pools_rewritten;
     bool checked = pf_equal(report->command, "check");

@@ -5,7 +5,8 @@
 #include "pass/finding.h"
 
 typedef struct pf_totals {
-    size_t files, failed, changed, refused, verified;
+    size_t files, failed, changed, refused;
+    size_t compared, verified; /* by `verify` */
     size_t pools, pools_rewritten;
     size_t fixed;
     size_t fixable;                            /* remaining errors that `fix` would mend */
@@ -48,7 +49,6 @@ enum {
     PF_RENDER_CHUNK = 1 << 16
 };
 
-size_t pf_report_remaining(const pf_report *report, poolfix_level level);
 const char *pf_level_name(poolfix_level level);
 
 /* Adds the lines that follow a finding's message, each after a newline and `indent`. */

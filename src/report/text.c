@@ -156,7 +156,9 @@ static void add_summary(pf_renderer *renderer)
                     renderer->flags & POOLFIX_RENDER_DRY_RUN ? " would be fixed, " : " fixed, ");
     }
     if (totals->verified == totals->files)
-        pf_text_add(text, "verified, and all else is unchanged");
+        pf_text_add(text, totals->remaining[POOLFIX_LEVEL_WARNING] > 0
+                              ? "verified"
+                              : "verified, and all else is unchanged");
     else if (errors == 0)
         pf_text_add(text, "no errors");
     else
@@ -166,7 +168,7 @@ static void add_summary(pf_renderer *renderer)
     if (totals->fixable > 0)
         pf_text_format(text, " (`poolfix fix` mends %zu)", totals->fixable);
     for (int level = POOLFIX_LEVEL_WARNING; level >= POOLFIX_LEVEL_NOTE; level--)
-        if (totals->remaining[level] > 0 && totals->verified < totals->files)
+        if (totals->remaining[level] > 0 && (level > POOLFIX_LEVEL_NOTE || !totals->compared))
             add_count(text, ", ", totals->remaining[level], pf_level_name((poolfix_level)level));
     paint(renderer, PLAIN);
     pf_text_add(text, "\n");

@@ -1,0 +1,143 @@
+#include "pass/verify.h"
+
+#include <inttypes.h>
+
+#include "graph/clone.h"
+#include "pass/specialise.h"
+
+enum {
+    LOWEST_RAISED_OPSET = 19,
+    HIGHEST_RAISED_OPSET = 22,
+};
+
+/* Analysis edits a model, so it gets one of its own over the same file. */
+static pf_model *working_copy(const pf_model *model, pf_arena *arena)
+{
+    pf_model *copy = pf_copy(arena, model, 1, sizeof *model);
+    copy->proto = pf_clone(arena, &model->proto->base);
+    return copy;
+}
+
+static pf_graph *index_fixed(pf_model *model, pf_arena *arena, pf_error *error)
+{
+    pf_specialisation *specialisation = NULL;
+    pf_graph *graph = pf_specialise(model, arena, &specialisation, error)
+                          ? pf_graph_index(model, arena, error)
+                          : NULL;
+    for (size_t i = 0; graph && i < graph->scopes.count; i++) {
+        pf_nodes sorted = {0};
+        if (!pf_scope_sorted(graph->scopes.items[i], arena, &sorted, error))
+            return NULL;
+    }
+    return graph;
+}
+
+static bool reports(const pf_report *report, pf_code code)
+{
+    for (size_t i = 0; i < report->findings.count; i++)
+        if (report->findings.items[i]->code == code && report->findings.items[i]->fixed)
+            return true;
+    return false;
+}
+
+/* Brings the original to where `fix` has it before it touches a pool. */
+static bool prepare_original(pf_run *original, int64_t opset, pf_report *report, pf_error *error)
+{
+    if (!pf_pass_raise_opset(original, error))
+        return false;
+    if (original->report->refused) {
+        pf_report_add(report, PF_CODE_UNVERIFIABLE, POOLFIX_LEVEL_ERROR, NULL,
+                      "the opset is now %" PRId64 ", and the original cannot be raised to it: %s",
+                      opset, original->report->findings.items[0]->message);
+        return true;
+    }
+    if (!pf_pass_analyse(original, error) || !pf_pass_leaks(original, error))
+        return false;
+    if (reports(original->report, PF_CODE_OPSET_RAISED))
+        pf_report_add(report, PF_CODE_OPSET_RAISED, POOLFIX_LEVEL_NOTE, NULL,
+                      "compared with the original as poolfix raises it to opset %" PRId64, opset);
+    if (reports(original->report, PF_CODE_LEAKED_SIZE))
+        pf_report_add(report, PF_CODE_LEAKED_SIZE, POOLFIX_LEVEL_NOTE, NULL,
+                      "compared with the original as poolfix repairs its leaked sizes");
+    return true;
+}
+
+static void compare(const pf_run *original, const pf_graph *fixed, pf_report *report)
+{
+    pf_arena *arena = original->arena;
+    const pf_graph *graph = original->graph;
+    pf_verifier verifier = {
+        .arena = arena,
+        .report = report,
+        .original = graph,
+        .fixed = fixed,
+        .sites = &original->sites,
+        .site_of = PF_NEW_ARRAY(arena, const pf_site *, graph->value_count),
+        .partner = PF_NEW_ARRAY(arena, const pf_value *, graph->value_count),
+        .counterparts = PF_NEW_ARRAY(arena, pf_counterpart *, graph->node_count),
+        .node_partner = PF_NEW_ARRAY(arena, const pf_node *, graph->node_count),
+    };
+    for (size_t i = 0; i < original->sites.count; i++) {
+        const pf_site *site = original->sites.items[i];
+        if (site->origin == PF_ORIGIN_UNREADABLE)
+            continue;
+        verifier.site_of[site->pool.output->id] = site;
+        if (site->pool.indices)
+            verifier.site_of[site->pool.indices->id] = site;
+    }
+    report->pools = original->sites.count;
+    if (graph->main->opset != fixed->main->opset) {
+        pf_report_add(report, PF_CODE_UNVERIFIABLE, POOLFIX_LEVEL_ERROR, NULL,
+                      "the opset was %" PRId64 " and is now %" PRId64
+                      "; only a rise to 19, 20, 21 or 22 can be followed",
+                      graph->main->opset, fixed->main->opset);
+        return;
+    }
+    pf_verify_interface(&verifier);
+    pf_verify_pairs(&verifier);
+    pf_verify_pools(&verifier);
+}
+
+/* Sets `*could_guess` if the original has something that a guess would read otherwise. */
+static bool attempt(const pf_run *run, const pf_graph *fixed, bool guess, pf_report *report,
+                    bool *could_guess, pf_error *error)
+{
+    int64_t opset = fixed->main->opset;
+    bool raisable = opset >= LOWEST_RAISED_OPSET && opset <= HIGHEST_RAISED_OPSET;
+    const pf_options options = {.opset = raisable ? opset : 0, .guess = guess};
+    pf_report repairs = {.arena = run->arena};
+    pf_run original = {.model = working_copy(run->model, run->arena),
+                       .options = &options,
+                       .report = &repairs,
+                       .arena = run->arena,
+                       .apply = true};
+    if (!prepare_original(&original, opset, report, error))
+        return false;
+    if (!repairs.refused)
+        compare(&original, fixed, report);
+    *could_guess = pf_report_remaining(&repairs, POOLFIX_LEVEL_WARNING) > 0;
+    for (size_t i = 0; i < original.sites.count; i++)
+        *could_guess |= original.sites.items[i]->guess != NULL;
+    return pf_model_check_input(original.model, error);
+}
+
+bool pf_run_verify(pf_run *run, const pf_model *fixed, pf_error *error)
+{
+    pf_model *copy = working_copy(fixed, run->arena);
+    const pf_graph *graph = index_fixed(copy, run->arena, error);
+    pf_report *report = run->report, guessing = *report;
+    bool could_guess;
+    if (!graph || !attempt(run, graph, run->options->guess, report, &could_guess, error))
+        return false;
+    /* The fix may have been made with --guess. */
+    if (could_guess && !run->options->guess &&
+        pf_report_remaining(report, POOLFIX_LEVEL_ERROR) > 0) {
+        if (!attempt(run, graph, true, &guessing, &could_guess, error))
+            return false;
+        pf_report_add(&guessing, PF_CODE_BAKED_POOL, POOLFIX_LEVEL_WARNING, NULL,
+                      "compared with what --guess takes the original to mean");
+        if (pf_report_remaining(&guessing, POOLFIX_LEVEL_ERROR) == 0)
+            *report = guessing;
+    }
+    return pf_model_check_input(copy, error);
+}
