@@ -15,7 +15,6 @@ add_project_arguments(
   language: 'c',
 )
 
-cc.has_header('uthash.h', required: true)
 # A wheel brings along what a machine with Python may lack.
 libraries = [
   dependency('libprotobuf-c', static: get_option('wheel')),

@@ -1,36 +1,91 @@
+/* Open addressing with the hashes in the table, so that a look-up seldom touches a wrong entry.
+ * On a large graph chained buckets spent a sixth of the whole run on cache misses. */
 #include "base/map.h"
 
 #include <string.h>
 
-/* uthash allocates from the `arena` in scope, which unwinds rather than fail. */
-#define HASH_NONFATAL_OOM 1
-#define uthash_malloc(size) pf_alloc(arena, 1, size)
-#define uthash_free(memory, size) ((void)0)
-#include <uthash.h>
-
-typedef struct pf_map_entry {
-    UT_hash_handle hh;
+/* Entries never move, so a slot stays valid while the table grows. */
+typedef struct entry {
+    const void *key;
+    size_t size;
     void *value;
 } entry;
 
+typedef struct cell {
+    uint64_t hash;
+    entry *entry;
+} cell;
+
+typedef struct pf_map_table {
+    size_t count, capacity; /* a power of two */
+    cell cells[];
+} table;
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 32;
+}
+
+static uint64_t hash_of(const char *key, size_t size)
+{
+    uint64_t hash = size;
+    uint64_t word;
+    for (; size >= sizeof word; key += sizeof word, size -= sizeof word) {
+        memcpy(&word, key, sizeof word);
+        hash = mix(hash, word);
+    }
+    for (word = 0; size > 0; size--)
+        word = word << 8 | (unsigned char)key[size - 1];
+    return mix(mix(hash, word), 0);
+}
+
+/* The key's cell, or the empty one where it belongs. */
+static cell *find(table *cells, uint64_t hash, const void *key, size_t size)
+{
+    for (uint64_t probe = hash;; probe++) {
+        cell *at = &cells->cells[probe & (cells->capacity - 1)];
+        if (!at->entry || (at->hash == hash && at->entry->size == size &&
+                           (size == 0 || memcmp(at->entry->key, key, size) == 0)))
+            return at;
+    }
+}
+
+static table *grow(pf_arena *arena, const table *old)
+{
+    size_t capacity = old ? old->capacity * 2 : 8;
+    table *larger = pf_alloc(arena, 1, sizeof(table) + capacity * sizeof(cell));
+    larger->capacity = capacity;
+    larger->count = old ? old->count : 0;
+    for (size_t i = 0; old && i < old->capacity; i++) {
+        if (!old->cells[i].entry)
+            continue;
+        uint64_t probe = old->cells[i].hash;
+        while (larger->cells[probe & (capacity - 1)].entry)
+            probe++;
+        larger->cells[probe & (capacity - 1)] = old->cells[i];
+    }
+    return larger;
+}
+
 void *pf_map_get_bytes(const pf_map *map, const void *key, size_t size)
 {
-    entry *found;
-    HASH_FIND(hh, map->entries, key, size, found);
+    const entry *found =
+        map->entries ? find(map->entries, hash_of(key, size), key, size)->entry : NULL;
     return found ? found->value : NULL;
 }
 
 void **pf_map_slot_bytes(pf_arena *arena, pf_map *map, const void *key, size_t size)
 {
-    unsigned hash;
-    entry *found;
-    HASH_VALUE(key, size, hash);
-    HASH_FIND_BYHASHVALUE(hh, map->entries, key, size, hash, found);
-    if (!found) {
-        found = PF_NEW(arena, entry);
-        HASH_ADD_KEYPTR_BYHASHVALUE(hh, map->entries, key, size, hash, found);
+    if (!map->entries || map->entries->count >= map->entries->capacity / 4 * 3)
+        map->entries = grow(arena, map->entries);
+    uint64_t hash = hash_of(key, size);
+    cell *at = find(map->entries, hash, key, size);
+    if (!at->entry) {
+        *at = (cell){hash, pf_copy(arena, &(entry){key, size, NULL}, 1, sizeof(entry))};
+        map->entries->count++;
     }
-    return &found->value;
+    return &at->entry->value;
 }
 
 void *pf_map_get(const pf_map *map, const char *key)

@@ -6,7 +6,7 @@
 #include "base/arena.h"
 
 typedef struct pf_map {
-    struct pf_map_entry *entries;
+    struct pf_map_table *entries;
 } pf_map;
 
 /* NULL if the key is absent. */
