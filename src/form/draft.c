@@ -152,6 +152,8 @@ static pf_stream configure_pool(pf_draft *draft, Onnx__NodeProto *node, pf_strea
                        .attributes = *attributes,
                        .operand = input.operand,
                        .front = input.front,
+                       .states_ceil_mode = pf_attribute_find(node, "ceil_mode") != NULL,
+                       .states_counting = pf_attribute_find(node, "count_include_pad") != NULL,
                        .dequantized = node == draft->marked && draft->pool->dequantize};
     for (size_t i = 0; i < attributes->rank; i++) {
         if (input.operand.sizes[i] == PF_DYNAMIC)

@@ -93,15 +93,21 @@ static motive motive_for(const chooser *state)
 }
 
 /* A target is worse off if it was right, or if it refused and would now be silently wrong. */
-static bool harms_a_target(const pf_forecast *before, const pf_forecast *after)
+static pf_target_set harmed_targets(const pf_forecast *before, const pf_forecast *after)
 {
-    return (after->faulty & ~before->faulty) || (after->faulty & ~after->refused & before->refused);
+    return (after->faulty & ~before->faulty) | (after->faulty & ~after->refused & before->refused);
+}
+
+static bool leaves_pad_family(const chooser *state, const candidate *option)
+{
+    return state->motive == MEND && wants_pad_family(state) &&
+           option->form->family != PF_FAMILY_PAD;
 }
 
 static bool is_acceptable(const chooser *state, const candidate *option)
 {
     const pf_forecast *before = &state->before, *after = &option->forecast;
-    if (option->disproved || harms_a_target(before, after))
+    if (option->disproved || harmed_targets(before, after) || leaves_pad_family(state, option))
         return false;
     if (state->motive == DROP_CEIL_MODE)
         return option->draft->patch.nodes.count == 1 &&
@@ -214,6 +220,19 @@ static bool is_present_form(const chooser *state, const candidate *option)
            site->flaw == PF_FLAW_NONE;
 }
 
+/* The targets that stand in the way of the first form that would do what was asked. */
+static pf_target_set find_objectors(const chooser *state, const pf_forecast *result)
+{
+    for (size_t i = 0; i < state->candidates.count; i++) {
+        const candidate *option = &state->candidates.items[i];
+        bool would_do = wants_pad_family(state) ? option->form->family == PF_FAMILY_PAD
+                                                : (result->faulty & ~option->forecast.faulty) != 0;
+        if (would_do)
+            return harmed_targets(&state->before, &option->forecast);
+    }
+    return 0;
+}
+
 static pf_forecast forecast_present(const pf_run *run, const pf_site *site, pf_arena *arena)
 {
     if (site->flaw == PF_FLAW_NONE || site->flaw == PF_FLAW_BULKY)
@@ -247,5 +266,6 @@ pf_choice pf_choose(const pf_run *run, const pf_site *site, pf_arena *arena)
         choice.proof_failure =
             pf_format(arena, "the form '%s' failed its proof: %s", best->form->name, proof.text);
     }
+    choice.objectors = find_objectors(&state, &choice.after);
     return choice;
 }

@@ -17,6 +17,7 @@ typedef struct pf_choice {
     const pf_form *form; /* NULL if the pool stays as it is; `after` is then `before` */
     pf_draft *draft;
     const char *proof;
+    pf_target_set objectors;   /* would be harmed by a form that does more */
     const char *obstacle;      /* why no form was tried, or NULL */
     const char *proof_failure; /* why a better form was dropped, or NULL */
 } pf_choice;

@@ -148,7 +148,10 @@ static const char *why_it_stays(const doctor *state)
         return pf_format(state->arena, "left as it is: %s", state->choice->obstacle);
     if (state->site->pool.operand.element == PF_UNDEFINED)
         return "the input's element type is unknown, and a Pad or a rescale needs it";
-    return "no form mends this without harming another target";
+    if (state->choice->objectors)
+        return pf_format(state->arena, "the cure would break %s, which --target can leave out",
+                         pf_targets_label(state->choice->objectors, state->arena));
+    return "poolfix has no form that mends this";
 }
 
 /* One finding for each cause among these targets. */

@@ -44,6 +44,7 @@ static pf_text key_of(const pf_site *site, pf_arena *arena)
     add_to_key(&key, &pool->intent, &pool->operand, &pool->front);
     for (size_t i = 0; i < site->usage.pools.count; i++) {
         const pf_pool_use *use = &site->usage.pools.items[i];
+        ADD_NUMBERS(&key, use->states_ceil_mode, use->states_counting);
         add_to_key(&key, &use->attributes, &use->operand, &use->front);
     }
     pf_text_add(&key, pf_or_empty(site->reason));

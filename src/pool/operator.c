@@ -6,6 +6,10 @@
 
 #define TYPE(name) ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__##name
 
+enum {
+    OPSET_WITH_COUNT_INCLUDE_PAD = 7
+};
+
 static const struct {
     const char *name, *domain;
     pf_kind kind;
@@ -228,10 +232,11 @@ void pf_intent_write(const pf_intent *intent, int64_t opset, Onnx__NodeProto *no
 {
     write_axes(intent, node, arena);
     write_flag(arena, node, "ceil_mode", intent->ceil_mode);
-    /* Where this operator has no such attribute, some runtimes assume ceil_mode. */
+    /* Where these two are absent, some runtimes assume 1. */
     if (pf_operator_of(node) == PF_OP_QLINEAR_AVERAGE_POOL)
         pf_attribute_set_int(arena, node, "ceil_mode", intent->ceil_mode);
-    write_flag(arena, node, "count_include_pad", intent->count_include_pad);
+    if (intent->kind == PF_AVERAGE && opset >= OPSET_WITH_COUNT_INCLUDE_PAD)
+        pf_attribute_set_int(arena, node, "count_include_pad", intent->count_include_pad);
     write_flag(arena, node, "storage_order", intent->indices == PF_INDICES_COLUMN_MAJOR);
     if (intent->kind == PF_LP && opset == 1)
         pf_attribute_set_float(arena, node, "p", (float)intent->p);

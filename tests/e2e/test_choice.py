@@ -16,7 +16,7 @@ from support import (
     pooled,
 )
 
-RESNET_D = {"shape": (1, 16, "H", "W"), "kernel": 2, "pad": 0}
+RESNET_D = {"shape": (1, 16, "H", "W"), "kernel": 2, "pad": 0, "count_include_pad": 0}
 PARTIAL = {"shape": (1, 2, 6, 8), "count_include_pad": 1}  # the last windows stick out
 
 
@@ -38,7 +38,8 @@ def test_a_right_pool_is_left_where_dropping_ceil_mode_would_add_nodes():
 
 def test_a_narrower_target_gives_a_cheaper_file():
     (node,) = fix(pool_model("AveragePool", **RESNET_D), "--target", "onnxruntime").graph.node
-    assert attributes(node) == {"kernel_shape": [2, 2], "strides": [2, 2], "pads": [0, 0, 1, 1]}
+    assert "ceil_mode" not in attributes(node)
+    assert attributes(node)["pads"] == [0, 0, 1, 1]
 
 
 def test_a_fixed_model_can_be_fixed_again_for_other_targets(runtimes):

@@ -99,8 +99,9 @@ def test_other_element_types_and_lp_pool(onnxruntimes, strategy, layer):
 def test_bfloat16_at_the_newest_opset(op, dynamic):
     """No runtime here has these kernels, so ONNX's own evaluator runs the floor-mode nodes."""
     newest = onnx.defs.onnx_opset_version()
-    layer = Layer(op, (Axis(3, 2, 1, 1),) * 2, (6, 8), dynamic=dynamic, opset=newest)
+    layer = Layer(op, (Axis(3, 2, 1, 1),) * 2, (6, 8), dynamic=dynamic)
     model = layer.model()
+    model.opset_import[0].version, model.ir_version = newest, onnx.IR_VERSION
     for value in [*model.graph.input, *model.graph.output]:
         value.type.tensor_type.elem_type = onnx.TensorProto.BFLOAT16
     model = fix(model, "--strategy", "pad")

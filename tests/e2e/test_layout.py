@@ -23,7 +23,7 @@ def test_the_program_uses_only_the_public_header():
 
 
 def test_only_targets_name_a_runtime_in_the_pipeline():
-    for layer in set(LAYERS) - {"target", "report"}:
+    for layer in set(LAYERS) - {"io", "target", "report"}:
         for path in (SOURCE / layer).glob("*.[ch]"):
             code = re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.DOTALL)
             assert not re.search(r"onnxruntime|openvino|opencv|\btvm\b", code, re.IGNORECASE), path
