@@ -85,6 +85,7 @@ endif
 install_headers('poolfix.h')
 import('pkgconfig').generate(
   installed_libraries[0],
+  libraries_private: libraries,
   name: 'poolfix',
   description: 'Rewrites ONNX models so that every runtime pools as PyTorch does',
 )

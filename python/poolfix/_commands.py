@@ -158,7 +158,7 @@ def reshape(
 def check(
     source: Source, *, targets: _Names = (), input_shapes: InputShapes = (), keep: _Names = ()
 ) -> Report:
-    """Predicts which targets misread the model, or with `input_shapes` what `reshape` would meet."""
+    """Predicts which targets misread the model. With `input_shapes` it tries `reshape` too."""
     with ExitStack() as stack:
         options = _options(stack, targets=targets, input_shapes=input_shapes, keep=keep)
         report = native.create(stack, "report", "check", _load(stack, source), options)

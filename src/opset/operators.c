@@ -66,6 +66,18 @@ bool pf_operator_exists(const pf_map *operators, const char *op_type, int64_t op
     return first && first->opset <= opset;
 }
 
+bool pf_operator_lags(const char *op_type, int64_t opset)
+{
+    static const char *const at_22[] = {
+        "GlobalLpPool",     "MaxRoiPool",    "Multinomial",       "RandomNormal",
+        "RandomNormalLike", "RandomUniform", "RandomUniformLike", "RoiAlign",
+    };
+    for (size_t i = 0; opset == 22 && i < PF_COUNT(at_22); i++)
+        if (pf_equal(op_type, at_22[i]))
+            return true;
+    return false;
+}
+
 int64_t pf_opset_ir_version(int64_t opset)
 {
     return opset <= 20 ? 9 : 10;

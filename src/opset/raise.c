@@ -86,6 +86,8 @@ static pf_nodes survey(raiser *job)
         PF_EACH_NODE(node, scope) {
             if (!pf_is_standard_domain(node->proto->domain) || node->callee)
                 continue;
+            if (pf_operator_lags(node->proto->op_type, job->opset))
+                PF_PUSH(job->arena, &job->result->lagging, node);
             if (!pf_operator_exists(&operators, node->proto->op_type, scope->opset))
                 refuse(job, node,
                        pf_format(job->arena, "opset %" PRId64 " of ONNX has no such operator",

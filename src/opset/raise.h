@@ -13,6 +13,7 @@ typedef struct pf_raising {
     int64_t from;     /* the lowest opset that was raised, or 0 if there was none to raise */
     size_t rewritten; /* nodes */
     PF_VECTOR(pf_refusal) refusals;
+    pf_nodes lagging; /* valid at the new opset, yet some runtimes cannot run them there */
 } pf_raising;
 
 /* `opset` is from 19 to 22. After a refusal or an error the model is half raised and of no use.

@@ -39,6 +39,14 @@ static void report_raised(const pf_run *run, const pf_raising *raising, int64_t 
                              opset, run->model->proto->ir_version, raising->rewritten,
                              raising->rewritten == 1 ? "node" : "nodes");
     finding->fixed = true;
+
+    for (size_t i = 0; i < raising->lagging.count; i++) {
+        const pf_node *node = raising->lagging.items[i];
+        finding = pf_report_add(run->report, PF_CODE_OTHER_RUNTIMES, POOLFIX_LEVEL_NOTE, node,
+                                "some runtimes that load opset %" PRId64 " have no %s at it", opset,
+                                node->proto->op_type);
+        finding->hint = "if yours refuses the model, ask for the opset before this one";
+    }
 }
 
 bool pf_pass_raise_opset(pf_run *run, pf_error *error)

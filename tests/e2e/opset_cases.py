@@ -131,7 +131,7 @@ def group_norm(channels):
     )
 
 
-REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare".split()
+REDUCTIONS = ["L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"]
 TF_COORDINATES = 'coordinate_transformation_mode = "tf_half_pixel_for_nn"'
 
 CASES = {
