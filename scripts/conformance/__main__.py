@@ -84,6 +84,7 @@ def _parser() -> argparse.ArgumentParser:
         help="how many of them go to runtimes outside the default set (default: %(default)s)",
     )
     command.add_argument("--unusual", action="store_true", help="layers beyond PyTorch's")
+    command.add_argument("--embedded", action="store_true", help="each between two convolutions")
     command.add_argument("--show", type=int, default=10, metavar="N", help="faults per runtime")
     command.add_argument("--write", type=Path, metavar="DOCS", help="update the table and heat map")
     command.set_defaults(run=_sweep)

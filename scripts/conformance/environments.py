@@ -12,8 +12,8 @@ from pathlib import Path
 PYTHON = "3.11"
 OLD_NUMPY = "numpy==1.26.4"
 NUMPY = "numpy==2.2.6"
-# The newest opset of each release up to the one given.
-ONNXRUNTIME_OPSETS = {(1, 16): 19, (1, 17): 20, (1, 20): 21, (1, 22): 22, (1, 23): 23}
+# The newest opset that each release, up to the one given, has every kernel for.
+ONNXRUNTIME_OPSETS = {(1, 15): 18, (1, 16): 19, (1, 17): 20, (1, 20): 21, (1, 22): 22, (1, 23): 23}
 TVM_FFI = {(0, 25): "0.1.12", (0, 26): "0.1.13.post3", (0, 27): "0.1.16"}
 
 

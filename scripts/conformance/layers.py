@@ -46,6 +46,7 @@ class Layer:
     dtype: str = "float32"
     producer: str = "pytorch"
     terse: bool = field(default=False, repr=False)  # leaves out count_include_pad=0
+    embedded: bool = field(default=False, repr=False)  # stands between two convolutions
 
     @property
     def dilated(self) -> bool:
@@ -155,6 +156,9 @@ class Layer:
         nodes = self._pad_nodes()
         source = "padded" if nodes else "x"
         nodes.append(helper.make_node(self.op, [source], [*outputs], "pool", **self._attributes()))
+        if self.embedded:
+            nodes[0 if source == "x" else -2].input[0], nodes[-1].output[0] = "features", "pooled"
+            nodes = [*self._identity("x", "features"), *nodes, *self._identity("pooled", "y")]
         declared = [
             helper.make_tensor_value_info(name, kind, [None] * (rank + 2))
             for name, kind in outputs.items()
@@ -182,6 +186,18 @@ class Layer:
         stated = ["count_include_pad"] if self.op == "AveragePool" and not self.terse else []
         return {name: value for name, value in attributes.items() if value or name in stated}
 
+    def _identity(self, source: str, result: str) -> list[onnx.NodeProto]:
+        """A convolution that changes nothing, yet invites a runtime's fusions and layouts."""
+        rank = len(self.axes)
+        weights = np.zeros((self.channels, self.channels, *[3] * rank), self.dtype)
+        weights[(..., *[1] * rank)] = np.eye(self.channels)
+        name = f"{result}_weights"
+        shape = {"kernel_shape": [3] * rank, "strides": [1] * rank, "pads": [1] * (2 * rank)}
+        return [
+            _constant(name, weights),
+            helper.make_node("Conv", [source, name], [result], **shape),
+        ]
+
     def _pad_nodes(self) -> list[onnx.NodeProto]:
         if not self.padding:
             return []
@@ -189,11 +205,12 @@ class Layer:
         if self.opset < 11:
             return [helper.make_node("Pad", ["x"], ["padded"], "user/Pad", pads=pads, value=value)]
         constants = {"pads": np.array(pads, np.int64), "value": np.array(value, self.dtype)}
-        nodes = [
-            helper.make_node("Constant", [], [name], name, value=numpy_helper.from_array(array))
-            for name, array in constants.items()
-        ]
+        nodes = [_constant(name, array) for name, array in constants.items()]
         return [*nodes, helper.make_node("Pad", ["x", *constants], ["padded"], "user/Pad")]
+
+
+def _constant(name: str, array: Array) -> onnx.NodeProto:
+    return helper.make_node("Constant", [], [name], name, value=numpy_helper.from_array(array))
 
 
 def _random_axis(rng: random.Random, dilated: bool) -> Axis:

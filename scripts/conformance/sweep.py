@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tqdm import tqdm
 
@@ -134,6 +134,8 @@ def sweep(
 def run(arguments: argparse.Namespace) -> list[Results]:
     """Sweep as the command line says. Slow converters outside the default set get fewer layers."""
     layers = list(random_layers(arguments.seed, arguments.layers, arguments.unusual))
+    if arguments.embedded:
+        layers = [replace(layer, embedded=layer.dtype == "float32") for layer in layers]
     default = [release for release in arguments.runtimes if release.by_default]
     extra = [release for release in arguments.runtimes if not release.by_default]
     program = Program(arguments.poolfix, arguments.fix_options)

@@ -1,27 +1,53 @@
-/* A dilated MaxPool without `dilations`, for runtimes that ignore them: a Pad, the maximum of
- * shifted slices along each dilated axis, and an undilated MaxPool for the strides. */
+/* A dilated MaxPool without `dilations`, for runtimes that ignore them: the maximum of shifted
+ * copies along each dilated axis, and an undilated MaxPool for the strides. */
 #include "form/forms.h"
 
 enum {
     MAX_TAPS = 32 /* each costs two nodes */
 };
 
-static const char *maximum_of_taps(pf_draft *draft, const pf_stream *input, const pf_intent *floor,
-                                   size_t axis)
+/* Cell i becomes the maximum of the window that ends at cell i, and the axis grows to hold every
+ * window that touches it. Pads shift the copies, because a compiler can tell that their dynamic
+ * sizes are equal, which it cannot for Slices. */
+static pf_stream maximum_of_taps(pf_draft *draft, pf_stream input, const pf_intent *floor,
+                                 size_t axis)
 {
     pf_patch *patch = &draft->patch;
     const pf_axis *a = &floor->axes[axis];
-    const char *axis_name = pf_axis_name(floor->rank, axis), *maximum = NULL;
+    const char *axis_name = pf_axis_name(floor->rank, axis);
+    pf_stream maximum = {0};
     for (int64_t tap = 0; tap < a->kernel; tap++) {
-        int64_t cut_at_end = (a->kernel - 1 - tap) * a->dilation;
-        const char *role = pf_format(patch->arena, "Slice_%s%d", axis_name, (int)tap);
-        const char *slice =
-            pf_draft_slice(draft, input->name, role, pf_tensor_axis(&input->operand, axis),
-                           tap * a->dilation, cut_at_end > 0 ? -cut_at_end : INT32_MAX);
+        pf_margins shift = {0};
+        shift.end[axis] = tap * a->dilation;
+        shift.begin[axis] = pf_axis_span(a) - 1 - shift.end[axis];
+        const char *role = pf_format(patch->arena, "Pad_%s%d", axis_name, (int)tap);
+        pf_stream copy = pf_draft_pad(draft, input, role, PF_FILL_LOWEST, &shift);
         role = pf_format(patch->arena, "Max_%s%d", axis_name, (int)tap);
-        maximum = maximum ? PF_PATCH_ADD(patch, "Max", role, maximum, slice)->output[0] : slice;
+        if (maximum.name)
+            copy.name = PF_PATCH_ADD(patch, "Max", role, maximum.name, copy.name)->output[0];
+        maximum = (pf_stream){.name = copy.name, .operand = copy.operand};
     }
     return maximum;
+}
+
+/* Keeps the windows that lie within the pool's pads. */
+static pf_stream crop(pf_draft *draft, pf_stream maxima, const pf_intent *floor, size_t axis)
+{
+    const pf_axis *a = &floor->axes[axis];
+    int64_t reach = pf_axis_span(a) - 1, front = reach - a->pad_begin, back = reach - a->pad_end;
+    if (front == 0 && back == 0)
+        return maxima;
+    const char *role = pf_format(draft->patch.arena, "Slice_%s", pf_axis_name(floor->rank, axis));
+    maxima.name = pf_draft_slice(draft, maxima.name, role, pf_tensor_axis(&maxima.operand, axis),
+                                 front, back > 0 ? -back : INT32_MAX);
+    if (maxima.operand.sizes[axis] != PF_DYNAMIC)
+        maxima.operand.sizes[axis] -= front + back;
+    return maxima;
+}
+
+static bool is_dilated(const pf_axis *axis)
+{
+    return pf_axis_span(axis) != axis->kernel;
 }
 
 static bool write_shifted(pf_draft *draft)
@@ -31,22 +57,28 @@ static bool write_shifted(pf_draft *draft)
     if (!pf_draft_strided(draft, &meant) || meant.kind != PF_MAX || !pf_intent_is_dilated(&meant) ||
         meant.indices != PF_INDICES_NONE || !pf_element_is_real(draft->pool->operand.element))
         return false;
-    pf_intent floor = pf_floor_pool(&meant);
-    const pf_margins margins = pf_take_pads(&floor);
-    pf_stream stream = pf_draft_pad(draft, pf_draft_input(draft), "Pad", PF_FILL_LOWEST, &margins);
+    const pf_intent floor = pf_floor_pool(&meant);
+    pf_intent strides = floor;
+    pf_margins margins = pf_take_pads(&strides);
     for (size_t i = 0; i < floor.rank; i++) {
-        pf_axis *axis = &floor.axes[i];
-        if (pf_axis_span(axis) == axis->kernel)
+        const pf_axis *axis = &floor.axes[i];
+        if (!is_dilated(axis))
             continue;
-        if (axis->kernel > MAX_TAPS)
+        if (axis->kernel > MAX_TAPS || axis->pad_end >= pf_axis_span(axis))
             return false;
-        stream = (pf_stream){.name = maximum_of_taps(draft, &stream, &floor, i),
-                             .operand = stream.operand};
-        if (stream.operand.sizes[i] != PF_DYNAMIC)
-            stream.operand.sizes[i] -= pf_axis_span(axis) - 1;
-        axis->kernel = axis->dilation = 1;
+        margins.begin[i] = margins.end[i] = 0;
+        strides.axes[i].kernel = strides.axes[i].dilation = 1;
     }
-    return pf_draft_finish(draft, pf_draft_pool(draft, stream, &floor));
+
+    /* Growing the last axis first, and cropping last, spares Max a tensor that is one cell wide. */
+    pf_stream stream = pf_draft_pad(draft, pf_draft_input(draft), "Pad", PF_FILL_LOWEST, &margins);
+    for (size_t i = floor.rank; i-- > 0;)
+        if (is_dilated(&floor.axes[i]))
+            stream = maximum_of_taps(draft, stream, &floor, i);
+    for (size_t i = 0; i < floor.rank; i++)
+        if (is_dilated(&floor.axes[i]))
+            stream = crop(draft, stream, &floor, i);
+    return pf_draft_finish(draft, pf_draft_pool(draft, stream, &strides));
 }
 
 const pf_form pf_shifted_form = {"shifted", PF_FAMILY_PAD, write_shifted};

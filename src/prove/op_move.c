@@ -109,6 +109,7 @@ static bool shape_pad(pf_evaluator *evaluator, pf_step *step)
     if (pads.count != 2 * count)
         return pf_refute(evaluator, node, "has %zu pads for %zu axes", pads.count, count);
     memset(step->as.pad.begin, 0, sizeof step->as.pad.begin);
+    size_t padded_axes = 0;
     for (size_t i = 0; i < count; i++) {
         size_t axis = axes.count > 0 ? (size_t)axes.items[i] : i;
         pf_dim *dim = &step->dims[axis];
@@ -118,7 +119,14 @@ static bool shape_pad(pf_evaluator *evaluator, pf_step *step)
         dim->size += pads.items[i] + pads.items[count + i];
         dim->before += pf_max(pads.items[i], 0);
         dim->after += pf_max(pads.items[count + i], 0);
+        if (pads.items[i] != 0 || pads.items[count + i] != 0) {
+            step->shifted = axis;
+            padded_axes++;
+        }
     }
+    /* Along one axis it shifts its operand, as a Slice does. */
+    step->base = padded_axes == 1 && !step->as.pad.edge ? step->inputs[0] : NULL;
+    step->shifts.count = 0;
     const pf_step *operand = step->inputs[0];
     step->uniform = operand->uniform && (step->as.pad.edge || step->as.pad.fill == operand->value);
     step->value = operand->value;

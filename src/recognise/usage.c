@@ -28,9 +28,8 @@ void pf_describe_pool_node(const pf_search *search, pf_site *site)
 {
     const pf_pool *pool = &site->pool;
     const pf_value *input = pf_node_input(pool->node, 0);
-    pf_pool_use use = {.op = pf_operator_of(pool->node->proto), .dequantized = pool->dequantize};
-    use.states_ceil_mode = pf_attribute_find(pool->node->proto, "ceil_mode") != NULL;
-    use.states_counting = pf_attribute_find(pool->node->proto, "count_include_pad") != NULL;
+    pf_pool_use use = {.dequantized = pool->dequantize};
+    pf_pool_use_note_node(&use, pool->node->proto);
     pf_error unused;
     if (!input || use.op == PF_OP_NONE ||
         pf_intent_read(pool->node->proto, &use.attributes, &unused) != PF_READ)

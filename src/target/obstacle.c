@@ -60,7 +60,7 @@ pf_obstacle pf_pool_obstacle(const pf_view *view, const pf_model_facts *facts,
         {PF_NO_BFLOAT16, element == PF_BFLOAT16, REFUSED},
         {PF_NO_DOUBLE_AVERAGE, !is_max && element == PF_DOUBLE, REFUSED},
         {PF_MAX_ONLY_OF_FLOATS, is_max && (integers || element == PF_DOUBLE), REFUSED},
-        {PF_NO_DOUBLE_PAD, padded && element == PF_DOUBLE && facts->opset >= 11, REFUSED},
+        {PF_NO_DOUBLE_CONSTANTS, padded && element == PF_DOUBLE && facts->opset >= 11, REFUSED},
         {PF_EDGE_PAD_ONLY_IN_2D, use->front.fill == PF_FILL_EDGE && pool->rank != 2, REFUSED},
         {PF_NO_INDICES, indices, REFUSED},
         {PF_INDICES_ONLY_IN_2D, indices && pool->rank != 2, REFUSED},
@@ -111,6 +111,10 @@ pf_obstacle pf_operator_obstacle(pf_quirks quirks, const pf_model_facts *facts,
 {
     const rule rules[] = {
         {PF_NO_OPSET_19_KERNELS, facts->opset == 19 && uses(usage, "Pad"), REFUSED},
+        {PF_NO_DOUBLE_CONSTANTS,
+         usage->operand.element == PF_DOUBLE &&
+             (uses(usage, "Mul") || (uses(usage, "Pad") && facts->opset >= 11)),
+         REFUSED},
         {PF_NO_NARROW_MAX, stays_one_cell_wide(usage) && uses(usage, "Max"), REFUSED},
     };
     return first_obstacle(quirks, rules, PF_COUNT(rules));

@@ -1,9 +1,17 @@
 #include "target/predict.h"
 
 #include "base/checked.h"
+#include "graph/attribute.h"
 #include "target/obstacle.h"
 #include "target/runtimes.h"
 #include "target/wording.h"
+
+void pf_pool_use_note_node(pf_pool_use *use, const Onnx__NodeProto *node)
+{
+    use->op = pf_operator_of(node);
+    use->states_ceil_mode = pf_attribute_find(node, "ceil_mode") != NULL;
+    use->states_counting = pf_attribute_find(node, "count_include_pad") != NULL;
+}
 
 static pf_outcome worse(pf_outcome left, pf_outcome right)
 {

@@ -64,6 +64,9 @@ typedef struct pf_prediction {
     pf_outcome when_small;
 } pf_prediction;
 
+/* Sets `op`, and which attributes the node states. */
+void pf_pool_use_note_node(pf_pool_use *use, const Onnx__NodeProto *node);
+
 /* The cost does not grow with the tensor's size. Text is allocated only for a fault. */
 pf_prediction pf_predict(size_t target, const pf_model_facts *facts, const pf_usage *usage,
                          pf_arena *arena);

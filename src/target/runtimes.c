@@ -34,7 +34,7 @@ static const pf_version onnxruntime_measured[] = {
 };
 
 static const pf_era openvino_eras[] = {
-    {V(2023, 1), V(2024, 0), PF_ANY, PF_ANY}, {V(2024, 1), V(2025, 0), PF_ANY, PF_ANY},
+    {V(2023, 1), V(2024, 1), PF_ANY, PF_ANY}, {V(2024, 2), V(2025, 0), PF_ANY, PF_ANY},
     {V(2025, 1), V(2025, 2), PF_ANY, PF_ANY}, {V(2025, 3), V(2026, 3), PF_ANY, PF_ANY},
     {V(2026, 4), PF_NEWEST, PF_ANY, PF_ANY},
 };
@@ -53,14 +53,15 @@ static const pf_quirk_range openvino_quirks[] = {
     {PF_INDICES_MISREAD_DYNAMIC_SAME, V(2023, 1), PF_NEWEST},
     {PF_NO_LARGE_UNCOUNTED_PAD, V(2023, 1), PF_NEWEST},
     {PF_NO_SMALL_INPUT, V(2023, 1), PF_NEWEST},
-    {PF_NO_SHORT_INPUT, V(2023, 1), V(2024, 0)},
+    {PF_NO_SHORT_INPUT, V(2023, 1), V(2024, 1)},
     {PF_NO_LP_POOL, V(2023, 1), V(2026, 3)},
     {PF_NO_QLINEAR_AVERAGE_POOL, V(2023, 1), V(2025, 0)},
     {PF_NO_NHWC_MAX_POOL, V(2023, 1), PF_NEWEST},
 };
 static const pf_version openvino_measured[] = {
-    V(2023, 1), V(2023, 3), V(2024, 0), V(2024, 6), V(2025, 0), V(2025, 2), V(2025, 3),
-    V(2025, 4), V(2026, 0), V(2026, 1), V(2026, 2), V(2026, 3), V(2026, 4), V(2026, 5),
+    V(2023, 1), V(2023, 3), V(2024, 0), V(2024, 1), V(2024, 2), V(2024, 3), V(2024, 4),
+    V(2024, 5), V(2024, 6), V(2025, 0), V(2025, 2), V(2025, 3), V(2025, 4), V(2026, 0),
+    V(2026, 1), V(2026, 2), V(2026, 3), V(2026, 4), V(2026, 5),
 };
 
 static const pf_era opencv_eras[] = {
@@ -98,7 +99,7 @@ static const pf_quirk_range opencv_quirks[] = {
     {PF_NO_FLOAT16, V(4, 7), V(4, 7)},
     {PF_NO_BFLOAT16, V(5, 0), V(5, 0)},
     {PF_NO_DOUBLE_AVERAGE, V(5, 0), PF_NEWEST},
-    {PF_NO_DOUBLE_PAD, V(4, 7), V(4, 7)},
+    {PF_NO_DOUBLE_CONSTANTS, V(4, 7), V(4, 7)},
     {PF_EDGE_PAD_ONLY_IN_2D, V(4, 7), V(4, 14)},
     {PF_NO_NARROW_MAX, V(4, 7), V(4, 7)},
     {PF_MAX_ONLY_OF_FLOATS, V(5, 0), V(5, 0)},
@@ -119,7 +120,7 @@ static const pf_quirk_range tvm_quirks[] = {
     {PF_NO_QLINEAR_AVERAGE_POOL, V(0, 25), PF_NEWEST},
     {PF_NO_NHWC_MAX_POOL, V(0, 25), PF_NEWEST},
 };
-static const pf_version tvm_measured[] = {V(0, 27)};
+static const pf_version tvm_measured[] = {V(0, 25), V(0, 26), V(0, 27)};
 
 static const pf_era mnn_eras[] = {
     {V(3, 6), PF_NEWEST, PF_ANY, PF_ANY},
