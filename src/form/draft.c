@@ -151,8 +151,6 @@ static pf_stream configure_pool(pf_draft *draft, Onnx__NodeProto *node, pf_strea
     pf_pool_use use = {.attributes = *attributes,
                        .operand = input.operand,
                        .front = input.front,
-                       .states_ceil_mode = pf_attribute_find(node, "ceil_mode") != NULL,
-                       .states_counting = pf_attribute_find(node, "count_include_pad") != NULL,
                        .dequantized = node == draft->marked && draft->pool->dequantize};
     pf_pool_use_note_node(&use, node);
     for (size_t i = 0; i < attributes->rank; i++) {

@@ -140,8 +140,8 @@ static bool rescale_by_constants(pf_draft *draft, const pf_intent *meant, pf_str
     return finish_real(draft, result);
 }
 
-/* Two channels as large as the input, the second all ones. Appending a channel needs no Shape,
- * which some runtimes refuse, and unlike Clip(x, 1, 1) it lets no NaN through. */
+/* One channel of ones, as large as the input. Appending a channel and taking it off again needs no
+ * Shape, which some runtimes refuse, and unlike Clip(x, 1, 1) it lets no NaN through. */
 static pf_stream ones_like_input(pf_draft *draft)
 {
     const pf_pool *pool = draft->pool;
@@ -149,13 +149,14 @@ static pf_stream ones_like_input(pf_draft *draft)
     int64_t pads[2 * (PF_MAX_AXES + 2)] = {0};
     pads[rank + 1] = 1;
     pf_stream ones = {.operand = pool->operand};
-    ones.operand.channels = 2;
+    ones.operand.channels = 1;
     ones.operand.element = real_element(draft);
     ones.name = pf_draft_slice(draft, pool->input->name, "channel", 1, 0, 1);
     if (pf_draft_is_quantized(draft))
         ones.name = pf_draft_cast(draft, ones.name, "real_channel", ones.operand.element);
     ones.name =
         pf_draft_pad_constant(draft, ones.name, "with_ones", pads, rank, ones.operand.element, 1);
+    ones.name = pf_draft_slice(draft, ones.name, "ones", 1, 1, 2);
     return ones;
 }
 
@@ -192,9 +193,10 @@ static bool rescale_by_ones(pf_draft *draft, const pf_intent *meant, pf_stream p
         const pf_margins margins = pf_take_pads(&floor);
         ones = pf_draft_pad(draft, ones, "uncounted_pads", PF_FILL_NEGATIVE_ZERO, &margins);
     }
-    /* The ones are taken out last, since a runtime may broadcast a pool's own output wrongly. */
-    const char *both = pf_draft_extra_pool(draft, ones, "pooled_ones", &floor).name;
-    const char *share = pf_draft_slice(draft, both, "counted_share", 1, 1, 2);
+    const char *share = pf_draft_extra_pool(draft, ones, "counted_share", &floor).name;
+    /* This keeps every cell. It ends the blocked layout that some runtimes give a pool's output,
+     * and in which they cannot broadcast one channel. */
+    share = pf_draft_slice(draft, share, "plain_share", 1, 0, 1);
     const char *real = to_real(draft, pooled.name);
     return finish_real(draft,
                        PF_PATCH_ADD(&draft->patch, "Div", "rescale", real, share)->output[0]);
