@@ -1,6 +1,7 @@
 library_sources += files(
   'commands.c',
   'error.c',
+  'explain.c',
   'model.c',
   'options.c',
   'report.c',

@@ -52,6 +52,9 @@ bool pf_pass_pin_site(pf_run *run, const pf_site *site);
 /* Corrects the declared shapes downstream of pools. */
 bool pf_pass_declared_shapes(pf_run *run, pf_error *error);
 
+/* A model over the same file, for a command that must not edit the one it was given. */
+pf_model *pf_working_copy(const pf_model *model, pf_arena *arena);
+
 /* The commands. The caller sets the model, the options, the report and the arena. */
 bool pf_run_check(pf_run *run, pf_error *error);
 bool pf_run_fix(pf_run *run, pf_error *error);

@@ -12,13 +12,3 @@ PENDING bool pf_pass_reshape(pf_run *run, pf_error *error)
 {
     return PF_FAIL(error, POOLFIX_ERROR_USAGE, "not built yet");
 }
-PENDING poolfix_status poolfix_explain_model(poolfix_model *model, const char *node,
-                                             const poolfix_options *options, char **text,
-                                             poolfix_error **error)
-{
-    return POOLFIX_ERROR_USAGE;
-}
-PENDING poolfix_status poolfix_explain_code(const char *code, char **text, poolfix_error **error)
-{
-    return POOLFIX_ERROR_USAGE;
-}

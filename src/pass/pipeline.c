@@ -5,6 +5,13 @@
 
 typedef bool (*pass)(pf_run *run, pf_error *error);
 
+pf_model *pf_working_copy(const pf_model *model, pf_arena *arena)
+{
+    pf_model *copy = pf_copy(arena, model, 1, sizeof *model);
+    copy->proto = pf_clone(arena, &model->proto->base);
+    return copy;
+}
+
 static void commit(pf_run *run)
 {
     pf_specialisation_note_edits(run->specialisation, run->graph);

@@ -2,21 +2,12 @@
 
 #include <inttypes.h>
 
-#include "graph/clone.h"
 #include "pass/specialise.h"
 
 enum {
     LOWEST_RAISED_OPSET = 19,
     HIGHEST_RAISED_OPSET = 22,
 };
-
-/* Analysis edits a model, so it gets one of its own over the same file. */
-static pf_model *working_copy(const pf_model *model, pf_arena *arena)
-{
-    pf_model *copy = pf_copy(arena, model, 1, sizeof *model);
-    copy->proto = pf_clone(arena, &model->proto->base);
-    return copy;
-}
 
 static pf_graph *index_fixed(pf_model *model, pf_arena *arena, pf_error *error)
 {
@@ -106,7 +97,7 @@ static bool attempt(const pf_run *run, const pf_graph *fixed, bool guess, pf_rep
     bool raisable = opset >= LOWEST_RAISED_OPSET && opset <= HIGHEST_RAISED_OPSET;
     const pf_options options = {.opset = raisable ? opset : 0, .guess = guess};
     pf_report repairs = {.arena = run->arena};
-    pf_run original = {.model = working_copy(run->model, run->arena),
+    pf_run original = {.model = pf_working_copy(run->model, run->arena),
                        .options = &options,
                        .report = &repairs,
                        .arena = run->arena,
@@ -123,7 +114,7 @@ static bool attempt(const pf_run *run, const pf_graph *fixed, bool guess, pf_rep
 
 bool pf_run_verify(pf_run *run, const pf_model *fixed, pf_error *error)
 {
-    pf_model *copy = working_copy(fixed, run->arena);
+    pf_model *copy = pf_working_copy(fixed, run->arena);
     const pf_graph *graph = index_fixed(copy, run->arena, error);
     pf_report *report = run->report, guessing = *report;
     bool could_guess;

@@ -1,13 +1,20 @@
 /* Reports for code scanning services, in SARIF 2.1.0. */
 #include "report/document.h"
 #include "report/escape.h"
+#include "report/guide.h"
 
 /* The rules stand in the order of the codes, so that a code is its rule's index. */
 static void add_rules(pf_json rules)
 {
     for (pf_code code = 0; code < PF_CODE_COUNT; code++) {
         pf_json rule = pf_json_object(rules, NULL);
+        const pf_guide *guide = pf_guide_for(code);
         pf_json_string(rule, "id", pf_code_name(code));
+        pf_json_string(pf_json_object(rule, "shortDescription"), "text", guide->title);
+        pf_json_string(pf_json_object(rule, "fullDescription"), "text", guide->cause);
+        pf_json help = pf_json_object(rule, "help");
+        pf_json_string(help, "text", guide->cure);
+        pf_json_string(help, "markdown", pf_guide_as_markdown(code, rules.arena));
     }
 }
 

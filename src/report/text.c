@@ -40,23 +40,26 @@ static void add_part(pf_text *text, const char *before, const char *part)
     pf_text_add_escaped(text, part);
 }
 
-static void add_deviation(pf_renderer *renderer, const pf_deviation *deviation, pf_text *text)
+static void add_deviation(pf_renderer *renderer, const pf_deviation *deviation,
+                          const char *expected, pf_text *text)
 {
     const char *label = label_of(renderer, deviation->targets);
     bool several = strstr(label, " and ") != NULL;
     pf_text_add(text, label);
-    if (deviation->outcome == PF_REFUSED) {
+    /* With dynamic sizes, a wrong shape can read just like the right one. */
+    bool shape_tells = deviation->shape && !pf_equal(deviation->shape, expected);
+    if (deviation->outcome == PF_REFUSED)
         pf_text_add(text, several ? " refuse it" : " refuses it");
-        add_part(text, " ", deviation->when);
-        add_part(text, ": ", deviation->detail);
-        return;
-    }
-    const char *result = deviation->outcome == PF_WRONG_VALUES ? "other values"
-                         : deviation->shape                    ? deviation->shape
-                                                               : "another shape";
-    add_part(text, several ? " give " : " gives ", result);
-    add_part(text, " ", deviation->detail);
+    else
+        add_part(text, several ? " give " : " gives ",
+                 deviation->outcome == PF_WRONG_VALUES ? "other values"
+                 : shape_tells                         ? deviation->shape
+                                                       : "another shape");
+    /* The detail is a place, such as "in the last row", or else a reason. */
+    bool is_reason = deviation->outcome == PF_REFUSED || pf_starts_with(deviation->detail, "it ");
+    add_part(text, " ", is_reason ? NULL : deviation->detail);
     add_part(text, " ", deviation->when);
+    add_part(text, ": ", is_reason ? deviation->detail : NULL);
 }
 
 static void start_line(pf_text *text, const char *indent)
@@ -81,7 +84,7 @@ void pf_render_details(pf_renderer *renderer, const pf_finding *finding, const c
             pf_text_add(text, "; ");
         else
             start_line(text, indent);
-        add_deviation(renderer, &finding->deviations.items[i], text);
+        add_deviation(renderer, &finding->deviations.items[i], finding->expected, text);
     }
     add_line(text, indent, "fix: ", finding->fix);
     add_line(text, indent, "proof: ", finding->proof);

@@ -1,0 +1,277 @@
+/* After a change here, run scripts/write_findings.py. */
+#include "report/guide.h"
+
+#define GITHUB(path) "https://github.com/" path
+
+static const pf_guide guides[PF_CODE_COUNT] = {
+    [PF_CODE_EXTRA_WINDOW] =
+        {
+            .title = "a runtime keeps a window that PyTorch drops",
+            .cause = "With ceil_mode, PyTorch drops a last window that would start past the input. "
+                     "ONNX took over that rule only in opset 22, and many runtimes still keep the "
+                     "window. Their output has one more row or column, made of padding alone.",
+            .cure = "`poolfix fix` writes the pool in floor mode, with end pads that give "
+                    "PyTorch's windows.",
+            .links = {GITHUB("microsoft/onnxruntime/issues/15446"), GITHUB("onnx/onnx/issues/5711"),
+                      GITHUB("onnx/onnx/pull/5741"), GITHUB("pytorch/pytorch/issues/71549"),
+                      GITHUB("openvinotoolkit/openvino/issues/18731")},
+        },
+    [PF_CODE_MISSING_WINDOW] =
+        {
+            .title = "a runtime computes too few windows",
+            .cause = "The runtime rounds the number of windows down where PyTorch rounds it up, "
+                     "for instance because it ignores ceil_mode beside auto_pad. The output lacks "
+                     "its last row or column.",
+            .cure = "`poolfix fix` writes the pool in floor mode, with explicit pads.",
+        },
+    [PF_CODE_WRONG_DIVISOR] =
+        {
+            .title = "an average divides its border windows by another number",
+            .cause =
+                "PyTorch counts a window's input cells, and with count_include_pad its pads too, "
+                "but never the cells that ceil_mode adds. Some runtimes count those as well, and "
+                "some ignore count_include_pad. The shape is right, so nothing complains.",
+            .cure = "`poolfix fix` writes an average whose divisors all targets agree on, and "
+                    "rescales the border where they are not PyTorch's.",
+            .links = {GITHUB("pytorch/pytorch/issues/183528"),
+                      GITHUB("microsoft/onnxruntime/issues/16203"),
+                      GITHUB("microsoft/onnxscript/pull/754"),
+                      GITHUB("apple/coremltools/pull/2844")},
+        },
+    [PF_CODE_FUSED_PAD] =
+        {
+            .title = "an optimiser merges a Pad into the pool behind it",
+            .cause = "The zeros of a Pad node are data. Once merged into the pool's own pads they "
+                     "are not: a MaxPool overlooks them, which shows wherever the input is "
+                     "negative, and an average may stop counting them.",
+            .cure = "`poolfix fix` writes the pool in a form that keeps the two nodes apart.",
+            .links = {GITHUB("microsoft/onnxruntime/pull/18136"),
+                      GITHUB("onnxsim/onnxsim/issues/290"), GITHUB("onnx/optimizer/pull/318")},
+        },
+    [PF_CODE_IGNORED_DILATION] =
+        {
+            .title = "a runtime ignores the dilations",
+            .cause = "The runtime reads neighbouring cells where the pool skips some, so its "
+                     "values and usually its shape are wrong.",
+            .cure = "For a MaxPool, `poolfix fix` takes the maximum of shifted slices, which needs "
+                    "no dilations.",
+            .links = {GITHUB("sonos/tract/pull/2847")},
+        },
+    [PF_CODE_MISREAD_PADS] =
+        {
+            .title = "a runtime pads by other amounts",
+            .cause = "The runtime uses the begin pad at both ends, or works out auto_pad in its "
+                     "own way. Its windows then lie elsewhere.",
+            .cure = "`poolfix fix` states the pads explicitly, in a Pad node where attributes "
+                    "would be misread.",
+        },
+    [PF_CODE_WRONG_INDICES] =
+        {
+            .title = "a MaxPool's indices are numbered in another way",
+            .cause = "ONNX numbers the cells of the whole tensor through, in the order that "
+                     "storage_order names. Some runtimes start again in each channel or image, or "
+                     "misread the order.",
+            .cure = "`poolfix fix` asks for row-major indices and renumbers them, where that "
+                    "helps. Otherwise use another runtime for this model.",
+        },
+    [PF_CODE_LARGE_PAD] =
+        {
+            .title = "a runtime refuses a pad as large as the kernel",
+            .cause = "ONNX allows any pad, but some runtimes demand one below the kernel's size. "
+                     "Dilation, pads that an exporter baked in, and a fused Pad can each break "
+                     "that limit.",
+            .cure = "`poolfix fix` moves the padding into a Pad node.",
+            .links = {GITHUB("microsoft/onnxruntime/issues/23088"),
+                      GITHUB("microsoft/onnxruntime/issues/801")},
+        },
+    [PF_CODE_REFUSED] =
+        {
+            .title = "a runtime cannot load or run the pool",
+            .cause = "The runtime lacks the operator, its element type or its Indices output, "
+                     "rejects an input smaller than the window, or is too old for the model's "
+                     "opset. The finding says which.",
+            .cure = "`poolfix fix` uses a form that the runtime accepts, if there is one. "
+                    "Otherwise export at an older opset or in another type, or leave the runtime "
+                    "out with `--target`.",
+        },
+    [PF_CODE_LOST_DIVISOR] =
+        {
+            .title = "the exporter dropped divisor_override",
+            .cause = "AveragePool has no such attribute. The exporter wrote an ordinary average, "
+                     "and the divisor survives only in the node's metadata. Every runtime computes "
+                     "the wrong values.",
+            .cure = "`poolfix fix` rescales the average to the divisor that the metadata names.",
+            .links = {GITHUB("pytorch/pytorch/issues/105349")},
+        },
+    [PF_CODE_BAKED_POOL] =
+        {
+            .title = "the exporter fitted a pool to the size that it traced",
+            .cause = "Some exporters replace ceil_mode by end pads, or an adaptive pool by a fixed "
+                     "kernel. The result can be wrong at other sizes, and sometimes at the traced "
+                     "one. Where the file does not settle what was meant, this is a warning.",
+            .cure = "`poolfix fix` restores the pool where the file settles it. For a warning, "
+                    "compare the finding with the PyTorch code, and add `--guess` if it is right.",
+            .links = {GITHUB("pytorch/pytorch/pull/87892")},
+        },
+    [PF_CODE_STALE_SIZE] =
+        {
+            .title = "a pool was fixed for another input size",
+            .cause = "poolfix rewrote this pool for a static size, and the input's size has been "
+                     "edited since. The pads or the rescale no longer fit.",
+            .cure = "`poolfix fix` writes the pool again from its record. `poolfix reshape` "
+                    "changes the size and the pools in one step.",
+        },
+    [PF_CODE_ATEN_POOL] =
+        {
+            .title = "an adaptive pool is an ATen operator",
+            .cause = "ONNX has no adaptive pool. Where the output size does not divide the "
+                     "input's, the TorchScript exporter can only write PyTorch's own operator, "
+                     "which runtimes do not have.",
+            .cure = "`poolfix fix` writes the same windows with standard operators.",
+            .links = {GITHUB("pytorch/pytorch/issues/42653"),
+                      GITHUB("pytorch/pytorch/issues/64806"),
+                      GITHUB("pytorch/pytorch/issues/74034")},
+        },
+    [PF_CODE_BULKY_POOL] =
+        {
+            .title = "an adaptive pool takes many nodes",
+            .cause = "The exporter spelt the pool out as a long chain of gathers and sums. That is "
+                     "right, but large and slow.",
+            .cure = "`poolfix fix` writes it with fewer nodes.",
+        },
+    [PF_CODE_DECLARED_SHAPE] =
+        {
+            .title = "a tensor is declared with a shape that it does not have",
+            .cause = "Below opset 22, ONNX's shape inference keeps a window that PyTorch drops, "
+                     "and exporters store its result in the file. Runtimes that trust the "
+                     "declaration warn or fail.",
+            .cure =
+                "`poolfix fix` corrects the declarations behind each pool, graph outputs included.",
+            .links = {GITHUB("pytorch/pytorch/issues/71549"), GITHUB("onnx/onnx/pull/5741")},
+        },
+    [PF_CODE_CEIL_MODE] =
+        {
+            .title = "the pool is right on the targets, but not portable",
+            .cause = "Some back ends, such as those for phones and accelerators, refuse ceil_mode "
+                     "or uneven pads.",
+            .cure = "`poolfix fix` removes ceil_mode where that adds no node. `--strategy pad` "
+                    "always removes it.",
+        },
+    [PF_CODE_UNREADABLE_POOL] =
+        {
+            .title = "a pool was not checked",
+            .cause = "The node is valid ONNX, but poolfix cannot tell its windows: it pools more "
+                     "than three axes, has both pads and auto_pad, or takes attributes from a call "
+                     "that does not give them.",
+            .cure = "Compare this pool with PyTorch on the runtime itself. `poolfix fix` leaves it "
+                    "as it is.",
+        },
+    [PF_CODE_TARGET_LEFT_OUT] =
+        {
+            .title = "some versions of a target cannot load the model",
+            .cause = "The model's opset or IR version is newer than they are, so their handling of "
+                     "its pools was not judged.",
+            .cure = "Export at an older opset if they matter. Naming a version, as in `--target "
+                    "onnxruntime@1.15`, makes this an error.",
+        },
+    [PF_CODE_OTHER_RUNTIMES] =
+        {
+            .title = "runtimes outside the targets will fail",
+            .cause = "The opset19 strategy aims at recent releases of one runtime. The finding "
+                     "names the other known runtimes that will refuse or misread the result.",
+            .cure = "Add those that matter with `--target`, or use the default strategy.",
+        },
+    [PF_CODE_MISSING_DATA] =
+        {
+            .title = "an external data file is missing",
+            .cause = "The model keeps its weights in a file that is not where it says. Pools can "
+                     "be checked and fixed without it, but the model cannot run.",
+            .cure = "Put the data file beside the model, under the name in the finding.",
+        },
+    [PF_CODE_OPSET_RAISED] =
+        {
+            .title = "the model is raised to a newer opset",
+            .cause = "`--opset` or the opset19 strategy asked for it. Operators whose meaning "
+                     "changed on the way are rewritten. `poolfix verify` raises the original in "
+                     "the same way before it compares.",
+            .cure = "None is needed. Make sure that your runtime loads the new opset.",
+        },
+    [PF_CODE_OPSET_REFUSED] =
+        {
+            .title = "the model cannot be raised to that opset",
+            .cause = "The node that the finding names has no equal at the newer opset, or its "
+                     "equal depends on a shape that is unknown. Nothing is written.",
+            .cure = "Export at the newer opset, or fix the model without `--opset`.",
+        },
+    [PF_CODE_BAKED_SIZE] =
+        {
+            .title = "a constant holds the size at which the model was traced",
+            .cause = "The tracer turned a size into a number, in a Reshape, a Resize or the like. "
+                     "The model then fails, or is silently wrong, at another input size.",
+            .cure = "`poolfix reshape` repairs what the file settles. For the rest, `--guess` "
+                    "treats the number as a size and `--keep NODE` as a literal.",
+        },
+    [PF_CODE_LEAKED_SIZE] =
+        {
+            .title = "a pool's wrongly declared shape has got into a constant",
+            .cause = "The exporter believed in a window that PyTorch drops, and computed a later "
+                     "constant from that shape. Once the pool is right, the constant is wrong.",
+            .cure = "`poolfix fix` repairs the constant along with the pool.",
+        },
+    [PF_CODE_PROOF_FAILED] =
+        {
+            .title = "a rewrite was dropped because its proof failed",
+            .cause = "Before it writes new nodes, poolfix checks them against PyTorch's "
+                     "definition. These differed, or were beyond the proof's limits, so the next "
+                     "best form was tried.",
+            .cure = "The output is safe, though the pool may be unfixed. If the finding names a "
+                    "cell that differs, that is a fault in poolfix and worth reporting.",
+        },
+    [PF_CODE_VERIFIED] =
+        {
+            .title = "a rewritten pool computes what PyTorch did",
+            .cause = "`poolfix verify` ran the new nodes under ONNX's rules and found PyTorch's "
+                     "windows and divisors. The line `proof` says for which sizes.",
+            .cure = "None is needed. `poolfix check` says whether each runtime follows ONNX's "
+                    "rules on those nodes.",
+        },
+    [PF_CODE_UNCHANGED_POOL] =
+        {
+            .title = "a pool is the same in both models",
+            .cause = "`poolfix verify` found nothing to prove here. It warns if the pool, run "
+                     "under ONNX's rules, is not what PyTorch computed.",
+            .cure = "`poolfix check` says whether any of your targets gets the pool wrong.",
+        },
+    [PF_CODE_POOL_DIFFERS] =
+        {
+            .title = "a rewritten pool does not compute what PyTorch did",
+            .cause = "`poolfix verify` found an input size at which the new nodes give another "
+                     "shape, read other cells or weigh them otherwise. The finding names that size "
+                     "and the cell.",
+            .cure = "Do not deploy the fixed model. Run `poolfix fix` on the original; `poolfix "
+                    "explain` draws the windows that a fix must have.",
+        },
+    [PF_CODE_OTHER_CHANGE] =
+        {
+            .title = "something beside the pools has changed",
+            .cause = "`poolfix verify` found another weight, node, input, output or field. It does "
+                     "not judge whether the result is still the same. A change that can affect no "
+                     "result is only a warning.",
+            .cure = "Make sure that the two files belong together. Verify first, and run "
+                    "optimisers or `poolfix reshape` afterwards.",
+        },
+    [PF_CODE_UNVERIFIABLE] =
+        {
+            .title = "verify cannot judge the fixed model",
+            .cause = "The new nodes use an operator that the proof cannot follow, the opset has "
+                     "changed in a way that it cannot retrace, or a weight cannot be read. The fix "
+                     "may be right or wrong.",
+            .cure = "Compare the outputs with PyTorch's on a runtime, or fix the original with "
+                    "`poolfix fix`.",
+        },
+};
+
+const pf_guide *pf_guide_for(pf_code code)
+{
+    return &guides[code];
+}
