@@ -10,6 +10,7 @@ endif
 # One name a line; each is unit/test_<name>.c.
 unit_tests = [
   'base',
+  'pool',
   'prove',
   'target',
 ]
