@@ -27,9 +27,11 @@ static pf_reading check_input(const pf_node *node, const pf_intent *intent, pf_e
     const pf_value *input = pf_node_input(node, 0);
     int64_t rank = pf_value_rank(input);
     if (rank != PF_UNKNOWN && rank != (int64_t)intent->rank + 2) {
-        pf_error_set(error, POOLFIX_ERROR_MODEL,
-                     "kernel_shape has length %zu, which needs an input of rank %zu, not %" PRId64,
-                     intent->rank, intent->rank + 2, rank);
+        pf_error_set(
+            error, POOLFIX_ERROR_MODEL,
+            "kernel_shape has length %zu, which needs an input of rank %zu, not %" PRId64 "%s",
+            intent->rank, intent->rank + 2, rank,
+            rank == (int64_t)intent->rank + 1 ? "; was it exported without a batch axis?" : "");
         /* A branch for another rank is no fault while it is not taken. */
         return node->scope == node->scope->graph->main ? PF_READ_INVALID : PF_READ_UNSUPPORTED;
     }
