@@ -156,18 +156,26 @@ def reshape(
 
 
 def check(
-    source: Source, *, targets: _Names = (), input_shapes: InputShapes = (), keep: _Names = ()
+    source: Source,
+    *,
+    targets: _Names = (),
+    guess: bool = False,
+    input_shapes: InputShapes = (),
+    keep: _Names = (),
 ) -> Report:
     """Predicts which targets misread the model. With `input_shapes` it tries `reshape` too."""
     with ExitStack() as stack:
-        options = _options(stack, targets=targets, input_shapes=input_shapes, keep=keep)
+        options = _options(
+            stack, targets=targets, guess=guess, input_shapes=input_shapes, keep=keep
+        )
         report = native.create(stack, "report", "check", _load(stack, source), options)
         return parse_report(Report, native.render(report, None))
 
 
-def verify(original: Source, fixed: Source) -> Report:
+def verify(original: Source, fixed: Source, *, targets: _Names = (), guess: bool = False) -> Report:
     """The report is true if `fixed` computes what `original` meant, and all else is unchanged."""
     with ExitStack() as stack:
+        options = _options(stack, targets=targets, guess=guess)
         models = _load(stack, original), _load(stack, fixed)
-        report = native.create(stack, "report", "verify", *models, None)
+        report = native.create(stack, "report", "verify", *models, options)
         return parse_report(Report, native.render(report, None))

@@ -1,38 +1,58 @@
-/* Scan lost its batch axis in opset 9. The old node becomes a Scan over the batch, whose body scans
- * one sample with the old body. */
+/* Scan lost its batch axis in opset 9. The old node becomes a Loop over the batch, whose body scans
+ * one sample with the old body. An outer Scan would be shorter, but not all runtimes nest them. */
 #include "io/bounds.h"
 #include "opset/step.h"
 
 typedef PF_VECTOR(Onnx__ValueInfoProto *) declarations;
 
-/* The body under construction. Its nodes and constants collect in the carry's patch. */
+/* The Loop's body under construction. Its nodes and constants collect in the carry's patch. */
 typedef struct sample_scan {
     pf_carry *carry;
     declarations inputs, outputs;
-    const char *length; /* the sample's sequence length as a list of one, or NULL */
-    const char *zero;   /* the list [0], if there is a length */
+    const char *index;    /* of the sample */
+    const char *length;   /* the sample's sequence length as a list of one, or NULL */
+    const char *zero;     /* the list [0], if there is a length */
+    const char *sequence; /* one of the sample's sequences, at its full length */
 } sample_scan;
 
-static const char *declare(pf_carry *carry, declarations *list, const char *name)
+static Onnx__ValueInfoProto *declare(pf_carry *carry, declarations *list, const char *name)
 {
     Onnx__ValueInfoProto *info = PF_NEW(carry->arena, Onnx__ValueInfoProto);
     onnx__value_info_proto__init(info);
     info->name = (char *)name;
     PF_PUSH(carry->arena, list, info);
-    return name;
+    return info;
 }
 
-static const char *add_input(sample_scan *body, const char *role)
+static const char *add_scalar_input(sample_scan *body, const char *role, int32_t element)
 {
-    return declare(body->carry, &body->inputs, pf_patch_name(body->carry->patch, role));
+    pf_carry *carry = body->carry;
+    Onnx__ValueInfoProto *info = declare(carry, &body->inputs, pf_patch_name(carry->patch, role));
+    info->type = PF_NEW(carry->arena, Onnx__TypeProto);
+    onnx__type_proto__init(info->type);
+    info->type->value_case = ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE;
+    Onnx__TypeProto__Tensor *tensor = PF_NEW(carry->arena, Onnx__TypeProto__Tensor);
+    onnx__type_proto__tensor__init(tensor);
+    tensor->has_elem_type = true;
+    tensor->elem_type = element;
+    tensor->shape = PF_NEW(carry->arena, Onnx__TensorShapeProto);
+    onnx__tensor_shape_proto__init(tensor->shape);
+    info->type->tensor_type = tensor;
+    return info->name;
+}
+
+/* The sample's part of one of the old node's inputs. */
+static const char *take_sample(sample_scan *body, const char *role, size_t slot)
+{
+    pf_carry *carry = body->carry;
+    return PF_CARRY_ADD(carry, "Gather", role, carry->original->proto->input[slot], body->index);
 }
 
 /* Steps past a sample's length were not run, and their outputs were zeros. */
 static const char *pad_to_full_length(sample_scan *body, const char *steps)
 {
     pf_carry *carry = body->carry;
-    const char *sequence = body->inputs.items[body->inputs.count - 1]->name;
-    const char *shape = PF_CARRY_ADD(carry, "Shape", "shape", sequence);
+    const char *shape = PF_CARRY_ADD(carry, "Shape", "shape", body->sequence);
     const char *full = PF_CARRY_ADD(carry, "Gather", "full_length", shape, body->zero);
     const char *missing = PF_CARRY_ADD(carry, "Sub", "missing", full, body->length);
     Onnx__NodeProto *pads = PF_PATCH_ADD(carry->patch, "Concat", "pads", body->zero, missing);
@@ -46,7 +66,7 @@ static void add_inner_scan(sample_scan *body, size_t operands, size_t states)
     const Onnx__NodeProto *old = carry->original->proto;
     const char **inputs = PF_NEW_ARRAY(carry->arena, const char *, operands);
     for (size_t i = 0; i < operands; i++) {
-        inputs[i] = add_input(body, i < states ? "state" : "sequence");
+        inputs[i] = body->sequence = take_sample(body, i < states ? "state" : "sequence", i + 1);
         if (i >= states && body->length)
             inputs[i] = PF_CARRY_ADD(carry, "Slice", "cut", inputs[i], body->zero, body->length);
     }
@@ -122,6 +142,19 @@ static bool has_room_to_nest(const pf_node *node)
     return 2 * levels <= PF_LIMIT_SUBGRAPH_DEPTH;
 }
 
+/* Adds the nodes that count the samples in front of the old node. */
+static const char *count_samples(pf_carry *carry)
+{
+    const Onnx__NodeProto *old = carry->original->proto;
+    pf_patch patch = pf_patch_start(carry->patch->position, carry->arena);
+    const char *shape =
+        PF_PATCH_ADD(&patch, "Shape", "batch_shape", old->input[old->n_input - 1])->output[0];
+    const char *axis = pf_patch_scalar(&patch, "batch_axis", PF_INT64, 0);
+    const char *count = PF_PATCH_ADD(&patch, "Gather", "batch_size", shape, axis)->output[0];
+    pf_patch_apply(&patch); /* it replaces nothing, so it cannot fail */
+    return count;
+}
+
 bool pf_upgrade_scan(pf_carry *carry)
 {
     Onnx__NodeProto *node = carry->node;
@@ -132,20 +165,26 @@ bool pf_upgrade_scan(pf_carry *carry)
     if (!has_room_to_nest(carry->original))
         return pf_carry_refuse(carry, "its subgraphs would be nested too deeply");
 
-    size_t operands = node->n_input - 1;
+    const char *samples = count_samples(carry);
     sample_scan body = {.carry = carry};
+    body.index = add_scalar_input(&body, "index", PF_INT64);
+    const char *going = add_scalar_input(&body, "going", PF_BOOL);
+    declare(carry, &body.outputs, PF_CARRY_ADD(carry, "Identity", "go_on", going));
     if (*node->input[0]) {
         body.zero = PF_CARRY_INTS(carry, "zero", 0);
         body.length =
-            PF_CARRY_ADD(carry, "Unsqueeze", "list_length", add_input(&body, "length"), body.zero);
-    } else {
-        node->input++;
-        node->n_input--;
+            PF_CARRY_ADD(carry, "Unsqueeze", "lengths", take_sample(&body, "length", 0), body.zero);
     }
+    size_t operands = node->n_input - 1;
     add_inner_scan(&body, operands, operands - (size_t)sequences);
-    pf_attribute_put(carry->arena, node, finish_body(&body));
-    pf_attribute_set_int(carry->arena, node, "num_scan_inputs", (int64_t)node->n_input);
-    pf_attribute_remove(carry->arena, node, "directions");
+
+    Onnx__AttributeProto *loop_body = finish_body(&body);
+    node->op_type = "Loop";
+    node->n_attribute = 0;
+    pf_attribute_put(carry->arena, node, loop_body);
+    node->n_input = 2;
+    pf_patch_set_input(carry->patch, node, 0, samples);
+    pf_patch_set_input(carry->patch, node, 1, NULL);
     carry->in_place = true;
     return true;
 }

@@ -70,21 +70,22 @@ def batch_norm(opset, outputs, attributes="", parameters="3", declared="float[?,
     )
 
 
-def scan(lengths, directions):
+def scan(lengths, directions, captures=False):
+    more = ", int64[3] lengths" * (lengths == "lengths") + ", float[2] bias" * captures
     return Old(
         8,
-        f"""(int64[3] lengths, float[3,2] start, float[3,4,2] p, float[3,4,2] q, float[2] bias)
+        f"""(float[3,2] start, float[3,4,2] p, float[3,4,2] q{more})
             => (float[?,?] last, float[?,?,?] all) {{
             last, all = Scan <num_scan_inputs = 2, {directions} body = step
                 (float[2] sum, float[2] a, float[2] b) => (float[2] next, float[2] out) {{
                     product = Mul (sum, a)
                     next = Add (product, b)
                     clipped = Clip <max = 9.0> (next)
-                    out = Add (clipped, bias)
+                    out = Add (clipped, {"bias" if captures else "a"})
                 }}> ({lengths}, start, p, q)
         }}""",
         {"lengths": [4, 1, 3]},
-        openvino=False,
+        openvino=not captures,
     )
 
 
@@ -188,6 +189,7 @@ CASES = {
     "Squeeze-all": unary(11, "y = Squeeze (x)", "float[1,3,1,5]", 2),
     "Unsqueeze": unary(11, "y = Unsqueeze <axes = [-1, 0]> (x)", rank=6),
     "Scan": scan('""', ""),
+    "Scan-captures": scan('""', "", captures=True),
     "Scan-reversed": scan('""', "directions = [1, 0],"),
     "Scan-lengths": scan("lengths", "directions = [0, 1],"),
     "BatchNormalization-7": batch_norm(7, "y", "<spatial = 1, epsilon = 0.1>"),
