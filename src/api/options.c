@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "api/error.h"
+#include "reshape/request.h"
 
 enum {
     LOWEST_OPSET = 19,
@@ -73,9 +74,10 @@ typedef struct addition {
 
 static bool add_input_shape(void *context, pf_error *error)
 {
-    (void)error;
     const addition *shape = context;
     pf_arena *arena = shape->options->arena;
+    if (!pf_requests_parse(shape->text, arena, &(pf_requests){0}, error))
+        return false;
     PF_PUSH(arena, &shape->options->input_shapes, pf_copy_string(arena, shape->text));
     return true;
 }

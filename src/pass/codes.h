@@ -32,6 +32,7 @@
     /* Sizes baked into constants. */       \
     X(BAKED_SIZE, "baked-size")             \
     X(LEAKED_SIZE, "leaked-size")           \
+    X(UNFIT_SIZE, "unfit-size")             \
     /* Proof and verification. */           \
     X(PROOF_FAILED, "proof-failed")         \
     X(VERIFIED, "verified")                 \

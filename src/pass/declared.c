@@ -13,17 +13,6 @@ typedef struct review {
     const pf_type **onnx;    /* what a checker will infer, where that may differ; else NULL */
 } review;
 
-static bool has_extra_window(const pf_pool *pool)
-{
-    for (size_t i = 0; i < pool->intent.rank; i++) {
-        int64_t size = pool->operand.sizes[i];
-        if (size != PF_DYNAMIC &&
-            pf_onnx_window_count(&pool->intent, i, size) != pf_window_count(&pool->intent, i, size))
-            return true;
-    }
-    return false;
-}
-
 static const Onnx__ValueInfoProto *declaration_of(const pf_value *value)
 {
     return pf_declared_shape(value->as_output) ? value->as_output : value->as_info;
@@ -48,7 +37,7 @@ static bool misleads(const pf_site *site)
     const pf_pool *pool = &site->pool;
     bool corrected_before = site->origin == PF_ORIGIN_RECORD && site->flaw == PF_FLAW_NONE;
     return !corrected_before && !is_confirmed(pool->output) &&
-           (has_extra_window(pool) || site->flaw == PF_FLAW_STALE_SIZE ||
+           (pf_has_extra_window(pool) || site->flaw == PF_FLAW_STALE_SIZE ||
             site->flaw == PF_FLAW_BAKED_SIZE);
 }
 
@@ -63,7 +52,7 @@ static bool survey(review *state, pf_error *error)
         if (site->origin == PF_ORIGIN_UNREADABLE)
             continue;
         ceil_mode_remains =
-            ceil_mode_remains || (!pool->node->removed && has_extra_window(pool) &&
+            ceil_mode_remains || (!pool->node->removed && pf_has_extra_window(pool) &&
                                   pf_attribute_int(pool->node->proto, "ceil_mode", 0));
         pf_value *outputs[] = {pool->output, pool->indices};
         for (size_t j = 0; j < PF_COUNT(outputs) && outputs[j]; j++) {

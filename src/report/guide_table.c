@@ -218,6 +218,17 @@ static const pf_guide guides[PF_CODE_COUNT] = {
                      "constant from that shape. Once the pool is right, the constant is wrong.",
             .cure = "`poolfix fix` repairs the constant along with the pool.",
         },
+    [PF_CODE_UNFIT_SIZE] =
+        {
+            .title = "the network does not run at every size",
+            .cause = "A node needs its operands to agree, as where a skip connection meets an "
+                     "upsampled tensor, or needs an input as large as its window. As an error, the "
+                     "new size breaks that. As a note, some sizes of a dynamic axis will.",
+            .cure =
+                "Choose a size that fits, mostly a multiple of the network's stride. If PyTorch "
+                "runs at that size, the exporter dropped a Pad, Slice or Resize that did nothing "
+                "at the traced one: export at an odd size, and reshape that file.",
+        },
     [PF_CODE_PROOF_FAILED] =
         {
             .title = "a rewrite was dropped because its proof failed",

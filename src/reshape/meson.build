@@ -1,1 +1,16 @@
-library_sources += files()
+library_sources += files(
+  'apply.c',
+  'bounds.c',
+  'describe.c',
+  'kernels.c',
+  'observe.c',
+  'padding.c',
+  'plan.c',
+  'quantity.c',
+  'regroup.c',
+  'request.c',
+  'scalars.c',
+  'seen.c',
+  'targets.c',
+  'turn.c',
+)

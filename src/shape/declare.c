@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "pool/operator.h"
 #include "shape/downstream.h"
 #include "shape/step.h"
 
@@ -87,6 +86,17 @@ int64_t pf_onnx_window_count(const pf_intent *intent, size_t axis, int64_t size)
     if (!intent->ceil_mode || a->adaptive > 0 || pf_intent_pads_same(intent))
         return pf_window_count(intent, axis, size);
     return pf_ceil_div(size + a->pad_begin + a->pad_end - pf_axis_span(a), a->stride) + 1;
+}
+
+bool pf_has_extra_window(const pf_pool *pool)
+{
+    for (size_t i = 0; i < pool->intent.rank; i++) {
+        int64_t size = pool->operand.sizes[i];
+        if (size != PF_DYNAMIC &&
+            pf_onnx_window_count(&pool->intent, i, size) != pf_window_count(&pool->intent, i, size))
+            return true;
+    }
+    return false;
 }
 
 static void keep_last_windows(void *context, pf_step *step)

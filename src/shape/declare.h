@@ -2,7 +2,7 @@
 #ifndef POOLFIX_SHAPE_DECLARE_H
 #define POOLFIX_SHAPE_DECLARE_H
 
-#include "pool/intent.h"
+#include "pool/pool.h"
 #include "shape/type.h"
 
 typedef struct pf_declaration {
@@ -26,6 +26,8 @@ const char *pf_declared_text(const Onnx__TensorShapeProto *shape, pf_arena *aren
 
 /* The windows that ONNX counts below opset 22, where it keeps one that starts in the padding. */
 int64_t pf_onnx_window_count(const pf_intent *intent, size_t axis, int64_t size);
+/* Whether that is more than PyTorch's count on some static axis. */
+bool pf_has_extra_window(const pf_pool *pool);
 
 /* By value id, the types that follow where the graph's ceil_mode nodes count windows so. The values
  * keep their own types. */

@@ -52,57 +52,74 @@ static void slice_items(const pf_type *input, const pf_dim *firsts, const int64_
     }
 }
 
+bool pf_read_slicing(const pf_step *step, pf_slicing *slicing)
+{
+    pf_list listed = pf_step_list(step, "axes", 3), steps = pf_step_list(step, NULL, 4);
+    slicing->starts = pf_step_list(step, "starts", 1);
+    slicing->ends = pf_step_list(step, "ends", 2);
+    size_t count = slicing->count = listed.given ? listed.count : slicing->starts.count;
+    if (count == 0 || !pf_resolve_axes(&listed, count, pf_in(step, 0)->rank, slicing->axes))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        pf_dim stride = steps.given ? steps.items[i] : pf_number(1);
+        bool known = slicing->starts.count == count && slicing->ends.count == count &&
+                     !stride.term && stride.offset != INT64_MIN;
+        slicing->strides[i] = known ? stride.offset : 0;
+    }
+    return true;
+}
+
 void pf_rule_slice(pf_step *step)
 {
     const pf_type *input = pf_in(step, 0);
-    pf_list starts = pf_step_list(step, "starts", 1), ends = pf_step_list(step, "ends", 2);
-    pf_list listed = pf_step_list(step, "axes", 3), steps = pf_step_list(step, NULL, 4);
-    size_t axes[PF_MAX_RANK], count = listed.given ? listed.count : starts.count;
-    if (!input->ranked || count == 0 || !pf_resolve_axes(&listed, count, input->rank, axes)) {
+    pf_slicing slicing;
+    if (!pf_read_slicing(step, &slicing)) {
         pf_out_shaped(step, input->element, input->ranked ? input->rank : SIZE_MAX, NULL);
         return;
     }
     pf_type *output = pf_out_like(step, input, input->element);
     pf_dim firsts[PF_MAX_RANK] = {0};
     int64_t strides[PF_MAX_RANK];
-    for (size_t i = 0; i < input->rank; i++)
+    for (size_t i = 0; i < PF_MAX_RANK; i++)
         strides[i] = 1;
     bool placed = input->items != NULL;
-    for (size_t i = 0; i < count; i++) {
-        size_t axis = axes[i];
-        pf_dim stride = !steps.given      ? pf_number(1)
-                        : i < steps.count ? steps.items[i]
-                                          : pf_number(0);
-        if (starts.count != count || ends.count != count || stride.term || stride.offset == 0 ||
-            stride.offset == INT64_MIN) {
-            output->dims[axis] = pf_unknown(step->algebra, 0);
-            continue;
-        }
-        strides[axis] = stride.offset;
-        output->dims[axis] =
-            slice_axis(step, input->dims[axis], (pf_dim[]){starts.items[i], ends.items[i]},
-                       stride.offset, &firsts[axis]);
+    for (size_t i = 0; i < slicing.count; i++) {
+        size_t axis = slicing.axes[i];
+        const pf_dim bounds[] = {slicing.starts.items[i], slicing.ends.items[i]};
+        strides[axis] = slicing.strides[i];
+        output->dims[axis] = strides[axis] == 0 ? pf_unknown(step->algebra, 0)
+                                                : slice_axis(step, input->dims[axis], bounds,
+                                                             strides[axis], &firsts[axis]);
         placed = placed && !firsts[axis].term;
     }
     if (placed && pf_type_reserve_items(step->algebra, output))
         slice_items(input, firsts, strides, output);
 }
 
+bool pf_read_padding(const pf_step *step, pf_padding *padding)
+{
+    const pf_type *input = pf_in(step, 0);
+    pf_list listed = pf_step_list(step, NULL, 3);
+    padding->pads = pf_step_list(step, "pads", 1);
+    padding->count = listed.given ? listed.count : input->rank;
+    return input->ranked && padding->pads.count == 2 * padding->count &&
+           pf_resolve_axes(&listed, padding->count, input->rank, padding->axes);
+}
+
 void pf_rule_pad(pf_step *step)
 {
     const pf_type *input = pf_in(step, 0);
-    pf_list pads = pf_step_list(step, "pads", 1), listed = pf_step_list(step, NULL, 3);
-    size_t axes[PF_MAX_RANK], count = listed.given ? listed.count : input->rank;
-    if (!input->ranked || pads.count != 2 * count ||
-        !pf_resolve_axes(&listed, count, input->rank, axes)) {
+    pf_padding padding;
+    if (!pf_read_padding(step, &padding)) {
         pf_out_shaped(step, input->element, input->ranked ? input->rank : SIZE_MAX, NULL);
         return;
     }
     pf_type *output = pf_out_like(step, input, input->element);
-    for (size_t i = 0; i < count; i++)
-        output->dims[axes[i]] =
-            pf_dim_add(step->algebra, input->dims[axes[i]],
-                       pf_dim_add(step->algebra, pads.items[i], pads.items[count + i]));
+    const pf_dim *begins = padding.pads.items, *ends = begins + padding.count;
+    for (size_t i = 0; i < padding.count; i++) {
+        pf_dim *size = &output->dims[padding.axes[i]];
+        *size = pf_dim_add(step->algebra, *size, pf_dim_add(step->algebra, begins[i], ends[i]));
+    }
 }
 
 static bool indices_fit(pf_step *step, const pf_type *indices, pf_dim size)

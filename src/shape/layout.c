@@ -242,6 +242,8 @@ static pf_dim part_size(pf_step *step, pf_dim whole, pf_dim used, size_t index)
     size_t parts = step->proto->n_output;
     pf_ints listed = pf_attribute_ints(step->proto, "split");
     const pf_type *given = pf_in(step, 1);
+    if (step->replaced[1] && step->replaced[1]->count == parts)
+        return step->replaced[1]->items[index];
     if (listed.count == parts)
         return pf_number(listed.items[index]);
     if (given->count == parts && given->element == PF_INT64)

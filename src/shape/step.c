@@ -66,6 +66,8 @@ pf_type *pf_broadcast_types(pf_step *step, const pf_type *left, const pf_type *r
 
 pf_list pf_step_list(const pf_step *step, const char *attribute, size_t slot)
 {
+    if (slot < PF_LIST_SLOTS && step->replaced[slot])
+        return *step->replaced[slot];
     pf_list list = {.given = true};
     if (attribute && pf_attribute_find(step->proto, attribute)) {
         pf_ints ints = pf_attribute_ints(step->proto, attribute);

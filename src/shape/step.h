@@ -4,17 +4,30 @@
 
 #include "shape/type.h"
 
+enum {
+    PF_MAX_LIST = 2 * PF_MAX_RANK,
+    PF_LIST_SLOTS = 4, /* the inputs that an observer can replace */
+};
+
+typedef struct pf_list {
+    bool given;   /* the node has it */
+    bool counted; /* its length is known; items that are not known are unknowns */
+    size_t count;
+    pf_dim items[PF_MAX_LIST];
+} pf_list;
+
 typedef struct pf_step {
     struct pf_inference *inference;
     pf_algebra *algebra;
     pf_node *node;
     const Onnx__NodeProto *proto; /* with attribute references bound */
     int64_t opset;
-    const pf_type **inputs;  /* NULL where the node leaves one out */
-    const pf_type **outputs; /* NULL where nothing is known */
-    bool understood;         /* there is a rule for the operator */
-    bool conditional;        /* it lies in a branch that may not be taken */
-    const char *conflict;    /* why the node cannot run on these inputs, or NULL */
+    const pf_type **inputs;                 /* NULL where the node leaves one out */
+    const pf_type **outputs;                /* NULL where nothing is known */
+    const pf_list *replaced[PF_LIST_SLOTS]; /* by an observer, for pf_step_list */
+    bool understood;                        /* there is a rule for the operator */
+    bool conditional;                       /* it lies in a branch that may not be taken */
+    const char *conflict;                   /* why the node cannot run on these inputs, or NULL */
 } pf_step;
 
 /* Lets a caller watch the inference, and steer it. Any of the functions may be NULL. */
@@ -62,13 +75,6 @@ pf_dim pf_broadcast(pf_step *step, pf_dim left, pf_dim right);
 pf_type *pf_broadcast_types(pf_step *step, const pf_type *left, const pf_type *right,
                             int32_t element);
 
-typedef struct pf_list {
-    bool given;   /* the node has it */
-    bool counted; /* its length is known; items that are not known are unknowns */
-    size_t count;
-    pf_dim items[2 * PF_MAX_RANK];
-} pf_list;
-
 /* A list of integers that is an attribute in old opsets and an input in new ones. `attribute` may
  * be NULL. */
 pf_list pf_step_list(const pf_step *step, const char *attribute, size_t slot);
@@ -79,6 +85,21 @@ bool pf_step_axis(const pf_step *step, int64_t fallback, size_t rank, size_t *ax
 /* False unless all are known, in range and distinct. A list that is not given stands for the first
  * `count` axes; one that is must have that many. `axes` has room for PF_MAX_RANK. */
 bool pf_resolve_axes(const pf_list *list, size_t count, size_t rank, size_t *axes);
+
+/* The bounds of a Slice. False unless its axes are known. A stride that is not known is 0. */
+typedef struct pf_slicing {
+    pf_list starts, ends;
+    size_t count, axes[PF_MAX_RANK];
+    int64_t strides[PF_MAX_RANK];
+} pf_slicing;
+bool pf_read_slicing(const pf_step *step, pf_slicing *slicing);
+
+/* The amounts of a Pad: `count` at the beginning, then as many at the end. */
+typedef struct pf_padding {
+    pf_list pads;
+    size_t count, axes[PF_MAX_RANK];
+} pf_padding;
+bool pf_read_padding(const pf_step *step, pf_padding *padding);
 
 /* An item that a node takes for a size. */
 pf_dim pf_as_size(pf_step *step, pf_dim item);

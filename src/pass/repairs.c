@@ -1,0 +1,92 @@
+#include "pass/repairs.h"
+
+const bool *pf_kept_nodes(const pf_run *run, pf_error *error)
+{
+    const pf_options *options = run->options;
+    bool *kept = PF_NEW_ARRAY(run->arena, bool, run->graph->node_count);
+    for (size_t i = 0; i < options->keep.count; i++) {
+        bool found = false;
+        for (size_t j = 0; j < run->graph->scopes.count; j++) {
+            PF_EACH_NODE(node, run->graph->scopes.items[j]) {
+                if (pf_equal(pf_node_label(node), options->keep.items[i]))
+                    found = kept[node->id] = true;
+            }
+        }
+        if (!found) {
+            pf_error_set(error, POOLFIX_ERROR_USAGE, "%s: it has no node '%s' to keep",
+                         run->model->name, options->keep.items[i]);
+            return NULL;
+        }
+    }
+    return kept;
+}
+
+static bool is_global(const pf_intent *intent)
+{
+    for (size_t i = 0; i < intent->rank; i++)
+        if (intent->axes[i].adaptive != 1)
+            return false;
+    return intent->indices == PF_INDICES_NONE && intent->divisor == 0 && intent->kind != PF_LP;
+}
+
+/* Where one plain node can say it, that is written. Any other intent needs a form and a record. */
+static bool change_intent(pf_run *run, const pf_repair *repair)
+{
+    pf_site *site = repair->site;
+    pf_node *node = site->pool.node;
+    bool global = is_global(&repair->intent) && pf_is_standard_domain(node->proto->domain);
+    site->pool.intent = repair->intent;
+    if (site->origin != PF_ORIGIN_PLAIN || (!global && pf_intent_is_adaptive(&repair->intent)))
+        return pf_pass_pin_site(run, site);
+    pf_patch patch = pf_patch_start(node, run->model->arena);
+    Onnx__NodeProto *copy = pf_patch_copy(&patch, node->proto);
+    if (global) {
+        copy->op_type = repair->intent.kind == PF_MAX ? "GlobalMaxPool" : "GlobalAveragePool";
+        copy->n_attribute = 0;
+        copy->n_output = 1;
+    } else {
+        pf_intent_write(&repair->intent, node->scope->opset, copy, patch.arena);
+    }
+    return pf_patch_apply(&patch);
+}
+
+static const char *message_of(const pf_plan *plan, const pf_repair *repair, pf_arena *arena)
+{
+    if (repair->verdict == PF_BEYOND_REPAIR)
+        return pf_format(arena, "%s; that comes from %s", repair->problem, plan->origin);
+    if (repair->verdict == PF_FORCED)
+        return pf_format(arena, "%s comes from %s", repair->problem, plan->origin);
+    if (repair->edits.count == 0 && !repair->site)
+        return pf_format(arena, "%s may come from %s, but is taken for a literal", repair->problem,
+                         plan->origin);
+    return pf_format(arena, "%s probably comes from %s, and is taken for %s", repair->problem,
+                     plan->origin, repair->reason ? repair->reason : "a size");
+}
+
+pf_finding *pf_carry_out(pf_run *run, pf_plan *plan, const pf_repair *repair, pf_code code,
+                         bool apply, pf_map *written)
+{
+    pf_arena *arena = run->report->arena;
+    bool guessed = repair->verdict == PF_GUESSED;
+    pf_finding *finding =
+        pf_report_add(run->report, code, guessed ? POOLFIX_LEVEL_WARNING : POOLFIX_LEVEL_ERROR,
+                      repair->node, "%s", message_of(plan, repair, run->arena));
+    if (repair->verdict == PF_BEYOND_REPAIR) {
+        finding->hint = "it cannot be repaired; export the model again, or if this node is right "
+                        "as it is, name it with --keep";
+        return finding;
+    }
+    finding->fix = pf_copy_string(arena, pf_repair_text(plan, repair));
+    if (guessed && !run->options->guess)
+        finding->hint = "the file does not settle this; --guess acts on it, and --keep with the "
+                        "node's name says that it is meant literally";
+    if (!apply)
+        return finding;
+    if (repair->site ? change_intent(run, repair) : pf_repair_apply(plan, repair, written)) {
+        finding->fixed = !finding->hint;
+        return finding;
+    }
+    finding->level = POOLFIX_LEVEL_ERROR;
+    finding->hint = "that cannot be written here; fixed sizes or a higher --opset may allow it";
+    return finding;
+}

@@ -1,0 +1,230 @@
+/* Writes a repair: a number as a constant, any other size as arithmetic on the input's shape. */
+#include "graph/patch.h"
+#include "reshape/plan.h"
+
+enum {
+    FIRST_OPSET_WITH_WHERE = 9,
+    FIRST_OPSET_WITH_MOD = 10,
+};
+
+typedef struct writer {
+    pf_plan *plan;
+    pf_patch patch;
+    pf_scope *scope;
+    pf_map *written; /* from a size_key to the name of a list that holds just that size */
+    pf_map fresh;    /* the same, for the nodes of this patch */
+    bool failed;
+} writer;
+
+typedef struct size_key {
+    const pf_scope *scope;
+    pf_dim size;
+} size_key;
+
+static const char *write_size(writer *out, pf_dim size);
+
+static const char *binary(writer *out, const char *op_type, const char *left, const char *right)
+{
+    return PF_PATCH_ADD(&out->patch, op_type, op_type, left, right)->output[0];
+}
+
+static const char *write_symbol(writer *out, const pf_term *term)
+{
+    const pf_quantity *quantity = pf_quantity_of(out->plan, term);
+    if (!quantity || !quantity->value ||
+        pf_scope_find(out->scope, quantity->value->name) != quantity->value) {
+        out->failed = true;
+        return "";
+    }
+    const char *shape =
+        PF_PATCH_ADD(&out->patch, "Shape", "Shape", quantity->value->name)->output[0];
+    return binary(out, "Gather", shape, write_size(out, pf_number((int64_t)quantity->axis)));
+}
+
+/* Div rounds towards zero, so what may be negative first loses its remainder. */
+static const char *write_quotient(writer *out, const pf_term *term)
+{
+    const char *dividend = write_size(out, term->operands[0]);
+    const char *divisor = write_size(out, term->operands[1]);
+    if (pf_dim_least(term->operands[0]) < 0) {
+        out->failed = out->failed || out->scope->opset < FIRST_OPSET_WITH_MOD;
+        dividend = binary(out, "Sub", dividend, binary(out, "Mod", dividend, divisor));
+    }
+    return binary(out, "Div", dividend, divisor);
+}
+
+static const char *write_term(writer *out, const pf_term *term)
+{
+    if (term->kind == PF_TERM_SYMBOL)
+        return write_symbol(out, term);
+    if (term->kind == PF_TERM_QUOTIENT)
+        return write_quotient(out, term);
+    const char *result = write_size(out, term->operands[0]);
+    for (size_t i = 1; i < term->count; i++) {
+        const char *next = write_size(out, term->operands[i]);
+        if (term->kind == PF_TERM_SUM || term->kind == PF_TERM_PRODUCT) {
+            result = binary(out, term->kind == PF_TERM_SUM ? "Add" : "Mul", result, next);
+            continue;
+        }
+        /* Min and Max take integers only from opset 12. */
+        const char *wins =
+            binary(out, term->kind == PF_TERM_MIN ? "Less" : "Greater", result, next);
+        result = PF_PATCH_ADD(&out->patch, "Where", "Where", wins, result, next)->output[0];
+        out->failed = out->failed || out->scope->opset < FIRST_OPSET_WITH_WHERE;
+    }
+    return result;
+}
+
+static const char *write_new_size(writer *out, pf_dim size)
+{
+    if (!size.term)
+        return pf_patch_ints(&out->patch, "number", &size.offset, 1);
+    if (size.offset != 0)
+        return binary(out, "Add", write_size(out, (pf_dim){size.term, size.scale, 0}),
+                      write_size(out, pf_number(size.offset)));
+    if (size.scale != 1)
+        return binary(out, "Mul", write_size(out, (pf_dim){size.term, 1, 0}),
+                      write_size(out, pf_number(size.scale)));
+    return write_term(out, size.term);
+}
+
+static const char *write_size(writer *out, pf_dim size)
+{
+    const size_key key = {out->scope, size};
+    const char *name = pf_map_get_bytes(&out->fresh, &key, sizeof key);
+    if (name)
+        return name;
+    name = pf_map_get_bytes(out->written, &key, sizeof key);
+    const pf_value *earlier = name ? pf_scope_find(out->scope, name) : NULL;
+    if (earlier && !earlier->removed)
+        return name;
+    name = write_new_size(out, size);
+    pf_arena *arena = out->plan->algebra.arena;
+    const size_key *kept = pf_copy(arena, &key, 1, sizeof key);
+    *pf_map_slot_bytes(arena, &out->fresh, kept, sizeof key) = (void *)name;
+    *pf_map_slot_bytes(arena, out->written, kept, sizeof key) = (void *)name;
+    return name;
+}
+
+static const char *cast(writer *out, const char *name, int32_t element)
+{
+    if (element == PF_INT64)
+        return name;
+    Onnx__NodeProto *node = PF_PATCH_ADD(&out->patch, "Cast", "Cast", name);
+    pf_attribute_set_int(out->patch.arena, node, "to", element);
+    return node->output[0];
+}
+
+static bool read_numbers(const pf_list *list, int64_t *numbers)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->items[i].term)
+            return false;
+        numbers[i] = list->items[i].offset;
+    }
+    return true;
+}
+
+/* An item that was computed and stays is read from the old list, as it may have no expression. */
+static const char *write_item(writer *out, const pf_edit *edit, const char *old, size_t index)
+{
+    pf_dim item = edit->now.items[index];
+    if (!item.term || !old || !pf_dim_equal(item, edit->was.items[index]))
+        return cast(out, write_size(out, item), edit->element);
+    return binary(out, "Gather", old, write_size(out, pf_number((int64_t)index)));
+}
+
+static const char *write_list(writer *out, const pf_edit *edit, const char *old)
+{
+    int64_t numbers[PF_MAX_LIST], count = (int64_t)edit->now.count;
+    if (read_numbers(&edit->now, numbers))
+        return pf_patch_tensor(
+            &out->patch, edit->role,
+            pf_tensor_of_ints(out->patch.arena, edit->element, (pf_ints){&count, 1}, numbers));
+    const char *items[PF_MAX_LIST];
+    for (size_t i = 0; i < edit->now.count; i++)
+        items[i] = write_item(out, edit, old, i);
+    if (count == 1)
+        return items[0];
+    Onnx__NodeProto *list = pf_patch_add(&out->patch, "Concat", edit->role, items, edit->now.count);
+    pf_attribute_set_int(out->patch.arena, list, "axis", 0);
+    return list->output[0];
+}
+
+static const char *write_number(writer *out, const pf_edit *edit)
+{
+    pf_dim number = edit->now.items[0];
+    bool reciprocal = edit->kind == PF_EDIT_RECIPROCAL;
+    int64_t ones[PF_MAX_RANK];
+    for (size_t i = 0; i < edit->rank; i++)
+        ones[i] = 1;
+    if (!number.term) {
+        double value = reciprocal ? 1 / (double)number.offset : (double)number.offset;
+        return pf_patch_tensor(&out->patch, edit->role,
+                               pf_tensor_of_reals(out->patch.arena, edit->element,
+                                                  (pf_ints){ones, edit->rank}, &value));
+    }
+    const char *zero = pf_patch_tensor(
+        &out->patch, "first",
+        pf_tensor_of_ints(out->patch.arena, PF_INT64, (pf_ints){ones, edit->rank}, &(int64_t){0}));
+    const char *name =
+        cast(out, binary(out, "Gather", write_size(out, number), zero), edit->element);
+    return reciprocal
+               ? binary(out, "Div", pf_patch_scalar(&out->patch, "one", edit->element, 1), name)
+               : name;
+}
+
+/* Of all lists in attributes, only a convolution's SAME padding has a dynamic spelling. */
+static void edit_attribute(writer *out, const pf_edit *edit, Onnx__NodeProto *node)
+{
+    pf_arena *arena = out->patch.arena;
+    int64_t numbers[PF_MAX_LIST];
+    if (read_numbers(&edit->now, numbers)) {
+        pf_attribute_set_ints(arena, node, edit->role, numbers, edit->now.count);
+        return;
+    }
+    pf_ints dilations = pf_attribute_ints(node, "dilations");
+    for (size_t i = 0; i < dilations.count; i++)
+        out->failed = out->failed || dilations.items[i] != 1;
+    out->failed = out->failed || !strstr(node->op_type, "Conv");
+    pf_attribute_remove(arena, node, edit->role);
+    pf_attribute_set_string(arena, node, "auto_pad", "SAME_UPPER");
+}
+
+static void make_edit(writer *out, const pf_edit *edit, Onnx__NodeProto *node)
+{
+    const char *old =
+        edit->slot < node->n_input && *node->input[edit->slot] ? node->input[edit->slot] : NULL;
+    if (edit->kind == PF_EDIT_LIST && pf_attribute_find(node, edit->role)) {
+        edit_attribute(out, edit, node);
+        return;
+    }
+    const char *name = edit->kind == PF_EDIT_LIST ? write_list(out, edit, old)
+                       : edit->kind == PF_EDIT_EXPAND
+                           ? binary(out, "Expand", old, write_list(out, edit, NULL))
+                           : write_number(out, edit);
+    pf_patch_set_input(&out->patch, node, edit->slot, name);
+    if (pf_equal(node->op_type, "Resize") && out->scope->opset >= 13)
+        pf_patch_set_input(&out->patch, node, 2, NULL);
+}
+
+bool pf_repair_apply(pf_plan *plan, const pf_repair *repair, pf_map *written)
+{
+    pf_node *node = repair->node;
+    if (node->removed || repair->edits.count == 0)
+        return true;
+    writer out = {.plan = plan,
+                  .patch = pf_patch_start(node, node->scope->graph->model->arena),
+                  .scope = node->scope,
+                  .written = written};
+    /* The copy goes in last, after the nodes that compute its new inputs. */
+    Onnx__NodeProto *copy = pf_patch_copy(&out.patch, node->proto);
+    out.patch.nodes.count = 0;
+    for (size_t i = 0; i < repair->edits.count; i++)
+        make_edit(&out, repair->edits.items[i], copy);
+    PF_PUSH(out.patch.arena, &out.patch.nodes, copy);
+    if (!out.failed && pf_patch_apply(&out.patch))
+        return true;
+    *written = (pf_map){0};
+    return false;
+}

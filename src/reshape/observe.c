@@ -1,0 +1,308 @@
+/* Follows one round of inference, node by node. */
+#include "reshape/solver.h"
+#include "shape/declare.h"
+
+static const struct examination {
+    const char *op_type;
+    pf_examiner *examine;
+} examinations[] = {
+    {"Resize", pf_examine_resize},
+    {"Upsample", pf_examine_resize},
+    {"MaxUnpool", pf_examine_target},
+    {"Col2Im", pf_examine_target},
+    {"AffineGrid", pf_examine_target},
+    {"Expand", pf_examine_expand},
+    {"Tile", pf_examine_expand},
+    {"ConstantOfShape", pf_examine_expand},
+    {"Concat", pf_examine_concat},
+    {"GRU", pf_examine_recurrent},
+    {"LSTM", pf_examine_recurrent},
+    {"RNN", pf_examine_recurrent},
+    {"Reshape", pf_examine_reshape},
+    {"Flatten", pf_examine_flatten},
+    {"Squeeze", pf_examine_squeeze},
+    {"Slice", pf_examine_slice},
+    {"Split", pf_examine_split},
+    {"Gather", pf_examine_gather},
+    {"GatherElements", pf_examine_index_table},
+    {"GatherND", pf_examine_index_table},
+    {"GridSample", pf_examine_index_table},
+    {"Scatter", pf_examine_index_table},
+    {"ScatterElements", pf_examine_index_table},
+    {"ScatterND", pf_examine_index_table},
+    {"TopK", pf_examine_top_k},
+    {"Pad", pf_examine_pad},
+    {"Conv", pf_examine_conv},
+    {"ConvInteger", pf_examine_conv},
+    {"QLinearConv", pf_examine_conv},
+    {"ConvTranspose", pf_examine_conv_transpose},
+    {"Add", pf_examine_arithmetic},
+    {"Clip", pf_examine_arithmetic},
+    {"Div", pf_examine_arithmetic},
+    {"Min", pf_examine_arithmetic},
+    {"Mod", pf_examine_arithmetic},
+    {"Mul", pf_examine_arithmetic},
+    {"Sub", pf_examine_arithmetic},
+};
+
+static bool is_kept(const pf_solver *solver, const pf_node *node)
+{
+    return solver->task->kept && solver->task->kept[node->id];
+}
+
+/* The inner constants of a pool are its form's business. */
+static bool is_exempt(const pf_solver *solver, const pf_step *step)
+{
+    return is_kept(solver, step->node) || solver->site_of[step->node->id];
+}
+
+static void before(void *context, pf_step *step)
+{
+    pf_solver *solver = context;
+    const pf_site *site = solver->site_of[step->node->id];
+    solver->step = step;
+    solver->clock++;
+    solver->visits[step->node->id]++;
+    if (site && site->pool.node == step->node && !is_kept(solver, step->node))
+        pf_examine_pool(solver, step);
+    if (is_exempt(solver, step) || !step->understood || step->node->callee ||
+        !pf_is_standard_domain(step->proto->domain))
+        return;
+    const struct examination *found = pf_map_get(&solver->examiners, step->proto->op_type);
+    if (found)
+        found->examine(solver, step);
+}
+
+static bool has_unknown_size(const pf_type *type)
+{
+    for (size_t i = 0; i < type->rank; i++)
+        if (pf_dim_is_opaque(type->dims[i]))
+            return true;
+    return !type->ranked;
+}
+
+static bool has_unknown_item(const pf_type *type)
+{
+    for (size_t i = 0; i < type->count; i++)
+        if (pf_dim_is_opaque(type->items[i]))
+            return true;
+    return false;
+}
+
+/* The first input with a size that changes, or may. */
+static const pf_value *changing_input(pf_solver *solver, const pf_step *step)
+{
+    for (size_t i = 0; i < step->proto->n_input; i++)
+        if (pf_is_loose_input(solver, i) || pf_type_changes(solver, pf_in(step, i)))
+            return step->node->inputs[i];
+    for (size_t i = 0; i < step->node->captures.count; i++) {
+        const pf_value *captured = step->node->captures.items[i];
+        if (solver->notes[captured->id].loose ||
+            (captured->type && pf_type_changes(solver, captured->type)))
+            return captured;
+    }
+    return NULL;
+}
+
+static pf_type *own_output(pf_step *step, size_t slot)
+{
+    const pf_type *type = step->outputs[slot] ? step->outputs[slot] : &pf_any_type;
+    pf_type *own = pf_type_like(step->algebra, type, type->element);
+    step->outputs[slot] = own;
+    return own;
+}
+
+static void override_sizes(const pf_turn *turn, pf_step *step)
+{
+    for (size_t axis = 0; step->proto->n_output > 0 && axis < PF_MAX_RANK; axis++)
+        if (turn->resized[axis] && step->outputs[0] && axis < step->outputs[0]->rank)
+            own_output(step, 0)->dims[axis] = turn->sizes[axis];
+}
+
+/* A size that was known, but has no expression, becomes a variable that is read at run time. */
+static void measure(pf_solver *solver, pf_step *step, size_t slot, bool varies)
+{
+    const pf_value *value = step->node->outputs[slot];
+    const pf_type *old = pf_old_type(solver, value);
+    if (!old->ranked)
+        return;
+    if (!step->outputs[slot] || !step->outputs[slot]->ranked)
+        step->outputs[slot] = pf_type_new(step->algebra, old->element, old->rank, NULL);
+    pf_type *type = own_output(step, slot);
+    for (size_t axis = 0; type->rank == old->rank && axis < type->rank; axis++) {
+        if (!pf_dim_is_opaque(type->dims[axis]) || old->dims[axis].term)
+            continue;
+        type->dims[axis] = old->dims[axis];
+        if (!varies || solver->leaks)
+            continue;
+        pf_quantity *size =
+            pf_quantity_at(solver, (slot + 1) * PF_MAX_LIST + axis, old->dims[axis].offset);
+        pf_quantity_aim(solver, size, value, axis, 0);
+        size->traced = true;
+        type->dims[axis] = size->variable;
+    }
+}
+
+static void follow_unknown_sizes(pf_solver *solver, pf_step *step)
+{
+    bool looked = false;
+    const pf_value *cause = NULL;
+    for (size_t slot = 0; slot < step->proto->n_output; slot++) {
+        const pf_value *value = step->node->outputs[slot];
+        const pf_type *type = step->outputs[slot] ? step->outputs[slot] : &pf_any_type;
+        if (!value || !(has_unknown_size(type) || has_unknown_item(type)))
+            continue;
+        cause = looked ? cause : changing_input(solver, step);
+        looked = true;
+        if (has_unknown_size(type))
+            measure(solver, step, slot, cause != NULL);
+        /* One refusal is enough for all that follows from it. */
+        bool refused = cause && !step->understood && !is_exempt(solver, step) && !solver->leaks;
+        type = step->outputs[slot] ? step->outputs[slot] : &pf_any_type;
+        solver->notes[value->id].loose = cause && !refused && !solver->leaks &&
+                                         (has_unknown_size(type) || has_unknown_item(type));
+        if (refused)
+            pf_refuse(solver,
+                      "the size of '%s' changes, and poolfix does not know what %s makes of it",
+                      cause->name, pf_or_empty(step->proto->op_type));
+    }
+}
+
+/* The TorchScript exporter folds ONNX's count of windows into constants; dynamo has its own. */
+static void suspect_leak(pf_solver *solver, pf_step *step, size_t slot)
+{
+    const pf_value *value = step->node->outputs[slot];
+    const pf_pool *pool = value ? value->pool : NULL;
+    if (!pool || !pool->input->type || !step->outputs[slot])
+        return;
+    const pf_type *input = pool->input->type, *real = pf_old_type(solver, value);
+    for (size_t i = 0; i < pool->intent.rank && input->rank == pool->intent.rank + 2; i++) {
+        size_t axis = pf_tensor_axis(&pool->operand, i);
+        int64_t size = pf_traced(input->dims[axis]);
+        if (size < 1 || real->rank != input->rank || real->dims[axis].term)
+            continue;
+        int64_t believed = pf_onnx_window_count(&pool->intent, i, size);
+        if (believed == pf_traced(step->outputs[slot]->dims[axis]))
+            continue;
+        pf_quantity *count = pf_quantity_at(solver, PF_MAX_LIST + PF_MAX_RANK + axis, believed);
+        pf_quantity_aim(solver, count, value, axis, real->dims[axis].offset);
+        count->traced = true;
+        own_output(step, slot)->dims[axis] = count->variable;
+        if (!solver->plan->origin)
+            solver->plan->origin =
+                pf_format(solver->arena, "the window too many that the exporter counted in '%s'",
+                          pf_node_label(pool->node));
+    }
+}
+
+static void after(void *context, pf_step *step)
+{
+    pf_solver *solver = context;
+    solver->step = step;
+    override_sizes(&solver->turn, step);
+    follow_unknown_sizes(solver, step);
+    for (size_t slot = 0; solver->leaks && slot < step->proto->n_output; slot++)
+        suspect_leak(solver, step, slot);
+    if (solver->final)
+        pf_note_sums(solver, step);
+    pf_finish_turn(solver);
+    if (solver->final && pf_node_output(step->node, 0) && step->outputs[0])
+        pf_see(solver, step->node->outputs[0], step->outputs[0]);
+}
+
+/* The operand with this size, for a message. Constants come first. */
+static const char *holder_of(pf_solver *solver, const pf_step *step, int64_t size)
+{
+    for (int constants = 1; constants >= 0; constants--) {
+        for (size_t slot = 0; slot < step->proto->n_input; slot++) {
+            const pf_type *type = pf_in(step, slot);
+            for (size_t i = 0; i < type->rank; i++)
+                if (pf_dim_is(type->dims[i], size) &&
+                    pf_is_constant_input(solver, slot) == constants)
+                    return pf_format(
+                        solver->arena, "%s '%s' (%s)", constants ? "the constant" : "its input",
+                        step->node->inputs[slot]->name, pf_type_text(type, solver->arena));
+        }
+    }
+    return "it";
+}
+
+static void check_fixed_size(pf_solver *solver, pf_step *step, int64_t fixed, pf_dim other)
+{
+    if (!pf_dim_is_opaque(other)) {
+        if (pf_changes(solver, other))
+            pf_refuse(solver, "%s needs a size of %" PRId64 ", which would become %s",
+                      holder_of(solver, step, fixed), fixed,
+                      pf_dim_text(solver->plan, pf_at_new_size(solver, other)));
+        return;
+    }
+    for (size_t slot = 0; slot < step->proto->n_input; slot++)
+        if (pf_is_loose_input(solver, slot))
+            pf_refuse(solver,
+                      "%s needs a size of %" PRId64 ", but that of '%s' depends on the data",
+                      holder_of(solver, step, fixed), fixed, step->node->inputs[slot]->name);
+}
+
+static void note_constraint(pf_solver *solver, const pf_step *step, pf_dim left, pf_dim right)
+{
+    pf_plan *plan = solver->plan;
+    if (plan->constrained || pf_dim_is_opaque(left) || pf_dim_is_opaque(right) ||
+        !(pf_changes(solver, left) || pf_changes(solver, right)))
+        return;
+    const char *first = pf_dim_text(plan, pf_at_new_size(solver, left));
+    const char *second = pf_dim_text(plan, pf_at_new_size(solver, right));
+    if (pf_equal(first, second))
+        return;
+    plan->constrained = step->node;
+    plan->constraint = pf_format(solver->arena, "%s equals %s", first, second);
+}
+
+static pf_dim simpler(pf_dim left, pf_dim right)
+{
+    if (!left.term || !right.term)
+        return left.term ? right : left;
+    if (left.term->opaque != right.term->opaque)
+        return left.term->opaque ? right : left;
+    if (left.term->variable != right.term->variable)
+        return left.term->variable < right.term->variable ? left : right;
+    return left.term->weight <= right.term->weight ? left : right;
+}
+
+static pf_dim equate(void *context, pf_step *step, pf_dim left, pf_dim right, bool broadcast)
+{
+    pf_solver *solver = context;
+    int64_t first = pf_traced(left), second = pf_traced(right);
+    if (first != second && broadcast && (first == 1 || second == 1))
+        return first == 1 ? right : left;
+    if (first != second && first >= 0 && second >= 0)
+        return simpler(left, right);
+    if (!solver->final && first >= 0 && first == second)
+        pf_bind(solver, left, right, broadcast);
+    if (!solver->final || is_exempt(solver, step))
+        return simpler(left, right);
+    if (left.term && right.term)
+        note_constraint(solver, step, left, right);
+    else
+        check_fixed_size(solver, step, (left.term ? right : left).offset, left.term ? left : right);
+    return simpler(left, right);
+}
+
+static const pf_type *input_type(void *context, const pf_value *input)
+{
+    const pf_solver *solver = context;
+    return solver->input_types[input->id];
+}
+
+bool pf_run_round(pf_solver *solver, pf_error *error)
+{
+    pf_graph *graph = solver->task->graph;
+    for (size_t i = 0; i < PF_COUNT(examinations); i++)
+        *pf_map_slot(solver->arena, &solver->examiners, examinations[i].op_type) =
+            (void *)&examinations[i];
+    memset(solver->visits, 0, graph->node_count * sizeof *solver->visits);
+    memset(solver->notes, 0, graph->value_count * sizeof *solver->notes);
+    solver->factors = solver->summands = (pf_map){0};
+    solver->progressed = false;
+    const pf_observer observer = {solver, input_type, before, after, equate};
+    return pf_infer_observed(graph, solver->algebra, &observer, error);
+}

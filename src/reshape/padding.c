@@ -1,0 +1,269 @@
+/* Pads that were computed from a size: to match another tensor, a multiple, or SAME padding. */
+#include "reshape/solver.h"
+
+enum {
+    LOOK_AHEAD = 3,
+    LARGEST_USUAL_MARGIN = 4,
+    USUAL_MULTIPLE = 32, /* the stride of most detectors */
+};
+
+bool pf_pads_are_same(const pf_axis *window, int64_t size)
+{
+    if (size < 1 || pf_axis_span(window) < window->stride)
+        return false;
+    int64_t total = pf_same_total_pad(window, size);
+    return window->pad_begin == total / 2 && window->pad_end == total - total / 2;
+}
+
+static int64_t listed(const pf_node *node, const char *name, size_t index, int64_t fallback)
+{
+    pf_ints values = pf_attribute_ints(node->proto, name);
+    int64_t value = index < values.count ? values.items[index] : fallback;
+    return value >= 0 && value <= PF_MAX_EXTENT ? value : 0;
+}
+
+/* The window that a convolution or a pool slides along one axis of its input. */
+static bool read_window(const pf_solver *solver, const pf_node *node, size_t axis, size_t rank,
+                        pf_axis *window)
+{
+    bool quantized = pf_node_is(node, "QLinearConv");
+    if (!node || axis < 2 || pf_attribute_int(node->proto, "ceil_mode", 0) ||
+        !pf_attribute_is(node->proto, "auto_pad", "NOTSET", "NOTSET") ||
+        !(quantized || pf_node_is(node, "Conv") || pf_node_is(node, "ConvInteger") ||
+          pf_operator_of(node->proto) != PF_OP_NONE))
+        return false;
+    const pf_type *weights = pf_old_type(solver, pf_node_input(node, quantized ? 3 : 1));
+    size_t i = axis - 2;
+    *window = (pf_axis){
+        .kernel = listed(node, "kernel_shape", i,
+                         axis < weights->rank ? pf_traced(weights->dims[axis]) : 0),
+        .stride = listed(node, "strides", i, 1),
+        .dilation = listed(node, "dilations", i, 1),
+        .pad_begin = listed(node, "pads", i, 0),
+        .pad_end = listed(node, "pads", rank - 2 + i, 0),
+    };
+    return window->kernel > 0 && window->stride > 0 && window->dilation > 0;
+}
+
+/* Shares a total out between the two ends, with the odd cell at the end. */
+static void centre(pf_algebra *algebra, pf_dim total, pf_dim *begin, pf_dim *end)
+{
+    *begin = pf_dim_div(algebra, total, pf_number(2));
+    *end = pf_dim_sub(algebra, total, *begin);
+}
+
+/* Returns the padded size. */
+static pf_dim pad_as_same(pf_solver *solver, const pf_axis *window, pf_dim size, pf_dim *begin,
+                          pf_dim *end)
+{
+    pf_algebra *algebra = solver->algebra;
+    pf_dim covered = pf_dim_mul(algebra, pf_dim_ceil_div(algebra, size, window->stride),
+                                pf_number(window->stride));
+    pf_dim padded = pf_dim_add(algebra, covered, pf_number(pf_axis_span(window) - window->stride));
+    centre(algebra, pf_dim_sub(algebra, padded, size), begin, end);
+    pf_guess(solver, size, "SAME padding");
+    return padded;
+}
+
+/* A Pad whose amounts are all numbers. */
+typedef struct padded {
+    const pf_type *input;
+    pf_padding was;
+    pf_list now;
+    int64_t begins[PF_MAX_RANK], ends[PF_MAX_RANK];
+    const pf_node *user; /* the only one, or NULL */
+} padded;
+
+static bool read_pad(const pf_step *step, padded *pad)
+{
+    *pad = (padded){.input = pf_in(step, 0),
+                    .user = pf_value_only_user(pf_node_output(step->node, 0))};
+    if (!pf_read_padding(step, &pad->was))
+        return false;
+    pad->now = pad->was.pads;
+    for (size_t i = 0; i < pad->now.count; i++) {
+        size_t index = i % pad->was.count;
+        pf_dim size = pad->input->dims[pad->was.axes[index]], amount = pad->now.items[i];
+        /* An amount that is computed follows the size, unless it only tops it up to a number. */
+        pf_dim total = pf_dim_add(step->algebra, pad->now.items[index],
+                                  pad->now.items[pad->was.count + index]);
+        int64_t *traced = i < pad->was.count ? &pad->begins[index] : &pad->ends[index];
+        if ((amount.term && pf_dim_add(step->algebra, size, total).term) ||
+            !pf_dim_example(amount, traced) || *traced > PF_MAX_EXTENT || *traced < -PF_MAX_EXTENT)
+            return false;
+    }
+    return true;
+}
+
+static bool guess_same(pf_solver *solver, const pf_step *step, padded *pad)
+{
+    pf_axis windows[PF_MAX_RANK] = {0};
+    bool strided = false;
+    for (size_t i = 0; i < pad->was.count; i++) {
+        size_t axis = pad->was.axes[i];
+        pf_axis *window = &windows[i];
+        if (axis < 2 && pad->begins[i] == 0 && pad->ends[i] == 0)
+            continue;
+        if (!read_window(solver, pad->user, axis, pad->input->rank, window) || window->pad_begin ||
+            window->pad_end)
+            return false;
+        window->pad_begin = pad->begins[i];
+        window->pad_end = pad->ends[i];
+        if (!pf_pads_are_same(window, pf_traced(pad->input->dims[axis])))
+            return false;
+        /* Even reflection is a layer's own, whatever the size. */
+        strided = strided || (window->stride > 1 &&
+                              (pad->begins[i] != pad->ends[i] ||
+                               pf_attribute_is(step->proto, "mode", "constant", "constant")));
+    }
+    for (size_t i = 0; strided && i < pad->was.count; i++)
+        if (windows[i].stride > 1)
+            pf_set_size(solver, pad->was.axes[i],
+                        pad_as_same(solver, &windows[i], pad->input->dims[pad->was.axes[i]],
+                                    &pad->now.items[i], &pad->now.items[pad->was.count + i]));
+    return strided;
+}
+
+/* Even, causal or otherwise, it makes up for the window that follows. */
+static bool serves_a_window(const pf_solver *solver, const padded *pad, size_t index)
+{
+    pf_axis window;
+    int64_t total = pad->begins[index] + pad->ends[index];
+    return read_window(solver, pad->user, pad->was.axes[index], pad->input->rank, &window) &&
+           total > 0 && total < pf_axis_span(&window) &&
+           (pad->begins[index] == pad->ends[index] || pad->ends[index] == 0 || window.stride == 1);
+}
+
+/* The window that a later node cuts the padded axis into, or 0. */
+static int64_t later_window(const pf_solver *solver, const padded *pad, size_t index, int64_t size)
+{
+    const pf_node *user = pad->user;
+    pf_axis window;
+    if (read_window(solver, user, pad->was.axes[index], pad->input->rank, &window) &&
+        window.kernel == window.stride)
+        return window.stride;
+    for (int hop = 0; user && !pf_node_is(user, "Reshape") && hop < LOOK_AHEAD; hop++) {
+        const pf_value *output = pf_node_output(user, 0);
+        user = output && output->users.count > 0 ? output->users.items[0] : NULL;
+    }
+    const pf_type *cut = pf_old_type(solver, user ? pf_node_output(user, 0) : NULL);
+    for (size_t i = 1; pf_node_is(user, "Reshape") && i + 1 < cut->rank; i++) {
+        int64_t count = pf_traced(cut->dims[i]), width = pf_traced(cut->dims[i + 1]);
+        if (width > 1 && size % width == 0 && size / width == count)
+            return width;
+    }
+    return pf_node_input(solver->step->node, 0)->is_input ? USUAL_MULTIPLE : 0;
+}
+
+static bool pads_nothing(const padded *pad)
+{
+    for (size_t i = 0; i < pad->was.count; i++)
+        if (pad->begins[i] != 0 || pad->ends[i] != 0)
+            return false;
+    return true;
+}
+
+static pf_dim guess_padded_size(pf_solver *solver, const padded *pad, size_t index)
+{
+    pf_algebra *algebra = solver->algebra;
+    pf_dim size = pad->input->dims[pad->was.axes[index]];
+    int64_t begin = pad->begins[index], end = pad->ends[index];
+    int64_t traced = pf_traced(size) + begin + end;
+    int64_t multiple = solver->leaks ? 0 : later_window(solver, pad, index, traced);
+    if (multiple > 1 && traced % multiple == 0 && begin + end >= 0 && begin + end < multiple &&
+        (begin != end || begin == 0))
+        return pf_guess(
+            solver,
+            pf_dim_mul(algebra, pf_dim_ceil_div(algebra, size, multiple), pf_number(multiple)),
+            "padding to a multiple of %" PRId64, multiple);
+    if (begin != end || pads_nothing(pad) || begin > LARGEST_USUAL_MARGIN)
+        pf_guess_literal(solver, size, "pads=%s", pf_list_text(solver->plan, &pad->was.pads));
+    return pf_dim_add(algebra, size, pf_number(begin + end));
+}
+
+static void share_out(pf_solver *solver, padded *pad, size_t index, pf_dim padded_size, bool forced)
+{
+    pf_algebra *algebra = solver->algebra;
+    pf_dim total = pf_dim_sub(algebra, padded_size, pad->input->dims[pad->was.axes[index]]);
+    pf_dim *begin = &pad->now.items[index], *end = begin + pad->was.count;
+    bool centred = true, at_start = pad->begins[index] != 0 && pad->ends[index] == 0;
+    bool begins_anywhere = false;
+    for (size_t i = 0; i < pad->was.count; i++) {
+        centred = centred && pad->begins[i] == pf_floor_div(pad->begins[i] + pad->ends[i], 2);
+        begins_anywhere = begins_anywhere || pad->begins[i] != 0;
+    }
+    *begin = pf_number(pad->begins[index]);
+    *end = pf_number(pad->ends[index]);
+    if (pf_dim_is(total, pad->begins[index] + pad->ends[index]))
+        return;
+    if (centred && (forced || begins_anywhere))
+        centre(algebra, total, begin, end);
+    else if (at_start)
+        *begin = total;
+    else
+        *end = pf_dim_sub(algebra, total, *begin);
+    pf_guess(solver, total, "what the size lacks, added %s",
+             centred    ? "on both sides"
+             : at_start ? "at the start"
+                        : "at the end");
+}
+
+void pf_examine_pad(pf_solver *solver, pf_step *step)
+{
+    padded pad;
+    if (!read_pad(step, &pad))
+        return;
+    bool same = !solver->leaks && guess_same(solver, step, &pad);
+    for (size_t i = 0; !same && i < pad.was.count; i++) {
+        size_t axis = pad.was.axes[i];
+        int64_t traced = pf_traced(pad.input->dims[axis]), total = pad.begins[i] + pad.ends[i];
+        if (!pad.input->dims[axis].term || traced < 1 || (axis == 0 && total == 0) ||
+            serves_a_window(solver, &pad, i))
+            continue;
+        pf_dim size;
+        bool forced = pf_settled(solver, i, traced + total, &size);
+        if (!forced)
+            size = pf_fill_hole(solver, i, guess_padded_size(solver, &pad, i));
+        share_out(solver, &pad, i, size, forced);
+        pf_set_size(solver, axis, size);
+    }
+    pf_edit_list(solver, "pads", 1, &pad.was.pads, &pad.now);
+}
+
+/* PyTorch's convolutions pad evenly, so uneven pads come from a Pad that was folded in. */
+void pf_examine_conv(pf_solver *solver, pf_step *step)
+{
+    const pf_type *input = pf_in(step, 0);
+    pf_list was = pf_step_list(step, "pads", SIZE_MAX), now = was;
+    size_t axes = was.count / 2;
+    pf_axis windows[PF_MAX_RANK];
+    bool uneven = false, same = true;
+    if (solver->leaks || input->rank != axes + 2)
+        return;
+    for (size_t i = 0; i < axes; i++) {
+        if (!read_window(solver, step->node, i + 2, input->rank, &windows[i]))
+            return;
+        uneven = uneven || (windows[i].stride > 1 && windows[i].pad_begin < windows[i].pad_end);
+        same = same && pf_pads_are_same(&windows[i], pf_traced(input->dims[i + 2]));
+    }
+    for (size_t i = 0; uneven && i < axes; i++) {
+        pf_dim size = input->dims[i + 2];
+        if (!same) {
+            pf_guess_literal(solver, size, "pads=%s", pf_list_text(solver->plan, &was));
+            continue;
+        }
+        pad_as_same(solver, &windows[i], size, &now.items[i], &now.items[axes + i]);
+        pf_set_size(solver, i + 2, pf_dim_ceil_div(solver->algebra, size, windows[i].stride));
+    }
+    if (uneven && same)
+        pf_edit_list(solver, "pads", SIZE_MAX, &was, &now);
+}
+
+void pf_examine_conv_transpose(pf_solver *solver, pf_step *step)
+{
+    pf_list fixed = pf_step_list(step, "output_shape", SIZE_MAX);
+    const pf_type *input = pf_in(step, 0);
+    for (size_t axis = 2; fixed.count > 0 && axis < input->rank; axis++)
+        if (pf_changes(solver, input->dims[axis]))
+            pf_refuse(solver, "output_shape=%s fixes its size", pf_list_text(solver->plan, &fixed));
+}

@@ -1,0 +1,93 @@
+/* Finds the constants that hold a traced size, and what each should hold instead.
+ *
+ * The sizes that change become variables, with their traced values as examples. Inference then
+ * gives each size in the graph as an expression, which can be read at the old size and the new. */
+#ifndef POOLFIX_RESHAPE_PLAN_H
+#define POOLFIX_RESHAPE_PLAN_H
+
+#include "recognise/site.h"
+#include "reshape/request.h"
+#include "shape/step.h"
+
+typedef enum pf_verdict {
+    PF_FORCED,  /* the graph leaves no other answer */
+    PF_GUESSED, /* plausible; without edits, the guess is that the constant is meant literally */
+    PF_BEYOND_REPAIR,
+} pf_verdict;
+
+typedef enum pf_edit_kind {
+    PF_EDIT_LIST,       /* of int64: the input in `slot`, or the attribute named by `role` */
+    PF_EDIT_NUMBER,     /* one number, of the type and rank of the input that it replaces */
+    PF_EDIT_RECIPROCAL, /* one over that number */
+    PF_EDIT_EXPAND,     /* the input is expanded to this shape */
+} pf_edit_kind;
+
+typedef struct pf_edit {
+    pf_edit_kind kind;
+    const char *role;
+    size_t slot;
+    int32_t element;
+    size_t rank;
+    pf_list was, now; /* in a finished plan, both at the new size */
+} pf_edit;
+
+typedef struct pf_repair {
+    pf_node *node;
+    pf_verdict verdict;
+    const char *problem; /* names the constant */
+    const char *reason;  /* for a guess: what it is taken to be */
+    PF_VECTOR(pf_edit *) edits;
+    pf_site *site; /* not NULL if this pool is to get `intent` */
+    pf_intent intent;
+} pf_repair;
+
+/* What a variable stands for. */
+typedef struct pf_quantity {
+    pf_dim variable;
+    const pf_value *value; /* it is the size of this value on `axis` */
+    size_t axis;
+    const char *name;
+    bool traced;   /* the file fixed it, so constants may hold it */
+    pf_dim target; /* its new size, or an unknown of its own that is read at run time */
+
+    /* A hole stands for a number in a constant, until the graph forces it or a guess fills it. */
+    bool is_hole, is_bound;
+    bool never_broadcast; /* it must equal the other operand's size, even where both were 1 */
+    pf_dim binding, filling;
+} pf_quantity;
+
+typedef struct pf_plan {
+    pf_algebra algebra;
+    pf_map quantities; /* by the id of a variable's term, and of its target's */
+    PF_VECTOR(pf_repair *) repairs;
+    const char *origin; /* the traced sizes, in words */
+    /* The first node whose operands agree at some of the new sizes only, and how. */
+    const pf_node *constrained;
+    const char *constraint;
+} pf_plan;
+
+typedef struct pf_task {
+    pf_graph *graph; /* with its types inferred; they are the same afterwards */
+    const pf_sites *sites;
+    const bool *kept; /* by node id: its constants are meant literally */
+    /* NULL to look for leaks instead: sizes that an exporter took from ONNX's count of windows. */
+    const pf_requests *requests;
+} pf_task;
+
+/* The plan lives in the graph's arena. NULL for an error. */
+pf_plan *pf_plan_repairs(const pf_task *task, pf_error *error);
+
+/* NULL unless the term is a variable or a target. */
+pf_quantity *pf_quantity_of(const pf_plan *plan, const pf_term *term);
+
+/* Such as "(H+1)/2", and "[1,4,H,W]". */
+const char *pf_dim_text(const pf_plan *plan, pf_dim dim);
+const char *pf_list_text(const pf_plan *plan, const pf_list *list);
+/* What a repair does, such as "sizes=[1,4,H,W]". */
+const char *pf_repair_text(const pf_plan *plan, const pf_repair *repair);
+
+/* Makes a repair's edits. False, with nothing changed, if they cannot be written at that node.
+ * `written` remembers the arithmetic that earlier calls added, and starts out zeroed. */
+bool pf_repair_apply(pf_plan *plan, const pf_repair *repair, pf_map *written);
+
+#endif

@@ -1,0 +1,328 @@
+/* Reshape. Its input's axes are a row of factors, which the target cuts anew. The traced sizes tell
+ * where the cuts fall, and so which factors each new axis is made of. */
+#include "reshape/solver.h"
+
+enum {
+    /* Stands in for an unknown size. It has many divisors, so that any literal can be cut off. */
+    UNKNOWN_EXAMPLE = 5040,
+};
+
+typedef struct factor {
+    pf_dim size;
+    int64_t traced;
+    size_t axis; /* of the input */
+} factor;
+
+typedef struct new_axis {
+    int64_t traced;
+    bool flexible;  /* the target has no number for it */
+    bool uncertain; /* it has a part of an input's axis, or could have had other factors */
+    pf_list factors;
+} new_axis;
+
+typedef struct regrouping {
+    pf_solver *solver;
+    factor factors[PF_MAX_LIST];
+    size_t count, next; /* of the factors; the first that no new axis has yet */
+    new_axis axes[PF_MAX_RANK];
+    size_t rank;
+} regrouping;
+
+static int64_t example_of(pf_dim size)
+{
+    return pf_dim_is_opaque(size) ? UNKNOWN_EXAMPLE : pf_traced(size);
+}
+
+static bool add_factor(regrouping *state, pf_dim size, size_t axis)
+{
+    if (pf_dim_is(size, 1))
+        return true;
+    if (state->count == PF_MAX_LIST || example_of(size) < 1)
+        return false;
+    state->factors[state->count++] = (factor){size, example_of(size), axis};
+    return true;
+}
+
+static pf_list factors_of(const pf_solver *solver, pf_dim size)
+{
+    const pf_list *known = pf_parts_of(&solver->factors, size);
+    pf_factors found = pf_dim_factors(size);
+    if (known || found.count < 2)
+        return known ? *known : (pf_list){.count = 1, .items = {size}};
+    pf_list parts = {.count = found.count + 1, .items = {pf_number(found.coefficient)}};
+    memcpy(parts.items + 1, found.items, found.count * sizeof(pf_dim));
+    return parts;
+}
+
+static bool read_factors(regrouping *state, const pf_type *input, int64_t *cells)
+{
+    *cells = 1;
+    for (size_t axis = 0; axis < input->rank; axis++) {
+        pf_list parts = factors_of(state->solver, input->dims[axis]);
+        for (size_t i = 0; i < parts.count; i++)
+            if (!add_factor(state, parts.items[i], axis) ||
+                !pf_mul(*cells, example_of(parts.items[i]), cells))
+                return false;
+    }
+    return true;
+}
+
+/* False unless the target fitted the input as traced. */
+static bool read_axes(regrouping *state, const pf_step *step, const pf_list *target, int64_t cells)
+{
+    const pf_type *input = pf_in(step, 0);
+    new_axis *rest = NULL;
+    for (size_t i = 0; i < target->count; i++) {
+        pf_dim item = target->items[i];
+        bool copies = pf_dim_is(item, 0) && i < input->rank;
+        new_axis *axis = &state->axes[state->rank++];
+        *axis = (new_axis){.traced = example_of(copies ? input->dims[i] : item),
+                           .flexible = item.term || item.offset < 1};
+        if (pf_dim_is(item, -1) && !rest)
+            rest = axis;
+        else if (axis->traced < 1 || cells % axis->traced != 0)
+            return false;
+        else
+            cells /= axis->traced;
+    }
+    if (rest)
+        rest->traced = cells;
+    return rest || cells == 1;
+}
+
+static void give(new_axis *axis, pf_dim size)
+{
+    if (axis->factors.count < PF_MAX_LIST)
+        axis->factors.items[axis->factors.count++] = size;
+}
+
+/* Sizes that were 1 show in no product, so one that lies on a cut could belong to either side. */
+static void place_ones(regrouping *state, size_t index)
+{
+    size_t end = index, last = state->rank - 1;
+    while (end < state->rank && state->axes[end].traced == 1)
+        end++;
+    size_t home = index;
+    for (size_t i = end; i-- > index;)
+        home = state->axes[i].flexible ? i : home;
+    for (; state->next < state->count && state->factors[state->next].traced == 1; state->next++) {
+        new_axis *axis;
+        if (home < end) {
+            axis = &state->axes[home];
+            axis->uncertain = index > 0 && end - index > 1;
+            home += home + 1 < end;
+        } else {
+            /* The last axis is mostly the features, which no batch joins. */
+            bool left = index > 0 && (index > last || state->axes[index - 1].flexible ||
+                                      (index == last && !state->axes[index].flexible));
+            axis = &state->axes[index - left];
+            axis->uncertain = index > 0 && index <= last;
+        }
+        give(axis, state->factors[state->next].size);
+    }
+}
+
+/* Whether a later axis that takes a part of the next factor has no number in the target. */
+static bool later_part_is_flexible(const regrouping *state, size_t index, int64_t rest)
+{
+    for (size_t i = index + 1; i < state->rank && rest > 1; i++) {
+        if (state->axes[i].flexible)
+            return true;
+        rest /= state->axes[i].traced;
+    }
+    return false;
+}
+
+/* One of the two parts varies and the other is a literal: mostly a count and then a window. */
+static void cut_factor(regrouping *state, size_t index, int64_t wanted)
+{
+    pf_algebra *algebra = state->solver->algebra;
+    factor *whole = &state->factors[state->next];
+    new_axis *axis = &state->axes[index];
+    int64_t rest = whole->traced / wanted, coefficient = pf_dim_factors(whole->size).coefficient;
+    bool first_is_literal =
+        !axis->flexible && (later_part_is_flexible(state, index, rest) ||
+                            (coefficient % wanted == 0 && coefficient % rest != 0));
+    give(axis,
+         first_is_literal ? pf_number(wanted) : pf_dim_div(algebra, whole->size, pf_number(rest)));
+    axis->uncertain = axis->uncertain || whole->size.term;
+    whole->size =
+        first_is_literal ? pf_dim_div(algebra, whole->size, pf_number(wanted)) : pf_number(rest);
+    whole->traced = rest;
+}
+
+static bool merge_numbers(regrouping *state)
+{
+    factor *first = &state->factors[state->next], *second = first + 1;
+    if (state->next + 1 == state->count || first->size.term || second->size.term)
+        return false;
+    second->traced *= first->traced;
+    second->size = pf_number(second->traced);
+    state->next++;
+    return true;
+}
+
+static bool shares_input_axis(const regrouping *state)
+{
+    return state->next > 0 && state->next < state->count &&
+           state->factors[state->next - 1].axis == state->factors[state->next].axis;
+}
+
+static bool take_factors(regrouping *state, size_t index)
+{
+    new_axis *axis = &state->axes[index];
+    for (int64_t wanted = axis->traced; wanted > 1;) {
+        if (state->next == state->count)
+            return false;
+        const factor *next = &state->factors[state->next];
+        if (wanted % next->traced == 0) {
+            give(axis, next->size);
+            wanted /= next->traced;
+            state->next++;
+        } else if (next->traced % wanted == 0) {
+            cut_factor(state, index, wanted);
+            wanted = 1;
+        } else if (!merge_numbers(state)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool cut_in_order(regrouping *state)
+{
+    for (size_t i = 0; i < state->rank; i++) {
+        bool starts_within = shares_input_axis(state);
+        if (i == 0 || state->axes[i - 1].traced > 1)
+            place_ones(state, i);
+        if (!take_factors(state, i))
+            return false;
+        state->axes[i].uncertain |= starts_within || shares_input_axis(state);
+    }
+    place_ones(state, state->rank);
+    return true;
+}
+
+/* For a target that ignores the order of the axes: each size that varies must be one of its own. */
+static bool match_in_any_order(regrouping *state)
+{
+    for (size_t i = 0; i < state->count; i++) {
+        const factor *next = &state->factors[i];
+        new_axis *axis = state->axes, *end = axis + state->rank;
+        if (!next->size.term)
+            continue;
+        while (axis < end && (axis->traced != next->traced || axis->factors.count > 0))
+            axis++;
+        if (axis == end)
+            return false;
+        give(axis, next->size);
+        axis->uncertain = true;
+    }
+    for (size_t i = 0; i < state->rank; i++)
+        if (state->axes[i].factors.count == 0)
+            give(&state->axes[i], pf_number(state->axes[i].traced));
+    return true;
+}
+
+static bool has_item(const pf_list *list, int64_t value)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (pf_dim_is(list->items[i], value))
+            return true;
+    return false;
+}
+
+static void report_unexplained(pf_solver *solver, const pf_step *step, const pf_list *target)
+{
+    const pf_type *input = pf_in(step, 0);
+    bool adapts = has_item(target, -1), has_literal = false;
+    for (size_t i = 0; i < target->count; i++) {
+        adapts = adapts || target->items[i].term;
+        has_literal = has_literal || (!target->items[i].term && target->items[i].offset > 1);
+    }
+    bool loose = pf_is_loose_input(solver, 0);
+    if (solver->leaks || !(loose || pf_type_changes(solver, input)))
+        return;
+    const char *text = pf_list_text(solver->plan, target);
+    if (!adapts)
+        pf_refuse(solver,
+                  loose ? "shape=%s holds a count that depends on the data"
+                        : "shape=%s cannot be told from the sizes of its input",
+                  text);
+    else if (has_literal)
+        pf_guess_literal(solver, pf_unknown(solver->algebra, 0), "shape=%s", text);
+}
+
+static void edit_target(regrouping *state, const pf_list *was)
+{
+    pf_solver *solver = state->solver;
+    pf_list now = *was;
+    for (size_t i = 0; i < state->rank; i++) {
+        const new_axis *axis = &state->axes[i];
+        pf_dim size = pf_dim_product(solver->algebra, axis->factors.items, axis->factors.count);
+        pf_dim settled;
+        /* With a -1 the target fits any size, so nothing forces its numbers to change. */
+        bool open = !axis->flexible && (axis->uncertain || has_item(was, -1));
+        if (open && size.term && pf_settled(solver, i, axis->traced, &settled))
+            size = settled;
+        else if (open && size.term)
+            pf_fill_hole(solver, i, pf_guess(solver, size, "sizes of its input"));
+        else if (solver->final)
+            pf_quantity_at(solver, i, axis->traced)->filling = size;
+        if (!was->items[i].term && was->items[i].offset != 0)
+            pf_set_size(solver, i, size);
+        now.items[i] = axis->flexible ? was->items[i] : size;
+        pf_remember_parts(solver, &solver->factors, size, &axis->factors);
+    }
+    pf_edit_list(solver, "shape", 1, was, &now);
+}
+
+void pf_examine_reshape(pf_solver *solver, pf_step *step)
+{
+    const pf_type *input = pf_in(step, 0);
+    pf_list target = pf_step_list(step, "shape", 1);
+    if (pf_type_is_static(input) || target.count > PF_MAX_RANK || !target.counted)
+        return;
+    regrouping state = {.solver = solver};
+    int64_t cells;
+    if (input->ranked && target.count > 0 && read_factors(&state, input, &cells) &&
+        read_axes(&state, step, &target, cells)) {
+        regrouping unordered = state;
+        bool ordered = cut_in_order(&state);
+        if (ordered || match_in_any_order(&unordered)) {
+            edit_target(ordered ? &state : &unordered, &target);
+            return;
+        }
+    }
+    if (solver->final)
+        report_unexplained(solver, step, &target);
+}
+
+void pf_examine_flatten(pf_solver *solver, pf_step *step)
+{
+    const pf_type *input = pf_in(step, 0);
+    size_t cut;
+    if (!pf_step_axis(step, 1, input->rank, &cut))
+        return;
+    const size_t bounds[] = {0, cut, input->rank};
+    for (size_t side = 0; side < 2; side++) {
+        pf_list parts = {.count = bounds[side + 1] - bounds[side]};
+        memcpy(parts.items, input->dims + bounds[side], parts.count * sizeof(pf_dim));
+        pf_remember_parts(solver, &solver->factors,
+                          pf_dim_product(solver->algebra, parts.items, parts.count), &parts);
+    }
+}
+
+/* Without axes it drops those that were 1, and so needs them to stay 1. */
+void pf_examine_squeeze(pf_solver *solver, pf_step *step)
+{
+    const pf_type *input = pf_in(step, 0);
+    if (pf_step_list(step, "axes", 1).given)
+        return;
+    pf_list *axes = PF_NEW(solver->arena, pf_list);
+    axes->given = axes->counted = true;
+    for (size_t i = 0; i < input->rank; i++)
+        if (pf_traced(input->dims[i]) == 1)
+            axes->items[axes->count++] = pf_number((int64_t)i);
+    step->replaced[1] = axes;
+}

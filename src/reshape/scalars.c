@@ -1,0 +1,225 @@
+/* Numbers in arithmetic that equal a size: the divisor of a mean, the bound of a coordinate. */
+#include <math.h>
+
+#include "reshape/solver.h"
+
+enum {
+    SMALLEST_TELLING_AREA = 16, /* smaller numbers match by chance */
+    SMALLEST_TELLING_SIDE = 16,
+    BRIGHTEST_PIXEL = 255,
+};
+
+static pf_dim reduced_cells(pf_solver *solver, const pf_step *step)
+{
+    const pf_type *input = pf_in(step, 0);
+    const char *op = pf_or_empty(step->proto->op_type);
+    if (pf_starts_with(op, "Global") && input->rank > 2)
+        return pf_dim_product(solver->algebra, input->dims + 2, input->rank - 2);
+    if (pf_equal(op, "MatMul") && input->rank > 0)
+        return input->dims[input->rank - 1];
+    const pf_type *output = step->outputs[0] ? step->outputs[0] : &pf_any_type;
+    if (pf_equal(op, "Einsum") && input->rank > 1) {
+        pf_dim cells = pf_dim_product(solver->algebra, input->dims + 1, input->rank - 1);
+        return pf_dim_div(solver->algebra, cells, pf_number(pf_dim_factors(cells).coefficient));
+    }
+    if (!pf_starts_with(op, "Reduce") || !input->ranked || !output->ranked)
+        return pf_number(1);
+    return pf_dim_div(solver->algebra, pf_dim_product(solver->algebra, input->dims, input->rank),
+                      pf_dim_product(solver->algebra, output->dims, output->rank));
+}
+
+/* What was summed stays with a value until weights are applied to it. */
+void pf_note_sums(pf_solver *solver, pf_step *step)
+{
+    const pf_value *output = pf_node_output(step->node, 0);
+    if (!output)
+        return;
+    pf_notes *notes = &solver->notes[output->id];
+    pf_dim cells = reduced_cells(solver, step);
+    bool weighs = pf_node_is(step->node, "Conv") || pf_node_is(step->node, "Gemm") ||
+                  pf_node_is(step->node, "MatMul");
+    const pf_notes *earlier = NULL;
+    for (size_t i = 0; !weighs && !earlier && i < step->proto->n_input; i++)
+        if (step->node->inputs[i] && solver->notes[step->node->inputs[i]->id].source)
+            earlier = &solver->notes[step->node->inputs[i]->id];
+    if (earlier) {
+        notes->summed = earlier->summed;
+        notes->earlier_sum = earlier->earlier_sum;
+        notes->source = earlier->source;
+    }
+    if (!cells.term || pf_dim_is_opaque(cells))
+        return;
+    notes->earlier_sum = earlier ? earlier->summed : pf_number(1);
+    notes->summed = cells;
+    notes->source = pf_in(step, 0);
+}
+
+/* A constant operand, as the whole number that it is or is the reciprocal of. */
+typedef struct number {
+    size_t slot;
+    int64_t value;
+    bool reciprocal;
+} number;
+
+static bool read_whole(double value, int64_t *whole)
+{
+    *whole = value >= 2 && value <= (double)PF_MAX_SIZE ? llrint(value) : 0;
+    return *whole > 0 && fabs(value - (double)*whole) <= 2e-7 * value;
+}
+
+static bool read_number(const pf_step *step, size_t slot, number *found)
+{
+    const pf_type *type = pf_in(step, slot);
+    if (type->count != 1 || type->items[0].term)
+        return false;
+    double value = pf_item_real(type->element, type->items[0]);
+    *found = (number){.slot = slot, .reciprocal = value > 0 && value < 1};
+    return (!found->reciprocal || pf_node_is(step->node, "Mul")) &&
+           read_whole(found->reciprocal ? 1 / value : value, &found->value);
+}
+
+/* The count itself, or one less as in an unbiased variance. */
+static bool take_if_equal(pf_solver *solver, const number *given, pf_dim count, const char *what)
+{
+    int64_t less = pf_traced(count) - given->value;
+    if (!count.term || less < 0 || less > 1)
+        return false;
+    count = pf_guess(solver, pf_dim_sub(solver->algebra, count, pf_number(less)), "%s", what);
+    if (given->reciprocal)
+        pf_edit_number(solver, "operand", given->slot, given->value, count)->kind =
+            PF_EDIT_RECIPROCAL;
+    else
+        pf_edit_number(solver, "operand", given->slot, given->value, count);
+    return true;
+}
+
+static bool take_count_of_sum(pf_solver *solver, const number *given, const pf_notes *notes)
+{
+    static const char what[] = "the number of cells in a sum";
+    pf_algebra *algebra = solver->algebra;
+    if (!notes->source)
+        return false;
+    if (take_if_equal(solver, given, notes->summed, what) ||
+        take_if_equal(solver, given, pf_dim_mul(algebra, notes->summed, notes->earlier_sum), what))
+        return true;
+    /* A Gram matrix is divided by the channels too. */
+    const pf_type *source = notes->source;
+    for (size_t first = source->rank; first-- > 0;)
+        if (given->value >= SMALLEST_TELLING_AREA &&
+            take_if_equal(solver, given,
+                          pf_dim_product(algebra, source->dims + first, source->rank - first),
+                          what))
+            return true;
+    return false;
+}
+
+static bool take_area(pf_solver *solver, const number *given, const pf_type *type)
+{
+    bool telling = given->value >= SMALLEST_TELLING_AREA && given->value != BRIGHTEST_PIXEL;
+    for (size_t first = 0; telling && first + 2 <= type->rank; first++)
+        if (type->dims[type->rank - 1].term && type->dims[type->rank - 2].term &&
+            take_if_equal(
+                solver, given,
+                pf_dim_product(solver->algebra, type->dims + type->rank - 2 - first, first + 2),
+                "an area"))
+            return true;
+    return false;
+}
+
+/* How many different sides of the inputs had this length, or one more. `side` is one of them. */
+static size_t find_sides(pf_solver *solver, int64_t length, pf_dim *side)
+{
+    size_t found = 0;
+    for (size_t i = 0; length >= SMALLEST_TELLING_SIDE && i < solver->inputs.count; i++) {
+        const pf_type *type = solver->inputs.items[i]->type;
+        for (size_t axis = 0; axis < type->rank; axis++) {
+            pf_dim size = type->dims[axis];
+            if (!size.term || (pf_traced(size) != length && pf_traced(size) != length + 1) ||
+                (found > 0 &&
+                 pf_dim_equal(pf_at_new_size(solver, size), pf_at_new_size(solver, *side))))
+                continue;
+            *side = found == 0 || pf_changes(solver, size) ? size : *side;
+            found++;
+        }
+    }
+    return length == BRIGHTEST_PIXEL ? 0 : found;
+}
+
+static void take_side(pf_solver *solver, const number *given, const pf_value *data)
+{
+    pf_dim side;
+    size_t sides = find_sides(solver, given->value, &side);
+    const pf_value *before = data->producer ? pf_node_input(data->producer, 0) : data;
+    bool scales_pixels = data->is_input || (before && before->is_input);
+    if (sides == 1 && !scales_pixels)
+        take_if_equal(solver, given, side, "a side of the input");
+    else if (sides > 0)
+        pf_guess_literal(solver, side, "the operand %s%" PRId64, given->reciprocal ? "1/" : "",
+                         given->value);
+}
+
+/* Such as [w, h, w, h], by which boxes are scaled. */
+static void check_list_of_sides(pf_solver *solver, const pf_step *step, size_t slot)
+{
+    const pf_type *type = pf_in(step, slot);
+    pf_dim side, changing = pf_number(0);
+    for (size_t i = 0; i < type->count; i++) {
+        int64_t length;
+        if (type->items[i].term ||
+            !read_whole(pf_item_real(type->element, type->items[i]), &length) ||
+            find_sides(solver, length, &side) == 0)
+            return;
+        changing = pf_changes(solver, side) ? side : changing;
+    }
+    if (changing.term)
+        pf_refuse(solver, "the constant '%s' lists the sides of the input",
+                  step->node->inputs[slot]->name);
+}
+
+/* A Cast and a Sqrt or a Div of a traced size fold into a number that is not whole. */
+static void check_root(pf_solver *solver, const pf_step *step, size_t slot, const pf_notes *notes)
+{
+    const pf_type *type = pf_in(step, slot);
+    double cells = (double)pf_traced(notes->summed);
+    if (!notes->source || cells < 2 || type->count != 1 || type->items[0].term ||
+        !pf_changes(solver, notes->summed))
+        return;
+    double value = pf_item_real(type->element, type->items[0]);
+    const double derived[] = {sqrt(cells), 1 / sqrt(cells), cells / (cells - 1)};
+    for (size_t i = 0; i < PF_COUNT(derived); i++)
+        if (fabs(value - derived[i]) <= 2e-7 * derived[i] && !solver->leaks)
+            pf_guess_literal(solver, notes->summed,
+                             "the operand %g, which could be made from a size,", value);
+}
+
+void pf_examine_arithmetic(pf_solver *solver, pf_step *step)
+{
+    size_t data_slot = pf_is_constant_input(solver, 0) ? 1 : 0;
+    const pf_value *data = pf_node_input(step->node, data_slot);
+    const pf_type *type = pf_in(step, data_slot);
+    if (!solver->final || !data || !solver->from_input[data->id] ||
+        (type->items && !pf_element_is_real(type->element)))
+        return;
+    bool scales = pf_node_is(step->node, "Mul") || pf_node_is(step->node, "Div");
+    bool counts = !pf_element_is_real(type->element) && !pf_node_is(step->node, "Clip");
+    const pf_notes *notes = &solver->notes[data->id];
+    for (size_t slot = 0; slot < step->proto->n_input && slot < PF_LIST_SLOTS; slot++) {
+        number given;
+        pf_dim size;
+        if (slot == data_slot || !pf_is_constant_input(solver, slot))
+            continue;
+        if (pf_in(step, slot)->count > 1 && !solver->leaks)
+            check_list_of_sides(solver, step, slot);
+        bool whole = read_number(step, slot, &given);
+        if (whole && scales &&
+            (take_count_of_sum(solver, &given, notes) || take_area(solver, &given, type)))
+            continue;
+        if (scales)
+            check_root(solver, step, slot, notes);
+        /* A flat index is taken apart by the width, which is the last axis. */
+        if (whole && counts && !solver->leaks && pf_find_size(solver, given.value, 3, 4, &size))
+            take_if_equal(solver, &given, size, "the width of a tensor");
+        else if (whole && !solver->leaks)
+            take_side(solver, &given, data);
+    }
+}

@@ -1,0 +1,127 @@
+/* The state of a plan in the making, shared by the files of this folder.
+ *
+ * The graph is inferred in rounds. Before each node an examiner opens a hole for every number that
+ * may be a traced size. Where a later node needs two sizes to be equal, that binds a hole. When a
+ * round binds no more, a final one fills the rest with guesses and records the repairs. */
+#ifndef POOLFIX_RESHAPE_SOLVER_H
+#define POOLFIX_RESHAPE_SOLVER_H
+
+#include <inttypes.h>
+
+#include "reshape/plan.h"
+
+/* What is noted about a value in the final round. */
+typedef struct pf_notes {
+    bool loose;            /* it has a size that inference cannot follow, and that may change */
+    pf_dim summed;         /* how many cells went into each of its own, if that varies */
+    pf_dim earlier_sum;    /* the same for a sum before that one, as in x.sum(3).sum(2) */
+    const pf_type *source; /* the tensor that those were in */
+} pf_notes;
+
+/* What is noted about the node at hand. */
+typedef struct pf_turn {
+    pf_repair repair;
+    bool reported;             /* even if no edit changes anything */
+    bool rewritten;            /* its edits are made even if their numbers stay */
+    bool resized[PF_MAX_RANK]; /* the axes on which `sizes` overrides the first output */
+    pf_dim sizes[PF_MAX_RANK];
+} pf_turn;
+
+typedef struct pf_solver {
+    const pf_task *task;
+    pf_plan *plan;
+    pf_algebra *algebra;
+    pf_arena *arena;
+    bool final, progressed;
+    bool leaks; /* only exact matches count, and what is not understood is left alone */
+
+    const pf_type **old_types, **input_types; /* by value id */
+    const bool *from_input;                   /* by value id; the other values are constant */
+    pf_notes *notes;                          /* by value id */
+    pf_site **site_of;                        /* by node id */
+    size_t *visits;                           /* by node id, in this round */
+    pf_repair **repair_of;                    /* by node id */
+
+    pf_map variables; /* by node, visit and index, so that each round finds the same ones */
+    size_t clock;     /* numbers the variables in the order of their nodes */
+    pf_map examiners;
+    PF_VECTOR(pf_quantity *) holes;
+    pf_map factors, summands; /* from a size to the pf_list that it was made of, in order */
+    pf_values inputs, seen;   /* with a size that varies, in order */
+
+    pf_step *step;
+    pf_turn turn;
+    pf_quantity *opened[PF_MAX_LIST]; /* its holes, by index */
+} pf_solver;
+
+/* observe.c */
+bool pf_run_round(pf_solver *solver, pf_error *error);
+
+/* quantity.c */
+
+pf_quantity *pf_quantity_new(pf_solver *solver, int64_t example);
+/* The variable with this index at the node at hand, made on first use. */
+pf_quantity *pf_quantity_at(pf_solver *solver, size_t index, int64_t example);
+/* `size` is 0 where it is known only at run time. */
+void pf_quantity_aim(pf_solver *solver, pf_quantity *quantity, const pf_value *value, size_t axis,
+                     int64_t size);
+/* A size as it will be, and whether that differs from what it was. */
+pf_dim pf_at_new_size(pf_solver *solver, pf_dim dim);
+bool pf_changes(pf_solver *solver, pf_dim dim);
+bool pf_type_changes(pf_solver *solver, const pf_type *type);
+/* A size as it was, or -1 if that is unknown. */
+int64_t pf_traced(pf_dim dim);
+
+/* Opens a hole. True, with `*size` set, unless the time has come to guess; then call pf_fill_hole.
+ */
+bool pf_settled(pf_solver *solver, size_t index, int64_t example, pf_dim *size);
+pf_dim pf_fill_hole(pf_solver *solver, size_t index, pf_dim size);
+/* Takes note that two sizes are equal. */
+void pf_bind(pf_solver *solver, pf_dim left, pf_dim right, bool broadcast);
+
+/* turn.c: what an examiner makes of the node at hand. */
+
+/* Replaces a list for inference, and records the edit. */
+pf_edit *pf_edit_list(pf_solver *solver, const char *role, size_t slot, const pf_list *was,
+                      const pf_list *now);
+pf_edit *pf_edit_number(pf_solver *solver, const char *role, size_t slot, int64_t was, pf_dim now);
+void pf_set_size(pf_solver *solver, size_t axis, pf_dim size);
+/* Marks the repair as a guess if `size` changes, and returns `size`. */
+pf_dim pf_guess(pf_solver *solver, pf_dim size, const char *format, ...) PF_PRINTF(3, 4);
+/* Guesses that a number is literal, though `beside` changes. */
+void pf_guess_literal(pf_solver *solver, pf_dim beside, const char *format, ...) PF_PRINTF(3, 4);
+void pf_refuse(pf_solver *solver, const char *format, ...) PF_PRINTF(2, 3);
+void pf_finish_turn(pf_solver *solver);
+
+bool pf_is_constant_input(const pf_solver *solver, size_t slot);
+bool pf_is_loose_input(const pf_solver *solver, size_t slot);
+const pf_type *pf_old_type(const pf_solver *solver, const pf_value *value);
+
+/* seen.c: the sizes of earlier tensors, as candidates for a guess. */
+
+void pf_see(pf_solver *solver, pf_value *value, const pf_type *type);
+/* A tensor that had `sizes` on all `open` axes, counted from the end. Inputs come first, then the
+ * latest. Sets those axes of `found`. */
+const pf_value *pf_find_shape(const pf_solver *solver, const pf_list *sizes, const bool *open,
+                              pf_list *found);
+/* A tensor that had this size on the like of `axis`, or on any axis if `rank` is 0. */
+const pf_value *pf_find_size(const pf_solver *solver, int64_t size, size_t axis, size_t rank,
+                             pf_dim *found);
+void pf_remember_parts(pf_solver *solver, pf_map *map, pf_dim whole, const pf_list *parts);
+const pf_list *pf_parts_of(const pf_map *map, pf_dim whole);
+
+/* The examiners, by file. */
+typedef void pf_examiner(pf_solver *solver, pf_step *step);
+pf_examiner pf_examine_resize, pf_examine_target, pf_examine_expand, pf_examine_concat,
+    pf_examine_recurrent;                                               /* targets.c */
+pf_examiner pf_examine_reshape, pf_examine_flatten, pf_examine_squeeze; /* regroup.c */
+pf_examiner pf_examine_slice, pf_examine_split, pf_examine_gather, pf_examine_index_table,
+    pf_examine_top_k;                                                   /* bounds.c */
+pf_examiner pf_examine_pad, pf_examine_conv, pf_examine_conv_transpose; /* padding.c */
+pf_examiner pf_examine_pool;                                            /* kernels.c */
+pf_examiner pf_examine_arithmetic, pf_note_sums;                        /* scalars.c */
+
+/* padding.c: whether these are the pads that SAME_UPPER gives a window at this size. */
+bool pf_pads_are_same(const pf_axis *window, int64_t size);
+
+#endif

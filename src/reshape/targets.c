@@ -1,0 +1,255 @@
+/* Nodes that are told their output's size, and constants that must be stretched to the batch. */
+#include <math.h>
+
+#include "reshape/solver.h"
+
+/* A list of sizes in the making. */
+typedef struct target {
+    pf_list was, now;
+    bool open[PF_MAX_LIST]; /* still to be guessed */
+    size_t open_count;
+} target;
+
+static void open_hole(pf_solver *solver, target *sizes, size_t index, bool never_broadcast)
+{
+    pf_dim item = sizes->was.items[index];
+    if (item.term || item.offset < 1)
+        return;
+    sizes->open[index] = !pf_settled(solver, index, item.offset, &sizes->now.items[index]);
+    sizes->open_count += sizes->open[index];
+    solver->opened[index]->never_broadcast = never_broadcast;
+}
+
+static bool guess_from_shape(pf_solver *solver, target *sizes)
+{
+    const pf_value *like = pf_find_shape(solver, &sizes->was, sizes->open, &sizes->now);
+    for (size_t i = 0; like && i < sizes->was.count; i++)
+        if (sizes->open[i])
+            pf_fill_hole(solver, i,
+                         pf_guess(solver, sizes->now.items[i], "the size of '%s'", like->name));
+    return like != NULL;
+}
+
+/* A whole multiple or a whole fraction of the node's own input, the same on every axis. */
+static bool guess_from_ratio(pf_solver *solver, target *sizes, const pf_dim *own)
+{
+    int64_t times = 0, over = 0;
+    for (size_t i = 0; i < sizes->was.count; i++) {
+        int64_t from = pf_traced(own[i]), to = sizes->was.items[i].offset;
+        if (!sizes->open[i])
+            continue;
+        if (!own[i].term || from < 1 || to == 1)
+            return false;
+        if (times == 0) {
+            times = pf_max(to / from, 1);
+            over = pf_max(from / to, 1);
+        }
+        if (to / times != from / over || to % times != 0 || (over > 1 && over != 2 && over != 4))
+            return false;
+    }
+    for (size_t i = 0; i < sizes->was.count; i++) {
+        pf_dim size =
+            pf_dim_div(solver->algebra, pf_dim_mul(solver->algebra, own[i], pf_number(times)),
+                       pf_number(pf_max(over, 1)));
+        if (sizes->open[i])
+            sizes->now.items[i] =
+                pf_fill_hole(solver, i, pf_guess(solver, size, "a ratio to its input"));
+    }
+    return true;
+}
+
+/* `own` has the input's size for each item. */
+static pf_list settle_image(pf_solver *solver, const pf_list *was, const pf_dim *own,
+                            size_t leading)
+{
+    target sizes = {.was = *was, .now = *was};
+    for (size_t i = 0; i < was->count; i++) {
+        bool unchanged = !was->items[i].term && pf_traced(own[i]) == was->items[i].offset;
+        if (unchanged && (i < leading || (!own[i].term && own[i].offset > 1)))
+            sizes.now.items[i] = own[i];
+        else
+            open_hole(solver, &sizes, i, true);
+    }
+    if (sizes.open_count == 0 || guess_from_shape(solver, &sizes) ||
+        (!solver->leaks && guess_from_ratio(solver, &sizes, own)))
+        return sizes.now;
+    for (size_t i = 0; i < was->count; i++) {
+        /* A fixed input that is blown up has nothing of its own that changes. */
+        pf_dim beside = own[i].term || pf_is_constant_input(solver, 0)
+                            ? own[i]
+                            : pf_unknown(solver->algebra, 0);
+        if (sizes.open[i])
+            pf_guess_literal(solver, beside, "sizes=%s", pf_list_text(solver->plan, was));
+    }
+    return sizes.now;
+}
+
+/* Below opset 11, exporters turn a size into scales. Those are computed, or no round numbers. */
+static bool scales_hide_sizes(pf_solver *solver, const pf_step *step, const pf_type *old)
+{
+    const pf_type *input = pf_in(step, 0), *scales = pf_in(step, step->opset < 11 ? 1 : 2);
+    if (scales->count != input->rank || old->rank != input->rank || solver->leaks)
+        return false;
+    bool hidden = false;
+    for (size_t i = 0; i < input->rank; i++) {
+        int64_t size = pf_traced(input->dims[i]);
+        if (scales->items[i].term) {
+            hidden = hidden || !old->dims[i].term;
+            continue;
+        }
+        double scale = pf_item_real(scales->element, scales->items[i]);
+        double product = scale * (double)size;
+        if (size < 1 || !(fabs(product - rint(product)) < 1e-6 * product))
+            return false;
+        hidden = hidden || fabs(scale * 1200 - rint(scale * 1200)) > 1e-3;
+    }
+    return hidden;
+}
+
+static bool read_hidden_sizes(pf_solver *solver, const pf_step *step, pf_list *sizes)
+{
+    const pf_type *input = pf_in(step, 0),
+                  *old = pf_old_type(solver, pf_node_output(step->node, 0));
+    if (!scales_hide_sizes(solver, step, old) || pf_attribute_find(step->proto, "axes"))
+        return false;
+    const pf_type *scales = pf_in(step, step->opset < 11 ? 1 : 2);
+    *sizes = (pf_list){.given = true, .counted = true, .count = input->rank};
+    for (size_t i = 0; i < input->rank; i++) {
+        double size = scales->items[i].term ? (double)pf_traced(old->dims[i])
+                                            : pf_item_real(scales->element, scales->items[i]) *
+                                                  (double)pf_traced(input->dims[i]);
+        sizes->items[i] = size >= 1 && size < INT32_MAX ? pf_number(llrint(size)) : input->dims[i];
+    }
+    return true;
+}
+
+void pf_examine_resize(pf_solver *solver, pf_step *step)
+{
+    const pf_type *input = pf_in(step, 0);
+    pf_list was = pf_step_list(step, NULL, 3), listed = pf_step_list(step, "axes", SIZE_MAX);
+    bool from_scales = was.count == 0 && read_hidden_sizes(solver, step, &was);
+    if (!input->ranked && !listed.given)
+        input = pf_type_new(solver->algebra, input->element, was.count, NULL);
+    size_t axes[PF_MAX_RANK];
+    if (was.count == 0 || !pf_resolve_axes(&listed, was.count, input->rank, axes))
+        return;
+    pf_dim own[PF_MAX_RANK];
+    for (size_t i = 0; i < was.count; i++)
+        own[i] = input->dims[axes[i]];
+    pf_list now = settle_image(solver, &was, own, listed.given ? 0 : 2);
+    pf_edit_list(solver, "sizes", 3, &was, &now);
+    solver->turn.rewritten = from_scales && solver->final && pf_type_changes(solver, input);
+    if (solver->turn.rewritten && step->opset < 13)
+        pf_refuse(solver, "its scales stand for sizes=%s, which only a higher --opset can hold",
+                  pf_list_text(solver->plan, &was));
+}
+
+void pf_examine_target(pf_solver *solver, pf_step *step)
+{
+    bool unpools = pf_node_is(step->node, "MaxUnpool");
+    const pf_type *input = pf_in(step, 0);
+    size_t slot = unpools ? 2 : 1;
+    size_t leading = unpools ? 2 : pf_node_is(step->node, "AffineGrid") ? 1 : 0;
+    pf_list was = pf_step_list(step, NULL, slot);
+    pf_dim own[PF_MAX_LIST];
+    for (size_t i = 0; i < was.count; i++)
+        own[i] = i < leading && i < input->rank ? input->dims[i] : pf_number(0);
+    if (!unpools && leading > 0 && was.count > 1)
+        own[leading++] = was.items[1]; /* the channels, which AffineGrid ignores */
+    pf_list now = settle_image(solver, &was, own, leading);
+    pf_edit_list(solver, "shape", slot, &was, &now);
+}
+
+static void guess_each_size(pf_solver *solver, target *sizes)
+{
+    for (size_t i = 0; i < sizes->was.count; i++) {
+        pf_dim size;
+        const pf_value *like = sizes->open[i] ? pf_find_size(solver, sizes->was.items[i].offset, i,
+                                                             sizes->was.count, &size)
+                                              : NULL;
+        if (like)
+            sizes->now.items[i] =
+                pf_fill_hole(solver, i, pf_guess(solver, size, "the size of '%s'", like->name));
+    }
+}
+
+void pf_examine_expand(pf_solver *solver, pf_step *step)
+{
+    bool tiles = pf_node_is(step->node, "Tile"), fills = pf_node_is(step->node, "ConstantOfShape");
+    const pf_type *input = fills ? &pf_any_type : pf_in(step, 0);
+    const pf_type *old = pf_old_type(solver, pf_node_output(step->node, 0));
+    /* Short lists of integers are shapes and pads on their way, not data. */
+    if (old->items && !pf_element_is_real(old->element) && old->rank <= 1)
+        return;
+    target sizes = {.was = pf_step_list(step, NULL, !fills)};
+    sizes.now = sizes.was;
+    for (size_t i = 0; i < sizes.was.count; i++) {
+        size_t back = sizes.was.count - i;
+        pf_dim own = back <= input->rank ? input->dims[input->rank - back] : pf_number(1);
+        pf_dim item = sizes.was.items[i];
+        if (pf_dim_is(own, 1))
+            open_hole(solver, &sizes, i, false);
+        else if (!tiles && !item.term && item.offset > 1 && pf_traced(own) == item.offset)
+            sizes.now.items[i] = own;
+        if (sizes.open[i] && item.offset == 1)
+            sizes.open[i] = false;
+    }
+    if (sizes.open_count > 0 && !guess_from_shape(solver, &sizes))
+        guess_each_size(solver, &sizes);
+    pf_edit_list(solver, tiles ? "repeats" : "shape", !fills, &sizes.was, &sizes.now);
+}
+
+static bool is_traced_batch_of_one(const pf_solver *solver, pf_dim size)
+{
+    const pf_quantity *quantity = pf_quantity_of(solver->plan, size.term);
+    return quantity && quantity->value && quantity->value->is_input && quantity->axis == 0 &&
+           pf_dim_equal(size, quantity->variable) && pf_traced(size) == 1;
+}
+
+/* At a batch of one, exporters fold away the Expand that gives each sample its copy. */
+static void stretch_to_batch(pf_solver *solver, pf_step *step, size_t slot, size_t axis,
+                             pf_dim batch)
+{
+    const pf_type *constant = pf_in(step, slot);
+    if (!pf_is_constant_input(solver, slot) || axis >= constant->rank ||
+        !pf_dim_is(constant->dims[axis], 1) || !is_traced_batch_of_one(solver, batch))
+        return;
+    pf_type *stretched = pf_type_like(solver->algebra, constant, constant->element);
+    stretched->dims[axis] = batch;
+    step->inputs[slot] = stretched;
+    pf_list was = {.count = constant->rank}, now = was;
+    memcpy(was.items, constant->dims, constant->rank * sizeof(pf_dim));
+    memcpy(now.items, stretched->dims, constant->rank * sizeof(pf_dim));
+    pf_edit *edit = pf_edit_list(solver, "operand", SIZE_MAX, &was, &now);
+    edit->kind = PF_EDIT_EXPAND;
+    edit->slot = slot;
+}
+
+void pf_examine_concat(pf_solver *solver, pf_step *step)
+{
+    size_t joined, rank = pf_in(step, 0)->rank, inputs = step->proto->n_input;
+    if (!pf_step_axis(step, 1, rank, &joined) || inputs > PF_MAX_LIST)
+        return;
+    pf_list parts = {0};
+    pf_dim whole = pf_number(0);
+    for (size_t slot = 0; slot < inputs && pf_in(step, slot)->rank == rank; slot++) {
+        const pf_type *type = pf_in(step, slot);
+        parts.items[parts.count++] = type->dims[joined];
+        whole = pf_dim_add(solver->algebra, whole, type->dims[joined]);
+        for (size_t axis = 0; axis < rank; axis++)
+            for (size_t other = 0; axis != joined && type->dims[axis].term && other < inputs;
+                 other++)
+                stretch_to_batch(solver, step, other, axis, type->dims[axis]);
+    }
+    pf_remember_parts(solver, &solver->summands, whole, &parts);
+}
+
+void pf_examine_recurrent(pf_solver *solver, pf_step *step)
+{
+    size_t axis = !pf_attribute_int(step->proto, "layout", 0);
+    for (size_t state = 5; state <= 6 && pf_in(step, 0)->rank == 3; state++)
+        stretch_to_batch(solver, step, state, axis, pf_in(step, 0)->dims[axis]);
+    if (pf_is_constant_input(solver, 4) && pf_type_changes(solver, pf_in(step, 0)))
+        pf_refuse(solver, "the constant '%s' holds the traced lengths",
+                  step->node->inputs[4]->name);
+}
