@@ -78,23 +78,38 @@ static const char *pad_with_zero_point(pf_draft *draft, const char *input, const
     return pad->output[0];
 }
 
-pf_stream pf_draft_pad(pf_draft *draft, pf_stream input, const char *role, pf_fill fill,
-                       const pf_margins *margins)
+/* Keeps a DequantizeLinear directly in front of the pool, which is the pattern runtimes fuse. */
+static pf_stream dequantized(pf_draft *draft, pf_stream input)
+{
+    const pf_node *original = draft->pool->dequantize;
+    pf_stream result = {.name = original->proto->output[0], .operand = input.operand};
+    result.operand.element = draft->pool->dequantized_element;
+    if (pf_equal(input.name, original->proto->input[0]))
+        return result;
+    pf_patch *patch = &draft->patch;
+    Onnx__NodeProto *copy = pf_patch_copy(patch, original->proto);
+    copy->name = pf_patch_name(patch, "DequantizeLinear");
+    copy->output[0] = pf_patch_name(patch, "DequantizeLinear_output");
+    pf_patch_set_input(patch, copy, 0, input.name);
+    result.name = copy->output[0];
+    return result;
+}
+
+static pf_stream pad_as_it_is(pf_draft *draft, pf_stream input, const char *role, pf_fill fill,
+                              const pf_margins *margins)
 {
     size_t axes = draft->pool->intent.rank, rank = axes + 2;
     pf_stream padded = {.operand = input.operand, .front = {.fill = fill}};
     int64_t pads[2 * MAX_RANK] = {0};
-    bool any = false;
     for (size_t i = 0; i < axes; i++) {
         size_t dimension = pf_tensor_axis(&input.operand, i);
         pads[dimension] = padded.front.begin[i] = margins->begin[i];
         pads[rank + dimension] = padded.front.end[i] = margins->end[i];
         if (padded.operand.sizes[i] != PF_DYNAMIC)
             padded.operand.sizes[i] += margins->begin[i] + margins->end[i];
-        any = any || margins->begin[i] > 0 || margins->end[i] > 0;
     }
     int32_t element = input.operand.element;
-    if (!any)
+    if (!pf_margins_any(margins))
         return input;
     /* Whatever fuses this Pad goes on to fuse the one before it. */
     bool chained = pf_front_pad_is_fusable(&padded.front) && pf_front_pad_is_fusable(&input.front);
@@ -114,21 +129,22 @@ pf_stream pf_draft_pad(pf_draft *draft, pf_stream input, const char *role, pf_fi
     return padded;
 }
 
-/* Keeps a DequantizeLinear directly in front of the pool, which is the pattern runtimes fuse. */
-static pf_stream dequantized(pf_draft *draft, pf_stream input)
+/* Runtimes that fuse only uint8 first convert each QuantizeLinear that feeds a DequantizeLinear. A
+ * Pad of int8 between the two would stop that, so it pads the reals and quantizes them again. */
+pf_stream pf_draft_pad(pf_draft *draft, pf_stream input, const char *role, pf_fill fill,
+                       const pf_margins *margins)
 {
-    const pf_node *original = draft->pool->dequantize;
-    pf_stream result = {.name = original->proto->output[0], .operand = input.operand};
-    result.operand.element = draft->pool->dequantized_element;
-    if (pf_equal(input.name, original->proto->input[0]))
-        return result;
-    pf_patch *patch = &draft->patch;
-    Onnx__NodeProto *copy = pf_patch_copy(patch, original->proto);
-    copy->name = pf_patch_name(patch, "DequantizeLinear");
-    copy->output[0] = pf_patch_name(patch, "DequantizeLinear_output");
-    pf_patch_set_input(patch, copy, 0, input.name);
-    result.name = copy->output[0];
-    return result;
+    const pf_node *dequantize = draft->pool->dequantize;
+    if (!dequantize || input.operand.element != PF_INT8 || !pf_node_input(dequantize, 2) ||
+        !pf_margins_any(margins))
+        return pad_as_it_is(draft, input, role, fill, margins);
+    pf_stream padded = pad_as_it_is(draft, dequantized(draft, input), role, fill, margins);
+    char **parameters = dequantize->proto->input;
+    padded.name = PF_PATCH_ADD(&draft->patch, "QuantizeLinear", "QuantizeLinear", padded.name,
+                               parameters[1], parameters[2])
+                      ->output[0];
+    padded.operand.element = PF_INT8;
+    return padded;
 }
 
 /* Max(x, x) is x in every type, NaN included, and no optimiser knows it. */

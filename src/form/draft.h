@@ -37,6 +37,8 @@ pf_intent pf_floor_pool(const pf_intent *meant);
 /* Takes the pads out of a pool. */
 pf_margins pf_take_pads(pf_intent *pool);
 
+bool pf_margins_any(const pf_margins *margins);
+
 /* Where the size is static, cuts the end pad of `floor` down to what the last window needs. */
 void pf_draft_fit_end_pad(pf_draft *draft, const pf_intent *meant, size_t axis, pf_intent *floor);
 

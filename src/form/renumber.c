@@ -21,18 +21,10 @@ static const char *offset(pf_draft *draft, const char *op_type, const char *what
                   pf_patch_ints(&draft->patch, role, &amount, 1));
 }
 
-static bool needs_renumbering(const pf_intent *meant, const pf_margins *margins)
-{
-    for (size_t i = 0; i < meant->rank; i++)
-        if (margins->begin[i] > 0 || margins->end[i] > 0)
-            return true;
-    return meant->indices == PF_INDICES_COLUMN_MAJOR && meant->rank > 1;
-}
-
 const char *pf_draft_renumber(pf_draft *draft, const char *indices, const pf_margins *margins)
 {
     const pf_intent *meant = &draft->pool->intent;
-    if (!needs_renumbering(meant, margins))
+    if (!pf_margins_any(margins) && (meant->indices == PF_INDICES_ROW_MAJOR || meant->rank == 1))
         return indices;
     pf_patch *patch = &draft->patch;
     const char *shape = PF_PATCH_ADD(patch, "Shape", "Shape", draft->pool->input->name)->output[0];

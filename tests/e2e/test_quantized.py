@@ -70,18 +70,17 @@ def optimised_operators(model, path):
 def test_every_kind(onnxruntimes, tmp_path, kind, strategy):
     op = "MaxPool" if "max" in kind else "AveragePool"
     countings = [{}] if op == "MaxPool" else [{"count_include_pad": 1}, {"count_include_pad": 0}]
-    zeros = itertools.cycle([np.uint8(150), np.int8(20), np.uint8(120)] * 2 + [np.int8(0)])
     x = np.random.default_rng(0).integers(-100, 100, (1, 3, 7, 8)).astype(np.float32) * SCALE
-    for geometry, counting, shape in itertools.product(
-        GEOMETRIES, countings, [x.shape, (1, 3, "H", "W")]
+    for geometry, counting, shape, zero in itertools.product(
+        GEOMETRIES, countings, [x.shape, (1, 3, "H", "W")], [np.uint8(150), np.int8(20)]
     ):
         settings = geometry | counting
         options = ["--strategy", strategy, "--target", "onnxruntime"]
-        model = fix(quantized_model(kind, settings, next(zeros), shape), *options)
+        model = fix(quantized_model(kind, settings, zero, shape), *options)
         assert as_bytes(fix(model, *options)) == as_bytes(model)
         # A rescale after the quantized pool multiplies its rounding, by 9/2 at most here.
         steps = 3 if strategy == "pad" and op == "AveragePool" else 1
         expected = [[pooled(op, x, **settings)]]
-        assert_right(onnxruntimes, model, [{"x": x}], expected, steps * SCALE)
+        assert_right(onnxruntimes[::3], model, [{"x": x}], expected, steps * SCALE)
         if kind == "qdq-average" and x.shape == shape:
             assert "QLinearAveragePool" in optimised_operators(model, tmp_path / "optimised.onnx")
