@@ -32,9 +32,10 @@ static bool answer_guarded(void *context, pf_error *error)
     if (asked->model ? !explain_model(asked, &text, error)
                      : !pf_guide_describe(asked->subject, &text, error))
         return false;
-    *asked->answer = strdup(pf_text_string(&text));
+    *asked->answer = malloc(text.length + 1);
     if (!*asked->answer)
         pf_arena_exhausted(asked->arena);
+    memcpy(*asked->answer, pf_text_string(&text), text.length + 1);
     return true;
 }
 

@@ -71,12 +71,21 @@ bool pf_collect_each(pf_evaluator *evaluator, const pf_step *step, const pf_requ
 
 bool pf_number(pf_evaluator *evaluator, const pf_step *step, const pf_box *cell, double *value)
 {
+    /* Each cell of a window may be compared with the same maximum. */
+    pf_memo *memo = step->symbolic || step->by_example ? step->memo : NULL;
+    if (memo && memo->example == evaluator->example.serial && memo->example > 0 &&
+        pf_box_within(cell, &memo->cell, step->rank)) {
+        *value = memo->value;
+        return true;
+    }
     pf_request request = {.box = *cell, .weight = 1, .repeat = 1};
     pf_tally tally = pf_tally_start(PF_AVERAGE, 0, true);
     size_t reads = evaluator->size_reads;
     bool done = pf_spend(evaluator, 1) && pf_collect(evaluator, step, &request, &tally);
     evaluator->size_uses += evaluator->size_reads != reads;
     *value = tally.constant;
+    if (memo)
+        *memo = (pf_memo){evaluator->example.serial, *cell, *value};
     return done;
 }
 

@@ -223,6 +223,7 @@ static bool check_values(const probe *at, bool empty)
 static bool check_index(const probe *at, const pf_box *winner)
 {
     double index;
+    at->evaluator->example.serial++;
     if (!pf_number(at->evaluator, at->comparison->indices, at->cell, &index))
         return false;
     double defined = pf_defined_index(&at->comparison->definition, at->evaluator->input, winner);

@@ -64,6 +64,13 @@ typedef struct pf_taps {
     int64_t kernel, stride, dilation, begin, end;
 } pf_taps;
 
+/* The last number that a step gave for the example. */
+typedef struct pf_memo {
+    size_t example;
+    pf_box cell;
+    double value;
+} pf_memo;
+
 /* One tensor, and the node that computes it. */
 struct pf_step {
     const pf_rule *rule;
@@ -90,6 +97,9 @@ struct pf_step {
     const pf_step *base;   /* if set, it is made from shifts of `base` along `shifted` alone */
     size_t shifted;
     pf_range shifts; /* their amounts, if those are evenly spaced; else the count is 0 */
+    double beyond;   /* what a shift brings in from outside `base` */
+
+    pf_memo *memo;
 
     union {
         pf_constant constant;
@@ -126,6 +136,7 @@ typedef struct pf_example {
     pf_box window, hot_cells[2];
     size_t hot_count;
     double cold, hot, high;
+    size_t serial; /* from 1, and new whenever the example is */
 } pf_example;
 
 struct pf_evaluator {
@@ -141,7 +152,8 @@ struct pf_evaluator {
     bool quantized;     /* whether rounding to integers is part of what the pool means */
     pf_example example;
 
-    bool met_constant; /* a constant has entered a cell, which is then no product */
+    bool met_constant;                 /* a constant has entered a cell, which is then no product */
+    const Onnx__NodeProto *overpadded; /* a pool with a pad as large as its window */
     int64_t fuel;
     const pf_dim *size_read; /* the last that a Shape gave out */
     size_t size_reads, size_uses;
@@ -177,6 +189,9 @@ bool pf_collect(pf_evaluator *evaluator, const pf_step *step, const pf_request *
 /* Asks for each position along `dim` on its own. */
 bool pf_collect_each(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
                      size_t dim, pf_tally *tally);
+/* For a box that may reach past the operand, where every cell is `fill`. In op_move.c. */
+bool pf_collect_padded(pf_evaluator *evaluator, const pf_step *operand, const pf_request *request,
+                       double fill, pf_tally *tally);
 /* Answers for `cells` cells that all hold `value`. */
 bool pf_collect_number(const pf_request *request, double cells, double value, pf_tally *tally);
 /* The value of one cell, for the example if it depends on the input. */

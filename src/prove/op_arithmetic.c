@@ -158,12 +158,13 @@ static bool joins_shifts(pf_step *step)
     step->base = first->base;
     step->shifted = first->shifted;
     step->shifts = first->shifts;
+    step->beyond = first->beyond;
     for (size_t i = 1; i < step->input_count && step->shifts.count > 0; i++) {
         const pf_step *operand = step->inputs[i];
         pf_range *shifts = &step->shifts;
         if (shifts->count == 1)
             shifts->step = pf_max(operand->shifts.first - shifts->first, 1);
-        bool continues = operand->shifts.count == 1 &&
+        bool continues = operand->shifts.count == 1 && operand->beyond == first->beyond &&
                          operand->shifts.first == pf_range_at(*shifts, shifts->count) &&
                          operand->dims[step->shifted].size == first->dims[step->shifted].size;
         shifts->count = continues && step->rule->variant == MAX ? shifts->count + 1 : 0;
@@ -331,7 +332,7 @@ static bool collect_operands(pf_evaluator *evaluator, const pf_step *step,
         pf_request taps = *request;
         taps.box.along[step->shifted] =
             pf_range_map(step->shifts, request->box.along[step->shifted].first, 1);
-        return pf_collect(evaluator, step->base, &taps, tally);
+        return pf_collect_padded(evaluator, step->base, &taps, step->beyond, tally);
     }
     for (size_t i = 0; i < step->input_count; i++) {
         pf_request inner = pf_request_of_operand(step, step->inputs[i], request);

@@ -126,7 +126,8 @@ static bool shape_pad(pf_evaluator *evaluator, pf_step *step)
     }
     /* Along one axis it shifts its operand, as a Slice does. */
     step->base = padded_axes == 1 && !step->as.pad.edge ? step->inputs[0] : NULL;
-    step->shifts.count = 0;
+    step->shifts = pf_range_one(-step->as.pad.begin[step->shifted]);
+    step->beyond = step->as.pad.fill;
     const pf_step *operand = step->inputs[0];
     step->uniform = operand->uniform && (step->as.pad.edge || step->as.pad.fill == operand->value);
     step->value = operand->value;
@@ -157,30 +158,35 @@ static bool collect_edges(pf_evaluator *evaluator, const pf_step *operand, pf_re
     return true;
 }
 
-static bool collect_pad(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
-                        pf_tally *tally)
+bool pf_collect_padded(pf_evaluator *evaluator, const pf_step *operand, const pf_request *request,
+                       double fill, pf_tally *tally)
 {
-    const pf_step *operand = step->inputs[0];
     pf_request inner = *request;
-    for (size_t i = 0; i < step->rank; i++)
-        inner.box.along[i].first -= step->as.pad.begin[i];
-    if (step->as.pad.edge)
-        return collect_edges(evaluator, operand, &inner, 0, tally);
-
     bool clipped = false;
-    for (size_t i = 0; i < step->rank; i++) {
+    for (size_t i = 0; i < operand->rank; i++) {
         inner.box.along[i] = pf_range_clip(inner.box.along[i], 0, operand->dims[i].size);
         clipped |= inner.box.along[i].count != request->box.along[i].count;
     }
-    double inside = pf_box_cells(&inner.box, step->rank);
+    double inside = pf_box_cells(&inner.box, operand->rank);
     if (clipped) {
-        double filled = request->weight * step->as.pad.fill + request->offset;
+        double filled = request->weight * fill + request->offset;
         bool loses = tally->kind == PF_MAX && !tally->numeric;
         evaluator->met_constant |= loses ? !(filled <= evaluator->lowest) : filled != 0;
-        pf_collect_number(request, fmax(pf_box_cells(&request->box, step->rank) - inside, 1),
-                          step->as.pad.fill, tally);
+        pf_collect_number(request, fmax(pf_box_cells(&request->box, operand->rank) - inside, 1),
+                          fill, tally);
     }
     return inside == 0 || pf_collect(evaluator, operand, &inner, tally);
+}
+
+static bool collect_pad(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
+                        pf_tally *tally)
+{
+    pf_request inner = *request;
+    for (size_t i = 0; i < step->rank; i++)
+        inner.box.along[i].first -= step->as.pad.begin[i];
+    return step->as.pad.edge
+               ? collect_edges(evaluator, step->inputs[0], &inner, 0, tally)
+               : pf_collect_padded(evaluator, step->inputs[0], &inner, step->as.pad.fill, tally);
 }
 
 static bool shape_concat(pf_evaluator *evaluator, pf_step *step)

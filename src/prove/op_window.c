@@ -109,6 +109,8 @@ static bool shape_pool(pf_evaluator *evaluator, pf_step *step)
         pf_taps *taps = &step->as.window.taps[i];
         if ((valid || rule.same_upper || rule.same_lower) && taps->begin + taps->end > 0)
             return pf_give_up(evaluator, node, "has both pads and auto_pad");
+        if (pf_max(taps->begin, taps->end) > (taps->kernel - 1) * taps->dilation)
+            evaluator->overpadded = node;
         slide(step, &step->dims[i], taps, rule);
         step->uniform &= taps->dilation == 1 && pf_max(taps->begin, taps->end) < taps->kernel;
     }

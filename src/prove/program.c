@@ -78,6 +78,7 @@ pf_step *pf_step_add(pf_evaluator *evaluator, const pf_rule *rule, const Onnx__N
 {
     pf_step *step = PF_NEW(evaluator->arena, pf_step);
     step->rule = rule;
+    step->memo = PF_NEW(evaluator->arena, pf_memo);
     step->node = node;
     step->input_count = input_count;
     step->inputs = pf_copy(evaluator->arena, inputs, input_count, sizeof(pf_step *));

@@ -297,5 +297,10 @@ const char *pf_sweep(pf_comparison *comparison, const int64_t *sizes)
     bool combined = true;
     if ((tangled || run.evaluator->met_constant) && !visit_combinations(&run, &combined))
         return NULL;
+    if (run.evaluator->overpadded) {
+        pf_give_up(run.evaluator, run.evaluator->overpadded,
+                   "has a pad as large as its window, which runtimes refuse");
+        return NULL;
+    }
     return claim(&run, combined);
 }

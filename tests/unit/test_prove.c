@@ -173,6 +173,9 @@ ARENA_TEST(large_sizes_and_kernels_are_proved)
         assert_proved(
             written(&pf_pad_form, square(PF_AVERAGE, axes[i], PF_DYNAMIC, PF_DYNAMIC), arena),
             "proved for all sizes");
+    const pf_axis dilated = {13, 1, 3, 18, 18, 0};
+    assert_proved(written(&pf_shifted_form, square(PF_MAX, dilated, PF_DYNAMIC, PF_DYNAMIC), arena),
+                  "proved for all sizes");
     const pf_axis huge = {PF_MAX_EXTENT / 2, 3, 1, PF_MAX_EXTENT / 4, 0, 0};
     pf_proof sampled =
         prove(written(&pf_floor_form, square(PF_MAX, huge, PF_DYNAMIC, PF_DYNAMIC), arena));
