@@ -35,6 +35,8 @@ def on_runtimes(runtimes: list[Runtime], trial: Trial, done: Reshaped, indices: 
         return DECLINED * len(indices)
     onnx.checker.check_model(done.model, full_check=True)
     runs = [runtime.run(done.model, [trial.feeds[i] for i in indices]) for runtime in runtimes]
+    for result in (result for run in runs for result in run if isinstance(result, Refusal)):
+        print(f"  {trial.name}: {result.message[:300]}", file=sys.stderr)
     return "".join(
         verdicts.worst(judge(trial, index, run[place]) for run in runs)
         for place, index in enumerate(indices)

@@ -87,6 +87,7 @@ static void settle_stretch(pf_solver *solver, const sliced_axis *along, size_t i
         *start = explain(solver, along, first);
         *end = explain(solver, along, last);
     }
+    solver->opened[index]->only_whole = !along->size.term;
     if (solver->final)
         pf_fill_hole(solver, index, pf_dim_sub(algebra, *end, *start));
 }
@@ -102,7 +103,7 @@ void pf_examine_slice(pf_solver *solver, pf_step *step)
         sliced_axis along = axis_of(input, was.axes[i]);
         pf_dim *start = &now.starts.items[i], *end = &now.ends.items[i];
         /* A table such as that of positions is cut to the length of the input. */
-        bool is_table = !along.size.term && pf_is_constant_input(solver, 0);
+        bool is_table = !along.size.term && pf_is_constant_input(solver, 0) && end->offset > 1;
         if (was.strides[i] < 1 || along.traced < 0 || !(along.size.term || is_table))
             continue;
         bool ends_inside = !end->term && end->offset > 0 && end->offset <= along.traced;

@@ -53,6 +53,7 @@ typedef struct pf_quantity {
     /* A hole stands for a number in a constant, until the graph forces it or a guess fills it. */
     bool is_hole, is_bound;
     bool never_broadcast; /* it must equal the other operand's size, even where both were 1 */
+    bool only_whole;      /* it is not to make up for the rest of a sum */
     pf_dim binding, filling;
 } pf_quantity;
 

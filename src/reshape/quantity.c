@@ -119,6 +119,7 @@ void pf_bind(pf_solver *solver, pf_dim left, pf_dim right, bool broadcast)
     pf_dim later = left_is_later ? left : right, earlier = left_is_later ? right : left;
     pf_quantity *hole = pf_quantity_of(solver->plan, later.term);
     if (!hole || !hole->is_hole || hole->is_bound || later.scale < 1 ||
+        (hole->only_whole && !pf_dim_equal(later, hole->variable)) ||
         pf_dim_variable(earlier) == pf_dim_variable(later) ||
         (broadcast && pf_traced(later) == 1 && !hole->never_broadcast))
         return;

@@ -96,29 +96,34 @@ static void give(new_axis *axis, pf_dim size)
         axis->factors.items[axis->factors.count++] = size;
 }
 
+/* The axis for a size that was 1 and has no axis of 1 left: the one before `index`, or that. */
+static size_t neighbour(const regrouping *state, size_t index, bool after_ones)
+{
+    size_t last = state->rank - 1;
+    if (index == 0 || index > last)
+        return index == 0 ? 0 : last;
+    if (state->axes[index].flexible || state->axes[index - 1].flexible)
+        return state->axes[index].flexible ? index : index - 1;
+    /* The last axis is mostly the features, and the first the batch; little else joins those. */
+    return index == last || (after_ones && index > 1) ? index - 1 : index;
+}
+
 /* Sizes that were 1 show in no product, so one that lies on a cut could belong to either side. */
 static void place_ones(regrouping *state, size_t index)
 {
-    size_t end = index, last = state->rank - 1;
+    size_t end = index, home = index, ones = 0;
     while (end < state->rank && state->axes[end].traced == 1)
         end++;
-    size_t home = index;
-    for (size_t i = end; i-- > index;)
+    while (state->next + ones < state->count && state->factors[state->next + ones].traced == 1)
+        ones++;
+    for (size_t i = end; ones == 1 && i-- > index;)
         home = state->axes[i].flexible ? i : home;
-    for (; state->next < state->count && state->factors[state->next].traced == 1; state->next++) {
-        new_axis *axis;
-        if (home < end) {
-            axis = &state->axes[home];
-            axis->uncertain = index > 0 && end - index > 1;
-            home += home + 1 < end;
-        } else {
-            /* The last axis is mostly the features, which no batch joins. */
-            bool left = index > 0 && (index > last || state->axes[index - 1].flexible ||
-                                      (index == last && !state->axes[index].flexible));
-            axis = &state->axes[index - left];
-            axis->uncertain = index > 0 && index <= last;
-        }
-        give(axis, state->factors[state->next].size);
+    for (size_t i = 0; i < ones; i++, home++) {
+        bool has_own = home < end;
+        new_axis *axis = &state->axes[has_own ? home : neighbour(state, end, end > index)];
+        bool at_an_end = has_own ? home == 0 : end == 0 || end == state->rank;
+        axis->uncertain = axis->uncertain || !(at_an_end || ones == end - index);
+        give(axis, state->factors[state->next++].size);
     }
 }
 
@@ -260,6 +265,7 @@ static void edit_target(regrouping *state, const pf_list *was)
     for (size_t i = 0; i < state->rank; i++) {
         const new_axis *axis = &state->axes[i];
         pf_dim size = pf_dim_product(solver->algebra, axis->factors.items, axis->factors.count);
+        pf_remember_parts(solver, &solver->factors, size, &axis->factors);
         pf_dim settled;
         /* With a -1 the target fits any size, so nothing forces its numbers to change. */
         bool open = !axis->flexible && (axis->uncertain || has_item(was, -1));
@@ -272,7 +278,6 @@ static void edit_target(regrouping *state, const pf_list *was)
         if (!was->items[i].term && was->items[i].offset != 0)
             pf_set_size(solver, i, size);
         now.items[i] = axis->flexible ? was->items[i] : size;
-        pf_remember_parts(solver, &solver->factors, size, &axis->factors);
     }
     pf_edit_list(solver, "shape", 1, was, &now);
 }

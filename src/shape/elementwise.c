@@ -34,6 +34,29 @@ void pf_rule_unary(pf_step *step)
             output->items[i] = pf_fold_unary(step, input->element, input->items[i]);
 }
 
+void pf_rule_clip(pf_step *step)
+{
+    static const char *const names[] = {"min", "max"}, *const folds[] = {"Max", "Min"};
+    const pf_type *input = pf_in(step, 0);
+    pf_type *output = pf_out_like(step, input, input->element);
+    if (!input->items || !pf_type_reserve_items(step->algebra, output))
+        return;
+    memcpy(output->items, input->items, output->count * sizeof(pf_dim));
+    for (size_t side = 0; side < 2; side++) {
+        const pf_type *given = pf_in(step, side + 1);
+        if (!pf_has_input(step, side + 1) && !pf_attribute_find(step->proto, names[side]))
+            continue;
+        pf_dim bound = given->count == 1 && given->element == input->element
+                           ? given->items[0]
+                           : pf_unknown(step->algebra, PF_UNBOUNDED);
+        if (!pf_has_input(step, side + 1) && pf_element_is_real(input->element))
+            bound = pf_real(pf_attribute_float(step->proto, names[side], 0));
+        for (size_t i = 0; i < output->count; i++)
+            output->items[i] =
+                pf_fold_arithmetic(step, folds[side], input->element, output->items[i], bound);
+    }
+}
+
 void pf_rule_predicate(pf_step *step)
 {
     pf_out_like(step, pf_in(step, 0), PF_BOOL);

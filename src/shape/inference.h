@@ -51,9 +51,10 @@ void pf_infer_subscopes_blindly(pf_step *step);
 const Onnx__NodeProto *pf_bind_references(pf_inference *inference, const Onnx__NodeProto *node);
 
 /* elementwise.c */
-pf_rule pf_rule_identity, pf_rule_same_shape, pf_rule_unary, pf_rule_predicate, pf_rule_arithmetic,
-    pf_rule_comparison, pf_rule_where, pf_rule_cast, pf_rule_dropout, pf_rule_quantize,
-    pf_rule_dequantize, pf_rule_dynamic_quantize, pf_rule_qlinear_binary, pf_rule_normalize;
+pf_rule pf_rule_identity, pf_rule_same_shape, pf_rule_unary, pf_rule_clip, pf_rule_predicate,
+    pf_rule_arithmetic, pf_rule_comparison, pf_rule_where, pf_rule_cast, pf_rule_dropout,
+    pf_rule_quantize, pf_rule_dequantize, pf_rule_dynamic_quantize, pf_rule_qlinear_binary,
+    pf_rule_normalize;
 
 /* layout.c */
 pf_rule pf_rule_reshape, pf_rule_flatten, pf_rule_squeeze, pf_rule_unsqueeze, pf_rule_transpose,

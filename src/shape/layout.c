@@ -183,17 +183,25 @@ void pf_rule_tile(pf_step *step)
 
 static void concat_items(pf_step *step, size_t axis, pf_type *output)
 {
-    for (size_t slot = 0; slot < step->proto->n_input; slot++)
-        if (!pf_in(step, slot)->items || pf_in(step, slot)->element != output->element)
+    bool any_known = false;
+    for (size_t slot = 0; slot < step->proto->n_input; slot++) {
+        const pf_type *part = pf_in(step, slot);
+        if (!pf_type_is_static(part) || part->element != output->element)
             return;
-    if (step->conflict || !pf_type_reserve_items(step->algebra, output) || output->count == 0)
+        any_known = any_known || part->items;
+    }
+    if (!any_known || step->conflict || !pf_type_reserve_items(step->algebra, output) ||
+        output->count == 0)
         return;
     size_t rows = (size_t)pf_dim_product(step->algebra, output->dims, axis).offset, next = 0;
     for (size_t row = 0; row < rows; row++) {
         for (size_t slot = 0; slot < step->proto->n_input; slot++) {
             const pf_type *part = pf_in(step, slot);
-            for (size_t i = 0, width = part->count / rows; i < width; i++)
-                output->items[next++] = part->items[row * width + i];
+            size_t width =
+                (size_t)pf_dim_product(step->algebra, part->dims + axis, part->rank - axis).offset;
+            for (size_t i = 0; i < width; i++)
+                output->items[next++] = part->items ? part->items[row * width + i]
+                                                    : pf_unknown(step->algebra, PF_UNBOUNDED);
         }
     }
 }

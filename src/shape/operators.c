@@ -9,7 +9,7 @@ typedef struct row {
 static const row standard[] = {
     {pf_rule_identity, "Identity"},
     {pf_rule_same_shape,
-     "Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Clip Cos Cosh CumProd CumSum Elu Erf Exp "
+     "Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh CumProd CumSum Elu Erf Exp "
      "Gelu HardSigmoid HardSwish Hardmax LRN LeakyRelu Log LogSoftmax LpNormalization "
      "MeanVarianceNormalization Mish Relu ReverseSequence RotaryEmbedding Scatter ScatterElements "
      "ScatterND Selu Shrink Sigmoid Sign Sin Sinh Softmax Softplus Softsign Swish Tan Tanh "
@@ -17,6 +17,7 @@ static const row standard[] = {
     {pf_rule_normalize,
      "BatchNormalization InstanceNormalization LayerNormalization RMSNormalization PRelu"},
     {pf_rule_unary, "Abs Ceil Floor Neg Not Reciprocal Round Sqrt"},
+    {pf_rule_clip, "Clip"},
     {pf_rule_predicate, "IsInf IsNaN"},
     {pf_rule_arithmetic,
      "Add BitShift BitwiseAnd BitwiseOr BitwiseXor Div Max Mean Min Mod Mul Pow Sub Sum"},
