@@ -172,10 +172,10 @@ def check(
         return parse_report(Report, native.render(report, None))
 
 
-def verify(original: Source, fixed: Source, *, targets: _Names = (), guess: bool = False) -> Report:
+def verify(original: Source, fixed: Source, *, guess: bool = False) -> Report:
     """The report is true if `fixed` computes what `original` meant, and all else is unchanged."""
     with ExitStack() as stack:
-        options = _options(stack, targets=targets, guess=guess)
+        options = _options(stack, guess=guess)
         models = _load(stack, original), _load(stack, fixed)
         report = native.create(stack, "report", "verify", *models, options)
         return parse_report(Report, native.render(report, None))
