@@ -12,6 +12,11 @@ static const pf_form *const forms[] = {
     &pf_pad_end_form,    //
     &pf_pad_form,        //
     &pf_shifted_form,    //
+    &pf_global_form,     //
+    &pf_regular_form,    //
+    &pf_tiled_form,      //
+    &pf_reduced_form,    //
+    &pf_ranked_form,     //
 };
 
 const pf_form *pf_form_at(size_t index)

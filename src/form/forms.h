@@ -15,4 +15,10 @@ extern const pf_form pf_pad_end_form;
 extern const pf_form pf_pad_form;
 extern const pf_form pf_shifted_form;
 
+extern const pf_form pf_global_form;
+extern const pf_form pf_regular_form;
+extern const pf_form pf_tiled_form;
+extern const pf_form pf_reduced_form;
+extern const pf_form pf_ranked_form;
+
 #endif

@@ -1,4 +1,8 @@
 library_sources += files(
+  'adaptive.c',
+  'adaptive_nodes.c',
+  'adaptive_reduced.c',
+  'adaptive_windows.c',
   'ceil.c',
   'counted.c',
   'draft.c',

@@ -49,6 +49,12 @@ bool pf_pass_pools(pf_run *run, pf_error *error);
  * through a change of size. False if no form can express it. */
 bool pf_pass_pin_site(pf_run *run, const pf_site *site);
 
+/* Writes an unreadable site in a form that was chosen for its stand-in. */
+bool pf_pass_rewrite_stand_in(pf_run *run, const pf_site *site, const pf_form *form);
+
+/* Drops the import of PyTorch's own operators once the last of them has been replaced. */
+bool pf_pass_imports(pf_run *run, pf_error *error);
+
 /* Corrects the declared shapes downstream of pools. */
 bool pf_pass_declared_shapes(pf_run *run, pf_error *error);
 

@@ -45,6 +45,7 @@ static const pass fix_passes[] = {
     pf_pass_leaks,           //
     pf_pass_select_targets,  //
     pf_pass_pools,           //
+    pf_pass_imports,         //
     pf_pass_declared_shapes, //
     NULL,
 };
@@ -57,6 +58,7 @@ static const pass reshape_passes[] = {
     pf_pass_reshape,         //
     pf_pass_select_targets,  //
     pf_pass_pools,           //
+    pf_pass_imports,         //
     pf_pass_declared_shapes, //
     NULL,
 };

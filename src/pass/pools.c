@@ -101,7 +101,7 @@ static void report_guess(pf_run *run, const pf_site *site)
 {
     pf_report_add(run->report, PF_CODE_BAKED_POOL, POOLFIX_LEVEL_WARNING, site->pool.node, "%s",
                   site->guess)
-        ->hint = "the file does not settle this; --guess acts on it";
+        ->hint = site->advice ? site->advice : "the file does not settle this; --guess acts on it";
 }
 
 bool pf_pass_pools(pf_run *run, pf_error *error)
@@ -114,7 +114,16 @@ bool pf_pass_pools(pf_run *run, pf_error *error)
         const pf_site *site = run->sites.items[i];
         if (site->pool.node->removed) /* it fed only a pattern that has been replaced */
             continue;
-        if (site->origin == PF_ORIGIN_UNREADABLE) {
+        if (site->stand_in) {
+            const verdict *found = judge(run, site->stand_in, &verdicts, scratch);
+            size_t first = run->report->findings.count;
+            report_verdict(run, site, found,
+                           run->apply && found->form &&
+                               pf_pass_rewrite_stand_in(run, site, found->form));
+            for (size_t j = first; j < run->report->findings.count; j++)
+                run->report->findings.items[j]->expected = NULL; /* that is the twin's shape */
+            pf_arena_reset(scratch);
+        } else if (site->origin == PF_ORIGIN_UNREADABLE) {
             report_unreadable(run, site);
         } else if (site->guess && !site->guessed) {
             report_guess(run, site);

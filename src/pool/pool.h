@@ -43,11 +43,19 @@ typedef struct pf_variant {
     bool computed;
 } pf_variant;
 
+/* Where an adaptive axis gets its number of windows, if the model computes that as it runs. */
+typedef struct pf_count_source {
+    bool computed;
+    const char *tensor; /* NULL to use the intent's number in its place */
+    bool is_list;       /* with one item per axis; else a scalar */
+} pf_count_source;
+
 typedef struct pf_pool {
     pf_intent intent;
     pf_operator op; /* the operator that rewrites use */
     pf_operand operand;
     pf_variant variant;
+    pf_count_source counts[PF_MAX_AXES]; /* only in a site that has a stand-in, and in that */
 
     pf_node *node; /* gives the pool its name, and is the model for a rewritten pool node */
     pf_value *input, *output;

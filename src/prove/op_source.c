@@ -179,9 +179,32 @@ static bool collect_range(pf_evaluator *evaluator, const pf_step *step, const pf
                              tally);
 }
 
+/* Of a list without zeros, this is a range in one row. */
+static bool shape_nonzero(pf_evaluator *evaluator, pf_step *step)
+{
+    const pf_step *list = step->inputs[0];
+    if (list->rank != 1 || !list->uniform || list->value == 0)
+        return pf_give_up(evaluator, step->node, "has an input that the proof cannot follow");
+    step->element = PF_INT64;
+    step->rank = 2;
+    step->dims[1] = list->dims[0];
+    step->dims[0] = pf_dim_plain(1);
+    pf_dim_scramble(step, &step->dims[1], list->dims[0].size);
+    return true;
+}
+
+static bool collect_nonzero(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
+                            pf_tally *tally)
+{
+    if (request->box.along[1].count > 1)
+        return pf_collect_each(evaluator, step, request, 1, tally);
+    return pf_collect_number(request, 1, (double)request->box.along[1].first, tally);
+}
+
 const pf_rule pf_source_rules[] = {
     {"Shape", 1, 1, shape_shape, collect_shape, 0},
     {"ConstantOfShape", 1, 0, shape_filled, NULL, 0},
+    {"NonZero", 1, 1, shape_nonzero, collect_nonzero, 0},
     {"Range", 3, 0, shape_range, collect_range, 0},
     {0},
 };

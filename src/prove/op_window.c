@@ -177,6 +177,19 @@ static bool shape_arg_max(pf_evaluator *evaluator, pf_step *step)
     return true;
 }
 
+static bool shape_top(pf_evaluator *evaluator, pf_step *step)
+{
+    size_t axis;
+    pf_list k;
+    if (!pf_read_axis(evaluator, step, -1, &axis) || !pf_read_list(evaluator, step, 1, NULL, &k))
+        return false;
+    if (k.count != 1 || k.items[0] != 1 || step->slot > 0 ||
+        !pf_attribute_int(step->node, "largest", 1))
+        return pf_give_up(evaluator, step->node, "gives something other than the largest cell");
+    reduce(step, &(pf_list){1, {(int64_t)axis}}, true);
+    return true;
+}
+
 typedef struct window {
     pf_request inner;
     double cells, divisor; /* of one window */
@@ -318,6 +331,7 @@ const pf_rule pf_window_rules[] = {
     {"ReduceMin", 1, 1, shape_reduce, collect_window, MINIMUM},
     {"ReduceMean", 1, 1, shape_reduce, collect_window, MEAN},
     {"ReduceSum", 1, 1, shape_reduce, collect_window, TOTAL},
+    {"TopK", 2, 1, shape_top, collect_window, MAXIMUM},
     {"ArgMax", 1, 1, shape_arg_max, collect_window, MAXIMUM},
     {0},
 };

@@ -1,4 +1,10 @@
 library_sources += files(
+  'adaptive.c',
+  'adaptive_aten.c',
+  'adaptive_chain.c',
+  'adaptive_kernel.c',
+  'adaptive_source.c',
+  'adaptive_tables.c',
   'baked_pads.c',
   'context.c',
   'divisor.c',

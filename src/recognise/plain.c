@@ -61,6 +61,8 @@ static void read_node(const pf_search *search, pf_node *node, pf_site *site)
 
     /* Whatever has become of nodes that poolfix wrote, they are no exporter's pattern. */
     if (!pf_record_present(node->proto->doc_string)) {
+        if (pf_recognise_adaptive_kernel(search, site))
+            return;
         pf_recognise_exporter_pad(search, site);
         if (site->origin == PF_ORIGIN_PLAIN && !site->guess)
             pf_recognise_baked_pads(search, site);

@@ -16,6 +16,8 @@ typedef struct pf_search {
  * those. ---- */
 
 bool pf_recognise_record(const pf_search *search, pf_node *node, pf_site *site);
+bool pf_recognise_adaptive_aten(const pf_search *search, pf_node *node, pf_site *site);
+bool pf_recognise_adaptive_chain(const pf_search *search, pf_node *node, pf_site *site);
 
 /* ---- Any node that those leave. `*found` stays NULL unless it is a pool. ---- */
 
@@ -23,6 +25,7 @@ bool pf_recognise_plain(const pf_search *search, pf_node *node, pf_site **found,
 
 /* ---- Recognisers that look again at a plain site, in this order. ---- */
 
+bool pf_recognise_adaptive_kernel(const pf_search *search, pf_site *site); /* true ends the list */
 void pf_recognise_exporter_pad(const pf_search *search, pf_site *site);
 bool pf_recognise_baked_pads(const pf_search *search, pf_site *site);
 void pf_recognise_divisor(const pf_search *search, pf_site *site);

@@ -7,6 +7,8 @@ typedef bool (*recogniser)(const pf_search *search, pf_node *node, pf_site *site
 /* Each goes over the whole model in turn, and passes over the nodes that earlier ones took. */
 static const recogniser patterns[] = {
     pf_recognise_record,
+    pf_recognise_adaptive_aten,
+    pf_recognise_adaptive_chain,
 };
 
 /* `taken` has, for each node, the site that it belongs to. */

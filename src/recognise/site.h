@@ -42,6 +42,12 @@ typedef struct pf_site {
      * guess. Otherwise `pool` holds what the file says, and the site must stay as it is. */
     const char *guess;
     bool guessed;
+    const char *advice; /* what to do instead, where there is nothing to go on for a guess */
+
+    /* An unreadable adaptive pool may still be judged and written through a twin that has a batch
+     * and a fixed output size. The twin's values are the pool's own. */
+    const struct pf_site *stand_in;
+    bool unbatched;
 } pf_site;
 
 typedef PF_VECTOR(pf_site *) pf_sites;

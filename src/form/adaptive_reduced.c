@@ -1,0 +1,202 @@
+/* Adaptive pools whose windows are gathered into a dimension of their own, which is then reduced.
+ * That needs no kernel, so it serves dynamic sizes. */
+#include "form/adaptive.h"
+#include "form/forms.h"
+
+enum {
+    OPSET_WITH_WHERE = 9,
+    OPSET_WITH_NEW_REDUCTIONS = 18,
+};
+
+typedef struct reducer {
+    pf_lane lane;
+    int32_t element;
+    /* Not every runtime knows the newer ReduceMax and ReduceMean. TopK and ReduceSum stand in. */
+    bool ranked;
+} reducer;
+
+static const char *squeeze(const pf_lane *lane, const char *what, const char *input)
+{
+    const char *role = pf_lane_role(lane, what);
+    return pf_add_axes_node(lane->draft, "Squeeze", role, input, lane->dimension + 1, 1)->output[0];
+}
+
+/* Reduces the lane's own dimension or the taps that follow it. */
+typedef enum reach {
+    WHOLE_AXIS,
+    TAPS,
+    TAPS_KEPT_AS_ONE,
+} reach;
+
+static const char *reduce(const reducer *state, const char *op_type, const char *what,
+                          const char *input, reach over)
+{
+    const pf_lane *lane = &state->lane;
+    pf_patch *patch = &lane->draft->patch;
+    size_t dimension = lane->dimension + (over != WHOLE_AXIS);
+    if (state->ranked && pf_equal(op_type, "ReduceMax")) {
+        const char *k = pf_patch_ints(patch, pf_lane_role(lane, "k"), &(int64_t){1}, 1);
+        Onnx__NodeProto *top = PF_LANE_NODE(lane, "TopK", what, input, k);
+        pf_attribute_set_int(patch->arena, top, "axis", (int64_t)dimension);
+        pf_patch_set_output(patch, top, 1, pf_patch_name(patch, pf_lane_role(lane, "unused")));
+        return over == TAPS ? squeeze(lane, "Squeeze", top->output[0]) : top->output[0];
+    }
+    Onnx__NodeProto *node =
+        pf_add_axes_node(lane->draft, op_type, pf_lane_role(lane, what), input, dimension, 1);
+    pf_attribute_set_int(patch->arena, node, "keepdims", over != TAPS);
+    return node->output[0];
+}
+
+static const char *gather_by_table(const reducer *state, const char *input,
+                                   const pf_taps_table *table)
+{
+    const pf_lane *lane = &state->lane;
+    pf_patch *patch = &lane->draft->patch;
+    const int64_t dims[PF_MAX_AXES + 1] = {table->count, table->taps, 1, 1};
+    const char *cells = pf_patch_tensor(
+        patch, pf_lane_role(lane, "cells"),
+        pf_tensor_of_ints(patch->arena, PF_INT64, (pf_ints){dims, 2}, table->cells));
+    const char *gathered = pf_lane_gather(lane, "Gather", input, cells);
+    if (lane->draft->pool->intent.kind != PF_AVERAGE)
+        return gathered;
+    const pf_ints shape = {dims, 2 + pf_lane_trailing(lane)};
+    const char *weights =
+        pf_patch_tensor(patch, pf_lane_role(lane, "weights"),
+                        pf_tensor_of_reals(patch->arena, state->element, shape, table->weights));
+    return PF_LANE_OP(lane, "Mul", "weighted", gathered, weights);
+}
+
+static const char *gather_by_size(reducer *state, const char *input, size_t axis)
+{
+    pf_lane *lane = &state->lane;
+    const pf_computed_taps taps = pf_compute_taps(lane, axis, pf_lane_size(lane));
+    const char *gathered = pf_lane_gather(lane, "Gather", input, taps.cells);
+    if (!taps.divisors)
+        return gathered;
+    const char *real = pf_draft_cast(lane->draft, taps.divisors,
+                                     pf_lane_role(lane, "real_divisors"), state->element);
+    const char *divisors = pf_lane_align(lane, "aligned_divisors", real);
+    return PF_LANE_OP(lane, "Div", "weighted", gathered, divisors);
+}
+
+static const char *pool_axis(reducer *state, const char *input, size_t axis)
+{
+    pf_draft *draft = state->lane.draft;
+    bool is_max = draft->pool->intent.kind == PF_MAX;
+    state->lane.dimension = axis + 2;
+    if (draft->pool->intent.axes[axis].adaptive == 1 && (is_max || !state->ranked))
+        return reduce(state, is_max ? "ReduceMax" : "ReduceMean", "pool", input, WHOLE_AXIS);
+    pf_taps_table table;
+    const char *gathered = pf_tabulate_taps(draft, axis, &table)
+                               ? gather_by_table(state, input, &table)
+                               : gather_by_size(state, input, axis);
+    return reduce(state, is_max ? "ReduceMax" : "ReduceSum", "pool", gathered, TAPS);
+}
+
+/* The index of each maximum so far. All of these are negated, so that the first of several equal
+ * cells has the highest; ArgMax would not do, since runtimes break its ties differently. */
+typedef struct positions {
+    const char *stride; /* of the present dimension */
+    const char *best;   /* the part from pooled dimensions, shaped like the maxima */
+    const char *fixed;  /* the part from the others */
+} positions;
+
+static const char *add_to(const pf_lane *lane, const char *what, const char *sum, const char *term)
+{
+    return sum ? PF_LANE_OP(lane, "Add", what, sum, term) : term;
+}
+
+static const char *pool_with_positions(reducer *state, const char *input, const char *size,
+                                       positions *at)
+{
+    pf_lane *lane = &state->lane;
+    pf_draft *draft = lane->draft;
+    const char *cells = pf_compute_taps(lane, lane->dimension - 2, size).cells;
+    const char *gathered = pf_lane_gather(lane, "Gather", input, cells);
+    /* The record must be on a node that leads to both outputs. */
+    if (!draft->marked)
+        draft->marked = draft->patch.nodes.items[draft->patch.nodes.count - 1];
+    const char *maxima = reduce(state, "ReduceMax", "pool", gathered, TAPS_KEPT_AS_ONE);
+    const char *loses = PF_LANE_OP(lane, "Less", "loses", gathered, maxima);
+
+    const char *offsets = PF_LANE_OP(lane, "Mul", "offsets", cells, at->stride);
+    offsets = pf_lane_align(lane, "aligned_offsets", offsets);
+    const char *inner = at->best ? pf_lane_gather(lane, "inner", at->best, cells) : NULL;
+    const char *each = add_to(lane, "positions", inner, offsets);
+    at->stride = PF_LANE_OP(lane, "Mul", "stride", at->stride, size); /* beyond every position */
+    const char *winners = PF_LANE_OP(lane, "Where", "winners", loses, at->stride, each);
+    at->best = reduce(state, "ReduceMax", "first_winner", winners, TAPS);
+    return squeeze(lane, "maxima", maxima);
+}
+
+static void pass_over(const pf_lane *lane, const char *size, bool is_outermost, positions *at)
+{
+    const char *cells = pf_lane_column(lane, "cells", size, 1 + pf_lane_trailing(lane));
+    const char *offsets = PF_LANE_OP(lane, "Mul", "offsets", cells, at->stride);
+    at->fixed = add_to(lane, "positions", at->fixed, offsets);
+    if (!is_outermost)
+        at->stride = PF_LANE_OP(lane, "Mul", "stride", at->stride, size);
+}
+
+/* Inner axes first, so that ties go to the first cell in row-major order. */
+static pf_stream pool_with_indices(reducer *state, pf_stream stream)
+{
+    pf_lane *lane = &state->lane;
+    pf_patch *patch = &lane->draft->patch;
+    const pf_intent *intent = &lane->draft->pool->intent;
+    size_t outermost = intent->indices == PF_INDICES_PER_PLANE ? 2 : 0;
+    const char *minus_one = pf_patch_scalar(patch, "minus_one", PF_INT64, -1);
+    positions at = {.stride = minus_one};
+    for (size_t i = intent->rank + 2; i-- > outermost;) {
+        lane->dimension = i;
+        const char *size = pf_lane_size(lane);
+        if (i >= 2 && intent->axes[i - 2].adaptive > 0)
+            stream.name = pool_with_positions(state, stream.name, size, &at);
+        else
+            pass_over(lane, size, i == outermost, &at);
+    }
+    const char *negated = add_to(lane, "negated_indices", at.fixed, at.best);
+    stream.indices = PF_PATCH_ADD(patch, "Mul", "indices", negated, minus_one)->output[0];
+    return stream;
+}
+
+static bool can_reduce(const pf_draft *draft)
+{
+    const pf_intent *intent = &draft->pool->intent;
+    int32_t element = draft->pool->operand.element;
+    for (size_t i = 0; intent->indices != PF_INDICES_NONE && i < intent->rank; i++)
+        if (intent->axes[i].adaptive == 0 && !pf_axis_is_untouched(&intent->axes[i]))
+            return false;
+    return pf_draft_is_adaptive(draft) && draft->opset >= OPSET_WITH_WHERE &&
+           intent->indices != PF_INDICES_COLUMN_MAJOR &&
+           (pf_element_is_real(element) || intent->kind == PF_MAX);
+}
+
+static bool write_reductions(pf_draft *draft, bool ranked)
+{
+    if (!can_reduce(draft))
+        return false;
+    const pf_intent *intent = &draft->pool->intent;
+    pf_stream stream = pf_draft_widen(draft, pf_draft_input(draft));
+    reducer state = {{.draft = draft}, stream.operand.element, ranked};
+    if (intent->indices != PF_INDICES_NONE)
+        return pf_draft_finish(draft, pf_draft_narrow(draft, pool_with_indices(&state, stream)));
+    stream = pf_draft_strided_axes(draft, stream);
+    for (size_t i = 0; i < intent->rank; i++)
+        if (intent->axes[i].adaptive > 0)
+            stream.name = pool_axis(&state, stream.name, i);
+    return pf_draft_finish(draft, pf_draft_narrow(draft, stream));
+}
+
+static bool write_reduced(pf_draft *draft)
+{
+    return write_reductions(draft, false);
+}
+
+static bool write_ranked(pf_draft *draft)
+{
+    return draft->opset >= OPSET_WITH_NEW_REDUCTIONS && write_reductions(draft, true);
+}
+
+const pf_form pf_reduced_form = {"reduced", PF_FAMILY_MIXED, write_reduced};
+const pf_form pf_ranked_form = {"ranked", PF_FAMILY_MIXED, write_ranked};

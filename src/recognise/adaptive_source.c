@@ -1,0 +1,114 @@
+/* What dynamo's metadata says of the Python behind a node: the modules that it lies in, and the
+ * stack trace, whose last line is the call itself. */
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+
+#include "recognise/adaptive.h"
+
+static const char *trace_of(const pf_node *node)
+{
+    return pf_or_empty(pf_node_metadata(node, "pkg.torch.onnx.stack_trace"));
+}
+
+bool pf_same_source(const pf_node *left, const pf_node *right)
+{
+    return *trace_of(left) && pf_equal(trace_of(left), trace_of(right));
+}
+
+/* Without a comment at its end. */
+static const char *last_line(const pf_node *node, pf_arena *arena)
+{
+    const char *trace = trace_of(node), *end = trace + strlen(trace);
+    while (end > trace && isspace((unsigned char)end[-1]))
+        end--;
+    const char *start = end;
+    while (start > trace && start[-1] != '\n')
+        start--;
+    pf_text line = {.arena = arena};
+    pf_text_add_bytes(&line, start, strcspn(start, "#\n"));
+    return pf_text_string(&line);
+}
+
+static const char *find_once(const char *line, const char *word)
+{
+    const char *found = strstr(line, word);
+    return found && !strstr(found + 1, word) ? found : NULL;
+}
+
+/* Where the line calls the pool. NULL if it does not, or if it pools more than once. */
+static const char *find_call(const char *line, pf_kind kind)
+{
+    const char *pool = kind == PF_MAX ? "max_pool" : "avg_pool";
+    if (find_once(line, pool))
+        return strstr(line, kind == PF_MAX ? "adaptive_max_pool" : "adaptive_avg_pool");
+    bool is_area = strstr(line, "'area'") || strstr(line, "\"area\"");
+    return kind == PF_AVERAGE && is_area && !strstr(line, pool) && !strstr(line, "scale_factor")
+               ? find_once(line, "interpolate")
+               : NULL;
+}
+
+bool pf_source_is_adaptive(const pf_node *node, pf_kind kind, pf_arena *arena)
+{
+    const char *modules = pf_or_empty(pf_node_metadata(node, "pkg.torch.onnx.class_hierarchy"));
+    return strstr(modules, kind == PF_MAX ? "torch.nn.modules.pooling.AdaptiveMaxPool"
+                                          : "torch.nn.modules.pooling.AdaptiveAvgPool") ||
+           find_call(last_line(node, arena), kind);
+}
+
+static const char *skip(const char *text, const char *word)
+{
+    text += strspn(text, " ");
+    return pf_starts_with(text, word) ? text + strlen(word) : text;
+}
+
+static const char *second_argument(const char *call)
+{
+    int depth = 0;
+    for (const char *text = strchr(call, '('); text && *text; text++) {
+        depth += (*text == '(' || *text == '[') - (*text == ')' || *text == ']');
+        if (depth == 0)
+            break;
+        if (*text == ',' && depth == 1)
+            return skip(skip(text + 1, "output_size="), "size=");
+    }
+    return NULL;
+}
+
+/* The text after a positive number or None, or NULL. */
+static const char *read_count(const char *text, int64_t *count)
+{
+    text = skip(text, "");
+    *count = 0;
+    if (pf_starts_with(text, "None"))
+        return skip(text + strlen("None"), "");
+    char *end;
+    errno = 0;
+    *count = strtoimax(text, &end, 10);
+    return errno == 0 && *count > 0 && *count <= PF_MAX_EXTENT ? skip(end, "") : NULL;
+}
+
+bool pf_source_output_size(const pf_node *node, pf_kind kind, size_t rank, pf_arena *arena,
+                           int64_t *counts)
+{
+    const char *call = find_call(last_line(node, arena), kind);
+    const char *text = call ? second_argument(call) : NULL;
+    if (!text)
+        return false;
+    bool is_list = *text == '(' || *text == '[';
+    int64_t read[PF_MAX_AXES];
+    size_t count = 0;
+    do {
+        if (count == rank || !(text = read_count(text + is_list, &read[count++])))
+            return false;
+    } while (is_list && *text == ',' && text[1] != ')');
+    if (is_list)
+        text = skip(skip(text, ","), text[0] == ']' ? "]" : ")");
+    if (*text != ',' && *text != ')')
+        return false;
+    /* A 1-D pool is exported as a 2-D one of height 1. */
+    bool is_1d = strstr(call, "pool1d") || (is_list && count == 1);
+    for (size_t i = 0; i < rank; i++)
+        counts[i] = is_1d && i + 1 < rank ? 1 : read[count == rank ? i : 0];
+    return count == rank || count == 1;
+}
