@@ -69,10 +69,25 @@ pf_stream pf_draft_strided_axes(pf_draft *draft, pf_stream input)
 }
 
 /* Windows have one length and one spacing exactly if the division leaves at most one cell. */
+static bool is_regular(int64_t size, int64_t count)
+{
+    return size >= count && size % count <= 1 && size / count < PF_MAX_EXTENT;
+}
+
+bool pf_pool_is_regular(const pf_pool *pool)
+{
+    for (size_t i = 0; i < pool->intent.rank; i++) {
+        int64_t count = pool->intent.axes[i].adaptive;
+        if (count > 0 && !is_regular(pool->operand.sizes[i], count))
+            return false;
+    }
+    return true;
+}
+
 static bool find_stride(pf_draft *draft, size_t axis, pf_axis *strided)
 {
     int64_t size = pf_draft_rely_on(draft, axis), count = draft->pool->intent.axes[axis].adaptive;
-    if (size < count || size % count > 1 || size / count >= PF_MAX_EXTENT)
+    if (!is_regular(size, count))
         return false;
     *strided = (pf_axis){size / count + size % count, size / count, 1, 0, 0, 0};
     return true;

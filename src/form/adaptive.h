@@ -81,6 +81,9 @@ bool pf_draft_is_adaptive(const pf_draft *draft);
 
 bool pf_axis_is_untouched(const pf_axis *axis);
 
+/* Whether a kernel and a stride give the windows of every adaptive axis, at its present size. */
+bool pf_pool_is_regular(const pf_pool *pool);
+
 /* Pools the strided axes alone. Adds nothing if they are all untouched. */
 pf_stream pf_draft_strided_axes(pf_draft *draft, pf_stream input);
 

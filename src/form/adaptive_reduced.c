@@ -167,6 +167,9 @@ static bool can_reduce(const pf_draft *draft)
     for (size_t i = 0; intent->indices != PF_INDICES_NONE && i < intent->rank; i++)
         if (intent->axes[i].adaptive == 0 && !pf_axis_is_untouched(&intent->axes[i]))
             return false;
+    /* Dozens of nodes are no fair exchange for one MaxPool that has these indices as they are. */
+    if (intent->indices == PF_INDICES_ROW_MAJOR && pf_pool_is_regular(draft->pool))
+        return false;
     return pf_draft_is_adaptive(draft) && draft->opset >= OPSET_WITH_WHERE &&
            intent->indices != PF_INDICES_COLUMN_MAJOR &&
            (pf_element_is_real(element) || intent->kind == PF_MAX);

@@ -30,30 +30,37 @@ static const char *last_line(const pf_node *node, pf_arena *arena)
     return pf_text_string(&line);
 }
 
-static const char *find_once(const char *line, const char *word)
+static size_t occurrences(const char *line, const char *word)
 {
-    const char *found = strstr(line, word);
-    return found && !strstr(found + 1, word) ? found : NULL;
+    size_t count = 0;
+    for (; (line = strstr(line, word)); line++)
+        count++;
+    return count;
 }
 
-/* Where the line calls the pool. NULL if it does not, or if it pools more than once. */
-static const char *find_call(const char *line, pf_kind kind)
+/* How often the line calls an adaptive pool. 0 if the node may stem from another kind of call. */
+static size_t find_calls(const char *line, pf_kind kind, const char **first)
 {
-    const char *pool = kind == PF_MAX ? "max_pool" : "avg_pool";
-    if (find_once(line, pool))
-        return strstr(line, kind == PF_MAX ? "adaptive_max_pool" : "adaptive_avg_pool");
+    const char *name = kind == PF_MAX ? "adaptive_max_pool" : "adaptive_avg_pool";
+    size_t pools = occurrences(line, name + strlen("adaptive_"));
+    *first = strstr(line, name);
+    if (pools > 0)
+        return occurrences(line, name) == pools ? pools : 0;
+    *first = strstr(line, "interpolate");
     bool is_area = strstr(line, "'area'") || strstr(line, "\"area\"");
-    return kind == PF_AVERAGE && is_area && !strstr(line, pool) && !strstr(line, "scale_factor")
-               ? find_once(line, "interpolate")
-               : NULL;
+    /* With a scale factor the kernel is right at every size that it divides. */
+    return kind == PF_AVERAGE && is_area && !strstr(line, "scale_factor")
+               ? occurrences(line, "interpolate")
+               : 0;
 }
 
 bool pf_source_is_adaptive(const pf_node *node, pf_kind kind, pf_arena *arena)
 {
     const char *modules = pf_or_empty(pf_node_metadata(node, "pkg.torch.onnx.class_hierarchy"));
+    const char *call;
     return strstr(modules, kind == PF_MAX ? "torch.nn.modules.pooling.AdaptiveMaxPool"
                                           : "torch.nn.modules.pooling.AdaptiveAvgPool") ||
-           find_call(last_line(node, arena), kind);
+           find_calls(last_line(node, arena), kind, &call) > 0;
 }
 
 static const char *skip(const char *text, const char *word)
@@ -91,8 +98,9 @@ static const char *read_count(const char *text, int64_t *count)
 bool pf_source_output_size(const pf_node *node, pf_kind kind, size_t rank, pf_arena *arena,
                            int64_t *counts)
 {
-    const char *call = find_call(last_line(node, arena), kind);
-    const char *text = call ? second_argument(call) : NULL;
+    const char *call;
+    bool is_alone = find_calls(last_line(node, arena), kind, &call) == 1;
+    const char *text = is_alone ? second_argument(call) : NULL;
     if (!text)
         return false;
     bool is_list = *text == '(' || *text == '[';
