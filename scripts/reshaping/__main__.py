@@ -25,9 +25,13 @@ RELATIVE_TOLERANCE = 2e-3
 
 
 def judge(trial: Trial, index: int, result: Result) -> str:
-    """Against the scale of the output, since random weights can make it tiny."""
-    scale = min(1.0, *(float(np.abs(output).max()) for output in trial.expected[index]))
-    return verdicts.judge(result, trial.expected[index], RELATIVE_TOLERANCE * scale)
+    """Against the scale of each output, since random weights can make one tiny."""
+    if isinstance(result, Refusal):
+        return verdicts.REFUSED
+    return verdicts.worst(
+        verdicts.judge([got], [want], RELATIVE_TOLERANCE * min(1.0, float(np.abs(want).max())))
+        for got, want in zip(result, trial.expected[index], strict=True)
+    )
 
 
 def on_runtimes(runtimes: list[Runtime], trial: Trial, done: Reshaped, indices: list[int]) -> str:
@@ -35,8 +39,9 @@ def on_runtimes(runtimes: list[Runtime], trial: Trial, done: Reshaped, indices: 
         return DECLINED * len(indices)
     onnx.checker.check_model(done.model, full_check=True)
     runs = [runtime.run(done.model, [trial.feeds[i] for i in indices]) for runtime in runtimes]
-    for result in (result for run in runs for result in run if isinstance(result, Refusal)):
-        print(f"  {trial.name}: {result.message[:300]}", file=sys.stderr)
+    for runtime, run in zip(runtimes, runs, strict=True):
+        for message in {result.message for result in run if isinstance(result, Refusal)}:
+            print(f"  {trial.name} on {runtime.name}: {message[:300]}", file=sys.stderr)
     return "".join(
         verdicts.worst(judge(trial, index, run[place]) for run in runs)
         for place, index in enumerate(indices)

@@ -118,6 +118,9 @@ void pf_bind(pf_solver *solver, pf_dim left, pf_dim right, bool broadcast)
     bool left_is_later = pf_dim_variable(left) > pf_dim_variable(right);
     pf_dim later = left_is_later ? left : right, earlier = left_is_later ? right : left;
     pf_quantity *hole = pf_quantity_of(solver->plan, later.term);
+    /* A constant with a batch of 1 can be stretched, and so forces nothing. */
+    if (pf_dim_is(earlier, 1))
+        return;
     if (!hole || !hole->is_hole || hole->is_bound || later.scale < 1 ||
         (hole->only_whole && !pf_dim_equal(later, hole->variable)) ||
         pf_dim_variable(earlier) == pf_dim_variable(later) ||

@@ -275,6 +275,9 @@ static void edit_target(regrouping *state, const pf_list *was)
             pf_fill_hole(solver, i, pf_guess(solver, size, "sizes of its input"));
         else if (solver->final)
             pf_quantity_at(solver, i, axis->traced)->filling = size;
+        const pf_quantity *hole = pf_quantity_of(solver->plan, size.term);
+        if (hole && hole->is_hole && !pf_parts_of(&solver->factors, size))
+            pf_remember_parts(solver, &solver->factors, size, &axis->factors);
         if (!was->items[i].term && was->items[i].offset != 0)
             pf_set_size(solver, i, size);
         now.items[i] = axis->flexible ? was->items[i] : size;
