@@ -47,18 +47,23 @@ static const char *reduce(const reducer *state, const char *op_type, const char 
     return node->output[0];
 }
 
+static const char *cells_of(const pf_lane *lane, const pf_taps_table *table)
+{
+    pf_patch *patch = &lane->draft->patch;
+    const pf_ints dims = {(const int64_t[]){table->count, table->taps}, 2};
+    return pf_patch_tensor(patch, pf_lane_role(lane, "cells"),
+                           pf_tensor_of_ints(patch->arena, PF_INT64, dims, table->cells));
+}
+
 static const char *gather_by_table(const reducer *state, const char *input,
                                    const pf_taps_table *table)
 {
     const pf_lane *lane = &state->lane;
     pf_patch *patch = &lane->draft->patch;
-    const int64_t dims[PF_MAX_AXES + 1] = {table->count, table->taps, 1, 1};
-    const char *cells = pf_patch_tensor(
-        patch, pf_lane_role(lane, "cells"),
-        pf_tensor_of_ints(patch->arena, PF_INT64, (pf_ints){dims, 2}, table->cells));
-    const char *gathered = pf_lane_gather(lane, "Gather", input, cells);
+    const char *gathered = pf_lane_gather(lane, "Gather", input, cells_of(lane, table));
     if (lane->draft->pool->intent.kind != PF_AVERAGE)
         return gathered;
+    const int64_t dims[PF_MAX_AXES + 1] = {table->count, table->taps, 1, 1};
     const pf_ints shape = {dims, 2 + pf_lane_trailing(lane)};
     const char *weights =
         pf_patch_tensor(patch, pf_lane_role(lane, "weights"),
@@ -111,7 +116,11 @@ static const char *pool_with_positions(reducer *state, const char *input, const 
 {
     pf_lane *lane = &state->lane;
     pf_draft *draft = lane->draft;
-    const char *cells = pf_compute_taps(lane, lane->dimension - 2, size).cells;
+    size_t axis = lane->dimension - 2;
+    pf_taps_table table;
+    const char *cells = pf_tabulate_taps(draft, axis, &table)
+                            ? cells_of(lane, &table)
+                            : pf_compute_taps(lane, axis, size).cells;
     const char *gathered = pf_lane_gather(lane, "Gather", input, cells);
     /* The record must be on a node that leads to both outputs. */
     if (!draft->marked)
@@ -149,7 +158,9 @@ static pf_stream pool_with_indices(reducer *state, pf_stream stream)
     positions at = {.stride = minus_one};
     for (size_t i = intent->rank + 2; i-- > outermost;) {
         lane->dimension = i;
-        const char *size = pf_lane_size(lane);
+        int64_t fixed = i >= 2 ? pf_draft_rely_on(lane->draft, i - 2) : PF_DYNAMIC;
+        const char *size =
+            fixed == PF_DYNAMIC ? pf_lane_size(lane) : pf_lane_number(lane, "size", fixed);
         if (i >= 2 && intent->axes[i - 2].adaptive > 0)
             stream.name = pool_with_positions(state, stream.name, size, &at);
         else
