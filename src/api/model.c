@@ -12,8 +12,10 @@ typedef struct endpoint {
     } kind;
     const char *name; /* the path, or what stands for it in messages */
     int fd;
-    const void *bytes;
+    const void *bytes; /* to load */
     size_t size;
+    void **saved_bytes;
+    size_t *saved_size;
 } endpoint;
 
 typedef struct transfer {
@@ -79,7 +81,10 @@ static bool save_guarded(void *context, pf_error *error)
     job->scratch = pf_arena_child(job->model->arena);
     if (job->other.kind == AT_PATH)
         return pf_model_save(job->model, job->scratch, job->other.name, error);
-    return pf_model_save_fd(job->model, job->scratch, job->other.fd, error);
+    if (job->other.kind == AT_DESCRIPTOR)
+        return pf_model_save_fd(job->model, job->scratch, job->other.fd, error);
+    return pf_model_save_bytes(job->model, job->scratch, job->other.saved_bytes,
+                               job->other.saved_size, error);
 }
 
 static poolfix_status save(poolfix_model *model, endpoint output, poolfix_error **error)
@@ -106,11 +111,9 @@ poolfix_status poolfix_model_save_fd(poolfix_model *model, int fd, poolfix_error
 poolfix_status poolfix_model_save_bytes(poolfix_model *model, void **bytes, size_t *size,
                                         poolfix_error **error)
 {
-    pf_error failure;
-    bool done = pf_model_save_bytes(model, bytes, size, &failure);
-    if (!done)
-        pf_error_prefix(&failure, "%s", model->name);
-    return pf_conclude(done, &failure, error);
+    endpoint output = {
+        .kind = IN_MEMORY, .name = "memory", .saved_bytes = bytes, .saved_size = size};
+    return save(model, output, error);
 }
 
 void poolfix_model_set_cancel(poolfix_model *model, bool (*cancelled)(void *context), void *context)

@@ -72,9 +72,8 @@ static bool fill(pf_model *model, const pf_data_file *file, pf_draft *draft, pf_
         return false;
     pf_system_reserve(draft->fd, contents.size);
     pf_arena *scratch = pf_arena_child(draft->arena);
-    pf_writer writer = pf_writer_to_fd(scratch, model, draft->fd, contents.size, false, error);
-    pf_writer_add(&writer, contents, true);
-    bool written = pf_writer_finish(&writer);
+    pf_writer writer = pf_writer_start(scratch, model, draft->fd, contents.size, false, error);
+    bool written = pf_writer_add(&writer, contents, true) && pf_writer_finish(&writer);
     pf_arena_free(scratch);
     if (!written)
         pf_error_prefix(error, "the data file %s", file->location);

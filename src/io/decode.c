@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "io/bounds.h"
 #include "io/cursor.h"
+#include "io/field.h"
 #include "io/source.h"
 
 enum {
@@ -28,7 +29,6 @@ typedef struct decoder {
 
 #define MALFORMED(state, ...) PF_FAIL((state)->error, POOLFIX_ERROR_MODEL, __VA_ARGS__)
 #define PAST_LIMIT(state, ...) PF_FAIL((state)->error, POOLFIX_ERROR_LIMIT, __VA_ARGS__)
-#define MEMBER(type, message, offset) ((type *)(void *)((char *)(message) + (offset)))
 
 static bool decode_fields(decoder *state, ProtobufCMessage *message, uint64_t end);
 
@@ -50,39 +50,24 @@ static void *make_room(decoder *state, void *items, size_t count, size_t size)
     return memcpy(allocate(state, count * 2, size), items, count * size);
 }
 
-static size_t value_size(const ProtobufCFieldDescriptor *field)
-{
-    switch (field->type) {
-    case PROTOBUF_C_TYPE_INT64:
-        return sizeof(int64_t);
-    case PROTOBUF_C_TYPE_STRING:
-    case PROTOBUF_C_TYPE_MESSAGE:
-        return sizeof(void *);
-    case PROTOBUF_C_TYPE_BYTES:
-        return sizeof(ProtobufCBinaryData);
-    default: /* int32, enum and float: ONNX uses no other type */
-        return sizeof(uint32_t);
-    }
-}
-
 /* Marks the field as present, and returns where its next value goes. */
 static void *claim(decoder *state, ProtobufCMessage *message, const ProtobufCFieldDescriptor *field)
 {
-    void *member = MEMBER(void, message, field->offset);
-    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
-        size_t *count = MEMBER(size_t, message, field->quantifier_offset);
-        size_t size = value_size(field);
+    void *member = PF_MEMBER(void, message, field->offset);
+    if (pf_field_is_repeated(field)) {
+        size_t *count = PF_MEMBER(size_t, message, field->quantifier_offset);
+        size_t size = pf_field_value_size(field);
         char **items = member;
         *items = make_room(state, *items, *count, size);
         return *items + (*count)++ * size;
     }
     if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) {
-        uint32_t *chosen = MEMBER(uint32_t, message, field->quantifier_offset);
+        uint32_t *chosen = PF_MEMBER(uint32_t, message, field->quantifier_offset);
         if (*chosen != field->id)
-            memset(member, 0, value_size(field));
+            memset(member, 0, pf_field_value_size(field));
         *chosen = field->id;
     } else if (field->quantifier_offset != 0) {
-        *MEMBER(protobuf_c_boolean, message, field->quantifier_offset) = true;
+        *PF_MEMBER(protobuf_c_boolean, message, field->quantifier_offset) = true;
     }
     return member;
 }
@@ -143,7 +128,7 @@ static bool decode_numbers(decoder *state, ProtobufCMessage *message,
         store_number(state, message, field, value->number);
         return true;
     }
-    if (value->wire_type != PF_WIRE_BYTES || field->label != PROTOBUF_C_LABEL_REPEATED)
+    if (value->wire_type != PF_WIRE_BYTES || !pf_field_is_repeated(field))
         return wrong_type(state, field);
     while (state->cursor.position < value->end) {
         uint64_t number;
@@ -266,8 +251,8 @@ static bool decode_submessage(decoder *state, ProtobufCMessage *message,
         return PAST_LIMIT(state, "the model is past the limit of %d nodes", PF_LIMIT_NODES);
 
     state->path[state->depth].field = field;
-    if (field->label == PROTOBUF_C_LABEL_REPEATED)
-        state->path[state->depth].index = *MEMBER(size_t, message, field->quantifier_offset) - 1;
+    if (pf_field_is_repeated(field))
+        state->path[state->depth].index = *PF_MEMBER(size_t, message, field->quantifier_offset) - 1;
     state->depth++;
     state->graph_depth += is_graph;
     if (!decode_fields(state, *child, value->end))
@@ -330,7 +315,7 @@ static void name_the_place(decoder *state)
     for (size_t i = 0; i < state->depth && i < STEPS_SHOWN; i++) {
         const ProtobufCFieldDescriptor *field = state->path[i].field;
         pf_text_format(&place, "%s%s", i == 0 ? ", in " : ".", field->name);
-        if (field->label == PROTOBUF_C_LABEL_REPEATED)
+        if (pf_field_is_repeated(field))
             pf_text_format(&place, "[%zu]", state->path[i].index);
     }
     pf_error_prefix(state->error, "%s%s", place.bytes, state->depth > STEPS_SHOWN ? "..." : "");

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "io/bounds.h"
 #include "io/carry.h"
+#include "io/encode.h"
 #include "io/path.h"
 #include "io/system.h"
 #include "io/writer.h"
@@ -20,75 +21,41 @@ enum {
 
 /* ---- Encoding ---- */
 
-typedef struct span_expander {
-    ProtobufCBuffer base;
-    pf_writer *writer;
-} span_expander;
+/* What is to be written, and how. */
+typedef struct contents {
+    pf_encoding encoding;
+    bool compress;
+} contents;
 
-/* protobuf-c hands over a payload's pointer and length, and never looks behind the pointer. */
-static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data)
-{
-    pf_writer *writer = ((span_expander *)buffer)->writer;
-    if (size < PF_SPAN_MIN_SIZE && size <= writer->capacity - writer->used) {
-        if (size > 0)
-            memcpy(writer->buffer + writer->used, data, size);
-        writer->used += size;
-        return;
-    }
-    pf_extent bytes = pf_source_payload(writer->model->source, data, size);
-    pf_writer_add(writer, bytes, bytes.memory != data);
-}
-
-/* Only a compressor cares which parts are weights. */
-static void copy_input(const pf_source *source, pf_writer *writer)
-{
-    uint64_t done = 0;
-    const pf_span_block *block = writer->compressor ? source->spans : NULL;
-    for (; block; block = block->next) {
-        for (const pf_span *span = block->spans; span < block->spans + block->count; span++) {
-            pf_writer_add(writer, pf_extent_slice(source->encoded, done, span->offset - done),
-                          false);
-            pf_writer_add(writer, pf_extent_slice(source->encoded, span->offset, span->size), true);
-            done = span->offset + span->size;
-        }
-    }
-    pf_writer_add(writer, pf_extent_slice(source->encoded, done, source->encoded.size - done),
-                  false);
-}
-
-static bool encode(const pf_model *model, pf_writer *writer)
-{
-    if (model->changed) {
-        span_expander buffer = {{append}, writer};
-        protobuf_c_message_pack_to_buffer(&model->proto->base, &buffer.base);
-    } else {
-        copy_input(model->source, writer);
-    }
-    return pf_writer_finish(writer) && pf_model_check_input(model, writer->error);
-}
-
-static bool measure(const pf_model *model, uint64_t *size, pf_error *error)
+static bool prepare(const pf_model *model, pf_arena *scratch, bool gzip, contents *file,
+                    pf_error *error)
 {
     if (model->abandoned)
         return PF_FAIL(error, POOLFIX_ERROR_USAGE,
                        "the model cannot be saved, since a command on it did not finish");
-    *size = model->changed ? protobuf_c_message_get_packed_size(&model->proto->base)
-                           : model->source->encoded.size;
-    if (*size > PF_LIMIT_FILE_BYTES)
-        return PF_FAIL(error, POOLFIX_ERROR_LIMIT,
-                       "the output would pass protobuf's limit of 2 GiB; export the model with "
-                       "its weights as external data");
-    return true;
+    const pf_source *source = model->source;
+    if (gzip && source->compressed && !model->changed) {
+        pf_piece *stored = PF_NEW(scratch, pf_piece);
+        stored->bytes = source->stored;
+        *file = (contents){{stored, source->stored.size}, false};
+        return true;
+    }
+    *file = (contents){pf_encode(model, gzip, scratch), gzip};
+    return file->encoding.size <= PF_LIMIT_FILE_BYTES ||
+           PF_FAIL(error, POOLFIX_ERROR_LIMIT,
+                   "the output would pass protobuf's limit of 2 GiB; export the model with its "
+                   "weights as external data");
 }
 
-static bool write_to(const pf_model *model, pf_arena *scratch, int fd, uint64_t size, bool gzip,
+static bool write_to(const pf_model *model, pf_arena *scratch, int fd, contents file,
                      pf_error *error)
 {
-    bool as_stored = gzip && model->source->compressed && !model->changed;
-    pf_writer writer = pf_writer_to_fd(scratch, model, fd, size, gzip && !as_stored, error);
-    if (!as_stored)
-        return encode(model, &writer);
-    pf_writer_add(&writer, model->source->stored, false);
+    pf_writer writer =
+        pf_writer_start(scratch, model, fd, file.encoding.size, file.compress, error);
+    for (const pf_piece *piece = file.encoding.first; piece; piece = piece->next) {
+        if (!pf_writer_add(&writer, piece->bytes, piece->weights))
+            return false;
+    }
     return pf_writer_finish(&writer) && pf_model_check_input(model, error);
 }
 
@@ -102,15 +69,18 @@ static bool is_input(const pf_model *model, const struct stat *status)
 static bool save_to_stream(pf_model *model, pf_arena *scratch, int fd, bool gzip, pf_error *error)
 {
     const pf_external *external = model->source->external;
-    if (external && external->folder)
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return PF_FAIL_ERRNO(error, "cannot write");
+    /* Nobody expects a whole model back from /dev/null. */
+    if (external && external->folder && !S_ISCHR(status.st_mode))
         return PF_FAIL(error, POOLFIX_ERROR_USAGE,
                        "the model has external data, which cannot go into a stream; "
                        "write it to a file");
-    struct stat status;
-    if (fstat(fd, &status) == 0 && is_input(model, &status))
+    if (is_input(model, &status))
         return PF_FAIL(error, POOLFIX_ERROR_USAGE, "the stream is the input file itself");
-    uint64_t size;
-    return measure(model, &size, error) && write_to(model, scratch, fd, size, gzip, error);
+    contents file;
+    return prepare(model, scratch, gzip, &file, error) && write_to(model, scratch, fd, file, error);
 }
 
 static bool ends_with(const char *string, const char *suffix)
@@ -145,8 +115,8 @@ static bool save_to_file(pf_model *model, pf_arena *scratch, const char *path,
     bool in_place = replaced && is_input(model, replaced);
     bool gzip = ends_with(path, ".gz") || (in_place && model->source->compressed);
     pf_cargo cargo = {.model = model, .arena = scratch};
-    uint64_t size;
-    if (!measure(model, &size, error))
+    contents file;
+    if (!prepare(model, scratch, gzip, &file, error))
         return false;
     if (in_place && !model->changed && pf_equal(path, model->source->path))
         return true;
@@ -156,10 +126,10 @@ static bool save_to_file(pf_model *model, pf_arena *scratch, const char *path,
     pf_draft *draft = pf_draft_open(scratch, target, replaced, error);
     if (!draft)
         return false;
-    if (!gzip)
-        pf_system_reserve(draft->fd, size);
+    if (!file.compress)
+        pf_system_reserve(draft->fd, file.encoding.size);
     /* The data goes first, so that a model that is there is always complete. */
-    return write_to(model, scratch, draft->fd, size, gzip, error) && pf_keep_going(model, error) &&
+    return write_to(model, scratch, draft->fd, file, error) && pf_keep_going(model, error) &&
            pf_cargo_publish(&cargo, error) && pf_draft_replace(draft, in_place, error);
 }
 
@@ -193,20 +163,26 @@ bool pf_model_save_fd(pf_model *model, pf_arena *scratch, int fd, pf_error *erro
     return save_to_stream(model, scratch, fd, false, error);
 }
 
-bool pf_model_save_bytes(pf_model *model, void **bytes, size_t *size, pf_error *error)
+bool pf_model_save_bytes(pf_model *model, pf_arena *scratch, void **bytes, size_t *size,
+                         pf_error *error)
 {
-    uint64_t needed;
-    if (!measure(model, &needed, error))
+    contents file;
+    if (!prepare(model, scratch, false, &file, error))
         return false;
-    uint8_t *memory = malloc((size_t)needed);
+    uint8_t *memory = malloc((size_t)file.encoding.size);
     if (!memory)
-        return PF_FAIL(error, POOLFIX_ERROR_MEMORY, "out of memory");
-    pf_writer writer = pf_writer_to_memory(model, memory, (size_t)needed, error);
-    if (!encode(model, &writer)) {
+        pf_arena_exhausted(scratch);
+    size_t filled = 0;
+    bool done = true;
+    for (const pf_piece *piece = file.encoding.first; done && piece; piece = piece->next) {
+        done = pf_extent_read(piece->bytes, 0, memory + filled, (size_t)piece->bytes.size, error);
+        filled += (size_t)piece->bytes.size;
+    }
+    if (!done || !pf_model_check_input(model, error)) {
         free(memory);
         return false;
     }
     *bytes = memory;
-    *size = (size_t)needed;
+    *size = filled;
     return true;
 }

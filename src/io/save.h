@@ -7,6 +7,7 @@
 bool pf_model_save(pf_model *model, pf_arena *scratch, const char *path, pf_error *error);
 bool pf_model_save_fd(pf_model *model, pf_arena *scratch, int fd, pf_error *error);
 /* The caller frees `*bytes`. */
-bool pf_model_save_bytes(pf_model *model, void **bytes, size_t *size, pf_error *error);
+bool pf_model_save_bytes(pf_model *model, pf_arena *scratch, void **bytes, size_t *size,
+                         pf_error *error);
 
 #endif

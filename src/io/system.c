@@ -17,7 +17,8 @@ size_t pf_system_copy(int from, uint64_t offset, int to, size_t size)
 
 void pf_system_reserve(int fd, uint64_t size)
 {
-    (void)fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
+    if (size >= 1 << 20)
+        (void)fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
 }
 
 int pf_system_open_unnamed(const char *folder, unsigned mode)

@@ -1,7 +1,5 @@
 #include "io/writer.h"
 
-#include <string.h>
-
 #include "io/system.h"
 
 enum {
@@ -17,7 +15,7 @@ bool pf_keep_going(const pf_model *model, pf_error *error)
     return true;
 }
 
-pf_writer pf_writer_to_fd(pf_arena *arena, const pf_model *model, int fd, uint64_t size, bool gzip,
+pf_writer pf_writer_start(pf_arena *arena, const pf_model *model, int fd, uint64_t size, bool gzip,
                           pf_error *error)
 {
     size_t capacity = size < BUFFER_SIZE ? (size_t)size + 1 : BUFFER_SIZE;
@@ -29,12 +27,6 @@ pf_writer pf_writer_to_fd(pf_arena *arena, const pf_model *model, int fd, uint64
         .capacity = capacity,
         .error = error,
     };
-}
-
-pf_writer pf_writer_to_memory(const pf_model *model, uint8_t *memory, size_t size, pf_error *error)
-{
-    return (pf_writer){
-        .model = model, .fd = -1, .buffer = memory, .capacity = size, .error = error};
 }
 
 static bool flush(pf_writer *writer, bool weights)
@@ -80,20 +72,14 @@ static bool add_bulk(pf_writer *writer, pf_extent bytes, bool weights)
     return add_through_buffer(writer, bytes, weights) && flush(writer, weights);
 }
 
-void pf_writer_add(pf_writer *writer, pf_extent bytes, bool weights)
+bool pf_writer_add(pf_writer *writer, pf_extent bytes, bool weights)
 {
-    if (writer->failed)
-        return;
-    if (bytes.size >= BULK_SIZE && writer->fd >= 0)
-        writer->failed = !add_bulk(writer, bytes, weights);
-    else
-        writer->failed = !add_through_buffer(writer, bytes, false);
+    return bytes.size >= BULK_SIZE ? add_bulk(writer, bytes, weights)
+                                   : add_through_buffer(writer, bytes, false);
 }
 
 bool pf_writer_finish(pf_writer *writer)
 {
-    if (writer->failed || writer->fd < 0)
-        return !writer->failed;
     return flush(writer, false) &&
            (!writer->compressor || pf_compressor_finish(writer->compressor, writer->error));
 }

@@ -22,6 +22,17 @@ static bool holds(saved_copy copy, const void *bytes, size_t size)
     return copy.size == size && memcmp(copy.bytes, bytes, size) == 0;
 }
 
+/* protobuf-c cannot read a span, so it is the judge only where there is none. */
+static bool packs_alike(const pf_model *model, saved_copy copy)
+{
+    if (model->source->spans)
+        return true;
+    uint8_t *packed = malloc(protobuf_c_message_get_packed_size(&model->proto->base));
+    bool alike = holds(copy, packed, protobuf_c_message_pack(&model->proto->base, packed));
+    free(packed);
+    return alike;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     pf_model *model = try_load(data, size);
@@ -36,6 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     model->changed = true;
     saved_copy first = save_and_load(model);
+    require(packs_alike(model, first), "the encoding is protobuf-c's");
     first.model->changed = true;
     saved_copy second = save_and_load(first.model);
     require(holds(second, first.bytes, first.size), "encoding again changes nothing");

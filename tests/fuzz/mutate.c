@@ -2,8 +2,7 @@
  * the loader. */
 #include "base/text.h"
 #include "fuzz.h"
-
-#define MEMBER(type, message, offset) ((type *)(void *)((char *)(message) + (offset)))
+#include "io/field.h"
 
 /* One value in the model. */
 typedef struct site {
@@ -25,42 +24,12 @@ static uint64_t below(mutator *state, uint64_t bound)
     return (state->random >> 33) % bound;
 }
 
-static size_t value_size(const ProtobufCFieldDescriptor *field)
-{
-    if (field->type == PROTOBUF_C_TYPE_BYTES)
-        return sizeof(ProtobufCBinaryData);
-    if (field->type == PROTOBUF_C_TYPE_STRING || field->type == PROTOBUF_C_TYPE_MESSAGE)
-        return sizeof(void *);
-    return field->type == PROTOBUF_C_TYPE_INT64 ? sizeof(int64_t) : sizeof(int32_t);
-}
-
-static bool is_repeated(const ProtobufCFieldDescriptor *field)
-{
-    return field->label == PROTOBUF_C_LABEL_REPEATED;
-}
-
-static size_t count_values(ProtobufCMessage *message, const ProtobufCFieldDescriptor *field)
-{
-    if (is_repeated(field))
-        return *MEMBER(size_t, message, field->quantifier_offset);
-    if (field->quantifier_offset == 0)
-        return *MEMBER(void *, message, field->offset) != NULL;
-    uint32_t mark = *MEMBER(uint32_t, message, field->quantifier_offset);
-    return field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF ? mark == field->id : mark != 0;
-}
-
-static char *first_value(ProtobufCMessage *message, const ProtobufCFieldDescriptor *field)
-{
-    return is_repeated(field) ? *MEMBER(char *, message, field->offset)
-                              : MEMBER(char, message, field->offset);
-}
-
 static void list_sites(mutator *state, ProtobufCMessage *message, size_t depth)
 {
     for (unsigned number = 0; number < message->descriptor->n_fields; number++) {
         const ProtobufCFieldDescriptor *field = &message->descriptor->fields[number];
-        for (size_t i = 0; i < count_values(message, field); i++) {
-            void *value = first_value(message, field) + i * value_size(field);
+        for (size_t i = 0; i < pf_field_count(message, field); i++) {
+            void *value = pf_field_value(message, field, i);
             PF_PUSH(state->model->arena, &state->sites, (site){message, field, value, depth});
             if (field->type == PROTOBUF_C_TYPE_MESSAGE)
                 list_sites(state, *(ProtobufCMessage **)value, depth + 1);
@@ -146,13 +115,13 @@ static void change_value(mutator *state, site at)
 
 static void remove_value(site at)
 {
-    size_t size = value_size(at.field);
-    if (is_repeated(at.field)) {
-        size_t *count = MEMBER(size_t, at.message, at.field->quantifier_offset);
-        char *last = first_value(at.message, at.field) + --*count * size;
+    size_t size = pf_field_value_size(at.field);
+    if (pf_field_is_repeated(at.field)) {
+        size_t *count = PF_MEMBER(size_t, at.message, at.field->quantifier_offset);
+        char *last = pf_field_value(at.message, at.field, --*count);
         memmove(at.value, (char *)at.value + size, (size_t)(last - (char *)at.value));
     } else if (at.field->quantifier_offset != 0) {
-        *MEMBER(uint32_t, at.message, at.field->quantifier_offset) = 0;
+        *PF_MEMBER(uint32_t, at.message, at.field->quantifier_offset) = 0;
     } else {
         *(void **)at.value = NULL;
     }
@@ -167,12 +136,12 @@ static void append_value(mutator *state, site at)
         site other = any_site(state);
         donor = other.field == at.field && other.depth == at.depth ? other : donor;
     }
-    size_t size = value_size(at.field);
-    size_t *count = MEMBER(size_t, at.message, at.field->quantifier_offset);
+    size_t size = pf_field_value_size(at.field);
+    size_t *count = PF_MEMBER(size_t, at.message, at.field->quantifier_offset);
     char *items = pf_alloc(state->model->arena, *count + 1, size);
-    memcpy(items, first_value(at.message, at.field), *count * size);
+    memcpy(items, pf_field_value(at.message, at.field, 0), *count * size);
     memcpy(items + (*count)++ * size, donor.value, size);
-    *MEMBER(char *, at.message, at.field->offset) = items;
+    *PF_MEMBER(char *, at.message, at.field->offset) = items;
 }
 
 static bool mutate_model(void *context, pf_error *error)
@@ -191,7 +160,7 @@ static bool mutate_model(void *context, pf_error *error)
     bool is_message = at.field->type == PROTOBUF_C_TYPE_MESSAGE;
     if (!is_message && below(state, 5) != 0)
         change_value(state, at);
-    else if (is_repeated(at.field) && below(state, 2))
+    else if (pf_field_is_repeated(at.field) && below(state, 2))
         append_value(state, at);
     else
         remove_value(at);
