@@ -1,7 +1,3 @@
-if cc.get_id() == 'clang'
-  subdir('fuzz')
-endif
-
 cmocka = dependency('cmocka', required: get_option('tests'))
 if not cmocka.found()
   subdir_done()
@@ -28,3 +24,4 @@ endforeach
 # For e2e/test_inference.py.
 executable('print_shapes', 'tools/print_shapes.c', dependencies: poolfix_dependency)
 subdir('fault')
+subdir('fuzz')

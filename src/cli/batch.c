@@ -67,9 +67,9 @@ static void report(batch *run, job *work)
 
     poolfix_error *error = NULL;
     if (run->rendering) {
+        const char *file = model_name(work->culprit ? work->culprit : work->input);
         poolfix_status status =
-            work->failure ? poolfix_renderer_add_failure(run->renderer, model_name(work->input),
-                                                         work->failure, &error)
+            work->failure ? poolfix_renderer_add_failure(run->renderer, file, work->failure, &error)
                           : poolfix_renderer_add(run->renderer, work->report,
                                                  work->written ? work->output : NULL, &error);
         run->rendering = succeeded(status, &error);

@@ -95,6 +95,8 @@ static poolfix_status run_command(job *work, const request *asked, poolfix_model
     poolfix_status status = load_model(asked->operands[0], &original, &work->failure);
     if (status == POOLFIX_OK)
         status = poolfix_verify(original, model, asked->options, &work->report, &work->failure);
+    else
+        work->culprit = asked->operands[0];
     poolfix_model_free(original);
     return status;
 }

@@ -8,6 +8,7 @@ typedef struct job {
     char *input;
     char *output;           /* NULL if nothing is to be written */
     poolfix_error *failure; /* may be set before the job runs */
+    const char *culprit;    /* the file that failed, if that is not `input` */
     poolfix_report *report;
     bool written;
     bool finished; /* belongs to the batch, under its lock */

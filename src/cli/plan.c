@@ -195,6 +195,8 @@ bool plan_make(plan *planned, const request *asked)
     free(state.root);
     if (ready && asked->output && planned->count != 1)
         return REFUSE("-o takes one model, not %zu; use --out-dir", planned->count);
+    if (ready && planned->count == 0 && !asked->given[FLAG_QUIET])
+        complain("%s: the list is empty, so there is nothing to do", model_name(asked->files_from));
     return ready && plan_resolve_overlaps(planned);
 }
 

@@ -115,13 +115,13 @@ def field(number, contents):
     return header(number, len(contents)) + contents
 
 
-def put_sparse(path, total_size):
-    """The broken model with a tensor of zeros that takes no disk space, at exactly this size."""
-    size = total_size - len(BROKEN) - 200
+def put_sparse(path, total_size, model=BROKEN):
+    """The model with a tensor of zeros that takes no disk space, at exactly this size."""
+    size = total_size - len(model) - 200
     tensor = onnx.TensorProto(name="ballast", data_type=onnx.TensorProto.UINT8, dims=[size])
     start = tensor.SerializeToString() + header(9, size)
     for number in (5, 7):
         start = header(number, len(start) + size) + start
     padding = field(6, b" " * (200 - len(start) - 3))
-    os.truncate(put(path, BROKEN + padding + start), total_size)
+    os.truncate(put(path, model + padding + start), total_size)
     return path

@@ -144,3 +144,12 @@ def test_sharding_with_gnu_parallel_as_documented():
     assert sorted(re.findall(rb"^(\d+) files", done.stdout, re.M)) == [b"2", b"4", b"4"]
     assert tree("fixed") == tree("models")
     assert Path("fixed/9/the model.onnx").read_bytes() == fixed()
+
+
+def test_an_empty_list_is_no_error_but_is_mentioned():
+    assert b"the list is empty" in run("check", "--files-from", "-", input=b"\r\n").stderr
+
+
+def test_verify_blames_the_file_that_failed():
+    done = run("verify", "absent.onnx", put("m.onnx"), "--format=json", expect=2)
+    assert json.loads(done.stdout)["failures"][0]["file"] == "absent.onnx"

@@ -1,6 +1,5 @@
 """An output is the old file or the new one, whole, and nothing is left beside it."""
 
-import contextlib
 import os
 import pty
 import signal
@@ -13,6 +12,7 @@ import pytest
 from on_disk import (
     BROKEN,
     PROGRAM,
+    broken_model,
     fixed,
     heavy_model,
     in_tmp_path,  # noqa: F401
@@ -24,8 +24,7 @@ from on_disk import (
     sound_model,
     tree,
 )
-
-on_linux = pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="a Linux feature")
+from onnx import TensorProto
 
 
 @pytest.mark.parametrize("destination", [["--in-place"], ["-o", "m.onnx"]])
@@ -81,24 +80,27 @@ def test_a_missing_folder_is_named():
 
 
 def start_slow_save():
-    """Returns once the program has a draft open. Compressing it takes seconds."""
+    """Returns once temporary files exist, as they do for many data files. Compressing the model
+    after them takes seconds."""
+    model = broken_model()
+    for index in range(8):
+        tensor = model.graph.initializer.add(name=f"t{index}", data_location=TensorProto.EXTERNAL)
+        tensor.external_data.add(key="location", value=str(put(f"{index}.bin", b"data")))
     put("out/m.onnx.gz", b"old")
-    command = [PROGRAM, "fix", put_sparse("m.onnx", 2**30), "-o", "out/m.onnx.gz"]
+    put_sparse("m.onnx", 2**30, model.SerializeToString())
+    command = [PROGRAM, "fix", "m.onnx", "-o", "out/m.onnx.gz"]
     process = subprocess.Popen(
         command,
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     while process.poll() is None:
-        with contextlib.suppress(OSError):
-            files = [os.readlink(fd) for fd in Path(f"/proc/{process.pid}/fd").iterdir()]
-            if any(name.startswith(os.path.realpath("out") + "/") for name in files):
-                return process
+        if len(os.listdir("out")) > 1:
+            return process
         time.sleep(0.002)
     pytest.fail("the program ended before it was seen writing")
 
 
-@on_linux
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_the_old_file(number):
     process = start_slow_save()
@@ -109,7 +111,6 @@ def test_a_signal_leaves_the_old_file(number):
     assert number == signal.SIGKILL or tree("out") == ["m.onnx.gz"]
 
 
-@on_linux
 def test_an_input_that_shrinks_is_an_error():
     process = start_slow_save()
     os.truncate("m.onnx", 5000)

@@ -1,14 +1,26 @@
-# scripts/fuzz builds these, with clang. The loader's target mutates bytes, as damage would.
-fuzzers = {
-  'fuzz_load': files('fuzz_load.c'),
-  'fuzz_fix': files('fuzz_fix.c', 'mutate.c'),
-}
-foreach name, sources : fuzzers
-  executable(
-    name,
-    sources,
+# The loader's target mutates bytes, as damage would.
+fuzzers = {'load': [], 'fix': ['mutate.c']}
+
+foreach name, mutator : fuzzers
+  target = 'fuzz_' + name + '.c'
+  replay = executable(
+    'replay_' + name,
+    target,
+    'replay.c',
     dependencies: poolfix_dependency,
-    link_args: '-fsanitize=fuzzer',
     build_by_default: false,
   )
+  test('replay_' + name, replay, workdir: meson.project_source_root(), timeout: 300)
+
+  # scripts/fuzz builds and runs these.
+  if cc.get_id() == 'clang'
+    executable(
+      'fuzz_' + name,
+      target,
+      mutator,
+      dependencies: poolfix_dependency,
+      link_args: '-fsanitize=fuzzer',
+      build_by_default: false,
+    )
+  endif
 endforeach
