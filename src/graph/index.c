@@ -50,7 +50,8 @@ static pf_value *resolve(pf_scope *scope, char *name)
     if (!value)
         return pf_scope_define(scope, name);
     pf_node *capturer = NULL;
-    for (pf_scope *inner = scope; inner != value->scope; inner = inner->owner->scope)
+    for (pf_scope *inner = scope; inner != value->scope && inner->owner;
+         inner = inner->owner->scope)
         capturer = inner->owner;
     if (capturer)
         PF_PUSH(scope->graph->arena, &capturer->captures, value);
@@ -120,7 +121,7 @@ static pf_value *add_output(pf_scope *scope, char *name)
 static void define_inputs(pf_scope *scope)
 {
     const Onnx__GraphProto *proto = scope->proto;
-    if (!proto) {
+    if (scope->function) {
         for (size_t i = 0; i < scope->function->n_input; i++)
             add_input(scope, scope->function->input[i]);
         return;

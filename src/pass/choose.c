@@ -223,7 +223,7 @@ static bool is_present_form(const chooser *state, const candidate *option)
 /* The targets that stand in the way of the first form that would do what was asked. */
 static pf_target_set find_objectors(const chooser *state, const pf_forecast *result)
 {
-    for (size_t i = 0; i < state->candidates.count; i++) {
+    for (size_t i = 0; state->candidates.items && i < state->candidates.count; i++) {
         const candidate *option = &state->candidates.items[i];
         bool would_do = wants_pad_family(state) ? option->form->family == PF_FAMILY_PAD
                                                 : (result->faulty & ~option->forecast.faulty) != 0;

@@ -32,7 +32,7 @@ static int32_t element_by_use(const pf_value *value)
         if (pf_value_element(value) != PF_UNDEFINED)
             return pf_value_element(value);
         const pf_node *user = value->users.count > 0 ? value->users.items[0] : NULL;
-        if (!is_one_of(user, keep_type) || pf_node_input(user, 0) != value)
+        if (!user || !is_one_of(user, keep_type) || pf_node_input(user, 0) != value)
             break;
         if (is_one_of(user, share_type) && pf_value_element(pf_node_input(user, 1)) != PF_UNDEFINED)
             return pf_value_element(pf_node_input(user, 1));

@@ -69,7 +69,7 @@ static bool same_operator(const matcher *state, const Onnx__NodeProto *drafted, 
     return true;
 }
 
-static bool bind(matcher *state, const char *name, pf_value *value)
+static bool bind_name(matcher *state, const char *name, pf_value *value)
 {
     void **slot = pf_map_slot(state->arena, &state->bound, name);
     if (!*slot)
@@ -86,7 +86,7 @@ static bool match_input(matcher *state, const char *name, pf_value *value)
         return same_tensor(state, constant, NULL, value);
     /* What the draft reads from the graph, such as a zero point, must be that very value. */
     bool is_from_graph = pf_scope_find(state->marked->scope, name) != NULL;
-    return is_from_graph ? pf_equal(name, value->name) : bind(state, name, value);
+    return is_from_graph ? pf_equal(name, value->name) : bind_name(state, name, value);
 }
 
 /* The graph's node for a drafted one, known from a value that one of its outputs is bound to. */
@@ -106,7 +106,7 @@ static bool match_node(matcher *state, const Onnx__NodeProto *drafted, pf_node *
         (drafted == state->draft->marked) != (node == state->marked))
         return false;
     for (size_t i = 0; i < drafted->n_output; i++)
-        if (!bind(state, drafted->output[i], node->outputs[i]))
+        if (!bind_name(state, drafted->output[i], node->outputs[i]))
             return false;
     for (size_t i = 0; i < drafted->n_input; i++)
         if (!match_input(state, drafted->input[i], node->inputs[i]))
@@ -121,9 +121,9 @@ static bool match_backwards(matcher *state, pf_value *output, pf_value *indices)
     const pf_draft *draft = state->draft;
     state->bound = (pf_map){0};
     state->nodes.count = 0;
-    bind(state, draft->pool->output->name, output);
+    bind_name(state, draft->pool->output->name, output);
     if (indices)
-        bind(state, draft->pool->indices->name, indices);
+        bind_name(state, draft->pool->indices->name, indices);
     for (size_t i = draft->patch.nodes.count; i-- > 0;) {
         const Onnx__NodeProto *drafted = draft->patch.nodes.items[i];
         pf_node *node = counterpart(state, drafted);
