@@ -41,19 +41,39 @@ static bool misleads(const pf_site *site)
             site->flaw == PF_FLAW_BAKED_SIZE);
 }
 
-static bool survey(review *state, pf_error *error)
+static bool any_unconfirmed(const pf_declarations *all)
+{
+    for (size_t i = 0; i < all->count; i++) {
+        const Onnx__TensorShapeProto *shape = pf_declared_shape(all->items[i].info);
+        int64_t size;
+        for (size_t axis = 0; axis < shape->n_dim; axis++)
+            if (pf_declared_size(shape->dim[axis], &size) &&
+                size != pf_value_size(all->items[i].value, axis))
+                return true;
+    }
+    return false;
+}
+
+static bool ceil_mode_remains(const pf_run *run)
+{
+    for (size_t i = 0; i < run->sites.count; i++) {
+        const pf_pool *pool = &run->sites.items[i]->pool;
+        if (run->sites.items[i]->origin != PF_ORIGIN_UNREADABLE && !pool->node->removed &&
+            pf_attribute_int(pool->node->proto, "ceil_mode", 0) && pf_has_extra_window(pool))
+            return true;
+    }
+    return false;
+}
+
+static void survey(review *state)
 {
     pf_run *run = state->run;
     pf_values pools = {0}, guesses = {0}, misleading = {0};
-    bool ceil_mode_remains = false;
     for (size_t i = 0; i < run->sites.count; i++) {
         const pf_site *site = run->sites.items[i];
         const pf_pool *pool = &site->pool;
         if (site->origin == PF_ORIGIN_UNREADABLE)
             continue;
-        ceil_mode_remains =
-            ceil_mode_remains || (!pool->node->removed && pf_has_extra_window(pool) &&
-                                  pf_attribute_int(pool->node->proto, "ceil_mode", 0));
         pf_value *outputs[] = {pool->output, pool->indices};
         for (size_t j = 0; j < PF_COUNT(outputs) && outputs[j]; j++) {
             PF_PUSH(run->arena, &pools, outputs[j]);
@@ -66,10 +86,6 @@ static bool survey(review *state, pf_error *error)
     state->after_pool = pf_mark_downstream(run->graph, &pools, NULL, run->arena);
     state->after_guess = pf_mark_downstream(run->graph, &guesses, is_confirmed, run->arena);
     state->suspect = pf_mark_downstream(run->graph, &misleading, is_confirmed, run->arena);
-    if (!ceil_mode_remains || !run->apply)
-        return true;
-    state->onnx = pf_onnx_types(run->graph, run->arena, error);
-    return state->onnx != NULL;
 }
 
 /* Where ONNX and PyTorch count differently, only a dynamic axis is right for both. */
@@ -144,9 +160,13 @@ bool pf_pass_declared_shapes(pf_run *run, pf_error *error)
     review state = {.run = run};
     if (run->sites.count == 0)
         return true;
-    if (!survey(&state, error))
-        return false;
     pf_declarations all = pf_all_declarations(run->graph, run->arena), wrong = {0};
+    bool disputed = run->apply && ceil_mode_remains(run);
+    if (!disputed && !any_unconfirmed(&all))
+        return true;
+    survey(&state);
+    if (disputed && !(state.onnx = pf_onnx_types(run->graph, run->arena, error)))
+        return false;
     for (size_t i = 0; i < all.count; i++)
         if (is_wrong(&state, &all.items[i]))
             PF_PUSH(run->arena, &wrong, all.items[i]);

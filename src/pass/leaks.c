@@ -4,7 +4,7 @@
 #include "recognise/fx.h"
 #include "shape/declare.h"
 
-static bool may_have_leaked(const pf_run *run)
+static bool miscounts_a_pool(const pf_run *run)
 {
     for (size_t i = 0; i < run->sites.count; i++) {
         const pf_site *site = run->sites.items[i];
@@ -17,7 +17,7 @@ static bool may_have_leaked(const pf_run *run)
 
 bool pf_pass_leaks(pf_run *run, pf_error *error)
 {
-    if (!may_have_leaked(run))
+    if (!miscounts_a_pool(run) || !pf_may_hold_leaks(run->graph, &run->sites))
         return true;
     const pf_task task = {run->graph, &run->sites, pf_kept_nodes(run, error), NULL};
     pf_plan *plan = task.kept ? pf_plan_repairs(&task, error) : NULL;

@@ -34,6 +34,18 @@ static bool has_computed_kernel(const pf_intent *intent, const int64_t *sizes)
            sizes[intent->rank - 1] / last->kernel == sizes[intent->rank - 2] / before->kernel;
 }
 
+bool pf_kernel_may_be_computed(const pf_site *site)
+{
+    const pf_intent *intent = &site->pool.intent;
+    for (size_t i = 0; !pf_intent_has_pads(intent) && i < intent->rank; i++) {
+        int64_t size = site->pool.operand.sizes[i], kernel = intent->axes[i].kernel;
+        if (size != PF_DYNAMIC &&
+            (kernel >= size || kernel != intent->axes[0].kernel || looks_adaptive(site)))
+            return true;
+    }
+    return false;
+}
+
 static bool make_adaptive(const pf_site *site, const int64_t *sizes, pf_intent *intent)
 {
     bool all_tile = true, any = false;

@@ -45,6 +45,51 @@ static const struct examination {
     {"Sub", pf_examine_arithmetic},
 };
 
+static pf_map index_examiners(pf_arena *arena)
+{
+    pf_map examiners = {0};
+    for (size_t i = 0; i < PF_COUNT(examinations); i++)
+        *pf_map_slot(arena, &examiners, examinations[i].op_type) = (void *)&examinations[i];
+    return examiners;
+}
+
+/* A single number or a table; one number for each channel holds no size. */
+static bool has_telling_constant(const pf_node *node)
+{
+    for (size_t i = 0; i < node->proto->n_input; i++) {
+        const pf_value *input = node->inputs[i];
+        if (!input || !input->type ||
+            (input->producer && !pf_node_is(input->producer, "Constant") && !input->type->items))
+            continue;
+        const pf_type *type = input->type;
+        if (type->count == 1 || (type->rank > 0 && !pf_dim_is(type->dims[type->rank - 1], 1)))
+            return true;
+    }
+    return false;
+}
+
+bool pf_may_hold_leaks(const pf_graph *graph, const pf_sites *sites)
+{
+    for (size_t i = 0; i < sites->count; i++)
+        if (sites->items[i]->origin != PF_ORIGIN_UNREADABLE &&
+            pf_kernel_may_be_computed(sites->items[i]))
+            return true;
+    const pf_map examiners = index_examiners(graph->arena);
+    for (size_t i = 0; i < graph->scopes.count; i++) {
+        PF_EACH_NODE(node, graph->scopes.items[i]) {
+            const struct examination *found =
+                pf_map_get(&examiners, pf_or_empty(node->proto->op_type));
+            if (!found || found->examine == pf_examine_conv || found->examine == pf_examine_flatten)
+                continue;
+            bool needs_constant =
+                found->examine == pf_examine_arithmetic || found->examine == pf_examine_concat;
+            if (!needs_constant || has_telling_constant(node))
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool is_kept(const pf_solver *solver, const pf_node *node)
 {
     return solver->task->kept && solver->task->kept[node->id];
@@ -296,9 +341,7 @@ static const pf_type *input_type(void *context, const pf_value *input)
 bool pf_run_round(pf_solver *solver, pf_error *error)
 {
     pf_graph *graph = solver->task->graph;
-    for (size_t i = 0; i < PF_COUNT(examinations); i++)
-        *pf_map_slot(solver->arena, &solver->examiners, examinations[i].op_type) =
-            (void *)&examinations[i];
+    solver->examiners = index_examiners(solver->arena);
     memset(solver->visits, 0, graph->node_count * sizeof *solver->visits);
     memset(solver->notes, 0, graph->value_count * sizeof *solver->notes);
     solver->factors = solver->summands = (pf_map){0};

@@ -75,6 +75,9 @@ typedef struct pf_task {
     const pf_requests *requests;
 } pf_task;
 
+/* A quick look that spares plain networks the search for leaks. */
+bool pf_may_hold_leaks(const pf_graph *graph, const pf_sites *sites);
+
 /* The plan lives in the graph's arena. NULL for an error. */
 pf_plan *pf_plan_repairs(const pf_task *task, pf_error *error);
 

@@ -121,6 +121,8 @@ pf_examiner pf_examine_pad, pf_examine_conv, pf_examine_conv_transpose; /* paddi
 pf_examiner pf_examine_pool;                                            /* kernels.c */
 pf_examiner pf_examine_arithmetic, pf_note_sums;                        /* scalars.c */
 
+/* kernels.c: false if the kernel is literal whatever size the exporter believed in. */
+bool pf_kernel_may_be_computed(const pf_site *site);
 /* padding.c: whether these are the pads that SAME_UPPER gives a window at this size. */
 bool pf_pads_are_same(const pf_axis *window, int64_t size);
 

@@ -89,7 +89,8 @@ bool *pf_mark_downstream(const pf_graph *graph, const pf_values *sources,
     search state = {.arena = arena,
                     .values = PF_NEW_ARRAY(arena, bool, graph->value_count),
                     .nodes = PF_NEW_ARRAY(arena, bool, graph->node_count)};
-    index_results(&state, graph);
+    if (sources->count > 0)
+        index_results(&state, graph);
     for (size_t i = 0; i < sources->count; i++)
         reach(&state, sources->items[i]);
     state.stops = stops;

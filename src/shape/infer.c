@@ -188,7 +188,9 @@ static bool prepare_scope(pf_inference *inference, pf_scope **scope, pf_error *e
 {
     pf_nodes *order = PF_NEW(inference->scratch, pf_nodes);
     *pf_map_slot_bytes(inference->scratch, &inference->orders, scope, sizeof *scope) = order;
-    each_value(inference, *scope, forget);
+    /* Only a function's body may go unvisited. */
+    if ((*scope)->root->function)
+        each_value(inference, *scope, forget);
     const Onnx__GraphProto *proto = (*scope)->proto;
     for (size_t i = 0; proto && i < proto->n_initializer; i++)
         type_initializer(inference,
