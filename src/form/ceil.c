@@ -4,7 +4,6 @@
 
 enum {
     OPSET_WITH_CEIL_MODE = 10,
-    OPSET_WITH_PYTORCHS_RULE = 22,
 };
 
 static bool write_ceil(pf_draft *draft)
@@ -13,9 +12,8 @@ static bool write_ceil(pf_draft *draft)
     if (!pf_draft_strided(draft, &meant) || !meant.ceil_mode || meant.divisor != 0 ||
         draft->opset < OPSET_WITH_CEIL_MODE)
         return false;
-    /* Before that opset, ONNX keeps a last window that starts past the input. */
-    for (size_t i = 0; draft->opset < OPSET_WITH_PYTORCHS_RULE && i < meant.rank; i++)
-        if (meant.axes[i].pad_end + meant.axes[i].stride > pf_axis_span(&meant.axes[i]))
+    for (size_t i = 0; draft->opset < PF_OPSET_WITH_PYTORCHS_RULE && i < meant.rank; i++)
+        if (pf_axis_can_drop_window(&meant.axes[i]))
             return false;
     meant.count_include_pad = meant.count_include_pad && pf_intent_has_pads(&meant);
     return pf_draft_finish(draft, pf_draft_pool(draft, pf_draft_input(draft), &meant));

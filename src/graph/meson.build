@@ -1,6 +1,7 @@
 library_sources += files(
   'apply.c',
   'attribute.c',
+  'call.c',
   'clone.c',
   'commit.c',
   'constant.c',

@@ -1,5 +1,6 @@
 #include "opset/bind.h"
 
+#include "graph/call.h"
 #include "graph/clone.h"
 #include "opset/step.h"
 
@@ -84,29 +85,6 @@ static void find_generics(binder *state, int64_t opset)
         add_need(state, state->needs.items[i]);
 }
 
-/* The call's value, else the function's default, else NULL. */
-static Onnx__AttributeProto *value_of(const Onnx__NodeProto *call,
-                                      const Onnx__FunctionProto *function, const char *name)
-{
-    Onnx__AttributeProto *given = pf_attribute_find(call, name);
-    if (given && !pf_attribute_is_reference(given))
-        return given;
-    for (size_t i = 0; i < function->n_attribute_proto; i++)
-        if (pf_equal(function->attribute_proto[i]->name, name))
-            return function->attribute_proto[i];
-    return NULL;
-}
-
-static void add_to_key(pf_text *key, const Onnx__AttributeProto *value)
-{
-    size_t size = value ? onnx__attribute_proto__get_packed_size(value) : 0;
-    uint8_t *packed = pf_alloc(key->arena, size, 1);
-    if (value)
-        onnx__attribute_proto__pack(value, packed);
-    pf_text_format(key, " %zu:", size);
-    pf_text_add_bytes(key, (const char *)packed, size);
-}
-
 static char *name_copy(binder *state, generic *source)
 {
     char *name = source->scope->function->name;
@@ -128,9 +106,9 @@ static char *instantiate(binder *state, generic *source, const Onnx__NodeProto *
     pf_text key = {.arena = state->arena};
     pf_text_format(&key, "%p", (void *)source);
     for (size_t i = 0; i < source->names.count; i++) {
-        Onnx__AttributeProto *value = value_of(call, original, source->names.items[i]);
+        Onnx__AttributeProto *value = pf_call_argument(call, original, source->names.items[i]);
         *pf_map_slot(state->arena, &made->values, source->names.items[i]) = value;
-        add_to_key(&key, value);
+        pf_call_add_to_key(&key, value);
     }
     instance **known =
         (instance **)pf_map_slot_bytes(state->arena, &state->by_values, key.bytes, key.length);

@@ -2,10 +2,6 @@
 
 #include "prove/prove.h"
 
-enum {
-    OPSET_WITH_PYTORCHS_RULE = 22
-};
-
 typedef struct candidate {
     const pf_form *form;
     pf_draft *draft;
@@ -58,17 +54,21 @@ bool pf_site_has_ceil_mode(const pf_site *site)
     return pf_attribute_int(site->pool.node->proto, "ceil_mode", 0) != 0;
 }
 
-/* ONNX's checker then rejects the right shape, however well the targets cope. */
-static bool onnx_infers_another_shape(const pf_site *site)
+/* ONNX's checker then rejects the right shape, however well the targets cope. On a dynamic axis
+ * that shows only once a size is set, and only the opset19 strategy promises to agree there too. */
+static bool onnx_infers_another_shape(const chooser *state)
 {
-    const pf_pool *pool = &site->pool;
-    if (!pf_site_has_ceil_mode(site) || pool->node->scope->opset >= OPSET_WITH_PYTORCHS_RULE ||
+    const pf_pool *pool = &state->site->pool;
+    if (!pf_site_has_ceil_mode(state->site) ||
+        pool->node->scope->opset >= PF_OPSET_WITH_PYTORCHS_RULE ||
         pf_intent_pads_same(&pool->intent))
         return false;
+    bool at_any_size = state->run->options->strategy == POOLFIX_STRATEGY_OPSET19;
     for (size_t i = 0; i < pool->intent.rank; i++) {
+        const pf_axis *axis = &pool->intent.axes[i];
         int64_t size = pool->operand.sizes[i];
-        if (size != PF_DYNAMIC &&
-            pf_overhang(&pool->intent, i, size) < pool->intent.axes[i].pad_end)
+        if (size == PF_DYNAMIC ? at_any_size && pf_axis_can_drop_window(axis)
+                               : pf_overhang(&pool->intent, i, size) < axis->pad_end)
             return true;
     }
     return false;
@@ -83,7 +83,7 @@ static bool wants_pad_family(const chooser *state)
 static motive motive_for(const chooser *state)
 {
     const pf_site *site = state->site;
-    if (site->flaw != PF_FLAW_NONE || onnx_infers_another_shape(site))
+    if (site->flaw != PF_FLAW_NONE || onnx_infers_another_shape(state))
         return REPLACE;
     if (wants_pad_family(state) && (!site->form || site->form->family != PF_FAMILY_PAD))
         return REPLACE;

@@ -1,5 +1,6 @@
 #include "pass/specialise.h"
 
+#include "graph/call.h"
 #include "graph/clone.h"
 #include "pool/operator.h"
 #include "shape/infer.h"
@@ -68,16 +69,6 @@ static void survey(specialiser *state)
     }
 }
 
-static const Onnx__AttributeProto *argument_for(const char *name, const Onnx__NodeProto *call,
-                                                const Onnx__FunctionProto *function)
-{
-    const Onnx__AttributeProto *given = pf_attribute_find(call, name);
-    for (size_t i = 0; !given && i < function->n_attribute_proto; i++)
-        if (pf_equal(function->attribute_proto[i]->name, name))
-            given = function->attribute_proto[i];
-    return given;
-}
-
 static void bind_nodes(pf_arena *arena, Onnx__NodeProto **nodes, size_t count,
                        const Onnx__NodeProto *call, const Onnx__FunctionProto *function)
 {
@@ -87,7 +78,7 @@ static void bind_nodes(pf_arena *arena, Onnx__NodeProto **nodes, size_t count,
             Onnx__AttributeProto *attribute = nodes[i]->attribute[j];
             if (pf_attribute_is_reference(attribute)) {
                 const Onnx__AttributeProto *given =
-                    argument_for(attribute->ref_attr_name, call, function);
+                    pf_call_argument(call, function, attribute->ref_attr_name);
                 if (!given)
                     continue;
                 char *name = attribute->name;
@@ -130,20 +121,8 @@ static pf_text signature_of(const pf_node *call, pf_arena *arena)
     pf_text_add(&signature, "(");
     for (size_t i = 0; i < call->proto->n_input; i++)
         pf_text_format(&signature, "%d,", (int)pf_value_element(call->inputs[i]));
-    for (size_t i = 0; i < call->proto->n_attribute; i++) {
-        const Onnx__AttributeProto *attribute = call->proto->attribute[i];
-        bool is_simple = !attribute->t && !attribute->sparse_tensor && !attribute->tp &&
-                         attribute->n_tensors + attribute->n_strings + attribute->n_floats +
-                                 attribute->n_sparse_tensors + attribute->n_type_protos ==
-                             0;
-        pf_text_format(&signature, "%s=%zu:%a:%zu:", pf_or_empty(attribute->name),
-                       is_simple ? 0 : call->id + 1, attribute->f, attribute->s.len);
-        pf_text_add_bytes(&signature, (const char *)attribute->s.data, attribute->s.len);
-        pf_text_add_ints(&signature, &attribute->i, 1, "");
-        pf_text_add(&signature, "[");
-        pf_text_add_ints(&signature, attribute->ints, attribute->n_ints, ",");
-        pf_text_add(&signature, "]");
-    }
+    for (size_t i = 0; i < call->proto->n_attribute; i++)
+        pf_call_add_to_key(&signature, call->proto->attribute[i]);
     return signature;
 }
 

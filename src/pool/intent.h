@@ -8,7 +8,8 @@
 
 enum {
     PF_MAX_AXES = 3,
-    PF_DYNAMIC = -1, /* in the place of a size */
+    PF_DYNAMIC = -1,                  /* in the place of a size */
+    PF_OPSET_WITH_PYTORCHS_RULE = 22, /* before it, ONNX drops no window */
 };
 
 /* Within these bounds no window arithmetic overflows. Readers refuse what lies beyond them. */
@@ -63,6 +64,12 @@ typedef struct pf_window {
 static inline int64_t pf_axis_span(const pf_axis *axis)
 {
     return axis->dilation * (axis->kernel - 1) + 1;
+}
+
+/* Whether, with ceil_mode, there is a size at which the last window starts past the input. */
+static inline bool pf_axis_can_drop_window(const pf_axis *axis)
+{
+    return axis->pad_end + axis->stride > pf_axis_span(axis);
 }
 
 static inline bool pf_intent_pads_same(const pf_intent *intent)

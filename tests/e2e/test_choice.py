@@ -2,7 +2,7 @@
 
 import pytest
 from on_disk import in_tmp_path, put, refusal, tree  # noqa: F401
-from onnx import helper
+from onnx import helper, shape_inference
 from support import (
     as_bytes,
     assert_right,
@@ -156,3 +156,10 @@ def test_a_broken_graph_is_refused(node, cause):
     model = pool_model("MaxPool")
     model.graph.node.append(node)
     assert cause in refusal("check", put("bad.onnx", model))
+
+
+def test_opset19_agrees_with_onnxs_inference_at_every_size():
+    model = pool_model("AveragePool", (1, 2, "H", "W"), kernel=2, count_include_pad=1)
+    model = resized(fix(model, "--strategy", "opset19"), 5, 6)
+    dims = shape_inference.infer_shapes(model).graph.output[0].type.tensor_type.shape.dim
+    assert [dim.dim_value for dim in dims] == [1, 2, 3, 4]
