@@ -4,6 +4,10 @@
 
 #include "prove/evaluator.h"
 
+enum {
+    MAX_NESTING = 256 /* keeps within a thread's small stack */
+};
+
 const char *pf_box_name(const pf_box *box, size_t rank, pf_arena *arena)
 {
     pf_text text = {.arena = arena};
@@ -54,7 +58,12 @@ bool pf_collect(pf_evaluator *evaluator, const pf_step *step, const pf_request *
     if (step->uniform)
         return pf_collect_number(request, pf_box_cells(&request->box, step->rank), step->value,
                                  tally);
-    return pf_spend(evaluator, 1) && step->rule->collect(evaluator, step, request, tally);
+    if (evaluator->nesting >= MAX_NESTING)
+        return pf_give_up(evaluator, step->node, "lies too deep among the nodes");
+    evaluator->nesting++;
+    bool done = pf_spend(evaluator, 1) && step->rule->collect(evaluator, step, request, tally);
+    evaluator->nesting--;
+    return done;
 }
 
 bool pf_collect_each(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,

@@ -282,7 +282,7 @@ bool pf_compare_cell(pf_comparison *comparison, const pf_box *cell)
                 0};
     bool empty = pf_box_cells(&at.defined.window, at.rank) == 0;
     if (at.defined.divisor == 0)
-        return true; /* an average of no cells is undefined */
+        return pf_spend(evaluator, 1); /* an average of no cells is undefined */
     at.weight = 1 / at.defined.divisor;
 
     pf_tally fresh = pf_tally_start(definition->intent->kind, definition->intent->p, false);

@@ -154,7 +154,8 @@ struct pf_evaluator {
 
     bool met_constant;                 /* a constant has entered a cell, which is then no product */
     const Onnx__NodeProto *overpadded; /* a pool with a pad as large as its window */
-    int64_t fuel;
+    int64_t fuel;                      /* the work that is still allowed */
+    int nesting;
     const pf_dim *size_read; /* the last that a Shape gave out */
     size_t size_reads, size_uses;
 

@@ -212,6 +212,8 @@ static bool classify(pf_evaluator *evaluator, pf_step *step)
 static bool shape_cellwise(pf_evaluator *evaluator, pf_step *step)
 {
     operation op = step->rule->variant;
+    if (step->input_count > operand_count(step))
+        return pf_refute(evaluator, step->node, "has too many inputs");
     const pf_step *typed = step->inputs[op == WHERE];
     step->element = op >= LESS ? PF_BOOL : typed->element;
     for (size_t i = 1; i < operand_count(step); i++) {
@@ -241,6 +243,8 @@ static bool shape_clip(pf_evaluator *evaluator, pf_step *step)
 /* Whether `to` holds every value of `from`. */
 static bool widens(int32_t from, int32_t to)
 {
+    if (!from) /* unknown */
+        return !to || to == PF_DOUBLE;
     return from == to ||
            (pf_element_size(to) > pf_element_size(from) &&
             (pf_element_is_real(to) || to == PF_INT16 || to == PF_INT32 || to == PF_INT64) &&
@@ -254,8 +258,8 @@ static bool shape_cast(pf_evaluator *evaluator, pf_step *step)
         like ? like->element : (int32_t)pf_attribute_int(step->node, "to", operand->element);
     /* The pool's own type is as exact as its result has to be. */
     int32_t own = evaluator->input->element;
-    if (operand->symbolic && (!own || !step->element || widens(own, step->element) ||
-                              widens(operand->element, step->element)))
+    if (operand->symbolic &&
+        (widens(own, step->element) || widens(operand->element, step->element)))
         return true;
     return classify(evaluator, step);
 }

@@ -2,7 +2,7 @@
 #include "prove/evaluator.h"
 
 enum {
-    MAX_DEPTH = 160, /* bounds the recursion, here and in pf_collect */
+    MAX_DEPTH = 160, /* bounds the recursion */
     MAX_CONSTANT_CELLS = 1 << 26,
     FUEL = 12 * 1000 * 1000,
 };

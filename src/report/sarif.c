@@ -21,7 +21,9 @@ static void add_rules(pf_json rules)
 static void start(pf_renderer *renderer)
 {
     pf_json root = pf_json_root(renderer);
-    pf_json_string(root, "$schema", "https://json.schemastore.org/sarif-2.1.0.json");
+    pf_json_string(root, "$schema",
+                   "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/"
+                   "sarif-schema-2.1.0.json");
     pf_json_string(root, "version", "2.1.0");
     pf_json run = pf_json_object(pf_json_array(root, "runs"), NULL);
     pf_json driver = pf_json_object(pf_json_object(run, "tool"), "driver");
