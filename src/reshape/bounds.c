@@ -219,9 +219,17 @@ void pf_examine_gather(pf_solver *solver, pf_step *step)
 
 void pf_examine_index_table(pf_solver *solver, pf_step *step)
 {
-    if (solver->final && !solver->leaks && pf_is_constant_input(solver, 1) &&
-        pf_type_changes(solver, pf_in(step, 0)))
-        refuse_indices(solver, step);
+    const pf_type *data = pf_in(step, 0), *indices = pf_in(step, 1);
+    if (!solver->final || solver->leaks || !pf_is_constant_input(solver, 1))
+        return;
+    /* An index of GatherND or ScatterND stands for all of the axes that it does not reach. */
+    size_t indexed = data->rank;
+    if (strstr(step->proto->op_type, "ND") && indices->rank > 0)
+        indexed = (size_t)pf_traced(indices->dims[indices->rank - 1]) +
+                  (size_t)pf_attribute_int(step->proto, "batch_dims", 0);
+    for (size_t axis = 0; axis < data->rank && axis < indexed; axis++)
+        if (pf_changes(solver, data->dims[axis]))
+            refuse_indices(solver, step);
 }
 
 /* Detectors ask for min(limit, boxes). Where that was all the boxes, the limit is lost. */

@@ -9,20 +9,20 @@ static bool tiles(const pf_axis *axis, int64_t size)
            (axis->kernel == size || (axis->kernel == axis->stride && size % axis->kernel == 0));
 }
 
-static bool says_adaptive(const char *text)
-{
-    return text && (strstr(text, "adaptive_avg_pool") || strstr(text, "adaptive_max_pool"));
-}
-
-/* TorchScript writes ceil_mode on every pool but those that it makes of adaptive ones. */
+/* TorchScript writes ceil_mode on every pool but those that it makes of adaptive ones. Dynamo's
+ * are recognised by their metadata. */
 static bool looks_adaptive(const pf_site *site)
 {
     const pf_node *node = site->pool.node;
-    const char *telling = node->scope->opset >= 10 ? "ceil_mode" : "pads";
-    return site->origin == PF_ORIGIN_PLAIN && !pf_fx_call(node) &&
-           site->pool.intent.kind != PF_LP &&
-           pf_equal(node->scope->graph->model->proto->producer_name, "pytorch") &&
-           !pf_attribute_find(node->proto, telling);
+    const Onnx__ModelProto *model = node->scope->graph->model->proto;
+    pf_kind kind = site->pool.intent.kind;
+    if (site->origin != PF_ORIGIN_PLAIN || pf_fx_call(node) || kind == PF_LP ||
+        !pf_equal(model->producer_name, "pytorch") || !*pf_or_empty(model->producer_version) ||
+        pf_attribute_find(node->proto, "ceil_mode"))
+        return false;
+    return kind == PF_AVERAGE
+               ? !pf_attribute_find(node->proto, "pads")
+               : node->scope->opset >= 10 && !pf_attribute_find(node->proto, "dilations");
 }
 
 /* As in avg_pool2d(x, (h // 2, w // 2)): a kernel that is not square, and an output that is. */
@@ -48,14 +48,17 @@ bool pf_kernel_may_be_computed(const pf_site *site)
 
 static bool make_adaptive(const pf_site *site, const int64_t *sizes, pf_intent *intent)
 {
-    bool all_tile = true, any = false;
-    for (size_t i = 0; i < intent->rank; i++)
+    bool all_tile = true, any = false, pools_some = false;
+    for (size_t i = 0; i < intent->rank; i++) {
         all_tile = all_tile && tiles(&intent->axes[i], sizes[i]);
-    bool all = all_tile && (says_adaptive(pf_fx_call(site->pool.node)) || looks_adaptive(site) ||
-                            has_computed_kernel(intent, sizes));
+        pools_some = pools_some || intent->axes[i].kernel > 1;
+    }
+    bool all = all_tile && (looks_adaptive(site) || has_computed_kernel(intent, sizes));
     for (size_t i = 0; i < intent->rank; i++) {
         pf_axis *axis = &intent->axes[i];
-        if (!all && !(tiles(axis, sizes[i]) && axis->kernel == sizes[i] && sizes[i] > 1))
+        /* Beside an axis that is pooled, a kernel of 1 is PyTorch's None. */
+        if (all ? axis->kernel == 1 && pools_some
+                : !tiles(axis, sizes[i]) || axis->kernel != sizes[i] || sizes[i] == 1)
             continue;
         *axis =
             (pf_axis){.kernel = 1, .stride = 1, .dilation = 1, .adaptive = sizes[i] / axis->kernel};
@@ -133,8 +136,7 @@ void pf_examine_pool(pf_solver *solver, pf_step *step)
     meant.output->pool = pf_copy(solver->arena, &meant, 1, sizeof meant);
     if (meant.indices)
         meant.indices->pool = meant.output->pool;
-    if (!says_adaptive(pf_fx_call(step->node)))
-        pf_guess(solver, changing, uneven ? "SAME padding" : "a share of its input");
+    pf_guess(solver, changing, uneven ? "SAME padding" : "the kernel of an adaptive pool");
     solver->turn.reported = true;
     solver->turn.repair.problem = problem;
     solver->turn.repair.site = site;

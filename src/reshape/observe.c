@@ -58,7 +58,7 @@ static bool has_telling_constant(const pf_node *node)
 {
     for (size_t i = 0; i < node->proto->n_input; i++) {
         const pf_value *input = node->inputs[i];
-        if (!input || !input->type ||
+        if (!input || !input->type || (input->is_input && !input->initializer) ||
             (input->producer && !pf_node_is(input->producer, "Constant") && !input->type->items))
             continue;
         const pf_type *type = input->type;

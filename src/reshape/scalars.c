@@ -126,6 +126,30 @@ static bool take_area(pf_solver *solver, const number *given, const pf_type *typ
     return false;
 }
 
+/* Such as the number of tokens. A product is telling; a single side may match by chance. */
+static bool take_own_size(pf_solver *solver, const number *given, const pf_type *type)
+{
+    if (given->value < SMALLEST_TELLING_AREA || given->value == BRIGHTEST_PIXEL)
+        return false;
+    for (size_t axis = type->rank; axis-- > 0;)
+        if (pf_dim_factors(type->dims[axis]).count > 1 &&
+            take_if_equal(solver, given, type->dims[axis], "a size of the other operand"))
+            return true;
+    return false;
+}
+
+/* Any other size that it equals makes it doubtful, but no more. */
+static void doubt_coincidence(pf_solver *solver, const number *given, const pf_type *type)
+{
+    pf_dim size = pf_number(0);
+    for (size_t axis = 0; given->value >= SMALLEST_TELLING_SIDE && axis < type->rank; axis++)
+        if (type->dims[axis].term && pf_traced(type->dims[axis]) == given->value)
+            size = type->dims[axis];
+    if (given->value != BRIGHTEST_PIXEL)
+        pf_guess_literal(solver, size, "the operand %s%" PRId64, given->reciprocal ? "1/" : "",
+                         given->value);
+}
+
 /* How many different sides of the inputs had this length, or one more. `side` is one of them. */
 static size_t find_sides(pf_solver *solver, int64_t length, pf_dim *side)
 {
@@ -145,7 +169,7 @@ static size_t find_sides(pf_solver *solver, int64_t length, pf_dim *side)
     return length == BRIGHTEST_PIXEL ? 0 : found;
 }
 
-static void take_side(pf_solver *solver, const number *given, const pf_value *data)
+static bool take_side(pf_solver *solver, const number *given, const pf_value *data)
 {
     pf_dim side;
     size_t sides = find_sides(solver, given->value, &side);
@@ -156,6 +180,7 @@ static void take_side(pf_solver *solver, const number *given, const pf_value *da
     else if (sides > 0)
         pf_guess_literal(solver, side, "the operand %s%" PRId64, given->reciprocal ? "1/" : "",
                          given->value);
+    return sides > 0;
 }
 
 /* Such as [w, h, w, h], by which boxes are scaled. */
@@ -187,9 +212,43 @@ static void check_root(pf_solver *solver, const pf_step *step, size_t slot, cons
     double value = pf_item_real(type->element, type->items[0]);
     const double derived[] = {sqrt(cells), 1 / sqrt(cells), cells / (cells - 1)};
     for (size_t i = 0; i < PF_COUNT(derived); i++)
-        if (fabs(value - derived[i]) <= 2e-7 * derived[i] && !solver->leaks)
+        if (fabs(value - derived[i]) <= 2e-7 * derived[i])
             pf_guess_literal(solver, notes->summed,
                              "the operand %g, which could be made from a size,", value);
+}
+
+static bool take_count(pf_solver *solver, const number *given, const pf_value *data)
+{
+    if (take_count_of_sum(solver, given, &solver->notes[data->id]) ||
+        take_area(solver, given, data->type) || take_own_size(solver, given, data->type))
+        return true;
+    for (size_t i = 0; given->value > BRIGHTEST_PIXEL + 1 && i < solver->inputs.count; i++)
+        if (take_area(solver, given, solver->inputs.items[i]->type))
+            return true;
+    return false;
+}
+
+static void examine_operand(pf_solver *solver, const pf_step *step, const pf_value *data,
+                            size_t slot)
+{
+    bool scales = pf_node_is(step->node, "Mul") || pf_node_is(step->node, "Div");
+    bool indexes = !pf_element_is_real(data->type->element) && !pf_node_is(step->node, "Clip");
+    number given;
+    pf_dim size;
+    bool whole = read_number(step, slot, &given);
+    if ((whole && scales && take_count(solver, &given, data)) || solver->leaks)
+        return;
+    if (pf_in(step, slot)->count > 1)
+        check_list_of_sides(solver, step, slot);
+    if (scales)
+        check_root(solver, step, slot, &solver->notes[data->id]);
+    if (!whole)
+        return;
+    /* A flat index is taken apart by the width, which is the last axis. */
+    if (indexes && pf_find_size(solver, given.value, 3, 4, &size))
+        take_if_equal(solver, &given, size, "the width of a tensor");
+    else if (!take_side(solver, &given, data) && scales)
+        doubt_coincidence(solver, &given, data->type);
 }
 
 void pf_examine_arithmetic(pf_solver *solver, pf_step *step)
@@ -197,29 +256,10 @@ void pf_examine_arithmetic(pf_solver *solver, pf_step *step)
     size_t data_slot = pf_is_constant_input(solver, 0) ? 1 : 0;
     const pf_value *data = pf_node_input(step->node, data_slot);
     const pf_type *type = pf_in(step, data_slot);
-    if (!solver->final || !data || !solver->from_input[data->id] ||
+    if (!solver->final || !data || !data->type || !solver->from_input[data->id] ||
         (type->items && !pf_element_is_real(type->element)))
         return;
-    bool scales = pf_node_is(step->node, "Mul") || pf_node_is(step->node, "Div");
-    bool counts = !pf_element_is_real(type->element) && !pf_node_is(step->node, "Clip");
-    const pf_notes *notes = &solver->notes[data->id];
-    for (size_t slot = 0; slot < step->proto->n_input && slot < PF_LIST_SLOTS; slot++) {
-        number given;
-        pf_dim size;
-        if (slot == data_slot || !pf_is_constant_input(solver, slot))
-            continue;
-        if (pf_in(step, slot)->count > 1 && !solver->leaks)
-            check_list_of_sides(solver, step, slot);
-        bool whole = read_number(step, slot, &given);
-        if (whole && scales &&
-            (take_count_of_sum(solver, &given, notes) || take_area(solver, &given, type)))
-            continue;
-        if (scales)
-            check_root(solver, step, slot, notes);
-        /* A flat index is taken apart by the width, which is the last axis. */
-        if (whole && counts && !solver->leaks && pf_find_size(solver, given.value, 3, 4, &size))
-            take_if_equal(solver, &given, size, "the width of a tensor");
-        else if (whole && !solver->leaks)
-            take_side(solver, &given, data);
-    }
+    for (size_t slot = 0; slot < step->proto->n_input && slot < PF_LIST_SLOTS; slot++)
+        if (slot != data_slot && pf_is_constant_input(solver, slot))
+            examine_operand(solver, step, data, slot);
 }

@@ -65,8 +65,8 @@ static pf_list settle_image(pf_solver *solver, const pf_list *was, const pf_dim 
     target sizes = {.was = *was, .now = *was};
     for (size_t i = 0; i < was->count; i++) {
         bool unchanged = !was->items[i].term && pf_traced(own[i]) == was->items[i].offset;
-        if (unchanged && (i < leading ||
-                          (!own[i].term && own[i].offset > 1 && !pf_is_constant_input(solver, 0))))
+        bool channels_last = i > 1 && i + 1 == was->count && !own[i].term && own[1].term;
+        if (unchanged && (i < leading || channels_last))
             sizes.now.items[i] = own[i];
         else
             open_hole(solver, &sizes, i, true);
