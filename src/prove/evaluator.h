@@ -180,6 +180,10 @@ bool pf_refute(pf_evaluator *evaluator, const Onnx__NodeProto *node, const char 
 bool pf_give_up(pf_evaluator *evaluator, const Onnx__NodeProto *node, const char *format, ...)
     PF_PRINTF(3, 4);
 
+/* ---- signature.c ---- */
+
+bool pf_check_signature(pf_evaluator *evaluator, const pf_rule *rule, const Onnx__NodeProto *node);
+
 /* ---- collect.c ---- */
 
 pf_tally pf_tally_start(pf_kind kind, double p, bool numeric);

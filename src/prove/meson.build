@@ -11,5 +11,6 @@ library_sources += files(
   'parameter.c',
   'program.c',
   'prove.c',
+  'signature.c',
   'sweep.c',
 )

@@ -212,8 +212,6 @@ static bool classify(pf_evaluator *evaluator, pf_step *step)
 static bool shape_cellwise(pf_evaluator *evaluator, pf_step *step)
 {
     operation op = step->rule->variant;
-    if (step->input_count > operand_count(step))
-        return pf_refute(evaluator, step->node, "has too many inputs");
     const pf_step *typed = step->inputs[op == WHERE];
     step->element = op >= LESS ? PF_BOOL : typed->element;
     for (size_t i = 1; i < operand_count(step); i++) {

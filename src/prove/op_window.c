@@ -72,7 +72,7 @@ static void slide(pf_step *step, pf_dim *dim, pf_taps *taps, counting rule)
             count--;
         reach_after += rule.round_up ? taps->stride - 1 : 0;
     }
-    dim->size = count > 0 ? count : -1;
+    dim->size = count;
     dim->before = pf_ceil_div(dim->before + reach_before, taps->stride);
     dim->after = pf_ceil_div(dim->after + reach_after, taps->stride);
     if (!pf_mul(dim->stride, taps->stride, &dim->stride))
@@ -112,6 +112,8 @@ static bool shape_pool(pf_evaluator *evaluator, pf_step *step)
         if (pf_max(taps->begin, taps->end) > (taps->kernel - 1) * taps->dilation)
             evaluator->overpadded = node;
         slide(step, &step->dims[i], taps, rule);
+        if (step->dims[i].size < 1)
+            return pf_refute(evaluator, node, "has an input smaller than its window");
         step->uniform &= taps->dilation == 1 && pf_max(taps->begin, taps->end) < taps->kernel;
     }
     step->as.window.count_pads = pf_attribute_int(node, "count_include_pad", 0) != 0;

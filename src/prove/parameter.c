@@ -53,6 +53,8 @@ bool pf_read_list(pf_evaluator *evaluator, pf_step *step, size_t slot, const cha
     step->shape_lost |= parameter->lost;
     if (!count_items(evaluator, step, parameter, PF_COUNT(list->items), &list->count))
         return false;
+    if (parameter->rank > 1)
+        return pf_refute(evaluator, step->node, "has a parameter that is no list");
     for (size_t i = 0; i < list->count; i++) {
         double value;
         if (!read_item(evaluator, parameter, i, &value))

@@ -132,8 +132,8 @@ static pf_step *find(pf_evaluator *evaluator, const char *name, size_t depth);
 static bool find_inputs(pf_evaluator *evaluator, const pf_rule *rule, const Onnx__NodeProto *node,
                         pf_step **inputs, size_t depth)
 {
-    if (node->n_input < rule->inputs)
-        return pf_refute(evaluator, node, "lacks an input");
+    if (!pf_check_signature(evaluator, rule, node))
+        return false;
     for (size_t i = 0; i < node->n_input; i++) {
         if (!*node->input[i] && (i < rule->operands || i == 0))
             return pf_refute(evaluator, node, "lacks an input");

@@ -153,6 +153,15 @@ def test_a_pad_that_runtimes_refuse_is_not_accepted():
     assert "a pad as large as its window" in error
 
 
+def test_nodes_that_are_invalid_at_the_opset_are_not_accepted():
+    pad = node("Pad", ["x"], ["p"], pads=[0, 0, 1, 1, 0, 0, 2, 2], value=float("-inf"))
+    models = pool_model("MaxPool"), by_hand([pad, node("MaxPool", ["p"], ["y"], **WINDOW)])
+    assert "has no attribute pads at opset 17" in errors(*models)[0]
+    for model in models:
+        model.opset_import[0].version = 10
+    verify(*models, 0)
+
+
 def test_a_record_is_not_believed():
     """The copy is a flawless fix, record and all, of another pool."""
     other = fix(pool_model("AveragePool", count_include_pad=0), "--strategy=pad")
