@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #ifdef __linux__
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 size_t pf_system_copy(int from, uint64_t offset, int to, size_t size)
 {
@@ -17,7 +19,9 @@ size_t pf_system_copy(int from, uint64_t offset, int to, size_t size)
 
 void pf_system_reserve(int fd, uint64_t size)
 {
-    if (size >= 1 << 20)
+    /* A fifth faster on ext4, but slower on tmpfs, and no use to a file system that clones. */
+    struct statfs system;
+    if (size >= 1 << 20 && fstatfs(fd, &system) == 0 && system.f_type == EXT4_SUPER_MAGIC)
         (void)fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
 }
 

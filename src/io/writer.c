@@ -4,8 +4,8 @@
 
 enum {
     BUFFER_SIZE = 1 << 18,
-    BULK_SIZE = 1 << 16,        /* from here on a run is worth a call of its own */
-    KERNEL_COPY_STEP = 1 << 25, /* small enough to notice a request to stop */
+    LEAST_WEIGHTS_APART = 1 << 14, /* fewer are not worth a change of compression method */
+    KERNEL_COPY_STEP = 1 << 25,    /* small enough to notice a request to stop */
 };
 
 bool pf_keep_going(const pf_model *model, pf_error *error)
@@ -55,27 +55,31 @@ static bool add_through_buffer(pf_writer *writer, pf_extent bytes, bool weights)
     return true;
 }
 
-/* What the kernel leaves, for whatever reason, goes through the buffer, which finds the cause. */
-static bool add_bulk(pf_writer *writer, pf_extent bytes, bool weights)
+/* Shortens `*bytes` by what the kernel copied. The buffer takes the rest, and finds any fault. */
+static bool copy_in_kernel(pf_writer *writer, pf_extent *bytes)
 {
-    if (!flush(writer, false))
-        return false;
-    while (!writer->compressor && !bytes.memory && bytes.size > 0) {
-        size_t step = bytes.size < KERNEL_COPY_STEP ? (size_t)bytes.size : KERNEL_COPY_STEP;
-        size_t copied = pf_system_copy(bytes.fd, bytes.offset, writer->fd, step);
+    while (bytes->size > 0) {
+        size_t step = bytes->size < KERNEL_COPY_STEP ? (size_t)bytes->size : KERNEL_COPY_STEP;
+        size_t copied = pf_system_copy(bytes->fd, bytes->offset, writer->fd, step);
         if (copied == 0)
             break;
         if (!pf_keep_going(writer->model, writer->error))
             return false;
-        bytes = pf_extent_slice(bytes, copied, bytes.size - copied);
+        *bytes = pf_extent_slice(*bytes, copied, bytes->size - copied);
     }
-    return add_through_buffer(writer, bytes, weights) && flush(writer, weights);
+    return true;
 }
 
 bool pf_writer_add(pf_writer *writer, pf_extent bytes, bool weights)
 {
-    return bytes.size >= BULK_SIZE ? add_bulk(writer, bytes, weights)
-                                   : add_through_buffer(writer, bytes, false);
+    if (writer->compressor && weights && bytes.size >= LEAST_WEIGHTS_APART)
+        return flush(writer, false) && add_through_buffer(writer, bytes, true) &&
+               flush(writer, true);
+    /* The kernel may clone a whole file. Off a block boundary it is slower than the buffer. */
+    bool whole_file =
+        !writer->compressor && !bytes.memory && bytes.offset == 0 && writer->used == 0;
+    return (!whole_file || copy_in_kernel(writer, &bytes)) &&
+           add_through_buffer(writer, bytes, false);
 }
 
 bool pf_writer_finish(pf_writer *writer)
