@@ -1,8 +1,8 @@
 /* Adaptive pools that no intent can state: those without a batch, and those whose output size the
- * model computes. Each is judged and proved as its stand-in, and only then tied to its own values.
- */
+ * model computes. Each is judged as its stand-in, then tied to its own values and proved again. */
 #include "form/adaptive.h"
 #include "pass/pass.h"
+#include "prove/prove.h"
 #include "recognise/adaptive.h"
 
 /* Names a tensor that only the draft will have. */
@@ -32,7 +32,11 @@ bool pf_pass_rewrite_stand_in(pf_run *run, const pf_site *site, const pf_form *f
         draft.marked->doc_string = pool.node->proto->doc_string;
     if (site->unbatched)
         pf_draft_unbatch(&draft, real);
-    if (!pf_patch_apply(&draft.patch))
+    const pf_ends ends = {real->input->name, real->output->name,
+                          real->indices ? real->indices->name : NULL, site->unbatched};
+    if (!pf_prove_nodes(pool.node->scope, &draft.patch, &ends, &pool, draft.relies_on, run->arena)
+             .holds ||
+        !pf_patch_apply(&draft.patch))
         return false;
     run->report->pools_rewritten++;
     return true;

@@ -53,6 +53,15 @@ static bool prepare_original(pf_run *original, int64_t opset, pf_report *report,
     return true;
 }
 
+/* A pool that is read through a stand-in is that stand-in, tied to the pool's own values. */
+static pf_site *readable(const pf_site *site, pf_arena *arena)
+{
+    pf_site *twin = pf_copy(arena, site->stand_in, 1, sizeof *site);
+    twin->unbatched = site->unbatched;
+    memcpy(twin->pool.counts, site->pool.counts, sizeof twin->pool.counts);
+    return twin;
+}
+
 static void compare(const pf_run *original, const pf_graph *fixed, pf_report *report)
 {
     pf_arena *arena = original->arena;
@@ -70,6 +79,8 @@ static void compare(const pf_run *original, const pf_graph *fixed, pf_report *re
     };
     for (size_t i = 0; i < original->sites.count; i++) {
         const pf_site *site = original->sites.items[i];
+        if (site->stand_in)
+            site = original->sites.items[i] = readable(site, arena);
         if (site->origin == PF_ORIGIN_UNREADABLE)
             continue;
         verifier.site_of[site->pool.output->id] = site;

@@ -103,15 +103,18 @@ static bool is_unchanged(pf_verifier *verifier, const pf_counterpart *pool, pf_p
     return same;
 }
 
-/* The proof takes a scale that is no constant by its name, so it must be what it was. */
+/* The proof takes a parameter that is no constant by its name, so it must be what it was. */
+static void pair_parameter(pf_verifier *verifier, const pf_value *original, const pf_scope *scope)
+{
+    const pf_value *fixed = original ? pf_scope_find(scope, original->name) : NULL;
+    if (fixed && !pf_is_constant(original))
+        pf_verify_pair(verifier, original, fixed);
+}
+
 static void pair_parameters(pf_verifier *verifier, const pf_node *node, const pf_scope *scope)
 {
-    for (size_t i = 1; node && i < node->proto->n_input; i++) {
-        const pf_value *original = node->inputs[i];
-        const pf_value *fixed = original ? pf_scope_find(scope, original->name) : NULL;
-        if (fixed && !pf_is_constant(original))
-            pf_verify_pair(verifier, original, fixed);
-    }
+    for (size_t i = 1; node && i < node->proto->n_input; i++)
+        pair_parameter(verifier, node->inputs[i], scope);
 }
 
 void pf_verify_meet_pool(pf_verifier *verifier, const pf_site *site, pf_pair pair)
@@ -130,6 +133,10 @@ void pf_verify_meet_pool(pf_verifier *verifier, const pf_site *site, pf_pair pai
     pool->rewritten = pool->rewritten || !pool->input || !is_unchanged(verifier, pool, pair);
     if (pool->input)
         pf_verify_pair(verifier, meant->input, pool->input);
+    for (size_t i = 0; i < meant->intent.rank; i++)
+        if (meant->counts[i].tensor)
+            pair_parameter(verifier, pf_scope_find(meant->node->scope, meant->counts[i].tensor),
+                           pair.fixed->scope);
     pair_parameters(verifier, meant->dequantize, pair.fixed->scope);
     pair_parameters(verifier, meant->quantize, pair.fixed->scope);
     if (meant->op == PF_OP_QLINEAR_AVERAGE_POOL)
@@ -161,9 +168,9 @@ static pf_proof prove(const pf_verifier *verifier, const pf_counterpart *pool)
                           .text = pf_format(arena, "nothing in the fixed model stands for %s",
                                             (output ? meant->input : meant->output)->name)};
     const pf_ends ends = {pool->input->name, output->name,
-                          pool->indices ? pool->indices->name : NULL};
+                          pool->indices ? pool->indices->name : NULL, pool->site->unbatched};
     const bool relies_on[PF_MAX_AXES] = {true, true, true}; /* on each size that is static */
-    return pf_prove_nodes(output->scope, &ends, meant, relies_on, arena);
+    return pf_prove_nodes(output->scope, NULL, &ends, meant, relies_on, arena);
 }
 
 static void judge_rewritten(pf_verifier *verifier, const pf_counterpart *pool)

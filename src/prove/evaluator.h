@@ -166,6 +166,8 @@ struct pf_evaluator {
 /* ---- program.c ---- */
 
 pf_evaluator *pf_evaluator_new(const pf_scope *scope, const pf_patch *patch, pf_arena *arena);
+/* NULL for an operator that cannot be followed. */
+const pf_rule *pf_rule_of(const Onnx__NodeProto *node);
 pf_step *pf_step_add(pf_evaluator *evaluator, const pf_rule *rule, const Onnx__NodeProto *node,
                      pf_step *const *inputs, size_t input_count);
 void pf_step_bind(pf_evaluator *evaluator, const char *name, pf_step *step);

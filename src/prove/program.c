@@ -96,7 +96,7 @@ void pf_step_bind(pf_evaluator *evaluator, const char *name, pf_step *step)
     *pf_map_slot(evaluator->arena, &evaluator->steps_by_name, name) = step;
 }
 
-static const pf_rule *rule_of(const Onnx__NodeProto *node)
+const pf_rule *pf_rule_of(const Onnx__NodeProto *node)
 {
     static const pf_rule *const lists[] = {pf_window_rules, pf_move_rules, pf_arithmetic_rules,
                                            pf_source_rules, pf_reshape_rules};
@@ -151,7 +151,7 @@ static bool find_inputs(pf_evaluator *evaluator, const pf_rule *rule, const Onnx
 static pf_step *add_node(pf_evaluator *evaluator, const Onnx__NodeProto *node, size_t slot,
                          size_t depth)
 {
-    const pf_rule *rule = rule_of(node);
+    const pf_rule *rule = pf_rule_of(node);
     const char *obstacle = depth > MAX_DEPTH ? "lies in a cycle, or in too long a chain of nodes"
                            : !rule || (slot > 0 && !pf_equal(node->op_type, "MaxPool"))
                                ? "is not among the operators that the proof can follow"

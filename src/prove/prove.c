@@ -50,6 +50,42 @@ static pf_step *add_affine(pf_evaluator *evaluator, const pf_rule *rule, pf_step
     return pf_step_add(evaluator, rule, NULL, inputs, PF_COUNT(inputs));
 }
 
+/* Squeeze or Unsqueeze of the batch dimension. */
+static pf_step *add_batch_change(pf_evaluator *evaluator, const char *op_type, pf_step *operand)
+{
+    Onnx__NodeProto *node = PF_NEW(evaluator->arena, Onnx__NodeProto);
+    onnx__node_proto__init(node);
+    node->op_type = (char *)op_type;
+    node->name = "of the batch";
+    pf_attribute_set_ints(evaluator->arena, node, "axes", &(int64_t){0}, 1);
+    return pf_step_add(evaluator, pf_rule_of(node), node, &operand, 1);
+}
+
+/* An output size that the model computes is tried at one value, another for each source. */
+static bool bind_counts(pf_evaluator *evaluator, const pf_pool *pool, pf_intent *intent)
+{
+    static const int64_t counts[PF_MAX_AXES] = {3, 4, 5};
+    bool any = false;
+    for (size_t i = 0; i < intent->rank; i++) {
+        const pf_count_source *source = &pool->counts[i];
+        if (!source->tensor)
+            continue;
+        size_t first = 0;
+        while (!pf_equal(pool->counts[first].tensor, source->tensor))
+            first++;
+        intent->axes[i].adaptive = counts[source->is_list ? i : first];
+        const pf_ints dims = {&(int64_t){(int64_t)intent->rank}, source->is_list};
+        pf_step *step = pf_step_add(evaluator, &pf_constant_rule, NULL, NULL, 0);
+        pf_constant_of_tensor(evaluator->scope->graph->model,
+                              pf_tensor_of_ints(evaluator->arena, PF_INT64, dims,
+                                                source->is_list ? counts : &counts[first]),
+                              PF_MAX_AXES, evaluator->arena, &step->as.constant);
+        pf_step_bind(evaluator, source->tensor, step);
+        any = true;
+    }
+    return any;
+}
+
 /* Pad's attribute holds no number below that of a float, so doubles are taken to stay above it. */
 static double lowest_of(int32_t element)
 {
@@ -59,7 +95,7 @@ static double lowest_of(int32_t element)
 }
 
 /* The definition speaks of real numbers. A quantized pool's input is those numbers, quantized. */
-static void bind_input(pf_comparison *comparison, const pf_pool *pool, const char *name)
+static void bind_input(pf_comparison *comparison, const pf_pool *pool, const pf_ends *ends)
 {
     pf_evaluator *evaluator = comparison->evaluator;
     const pf_operand *operand = &pool->operand;
@@ -74,7 +110,8 @@ static void bind_input(pf_comparison *comparison, const pf_pool *pool, const cha
         if (pool->quantize)
             read_quantization(evaluator, pool->quantize, 1);
     }
-    pf_step_bind(evaluator, name, input);
+    pf_step_bind(evaluator, ends->input,
+                 ends->unbatched ? add_batch_change(evaluator, "Squeeze", input) : input);
 
     double lowest = lowest_of(operand->element);
     comparison->nothing = by.scale * lowest - by.zero * by.scale;
@@ -86,18 +123,24 @@ static void bind_input(pf_comparison *comparison, const pf_pool *pool, const cha
         (pf_example){.cold = cold, .hot = cold + by.scale, .high = cold + 2 * by.scale};
 }
 
+static pf_step *find_output(pf_evaluator *evaluator, const pf_ends *ends, const char *name)
+{
+    pf_step *step = pf_step_find(evaluator, name);
+    return step && ends->unbatched ? add_batch_change(evaluator, "Unsqueeze", step) : step;
+}
+
 static bool find_outputs(pf_comparison *comparison, const pf_pool *pool, const pf_ends *ends)
 {
     pf_evaluator *evaluator = comparison->evaluator;
     bool gives_integers = pool->op == PF_OP_QLINEAR_AVERAGE_POOL;
     quantization by =
         gives_integers ? read_quantization(evaluator, pool->node, 3) : (quantization){0};
-    pf_step *values = pf_step_find(evaluator, ends->output);
+    pf_step *values = find_output(evaluator, ends, ends->output);
     if (!values)
         return false;
     comparison->values =
         gives_integers ? add_affine(evaluator, &pf_dequantize_rule, values, by) : values;
-    comparison->indices = ends->indices ? pf_step_find(evaluator, ends->indices) : NULL;
+    comparison->indices = ends->indices ? find_output(evaluator, ends, ends->indices) : NULL;
     return comparison->indices || !ends->indices;
 }
 
@@ -127,23 +170,25 @@ static const char *describe_failure(const pf_evaluator *evaluator, pf_arena *are
     return pf_text_string(&text);
 }
 
-static pf_proof prove(const pf_scope *scope, const pf_patch *patch, const pf_ends *ends,
-                      const pf_pool *pool, const bool *relies_on, pf_arena *arena)
+pf_proof pf_prove_nodes(const pf_scope *scope, const pf_patch *patch, const pf_ends *ends,
+                        const pf_pool *pool, const bool *relies_on, pf_arena *arena)
 {
     pf_arena *scratch = pf_arena_child(arena);
+    pf_intent intent = pool->intent;
     pf_comparison comparison = {
         .evaluator = pf_evaluator_new(scope, patch, scratch),
-        .definition = pf_define(&pool->intent, pool->operand.channels_last),
         .scratch = pf_arena_child(scratch),
     };
-    bind_input(&comparison, pool, ends->input);
+    bool counted = bind_counts(comparison.evaluator, pool, &intent);
+    comparison.definition = pf_define(&intent, pool->operand.channels_last);
+    bind_input(&comparison, pool, ends);
     const char *claim =
         find_outputs(&comparison, pool, ends) ? sweep(&comparison, pool, relies_on) : NULL;
     pf_proof proof = {
         .holds = claim != NULL,
         .undecided = comparison.evaluator->undecided,
-        .text =
-            claim ? pf_copy_string(arena, claim) : describe_failure(comparison.evaluator, arena),
+        .text = claim ? pf_format(arena, "%s%s", claim, counted ? ", for one output size" : "")
+                      : describe_failure(comparison.evaluator, arena),
     };
     pf_arena_free(scratch);
     return proof;
@@ -153,12 +198,6 @@ pf_proof pf_prove_patch(const pf_patch *patch, const pf_pool *pool, const bool *
                         pf_arena *arena)
 {
     const pf_ends ends = {pool->input->name, pool->output->name,
-                          pool->indices ? pool->indices->name : NULL};
-    return prove(patch->position->scope, patch, &ends, pool, relies_on, arena);
-}
-
-pf_proof pf_prove_nodes(const pf_scope *scope, const pf_ends *ends, const pf_pool *pool,
-                        const bool *relies_on, pf_arena *arena)
-{
-    return prove(scope, NULL, ends, pool, relies_on, arena);
+                          pool->indices ? pool->indices->name : NULL, false};
+    return pf_prove_nodes(patch->position->scope, patch, &ends, pool, relies_on, arena);
 }

@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "pass/diagnose.h"
+#include "recognise/adaptive.h"
 #include "report/escape.h"
 #include "report/picture.h"
 #include "report/render.h"
@@ -140,8 +141,14 @@ bool pf_explain_model(pf_run *run, const char *node, pf_text *text, pf_error *er
         return false;
     pf_arena *scratch = pf_arena_child(run->arena);
     for (size_t i = 0; i < run->sites.count; i++) {
-        if (is_named(run->sites.items[i], node))
-            pf_text_format(text, "%s\n", describe_site(run, run->sites.items[i], scratch));
+        const pf_site *site = run->sites.items[i];
+        if (is_named(site, node))
+            pf_text_format(text, "%s\n",
+                           describe_site(run,
+                                         site->stand_in && !pf_has_computed_count(&site->pool)
+                                             ? site->stand_in
+                                             : site,
+                                         scratch));
         pf_arena_reset(scratch);
     }
     if (text->length == 0 && node)
