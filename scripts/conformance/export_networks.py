@@ -27,12 +27,19 @@ TIMM = [
     "legacy_seresnet18",
     "ese_vovnet19b_dw",
     "hgnetv2_b0",
+    "volo_d1_224",
 ]
+# A table of positions ties this one to one size. At this size its pools meet 25x25 cells.
+FIXED_SIZES = {"volo_d1_224": 201}
 # The first is the traced size. Halving it gives odd sizes all the way down.
 SIZES = [(225, 161), (99, 131), (96, 110)]
 RELATIVE_TOLERANCE = 1e-3
 
 torch = import_module("torch")
+
+
+def sizes_of(name: str) -> list[tuple[int, int]]:
+    return [(FIXED_SIZES[name],) * 2] if name in FIXED_SIZES else SIZES
 
 
 def build(name: str) -> Any:
@@ -41,14 +48,14 @@ def build(name: str) -> Any:
     if name in TORCHVISION:
         network = import_module("torchvision.models").get_model(name, **TORCHVISION[name])
     else:
-        network = import_module("timm").create_model(name)
+        network = import_module("timm").create_model(name, img_size=FIXED_SIZES.get(name))
     if not any(getattr(module, "ceil_mode", False) for module in network.modules()):
         raise ValueError(f"{name} does not use ceil_mode")
     for module in network.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             torch.nn.init.ones_(module.weight)
             module.momentum = None
-    network.train()(torch.randn(4, 3, 96, 96))
+    network.train()(torch.randn(4, 3, *sizes_of(name)[-1]))
     return network.eval()
 
 
@@ -65,11 +72,12 @@ def export(network: Any, x: Any, path: Path, dynamo: bool, dynamic: bool) -> Non
 
 def export_cases(name: str, root: Path) -> dict[str, dict[str, float]]:
     network = build(name)
-    inputs = [torch.randn(1, 3, *size) for size in SIZES]
+    inputs = [torch.randn(1, 3, *size) for size in sizes_of(name)]
     outputs = [network(x).numpy() for x in inputs]
     notes = {}
-    for exporter in ("torchscript", "dynamo"):
-        for axes in ("static", "dynamic"):
+    # Of the two, only dynamo can export VOLO's Fold.
+    for exporter in ("dynamo",) if name in FIXED_SIZES else ("torchscript", "dynamo"):
+        for axes in ("static",) if name in FIXED_SIZES else ("static", "dynamic"):
             case = f"networks/{name}-{exporter}-{axes}"
             folder = root / case
             folder.mkdir(parents=True, exist_ok=True)

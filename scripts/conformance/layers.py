@@ -206,7 +206,8 @@ class Layer:
             return [helper.make_node("Pad", ["x"], ["padded"], "user/Pad", pads=pads, value=value)]
         constants = {"pads": np.array(pads, np.int64), "value": np.array(value, self.dtype)}
         nodes = [_constant(name, array) for name, array in constants.items()]
-        return [*nodes, helper.make_node("Pad", ["x", *constants], ["padded"], "user/Pad")]
+        pad = helper.make_node("Pad", ["x", *constants], ["padded"], "user/Pad", mode="constant")
+        return [*nodes, pad]
 
 
 def _constant(name: str, array: Array) -> onnx.NodeProto:

@@ -122,6 +122,25 @@ static const pf_quirk_range tvm_quirks[] = {
 };
 static const pf_version tvm_measured[] = {V(0, 25), V(0, 26), V(0, 27)};
 
+static const pf_era ncnn_eras[] = {
+    {V(1, 0), PF_NEWEST, PF_ANY, PF_ANY},
+};
+static const pf_quirk_range ncnn_quirks[] = {
+    {PF_MAX_KEEPS_LAST_WINDOW, V(1, 0), PF_NEWEST},
+    {PF_AVERAGE_KEEPS_LAST_WINDOW, V(1, 0), PF_NEWEST},
+    {PF_SMALL_INPUT_ADDS_WINDOW, V(1, 0), PF_NEWEST},
+    {PF_DIVIDES_BY_KERNEL, V(1, 0), PF_NEWEST},
+    {PF_REPEATS_UNEVEN_PADS, V(1, 0), PF_NEWEST},
+    {PF_GARBLES_SAME, V(1, 0), PF_NEWEST},
+    {PF_NO_UNEVEN_AVERAGE, V(1, 0), PF_NEWEST},
+    {PF_NO_DILATIONS, V(1, 0), PF_NEWEST},
+    {PF_NO_INDICES, V(1, 0), PF_NEWEST},
+    {PF_NO_LP_POOL, V(1, 0), PF_NEWEST},
+    {PF_NO_QLINEAR_AVERAGE_POOL, V(1, 0), PF_NEWEST},
+    {PF_NO_NHWC_MAX_POOL, V(1, 0), PF_NEWEST},
+};
+static const pf_version ncnn_measured[] = {V(1, 0)};
+
 static const pf_era mnn_eras[] = {
     {V(3, 6), PF_NEWEST, PF_ANY, PF_ANY},
 };
@@ -159,6 +178,19 @@ static const pf_quirk_range tract_quirks[] = {
 };
 static const pf_version tract_measured[] = {V(0, 23)};
 
+static const pf_era iree_eras[] = {
+    {V(3, 14), PF_NEWEST, PF_ANY, PF_ANY},
+};
+static const pf_quirk_range iree_quirks[] = {
+    {PF_FOLLOWS_ONNX_SHAPE, V(3, 14), PF_NEWEST}, {PF_DIVIDES_BY_KERNEL, V(3, 14), PF_NEWEST},
+    {PF_GARBLES_INDICES, V(3, 14), PF_NEWEST},    {PF_NO_DYNAMIC_UNEVEN_MAX, V(3, 14), PF_NEWEST},
+    {PF_NO_LONE_WINDOW, V(3, 14), PF_NEWEST},     {PF_NO_OLD_POOLS, V(3, 14), PF_NEWEST},
+    {PF_NO_DOUBLE, V(3, 14), PF_NEWEST},          {PF_MAX_ONLY_OF_FLOATS, V(3, 14), PF_NEWEST},
+    {PF_NO_DYNAMIC_SAME, V(3, 14), PF_NEWEST},    {PF_NO_QLINEAR_AVERAGE_POOL, V(3, 14), PF_NEWEST},
+    {PF_NO_NHWC_MAX_POOL, V(3, 14), PF_NEWEST},
+};
+static const pf_version iree_measured[] = {V(3, 14)};
+
 #define TABLES(name) LIST(name##_eras), LIST(name##_quirks), LIST(name##_measured)
 
 static const pf_runtime runtimes[] = {
@@ -166,8 +198,10 @@ static const pf_runtime runtimes[] = {
     {"openvino", "OpenVINO, CPU plugin", "ov", true, TABLES(openvino)},
     {"opencv", "OpenCV DNN", "cv2", true, TABLES(opencv)},
     {"tvm", "Apache TVM, Relax front end and LLVM", "apache-tvm", true, TABLES(tvm)},
+    {"ncnn", "ncnn 1.0.20261020, converted by pnnx", "pnnx", false, TABLES(ncnn)},
     {"mnn", "MNN, CPU back end", NULL, false, TABLES(mnn)},
     {"tract", "tract", NULL, false, TABLES(tract)},
+    {"iree", "IREE, LLVM CPU back end", NULL, false, TABLES(iree)},
 };
 
 size_t pf_runtime_count(void)

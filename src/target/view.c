@@ -4,6 +4,14 @@
 
 /* ---- Reading the node ---- */
 
+bool pf_has_uneven_pads(const pf_intent *pool)
+{
+    for (size_t i = 0; i < pool->rank; i++)
+        if (pool->axes[i].pad_begin != pool->axes[i].pad_end)
+            return true;
+    return false;
+}
+
 bool pf_use_is_dynamic(const pf_pool_use *use)
 {
     for (size_t i = 0; i < use->attributes.rank; i++)
@@ -57,12 +65,30 @@ static void fuse_pad(pf_view *view)
 
 static void mirror_pads(pf_view *view)
 {
+    for (size_t i = 0; i < view->pool.rank; i++)
+        view->pool.axes[i].pad_end = view->pool.axes[i].pad_begin;
+}
+
+static void repeat_begin_pads(pf_view *view)
+{
     for (size_t i = 0; i < view->pool.rank; i++) {
-        pf_axis *axis = &view->pool.axes[i];
-        if (axis->pad_end != axis->pad_begin)
-            view->misread = PF_CAUSE_MISREAD_PADS;
-        axis->pad_end = axis->pad_begin;
+        view->pool.axes[i].pad_end += view->pool.axes[i].pad_begin;
+        view->pool.axes[i].pad_begin *= 2;
     }
+    view->pool.ceil_mode = true;
+}
+
+static void misread_uneven_pads(pf_view *view)
+{
+    size_t rank = view->pool.rank;
+    if ((rank == 1 && pf_has(view->quirks, PF_MIRRORS_PAD_IN_1D)) ||
+        (rank == 3 && pf_has(view->quirks, PF_MIRRORS_PAD_IN_3D)))
+        mirror_pads(view);
+    else if (view->pool.kind == PF_MAX && pf_has(view->quirks, PF_REPEATS_UNEVEN_PADS))
+        repeat_begin_pads(view);
+    else
+        return;
+    view->misread = PF_CAUSE_MISREAD_PADS;
 }
 
 static void misread_attributes(pf_view *view)
@@ -73,9 +99,8 @@ static void misread_attributes(pf_view *view)
         pool->ceil_mode = false;
     if (pool->auto_pad == PF_PAD_SAME_LOWER && pf_has(view->quirks, PF_SAME_LOWER_AS_UPPER))
         pool->auto_pad = PF_PAD_SAME_UPPER;
-    if ((pool->rank == 1 && pf_has(view->quirks, PF_MIRRORS_PAD_IN_1D)) ||
-        (pool->rank == 3 && pf_has(view->quirks, PF_MIRRORS_PAD_IN_3D)))
-        mirror_pads(view);
+    if (pf_has_uneven_pads(pool))
+        misread_uneven_pads(view);
     bool ignores = pf_has(view->quirks, PF_IGNORES_DILATIONS) ||
                    (pool->kind == PF_AVERAGE && pf_has(view->quirks, PF_AVERAGE_IGNORES_DILATIONS));
     if (ignores && pf_intent_is_dilated(pool)) {
@@ -138,6 +163,10 @@ pf_view pf_view_exact(const pf_intent *intent, const pf_front_pad *front)
 pf_view pf_view_of(pf_quirks quirks, const pf_model_facts *facts, const pf_pool_use *use)
 {
     pf_view view = pf_view_exact(&use->attributes, &use->front);
+    if (pf_has(quirks, PF_FOLLOWS_ONNX_SHAPE) && facts->opset < 22 && !pf_use_is_dynamic(use)) {
+        pf_quirks_add(&quirks, PF_MAX_KEEPS_LAST_WINDOW);
+        pf_quirks_add(&quirks, PF_AVERAGE_KEEPS_LAST_WINDOW);
+    }
     view.quirks = quirks;
     view.divides |= view.pool.kind == PF_LP && pf_has(quirks, PF_LP_FROM_AVERAGE);
     if (fuses_pad(quirks, facts, use))
@@ -193,7 +222,9 @@ static int64_t count_windows(const pf_view *view, const pf_intent *rule, int64_t
     if (!rule->ceil_mode || !pf_has(view->quirks, keeps))
         return pf_window_count(rule, 0, size);
     int64_t slack = size + axis->pad_begin + axis->pad_end - pf_axis_span(axis);
-    return pf_ceil_div(slack, axis->stride) + 1;
+    bool adds =
+        slack < 0 && slack % axis->stride != 0 && pf_has(view->quirks, PF_SMALL_INPUT_ADDS_WINDOW);
+    return pf_ceil_div(slack, axis->stride) + 1 + adds;
 }
 
 /* The test takes the end pad where PyTorch's takes the begin pad, and is then asserted again. */
@@ -225,6 +256,9 @@ static const char *refusal_at(const pf_view *view, const pf_line *line, int64_t 
         return "the input is smaller than the window";
     if (pf_has(view->quirks, PF_NO_SHORT_INPUT) && trips_on_short_input(line, size))
         return "the input ends inside the first window";
+    if (pf_has(view->quirks, PF_NO_LONE_WINDOW) && line->windows == 1 &&
+        size + axis->pad_begin + axis->pad_end > pf_axis_span(axis))
+        return "its one window ends short of the input";
     return line->refusal;
 }
 

@@ -37,6 +37,7 @@ typedef struct pf_line_window {
     int64_t filled; /* cells of the Pad in front */
 } pf_line_window;
 
+bool pf_has_uneven_pads(const pf_intent *pool);
 bool pf_use_is_dynamic(const pf_pool_use *use);
 
 pf_view pf_view_of(pf_quirks quirks, const pf_model_facts *facts, const pf_pool_use *use);

@@ -1,0 +1,119 @@
+"""A short sweep on the pinned runtimes, and the harness that runs it."""
+
+import json
+import os
+import signal
+import xml.etree.ElementTree as ElementTree
+from dataclasses import replace
+from pathlib import Path
+
+import onnx
+import pytest
+from conformance import environments, optimisers, publish
+from conformance.layers import Axis, Layer, random_layers
+from conformance.measure import Trial, open_memory
+from conformance.program import Program
+from conformance.runtimes import Runtime
+from conformance.sweep import sweep
+from on_disk import PROGRAM, refusal, run
+
+PINNED = os.environ.get("POOLFIX_RUNTIMES", "default")
+# Loading a model costs these two far more than it costs the others.
+LAYERS = {"openvino": 25, "tvm": 6}
+
+# The ways in which a form once broke a runtime that had been right.
+ONCE_BROKEN = [
+    Layer("AveragePool", (Axis(2, 3),), (4,), count_pads=True),
+    Layer("MaxPool", (Axis(3, 3, dilation=2), Axis(2, 2)), (8, 7), dynamic=True),
+    Layer("MaxPool", (Axis(2, 2), Axis(3, 1, dilation=2)), (9, 5)),
+]
+
+
+@pytest.fixture
+def memory():
+    with open_memory(keep=False) as fresh:
+        yield fresh
+
+
+@pytest.mark.parametrize("release", environments.select(PINNED), ids=lambda release: release.name)
+def test_fix_mends_what_check_predicts(release, memory):
+    count = LAYERS.get(release.family, 80)
+    layers = [*ONCE_BROKEN, *random_layers(2, count), *random_layers(2, count // 2, unusual=True)]
+    (results,) = sweep(layers, [release], Program(Path(PROGRAM)), memory)
+    assert len(results.rows) > count // 2
+    assert results.faults() == []
+
+
+def test_optimisers_leave_fixed_layers_right(memory):
+    # Each needs a Pad on some runtime, which an optimiser would like to fuse.
+    uneven = Layer(
+        "AveragePool", (Axis(5, 2), Axis(2, 1, 1, 1)), (8, 11), count_pads=True, opset=20
+    )
+    layers = [
+        uneven,
+        replace(uneven, dynamic=True),
+        replace(uneven, axes=uneven.axes[:1], sizes=(8,)),
+    ]
+    releases = environments.select(
+        os.environ.get("POOLFIX_RUNTIMES", "onnxruntime@1.22,opencv@4.13")
+    )
+    assert not list(optimisers.breakages(layers, releases, Program(Path(PROGRAM)), memory))
+
+
+def test_a_sweep_reports_layers_that_were_not_fixed(memory):
+    old = environments.select("onnxruntime@1.20")
+    layer = Layer("AveragePool", (Axis(2, 2),) * 2, (5, 5), count_pads=True, opset=20)
+
+    class Idle(Program):
+        def fix_all(self, models):
+            return list(models)
+
+    results = sweep([layer], old, Idle(Path(PROGRAM)), memory)
+    assert "not fixed: layer 0" in results[0].faults()[0]
+    assert "| onnxruntime 1.20.1 | 1 → 1 of 1 |" in publish.table(results)
+    words = [element.text for element in ElementTree.fromstring(publish.heat_map(results))]
+    assert words.count("100%") == 2
+
+
+@pytest.mark.parametrize(
+    ("blow", "complaint"), [(signal.SIGKILL, "crashed"), (signal.SIGSTOP, "no answer")]
+)
+def test_a_lost_runtime_is_a_refusal_and_starts_again(blow, complaint):
+    trial = Trial(Layer("MaxPool", (Axis(2, 2),), (5,)))
+    with Runtime("onnxruntime@1.26") as runtime:
+        assert trial.run(runtime, trial.model).marks == "."
+        patience, runtime.timeout = runtime.timeout, 0.5 if blow == signal.SIGSTOP else 60
+        os.kill(runtime.pid, blow)
+        assert complaint in trial.run(runtime, trial.model).complaint
+        runtime.timeout = patience
+        assert trial.run(runtime, trial.model).marks == "."
+
+
+def test_targets_lists_every_pinned_release_as_measured():
+    listed = json.loads(run("targets", "--format", "json").stdout)["runtimes"]
+    by_name = {runtime["name"]: runtime for runtime in listed}
+    assert set(by_name) == {release.family for release in environments.PINNED}
+    for release in environments.PINNED:
+        runtime = by_name[release.family]
+        assert release.name.partition("@")[2] in runtime["measured"]
+        assert runtime["default"] == release.by_default
+        assert not set(runtime["measured"]) & set(runtime["inferred"])
+    text = run("targets").stdout.decode()
+    assert all(quirk["description"] in text for runtime in listed for quirk in runtime["quirks"])
+    assert "4.9" in by_name["opencv"]["inferred"]
+
+
+def test_a_mistyped_target_gets_a_suggestion():
+    assert "did you mean 'openvino'?" in refusal("check", "-", "--target", "openvno")
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_resnet_d_shortcut_costs_onnxruntime_no_node(dynamic):
+    layer = Layer("AveragePool", (Axis(2, 2),) * 2, (7, 9), channels=16, dynamic=dynamic)
+    trial = Trial(layer)
+    assert Program(Path(PROGRAM)).fix(trial.model) == (trial.model, 0)
+    fixed, _ = Program(Path(PROGRAM), ["--target", "onnxruntime"]).fix(trial.model)
+    (pool,) = onnx.load_from_string(fixed).graph.node
+    assert not any(attribute.name == "ceil_mode" and attribute.i for attribute in pool.attribute)
+    with Runtime("onnxruntime@1.26") as runtime:
+        assert set(trial.run(runtime, fixed).marks) == {"."}
