@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import cases, environments, optimisers, publish, slowdown, sweep
+from . import adaptive, cases, environments, optimisers, publish, slowdown, sweep
 
 BUILT_PROGRAM = Path(__file__).parents[2] / "build" / "poolfix"
 
@@ -88,6 +88,10 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--show", type=int, default=10, metavar="N", help="faults per runtime")
     command.add_argument("--write", type=Path, metavar="DOCS", help="update the table and heat map")
     command.set_defaults(run=_sweep)
+
+    command = commands.add_parser("adaptive", help="run random adaptive pools after `fix`")
+    _add_layers(command, 500)
+    command.set_defaults(run=adaptive.main)
 
     command = commands.add_parser("optimisers", help="run fixed layers through graph optimisers")
     _add_layers(command, 300)

@@ -112,9 +112,20 @@ static bool stays_one_cell_wide(const pf_usage *usage)
            usage->pools.items[0].operand.sizes[last] == 1;
 }
 
+static bool has_dynamic_size(const pf_usage *usage)
+{
+    for (size_t i = 0; i < usage->rank; i++)
+        if (usage->operand.sizes[i] == PF_DYNAMIC)
+            return true;
+    return false;
+}
+
 pf_obstacle pf_operator_obstacle(pf_quirks quirks, const pf_model_facts *facts,
                                  const pf_usage *usage)
 {
+    bool reduces =
+        uses(usage, "ReduceMax") || uses(usage, "ReduceMean") || uses(usage, "ReduceSum");
+    bool compares = uses(usage, "Less"); /* only adaptive forms do */
     const rule rules[] = {
         {PF_NO_OPSET_19_KERNELS, facts->opset == 19 && uses(usage, "Pad"), REFUSED},
         {PF_NO_DOUBLE_CONSTANTS,
@@ -122,6 +133,14 @@ pf_obstacle pf_operator_obstacle(pf_quirks quirks, const pf_model_facts *facts,
              (uses(usage, "Mul") || (uses(usage, "Pad") && facts->opset >= 11)),
          REFUSED},
         {PF_NO_NARROW_MAX, stays_one_cell_wide(usage) && uses(usage, "Max"), REFUSED},
+        {PF_NO_REDUCE_MAX_18, facts->opset >= 18 && uses(usage, "ReduceMax"), REFUSED},
+        {PF_NO_REDUCE_MEAN_18, facts->opset >= 18 && uses(usage, "ReduceMean"), REFUSED},
+        {PF_NO_DYNAMIC_REDUCE, reduces && has_dynamic_size(usage), REFUSED},
+        {PF_NO_FLOAT16, usage->operand.element == PF_FLOAT16 && uses(usage, "Cast"), REFUSED},
+        {PF_NO_GATHER_ND, uses(usage, "GatherND"), REFUSED},
+        {PF_NO_COMPUTED_GATHER, compares && uses(usage, "Shape"), REFUSED},
+        {PF_NO_INTEGER_WHERE, compares, REFUSED},
+        {PF_GARBLES_COMPUTED_GATHER, compares, PF_WRONG_VALUES, PF_CAUSE_UNSUPPORTED},
     };
     return first_obstacle(quirks, rules, PF_COUNT(rules));
 }

@@ -92,6 +92,13 @@ static const char *const descriptions[PF_QUIRK_COUNT] = {
     [PF_NO_DOUBLE_CONSTANTS] = "cannot read a constant of double, such as the value of a Pad",
     [PF_EDGE_PAD_ONLY_IN_2D] = "repeats the edge in a Pad only in 2-D",
     [PF_NO_NARROW_MAX] = "refuses Max of tensors that are one cell wide",
+    [PF_NO_REDUCE_MAX_18] = "ignores the axes of ReduceMax from opset 18",
+    [PF_NO_REDUCE_MEAN_18] = "ignores the axes of ReduceMean from opset 18",
+    [PF_NO_DYNAMIC_REDUCE] = "cannot reduce a tensor of dynamic size",
+    [PF_NO_GATHER_ND] = "cannot run the GatherND of an adaptive pool",
+    [PF_NO_COMPUTED_GATHER] = "cannot gather windows that are computed from a dynamic size",
+    [PF_GARBLES_COMPUTED_GATHER] = "gets wrong what an adaptive pool computes with integers",
+    [PF_NO_INTEGER_WHERE] = "cannot compute the indices of an adaptive pool",
     [PF_MAX_ONLY_OF_FLOATS] = "has no MaxPool of double or of integers",
 };
 

@@ -34,9 +34,9 @@ static const pf_version onnxruntime_measured[] = {
 };
 
 static const pf_era openvino_eras[] = {
-    {V(2023, 1), V(2024, 1), PF_ANY, PF_ANY}, {V(2024, 2), V(2025, 0), PF_ANY, PF_ANY},
-    {V(2025, 1), V(2025, 2), PF_ANY, PF_ANY}, {V(2025, 3), V(2026, 3), PF_ANY, PF_ANY},
-    {V(2026, 4), PF_NEWEST, PF_ANY, PF_ANY},
+    {V(2023, 1), V(2024, 1), PF_ANY, PF_ANY}, {V(2024, 2), V(2024, 2), PF_ANY, PF_ANY},
+    {V(2024, 3), V(2025, 0), PF_ANY, PF_ANY}, {V(2025, 1), V(2025, 2), PF_ANY, PF_ANY},
+    {V(2025, 3), V(2026, 3), PF_ANY, PF_ANY}, {V(2026, 4), PF_NEWEST, PF_ANY, PF_ANY},
 };
 static const pf_quirk_range openvino_quirks[] = {
     {PF_MAX_KEEPS_LAST_WINDOW, V(2023, 1), PF_NEWEST},
@@ -57,6 +57,8 @@ static const pf_quirk_range openvino_quirks[] = {
     {PF_NO_LP_POOL, V(2023, 1), V(2026, 3)},
     {PF_NO_QLINEAR_AVERAGE_POOL, V(2023, 1), V(2025, 0)},
     {PF_NO_NHWC_MAX_POOL, V(2023, 1), PF_NEWEST},
+    {PF_NO_REDUCE_MAX_18, V(2023, 1), V(2024, 1)},
+    {PF_NO_REDUCE_MEAN_18, V(2023, 1), V(2024, 2)},
 };
 static const pf_version openvino_measured[] = {
     V(2023, 1), V(2023, 3), V(2024, 0), V(2024, 1), V(2024, 2), V(2024, 3), V(2024, 4),
@@ -103,6 +105,12 @@ static const pf_quirk_range opencv_quirks[] = {
     {PF_EDGE_PAD_ONLY_IN_2D, V(4, 7), V(4, 14)},
     {PF_NO_NARROW_MAX, V(4, 7), V(4, 7)},
     {PF_MAX_ONLY_OF_FLOATS, V(5, 0), V(5, 0)},
+    {PF_NO_REDUCE_MAX_18, V(4, 7), V(4, 7)},
+    {PF_NO_REDUCE_MEAN_18, V(4, 7), V(4, 7)},
+    {PF_NO_DYNAMIC_REDUCE, V(4, 7), V(4, 7)},
+    {PF_NO_INTEGER_WHERE, V(4, 7), V(4, 7)},
+    {PF_NO_GATHER_ND, V(4, 7), V(4, 14)},
+    {PF_NO_COMPUTED_GATHER, V(4, 7), V(4, 14)},
 };
 static const pf_version opencv_measured[] = {
     V(4, 7), V(4, 8), V(4, 10), V(4, 12), V(4, 13), V(4, 14), V(5, 0), V(5, 1),
@@ -119,6 +127,7 @@ static const pf_quirk_range tvm_quirks[] = {
     {PF_NO_INDICES, V(0, 25), PF_NEWEST},
     {PF_NO_QLINEAR_AVERAGE_POOL, V(0, 25), PF_NEWEST},
     {PF_NO_NHWC_MAX_POOL, V(0, 25), PF_NEWEST},
+    {PF_NO_COMPUTED_GATHER, V(0, 25), PF_NEWEST},
 };
 static const pf_version tvm_measured[] = {V(0, 25), V(0, 26), V(0, 27)};
 
@@ -165,6 +174,7 @@ static const pf_quirk_range mnn_quirks[] = {
     {PF_NO_LP_POOL_IN_3D, V(3, 6), PF_NEWEST},
     {PF_NO_QLINEAR_AVERAGE_POOL, V(3, 6), PF_NEWEST},
     {PF_NO_NHWC_MAX_POOL, V(3, 6), PF_NEWEST},
+    {PF_GARBLES_COMPUTED_GATHER, V(3, 6), PF_NEWEST},
 };
 static const pf_version mnn_measured[] = {V(3, 6)};
 
