@@ -13,6 +13,7 @@ extern const pf_form pf_pad_floor_form;
 extern const pf_form pf_edge_form;
 extern const pf_form pf_pad_end_form;
 extern const pf_form pf_pad_form;
+extern const pf_form pf_requantized_form;
 extern const pf_form pf_shifted_form;
 
 extern const pf_form pf_global_form;

@@ -24,8 +24,8 @@ static void add_to_key(pf_text *key, const pf_intent *intent, const pf_operand *
     ADD_NUMBERS(key, intent->kind, intent->auto_pad, intent->indices, intent->ceil_mode,
                 intent->count_include_pad, intent->divisor, (int64_t)(intent->p * 1024),
                 (int64_t)intent->rank, operand->element, operand->channels_last,
-                operand->non_negative, operand->shifted, operand->batch, operand->channels,
-                front->fill, front->shared);
+                operand->non_negative, operand->shifted, operand->below_zero, operand->is_input,
+                operand->batch, operand->channels, front->fill, front->shared);
     for (size_t i = 0; i < intent->rank; i++) {
         const pf_axis *a = &intent->axes[i];
         ADD_NUMBERS(key, a->kernel, a->stride, a->dilation, a->pad_begin, a->pad_end, a->adaptive,

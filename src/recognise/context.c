@@ -52,6 +52,7 @@ pf_operand pf_operand_of(const pf_value *value, size_t rank, bool channels_last)
     static const char *const non_negative[] = {"Relu", "Abs", "Sigmoid", "Exp", NULL};
     pf_operand operand = {.element = element_by_use(value), .channels_last = channels_last};
     operand.non_negative = is_one_of(value->producer, non_negative) || operand.element == PF_UINT8;
+    operand.is_input = !value->producer;
     operand.batch = known_size(value, 0);
     operand.channels = known_size(value, channels_last ? rank + 1 : 1);
     for (size_t i = 0; i < rank; i++)
@@ -132,6 +133,15 @@ bool pf_has_zero_point(const pf_pool *pool, pf_arena *scratch)
     return pool->op == PF_OP_QLINEAR_AVERAGE_POOL &&
            !(is_zero_or_absent(pf_node_input(pool->node, 2), scratch) &&
              is_zero_or_absent(pf_node_input(pool->node, 4), scratch));
+}
+
+bool pf_has_negative_zero_point(const pf_pool *pool, pf_arena *scratch)
+{
+    if (!pool->dequantize && pool->op != PF_OP_QLINEAR_AVERAGE_POOL)
+        return false;
+    const pf_value *zero_point = pf_node_input(pool->dequantize ? pool->dequantize : pool->node, 2);
+    double scalar;
+    return zero_point && pf_value_scalar(zero_point, scratch, &scalar) && scalar < 0;
 }
 
 static bool has_kernel_of_one(const pf_node *convolution)

@@ -42,6 +42,7 @@ pf_front_pad pf_front_pad_of(const pf_value *value, size_t rank, bool channels_l
 
 /* Whether the pool is quantized, with a zero point that is not known to be 0. */
 bool pf_has_zero_point(const pf_pool *pool, pf_arena *scratch);
+bool pf_has_negative_zero_point(const pf_pool *pool, pf_arena *scratch);
 
 /* Whether the tensor may go straight into a Conv whose kernel is larger than one cell. A runtime
  * may fold a Mul by a constant into such weights, though the constant varies from cell to cell. */

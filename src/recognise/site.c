@@ -78,6 +78,7 @@ static void describe(const pf_search *search, pf_site *site)
             pf_operand_of(pf_node_input(pool->input->producer, 0), 0, false).non_negative;
 
     pool->operand.shifted = pf_has_zero_point(pool, search->scratch);
+    pool->operand.below_zero = pf_has_negative_zero_point(pool, search->scratch);
     pool->variant = (pf_variant){.computed = pool->intent.kind == PF_AVERAGE &&
                                              pf_feeds_spatial_convolution(pool->output)};
 

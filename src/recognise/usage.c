@@ -46,6 +46,7 @@ void pf_describe_pool_node(const pf_search *search, pf_site *site)
             use = further;
     }
     use.operand.shifted = pool->operand.shifted;
+    use.operand.below_zero = pool->operand.below_zero;
     site->usage.meant = pad_is_the_pools ? &pool->intent : NULL;
     PF_PUSH(search->arena, &site->usage.pools, use);
 }

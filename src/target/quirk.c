@@ -32,6 +32,8 @@ static const char *const descriptions[PF_QUIRK_COUNT] = {
     [PF_PADS_WITH_RAW_ZERO] = "counts the pads of a quantized average as 0, not as the zero point",
     [PF_QLINEAR_MISREADS_ZERO_POINT] =
         "gives wrong values in QLinearAveragePool unless the zero point is 0",
+    [PF_QLINEAR_MISREADS_UINT8_ZERO_POINT] =
+        "gives wrong values in QLinearAveragePool of uint8 unless the zero point is 0",
 
     [PF_FUSES_PAD_INTO_MAX] = "fuses a zero Pad into MaxPool, which then overlooks the zeros",
     [PF_FUSES_PAD_INTO_AVERAGE] = "fuses a zero Pad into AveragePool",
@@ -41,7 +43,9 @@ static const char *const descriptions[PF_QUIRK_COUNT] = {
     [PF_FUSES_DESPITE_AUTO_PAD] =
         "fuses a Pad despite auto_pad, and loses it with SAME at a dynamic size",
     [PF_GARBLES_INTEGER_PAD] = "fills a Pad of integers with the wrong value",
-    [PF_PADS_INTEGERS_WITH_ZERO] = "fills every Pad of integers with zeros",
+    [PF_GARBLES_PAD_OF_INTEGER_INPUT] =
+        "fills a Pad with the wrong value if it reads an integer input of the model",
+    [PF_NO_NEGATIVE_FILL] = "fills a Pad of int8 with 0 in the place of a negative value",
     [PF_IGNORES_PAD_ATTRIBUTE] = "fills every Pad with zeros below opset 11",
 
     [PF_IGNORES_DILATIONS] = "ignores dilations",

@@ -12,10 +12,10 @@ bool pf_has_uneven_pads(const pf_intent *pool)
     return false;
 }
 
-bool pf_use_is_dynamic(const pf_pool_use *use)
+bool pf_operand_is_dynamic(const pf_operand *operand, size_t rank)
 {
-    for (size_t i = 0; i < use->attributes.rank; i++)
-        if (use->operand.sizes[i] == PF_DYNAMIC)
+    for (size_t i = 0; i < rank; i++)
+        if (operand->sizes[i] == PF_DYNAMIC)
             return true;
     return false;
 }
@@ -38,7 +38,7 @@ static bool fuses_pad(pf_quirks quirks, const pf_model_facts *facts, const pf_po
     if (!looks_like_zero(quirks, facts, use->front.fill) || use->front.shared || use->dequantized)
         return false;
     /* At a static size SAME pads are worked out first, and then the fusion does no harm. */
-    if (pf_intent_pads_same(pool) && !pf_use_is_dynamic(use))
+    if (pf_intent_pads_same(pool) && !pf_operand_is_dynamic(&use->operand, use->attributes.rank))
         return false;
     if (pool->auto_pad != PF_PAD_EXPLICIT && !pf_has(quirks, PF_FUSES_DESPITE_AUTO_PAD))
         return false;
@@ -163,7 +163,8 @@ pf_view pf_view_exact(const pf_intent *intent, const pf_front_pad *front)
 pf_view pf_view_of(pf_quirks quirks, const pf_model_facts *facts, const pf_pool_use *use)
 {
     pf_view view = pf_view_exact(&use->attributes, &use->front);
-    if (pf_has(quirks, PF_FOLLOWS_ONNX_SHAPE) && facts->opset < 22 && !pf_use_is_dynamic(use)) {
+    if (pf_has(quirks, PF_FOLLOWS_ONNX_SHAPE) && facts->opset < 22 &&
+        !pf_operand_is_dynamic(&use->operand, use->attributes.rank)) {
         pf_quirks_add(&quirks, PF_MAX_KEEPS_LAST_WINDOW);
         pf_quirks_add(&quirks, PF_AVERAGE_KEEPS_LAST_WINDOW);
     }

@@ -38,7 +38,7 @@ typedef struct pf_line_window {
 } pf_line_window;
 
 bool pf_has_uneven_pads(const pf_intent *pool);
-bool pf_use_is_dynamic(const pf_pool_use *use);
+bool pf_operand_is_dynamic(const pf_operand *operand, size_t rank);
 
 pf_view pf_view_of(pf_quirks quirks, const pf_model_facts *facts, const pf_pool_use *use);
 

@@ -187,6 +187,19 @@ ARENA_TEST(a_fused_pad_is_blamed)
     assert_int_equal(predict("onnxruntime@1.26", export17, use, arena).outcome, PF_RIGHT);
 }
 
+ARENA_TEST(an_integer_pad_is_judged_by_its_value_and_source)
+{
+    pf_pool_use use = square(PF_MAX, axis(3, 2, 0), 7, 7);
+    use.operand.element = PF_INT8;
+    use.front = (pf_front_pad){.fill = PF_FILL_LOWEST, .begin = {1, 1}, .end = {1, 1}};
+    assert_int_equal(predict("opencv@4.13", export17, use, arena).outcome, PF_RIGHT);
+    assert_int_equal(predict("opencv@5.1", export17, use, arena).outcome, PF_WRONG_VALUES);
+    use.operand.element = PF_UINT8;
+    use.operand.is_input = true;
+    assert_int_equal(predict("opencv@4.13", export17, use, arena).outcome, PF_WRONG_VALUES);
+    assert_int_equal(predict("opencv@5.1", export17, use, arena).outcome, PF_RIGHT);
+}
+
 ARENA_TEST(nodes_are_held_to_what_was_meant)
 {
     /* An old exporter's Pad is the pool's own padding, so a window that starts in it must go. */
@@ -238,6 +251,7 @@ int main(void)
         cmocka_unit_test(opset_and_channels_choose_the_kernel),
         cmocka_unit_test(dynamic_faults_name_their_sizes),
         cmocka_unit_test(a_fused_pad_is_blamed),
+        cmocka_unit_test(an_integer_pad_is_judged_by_its_value_and_source),
         cmocka_unit_test(nodes_are_held_to_what_was_meant),
         cmocka_unit_test(a_targets_windows_can_be_read),
         cmocka_unit_test(the_largest_sizes_cost_no_more),
