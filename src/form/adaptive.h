@@ -10,7 +10,7 @@
 #include "form/draft.h"
 
 enum {
-    PF_MAX_TAPS = 1 << 18 /* of one axis, in a constant; beyond this, nodes compute them */
+    PF_MAX_TAPS = 1 << 16 /* of one axis, in a constant; beyond this, nodes compute them */
 };
 
 /* ---- Nodes (adaptive_nodes.c) ---- */

@@ -6,6 +6,7 @@
 enum {
     OPSET_WITH_WHERE = 9,
     OPSET_WITH_NEW_REDUCTIONS = 18,
+    MAX_TABULATED_PLANE = 1 << 16, /* with indices; the proof visits every cell of it */
 };
 
 typedef struct reducer {
@@ -104,6 +105,7 @@ typedef struct positions {
     const char *stride; /* of the present dimension */
     const char *best;   /* the part from pooled dimensions, shaped like the maxima */
     const char *fixed;  /* the part from the others */
+    bool tabulated;     /* static sizes are relied on */
 } positions;
 
 static const char *add_to(const pf_lane *lane, const char *what, const char *sum, const char *term)
@@ -118,7 +120,7 @@ static const char *pool_with_positions(reducer *state, const char *input, const 
     pf_draft *draft = lane->draft;
     size_t axis = lane->dimension - 2;
     pf_taps_table table;
-    const char *cells = pf_tabulate_taps(draft, axis, &table)
+    const char *cells = at->tabulated && pf_tabulate_taps(draft, axis, &table)
                             ? cells_of(lane, &table)
                             : pf_compute_taps(lane, axis, size).cells;
     const char *gathered = pf_lane_gather(lane, "Gather", input, cells);
@@ -147,6 +149,14 @@ static void pass_over(const pf_lane *lane, const char *size, bool is_outermost, 
         at->stride = PF_LANE_OP(lane, "Mul", "stride", at->stride, size);
 }
 
+static bool has_small_plane(const pf_pool *pool)
+{
+    double cells = 1;
+    for (size_t i = 0; i < pool->intent.rank; i++)
+        cells *= pool->operand.sizes[i] == PF_DYNAMIC ? 1 : (double)pool->operand.sizes[i];
+    return cells <= MAX_TABULATED_PLANE;
+}
+
 /* Inner axes first, so that ties go to the first cell in row-major order. */
 static pf_stream pool_with_indices(reducer *state, pf_stream stream)
 {
@@ -155,10 +165,10 @@ static pf_stream pool_with_indices(reducer *state, pf_stream stream)
     const pf_intent *intent = &lane->draft->pool->intent;
     size_t outermost = intent->indices == PF_INDICES_PER_PLANE ? 2 : 0;
     const char *minus_one = pf_patch_scalar(patch, "minus_one", PF_INT64, -1);
-    positions at = {.stride = minus_one};
+    positions at = {.stride = minus_one, .tabulated = has_small_plane(lane->draft->pool)};
     for (size_t i = intent->rank + 2; i-- > outermost;) {
         lane->dimension = i;
-        int64_t fixed = i >= 2 ? pf_draft_rely_on(lane->draft, i - 2) : PF_DYNAMIC;
+        int64_t fixed = at.tabulated && i >= 2 ? pf_draft_rely_on(lane->draft, i - 2) : PF_DYNAMIC;
         const char *size =
             fixed == PF_DYNAMIC ? pf_lane_size(lane) : pf_lane_number(lane, "size", fixed);
         if (i >= 2 && intent->axes[i - 2].adaptive > 0)

@@ -2,6 +2,10 @@
 #include "base/checked.h"
 #include "form/adaptive.h"
 
+enum {
+    MAX_LISTED_WINDOWS = 1024 /* more are numbered by a Range */
+};
+
 bool pf_tabulate_taps(pf_draft *draft, size_t axis, pf_taps_table *table)
 {
     const pf_intent *intent = &draft->pool->intent;
@@ -44,7 +48,7 @@ static numbering number_windows(const pf_lane *lane, size_t axis)
     else if (source->is_list)
         result.count = PF_LANE_OP(lane, "Gather", "count", source->tensor,
                                   pf_lane_number(lane, "axis", (int64_t)axis));
-    if (source->computed || count > PF_MAX_TAPS) {
+    if (source->computed || count > MAX_LISTED_WINDOWS) {
         result.windows = pf_lane_column(lane, "windows", result.count, 2);
         return result;
     }
@@ -57,24 +61,30 @@ static numbering number_windows(const pf_lane *lane, size_t axis)
     return result;
 }
 
-/* Window i of n runs from cell i*L/n to cell (i*L + L-1)/n, so it has at most (L-1)/n + 2 cells. */
+/* Window i of n runs from cell i*L/n to cell (i*L + L-1)/n, so it has at most (L-1)/n + 2 cells.
+ * Some runtimes work out integers in float, where i*L would soon be inexact. So L is split into
+ * share*n + rest, and the window is found relative to cell i*share. */
 pf_computed_taps pf_compute_taps(pf_lane *lane, size_t axis, const char *size)
 {
     const numbering n = number_windows(lane, axis);
     const char *one = pf_lane_number(lane, "one", 1), *two = pf_lane_number(lane, "two", 2);
     const char *extent = PF_LANE_OP(lane, "Sub", "extent", size, one);
-    const char *scaled_first = PF_LANE_OP(lane, "Mul", "scaled_first", n.windows, size);
+    const char *share = PF_LANE_OP(lane, "Div", "share", extent, n.count);
+    const char *shared = PF_LANE_OP(lane, "Mul", "shared", share, n.count);
+    const char *rest = PF_LANE_OP(lane, "Sub", "rest", size, shared);
+    const char *scaled_first = PF_LANE_OP(lane, "Mul", "scaled_first", n.windows, rest);
     const char *scaled_last = PF_LANE_OP(lane, "Add", "scaled_last", scaled_first, extent);
     const char *first = PF_LANE_OP(lane, "Div", "first", scaled_first, n.count);
     const char *last = PF_LANE_OP(lane, "Div", "last", scaled_last, n.count);
-    const char *share = PF_LANE_OP(lane, "Div", "share", extent, n.count);
+
     const char *taps = PF_LANE_OP(lane, "Add", "tap_count", share, two);
     const char *offsets = pf_lane_range(lane, "taps", taps);
     const char *reached = PF_LANE_OP(lane, "Add", "reached", first, offsets);
     /* Min has no integers before opset 12. */
     const char *before_last = PF_LANE_OP(lane, "Less", "before_last", reached, last);
-    pf_computed_taps result = {PF_LANE_OP(lane, "Where", "cells", before_last, reached, last),
-                               NULL};
+    const char *clamped = PF_LANE_OP(lane, "Where", "clamped", before_last, reached, last);
+    const char *base = PF_LANE_OP(lane, "Mul", "base", n.windows, share);
+    pf_computed_taps result = {PF_LANE_OP(lane, "Add", "cells", base, clamped), NULL};
     if (lane->draft->pool->intent.kind != PF_AVERAGE)
         return result;
 

@@ -60,7 +60,7 @@ static bool read_tap(walk *state, const pf_value *term)
 static const pf_value *read_sum(walk *state, const pf_value *sum)
 {
     for (pf_node *add; (add = step_to(state, sum, "Add")); sum = pf_node_input(add, 0))
-        if (state->taps.count >= MAX_TERMS || !read_tap(state, pf_node_input(add, 1)))
+        if (!pf_value_only_user(sum) || !read_tap(state, pf_node_input(add, 1)))
             return NULL;
     if (!read_tap(state, sum))
         return NULL;

@@ -120,8 +120,28 @@ static bool read_cells(reader *state, size_t axis)
     return true;
 }
 
-/* Min(trunc(arange(count) * size / count) + arange(taps), size - 1), perhaps without the Min.
- * How `size` and `taps` come about is not followed, so all must stem from one line of source. */
+/* The exporter may derive a size from the model's input, in a way that inference does not see to be
+ * the same. That one line of source gave both the size and the pool then vouches for it. */
+static bool is_size_of(const pf_pool *pool, size_t axis, const pf_value *size,
+                       const pf_value *cells)
+{
+    return pf_is_adaptive_size(pool, axis, size, 0) || pf_same_source(cells->producer, pool->node);
+}
+
+/* Whether it is arange(size / count + a number). A division by 1 may be left out. */
+static bool grows_with(const pf_value *offsets, const pf_value *size)
+{
+    const pf_value *limit = unwrap(operand_of(offsets, "Range", 1));
+    for (int depth = 0; limit && depth < MAX_WRAPPERS; depth++) {
+        if (limit == size || operand_of(limit, "Div", 0))
+            return true;
+        const pf_value *left = operand_of(limit, "Add", 0);
+        limit = left ? left : operand_of(limit, "Sub", 0);
+    }
+    return false;
+}
+
+/* Min(trunc(arange(count) * size / count) + arange(taps), size - 1), perhaps without the Min. */
 static bool read_formula(reader *state, size_t axis, const pf_value *cells)
 {
     pf_pool *pool = state->pool;
@@ -131,19 +151,26 @@ static bool read_formula(reader *state, size_t axis, const pf_value *cells)
     const pf_value *starts = unwrap(operand_of(cells, "Add", 0));
     const pf_value *scaled = unwrap(operand_of(starts, "Div", 0));
     const pf_value *numbers = unwrap(operand_of(scaled ? scaled : starts, "Mul", 0));
-    if (!numbers || pf_value_rank(numbers) != 1 || !pf_same_source(cells->producer, pool->node))
+    const pf_value *size = unwrap(operand_of(scaled ? scaled : starts, "Mul", 1));
+    if (!numbers || pf_value_rank(numbers) != 1 || !is_size_of(pool, axis, size, cells))
         return false;
     state->starts[axis] = starts;
 
     const pf_value *limit = operand_of(numbers, "Range", 1);
     int64_t count = pf_value_size(numbers, 0);
-    if (count == PF_UNKNOWN) {
-        bool is_size = pf_is_adaptive_size(pool, axis, limit, 0) ||
-                       unwrap(limit) == unwrap(operand_of(scaled, "Mul", 1));
+    if (count == PF_UNKNOWN && limit &&
+        (unwrap(limit) == size || pf_is_adaptive_size(pool, axis, limit, 0))) {
         pool->intent.axes[axis] = pf_adaptive_axis(0);
-        if (limit && !is_size)
-            pf_adaptive_count_from(pool, axis, limit, false);
-        return pf_value_element(limit) == PF_INT64;
+        return pf_value_size(operand_of(cells, "Add", 1), 0) == 1;
+    }
+    if (pf_adaptive_size(pool, axis) == PF_DYNAMIC &&
+        !grows_with(operand_of(cells, "Add", 1), size))
+        return false;
+    if (count == PF_UNKNOWN) {
+        if (pf_value_element(limit) != PF_INT64)
+            return false;
+        pf_adaptive_count_from(pool, axis, limit, false);
+        return true;
     }
     /* The exporter leaves out a division by 1. */
     double divisor = 1;
@@ -223,13 +250,24 @@ static bool read_masks(const reader *state)
     return true;
 }
 
+/* Whether a computed area has the lengths of the axis in it, where those are computed too. */
+static bool is_factor(const reader *state, size_t axis, const pf_value *area)
+{
+    bool is_masked = false;
+    for (size_t i = 0; state->starts[axis] && i < AXES; i++)
+        is_masked = is_masked || masks_axis(state, axis, state->chain->masks[i]);
+    return !is_masked || is_length(state, axis, area) ||
+           is_length(state, axis, operand_of(area, "Mul", 0)) ||
+           is_length(state, axis, operand_of(area, "Mul", 1));
+}
+
 static bool divides_by_lengths(const reader *state)
 {
     pf_constant divisor;
     if (!pf_constant_of(state->chain->divisor, MAX_CELLS, state->search->scratch, &divisor)) {
-        const pf_node *product = pf_value_producer(unwrap(state->chain->divisor));
-        return (state->starts[0] || state->starts[1]) && product &&
-               pf_same_source(product, state->pool->node);
+        const pf_value *area = unwrap(state->chain->divisor);
+        return is_factor(state, 0, area) && is_factor(state, 1, area) &&
+               (state->starts[0] || state->starts[1]);
     }
     if (state->starts[0] || state->starts[1] || divisor.rank > AXES ||
         state->counts[0] * state->counts[1] > MAX_CELLS)
@@ -262,9 +300,23 @@ static bool tables_agree(const reader *state)
     return true;
 }
 
+/* An Expand was passed over on the way to the tables, and may have made more windows of one. */
+static bool output_agrees(const reader *state)
+{
+    const pf_value *output = state->pool->output;
+    int64_t rank = pf_value_rank(output);
+    for (size_t axis = 0; rank >= AXES && axis < AXES; axis++) {
+        int64_t size = pf_value_size(output, (size_t)rank - AXES + axis);
+        if (!state->starts[axis] && size != PF_UNKNOWN && size != state->counts[axis])
+            return false;
+    }
+    return true;
+}
+
 bool pf_read_chain(const pf_search *search, const pf_chain *chain, pf_pool *pool)
 {
     reader state = {.search = search, .chain = chain, .pool = pool};
     return read_axis(&state, 0) && read_axis(&state, 1) && tables_agree(&state) &&
-           read_masks(&state) && (!chain->divisor || divides_by_lengths(&state));
+           output_agrees(&state) && read_masks(&state) &&
+           (!chain->divisor || divides_by_lengths(&state));
 }
