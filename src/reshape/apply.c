@@ -195,6 +195,8 @@ static void make_edit(writer *out, const pf_edit *edit, Onnx__NodeProto *node)
 {
     const char *old =
         edit->slot < node->n_input && *node->input[edit->slot] ? node->input[edit->slot] : NULL;
+    if (edit->seed)
+        old = pf_patch_tensor(&out->patch, "seed", edit->seed);
     if (edit->kind == PF_EDIT_LIST && pf_attribute_find(node, edit->role)) {
         edit_attribute(out, edit, node);
         return;

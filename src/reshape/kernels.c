@@ -118,6 +118,14 @@ static pf_dim changing_size(pf_solver *solver, const pf_pool *pool, int64_t *siz
     return changing;
 }
 
+/* A kernel that slides over a larger tensor elsewhere spans this one by chance. */
+static bool is_usual_kernel(pf_solver *solver, const pf_site *site)
+{
+    const pf_intent *intent = &site->pool.intent;
+    return !looks_adaptive(site) &&
+           pf_map_get_bytes(&solver->sliding_kernels, intent->axes, intent->rank * sizeof(pf_axis));
+}
+
 void pf_examine_pool(pf_solver *solver, pf_step *step)
 {
     pf_site *site = solver->site_of[step->node->id];
@@ -129,8 +137,14 @@ void pf_examine_pool(pf_solver *solver, pf_step *step)
     bool uneven = has_uneven_pads(&meant.intent) && !meant.intent.ceil_mode && !solver->leaks;
     const char *problem = attribute_text(solver, &meant.intent, uneven);
     if (uneven ? !make_same(sizes, &meant.intent) : !make_adaptive(site, sizes, &meant.intent)) {
+        *pf_map_slot_bytes(solver->arena, &solver->sliding_kernels, site->pool.intent.axes,
+                           meant.intent.rank * sizeof(pf_axis)) = site;
         if (uneven)
             pf_guess_literal(solver, changing, "%s", problem);
+        return;
+    }
+    if (!uneven && is_usual_kernel(solver, site)) {
+        pf_guess_literal(solver, changing, "%s", problem);
         return;
     }
     meant.output->pool = pf_copy(solver->arena, &meant, 1, sizeof meant);

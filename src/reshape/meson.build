@@ -11,6 +11,7 @@ library_sources += files(
   'request.c',
   'scalars.c',
   'seen.c',
+  'stretch.c',
   'targets.c',
   'turn.c',
 )

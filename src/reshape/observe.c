@@ -43,6 +43,8 @@ static const struct examination {
     {"Mod", pf_examine_arithmetic},
     {"Mul", pf_examine_arithmetic},
     {"Sub", pf_examine_arithmetic},
+    {"Max", pf_examine_broadcast},
+    {"Where", pf_examine_broadcast},
 };
 
 static pf_map index_examiners(pf_arena *arena)
@@ -344,7 +346,7 @@ bool pf_run_round(pf_solver *solver, pf_error *error)
     solver->examiners = index_examiners(solver->arena);
     memset(solver->visits, 0, graph->node_count * sizeof *solver->visits);
     memset(solver->notes, 0, graph->value_count * sizeof *solver->notes);
-    solver->factors = solver->summands = (pf_map){0};
+    solver->factors = solver->summands = solver->sliding_kernels = (pf_map){0};
     solver->progressed = false;
     const pf_observer observer = {solver, input_type, before, after, equate};
     return pf_infer_observed(graph, solver->algebra, &observer, error);

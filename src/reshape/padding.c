@@ -3,6 +3,7 @@
 
 enum {
     LOOK_AHEAD = 3,
+    SMALLEST_PATCH = 4, /* the stride of a patch embedding */
     LARGEST_USUAL_MARGIN = 4,
     USUAL_MULTIPLE = 32, /* the stride of most detectors */
 };
@@ -71,13 +72,25 @@ typedef struct padded {
     pf_padding was;
     pf_list now;
     int64_t begins[PF_MAX_RANK], ends[PF_MAX_RANK];
-    const pf_node *user; /* the only one, or NULL */
+    const pf_node *user; /* the only one that reads its cells, or NULL */
 } padded;
+
+static const pf_node *only_reader(const pf_value *value)
+{
+    const pf_node *reader = NULL;
+    for (size_t i = 0; value && i < value->users.count; i++) {
+        if (pf_node_is(value->users.items[i], "Shape"))
+            continue;
+        if (reader)
+            return NULL;
+        reader = value->users.items[i];
+    }
+    return reader;
+}
 
 static bool read_pad(const pf_step *step, padded *pad)
 {
-    *pad = (padded){.input = pf_in(step, 0),
-                    .user = pf_value_only_user(pf_node_output(step->node, 0))};
+    *pad = (padded){.input = pf_in(step, 0), .user = only_reader(pf_node_output(step->node, 0))};
     if (!pf_read_padding(step, &pad->was))
         return false;
     pad->now = pad->was.pads;
@@ -140,11 +153,10 @@ static int64_t later_window(const pf_solver *solver, const padded *pad, size_t i
     const pf_node *user = pad->user;
     pf_axis window;
     if (read_window(solver, user, pad->was.axes[index], pad->input->rank, &window) &&
-        window.kernel == window.stride)
+        window.stride > 1 && (window.kernel == window.stride || window.stride >= SMALLEST_PATCH))
         return window.stride;
     for (int hop = 0; user && !pf_node_is(user, "Reshape") && hop < LOOK_AHEAD; hop++) {
-        const pf_value *output = pf_node_output(user, 0);
-        user = output && output->users.count > 0 ? output->users.items[0] : NULL;
+        user = only_reader(pf_node_output(user, 0));
     }
     const pf_type *cut = pf_old_type(solver, user ? pf_node_output(user, 0) : NULL);
     for (size_t i = 1; pf_node_is(user, "Reshape") && i + 1 < cut->rank; i++) {

@@ -28,7 +28,8 @@ typedef struct pf_edit {
     size_t slot;
     int32_t element;
     size_t rank;
-    pf_list was, now; /* in a finished plan, both at the new size */
+    Onnx__TensorProto *seed; /* what is expanded, if not the input itself */
+    pf_list was, now;        /* in a finished plan, both at the new size */
 } pf_edit;
 
 typedef struct pf_repair {

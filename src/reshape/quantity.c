@@ -102,6 +102,8 @@ bool pf_settled(pf_solver *solver, size_t index, int64_t example, pf_dim *size)
     if (hole->is_bound)
         hole->filling =
             pf_dim_substitute(solver->algebra, hole->binding, look_up_filling, solver->plan);
+    else if (solver->final)
+        hole->filling = pf_number(example);
     *size = hole->filling;
     solver->opened[index] = hole;
     return hole->is_bound || !solver->final;
@@ -126,8 +128,9 @@ void pf_bind(pf_solver *solver, pf_dim left, pf_dim right, bool broadcast)
         pf_dim_variable(earlier) == pf_dim_variable(later) ||
         (broadcast && pf_traced(later) == 1 && !hole->never_broadcast))
         return;
-    hole->binding =
-        pf_dim_div(solver->algebra, pf_dim_sub(solver->algebra, earlier, pf_number(later.offset)),
-                   pf_number(later.scale));
+    pf_dim scaled = pf_dim_sub(solver->algebra, earlier, pf_number(later.offset));
+    if (pf_dim_factors(scaled).coefficient % later.scale != 0)
+        return;
+    hole->binding = pf_dim_div(solver->algebra, scaled, pf_number(later.scale));
     hole->is_bound = solver->progressed = true;
 }

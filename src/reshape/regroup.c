@@ -35,7 +35,8 @@ static int64_t example_of(pf_dim size)
 
 static bool add_factor(regrouping *state, pf_dim size, size_t axis)
 {
-    if (pf_dim_is(size, 1))
+    /* A batch that stays 1 still takes its place, ahead of other sizes that were 1. */
+    if (pf_dim_is(size, 1) && (axis > 0 || state->count > 0))
         return true;
     if (state->count == PF_MAX_LIST || example_of(size) < 1)
         return false;
@@ -47,6 +48,9 @@ static pf_list factors_of(const pf_solver *solver, pf_dim size)
 {
     const pf_list *known = pf_parts_of(&solver->factors, size);
     pf_factors found = pf_dim_factors(size);
+    /* One window that fills the axis. */
+    if (!known && found.count == 1 && found.coefficient > 1 && pf_traced(found.items[0]) == 1)
+        return (pf_list){.count = 2, .items = {found.items[0], pf_number(found.coefficient)}};
     if (known || found.count < 2)
         return known ? *known : (pf_list){.count = 1, .items = {size}};
     pf_list parts = {.count = found.count + 1, .items = {pf_number(found.coefficient)}};

@@ -253,6 +253,7 @@ static void examine_operand(pf_solver *solver, const pf_step *step, const pf_val
 
 void pf_examine_arithmetic(pf_solver *solver, pf_step *step)
 {
+    pf_examine_broadcast(solver, step);
     size_t data_slot = pf_is_constant_input(solver, 0) ? 1 : 0;
     const pf_value *data = pf_node_input(step->node, data_slot);
     const pf_type *type = pf_in(step, data_slot);

@@ -45,6 +45,7 @@ typedef struct pf_solver {
     pf_map variables; /* by node, visit and index, so that each round finds the same ones */
     size_t clock;     /* numbers the variables in the order of their nodes */
     pf_map examiners;
+    pf_map sliding_kernels; /* the axes of the pools so far whose kernel is literal */
     PF_VECTOR(pf_quantity *) holes;
     pf_map factors, summands; /* from a size to the pf_list that it was made of, in order */
     pf_values inputs, seen;   /* with a size that varies, in order */
@@ -112,14 +113,21 @@ const pf_list *pf_parts_of(const pf_map *map, pf_dim whole);
 
 /* The examiners, by file. */
 typedef void pf_examiner(pf_solver *solver, pf_step *step);
-pf_examiner pf_examine_resize, pf_examine_target, pf_examine_expand, pf_examine_concat,
-    pf_examine_recurrent;                                               /* targets.c */
-pf_examiner pf_examine_reshape, pf_examine_flatten, pf_examine_squeeze; /* regroup.c */
+/* targets.c */
+pf_examiner pf_examine_resize, pf_examine_target, pf_examine_expand;
+/* stretch.c */
+pf_examiner pf_examine_concat, pf_examine_broadcast, pf_examine_recurrent;
+/* regroup.c */
+pf_examiner pf_examine_reshape, pf_examine_flatten, pf_examine_squeeze;
+/* bounds.c */
 pf_examiner pf_examine_slice, pf_examine_split, pf_examine_gather, pf_examine_index_table,
-    pf_examine_top_k;                                                   /* bounds.c */
-pf_examiner pf_examine_pad, pf_examine_conv, pf_examine_conv_transpose; /* padding.c */
-pf_examiner pf_examine_pool;                                            /* kernels.c */
-pf_examiner pf_examine_arithmetic, pf_note_sums;                        /* scalars.c */
+    pf_examine_top_k;
+/* padding.c */
+pf_examiner pf_examine_pad, pf_examine_conv, pf_examine_conv_transpose;
+/* kernels.c */
+pf_examiner pf_examine_pool;
+/* scalars.c */
+pf_examiner pf_examine_arithmetic, pf_note_sums;
 
 /* kernels.c: false if the kernel is literal whatever size the exporter believed in. */
 bool pf_kernel_may_be_computed(const pf_site *site);

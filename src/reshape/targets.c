@@ -1,4 +1,4 @@
-/* Nodes that are told their output's size, and constants that must be stretched to the batch. */
+/* Nodes that are told their output's size. */
 #include <math.h>
 
 #include "reshape/solver.h"
@@ -188,7 +188,8 @@ void pf_examine_expand(pf_solver *solver, pf_step *step)
         size_t back = sizes.was.count - i;
         pf_dim own = back <= input->rank ? input->dims[input->rank - back] : pf_number(1);
         pf_dim item = sizes.was.items[i];
-        if (pf_dim_is(own, 1))
+        /* A 1 may be a batch, which comes first or, in a recurrent state, second. */
+        if (pf_dim_is(item, 1) ? pf_dim_is(own, 1) && i < 2 : pf_traced(own) == 1)
             open_hole(solver, &sizes, i, false);
         else if (!tiles && !item.term && item.offset > 1 && pf_traced(own) == item.offset)
             sizes.now.items[i] = own;
@@ -198,59 +199,4 @@ void pf_examine_expand(pf_solver *solver, pf_step *step)
     if (sizes.open_count > 0 && !guess_from_shape(solver, &sizes))
         guess_each_size(solver, &sizes);
     pf_edit_list(solver, tiles ? "repeats" : "shape", !fills, &sizes.was, &sizes.now);
-}
-
-static bool is_traced_batch_of_one(const pf_solver *solver, pf_dim size)
-{
-    const pf_quantity *quantity = pf_quantity_of(solver->plan, size.term);
-    return quantity && quantity->value && quantity->value->is_input && quantity->axis == 0 &&
-           pf_dim_equal(size, quantity->variable) && pf_traced(size) == 1;
-}
-
-/* At a batch of one, exporters fold away the Expand that gives each sample its copy. */
-static void stretch_to_batch(pf_solver *solver, pf_step *step, size_t slot, size_t axis,
-                             pf_dim batch)
-{
-    const pf_type *constant = pf_in(step, slot);
-    if (!pf_is_constant_input(solver, slot) || axis >= constant->rank ||
-        !pf_dim_is(constant->dims[axis], 1) || !is_traced_batch_of_one(solver, batch))
-        return;
-    pf_type *stretched = pf_type_like(solver->algebra, constant, constant->element);
-    stretched->dims[axis] = batch;
-    step->inputs[slot] = stretched;
-    pf_list was = {.count = constant->rank}, now = was;
-    memcpy(was.items, constant->dims, constant->rank * sizeof(pf_dim));
-    memcpy(now.items, stretched->dims, constant->rank * sizeof(pf_dim));
-    pf_edit *edit = pf_edit_list(solver, "operand", SIZE_MAX, &was, &now);
-    edit->kind = PF_EDIT_EXPAND;
-    edit->slot = slot;
-}
-
-void pf_examine_concat(pf_solver *solver, pf_step *step)
-{
-    size_t joined, rank = pf_in(step, 0)->rank, inputs = step->proto->n_input;
-    if (!pf_step_axis(step, 1, rank, &joined) || inputs > PF_MAX_LIST)
-        return;
-    pf_list parts = {0};
-    pf_dim whole = pf_number(0);
-    for (size_t slot = 0; slot < inputs && pf_in(step, slot)->rank == rank; slot++) {
-        const pf_type *type = pf_in(step, slot);
-        parts.items[parts.count++] = type->dims[joined];
-        whole = pf_dim_add(solver->algebra, whole, type->dims[joined]);
-        for (size_t axis = 0; axis < rank; axis++)
-            for (size_t other = 0; axis != joined && type->dims[axis].term && other < inputs;
-                 other++)
-                stretch_to_batch(solver, step, other, axis, type->dims[axis]);
-    }
-    pf_remember_parts(solver, &solver->summands, whole, &parts);
-}
-
-void pf_examine_recurrent(pf_solver *solver, pf_step *step)
-{
-    size_t axis = !pf_attribute_int(step->proto, "layout", 0);
-    for (size_t state = 5; state <= 6 && pf_in(step, 0)->rank == 3; state++)
-        stretch_to_batch(solver, step, state, axis, pf_in(step, 0)->dims[axis]);
-    if (pf_is_constant_input(solver, 4) && pf_type_changes(solver, pf_in(step, 0)))
-        pf_refuse(solver, "the constant '%s' holds the traced lengths",
-                  step->node->inputs[4]->name);
 }
