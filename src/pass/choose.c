@@ -44,6 +44,7 @@ pf_forecast pf_forecast_usage(const pf_run *run, pf_target_set targets, const pf
         forecast.on[target] = pf_predict(target, &run->facts, usage, arena);
         forecast.faulty |= made->outcome != PF_RIGHT ? bit : 0;
         forecast.refused |= made->outcome == PF_REFUSED ? bit : 0;
+        forecast.misnumbered |= made->cause == PF_CAUSE_INDICES ? bit : 0;
         forecast.fragile |= made->when_small != PF_RIGHT ? bit : 0;
     }
     return forecast;
@@ -92,10 +93,12 @@ static motive motive_for(const chooser *state)
     return pf_site_has_ceil_mode(site) ? DROP_CEIL_MODE : NO_MOTIVE;
 }
 
-/* A target is worse off if it was right, or if it refused and would now be silently wrong. */
+/* A target is worse off if it was right, or if it refused and would now be silently wrong. One
+ * that misnumbers Indices does so for every pool, and its refusal was no safeguard. */
 static pf_target_set harmed_targets(const pf_forecast *before, const pf_forecast *after)
 {
-    return (after->faulty & ~before->faulty) | (after->faulty & ~after->refused & before->refused);
+    pf_target_set silent = after->faulty & ~after->refused & ~after->misnumbered;
+    return (after->faulty & ~before->faulty) | (silent & before->refused);
 }
 
 static bool leaves_pad_family(const chooser *state, const candidate *option)

@@ -6,10 +6,11 @@
 
 /* What the targets make of one way of writing a pool. */
 typedef struct pf_forecast {
-    pf_target_set faulty;  /* wrong or refused */
-    pf_target_set refused; /* part of `faulty` */
-    pf_target_set fragile; /* fail where a dynamic axis is smaller than the window */
-    pf_prediction *on;     /* by target */
+    pf_target_set faulty;      /* wrong or refused */
+    pf_target_set refused;     /* part of `faulty` */
+    pf_target_set misnumbered; /* part of `faulty`: only the Indices are wrong */
+    pf_target_set fragile;     /* fail where a dynamic axis is smaller than the window */
+    pf_prediction *on;         /* by target */
 } pf_forecast;
 
 typedef struct pf_choice {

@@ -60,6 +60,14 @@ def test_optimisers_leave_fixed_layers_right(memory):
     assert not list(optimisers.breakages(layers, releases, Program(Path(PROGRAM)), memory))
 
 
+def test_indices_of_a_small_input_are_mended_where_they_can_be():
+    trial = Trial(Layer("MaxPool", (Axis(2, 2), Axis(4, 3)), (6, 2), indices=True))
+    fixed, _ = Program(Path(PROGRAM)).fix(trial.model)
+    with Runtime("openvino@2026.4") as runtime:
+        assert trial.run(runtime, trial.model).marks == "R"
+        assert trial.run(runtime, fixed).marks == "."
+
+
 def test_a_sweep_reports_layers_that_were_not_fixed(memory):
     old = environments.select("onnxruntime@1.20")
     layer = Layer("AveragePool", (Axis(2, 2),) * 2, (5, 5), count_pads=True, opset=20)
