@@ -244,12 +244,11 @@ static void compare_pair(pf_verifier *verifier, pf_pair pair)
         pf_verify_meet_pool(verifier, site, pair);
     } else if (through_identity(original) != original || through_identity(fixed) != fixed) {
         pf_verify_pair(verifier, through_identity(original), through_identity(fixed));
-    } else if (pf_is_constant(original) && pf_is_constant(fixed)) {
+    } else if ((pf_is_constant(original) && pf_is_constant(fixed)) ||
+               (!original->producer && !fixed->producer && same_source(pair))) {
         compare_constants(verifier, pair);
     } else if (original->producer && fixed->producer && original->slot == fixed->slot) {
         compare_nodes(verifier, original->producer, fixed->producer);
-    } else if (!original->producer && !fixed->producer && same_source(pair)) {
-        compare_constants(verifier, pair);
     } else {
         pf_verify_changed(verifier, first_user(original), "%s was %s, and is now %s",
                           original->name, describe(original, verifier->arena),

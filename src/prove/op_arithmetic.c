@@ -251,9 +251,8 @@ static bool widens(int32_t from, int32_t to)
 
 static bool shape_cast(pf_evaluator *evaluator, pf_step *step)
 {
-    const pf_step *operand = step->inputs[0], *like = pf_step_input(step, 1);
-    step->element =
-        like ? like->element : (int32_t)pf_attribute_int(step->node, "to", operand->element);
+    const pf_step *operand = step->inputs[0], *like = step->inputs[step->input_count - 1];
+    step->element = (int32_t)pf_attribute_int(step->node, "to", like->element);
     /* The pool's own type is as exact as its result has to be. */
     int32_t own = evaluator->input->element;
     if (operand->symbolic &&

@@ -135,7 +135,7 @@ static bool find_inputs(pf_evaluator *evaluator, const pf_rule *rule, const Onnx
     if (!pf_check_signature(evaluator, rule, node))
         return false;
     for (size_t i = 0; i < node->n_input; i++) {
-        if (!*node->input[i] && (i < rule->operands || i == 0))
+        if (!*node->input[i] && (i < rule->operands || i == 0 || i + 1 == rule->inputs))
             return pf_refute(evaluator, node, "lacks an input");
         if (!*node->input[i])
             continue;
@@ -216,11 +216,9 @@ pf_step *pf_step_find(pf_evaluator *evaluator, const char *name)
 static void inherit(pf_step *step)
 {
     const pf_step *first = step->inputs[0];
-    if (first) {
-        step->element = first->element;
-        step->rank = first->rank;
-        memcpy(step->dims, first->dims, first->rank * sizeof(pf_dim));
-    }
+    step->element = first->element;
+    step->rank = first->rank;
+    memcpy(step->dims, first->dims, first->rank * sizeof(pf_dim));
     step->symbolic = step->tangled = step->uniform = false;
     step->lost = step->shape_lost = 0;
     step->by_example = NULL;

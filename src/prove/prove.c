@@ -66,12 +66,12 @@ static bool bind_counts(pf_evaluator *evaluator, const pf_pool *pool, pf_intent 
 {
     static const int64_t counts[PF_MAX_AXES] = {3, 4, 5};
     bool any = false;
-    for (size_t i = 0; i < intent->rank; i++) {
+    for (size_t i = 0; i < intent->rank && i < PF_MAX_AXES; i++) {
         const pf_count_source *source = &pool->counts[i];
         if (!source->tensor)
             continue;
         size_t first = 0;
-        while (!pf_equal(pool->counts[first].tensor, source->tensor))
+        while (first < i && !pf_equal(pool->counts[first].tensor, source->tensor))
             first++;
         intent->axes[i].adaptive = counts[source->is_list ? i : first];
         const pf_ints dims = {&(int64_t){(int64_t)intent->rank}, source->is_list};

@@ -77,6 +77,18 @@ def at_named_size(layer, report):
     return size and replace(layer, sizes=tuple(map(int, size[1].split("x"))), dynamic=False)
 
 
+def judge_copy(layer, copy, rng):
+    done = run("verify", "original.onnx", put("copy.onnx", copy), expect=None)
+    if done.returncode == 0:
+        verdicts = {True: "accepted and right", None: "accepted", False: "WRONGLY accepted"}
+        return verdicts[is_right(copy, layer)]
+    witness = at_named_size(layer, done.stdout.decode())
+    if not (witness and witness.accepts(witness.sizes) and rng.random() < CONFIRMED_SHARE):
+        return "rejected"
+    verdicts = {True: "WRONGLY rejected", None: "rejected", False: "rejected and wrong"}
+    return verdicts[is_right(copy, witness)]
+
+
 @pytest.mark.parametrize("strategy", ["auto", "pad"])
 def test_verify_agrees_with_a_runtime(strategy):
     rng = random.Random(SEED)
@@ -86,19 +98,11 @@ def test_verify_agrees_with_a_runtime(strategy):
         fixed = fix(original, "--strategy", strategy, expect=None)
         paths = put("original.onnx", original), put("fixed.onnx", fixed)
         assert run("verify", *paths, expect=None).returncode == 0, str(layer)
-        counts["fixes accepted"] += 1
         for place in alter(fixed, original, rng):
-            done = run("verify", paths[0], put(paths[1], fixed), expect=None)
-            if done.returncode == 0:
-                right = is_right(fixed, layer)
-                assert right is not False, f"accepted {place} of {layer}"
-                counts["copies accepted, and right" if right else "accepted, but not loadable"] += 1
-                continue
-            counts["copies rejected"] += 1
-            witness = at_named_size(layer, done.stdout.decode())
-            if witness and witness.accepts(witness.sizes) and rng.random() < CONFIRMED_SHARE:
-                right = is_right(fixed, witness)
-                assert not right, f"rejected {place} of {layer}"
-                counts["rejections confirmed"] += right is False
+            verdict = judge_copy(layer, fixed, rng)
+            counts[verdict] += 1
+            if verdict.startswith("WRONGLY"):
+                print(f"{verdict}: {place} of {layer}", flush=True)
     print(dict(counts))
-    assert counts["copies rejected"] > 5 * LAYERS
+    assert counts["WRONGLY accepted"] == counts["WRONGLY rejected"] == 0
+    assert counts["rejected and wrong"] > 50
