@@ -60,7 +60,9 @@ def is_right(model, layer):
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     try:
         session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-        results = [(session.run(None, {"x": x}), x) for x in layer.inputs()]
+        # A cell that loses every maximum of x wins them in -x.
+        inputs = [sign * x for x in layer.inputs() for sign in (1, -1)]
+        results = [(session.run(None, {"x": x}), x) for x in inputs]
     except Exception as error:  # its errors have no other base class
         return None if "Pad should be smaller than kernel" in str(error) else False
     return all(
