@@ -87,6 +87,6 @@ pf_finding *pf_carry_out(pf_run *run, pf_plan *plan, const pf_repair *repair, pf
         return finding;
     }
     finding->level = POOLFIX_LEVEL_ERROR;
-    finding->hint = "that cannot be written here; fixed sizes or a higher --opset may allow it";
+    finding->hint = "that cannot be written here; other sizes, or --opset 19, may allow it";
     return finding;
 }

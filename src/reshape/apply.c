@@ -1,8 +1,11 @@
 /* Writes a repair: a number as a constant, any other size as arithmetic on the input's shape. */
+#include <math.h>
+
 #include "graph/patch.h"
 #include "reshape/plan.h"
 
 enum {
+    FIRST_OPSET_WITH_EXPAND = 8,
     FIRST_OPSET_WITH_WHERE = 9,
     FIRST_OPSET_WITH_MOD = 10,
 };
@@ -174,6 +177,42 @@ static const char *write_number(writer *out, const pf_edit *edit)
                : name;
 }
 
+/* A runtime rounds size times scale down, so that product must not fall short. */
+static const char *write_scales(writer *out, const pf_edit *edit)
+{
+    double scales[PF_MAX_RANK];
+    int64_t count = (int64_t)edit->now.count;
+    for (size_t i = 0; i < edit->now.count; i++) {
+        pf_dim from = edit->scaled[i], to = edit->now.items[i];
+        scales[i] = 1;
+        if (pf_dim_equal(from, to))
+            continue;
+        float scale = from.offset > 0 ? (float)to.offset / (float)from.offset : 0;
+        out->failed = out->failed || from.term || to.term ||
+                      floorf((float)from.offset * scale) != (float)to.offset;
+        scales[i] = scale;
+    }
+    return pf_patch_tensor(
+        &out->patch, "scales",
+        pf_tensor_of_reals(out->patch.arena, PF_FLOAT, (pf_ints){&count, 1}, scales));
+}
+
+static const char *write_operand(writer *out, const pf_edit *edit, const char *old)
+{
+    switch (edit->kind) {
+    case PF_EDIT_LIST:
+        return write_list(out, edit, old);
+    case PF_EDIT_EXPAND:
+        out->failed = out->failed || out->scope->opset < FIRST_OPSET_WITH_EXPAND;
+        old = edit->seed ? pf_patch_tensor(&out->patch, "seed", edit->seed) : old;
+        return binary(out, "Expand", old, write_list(out, edit, NULL));
+    case PF_EDIT_SCALES:
+        return write_scales(out, edit);
+    default:
+        return write_number(out, edit);
+    }
+}
+
 /* Of all lists in attributes, only a convolution's SAME padding has a dynamic spelling. */
 static void edit_attribute(writer *out, const pf_edit *edit, Onnx__NodeProto *node)
 {
@@ -195,17 +234,11 @@ static void make_edit(writer *out, const pf_edit *edit, Onnx__NodeProto *node)
 {
     const char *old =
         edit->slot < node->n_input && *node->input[edit->slot] ? node->input[edit->slot] : NULL;
-    if (edit->seed)
-        old = pf_patch_tensor(&out->patch, "seed", edit->seed);
     if (edit->kind == PF_EDIT_LIST && pf_attribute_find(node, edit->role)) {
         edit_attribute(out, edit, node);
         return;
     }
-    const char *name = edit->kind == PF_EDIT_LIST ? write_list(out, edit, old)
-                       : edit->kind == PF_EDIT_EXPAND
-                           ? binary(out, "Expand", old, write_list(out, edit, NULL))
-                           : write_number(out, edit);
-    pf_patch_set_input(&out->patch, node, edit->slot, name);
+    pf_patch_set_input(&out->patch, node, edit->slot, write_operand(out, edit, old));
     if (pf_equal(node->op_type, "Resize") && out->scope->opset >= 13)
         pf_patch_set_input(&out->patch, node, 2, NULL);
 }

@@ -169,7 +169,7 @@ void pf_examine_split(pf_solver *solver, pf_step *step)
     pf_dim total = pf_number(0);
     for (size_t i = 0; i < was.count; i++)
         total = pf_dim_add(solver->algebra, total, was.items[i]);
-    bool unbinds = along.traced == (int64_t)step->proto->n_output;
+    bool unbinds = along.traced == (int64_t)(was.given ? was.count : step->proto->n_output);
     if (unbinds && !solver->leaks && pf_changes(solver, along.size))
         pf_refuse(solver, "it has one output for each of the %" PRId64 " places on axis %zu",
                   along.traced, axis);

@@ -104,7 +104,7 @@ const char *pf_repair_text(const pf_plan *plan, const pf_repair *repair)
         pf_text_add(&text, edit->kind == PF_EDIT_EXPAND       ? " expanded to "
                            : edit->kind == PF_EDIT_RECIPROCAL ? "=1/"
                                                               : "=");
-        if (edit->kind == PF_EDIT_LIST || edit->kind == PF_EDIT_EXPAND)
+        if (!pf_edit_is_one_number(edit))
             pf_text_add(&text, pf_list_text(plan, &edit->now));
         else
             add_dim(plan, &text, edit->now.items[0], edit->kind == PF_EDIT_RECIPROCAL);

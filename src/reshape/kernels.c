@@ -20,6 +20,9 @@ static bool looks_adaptive(const pf_site *site)
         !pf_equal(model->producer_name, "pytorch") || !*pf_or_empty(model->producer_version) ||
         pf_attribute_find(node->proto, "ceil_mode"))
         return false;
+    /* return_indices exports to a second pool of 1x1, whose values nothing reads. */
+    if (!pf_value_is_used(site->pool.output))
+        return false;
     return kind == PF_AVERAGE
                ? !pf_attribute_find(node->proto, "pads")
                : node->scope->opset >= 10 && !pf_attribute_find(node->proto, "dilations");

@@ -23,10 +23,11 @@ static const struct examination {
     {"Squeeze", pf_examine_squeeze},
     {"Slice", pf_examine_slice},
     {"Split", pf_examine_split},
+    {"SplitToSequence", pf_examine_split},
     {"Gather", pf_examine_gather},
     {"GatherElements", pf_examine_index_table},
     {"GatherND", pf_examine_index_table},
-    {"GridSample", pf_examine_index_table},
+    {"GridSample", pf_examine_grid},
     {"Scatter", pf_examine_index_table},
     {"ScatterElements", pf_examine_index_table},
     {"ScatterND", pf_examine_index_table},
@@ -125,7 +126,7 @@ static bool has_unknown_size(const pf_type *type)
     for (size_t i = 0; i < type->rank; i++)
         if (pf_dim_is_opaque(type->dims[i]))
             return true;
-    return !type->ranked;
+    return !type->ranked && !type->parts;
 }
 
 static bool has_unknown_item(const pf_type *type)
@@ -252,6 +253,8 @@ static void after(void *context, pf_step *step)
         suspect_leak(solver, step, slot);
     if (solver->final)
         pf_note_sums(solver, step);
+    if (solver->final && !solver->leaks && !is_exempt(solver, step))
+        pf_doubt_fixed_image(solver, step);
     pf_finish_turn(solver);
     if (solver->final && pf_node_output(step->node, 0) && step->outputs[0])
         pf_see(solver, step->node->outputs[0], step->outputs[0]);
@@ -321,8 +324,15 @@ static pf_dim equate(void *context, pf_step *step, pf_dim left, pf_dim right, bo
     int64_t first = pf_traced(left), second = pf_traced(right);
     if (first != second && broadcast && (first == 1 || second == 1))
         return first == 1 ? right : left;
-    if (first != second && first >= 0 && second >= 0)
+    if (first != second && first >= 0 && second >= 0) {
+        if (!solver->leaks && !step->conditional && !is_exempt(solver, step) &&
+            pf_was_fixed(solver, left) && pf_was_fixed(solver, right))
+            pf_refuse(solver,
+                      "its sizes %" PRId64 " and %" PRId64
+                      " do not match even now, so the model was traced at another size",
+                      first, second);
         return simpler(left, right);
+    }
     if (!solver->final && first >= 0 && first == second)
         pf_bind(solver, left, right, broadcast);
     if (!solver->final || is_exempt(solver, step))

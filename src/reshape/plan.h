@@ -20,6 +20,7 @@ typedef enum pf_edit_kind {
     PF_EDIT_NUMBER,     /* one number, of the type and rank of the input that it replaces */
     PF_EDIT_RECIPROCAL, /* one over that number */
     PF_EDIT_EXPAND,     /* the input is expanded to this shape */
+    PF_EDIT_SCALES,     /* the scales that take `scaled` to these sizes */
 } pf_edit_kind;
 
 typedef struct pf_edit {
@@ -29,8 +30,14 @@ typedef struct pf_edit {
     int32_t element;
     size_t rank;
     Onnx__TensorProto *seed; /* what is expanded, if not the input itself */
-    pf_list was, now;        /* in a finished plan, both at the new size */
+    pf_dim scaled[PF_MAX_RANK];
+    pf_list was, now; /* in a finished plan, both at the new size */
 } pf_edit;
+
+static inline bool pf_edit_is_one_number(const pf_edit *edit)
+{
+    return edit->kind == PF_EDIT_NUMBER || edit->kind == PF_EDIT_RECIPROCAL;
+}
 
 typedef struct pf_repair {
     pf_node *node;

@@ -68,6 +68,12 @@ static pf_dim look_up_traced(void *context, pf_dim variable)
     return quantity->traced ? pf_number(variable.term->example) : quantity->target;
 }
 
+static pf_dim look_up_fixed(void *context, pf_dim variable)
+{
+    return pf_quantity_of(context, variable.term)->traced ? pf_number(variable.term->example)
+                                                          : variable;
+}
+
 static pf_dim look_up_filling(void *context, pf_dim variable)
 {
     return pf_quantity_of(context, variable.term)->filling;
@@ -85,8 +91,16 @@ bool pf_changes(pf_solver *solver, pf_dim dim)
                          pf_dim_substitute(solver->algebra, dim, look_up_traced, solver->plan));
 }
 
+bool pf_was_fixed(pf_solver *solver, pf_dim dim)
+{
+    return !pf_dim_substitute(solver->algebra, dim, look_up_fixed, solver->plan).term;
+}
+
 bool pf_type_changes(pf_solver *solver, const pf_type *type)
 {
+    for (size_t i = 0; i < type->part_count; i++)
+        if (pf_type_changes(solver, type->parts[i]))
+            return true;
     for (size_t i = 0; i < type->rank + type->count; i++)
         if (pf_changes(solver, i < type->rank ? type->dims[i] : type->items[i - type->rank]))
             return true;

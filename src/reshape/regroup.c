@@ -100,6 +100,12 @@ static void give(new_axis *axis, pf_dim size)
         axis->factors.items[axis->factors.count++] = size;
 }
 
+static bool shares_input_axis(const regrouping *state)
+{
+    return state->next > 0 && state->next < state->count &&
+           state->factors[state->next - 1].axis == state->factors[state->next].axis;
+}
+
 /* The axis for a size that was 1 and has no axis of 1 left: the one before `index`, or that. */
 static size_t neighbour(const regrouping *state, size_t index, bool after_ones)
 {
@@ -122,9 +128,11 @@ static void place_ones(regrouping *state, size_t index)
         ones++;
     for (size_t i = end; ones == 1 && i-- > index;)
         home = state->axes[i].flexible ? i : home;
+    new_axis *axis = NULL;
     for (size_t i = 0; i < ones; i++, home++) {
         bool has_own = home < end;
-        new_axis *axis = &state->axes[has_own ? home : neighbour(state, end, end > index)];
+        if (has_own || !axis || !shares_input_axis(state))
+            axis = &state->axes[has_own ? home : neighbour(state, end, end > index)];
         bool at_an_end = has_own ? home == 0 : end == 0 || end == state->rank;
         axis->uncertain = axis->uncertain || !(at_an_end || ones == end - index);
         give(axis, state->factors[state->next++].size);
@@ -169,12 +177,6 @@ static bool merge_numbers(regrouping *state)
     second->size = pf_number(second->traced);
     state->next++;
     return true;
-}
-
-static bool shares_input_axis(const regrouping *state)
-{
-    return state->next > 0 && state->next < state->count &&
-           state->factors[state->next - 1].axis == state->factors[state->next].axis;
 }
 
 static bool take_factors(regrouping *state, size_t index)

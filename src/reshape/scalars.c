@@ -7,6 +7,7 @@ enum {
     SMALLEST_TELLING_AREA = 16, /* smaller numbers match by chance */
     SMALLEST_TELLING_SIDE = 16,
     BRIGHTEST_PIXEL = 255,
+    MAX_OFFSETS = 4096,
 };
 
 static pf_dim reduced_cells(pf_solver *solver, const pf_step *step)
@@ -201,6 +202,21 @@ static void check_list_of_sides(pf_solver *solver, const pf_step *step, size_t s
                   step->node->inputs[slot]->name);
 }
 
+/* Such as the place where each channel starts in a flattened tensor. */
+static void check_offsets(pf_solver *solver, const pf_step *step, size_t slot)
+{
+    const pf_value *operand = step->node->inputs[slot];
+    pf_constant table;
+    if (pf_in(step, slot)->element != PF_INT64 ||
+        !pf_constant_of(operand, MAX_OFFSETS, solver->arena, &table) || table.count < 2 ||
+        pf_constant_int(&table, 0) != 0)
+        return;
+    int64_t stride = pf_constant_int(&table, 1);
+    if (stride >= SMALLEST_TELLING_AREA && pf_changes(solver, pf_find_area(solver, stride)))
+        pf_refuse(solver, "the constant '%s' counts in steps of %" PRId64 ", which was an area",
+                  operand->name, stride);
+}
+
 /* A Cast and a Sqrt or a Div of a traced size fold into a number that is not whole. */
 static void check_root(pf_solver *solver, const pf_step *step, size_t slot, const pf_notes *notes)
 {
@@ -240,6 +256,8 @@ static void examine_operand(pf_solver *solver, const pf_step *step, const pf_val
         return;
     if (pf_in(step, slot)->count > 1)
         check_list_of_sides(solver, step, slot);
+    if (indexes)
+        check_offsets(solver, step, slot);
     if (scales)
         check_root(solver, step, slot, &solver->notes[data->id]);
     if (!whole)

@@ -77,6 +77,20 @@ const pf_value *pf_find_size(const pf_solver *solver, int64_t size, size_t axis,
     return NULL;
 }
 
+pf_dim pf_find_area(pf_solver *solver, int64_t area)
+{
+    const pf_value *value;
+    for (size_t i = 0; (value = candidate(solver, i)); i++) {
+        const pf_type *type = value->type;
+        pf_dim found = type->rank < 2
+                           ? pf_number(0)
+                           : pf_dim_product(solver->algebra, type->dims + type->rank - 2, 2);
+        if (found.term && pf_traced(found) == area)
+            return found;
+    }
+    return pf_number(0);
+}
+
 void pf_remember_parts(pf_solver *solver, pf_map *map, pf_dim whole, const pf_list *parts)
 {
     if (whole.term && parts->count > 1)

@@ -70,6 +70,8 @@ void pf_quantity_aim(pf_solver *solver, pf_quantity *quantity, const pf_value *v
 pf_dim pf_at_new_size(pf_solver *solver, pf_dim dim);
 bool pf_changes(pf_solver *solver, pf_dim dim);
 bool pf_type_changes(pf_solver *solver, const pf_type *type);
+/* Whether it follows from axes that the file fixed, and from no other. */
+bool pf_was_fixed(pf_solver *solver, pf_dim dim);
 /* A size as it was, or -1 if that is unknown. */
 int64_t pf_traced(pf_dim dim);
 
@@ -108,13 +110,16 @@ const pf_value *pf_find_shape(const pf_solver *solver, const pf_list *sizes, con
 /* A tensor that had this size on the like of `axis`, or on any axis if `rank` is 0. */
 const pf_value *pf_find_size(const pf_solver *solver, int64_t size, size_t axis, size_t rank,
                              pf_dim *found);
+/* The product of some tensor's last two sizes that was `area`, or else 0. */
+pf_dim pf_find_area(pf_solver *solver, int64_t area);
 void pf_remember_parts(pf_solver *solver, pf_map *map, pf_dim whole, const pf_list *parts);
 const pf_list *pf_parts_of(const pf_map *map, pf_dim whole);
 
 /* The examiners, by file. */
 typedef void pf_examiner(pf_solver *solver, pf_step *step);
 /* targets.c */
-pf_examiner pf_examine_resize, pf_examine_target, pf_examine_expand;
+pf_examiner pf_examine_resize, pf_examine_target, pf_examine_expand, pf_examine_grid,
+    pf_doubt_fixed_image;
 /* stretch.c */
 pf_examiner pf_examine_concat, pf_examine_broadcast, pf_examine_recurrent;
 /* regroup.c */

@@ -3,6 +3,11 @@
 
 #include "reshape/solver.h"
 
+enum {
+    ROUND_SCALES = 1200, /* times this, a scale that a person chose is a whole number */
+    FIRST_OPSET_WITHOUT_SCALES = 13,
+};
+
 /* A list of sizes in the making. */
 typedef struct target {
     pf_list was, now;
@@ -86,42 +91,25 @@ static pf_list settle_image(pf_solver *solver, const pf_list *was, const pf_dim 
 }
 
 /* Below opset 11, exporters turn a size into scales. Those are computed, or no round numbers. */
-static bool scales_hide_sizes(pf_solver *solver, const pf_step *step, const pf_type *old)
-{
-    const pf_type *input = pf_in(step, 0), *scales = pf_in(step, step->opset < 11 ? 1 : 2);
-    if (scales->count != input->rank || old->rank != input->rank || solver->leaks)
-        return false;
-    bool hidden = false;
-    for (size_t i = 0; i < input->rank; i++) {
-        int64_t size = pf_traced(input->dims[i]);
-        if (scales->items[i].term) {
-            hidden = hidden || !old->dims[i].term;
-            continue;
-        }
-        double scale = pf_item_real(scales->element, scales->items[i]);
-        double product = scale * (double)size;
-        if (size < 1 || !(fabs(product - rint(product)) < 1e-6 * product))
-            return false;
-        hidden = hidden || fabs(scale * 1200 - rint(scale * 1200)) > 1e-3;
-    }
-    return hidden;
-}
-
 static bool read_hidden_sizes(pf_solver *solver, const pf_step *step, pf_list *sizes)
 {
+    size_t slot = step->opset < 11 ? 1 : 2;
     const pf_type *input = pf_in(step, 0),
-                  *old = pf_old_type(solver, pf_node_output(step->node, 0));
-    if (!scales_hide_sizes(solver, step, old) || pf_attribute_find(step->proto, "axes"))
+                  *scales = pf_old_type(solver, pf_node_input(step->node, slot));
+    if (scales->count != input->rank || !pf_type_is_constant(scales) || solver->leaks ||
+        pf_attribute_find(step->proto, "axes"))
         return false;
-    const pf_type *scales = pf_in(step, step->opset < 11 ? 1 : 2);
+    bool hidden = !pf_type_is_constant(pf_in(step, slot));
     *sizes = (pf_list){.given = true, .counted = true, .count = input->rank};
     for (size_t i = 0; i < input->rank; i++) {
-        double size = scales->items[i].term ? (double)pf_traced(old->dims[i])
-                                            : pf_item_real(scales->element, scales->items[i]) *
-                                                  (double)pf_traced(input->dims[i]);
-        sizes->items[i] = size >= 1 && size < INT32_MAX ? pf_number(llrint(size)) : input->dims[i];
+        double scale = pf_item_real(scales->element, scales->items[i]);
+        double size = scale * (double)pf_traced(input->dims[i]);
+        if (!(size >= 1 && size < INT32_MAX && fabs(size - rint(size)) < 1e-6 * size))
+            return false;
+        sizes->items[i] = pf_number(llrint(size));
+        hidden = hidden || fabs(scale * ROUND_SCALES - rint(scale * ROUND_SCALES)) > 1e-3;
     }
-    return true;
+    return hidden;
 }
 
 void pf_examine_resize(pf_solver *solver, pf_step *step)
@@ -138,11 +126,14 @@ void pf_examine_resize(pf_solver *solver, pf_step *step)
     for (size_t i = 0; i < was.count; i++)
         own[i] = input->dims[axes[i]];
     pf_list now = settle_image(solver, &was, own, listed.given ? 0 : 2);
-    pf_edit_list(solver, "sizes", 3, &was, &now);
+    pf_edit *edit = pf_edit_list(solver, "sizes", 3, &was, &now);
     solver->turn.rewritten = from_scales && solver->final && pf_type_changes(solver, input);
-    if (solver->turn.rewritten && step->opset < 13)
-        pf_refuse(solver, "its scales stand for sizes=%s, which only a higher --opset can hold",
-                  pf_list_text(solver->plan, &was));
+    if (from_scales && step->opset < FIRST_OPSET_WITHOUT_SCALES) {
+        edit->kind = PF_EDIT_SCALES;
+        edit->slot = step->opset < 11 ? 1 : 2;
+        for (size_t i = 0; i < was.count; i++)
+            edit->scaled[i] = pf_at_new_size(solver, own[i]);
+    }
 }
 
 void pf_examine_target(pf_solver *solver, pf_step *step)
@@ -199,4 +190,45 @@ void pf_examine_expand(pf_solver *solver, pf_step *step)
     if (sizes.open_count > 0 && !guess_from_shape(solver, &sizes))
         guess_each_size(solver, &sizes);
     pf_edit_list(solver, tiles ? "repeats" : "shape", !fills, &sizes.was, &sizes.now);
+}
+
+static bool has_size(const pf_type *type, int64_t size)
+{
+    for (size_t axis = 0; axis < type->rank; axis++)
+        if (pf_traced(type->dims[axis]) == size)
+            return true;
+    return false;
+}
+
+void pf_examine_grid(pf_solver *solver, pf_step *step)
+{
+    const pf_type *image = pf_in(step, 0), *grid = pf_in(step, 1);
+    for (size_t axis = 2; !solver->leaks && grid->rank == image->rank && axis < image->rank; axis++)
+        if (pf_dim_is(grid->dims[axis - 1], pf_traced(image->dims[axis])) &&
+            pf_changes(solver, image->dims[axis]))
+            pf_refuse(solver, "the grid '%s' (%s) has the size that the image had",
+                      step->node->inputs[1]->name, pf_type_text(grid, solver->arena));
+}
+
+/* The last net: an output that is fixed at an input's height and width, by whatever means. */
+void pf_doubt_fixed_image(pf_solver *solver, pf_step *step)
+{
+    const pf_value *output = pf_node_output(step->node, 0);
+    const pf_type *type = output ? step->outputs[0] : NULL;
+    if (!type || !solver->from_input[output->id] || solver->turn.reported)
+        return;
+    for (size_t i = 0; i < solver->inputs.count; i++) {
+        const pf_type *input = solver->inputs.items[i]->type;
+        const pf_dim *sides = input->rank >= 4 ? input->dims + input->rank - 2 : NULL;
+        for (size_t axis = 1; sides && axis + 1 < type->rank; axis++) {
+            int64_t height = pf_traced(sides[0]), width = pf_traced(sides[1]);
+            bool inherited = false;
+            for (size_t slot = 0; slot < step->proto->n_input; slot++)
+                inherited = inherited || has_size(pf_in(step, slot), height);
+            if (!inherited && pf_dim_is(type->dims[axis], height) &&
+                pf_dim_is(type->dims[axis + 1], width))
+                pf_guess_literal(solver, sides[pf_changes(solver, sides[1])],
+                                 "its output's size %s", pf_type_text(type, solver->arena));
+        }
+    }
 }

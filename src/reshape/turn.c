@@ -113,7 +113,7 @@ static const char *traced_text(pf_solver *solver, const pf_edit *edit)
         if ((!input || input->traced) && pf_dim_example(traced.items[i], &example))
             traced.items[i] = pf_number(example);
     }
-    if (edit->kind == PF_EDIT_LIST || edit->kind == PF_EDIT_EXPAND)
+    if (!pf_edit_is_one_number(edit))
         return pf_list_text(solver->plan, &traced);
     return pf_format(solver->arena, "%s%s", edit->kind == PF_EDIT_RECIPROCAL ? "1/" : "",
                      pf_dim_text(solver->plan, traced.items[0]));

@@ -42,7 +42,7 @@ static const pf_type *complete_from_declaration(pf_step *step, const pf_value *v
     const Onnx__ValueInfoProto *info = declaration_of(value);
     if (info && pf_type_contradicts(type, info))
         step->inference->stale = true;
-    if (!info || (type->ranked && type->element))
+    if (!info || (type->ranked && type->element) || type->parts)
         return type;
     const pf_type *declared = pf_type_declared(step->algebra, info);
     int32_t element = type->element ? type->element : declared->element;

@@ -65,6 +65,9 @@ pf_rule pf_rule_reshape, pf_rule_flatten, pf_rule_squeeze, pf_rule_unsqueeze, pf
 pf_rule pf_rule_slice, pf_rule_pad, pf_rule_gather, pf_rule_gather_elements, pf_rule_gather_nd,
     pf_rule_top_k, pf_rule_non_zero, pf_rule_non_max_suppression, pf_rule_compress, pf_rule_one_hot;
 
+/* sequences.c */
+pf_rule pf_rule_split_to_sequence, pf_rule_sequence_construct, pf_rule_sequence_at;
+
 /* sources.c */
 pf_rule pf_rule_constant, pf_rule_constant_of_shape, pf_rule_shape, pf_rule_size, pf_rule_range,
     pf_rule_random, pf_rule_random_like, pf_rule_window_function;

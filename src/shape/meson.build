@@ -11,6 +11,7 @@ library_sources += files(
   'layout.c',
   'operators.c',
   'query.c',
+  'sequences.c',
   'sources.c',
   'spatial.c',
   'step.c',

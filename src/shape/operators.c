@@ -52,6 +52,10 @@ static const row standard[] = {
     {pf_rule_compress, "Compress"},
     {pf_rule_one_hot, "OneHot"},
 
+    {pf_rule_split_to_sequence, "SplitToSequence"},
+    {pf_rule_sequence_construct, "SequenceConstruct"},
+    {pf_rule_sequence_at, "SequenceAt"},
+
     {pf_rule_constant, "Constant"},
     {pf_rule_constant_of_shape, "ConstantOfShape"},
     {pf_rule_shape, "Shape"},

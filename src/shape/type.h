@@ -18,6 +18,9 @@ typedef struct pf_type {
     /* The contents in row-major order, or NULL. A real number is held by its bits: see pf_real. */
     pf_dim *items;
     size_t count;
+    /* The tensors of a sequence, or NULL. A sequence has no element type or rank of its own. */
+    const struct pf_type **parts;
+    size_t part_count;
 } pf_type;
 
 /* Nothing is known of it. */
