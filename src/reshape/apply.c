@@ -5,6 +5,7 @@
 #include "reshape/plan.h"
 
 enum {
+    MAX_SCALED_SIZE = 1 << 16,
     FIRST_OPSET_WITH_EXPAND = 8,
     FIRST_OPSET_WITH_WHERE = 9,
     FIRST_OPSET_WITH_MOD = 10,
@@ -177,20 +178,34 @@ static const char *write_number(writer *out, const pf_edit *edit)
                : name;
 }
 
-/* A runtime rounds size times scale down, so that product must not fall short. */
+/* Runtimes round size times scale down, so that product must not fall short. A scale that was
+ * raised for this must still pick the same nearest cells. 0 if there is no such scale. */
+static float exact_scale(int64_t from, int64_t to, bool nearest)
+{
+    if (from < 1 || to < 1 || to > MAX_SCALED_SIZE)
+        return 0;
+    float scale = (float)to / (float)from;
+    if ((double)scale * (double)from >= (double)to)
+        return scale;
+    scale = nextafterf(scale, INFINITY);
+    for (int64_t cell = 0; nearest && cell < to; cell++)
+        if ((int64_t)((float)cell / scale) != cell * from / to)
+            return 0;
+    return scale;
+}
+
 static const char *write_scales(writer *out, const pf_edit *edit)
 {
+    bool nearest = pf_attribute_is(out->patch.position->proto, "mode", "nearest", "nearest");
     double scales[PF_MAX_RANK];
     int64_t count = (int64_t)edit->now.count;
     for (size_t i = 0; i < edit->now.count; i++) {
         pf_dim from = edit->scaled[i], to = edit->now.items[i];
-        scales[i] = 1;
-        if (pf_dim_equal(from, to))
-            continue;
-        float scale = from.offset > 0 ? (float)to.offset / (float)from.offset : 0;
-        out->failed = out->failed || from.term || to.term ||
-                      floorf((float)from.offset * scale) != (float)to.offset;
-        scales[i] = scale;
+        bool known = !from.term && !to.term && from.offset <= MAX_SCALED_SIZE;
+        scales[i] = pf_dim_equal(from, to) ? 1
+                    : known                ? exact_scale(from.offset, to.offset, nearest)
+                                           : 0;
+        out->failed = out->failed || scales[i] == 0;
     }
     return pf_patch_tensor(
         &out->patch, "scales",
