@@ -1,6 +1,6 @@
 /* Exporters that lack ceil_mode, or lose it, write end pads for the traced size. They are a cell
  * more than the last window needs, so they can be as large as the kernel; after the exporter's Pad
- * they can also be too short. */
+ * they can also be too short, or even negative. */
 #include "base/checked.h"
 #include "recognise/recognisers.h"
 
@@ -42,7 +42,7 @@ static bool same_windows(const pf_intent *written, const pf_intent *meant,
 }
 
 /* The ceil_mode pool that would have these uneven pads. PyTorch's own are always even. */
-static bool unbake(const pf_intent *written, pf_intent *meant)
+static bool unbake(const pf_intent *written, const pf_operand *operand, pf_intent *meant)
 {
     bool uneven = false;
     *meant = *written;
@@ -50,10 +50,10 @@ static bool unbake(const pf_intent *written, pf_intent *meant)
     for (size_t i = 0; i < meant->rank; i++) {
         pf_axis *axis = &meant->axes[i];
         int64_t extra = axis->pad_end - axis->pad_begin;
-        if (extra < 0 || extra > axis->kernel || (extra > 0 && axis->stride == 1) ||
-            2 * axis->pad_begin > pf_axis_span(axis))
+        if ((extra < 0 && operand->sizes[i] == PF_DYNAMIC) || extra > axis->kernel ||
+            (extra != 0 && axis->stride == 1) || 2 * axis->pad_begin > pf_axis_span(axis))
             return false;
-        uneven = uneven || extra > 0;
+        uneven = uneven || extra != 0;
         axis->pad_end = axis->pad_begin;
     }
     return uneven;
@@ -67,11 +67,12 @@ bool pf_recognise_baked_pads(const pf_search *search, pf_site *site)
     bool exporter_bakes = after_pad || pf_exported_by_torch_up_to(search->graph, 2, 1) ||
                           (pool->node->scope->opset < 10 &&
                            pf_equal(search->graph->model->proto->producer_name, "pytorch"));
+    const pf_operand operand =
+        pf_operand_of(pool->input, written.rank, pool->operand.channels_last);
     pf_intent meant;
     if (!exporter_bakes || written.ceil_mode || written.kind == PF_LP ||
-        (written.count_include_pad && !after_pad) || !unbake(&written, &meant))
+        (written.count_include_pad && !after_pad) || !unbake(&written, &operand, &meant))
         return false;
-    const pf_operand operand = pf_operand_of(pool->input, meant.rank, pool->operand.channels_last);
     if (!exporter_would_write(&written, &meant, &operand, false) &&
         !(after_pad && exporter_would_write(&written, &meant, &operand, true)))
         return false;

@@ -72,6 +72,34 @@ static void read_node(const pf_search *search, pf_node *node, pf_site *site)
         pf_recognise_quantized(search, site);
 }
 
+/* Baking ceil_mode can give a negative end pad. That is not valid ONNX, so if an exporter's
+ * arithmetic explains it there is nothing else that it could mean. */
+static bool read_with_negative_pads(const pf_search *search, pf_node *node, pf_site *site)
+{
+    pf_ints pads = pf_attribute_ints(node->proto, "pads");
+    int64_t *valid = pf_copy(search->scratch, pads.items, pads.count, sizeof *valid);
+    for (size_t i = pads.count / 2; i < pads.count; i++)
+        valid[i] = valid[i] < 0 && valid[i] >= -PF_MAX_EXTENT ? 0 : valid[i];
+    Onnx__NodeProto mended = *node->proto;
+    pf_attribute_set_ints(search->scratch, &mended, "pads", valid, pads.count);
+
+    pf_intent *intent = &site->pool.intent;
+    pf_error unused;
+    if (pads.count == 0 || pf_intent_read(&mended, intent, &unused) != PF_READ ||
+        check_input(node, intent, &unused) != PF_READ)
+        return false;
+    for (size_t i = 0; i < intent->rank; i++)
+        intent->axes[i].pad_end = pads.items[intent->rank + i];
+    pf_search certain = *search;
+    certain.guess = true;
+    read_node(&certain, node, site);
+    site->guess = NULL;
+    site->guessed = false;
+    site->flaw = PF_FLAW_BAKED_SIZE;
+    site->reason = "ceil_mode was baked into a negative end pad, which ONNX does not allow";
+    return site->origin == PF_ORIGIN_BAKED_PADS;
+}
+
 bool pf_recognise_plain(const pf_search *search, pf_node *node, pf_site **found, pf_error *error)
 {
     bool is_known = pf_operator_of(node->proto) != PF_OP_NONE;
@@ -87,6 +115,8 @@ bool pf_recognise_plain(const pf_search *search, pf_node *node, pf_site **found,
         return true;
     }
     pf_reading reading = pf_intent_read(node->proto, &site->pool.intent, error);
+    if (reading == PF_READ_INVALID && read_with_negative_pads(search, node, site))
+        return true;
     if (reading == PF_READ)
         reading = check_input(node, &site->pool.intent, error);
     if (reading == PF_READ_INVALID) {
