@@ -12,6 +12,10 @@
 typedef struct pf_evaluator pf_evaluator;
 typedef struct pf_step pf_step;
 
+enum {
+    PF_FUEL = 12 * 1000 * 1000 /* the steps that one sweep may visit */
+};
+
 /* Bit i stands for dimension i of the pool's input. */
 typedef unsigned pf_dim_set;
 

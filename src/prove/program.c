@@ -4,7 +4,6 @@
 enum {
     MAX_DEPTH = 160, /* bounds the recursion */
     MAX_CONSTANT_CELLS = 1 << 26,
-    FUEL = 12 * 1000 * 1000,
 };
 
 static bool fail(pf_evaluator *evaluator, const Onnx__NodeProto *node, bool undecided,
@@ -57,7 +56,7 @@ static void define(pf_evaluator *evaluator, const char *name, definition meaning
 pf_evaluator *pf_evaluator_new(const pf_scope *scope, const pf_patch *patch, pf_arena *arena)
 {
     pf_evaluator *evaluator = PF_NEW(arena, pf_evaluator);
-    *evaluator = (pf_evaluator){.arena = arena, .scope = scope, .patch = patch, .fuel = FUEL};
+    *evaluator = (pf_evaluator){.arena = arena, .scope = scope, .patch = patch, .fuel = PF_FUEL};
     for (size_t i = 0; patch && i < patch->nodes.count; i++) {
         const Onnx__NodeProto *node = patch->nodes.items[i];
         for (size_t slot = 0; slot < node->n_output; slot++)

@@ -8,6 +8,7 @@ enum {
     SAMPLE_SIZES = 16,           /* the smallest sizes, where no argument covers all */
     SAMPLE_REACH = 4,            /* windows on each side of an end or a border */
     LARGEST_SAMPLE_SIZE = 1 << 12,
+    FEW_SIZES = 6, /* for nodes that are too costly for the usual samples */
     MAX_DIMS = PF_MAX_AXES + 2,
 };
 
@@ -28,6 +29,7 @@ typedef struct sweep {
     pf_evaluator *evaluator;
     size_t rank;
     plan plans[MAX_DIMS];
+    bool sparing; /* few sizes and windows, wherever the cells do not repeat */
     pf_dim_set varying;
     pf_box cell;
 } sweep;
@@ -68,6 +70,12 @@ static void plan_samples(const sweep *run, size_t dim, int64_t declared, plan *l
 {
     const pf_axis *axis = &defined(run, dim)->axis;
     int64_t wanted = axis->adaptive > 0 ? 2 * axis->adaptive + 2 : 4 * axis->stride + 4;
+    if (run->sparing) {
+        line->largest = line->smallest + pf_min(wanted, FEW_SIZES) - 1;
+        line->extras[0] = line->base;
+        line->extra_count = line->base > line->largest;
+        return;
+    }
     line->largest =
         line->smallest + (defined(run, dim)->pooled ? pf_min(wanted, SAMPLE_SIZES) : 2) - 1;
     int64_t larger[] = {pf_max(line->base, line->largest) + 2 * axis->adaptive + 7, declared};
@@ -106,22 +114,23 @@ static void plan_dim(sweep *run, size_t dim, int64_t declared)
         for (size_t i = 0; i < line->extra_count; i++)
             line->cells += (double)pf_min(kinds, pf_defined_count(axis, line->extras[i]));
     } else {
-        line->complete = line->cells <= MAX_LINE_CELLS;
+        line->complete = line->cells <= MAX_LINE_CELLS && (repeats || !run->sparing);
     }
-    line->sampled = !line->complete && line->cells > MAX_LINE_CELLS / 8.0;
+    line->sampled = !line->complete && (run->sparing || line->cells > MAX_LINE_CELLS / 8.0);
 }
 
 /* The next window worth comparing, of `count`. */
-static int64_t next_window(const plan *line, int64_t index, int64_t count)
+static int64_t next_window(const sweep *run, size_t dim, int64_t index, int64_t count)
 {
+    const plan *line = &run->plans[dim];
     int64_t next = index + 1;
     if (!line->sampled)
         return next > line->before ? pf_max(next, count - line->after) : next;
     const int64_t marks[] = {0, line->before, count / 2, count - line->after, count};
-    int64_t nearest = count;
+    int64_t nearest = count, reach = run->sparing ? 1 : SAMPLE_REACH;
     for (size_t i = 0; i < PF_COUNT(marks); i++)
-        if (next < marks[i] + SAMPLE_REACH)
-            nearest = pf_min(nearest, pf_max(next, marks[i] - SAMPLE_REACH));
+        if (next < marks[i] + reach)
+            nearest = pf_min(nearest, pf_max(next, marks[i] - reach));
     return nearest;
 }
 
@@ -151,7 +160,7 @@ static bool visit_cells(sweep *run, size_t dim)
         run->cell.along[dim] = base_window(run, dim);
         return visit_cells(run, dim + 1);
     }
-    for (int64_t i = 0; i < count; i = next_window(&run->plans[dim], i, count)) {
+    for (int64_t i = 0; i < count; i = next_window(run, dim, i, count)) {
         run->cell.along[dim] = pf_range_one(i);
         if (!visit_cells(run, dim + 1))
             return false;
@@ -282,9 +291,10 @@ static bool start(sweep *run, const int64_t *sizes)
            pf_give_up(run->evaluator, culprit, "gives neither sums nor maxima of the input");
 }
 
-const char *pf_sweep(pf_comparison *comparison, const int64_t *sizes)
+static const char *sweep_once(pf_comparison *comparison, const int64_t *sizes, bool sparing)
 {
-    sweep run = {comparison, comparison->evaluator, comparison->definition.rank, .varying = 0};
+    sweep run = {comparison, comparison->evaluator, comparison->definition.rank,
+                 .sparing = sparing};
     if (!start(&run, sizes))
         return NULL;
     /* How the cells repeat is read off at the base sizes, where no dimension is 1 by chance. */
@@ -303,4 +313,13 @@ const char *pf_sweep(pf_comparison *comparison, const int64_t *sizes)
         return NULL;
     }
     return claim(&run, combined);
+}
+
+const char *pf_sweep(pf_comparison *comparison, const int64_t *sizes)
+{
+    const char *result = sweep_once(comparison, sizes, false);
+    if (result || comparison->evaluator->fuel >= 0)
+        return result;
+    comparison->evaluator->fuel = PF_FUEL;
+    return sweep_once(comparison, sizes, true);
 }

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import onnx
 import pytest
+from conformance.adaptive import AdaptiveLayer
 from on_disk import BROKEN, CASES, broken_model, in_tmp_path, put, refusal, run  # noqa: F401
 from onnx import helper, numpy_helper
 from support import codes, fix, make_model, pool_model, pool_node, tensor
@@ -160,6 +161,41 @@ def test_nodes_that_are_invalid_at_the_opset_are_not_accepted():
     for model in models:
         model.opset_import[0].version = 10
     verify(*models, 0)
+
+
+@pytest.mark.parametrize(
+    ("layer", "claim"),
+    [
+        (AdaptiveLayer((1, 2, 4000, 6000), (7, 7)), "proved for H=4000 and W=6000"),
+        (
+            AdaptiveLayer((1, 2, 9, 9), (3, 2), dynamic=(2, 3)),
+            "checked at H=1..8,21 and W=1..6,17",
+        ),
+        (
+            AdaptiveLayer((1, 2, 3000, 3000), (7, 7), is_max=True, indices=True),
+            "on a sample of the windows",
+        ),
+    ],
+    ids=["static", "dynamic", "too costly"],
+)
+def test_an_adaptive_pool_names_its_sizes(layer, claim):
+    done = run("fix", put("m.onnx", layer.model()), "--dry-run")
+    assert claim in done.stdout.decode()
+
+
+def test_each_index_of_an_adaptive_fix_counts():
+    original = AdaptiveLayer((1, 2, 11, 13), (4, 5)).model()
+    fixed = fix(original)
+    indices = {each.input[1] for each in fixed.graph.node if each.op_type == "Gather"}
+    assert indices
+    for constant in (each for each in fixed.graph.initializer if each.name in indices):
+        cells = numpy_helper.to_array(constant)
+        for place in range(0, cells.size, 3):
+            changed = cells.copy()
+            changed.flat[place] += 1
+            constant.CopyFrom(numpy_helper.from_array(changed, constant.name))
+            assert errors(original, fixed)[0].startswith("pool-differs")
+        constant.CopyFrom(numpy_helper.from_array(cells, constant.name))
 
 
 def test_a_record_is_not_believed():
