@@ -1,6 +1,5 @@
 #include "base/text.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 /* Leaves room for `extra` bytes and a NUL. */
@@ -58,10 +57,26 @@ void pf_text_format(pf_text *text, const char *format, ...)
     va_end(arguments);
 }
 
+/* Without printf, which took a tenth of the time on a graph of many pools. */
+static void add_int(pf_text *text, int64_t value)
+{
+    char digits[sizeof "-9223372036854775808"];
+    size_t start = sizeof digits;
+    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    do
+        digits[--start] = (char)('0' + rest % 10);
+    while ((rest /= 10) > 0);
+    if (value < 0)
+        digits[--start] = '-';
+    pf_text_add_bytes(text, digits + start, sizeof digits - start);
+}
+
 void pf_text_add_ints(pf_text *text, const int64_t *values, size_t count, const char *separator)
 {
-    for (size_t i = 0; i < count; i++)
-        pf_text_format(text, "%s%" PRId64, i > 0 ? separator : "", values[i]);
+    for (size_t i = 0; i < count; i++) {
+        pf_text_add(text, i > 0 ? separator : "");
+        add_int(text, values[i]);
+    }
 }
 
 const char *pf_text_string(const pf_text *text)

@@ -127,7 +127,9 @@ static void write_key(pf_text *text, const key *entry, const int64_t *values, si
         needed = needed || values[i] != entry->usual;
     if (!needed)
         return;
-    pf_text_format(text, " %s=", entry->name);
+    pf_text_add(text, " ");
+    pf_text_add(text, entry->name);
+    pf_text_add(text, "=");
     if (entry->words)
         pf_text_add(text, entry->words[*values]);
     else
