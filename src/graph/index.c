@@ -23,7 +23,7 @@ static const char *function_key(pf_arena *arena, const char *domain, const char 
 pf_node *pf_scope_insert(pf_scope *scope, Onnx__NodeProto *proto, pf_node *before)
 {
     pf_graph *graph = scope->graph;
-    pf_node *node = PF_NEW(graph->arena, pf_node);
+    pf_node *node = PF_NEW(graph->node_arena, pf_node);
     *node = (pf_node){.proto = proto, .id = graph->node_count++, .scope = scope, .next = before};
     node->inputs = PF_NEW_ARRAY(graph->arena, pf_value *, proto->n_input + proto->n_output);
     node->outputs = node->inputs + proto->n_input;
@@ -190,7 +190,7 @@ static void link_value_info(pf_scope *scope)
 pf_graph *pf_graph_index(pf_model *model, pf_arena *arena, pf_error *error)
 {
     pf_graph *graph = PF_NEW(arena, pf_graph);
-    *graph = (pf_graph){.model = model, .arena = arena};
+    *graph = (pf_graph){.model = model, .arena = arena, .node_arena = pf_arena_child(arena)};
     graph->main = new_scope(graph, model->proto->graph, NULL, NULL);
     for (size_t i = 0; i < model->proto->n_functions; i++) {
         Onnx__FunctionProto *function = model->proto->functions[i];

@@ -15,6 +15,8 @@ enum {
 typedef struct decoder {
     pf_model *model;
     pf_arena *scratch;
+    pf_arena *node_arena; /* nodes lie side by side, since every pass walks them all */
+    pf_map words;         /* operator and attribute names, each kept once for the same reason */
     pf_tensor_list *tensors;
     pf_error *error;
     pf_cursor cursor;
@@ -140,6 +142,22 @@ static bool decode_numbers(decoder *state, ProtobufCMessage *message,
     return true;
 }
 
+static bool is_word(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field)
+{
+    if (message->descriptor == &onnx__node_proto__descriptor)
+        return field->offset == offsetof(Onnx__NodeProto, op_type);
+    return message->descriptor == &onnx__attribute_proto__descriptor &&
+           field->offset == offsetof(Onnx__AttributeProto, name);
+}
+
+static char *first_copy(decoder *state, char *word, size_t length)
+{
+    char **known = (char **)pf_map_slot_bytes(state->scratch, &state->words, word, length);
+    if (!*known)
+        *known = word;
+    return *known;
+}
+
 static bool decode_string(decoder *state, ProtobufCMessage *message,
                           const ProtobufCFieldDescriptor *field, const pf_record *value)
 {
@@ -147,7 +165,7 @@ static bool decode_string(decoder *state, ProtobufCMessage *message,
     if (!string)
         return false;
     if (strlen(string) == value->number) {
-        *(char **)claim(state, message, field) = string;
+        *(char **)claim(state, message, field) = is_word(message, field) ? first_copy(state, string, (size_t)value->number) : string;
         return true;
     }
     /* Text that poolfix never edits survives as an unknown field. A C string would cut it. */
@@ -225,11 +243,13 @@ static bool decode_bytes(decoder *state, ProtobufCMessage *message,
 
 static ProtobufCMessage *new_message(decoder *state, const ProtobufCMessageDescriptor *type)
 {
-    ProtobufCMessage *message = allocate(state, 1, type->sizeof_message);
+    bool is_node = type == &onnx__node_proto__descriptor;
+    state->nodes += is_node;
+    state->memory_used += type->sizeof_message;
+    ProtobufCMessage *message = pf_alloc(is_node ? state->node_arena : state->model->arena, 1, type->sizeof_message);
     type->message_init(message);
     if (type == &onnx__tensor_proto__descriptor)
         PF_PUSH(state->scratch, state->tensors, (Onnx__TensorProto *)message);
-    state->nodes += type == &onnx__node_proto__descriptor;
     return message;
 }
 
@@ -324,6 +344,7 @@ static void name_the_place(decoder *state)
 bool pf_decode(pf_model *model, pf_arena *scratch, pf_tensor_list *tensors, pf_error *error)
 {
     decoder state = {.model = model, .scratch = scratch, .tensors = tensors, .error = error};
+    state.node_arena = pf_arena_child(model->arena);
     state.cursor = pf_cursor_start(scratch, model->source->encoded);
     model->proto = (Onnx__ModelProto *)new_message(&state, &onnx__model_proto__descriptor);
     if (decode_fields(&state, &model->proto->base, state.cursor.input.size))
