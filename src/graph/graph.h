@@ -75,6 +75,7 @@ struct pf_graph {
     pf_scopes scopes; /* all of them, each before its subgraphs */
     pf_map functions;
     pf_map names; /* of all nodes and values; filled when a new name is first needed */
+    bool names_collected;
     size_t name_clashes;
     size_t node_count, value_count;
 };

@@ -58,6 +58,13 @@ static pf_value *resolve(pf_scope *scope, char *name)
     return value;
 }
 
+/* Most nodes read the one before them, which is quicker to ask than a large table. */
+static pf_value *resolve_input(const pf_node *node, char *name)
+{
+    pf_value *latest = node->previous ? pf_node_output(node->previous, 0) : NULL;
+    return latest && strcmp(latest->name, name) == 0 ? latest : resolve(node->scope, name);
+}
+
 void pf_node_link_inputs(pf_node *node)
 {
     pf_graph *graph = node->scope->graph;
@@ -65,7 +72,7 @@ void pf_node_link_inputs(pf_node *node)
     for (size_t i = 0; i < proto->n_input; i++) {
         if (*proto->input[i] == '\0')
             continue;
-        node->inputs[i] = resolve(node->scope, proto->input[i]);
+        node->inputs[i] = resolve_input(node, proto->input[i]);
         PF_PUSH(graph->arena, &node->inputs[i]->users, node);
     }
     if (graph->model->proto->n_functions == 0)

@@ -6,16 +6,18 @@ pf_patch pf_patch_start(pf_node *position, pf_arena *arena)
     return (pf_patch){.arena = arena, .position = position, .stem = pf_node_label(position)};
 }
 
+/* Every new name has a slash, so no other can clash. */
 static void take_name(pf_graph *graph, const char *name)
 {
-    *pf_map_slot(graph->arena, &graph->names, pf_or_empty(name)) = graph;
+    if (name && strchr(name, '/'))
+        *pf_map_slot(graph->arena, &graph->names, name) = graph;
 }
 
 /* Names must differ from those of inner scopes too, so all scopes share one set. The values of the
  * main graph are most of them, and are looked up where they already are. */
 static void collect_names(pf_graph *graph)
 {
-    take_name(graph, "");
+    graph->names_collected = true;
     for (size_t i = 0; i < graph->scopes.count; i++) {
         const pf_scope *scope = graph->scopes.items[i];
         PF_EACH_NODE(node, scope) {
@@ -42,7 +44,7 @@ static bool is_taken(const pf_patch *patch, const char *name)
 char *pf_patch_name(pf_patch *patch, const char *role)
 {
     pf_graph *graph = patch->position->scope->graph;
-    if (!pf_map_get(&graph->names, ""))
+    if (!graph->names_collected)
         collect_names(graph);
     char *name = pf_format(patch->arena, "%s/%s", patch->stem, role);
     /* One counter for the whole model, so that many nodes of one name do not cost its square. */
