@@ -32,31 +32,46 @@ static bool repair_constants(pf_run *run, pf_plan *plan)
     return possible;
 }
 
-/* Some patterns can be recognised at the traced size only. A record keeps their intent. */
-static bool pin_pools(pf_run *run, const bool *affected)
+static bool is_pinned(const pf_site *site, bool traced_size_changes)
+{
+    bool fragile = site->origin == PF_ORIGIN_BAKED_PADS || site->origin == PF_ORIGIN_ADAPTIVE;
+    return site->guess || (fragile && (traced_size_changes || site->flaw == PF_FLAW_BAKED_SIZE));
+}
+
+static bool pin_pool(pf_run *run, const pf_site *site)
+{
+    const char *problem = site->guess ? site->guess
+                          : site->origin == PF_ORIGIN_ADAPTIVE
+                              ? "this adaptive pool was written for the traced size"
+                              : "ceil_mode was baked into end pads for the traced size";
+    pf_finding *finding = pf_report_add(run->report, PF_CODE_BAKED_POOL,
+                                        site->guess ? POOLFIX_LEVEL_WARNING : POOLFIX_LEVEL_ERROR,
+                                        site->pool.node, "%s", problem);
+    if (site->guess && !site->guessed) {
+        finding->hint = site->advice ? pf_copy_string(run->report->arena, site->advice)
+                                     : "the file does not settle this; --guess acts on it";
+        return false;
+    }
+    finding->fixed = pf_pass_pin_site(run, site);
+    if (finding->fixed)
+        finding->fix = "write it anew for the new size";
+    else
+        finding->hint = "no form can express it";
+    return finding->fixed;
+}
+
+/* Some patterns can be recognised at the present size only. A record keeps their intent. */
+static bool pin_pools(pf_run *run, const bool *kept, const bool *affected, bool traced_size_changes)
 {
     bool possible = true;
     for (size_t i = 0; i < run->sites.count; i++) {
         const pf_site *site = run->sites.items[i];
-        const char *obstacle = NULL;
-        if (site->pool.node->removed || site->origin == PF_ORIGIN_UNREADABLE ||
-            !affected[site->pool.input->id])
-            continue;
-        if (site->guess && !site->guessed)
-            obstacle = site->guess;
-        else if ((site->origin == PF_ORIGIN_BAKED_PADS || site->origin == PF_ORIGIN_ADAPTIVE) &&
-                 !pf_pass_pin_site(run, site))
-            obstacle = "it was written for the traced size, and cannot be written for another";
-        if (!obstacle)
-            continue;
-        bool guessable = obstacle == site->guess;
-        pf_report_add(run->report, PF_CODE_BAKED_POOL,
-                      guessable ? POOLFIX_LEVEL_WARNING : POOLFIX_LEVEL_ERROR, site->pool.node,
-                      "%s", obstacle)
-            ->hint = guessable ? "the file does not settle this; --guess acts on it" : NULL;
-        run->report->refused = true;
-        possible = false;
+        if (!site->pool.node->removed && site->origin != PF_ORIGIN_UNREADABLE &&
+            !kept[site->pool.node->id] && affected[site->pool.input->id] &&
+            is_pinned(site, traced_size_changes))
+            possible = pin_pool(run, site) && possible;
     }
+    run->report->refused = run->report->refused || !possible;
     return possible;
 }
 
@@ -64,8 +79,7 @@ static bool *mark_affected(pf_run *run, const pf_requests *requests)
 {
     pf_values inputs = {0};
     for (size_t i = 0; i < requests->count; i++)
-        PF_PUSH(run->arena, &inputs,
-                pf_scope_find(run->graph->main, requests->items[i].input->name));
+        PF_PUSH(run->arena, &inputs, requests->items[i].input);
     return pf_mark_downstream(run->graph, &inputs, NULL, run->arena);
 }
 
@@ -185,9 +199,10 @@ bool pf_pass_reshape(pf_run *run, pf_error *error)
     if (!plan)
         return false;
     const bool *affected = mark_affected(run, &requests);
-    bool traced_size_changes = plan->origin != NULL;
-    if (repair_constants(run, plan) && (!traced_size_changes || pin_pools(run, affected)) &&
-        !change_inputs(run, &requests, error))
+    bool possible = repair_constants(run, plan);
+    possible = pin_pools(run, task.kept, affected, plan->origin != NULL) && possible;
+    run->report->pools_rewritten = 0; /* those are counted when they are fitted to the new size */
+    if (possible && !change_inputs(run, &requests, error))
         return false;
     pf_report *report = run->report;
     if (plan->constrained && !report->refused)

@@ -116,7 +116,9 @@ void pf_examine_resize(pf_solver *solver, pf_step *step)
 {
     const pf_type *input = pf_in(step, 0);
     pf_list was = pf_step_list(step, NULL, 3), listed = pf_step_list(step, "axes", SIZE_MAX);
-    bool from_scales = was.count == 0 && read_hidden_sizes(solver, step, &was);
+    bool from_scales = was.count == 0;
+    if (from_scales && !read_hidden_sizes(solver, step, &was))
+        return;
     if (!input->ranked && !listed.given)
         input = pf_type_new(solver->algebra, input->element, was.count, NULL);
     size_t axes[PF_MAX_RANK];

@@ -1,4 +1,5 @@
 /* If, Loop, Scan, and calls of local functions. */
+#include "graph/call.h"
 #include "shape/inference.h"
 
 enum {
@@ -192,16 +193,6 @@ void pf_rule_scan(pf_step *step)
                                    scan_axis(step, "scan_output_axes", i - loop.count), length);
 }
 
-static const Onnx__AttributeProto *argument(const pf_call *call, const char *name)
-{
-    const Onnx__AttributeProto *given = pf_attribute_find(call->node, name);
-    const Onnx__FunctionProto *function = call->function->function;
-    for (size_t i = 0; !given && i < function->n_attribute_proto; i++)
-        if (pf_equal(function->attribute_proto[i]->name, name))
-            given = function->attribute_proto[i];
-    return given;
-}
-
 const Onnx__NodeProto *pf_bind_references(pf_inference *inference, const Onnx__NodeProto *node)
 {
     const pf_call *call = inference->call;
@@ -213,7 +204,8 @@ const Onnx__NodeProto *pf_bind_references(pf_inference *inference, const Onnx__N
     for (size_t i = 0; i < node->n_attribute; i++) {
         Onnx__AttributeProto *attribute = node->attribute[i];
         if (pf_attribute_is_reference(attribute)) {
-            const Onnx__AttributeProto *given = argument(call, attribute->ref_attr_name);
+            const Onnx__AttributeProto *given =
+                pf_call_argument(call->node, call->function->function, attribute->ref_attr_name);
             if (!given)
                 continue;
             attribute = pf_copy(inference->scratch, given, 1, sizeof *given);
