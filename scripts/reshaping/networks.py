@@ -1,7 +1,7 @@
 """Networks that bake their input size into an export in many ways. Needs PyTorch."""
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -22,7 +22,7 @@ class Network:
     """How to build it, and its input shapes. The first is the traced one."""
 
     build: Callable[[], Any]
-    shapes: list[Shape]
+    shapes: Sequence[Shape]
 
 
 def wrap(forward: Callable[..., Any], *parts: Any) -> Any:

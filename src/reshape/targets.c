@@ -4,7 +4,6 @@
 #include "reshape/solver.h"
 
 enum {
-    ROUND_SCALES = 1200, /* times this, a scale that a person chose is a whole number */
     FIRST_OPSET_WITHOUT_SCALES = 13,
 };
 
@@ -90,6 +89,17 @@ static pf_list settle_image(pf_solver *solver, const pf_list *was, const pf_dim 
     return sizes.now;
 }
 
+static bool is_whole(double value)
+{
+    return fabs(value - rint(value)) < 1e-6 * value;
+}
+
+/* As a person would choose it: in quarters, thirds or twentieths, or one over a whole number. */
+static bool is_round(double scale)
+{
+    return is_whole(scale * 60) || is_whole(1 / scale);
+}
+
 /* Below opset 11, exporters turn a size into scales. Those are computed, or no round numbers. */
 static bool read_hidden_sizes(pf_solver *solver, const pf_step *step, pf_list *sizes)
 {
@@ -104,10 +114,10 @@ static bool read_hidden_sizes(pf_solver *solver, const pf_step *step, pf_list *s
     for (size_t i = 0; i < input->rank; i++) {
         double scale = pf_item_real(scales->element, scales->items[i]);
         double size = scale * (double)pf_traced(input->dims[i]);
-        if (!(size >= 1 && size < INT32_MAX && fabs(size - rint(size)) < 1e-6 * size))
+        if (!(size >= 1 && size < INT32_MAX && is_whole(size)))
             return false;
         sizes->items[i] = pf_number(llrint(size));
-        hidden = hidden || fabs(scale * ROUND_SCALES - rint(scale * ROUND_SCALES)) > 1e-3;
+        hidden = hidden || !is_round(scale);
     }
     return hidden;
 }

@@ -1,4 +1,4 @@
-"""Declared shapes downstream of a pool. Its input is 5x5, which PyTorch pools to 3x3, ONNX to 4x4."""
+"""Declared shapes downstream of a pool. PyTorch pools its 5x5 input to 3x3, ONNX to 4x4."""
 
 import onnx
 from onnx import helper
