@@ -3,6 +3,7 @@
 
 enum {
     NEAR_THE_END = 2,
+    WIDEST_MARGIN = 4,
     SMALLEST_TELLING_SIZE = 16, /* smaller numbers match some size by chance */
     FEW_INDICES = 4,
 };
@@ -92,6 +93,19 @@ static void settle_stretch(pf_solver *solver, const sliced_axis *along, size_t i
         pf_fill_hole(solver, index, pf_dim_sub(algebra, *end, *start));
 }
 
+/* As in x[..., -h:]. Other bounds that count from the end are margins, and need no size. */
+static pf_dim explain_from_end(pf_solver *solver, const sliced_axis *along, pf_dim bound)
+{
+    pf_dim found;
+    bool telling = solver->final && !bound.term && bound.offset < -WIDEST_MARGIN &&
+                   bound.offset >= -along->traced;
+    const pf_value *like =
+        telling ? pf_find_size(solver, -bound.offset, along->axis, along->rank, &found) : NULL;
+    return like ? pf_guess(solver, pf_dim_sub(solver->algebra, pf_number(0), found),
+                           "the size of '%s'", like->name)
+                : bound;
+}
+
 void pf_examine_slice(pf_solver *solver, pf_step *step)
 {
     const pf_type *input = pf_in(step, 0);
@@ -116,6 +130,8 @@ void pf_examine_slice(pf_solver *solver, pf_step *step)
             *end = explain(solver, &along, end->offset);
         } else if (!is_table && !start->term && start->offset >= was.strides[i]) {
             *start = explain(solver, &along, start->offset);
+        } else if (!is_table) {
+            *start = explain_from_end(solver, &along, *start);
         }
     }
     pf_edit_list(solver, "starts", 1, &was.starts, &now.starts);

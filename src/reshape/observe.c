@@ -279,6 +279,8 @@ static const char *holder_of(pf_solver *solver, const pf_step *step, int64_t siz
 
 static void check_fixed_size(pf_solver *solver, pf_step *step, int64_t fixed, pf_dim other)
 {
+    if (solver->turn.repair.verdict == PF_BEYOND_REPAIR)
+        return;
     if (!pf_dim_is_opaque(other)) {
         if (pf_changes(solver, other))
             pf_refuse(solver, "%s needs a size of %" PRId64 ", which would become %s",
@@ -286,7 +288,7 @@ static void check_fixed_size(pf_solver *solver, pf_step *step, int64_t fixed, pf
                       pf_dim_text(solver->plan, pf_at_new_size(solver, other)));
         return;
     }
-    for (size_t slot = 0; slot < step->proto->n_input; slot++)
+    for (size_t slot = 0; slot < step->proto->n_input && slot < PF_MAX_LIST; slot++)
         if (pf_is_loose_input(solver, slot))
             pf_refuse(solver,
                       "%s needs a size of %" PRId64 ", but that of '%s' depends on the data",

@@ -42,8 +42,9 @@ typedef struct pf_solver {
     size_t *visits;                           /* by node id, in this round */
     pf_repair **repair_of;                    /* by node id */
 
-    pf_map variables; /* by node, visit and index, so that each round finds the same ones */
-    size_t clock;     /* numbers the variables in the order of their nodes */
+    pf_map variables;  /* by node, visit and index, so that each round finds the same ones */
+    size_t clock;      /* numbers the variables in the order of their nodes */
+    size_t cells_read; /* of large constants */
     pf_map examiners;
     pf_map sliding_kernels; /* the axes of the pools so far whose kernel is literal */
     PF_VECTOR(pf_quantity *) holes;

@@ -3,7 +3,8 @@
 #include "reshape/solver.h"
 
 enum {
-    MAX_CELLS = 1 << 22
+    MAX_CELLS = 1 << 22,
+    MAX_CELLS_IN_ALL = 1 << 27,
 };
 
 /* Where a cell lies once the axes on which `seed` has size 1 are cut to their first place. */
@@ -28,7 +29,9 @@ static Onnx__TensorProto *cut_to_seed(pf_solver *solver, const pf_value *value, 
 {
     pf_arena *scratch = pf_arena_child(solver->arena);
     pf_constant constant;
-    bool repeats = pf_constant_of(value, MAX_CELLS, scratch, &constant) && constant.count > 0;
+    bool repeats = solver->cells_read < MAX_CELLS_IN_ALL &&
+                   pf_constant_of(value, MAX_CELLS, scratch, &constant) && constant.count > 0;
+    solver->cells_read += repeats ? constant.count : 0;
     size_t width = repeats ? pf_element_size(constant.element) : 0, in_seed;
     uint8_t *bytes = pf_alloc(scratch, repeats ? constant.count : 0, width);
     for (size_t cell = 0; repeats && cell < constant.count; cell++) {

@@ -160,6 +160,10 @@ def lower_half(g, n, h, w):
     return g.Slice("x", [h // 2], [2**63 - 1], [2])
 
 
+def last_rows(g, n, h, w):
+    return g.Slice(g.Concat("x", g.Neg("x"), axis=2), [-h], [2**63 - 1], [2])
+
+
 def last_column(g, n, h, w):
     return g.Gather("x", w - 1, axis=3)
 
@@ -180,6 +184,7 @@ GUESSED = [
     token_count,
     strips_split_again,
     lower_half,
+    last_rows,
     last_column,
     merged_heads,
 ]
