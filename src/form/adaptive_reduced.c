@@ -206,8 +206,13 @@ static bool write_reductions(pf_draft *draft, bool ranked)
     if (intent->indices != PF_INDICES_NONE)
         return pf_draft_finish(draft, pf_draft_narrow(draft, pool_with_indices(&state, stream)));
     stream = pf_draft_strided_axes(draft, stream);
+    /* Whole axes go first. That leaves less to gather, and onnxsim would wrongly merge such a
+     * reduction into one over taps before it. */
     for (size_t i = 0; i < intent->rank; i++)
-        if (intent->axes[i].adaptive > 0)
+        if (intent->axes[i].adaptive == 1)
+            stream.name = pool_axis(&state, stream.name, i);
+    for (size_t i = 0; i < intent->rank; i++)
+        if (intent->axes[i].adaptive > 1)
             stream.name = pool_axis(&state, stream.name, i);
     return pf_draft_finish(draft, pf_draft_narrow(draft, stream));
 }
