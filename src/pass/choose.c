@@ -147,11 +147,13 @@ static int64_t penalty(const chooser *state, const candidate *option)
 {
     pf_family family = option->form->family;
     bool keeps_ceil_mode = pf_attribute_int(option->draft->marked, "ceil_mode", 0) != 0;
-    bool is_opset19 = state->run->options->strategy == POOLFIX_STRATEGY_OPSET19 &&
-                      !pf_intent_is_adaptive(&state->site->pool.intent);
+    bool is_adaptive = pf_intent_is_adaptive(&state->site->pool.intent);
+    bool is_opset19 = state->run->options->strategy == POOLFIX_STRATEGY_OPSET19 && !is_adaptive;
+    pf_target_set silent = option->forecast.faulty & ~option->forecast.refused;
     const int by_importance[] = {
         wants_pad_family(state) ? (family != PF_FAMILY_PAD) + keeps_ceil_mode : 0,
         count_of(option->forecast.faulty),
+        is_adaptive ? count_of(silent) : 0, /* its forms may fail on different targets */
         count_of(option->forecast.fragile),
         is_at_optimisers_mercy(state, option),
         is_opset19 && family == PF_FAMILY_MIXED, /* it promises attributes, or else a Pad form */

@@ -11,6 +11,7 @@ typedef struct rule {
 
 #define REFUSED PF_REFUSED, PF_CAUSE_UNSUPPORTED
 #define LARGE_PAD PF_REFUSED, PF_CAUSE_LARGE_PAD
+#define MISCOMPUTED PF_WRONG_VALUES, PF_CAUSE_UNSUPPORTED
 #define WRONG_CELLS PF_WRONG_VALUES, PF_CAUSE_MISREAD_PADS
 #define WRONG_INDICES PF_WRONG_VALUES, PF_CAUSE_INDICES
 
@@ -183,15 +184,17 @@ pf_obstacle pf_operator_obstacle(pf_quirks quirks, const pf_model_facts *facts,
              (uses(usage, "Mul") || (uses(usage, "Pad") && facts->opset >= 11)),
          REFUSED},
         {PF_NO_NARROW_MAX, stays_one_cell_wide(usage) && uses(usage, "Max"), REFUSED},
-        {PF_NO_REDUCE_MAX_18, facts->opset >= 18 && uses(usage, "ReduceMax"), REFUSED},
-        {PF_NO_REDUCE_MEAN_18, facts->opset >= 18 && uses(usage, "ReduceMean"), REFUSED},
         {PF_NO_DYNAMIC_REDUCE, reduces && pf_operand_is_dynamic(&usage->operand, usage->rank),
          REFUSED},
         {PF_NO_FLOAT16, usage->operand.element == PF_FLOAT16 && uses(usage, "Cast"), REFUSED},
         {PF_NO_GATHER_ND, uses(usage, "GatherND"), REFUSED},
         {PF_NO_COMPUTED_GATHER, compares && uses(usage, "Shape"), REFUSED},
         {PF_NO_INTEGER_WHERE, compares, REFUSED},
-        {PF_GARBLES_COMPUTED_GATHER, compares, PF_WRONG_VALUES, PF_CAUSE_UNSUPPORTED},
+        {PF_NO_TOP_K, uses(usage, "TopK"), REFUSED},
+        {PF_NO_GLOBAL_POOL_IN_3D, usage->rank == 3 && pf_equal(usage->form, "global"), REFUSED},
+        {PF_NO_REDUCE_MAX_18, facts->opset >= 18 && uses(usage, "ReduceMax"), MISCOMPUTED},
+        {PF_NO_REDUCE_MEAN_18, facts->opset >= 18 && uses(usage, "ReduceMean"), MISCOMPUTED},
+        {PF_GARBLES_COMPUTED_GATHER, compares, MISCOMPUTED},
     };
     return first_obstacle(quirks, rules, PF_COUNT(rules));
 }

@@ -102,7 +102,9 @@ static const char *const descriptions[PF_QUIRK_COUNT] = {
     [PF_NO_GATHER_ND] = "cannot run the GatherND of an adaptive pool",
     [PF_NO_COMPUTED_GATHER] = "cannot gather windows that are computed from a dynamic size",
     [PF_GARBLES_COMPUTED_GATHER] = "gets wrong what an adaptive pool computes with integers",
-    [PF_NO_INTEGER_WHERE] = "cannot compute the indices of an adaptive pool",
+    [PF_NO_INTEGER_WHERE] = "often fails on the indices of an adaptive pool",
+    [PF_NO_TOP_K] = "cannot take a maximum with TopK",
+    [PF_NO_GLOBAL_POOL_IN_3D] = "has no global pool in 3-D",
     [PF_MAX_ONLY_OF_FLOATS] = "has no MaxPool of double or of integers",
 };
 

@@ -109,7 +109,9 @@ static const pf_quirk_range opencv_quirks[] = {
     {PF_NO_REDUCE_MAX_18, V(4, 7), V(4, 7)},
     {PF_NO_REDUCE_MEAN_18, V(4, 7), V(4, 7)},
     {PF_NO_DYNAMIC_REDUCE, V(4, 7), V(4, 7)},
-    {PF_NO_INTEGER_WHERE, V(4, 7), V(4, 7)},
+    {PF_NO_INTEGER_WHERE, V(4, 7), V(4, 14)},
+    {PF_NO_TOP_K, V(4, 7), V(4, 14)},
+    {PF_NO_GLOBAL_POOL_IN_3D, V(4, 7), V(4, 14)},
     {PF_NO_GATHER_ND, V(4, 7), V(4, 14)},
     {PF_NO_COMPUTED_GATHER, V(4, 7), V(4, 14)},
 };

@@ -148,6 +148,13 @@ def test_half_precision_does_not_overflow(onnxruntimes):
     assert_right(onnxruntimes, fix(layer.model()), [{"x": x}], [[x[..., :5]]], tolerance=0)
 
 
+@pytest.mark.parametrize("is_max", [False, True])
+def test_a_whole_axis_at_opset_18(six, is_max):
+    """No form suits every target. OpenCV's refusal is better than OpenVINO's wrong result."""
+    layer = AdaptiveLayer((1, 2, 7, 9), (None, 1), is_max, dynamic=(2, 3), opset=18)
+    assert_layer_right(six, layer, fix(layer.model()))
+
+
 def test_a_long_signal(six):
     """OpenVINO computes integers in float, and the two sizes multiply to more than 2**24."""
     layer = AdaptiveLayer((1, 1, 160001), (997,), dynamic=(2,))
@@ -189,6 +196,15 @@ def test_a_kernel_that_is_right_stays_and_can_be_reshaped(six):
         x = noise(1, 2, *size)
         expected = [[adaptive_pool(x, (3, 4), False)[0]]]
         assert_right(loading_dynamo(six), reshaped(model, shape), [{"x": x}], expected)
+
+
+def test_the_traced_size_settles_a_baked_kernel(six):
+    model = export("dynamo2.10-avg-div-opset18-dynamic")
+    run("reshape", "-", "-o", "-", "--input-shape=1,2,6,9", input=as_bytes(model), expect=1)
+    traced = reshaped(model, "1,2,6,9", "--keep", model.graph.node[0].name)
+    x = noise(1, 2, 7, 5)
+    expected = [[adaptive_pool(x, (3, 3), False)[0]]]
+    assert_right(loading_dynamo(six), reshaped(traced, "1,2,H,W"), [{"x": x}], expected)
 
 
 @pytest.mark.parametrize("shape", [(1, 2, 8, 11), (2, 8, 11)])
