@@ -189,10 +189,14 @@ class Layer:
     def _identity(self, source: str, result: str) -> list[onnx.NodeProto]:
         """A convolution that changes nothing, yet invites a runtime's fusions and layouts."""
         rank = len(self.axes)
-        weights = np.zeros((self.channels, self.channels, *[3] * rank), self.dtype)
-        weights[(..., *[1] * rank)] = np.eye(self.channels)
+        centre = np.eye(self.channels, dtype=self.dtype).reshape(-1, self.channels, *[1] * rank)
+        weights = np.pad(centre, [(0, 0), (0, 0), *[(1, 1)] * rank])
         name = f"{result}_weights"
-        shape = {"kernel_shape": [3] * rank, "strides": [1] * rank, "pads": [1] * (2 * rank)}
+        shape: dict[str, Any] = {
+            "kernel_shape": [3] * rank,
+            "pads": [1] * (2 * rank),
+            "strides": [1] * rank,
+        }
         return [
             _constant(name, weights),
             helper.make_node("Conv", [source, name], [result], **shape),

@@ -26,6 +26,7 @@ ONCE_BROKEN = [
     Layer("AveragePool", (Axis(2, 3),), (4,), count_pads=True),
     Layer("MaxPool", (Axis(3, 3, dilation=2), Axis(2, 2)), (8, 7), dynamic=True),
     Layer("MaxPool", (Axis(2, 2), Axis(3, 1, dilation=2)), (9, 5)),
+    Layer("AveragePool", (Axis(3, 2, 1, 1),) * 2, (6, 6), count_pads=True, embedded=True),
 ]
 
 
