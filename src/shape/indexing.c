@@ -64,6 +64,9 @@ bool pf_read_slicing(const pf_step *step, pf_slicing *slicing)
         pf_dim stride = steps.given ? steps.items[i] : pf_number(1);
         bool known = slicing->starts.count == count && slicing->ends.count == count &&
                      !stride.term && stride.offset != INT64_MIN;
+        /* Runtimes disagree on whether the largest end, going backwards, is the start of the axis.
+         */
+        known = known && (stride.offset > 0 || slicing->ends.items[i].offset < INT32_MAX);
         slicing->strides[i] = known ? stride.offset : 0;
     }
     return true;
