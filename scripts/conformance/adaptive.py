@@ -7,6 +7,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import onnx
@@ -33,9 +34,11 @@ def adaptive_pool(x: Array, counts: Sequence[int | None], is_max: bool) -> tuple
             slice(i * size // count, -(-(i + 1) * size // count))
             for i, size, count in zip(at, sizes, shape, strict=True)
         )
-        cells = x[..., *window].reshape(*outer, -1)
-        values[..., *at] = cells.max(-1) if is_max else cells.mean(-1, dtype=float)
-        indices[..., *at] = numbers[window].ravel()[cells.argmax(-1)]
+        source: tuple[Any, ...] = (..., *window)
+        target: tuple[Any, ...] = (..., *at)
+        cells = x[source].reshape(*outer, -1)
+        values[target] = cells.max(-1) if is_max else cells.mean(-1, dtype=float)
+        indices[target] = numbers[window].ravel()[cells.argmax(-1)]
     return values, indices
 
 

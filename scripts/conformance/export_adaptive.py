@@ -43,7 +43,7 @@ def head(pool: Any, features: int) -> Any:
 
 def pyramid() -> Any:
     pools = [nn.AdaptiveAvgPool2d(count) for count in (2, 3, 6)]
-    network = module(lambda x: tuple(pool(x) for pool in network.pools))
+    network: Any = module(lambda x: tuple(pool(x) for pool in network.pools))
     network.pools = nn.ModuleList(pools)
     return network
 

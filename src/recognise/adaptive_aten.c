@@ -12,7 +12,7 @@ static const char *aten_operator(const pf_node *node, pf_arena *arena)
     const Onnx__NodeProto *proto = node->proto;
     bool is_aten = pf_is_aten_domain(proto->domain);
     if (pf_equal(proto->op_type, "ATen") && (is_aten || pf_is_standard_domain(proto->domain)))
-        return pf_attribute_string(proto, "operator", "", arena);
+        return pf_or_empty(pf_attribute_string(proto, "operator", "", arena));
     return is_aten ? pf_or_empty(proto->op_type) : "";
 }
 
@@ -20,7 +20,7 @@ static const char *aten_operator(const pf_node *node, pf_arena *arena)
 static bool read_operator(const char *name, pf_intent *intent)
 {
     name += pf_starts_with(name, "aten::") ? strlen("aten::") : 0;
-    name += *name == '_';
+    name += pf_starts_with(name, "_");
     bool is_max = pf_starts_with(name, "adaptive_max_pool");
     if (!is_max && !pf_starts_with(name, "adaptive_avg_pool"))
         return false;

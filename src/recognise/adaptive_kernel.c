@@ -165,7 +165,7 @@ static int64_t smallest_traced_size(const pf_search *search, const pf_pool *pool
             sibling.rank != pool->intent.rank || !is_baked_kernel(search, user, &sibling))
             continue;
         int64_t kernel = sibling.axes[axis].kernel;
-        size *= kernel / greatest_common_divisor(size, kernel);
+        size *= kernel / pf_max(greatest_common_divisor(size, kernel), 1);
         largest = pf_max(largest, kernel);
     }
     return size == largest ? FEWEST_WINDOWS * size : pf_min(size, PF_MAX_EXTENT);

@@ -142,6 +142,18 @@ def test_other_types(onnxruntimes, dtype, tolerance, is_max, dynamic):
     assert_settled(model)
 
 
+@pytest.mark.parametrize("is_max", [False, True])
+def test_bfloat16(onnxruntimes, is_max):
+    layer = AdaptiveLayer((1, 2, 8, 11), (5, 4), is_max)
+    model = layer.model()
+    pool = model.graph.node[0]
+    pool.input[0], pool.output[0] = "narrow_x", "narrow_y"
+    types = onnx.TensorProto
+    model.graph.node.insert(0, helper.make_node("Cast", ["x"], ["narrow_x"], to=types.BFLOAT16))
+    model.graph.node.append(helper.make_node("Cast", ["narrow_y"], ["y"], to=types.FLOAT))
+    assert_layer_right(onnxruntimes, layer, fix(model), tolerance=2e-2)
+
+
 def test_half_precision_does_not_overflow(onnxruntimes):
     layer = AdaptiveLayer((1, 1, 8), (5,), dtype="float16")
     x = np.full(layer.shape, 60000, np.float16)
