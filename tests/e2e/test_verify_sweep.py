@@ -73,7 +73,8 @@ def is_right(model, layer):
 
 
 def at_named_size(layer, report):
-    if "smaller than its window" in report:  # ONNX Runtime finds a window where ONNX has none
+    # ONNX Runtime carries on through a tensor without cells or windows, where the proof stops.
+    if "smaller than its window" in report or "gives an empty tensor" in report:
         return None
     size = re.search(r"at input size \d+x\d+x([\dx]+),", report)
     return size and replace(layer, sizes=tuple(map(int, size[1].split("x"))), dynamic=False)
