@@ -19,6 +19,12 @@ static sliced_axis axis_of(const pf_type *type, size_t axis)
     return (sliced_axis){type->dims[axis], pf_traced(type->dims[axis]), axis, type->rank};
 }
 
+/* Such as the number of boxes that are kept. `size` is one of the first input's. */
+static bool is_counted_at_run_time(const pf_solver *solver, pf_dim size)
+{
+    return pf_dim_is_opaque(size) && pf_is_loose_input(solver, 0);
+}
+
 static bool find_seam(pf_solver *solver, const sliced_axis *along, int64_t position, pf_dim *seam)
 {
     const pf_list *parts = pf_parts_of(&solver->summands, along->size);
@@ -118,6 +124,10 @@ void pf_examine_slice(pf_solver *solver, pf_step *step)
         pf_dim *start = &now.starts.items[i], *end = &now.ends.items[i];
         /* A table such as that of positions is cut to the length of the input. */
         bool is_table = !along.size.term && pf_is_constant_input(solver, 0) && end->offset > 1;
+        if (is_counted_at_run_time(solver, along.size) && !end->term && end->offset > 1 &&
+            end->offset < INT32_MAX)
+            pf_guess_literal(solver, along.size, "the end %" PRId64 " on axis %zu", end->offset,
+                             along.axis);
         if (was.strides[i] < 1 || along.traced < 0 || !(along.size.term || is_table))
             continue;
         bool ends_inside = !end->term && end->offset > 0 && end->offset <= along.traced;
@@ -212,7 +222,9 @@ void pf_examine_gather(pf_solver *solver, pf_step *step)
     const pf_type *data = pf_in(step, 0), *indices = pf_in(step, 1);
     size_t axis;
     if (!solver->final || solver->leaks || !pf_is_constant_input(solver, 1) ||
-        !pf_step_axis(step, 0, data->rank, &axis) || !pf_changes(solver, data->dims[axis]))
+        !pf_step_axis(step, 0, data->rank, &axis))
+        return;
+    if (!pf_changes(solver, data->dims[axis]) && !is_counted_at_run_time(solver, data->dims[axis]))
         return;
     sliced_axis along = axis_of(data, axis);
     if (!pf_type_is_constant(indices) || indices->count > FEW_INDICES ||
@@ -244,7 +256,8 @@ void pf_examine_index_table(pf_solver *solver, pf_step *step)
         indexed = (size_t)pf_traced(indices->dims[indices->rank - 1]) +
                   (size_t)pf_attribute_int(step->proto, "batch_dims", 0);
     for (size_t axis = 0; axis < data->rank && axis < indexed; axis++)
-        if (pf_changes(solver, data->dims[axis]))
+        if (pf_changes(solver, data->dims[axis]) ||
+            is_counted_at_run_time(solver, data->dims[axis]))
             refuse_indices(solver, step);
 }
 
@@ -260,9 +273,19 @@ void pf_examine_top_k(pf_solver *solver, pf_step *step)
     pf_dim size = input->dims[axis];
     if (pf_traced(size) == k.offset && pf_changes(solver, size))
         pf_refuse(solver, "k=%" PRId64 " is the number of items that there were", k.offset);
-    else if (pf_dim_is_opaque(size) && pf_is_loose_input(solver, 0))
+    else if (is_counted_at_run_time(solver, size))
         pf_refuse(solver, "k=%" PRId64 " is a count that depends on the data", k.offset);
     else
         pf_guess_literal(solver, size.term && !size.term->opaque ? size : k, "k=%" PRId64,
                          k.offset);
+}
+
+void pf_examine_suppression(pf_solver *solver, pf_step *step)
+{
+    const pf_type *boxes = pf_in(step, 0);
+    pf_list limit = pf_step_list(step, NULL, 2);
+    if (boxes->rank == 3 && limit.count == 1 &&
+        pf_dim_is(limit.items[0], pf_traced(boxes->dims[1])))
+        pf_edit_number(solver, "max_output_boxes_per_class", 2, limit.items[0].offset,
+                       pf_guess(solver, boxes->dims[1], "the number of boxes"));
 }

@@ -32,6 +32,7 @@ static const struct examination {
     {"ScatterElements", pf_examine_index_table},
     {"ScatterND", pf_examine_index_table},
     {"TopK", pf_examine_top_k},
+    {"NonMaxSuppression", pf_examine_suppression},
     {"Pad", pf_examine_pad},
     {"Conv", pf_examine_conv},
     {"ConvInteger", pf_examine_conv},

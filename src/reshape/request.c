@@ -27,8 +27,9 @@ static bool is_name(const char *word)
 
 static bool parse_size(const char *word, pf_wanted_size *size, pf_error *error)
 {
-    *size = (pf_wanted_size){.name = is_name(word) ? word : NULL};
-    if (size->name || pf_equal(word, "?") || pf_equal(word, "-1"))
+    bool named = is_name(word);
+    *size = (pf_wanted_size){.name = named ? word : NULL};
+    if (named || strcmp(word, "?") == 0 || strcmp(word, "-1") == 0)
         return true;
     if (*word == '\0')
         return PF_FAIL(error, POOLFIX_ERROR_USAGE, "a size is missing");

@@ -127,7 +127,7 @@ pf_examiner pf_examine_concat, pf_examine_broadcast, pf_examine_recurrent;
 pf_examiner pf_examine_reshape, pf_examine_flatten, pf_examine_squeeze;
 /* bounds.c */
 pf_examiner pf_examine_slice, pf_examine_split, pf_examine_gather, pf_examine_index_table,
-    pf_examine_top_k;
+    pf_examine_top_k, pf_examine_suppression;
 /* padding.c */
 pf_examiner pf_examine_pad, pf_examine_conv, pf_examine_conv_transpose;
 /* kernels.c */

@@ -75,7 +75,7 @@ void pf_rule_squeeze(pf_step *step)
 {
     const pf_type *input = pf_in(step, 0);
     pf_list list = pf_step_list(step, "axes", 1);
-    size_t axes[PF_MAX_RANK], rank = 0;
+    size_t axes[PF_MAX_RANK] = {0}, rank = 0;
     bool dropped[PF_MAX_RANK] = {0};
     /* Runtimes disagree about an empty list. */
     if (list.given ? list.count == 0 || !pf_resolve_axes(&list, list.count, input->rank, axes)

@@ -132,6 +132,19 @@ def test_refusal_names_node_constant_and_size(forward, node, constant, shape):
     assert constant in message and "'x' at 1x4x16x18" in message
 
 
+def test_limits_around_non_max_suppression_are_guesses():
+    def forward(g, n, h, w):
+        return g.Slice(traced.suppressed(g, n, h, w, h * w), [0], [17], [0])
+
+    done = reshape(traced.trace(forward, TRACED), "1,4,20,24")
+    assert_needs_a_guess(done)
+    guesses = {f["node"]: f["fix"] for f in done.findings if f["level"] == "warning"}
+    assert guesses == {
+        "NonMaxSuppression0": "max_output_boxes_per_class=480",
+        "Slice0": "leave it as it is",
+    }
+
+
 def test_a_table_does_not_stop_a_change_of_batch(current):
     case = retraced(traced.anchor_grid, [TRACED, (5, 4, 16, 18)])
     assert_at_every_size(current, case)

@@ -168,6 +168,12 @@ def last_column(g, n, h, w):
     return g.Gather("x", w - 1, axis=3)
 
 
+def suppressed(g, n, h, w, limit):
+    boxes = g.Transpose(g.Reshape("x", [n, 4, h * w]), perm=[0, 2, 1])
+    scores = g.Reshape(g.ReduceMax("x", axes=[1]), [n, 1, h * w])
+    return g.NonMaxSuppression(boxes, scores, [limit])
+
+
 def merged_heads(g, n, h, w):
     tokens = g.Transpose(g.Reshape("x", [n, 4, h * w]), perm=[2, 0, 1])
     heads = g.Softmax(g.Reshape(tokens, [h * w, n * 2, 2]), axis=0)
@@ -199,9 +205,11 @@ def linear_after_flatten(g, n, h, w):
 
 
 def traced_box_count(g, n, h, w):
-    boxes = g.Transpose(g.Reshape("x", [n, 4, h * w]), perm=[0, 2, 1])
-    scores = g.Reshape(g.ReduceMax("x", axes=[1]), [n, 1, h * w])
-    return g.Reshape(g.NonMaxSuppression(boxes, scores, [1000]), [17, 3])
+    return g.Reshape(suppressed(g, n, h, w, 1000), [17, 3])
+
+
+def each_traced_box(g, n, h, w):
+    return g.Gather(suppressed(g, n, h, w, 1000), np.arange(17))
 
 
 def all_of_top_k(g, n, h, w):
@@ -229,6 +237,7 @@ REFUSED = [
     (anchor_grid, "Add0", "'c0' (1x1x16x18)"),
     (linear_after_flatten, "Gemm0", "'c0' (1152x2)"),
     (traced_box_count, "Reshape2", "shape=[17,3]"),
+    (each_traced_box, "Gather0", "'c3' (17)"),
     (all_of_top_k, "TopK0", "k=18"),
     (index_table, "Gather0", "'c0' (16)"),
     (sampling_grid, "GridSample0", "'c0' (1x16x18x2)"),
