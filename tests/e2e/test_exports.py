@@ -49,10 +49,10 @@ def test_auto(runtimes, name):
 
 
 @pytest.mark.parametrize("name", names("core", "networks", "quantized"))
-def test_pad(runtimes, six, name):
+def test_pad(runtimes, onnxruntimes, name):
     model = assert_fixed(runtimes, name, "--strategy", "pad")
-    if "qop" in name:  # a Pad of integers would break OpenCV
-        model = assert_fixed(six, name, "--strategy=pad", "--target=onnxruntime,openvino")
+    if "qop" in name:  # a Pad of integers can break OpenCV
+        model = assert_fixed(onnxruntimes, name, "--strategy=pad", "--target=onnxruntime")
     for node in model.graph.node:
         if "Pool" in node.op_type:
             assert not attributes(node).get("ceil_mode")
