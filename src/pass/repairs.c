@@ -29,24 +29,48 @@ static bool is_global(const pf_intent *intent)
     return intent->indices == PF_INDICES_NONE && intent->divisor == 0 && intent->kind != PF_LP;
 }
 
+/* Between DequantizeLinear and QuantizeLinear, a pool of reals does where no form is quantized. */
+static bool pin(pf_run *run, pf_site *site)
+{
+    pf_pool *pool = &site->pool;
+    if (pf_pass_pin_site(run, site))
+        return true;
+    if (!pool->dequantize || site->origin != PF_ORIGIN_PLAIN)
+        return false;
+    pool->input = pf_node_input(pool->node, 0);
+    pool->operand.element = pool->dequantized_element;
+    pool->dequantize = pool->quantize = NULL;
+    pool->dequantized_element = PF_UNDEFINED;
+    return pf_pass_pin_site(run, site);
+}
+
+static void make_global(const pf_pool *pool, Onnx__NodeProto *node, pf_arena *arena)
+{
+    bool quantized = pool->op == PF_OP_QLINEAR_AVERAGE_POOL;
+    node->op_type = quantized                     ? "QLinearGlobalAveragePool"
+                    : pool->intent.kind == PF_MAX ? "GlobalMaxPool"
+                                                  : "GlobalAveragePool";
+    node->n_attribute = 0;
+    node->n_output = 1;
+    if (quantized)
+        pf_attribute_set_int(arena, node, "channels_last", pool->operand.channels_last);
+}
+
 /* Where one plain node can say it, that is written. Any other intent needs a form and a record. */
 static bool change_intent(pf_run *run, const pf_repair *repair)
 {
     pf_site *site = repair->site;
     pf_node *node = site->pool.node;
-    bool global = is_global(&repair->intent) && pf_is_standard_domain(node->proto->domain);
+    bool global = is_global(&repair->intent) && site->pool.op != PF_OP_NHWC_MAX_POOL;
     site->pool.intent = repair->intent;
     if (site->origin != PF_ORIGIN_PLAIN || (!global && pf_intent_is_adaptive(&repair->intent)))
-        return pf_pass_pin_site(run, site);
+        return pin(run, site);
     pf_patch patch = pf_patch_start(node, run->model->arena);
     Onnx__NodeProto *copy = pf_patch_copy(&patch, node->proto);
-    if (global) {
-        copy->op_type = repair->intent.kind == PF_MAX ? "GlobalMaxPool" : "GlobalAveragePool";
-        copy->n_attribute = 0;
-        copy->n_output = 1;
-    } else {
+    if (global)
+        make_global(&site->pool, copy, patch.arena);
+    else
         pf_intent_write(&repair->intent, node->scope->opset, copy, patch.arena);
-    }
     return pf_patch_apply(&patch);
 }
 

@@ -209,6 +209,29 @@ def test_pads_baked_from_ceil_mode(current, name):
     assert_at_every_size(current, case, "--guess")
 
 
+@pytest.mark.parametrize("fused", [False, True])
+def test_a_quantized_kernel_that_spans_its_input(onnxruntimes, fused):
+    def forward(g, n, h, w):
+        quantization = g.constant(0.05), g.constant(np.uint8(128))
+        x = g.QuantizeLinear("x", *quantization)
+        if fused:
+            y = g.QLinearAveragePool(
+                x, *quantization * 2, kernel_shape=[h, w], domain="com.microsoft"
+            )
+        else:
+            kernel = [h // 2, w // 2]
+            y = g.AveragePool(
+                g.DequantizeLinear(x, *quantization), kernel_shape=kernel, strides=kernel
+            )
+            y = g.QuantizeLinear(y, *quantization)
+        return g.DequantizeLinear(y, *quantization)
+
+    case = retraced(forward, [TRACED, (2, 4, 6, 10)])
+    for shapes in (case.pinned(1), case.dynamic()):
+        results = onnxruntimes[-1].run(reshape(case.model, shapes, "--guess").model, case.feeds[1:])
+        np.testing.assert_allclose(results[0][0], case.expected[1][0], atol=0.051)
+
+
 def two_inputs():
     nodes = [helper.make_node("Concat", ["left:0", "right"], ["y"], axis=1)]
     inputs = [tensor("left:0", [1, 2, 8]), tensor("right", [1, 3, 8])]

@@ -45,10 +45,9 @@ def weights(*shape):
 
 def trace(forward, shape, opset=17):
     g = Tracer()
-    rank_only = tensor(g.Flatten(forward(g, shape[0], *shape[2:])), [None, None])
-    model = make_model(
-        g.nodes, [tensor("x", shape)], [rank_only], g.constants, opset, (), ["other"]
-    )
+    output = tensor(g.Flatten(forward(g, shape[0], *shape[2:])), [None, None])
+    domains = sorted({node.domain for node in g.nodes} - {""})
+    model = make_model(g.nodes, [tensor("x", shape)], [output], g.constants, opset, (), domains)
     model.producer_version = "2.4.0"
     return model
 
