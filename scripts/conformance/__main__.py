@@ -79,7 +79,7 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument(
         "--extra-layers",
         type=int,
-        default=120,
+        default=80,
         metavar="N",
         help="how many of them go to runtimes outside the default set (default: %(default)s)",
     )

@@ -171,6 +171,21 @@ static bool stays_one_cell_wide(const pf_usage *usage)
            usage->pools.items[0].operand.sizes[last] == 1;
 }
 
+static bool is_dynamic_batch_in_1d(const pf_usage *usage)
+{
+    return usage->rank == 1 && usage->operand.sizes[0] == PF_DYNAMIC && usage->operand.batch != 1;
+}
+
+/* Forms fill a Pad for MaxPool with minus infinity. */
+static bool pads_for_maximum(const pf_usage *usage)
+{
+    if (usage->pools.count == 0)
+        return false;
+    const pf_pool_use *use = &usage->pools.items[0];
+    return use->front.fill == PF_FILL_LOWEST ||
+           (usage->form && use->attributes.kind == PF_MAX && uses(usage, "Pad"));
+}
+
 pf_obstacle pf_operator_obstacle(pf_quirks quirks, const pf_model_facts *facts,
                                  const pf_usage *usage)
 {
@@ -183,6 +198,11 @@ pf_obstacle pf_operator_obstacle(pf_quirks quirks, const pf_model_facts *facts,
          usage->operand.element == PF_DOUBLE &&
              (uses(usage, "Mul") || (uses(usage, "Pad") && facts->opset >= 11)),
          REFUSED},
+        {PF_NO_DYNAMIC_MAX_IN_1D,
+         is_dynamic_batch_in_1d(usage) && uses(usage, "Pad") && uses(usage, "Max"), REFUSED},
+        {PF_NO_INFINITE_FILL, facts->opset >= 11 && pads_for_maximum(usage), REFUSED},
+        {PF_NO_COMPUTED_DIVISORS_IN_3D,
+         usage->rank == 3 && uses(usage, "Slice") && uses(usage, "Div"), REFUSED},
         {PF_NO_NARROW_MAX, stays_one_cell_wide(usage) && uses(usage, "Max"), REFUSED},
         {PF_NO_DYNAMIC_REDUCE, reduces && pf_operand_is_dynamic(&usage->operand, usage->rank),
          REFUSED},

@@ -96,6 +96,10 @@ static const char *const descriptions[PF_QUIRK_COUNT] = {
     [PF_NO_DOUBLE_CONSTANTS] = "cannot read a constant of double, such as the value of a Pad",
     [PF_EDGE_PAD_ONLY_IN_2D] = "repeats the edge in a Pad only in 2-D",
     [PF_NO_NARROW_MAX] = "refuses Max of tensors that are one cell wide",
+    [PF_NO_COMPUTED_DIVISORS_IN_3D] =
+        "cannot run the nodes that compute an average's divisors in 3-D",
+    [PF_NO_INFINITE_FILL] = "cannot load a Pad of minus infinity",
+    [PF_NO_DYNAMIC_MAX_IN_1D] = "cannot compile Max of a padded batch of dynamic length in 1-D",
     [PF_NO_REDUCE_MAX_18] = "ignores the axes of ReduceMax from opset 18",
     [PF_NO_REDUCE_MEAN_18] = "ignores the axes of ReduceMean from opset 18",
     [PF_NO_DYNAMIC_REDUCE] = "cannot reduce a tensor of dynamic size",

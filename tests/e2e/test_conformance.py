@@ -23,6 +23,7 @@ LAYERS = {"openvino": 25, "tvm": 6}
 
 # The ways in which a form once broke a runtime that had been right.
 ONCE_BROKEN = [
+    Layer("AveragePool", (Axis(4, 2, 1, 1),), (9,), batch=2, channels=3, dynamic=True),
     Layer("AveragePool", (Axis(2, 3),), (4,), count_pads=True),
     Layer("MaxPool", (Axis(3, 3, dilation=2), Axis(2, 2)), (8, 7), dynamic=True),
     Layer("MaxPool", (Axis(2, 2), Axis(3, 1, dilation=2)), (9, 5)),
