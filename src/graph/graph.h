@@ -69,7 +69,7 @@ struct pf_scope {
 
 struct pf_graph {
     pf_model *model;
-    pf_arena *arena; /* holds the index; what goes into the model belongs in model->arena */
+    pf_arena *arena;      /* holds the index; what goes into the model belongs in model->arena */
     pf_arena *node_arena; /* nodes lie side by side, since every pass walks them all */
     pf_scope *main;
     pf_scopes scopes; /* all of them, each before its subgraphs */

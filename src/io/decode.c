@@ -165,7 +165,8 @@ static bool decode_string(decoder *state, ProtobufCMessage *message,
     if (!string)
         return false;
     if (strlen(string) == value->number) {
-        *(char **)claim(state, message, field) = is_word(message, field) ? first_copy(state, string, (size_t)value->number) : string;
+        *(char **)claim(state, message, field) =
+            is_word(message, field) ? first_copy(state, string, (size_t)value->number) : string;
         return true;
     }
     /* Text that poolfix never edits survives as an unknown field. A C string would cut it. */
@@ -246,7 +247,8 @@ static ProtobufCMessage *new_message(decoder *state, const ProtobufCMessageDescr
     bool is_node = type == &onnx__node_proto__descriptor;
     state->nodes += is_node;
     state->memory_used += type->sizeof_message;
-    ProtobufCMessage *message = pf_alloc(is_node ? state->node_arena : state->model->arena, 1, type->sizeof_message);
+    ProtobufCMessage *message =
+        pf_alloc(is_node ? state->node_arena : state->model->arena, 1, type->sizeof_message);
     type->message_init(message);
     if (type == &onnx__tensor_proto__descriptor)
         PF_PUSH(state->scratch, state->tensors, (Onnx__TensorProto *)message);
