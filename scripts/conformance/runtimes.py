@@ -65,13 +65,15 @@ class Runtime:
         """Load the model once and run each feed. A feed lists the inputs in the graph's order."""
         outputs = [output.name for output in onnx.load_from_string(model).graph.output]
         packed = [{name: worker.pack(array) for name, array in feed.items()} for feed in feeds]
-        if self._process is None:
+        is_fresh = self._process is None
+        if is_fresh:
             self._start()
         try:
             replies = self._exchange((model, outputs, packed))
         except _WorkerLostError as lost:
             self.close()
-            if len(feeds) == 1:
+            # A worker may die of what earlier models left behind, so only a fresh one is believed.
+            if len(feeds) == 1 and is_fresh:
                 return [Refusal(str(lost))]
             return [self.run(model, [feed])[0] for feed in feeds]
         return [

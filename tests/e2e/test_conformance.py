@@ -88,15 +88,26 @@ def test_a_sweep_reports_layers_that_were_not_fixed(memory):
 @pytest.mark.parametrize(
     ("blow", "complaint"), [(signal.SIGKILL, "crashed"), (signal.SIGSTOP, "no answer")]
 )
-def test_a_lost_runtime_is_a_refusal_and_starts_again(blow, complaint):
+def test_a_runtime_that_is_lost_twice_is_a_refusal(monkeypatch, blow, complaint):
     trial = Trial(Layer("MaxPool", (Axis(2, 2),), (5,)))
     with Runtime("onnxruntime@1.26") as runtime:
+        start = runtime._start
+
+        def strike():
+            runtime.timeout = 0.5 if blow == signal.SIGSTOP else 60
+            os.kill(runtime.pid, blow)
+
+        def restart():
+            runtime.timeout = 300
+            start()
+
+        monkeypatch.setattr(runtime, "_start", restart)
         assert trial.run(runtime, trial.model).marks == "."
-        patience, runtime.timeout = runtime.timeout, 0.5 if blow == signal.SIGSTOP else 60
-        os.kill(runtime.pid, blow)
+        strike()
+        assert trial.run(runtime, trial.model).marks == "."
+        monkeypatch.setattr(runtime, "_start", lambda: (restart(), strike()))
+        strike()
         assert complaint in trial.run(runtime, trial.model).complaint
-        runtime.timeout = patience
-        assert trial.run(runtime, trial.model).marks == "."
 
 
 def test_targets_lists_every_pinned_release_as_measured():
