@@ -1,4 +1,4 @@
-"""Quantized pools with any zero point stay quantized, and come within a step of PyTorch's result."""
+"""Quantized pools with any zero point stay quantized, and come within a step of PyTorch."""
 
 import itertools
 
