@@ -13,6 +13,7 @@ static const pf_form *const forms[] = {
     &pf_pad_form,         //
     &pf_requantized_form, //
     &pf_shifted_form,     //
+    &pf_plane_form,       //
     &pf_global_form,      //
     &pf_regular_form,     //
     &pf_tiled_form,       //

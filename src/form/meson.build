@@ -13,6 +13,7 @@ library_sources += files(
   'pad.c',
   'pad_end.c',
   'pad_floor.c',
+  'plane.c',
   'record.c',
   'renumber.c',
   'renumbered.c',

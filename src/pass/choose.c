@@ -124,7 +124,9 @@ static bool has_fusable_pad(const pf_usage *usage)
     for (size_t i = 0; i < usage->pools.count; i++) {
         const pf_pool_use *use = &usage->pools.items[i];
         bool is_harmless = use->attributes.kind == PF_MAX && use->operand.non_negative;
-        if (pf_front_pad_is_fusable(&use->front) && !is_harmless)
+        /* Fusing minus infinity is sound, but brings back the pads that the form avoided. */
+        bool is_neutral = use->front.fill == PF_FILL_LOWEST && !use->front.shared;
+        if (is_neutral || (pf_front_pad_is_fusable(&use->front) && !is_harmless))
             return true;
     }
     return false;
@@ -135,7 +137,8 @@ static bool has_fusable_pad(const pf_usage *usage)
 static bool is_at_optimisers_mercy(const chooser *state, const candidate *option)
 {
     poolfix_strategy strategy = state->run->options->strategy;
-    if (strategy == POOLFIX_STRATEGY_PAD && !pf_front_pad_is_fusable(&state->site->pool.front))
+    if (strategy == POOLFIX_STRATEGY_PAD && (!pf_front_pad_is_fusable(&state->site->pool.front) ||
+                                             state->site->pool.intent.kind == PF_MAX))
         return false;
     if (strategy == POOLFIX_STRATEGY_OPSET19 && option->form->family == PF_FAMILY_ATTRIBUTES)
         return false;

@@ -146,3 +146,11 @@ def test_what_has_no_counterpart_is_left_and_reported(layer, reason):
     findings = check(model)
     assert not codes(findings, "error")
     assert any(reason in (finding["hint"] or "") for finding in findings)
+
+
+@pytest.mark.parametrize("op", ["MaxPool", "AveragePool"])
+def test_a_dynamic_batch_in_one_dimension_has_no_pad_to_fuse(runtimes, op):
+    counts = op == "AveragePool"
+    layer = Layer(op, (Axis(3, 4, 1, 1),), (6,), count_pads=counts, batch=2, dynamic=True)
+    assert operators(fix(layer.model()))[:2] == ["Unsqueeze", op]
+    assert_layer_is_fixed(runtimes, layer, "auto")
