@@ -32,7 +32,7 @@ static Onnx__TensorProto *cut_to_seed(pf_solver *solver, const pf_value *value, 
     bool repeats = solver->cells_read < MAX_CELLS_IN_ALL &&
                    pf_constant_of(value, MAX_CELLS, scratch, &constant) && constant.count > 0;
     solver->cells_read += repeats ? constant.count : 0;
-    size_t width = repeats ? pf_element_size(constant.element) : 0, in_seed;
+    size_t width = repeats ? pf_element_size(constant.element) : 0, in_seed = 0;
     uint8_t *bytes = pf_alloc(scratch, repeats ? constant.count : 0, width);
     for (size_t cell = 0; repeats && cell < constant.count; cell++) {
         const uint8_t *first = constant.bytes + first_copy(&constant, seed, cell, &in_seed) * width;
