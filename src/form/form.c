@@ -54,6 +54,8 @@ static const char *axis_obstacle(const pf_intent *intent, size_t axis, int64_t s
 const char *pf_form_obstacle(const pf_pool *pool)
 {
     const pf_intent *intent = &pool->intent;
+    if (pool->node->scope->opset == 0 && !pf_operator_domain(pool->op))
+        return "the standard operators are not imported";
     if (intent->p != (double)(int64_t)intent->p)
         return "its norm is not a whole number";
     for (size_t i = 0; i < intent->rank; i++) {

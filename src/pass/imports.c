@@ -26,8 +26,9 @@ static void drop_import(pf_arena *arena, Onnx__OperatorSetIdProto ***imports, si
 bool pf_pass_imports(pf_run *run, pf_error *error)
 {
     (void)error;
-    /* A model that needs no other change keeps its bytes. */
-    if (!run->apply || !run->model->changed || uses_aten(run->graph))
+    /* A model that needs no other change keeps its bytes, and none may lose its last import. */
+    if (!run->apply || !run->model->changed || run->graph->main->opset == 0 ||
+        uses_aten(run->graph))
         return true;
     Onnx__ModelProto *model = run->model->proto;
     drop_import(run->model->arena, &model->opset_import, &model->n_opset_import);

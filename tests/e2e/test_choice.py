@@ -1,8 +1,8 @@
 """Which form is taken, what is reported, and how the record is read back."""
 
 import pytest
-from on_disk import in_tmp_path, put, refusal, tree  # noqa: F401
-from onnx import helper, shape_inference
+from on_disk import CASES, in_tmp_path, put, refusal, run, tree  # noqa: F401
+from onnx import helper, load_from_string, shape_inference
 from support import (
     as_bytes,
     assert_right,
@@ -163,3 +163,11 @@ def test_opset19_agrees_with_onnxs_inference_at_every_size():
     model = resized(fix(model, "--strategy", "opset19"), 5, 6)
     dims = shape_inference.infer_shapes(model).graph.output[0].type.tensor_type.shape.dim
     assert [dim.dim_value for dim in dims] == [1, 2, 3, 4]
+
+
+def test_a_model_keeps_its_only_opset_import():
+    path = CASES / "fuzz/only-aten-import.onnx"
+    done = run("reshape", path, "--input-shape", "N,2,7,7", "-o", "-")
+    assert [entry.domain for entry in load_from_string(done.stdout).opset_import] == [
+        "org.pytorch.aten"
+    ]
