@@ -33,7 +33,7 @@ typedef struct pf_operand {
     bool non_negative; /* as after a Relu */
     bool shifted;      /* quantized, with a zero point that may not be 0 */
     bool below_zero;   /* quantized, with a zero point that is known to be negative */
-    bool is_input;     /* no node produces it */
+    bool is_input;     /* no node but a Pad produces it */
     int64_t batch, channels, sizes[PF_MAX_AXES];
 } pf_operand;
 

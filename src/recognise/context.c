@@ -52,7 +52,8 @@ pf_operand pf_operand_of(const pf_value *value, size_t rank, bool channels_last)
     static const char *const non_negative[] = {"Relu", "Abs", "Sigmoid", "Exp", NULL};
     pf_operand operand = {.element = element_by_use(value), .channels_last = channels_last};
     operand.non_negative = is_one_of(value->producer, non_negative) || operand.element == PF_UINT8;
-    operand.is_input = !value->producer;
+    operand.is_input = !value->producer || (pf_node_is(value->producer, "Pad") &&
+                                            !pf_value_producer(pf_node_input(value->producer, 0)));
     operand.batch = known_size(value, 0);
     operand.channels = known_size(value, channels_last ? rank + 1 : 1);
     for (size_t i = 0; i < rank; i++)

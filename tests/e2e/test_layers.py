@@ -7,10 +7,11 @@ import onnx
 import pytest
 from conformance.layers import Layer, Padding
 from conformance.oracle import Axis
+from conformance.verdicts import got_worse, judge
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 from onnx.reference import ReferenceEvaluator
-from support import assert_right, assert_settled, check, codes, fix, operators
+from support import as_bytes, assert_right, assert_settled, check, codes, fix, operators
 
 
 def seeded(examples):
@@ -154,3 +155,15 @@ def test_a_dynamic_batch_in_one_dimension_has_no_pad_to_fuse(runtimes, op):
     layer = Layer(op, (Axis(3, 4, 1, 1),), (6,), count_pads=counts, batch=2, dynamic=True)
     assert operators(fix(layer.model()))[:2] == ["Unsqueeze", op]
     assert_layer_is_fixed(runtimes, layer, "auto")
+
+
+def test_an_integer_input_with_its_own_pad_gets_no_worse(runtimes):
+    axes, padding = (Axis(2, 3, 1, 1), Axis(2, 2, 1, 1)), Padding((0, 0), (1, 0))
+    layer = Layer("MaxPool", axes, (12, 6), ceil_mode=False, padding=padding, dtype="int8")
+    (x,) = layer.inputs()
+    for runtime in runtimes:
+        before, after = (
+            judge(runtime.run(as_bytes(model), [{"x": x}])[0], layer.expected(x))
+            for model in (layer.model(), fix(layer.model()))
+        )
+        assert not got_worse(before, after), runtime.name
