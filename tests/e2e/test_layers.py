@@ -7,7 +7,6 @@ import onnx
 import pytest
 from conformance.layers import Layer, Padding
 from conformance.oracle import Axis
-from conformance.verdicts import got_worse, judge
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 from onnx.reference import ReferenceEvaluator
@@ -157,13 +156,8 @@ def test_a_dynamic_batch_in_one_dimension_has_no_pad_to_fuse(runtimes, op):
     assert_layer_is_fixed(runtimes, layer, "auto")
 
 
-def test_an_integer_input_with_its_own_pad_gets_no_worse(runtimes):
+def test_a_second_pad_is_no_cure_for_a_garbled_pad_of_integers():
+    """OpenCV 4 fills the first Pad with values that differ from run to run."""
     axes, padding = (Axis(2, 3, 1, 1), Axis(2, 2, 1, 1)), Padding((0, 0), (1, 0))
-    layer = Layer("MaxPool", axes, (12, 6), ceil_mode=False, padding=padding, dtype="int8")
-    (x,) = layer.inputs()
-    for runtime in runtimes:
-        before, after = (
-            judge(runtime.run(as_bytes(model), [{"x": x}])[0], layer.expected(x))
-            for model in (layer.model(), fix(layer.model()))
-        )
-        assert not got_worse(before, after), runtime.name
+    model = Layer("MaxPool", axes, (12, 6), ceil_mode=False, padding=padding, dtype="int8").model()
+    assert as_bytes(fix(model, "--target", "opencv@4.13", expect=1)) == as_bytes(model)
