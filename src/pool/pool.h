@@ -81,12 +81,4 @@ static inline size_t pf_tensor_axis(const pf_operand *operand, size_t axis)
 /* Such as "1x64x?x4". */
 const char *pf_sizes_text(const int64_t *sizes, size_t count, pf_arena *arena);
 
-static inline bool pf_pool_is_static(const pf_pool *pool)
-{
-    for (size_t i = 0; i < pool->intent.rank; i++)
-        if (pool->operand.sizes[i] == PF_DYNAMIC)
-            return false;
-    return true;
-}
-
 #endif
