@@ -1,4 +1,4 @@
-"""The pinned runtimes, and the virtual environment that each one is installed in."""
+"""The pinned runtimes and releases of PyTorch, each in a virtual environment of its own."""
 
 import fcntl
 import hashlib
@@ -15,6 +15,18 @@ NUMPY = "numpy==2.2.6"
 # The newest opset that each release, up to the one given, has every kernel for.
 ONNXRUNTIME_OPSETS = {(1, 15): 18, (1, 16): 19, (1, 17): 20, (1, 20): 21, (1, 22): 22, (1, 23): 23}
 TVM_FFI = {(0, 25): "0.1.12", (0, 26): "0.1.13.post3", (0, 27): "0.1.16"}
+# By release, newest first: what goes with it. Each environment takes about 6 GB.
+PYTORCH = {
+    "2.16.0": [
+        *("torchvision==0.29.2", "onnxscript==0.7.2", "onnx-ir==1.2.0", "onnx==1.24.0"),
+        *("timm==1.0.32", "transformers==5.27.1", "segmentation-models-pytorch==0.6.0"),
+    ],
+    "2.8.0": [
+        *("torchvision==0.23.0", "onnxscript==0.4.0", "onnx-ir==0.1.7", "onnx==1.18.0"),
+        *("timm==1.0.19", "transformers==4.55.4", "segmentation-models-pytorch==0.5.0"),
+    ],
+}
+NEWEST_PYTORCH = next(iter(PYTORCH))
 
 
 @dataclass(frozen=True)
@@ -126,16 +138,26 @@ def cache_folder() -> Path:
 
 def interpreter(release: Release) -> Path:
     """The Python that has this release, installed first if need be."""
-    arguments = pip_arguments(release)
+    return environment(release.family, release.version, pip_arguments(release))
+
+
+def pytorch(version: str = NEWEST_PYTORCH) -> Path:
+    """The Python that has this PyTorch, both exporters, the model libraries and ONNX Runtime."""
+    arguments = [f"torch=={version}", *PYTORCH[version], "onnxruntime==1.32.0", NUMPY]
+    return environment("torch", version, arguments)
+
+
+def environment(package: str, version: str, arguments: list[str]) -> Path:
+    """The Python of a cached environment, which `uv pip install ARGUMENTS` fills on first use."""
     recipe = hashlib.sha256(" ".join(arguments).encode()).hexdigest()[:8]
-    name = f"{release.family}-{release.version}-{recipe}"
+    name = f"{package}-{version}-{recipe}"
     folder = cache_folder() / "runtimes" / name
     python, ready = folder / "bin" / "python", folder / "ready"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with (folder.parent / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (ready.exists() and python.exists()):
-            print(f"installing {release.family} {release.version} in {folder}", file=sys.stderr)
+            print(f"installing {package} {version} in {folder}", file=sys.stderr)
             shutil.rmtree(folder, ignore_errors=True)
             _uv("venv", "--no-project", "--python", _base_python(), str(folder))
             _uv("pip", "install", "--python", str(python), *arguments)
