@@ -31,7 +31,7 @@ subdir('src')
 poolfix_program = executable(
   'poolfix',
   program_sources,
-  dependencies: poolfix_dependency,
+  dependencies: [poolfix_dependency, dependency('iconv')],
   install: true,
 )
 

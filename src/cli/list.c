@@ -1,6 +1,7 @@
 #include "cli/list.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -23,35 +24,26 @@ static bool read_whole(FILE *stream, contents *list)
     }
 }
 
-static void append_utf8(contents *text, uint32_t code)
+/* Windows PowerShell redirects output as UTF-16, with a byte-order mark. */
+static bool is_utf16(const contents *list)
 {
-    static const unsigned char lead[] = {0x00, 0xc0, 0xe0, 0xf0};
-    int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    text->bytes[text->size++] = (char)(lead[following] | code >> 6 * following);
-    while (following-- > 0)
-        text->bytes[text->size++] = (char)(0x80 | (code >> 6 * following & 0x3f));
+    return strncmp(list->bytes, "\xff\xfe", 2) == 0 || strncmp(list->bytes, "\xfe\xff", 2) == 0;
 }
 
-/* Windows PowerShell redirects output as UTF-16, with a byte-order mark. */
-static void convert_if_utf16(contents *list)
+static bool convert_from_utf16(contents *list)
 {
-    bool little = strncmp(list->bytes, "\xff\xfe", 2) == 0;
-    if (!little && strncmp(list->bytes, "\xfe\xff", 2) != 0)
-        return;
-    const unsigned char *bytes = (const unsigned char *)list->bytes;
-    contents text = {must_have(calloc(list->size, 2)), 0};
-    uint32_t high_half = 0;
-    for (size_t i = 2; i + 1 < list->size; i += 2) {
-        uint32_t unit = (uint32_t)bytes[i + little] << 8 | bytes[i + !little];
-        if ((unit & 0xfc00) == 0xd800)
-            high_half = unit & 0x3ff;
-        else if ((unit & 0xfc00) == 0xdc00)
-            append_utf8(&text, 0x10000 + (high_half << 10 | (unit & 0x3ff)));
-        else
-            append_utf8(&text, unit);
-    }
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return false;
+    size_t room = 2 * list->size;
+    char *text = must_have(calloc(room + 1, 1));
+    char *from = list->bytes;
+    char *to = text;
+    bool converted = iconv(converter, &from, &list->size, &to, &room) != (size_t)-1;
+    iconv_close(converter);
     free(list->bytes);
-    *list = text;
+    *list = (contents){text, (size_t)(to - text)};
+    return converted;
 }
 
 static bool is_blank(char character)
@@ -102,8 +94,8 @@ bool read_path_list(const char *file, bool null_separated,
     contents list = {0};
     bool usable = (stream && read_whole(stream, &list)) ||
                   REFUSE("%s: cannot read the list: %s", file, strerror(errno));
-    if (usable)
-        convert_if_utf16(&list);
+    if (usable && is_utf16(&list) && !convert_from_utf16(&list))
+        usable = REFUSE("%s: the list starts as UTF-16 but is not; save it as UTF-8", file);
     if (usable && !null_separated && strlen(list.bytes) != list.size)
         usable = REFUSE("%s: the list holds NUL bytes; add -0 if they end its paths", file);
     if (usable)

@@ -116,6 +116,12 @@ def test_lists(style):
     assert files_checked("--files-from", put("list", LISTS[style])) == NAMES
 
 
+@pytest.mark.parametrize("damage", [b"\x00\xd8x\x00", b"x"], ids=["half a pair", "cut short"])
+def test_a_damaged_utf16_list_is_refused(damage):
+    listing = put("list", str(put("m.onnx")).encode("utf-16") + damage)
+    assert "list: the list starts as UTF-16 but is not" in refusal("check", "--files-from", listing)
+
+
 def test_a_list_with_nul_bytes():
     names = [str(put(name)) for name in ("line\nbreak.onnx", "end.onnx\r")]
     listing = "".join(name + "\0" for name in names).encode()
