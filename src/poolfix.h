@@ -93,6 +93,19 @@ typedef enum poolfix_strategy {
     POOLFIX_STRATEGY_OPSET19 = 2,
 } poolfix_strategy;
 
+/* How a learned position table is resized, each as PyTorch does with align_corners=False. */
+typedef enum poolfix_resampling {
+    POOLFIX_RESAMPLE_BICUBIC = 0,
+    POOLFIX_RESAMPLE_ANTIALIAS = 1, /* bicubic with antialias=True */
+    POOLFIX_RESAMPLE_BILINEAR = 2,
+} poolfix_resampling;
+
+typedef enum poolfix_level {
+    POOLFIX_LEVEL_NOTE = 0,    /* right here, but not portable */
+    POOLFIX_LEVEL_WARNING = 1, /* a likely fault, or a target that is left behind */
+    POOLFIX_LEVEL_ERROR = 2,   /* wrong or refused on a target */
+} poolfix_level;
+
 /* NULL when memory runs out. */
 POOLFIX_API poolfix_options *poolfix_options_new(void);
 POOLFIX_API void poolfix_options_free(poolfix_options *options);
@@ -105,12 +118,27 @@ POOLFIX_API poolfix_status poolfix_options_add_targets(poolfix_options *options,
 /* Raises the model to this opset, from 19 to 22. */
 POOLFIX_API poolfix_status poolfix_options_set_opset(poolfix_options *options, int opset,
                                                      poolfix_error **error);
+/* Lowers the model to this opset, from 11 up, and to the IR version that belongs to it. */
+POOLFIX_API poolfix_status poolfix_options_set_max_opset(poolfix_options *options, int opset,
+                                                         poolfix_error **error);
+/* Uses only forms that hold at any input size, even in a static model. */
+POOLFIX_API void poolfix_options_set_any_size(poolfix_options *options, bool any_size);
+POOLFIX_API poolfix_status poolfix_options_set_resampling(poolfix_options *options,
+                                                          poolfix_resampling resampling,
+                                                          poolfix_error **error);
+/* The lowest level at which a finding that remains makes poolfix_report_ok false. */
+POOLFIX_API poolfix_status poolfix_options_set_fail_on(poolfix_options *options,
+                                                       poolfix_level level, poolfix_error **error);
 /* Acts on likely faults that the file alone does not settle. */
 POOLFIX_API void poolfix_options_set_guess(poolfix_options *options, bool guess);
 /* A new input shape such as "image:1,3,H,W", for poolfix_reshape and poolfix_check. */
 POOLFIX_API poolfix_status poolfix_options_add_input_shape(poolfix_options *options,
                                                            const char *shape,
                                                            poolfix_error **error);
+/* The shape at which an input was traced, such as "image:1,3,224,224". */
+POOLFIX_API poolfix_status poolfix_options_add_traced_shape(poolfix_options *options,
+                                                            const char *shape,
+                                                            poolfix_error **error);
 /* Declares that the constants of this node are meant literally. */
 POOLFIX_API poolfix_status poolfix_options_add_keep(poolfix_options *options, const char *node,
                                                     poolfix_error **error);
@@ -142,12 +170,6 @@ POOLFIX_API poolfix_status poolfix_explain_code(const char *code, char **text,
 
 /* ---- Reports ---- */
 
-typedef enum poolfix_level {
-    POOLFIX_LEVEL_NOTE = 0,    /* right here, but not portable */
-    POOLFIX_LEVEL_WARNING = 1, /* a likely fault that needs a guess */
-    POOLFIX_LEVEL_ERROR = 2,   /* wrong or refused on a target */
-} poolfix_level;
-
 POOLFIX_API size_t poolfix_report_count(const poolfix_report *report);
 /* NULL past the last one. */
 POOLFIX_API const poolfix_finding *poolfix_report_finding(const poolfix_report *report,
@@ -156,6 +178,9 @@ POOLFIX_API const poolfix_finding *poolfix_report_finding(const poolfix_report *
 POOLFIX_API size_t poolfix_report_remaining(const poolfix_report *report, poolfix_level level);
 /* True when the model could not be reshaped or raised as asked. It then cannot be saved. */
 POOLFIX_API bool poolfix_report_refused(const poolfix_report *report);
+/* True where the command line would exit with 0: the model was not refused, and no finding remains
+ * at the level of poolfix_options_set_fail_on, which is POOLFIX_LEVEL_ERROR by default. */
+POOLFIX_API bool poolfix_report_ok(const poolfix_report *report);
 POOLFIX_API void poolfix_report_free(poolfix_report *report);
 
 POOLFIX_API poolfix_level poolfix_finding_level(const poolfix_finding *finding);

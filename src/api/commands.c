@@ -17,7 +17,7 @@ typedef struct job {
 
 const pf_options *pf_options_or_defaults(const poolfix_options *options)
 {
-    static const pf_options defaults = {0};
+    static const pf_options defaults = {.fail_on = POOLFIX_LEVEL_ERROR};
     return options ? options : &defaults;
 }
 
@@ -34,6 +34,7 @@ static bool work(void *context, pf_error *error)
     job *task = context;
     pf_model *model = task->run.model;
     task->run.report = pf_report_new(task->report_arena, task->command->name, model->name);
+    task->run.report->fail_on = task->run.options->fail_on;
     return task->command->run(&task->run, error) && pf_model_check_input(model, error);
 }
 

@@ -8,13 +8,14 @@
 enum {
     LOWEST_OPSET = 19,
     HIGHEST_OPSET = 22,
+    LOWEST_MAX_OPSET = 11,
 };
 
 poolfix_options *poolfix_options_new(void)
 {
     pf_options *options = calloc(1, sizeof *options);
     if (options)
-        options->arena = pf_arena_new();
+        *options = (pf_options){.arena = pf_arena_new(), .fail_on = POOLFIX_LEVEL_ERROR};
     if (options && options->arena)
         return options;
     free(options);
@@ -62,6 +63,47 @@ poolfix_status poolfix_options_set_opset(poolfix_options *options, int opset, po
     return pf_conclude(in_range, &failure, error);
 }
 
+poolfix_status poolfix_options_set_max_opset(poolfix_options *options, int opset,
+                                             poolfix_error **error)
+{
+    pf_error failure;
+    bool in_range =
+        opset >= LOWEST_MAX_OPSET ||
+        PF_FAIL(&failure, POOLFIX_ERROR_USAGE,
+                "a model can be lowered to opset %d at most, not to %d", LOWEST_MAX_OPSET, opset);
+    if (in_range)
+        options->max_opset = opset;
+    return pf_conclude(in_range, &failure, error);
+}
+
+poolfix_status poolfix_options_set_resampling(poolfix_options *options,
+                                              poolfix_resampling resampling, poolfix_error **error)
+{
+    pf_error failure;
+    bool known =
+        (unsigned)resampling <= POOLFIX_RESAMPLE_BILINEAR ||
+        PF_FAIL(&failure, POOLFIX_ERROR_USAGE, "there is no resampling %d", (int)resampling);
+    if (known)
+        options->resampling = resampling;
+    return pf_conclude(known, &failure, error);
+}
+
+poolfix_status poolfix_options_set_fail_on(poolfix_options *options, poolfix_level level,
+                                           poolfix_error **error)
+{
+    pf_error failure;
+    bool known = (unsigned)level <= POOLFIX_LEVEL_ERROR ||
+                 PF_FAIL(&failure, POOLFIX_ERROR_USAGE, "there is no level %d", (int)level);
+    if (known)
+        options->fail_on = level;
+    return pf_conclude(known, &failure, error);
+}
+
+void poolfix_options_set_any_size(poolfix_options *options, bool any_size)
+{
+    options->any_size = any_size;
+}
+
 void poolfix_options_set_guess(poolfix_options *options, bool guess)
 {
     options->guess = guess;
@@ -69,16 +111,17 @@ void poolfix_options_set_guess(poolfix_options *options, bool guess)
 
 typedef struct addition {
     pf_options *options;
+    pf_words *list;
     const char *text;
 } addition;
 
-static bool add_input_shape(void *context, pf_error *error)
+static bool add_shape(void *context, pf_error *error)
 {
     const addition *shape = context;
     pf_arena *arena = shape->options->arena;
     if (!pf_requests_parse(shape->text, arena, &(pf_requests){0}, error))
         return false;
-    PF_PUSH(arena, &shape->options->input_shapes, pf_copy_string(arena, shape->text));
+    PF_PUSH(arena, shape->list, pf_copy_string(arena, shape->text));
     return true;
 }
 
@@ -87,7 +130,7 @@ static bool add_keep(void *context, pf_error *error)
     (void)error;
     const addition *node = context;
     pf_arena *arena = node->options->arena;
-    PF_PUSH(arena, &node->options->keep, pf_copy_string(arena, node->text));
+    PF_PUSH(arena, node->list, pf_copy_string(arena, node->text));
     return true;
 }
 
@@ -100,11 +143,17 @@ static poolfix_status add(addition item, bool (*work)(void *, pf_error *), poolf
 poolfix_status poolfix_options_add_input_shape(poolfix_options *options, const char *shape,
                                                poolfix_error **error)
 {
-    return add((addition){options, shape}, add_input_shape, error);
+    return add((addition){options, &options->input_shapes, shape}, add_shape, error);
+}
+
+poolfix_status poolfix_options_add_traced_shape(poolfix_options *options, const char *shape,
+                                                poolfix_error **error)
+{
+    return add((addition){options, &options->traced_shapes, shape}, add_shape, error);
 }
 
 poolfix_status poolfix_options_add_keep(poolfix_options *options, const char *node,
                                         poolfix_error **error)
 {
-    return add((addition){options, node}, add_keep, error);
+    return add((addition){options, &options->keep, node}, add_keep, error);
 }

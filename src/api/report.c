@@ -23,6 +23,11 @@ bool poolfix_report_refused(const poolfix_report *report)
     return report->refused;
 }
 
+bool poolfix_report_ok(const poolfix_report *report)
+{
+    return !report->refused && pf_report_remaining(report, report->fail_on) == 0;
+}
+
 void poolfix_report_free(poolfix_report *report)
 {
     if (report)

@@ -1,5 +1,4 @@
-#include "pass/verify.h"
-
+/* verify. */
 #include "api/commands.h"
 #include "api/error.h"
 
@@ -13,6 +12,7 @@ static bool verify_guarded(void *context, pf_error *error)
 {
     verification *job = context;
     job->run.report = pf_report_new(job->report_arena, "verify", job->fixed->name);
+    job->run.report->fail_on = job->run.options->fail_on;
     return pf_run_verify(&job->run, job->fixed, error);
 }
 

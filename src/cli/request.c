@@ -51,13 +51,46 @@ static bool set_path(const char **path, flag_id id, const char *value)
     return true;
 }
 
+/* Hands a flag to the library's options, if it is one of theirs. */
+static poolfix_status set_option(poolfix_options *options, flag_id id, const char *value,
+                                 int number, poolfix_error **error)
+{
+    switch (id) {
+    case FLAG_STRATEGY:
+        return poolfix_options_set_strategy(options, (poolfix_strategy)number, error);
+    case FLAG_TARGET:
+        return poolfix_options_add_targets(options, value, error);
+    case FLAG_OPSET:
+        return poolfix_options_set_opset(options, number, error);
+    case FLAG_MAX_OPSET:
+        return poolfix_options_set_max_opset(options, number, error);
+    case FLAG_INPUT_SHAPE:
+        return poolfix_options_add_input_shape(options, value, error);
+    case FLAG_TRACED_SHAPE:
+        return poolfix_options_add_traced_shape(options, value, error);
+    case FLAG_RESAMPLE:
+        return poolfix_options_set_resampling(options, (poolfix_resampling)number, error);
+    case FLAG_KEEP:
+        return poolfix_options_add_keep(options, value, error);
+    case FLAG_FAIL_ON:
+        return poolfix_options_set_fail_on(options, (poolfix_level)number, error);
+    case FLAG_GUESS:
+        poolfix_options_set_guess(options, true);
+        return POOLFIX_OK;
+    case FLAG_ANY_SIZE:
+        poolfix_options_set_any_size(options, true);
+        return POOLFIX_OK;
+    default:
+        return POOLFIX_OK;
+    }
+}
+
 static bool take_flag(request *asked, flag_id id, const char *value)
 {
     int number = 0;
     if (flags[id].value && !parse_value(&flags[id], value, &number))
         return false;
     asked->given[id] = true;
-    poolfix_options *options = asked->options;
     poolfix_error *error = NULL;
     switch (id) {
     case FLAG_OUTPUT:
@@ -68,23 +101,9 @@ static bool take_flag(request *asked, flag_id id, const char *value)
         return set_path(&asked->relative_to, id, value);
     case FLAG_FILES_FROM:
         return set_path(&asked->files_from, id, value);
-    case FLAG_STRATEGY:
-        return succeeded(poolfix_options_set_strategy(options, (poolfix_strategy)number, &error),
-                         &error);
-    case FLAG_TARGET:
-        return succeeded(poolfix_options_add_targets(options, value, &error), &error);
-    case FLAG_OPSET:
-        return succeeded(poolfix_options_set_opset(options, number, &error), &error);
-    case FLAG_INPUT_SHAPE:
-        return succeeded(poolfix_options_add_input_shape(options, value, &error), &error);
-    case FLAG_KEEP:
-        return succeeded(poolfix_options_add_keep(options, value, &error), &error);
-    case FLAG_GUESS:
-        poolfix_options_set_guess(options, true);
-        return true;
     case FLAG_FAIL_ON:
         asked->fail_on = (poolfix_level)number;
-        return true;
+        return succeeded(set_option(asked->options, id, value, number, &error), &error);
     case FLAG_FORMAT:
         asked->format = (poolfix_format)number;
         return true;
@@ -95,7 +114,7 @@ static bool take_flag(request *asked, flag_id id, const char *value)
         asked->jobs = number;
         return true;
     default:
-        return true;
+        return succeeded(set_option(asked->options, id, value, number, &error), &error);
     }
 }
 
@@ -186,8 +205,9 @@ static bool take_arguments(request *asked, int argc, char **argv)
             return refuse_flag(code, argv[optind - 1]);
         flag_id id = flag_for(code);
         const char *value = optarg ? optarg : id == FLAG_COLOR ? color_value(argc, argv) : "";
-        if (code == OPERAND && previous == FLAG_INPUT_SHAPE && is_another_shape(value))
-            id = FLAG_INPUT_SHAPE;
+        bool after_shape = previous == FLAG_INPUT_SHAPE || previous == FLAG_TRACED_SHAPE;
+        if (code == OPERAND && after_shape && is_another_shape(value))
+            id = previous;
         if (!(id == FLAG_COUNT ? take_operand(asked, value) : take_flag(asked, id, value)))
             return false;
         previous = id;

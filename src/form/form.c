@@ -82,7 +82,7 @@ static void describe_usage(pf_draft *draft, const pf_form *form)
 static void attach_record(pf_draft *draft, const pf_form *form)
 {
     const pf_pool *pool = draft->pool;
-    pf_record record = {.intent = pool->intent,
+    pf_pool_record record = {.intent = pool->intent,
                         .form = form,
                         .variant = {pool->variant.apart, draft->computes_divisors},
                         .element = pool->operand.element,

@@ -55,7 +55,7 @@ static int64_t *values_of(numbers *all, const key *entry)
     return (int64_t *)((char *)all + entry->offset);
 }
 
-static numbers to_numbers(const pf_record *record)
+static numbers to_numbers(const pf_pool_record *record)
 {
     const pf_intent *intent = &record->intent;
     numbers all = {.kind = intent->kind,
@@ -81,7 +81,7 @@ static numbers to_numbers(const pf_record *record)
     return all;
 }
 
-static void from_numbers(const numbers *all, size_t rank, pf_record *record)
+static void from_numbers(const numbers *all, size_t rank, pf_pool_record *record)
 {
     record->intent = (pf_intent){.kind = (pf_kind)all->kind,
                                  .auto_pad = (pf_auto_pad)all->auto_pad,
@@ -136,7 +136,7 @@ static void write_key(pf_text *text, const key *entry, const int64_t *values, si
         pf_text_add_ints(text, values, count, ",");
 }
 
-char *pf_record_append(const char *doc_string, const pf_record *record, pf_arena *arena)
+char *pf_record_append(const char *doc_string, const pf_pool_record *record, pf_arena *arena)
 {
     pf_text text = {.arena = arena};
     const char *rest = pf_or_empty(doc_string);
@@ -181,7 +181,7 @@ static size_t read_values(const key *entry, const char *text, int64_t *values)
     return 0;
 }
 
-static bool read_pair(char *pair, numbers *all, size_t *rank, pf_record *record)
+static bool read_pair(char *pair, numbers *all, size_t *rank, pf_pool_record *record)
 {
     char *value = strchr(pair, '=');
     if (!value)
@@ -219,7 +219,7 @@ static bool is_coherent(const pf_intent *intent)
            (intent->kind == PF_LP) == (intent->p > 0);
 }
 
-bool pf_record_parse(const char *doc_string, pf_arena *arena, pf_record *record)
+bool pf_record_parse(const char *doc_string, pf_arena *arena, pf_pool_record *record)
 {
     const char *line = find_line(doc_string);
     if (!pf_starts_with(line, VERSION " "))
@@ -232,7 +232,7 @@ bool pf_record_parse(const char *doc_string, pf_arena *arena, pf_record *record)
     for (size_t i = 0; i < PF_COUNT(keys); i++)
         for (size_t j = 0; j < (keys[i].per_axis ? PF_MAX_AXES : 1); j++)
             values_of(&all, &keys[i])[j] = keys[i].usual;
-    *record = (pf_record){0};
+    *record = (pf_pool_record){0};
     size_t rank = 0;
     char *rest;
     for (char *pair = strtok_r(copy.bytes, " ", &rest); pair; pair = strtok_r(NULL, " ", &rest))

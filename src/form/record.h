@@ -5,22 +5,22 @@
 
 #include "form/form.h"
 
-typedef struct pf_record {
+typedef struct pf_pool_record {
     pf_intent intent;
     const pf_form *form;
     pf_variant variant;
     int32_t element;
     int32_t dequantized_element; /* PF_UNDEFINED unless between Dequantize and Quantize */
     int64_t sizes[PF_MAX_AXES];  /* PF_DYNAMIC where the form relies on none */
-} pf_record;
+} pf_pool_record;
 
 /* Whether the text has a record of any version, readable or not. */
 bool pf_record_present(const char *doc_string);
 
 /* False if there is none, or if it holds anything that this release does not know. */
-bool pf_record_parse(const char *doc_string, pf_arena *arena, pf_record *record);
+bool pf_record_parse(const char *doc_string, pf_arena *arena, pf_pool_record *record);
 
 /* The text with this record as its last line, and without an earlier one. */
-char *pf_record_append(const char *doc_string, const pf_record *record, pf_arena *arena);
+char *pf_record_append(const char *doc_string, const pf_pool_record *record, pf_arena *arena);
 
 #endif

@@ -3,7 +3,10 @@
 
 pf_patch pf_patch_start(pf_node *position, pf_arena *arena)
 {
-    return (pf_patch){.arena = arena, .position = position, .stem = pf_node_label(position)};
+    return (pf_patch){.arena = arena,
+                      .position = position,
+                      .opset = position->scope->opset,
+                      .stem = pf_node_label(position)};
 }
 
 /* Every new name has a slash, so no other can clash. */

@@ -11,6 +11,7 @@
 typedef struct pf_patch {
     pf_arena *arena;                    /* the model's, if the patch is to be applied */
     pf_node *position;                  /* the new nodes go in front of this one */
+    int64_t opset;                      /* that the new nodes are written for */
     const char *stem;                   /* new names are "<stem>/<role>" */
     PF_VECTOR(Onnx__NodeProto *) nodes; /* each after those it reads from; no subgraphs */
     PF_VECTOR(Onnx__TensorProto *) constants;

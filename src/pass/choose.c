@@ -253,16 +253,14 @@ pf_choice pf_choose(const pf_run *run, const pf_site *site, pf_arena *arena)
     chooser state = {.run = run, .site = site, .arena = arena};
     state.before = forecast_present(run, site, arena);
     pf_choice choice = {.before = state.before, .after = state.before};
-    choice.obstacle = pf_form_obstacle(&site->pool);
+    choice.obstacle = site->held ? site->held : pf_form_obstacle(&site->pool);
     state.motive = choice.obstacle ? NO_MOTIVE : motive_for(&state);
 
     for (candidate *best; state.motive != NO_MOTIVE && (best = best_candidate(&state));) {
         const pf_draft *draft = best->draft;
         if (is_present_form(&state, best))
             break;
-        pf_proof proof = {.holds = true};
-        if (run->apply)
-            proof = pf_prove_patch(&draft->patch, draft->pool, draft->relies_on, arena);
+        pf_proof proof = pf_prove_patch(&draft->patch, draft->pool, draft->relies_on, arena);
         if (proof.holds) {
             choice.after = best->forecast;
             choice.form = best->form;

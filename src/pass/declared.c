@@ -152,7 +152,7 @@ static void report(pf_run *run, const pf_declaration *first, size_t count)
                                                    : pf_format(arena, "but is %s", inferred));
     finding->fix = count == 1 ? "correct the declaration"
                               : pf_format(arena, "correct it and %zu more", count - 1);
-    finding->fixed = run->apply;
+    finding->fixed = true;
 }
 
 bool pf_pass_declared_shapes(pf_run *run, pf_error *error)
@@ -161,7 +161,7 @@ bool pf_pass_declared_shapes(pf_run *run, pf_error *error)
     if (run->sites.count == 0)
         return true;
     pf_declarations all = pf_all_declarations(run->graph, run->arena), wrong = {0};
-    bool disputed = run->apply && ceil_mode_remains(run);
+    bool disputed = ceil_mode_remains(run);
     if (!disputed && !any_unconfirmed(&all))
         return true;
     survey(&state);
@@ -173,11 +173,11 @@ bool pf_pass_declared_shapes(pf_run *run, pf_error *error)
     if (wrong.count == 0)
         return true;
     report(run, &wrong.items[0], wrong.count);
-    for (size_t i = 0; run->apply && i < wrong.count; i++) {
+    for (size_t i = 0; i < wrong.count; i++) {
         correct(&state, &wrong.items[i]);
         /* So that the copy of a function that this lies in is kept. */
         wrong.items[i].value->scope->edited = true;
     }
-    run->model->changed = run->model->changed || run->apply;
+    run->model->changed = true;
     return true;
 }

@@ -181,7 +181,7 @@ static void add_target_faults(doctor *state)
         add_faults(state, &choice->before, choice->before.faulty & ~choice->after.faulty,
                    POOLFIX_LEVEL_ERROR, true);
     const pf_forecast *now =
-        state->run->apply || !choice->before.on ? &choice->after : &choice->before;
+        !state->run->rehearsal || !choice->before.on ? &choice->after : &choice->before;
     if (!now->on)
         return;
     /* What no form can mend is an error only for a user who named the target. */

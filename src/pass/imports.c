@@ -27,8 +27,7 @@ bool pf_pass_imports(pf_run *run, pf_error *error)
 {
     (void)error;
     /* A model that needs no other change keeps its bytes, and none may lose its last import. */
-    if (!run->apply || !run->model->changed || run->graph->main->opset == 0 ||
-        uses_aten(run->graph))
+    if (!run->model->changed || run->graph->main->opset == 0 || uses_aten(run->graph))
         return true;
     Onnx__ModelProto *model = run->model->proto;
     drop_import(run->model->arena, &model->opset_import, &model->n_opset_import);

@@ -27,7 +27,7 @@ bool pf_pass_leaks(pf_run *run, pf_error *error)
     bool changed = false;
     for (size_t i = 0; i < plan->repairs.count; i++) {
         const pf_repair *repair = plan->repairs.items[i];
-        bool apply = run->apply && (repair->verdict == PF_FORCED || run->options->guess);
+        bool apply = repair->verdict == PF_FORCED || run->options->guess;
         bool fixed = pf_carry_out(run, plan, repair, PF_CODE_LEAKED_SIZE, apply, &written)->fixed;
         changed = changed || fixed;
         /* At another size nothing would be left to recognise the constant by. */

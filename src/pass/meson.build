@@ -2,7 +2,6 @@ library_sources += files(
   'choose.c',
   'declared.c',
   'diagnose.c',
-  'finding.c',
   'imports.c',
   'leaks.c',
   'opset.c',
@@ -14,8 +13,4 @@ library_sources += files(
   'stand_in.c',
   'targets.c',
   'verify.c',
-  'verify_equal.c',
-  'verify_model.c',
-  'verify_pairs.c',
-  'verify_pools.c',
 )

@@ -5,15 +5,19 @@
 #include "base/vector.h"
 #include "target/target.h"
 
-/* A zeroed one holds the defaults. */
+typedef PF_VECTOR(const char *) pf_words;
+
 struct poolfix_options {
     pf_arena *arena;
     poolfix_strategy strategy;
     pf_selection targets; /* nothing chosen: the strategy's default */
     int64_t opset;        /* 0: as it is */
-    bool guess;
-    PF_VECTOR(const char *) input_shapes; /* as the user spelt them */
-    PF_VECTOR(const char *) keep;
+    int64_t max_opset;    /* 0: as it is */
+    bool guess, any_size;
+    poolfix_resampling resampling;
+    poolfix_level fail_on;
+    pf_words input_shapes, traced_shapes; /* as the user spelt them */
+    pf_words keep;
 };
 typedef struct poolfix_options pf_options;
 

@@ -2,7 +2,8 @@
 #ifndef POOLFIX_PASS_PASS_H
 #define POOLFIX_PASS_PASS_H
 
-#include "pass/finding.h"
+#include "finding/finding.h"
+#include "legalise/proposal.h"
 #include "pass/options.h"
 #include "recognise/site.h"
 
@@ -11,7 +12,7 @@ typedef struct pf_run {
     const pf_options *options;
     pf_report *report;
     pf_arena *arena; /* freed when the command ends */
-    bool apply;      /* if false, passes report what they would do and change nothing */
+    bool rehearsal;  /* the passes work on a copy, and the report is about the model as it stays */
 
     /* Set by pf_pass_analyse. */
     pf_graph *graph;
@@ -21,6 +22,7 @@ typedef struct pf_run {
     /* Set by pf_pass_select_targets. */
     pf_model_facts facts;
     pf_selection targets;
+    pf_jury jury;
 } pf_run;
 
 /* A pass returns false for an error. To refuse the model it sets report->refused, which ends the
@@ -65,5 +67,7 @@ pf_model *pf_working_copy(const pf_model *model, pf_arena *arena);
 bool pf_run_check(pf_run *run, pf_error *error);
 bool pf_run_fix(pf_run *run, pf_error *error);
 bool pf_run_reshape(pf_run *run, pf_error *error);
+/* Leaves both models as they are. `run` has the original. */
+bool pf_run_verify(pf_run *run, const pf_model *fixed, pf_error *error);
 
 #endif

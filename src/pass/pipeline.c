@@ -71,44 +71,40 @@ static bool run_passes(pf_run *run, const pass *passes, pf_error *error)
     if (done && run->graph)
         commit(run);
     pf_specialisation_end(run->specialisation, run->model);
-    run->report->changed = run->apply && run->model->changed && !run->report->refused;
+    run->report->changed = run->model->changed && !run->report->refused;
     return done;
 }
 
-/* Raising and reshaping go by what earlier steps have changed, so they are tried on a copy. */
+/* Each pass goes by what the earlier ones have changed, so `check` runs them all on a copy. */
 static bool rehearse(pf_run *run, const pass *passes, pf_error *error)
 {
     pf_model *model = run->model;
     Onnx__ModelProto *original = model->proto;
     bool was_changed = model->changed;
     model->proto = pf_clone(model->arena, &original->base);
-    model->abandoned = run->apply = true; /* in case memory runs out on the way */
+    model->abandoned = run->rehearsal = true; /* in case memory runs out on the way */
     bool done = run_passes(run, passes, error);
     model->proto = original;
     model->changed = was_changed;
-    model->abandoned = run->apply = false;
+    model->abandoned = false;
 
     pf_report *report = run->report;
     report->changed = false;
     report->pools_rewritten = 0;
-    for (size_t i = 0; i < report->findings.count; i++)
+    for (size_t i = 0; i < report->findings.count; i++) {
         report->findings.items[i]->fixed = false;
+        report->findings.items[i]->proof = NULL;
+    }
     return done;
 }
 
 bool pf_run_check(pf_run *run, pf_error *error)
 {
-    const pf_options *options = run->options;
-    if (options->input_shapes.count > 0)
-        return rehearse(run, reshape_passes, error);
-    if (options->opset != 0 || options->strategy == POOLFIX_STRATEGY_OPSET19)
-        return rehearse(run, fix_passes, error);
-    return run_passes(run, fix_passes, error);
+    return rehearse(run, run->options->input_shapes.count > 0 ? reshape_passes : fix_passes, error);
 }
 
 bool pf_run_fix(pf_run *run, pf_error *error)
 {
-    run->apply = true;
     return run_passes(run, fix_passes, error);
 }
 
@@ -116,6 +112,5 @@ bool pf_run_reshape(pf_run *run, pf_error *error)
 {
     if (run->options->input_shapes.count == 0)
         return PF_FAIL(error, POOLFIX_ERROR_USAGE, "reshape needs an input shape");
-    run->apply = true;
     return run_passes(run, reshape_passes, error);
 }

@@ -48,6 +48,7 @@ static pf_text key_of(const pf_site *site, pf_arena *arena)
         add_to_key(&key, &use->attributes, &use->operand, &use->front);
     }
     pf_text_add(&key, pf_or_empty(site->reason));
+    pf_text_add(&key, pf_or_empty(site->held));
     return key;
 }
 
@@ -84,7 +85,7 @@ static void report_verdict(pf_run *run, const pf_site *site, const verdict *foun
     for (size_t i = 0; i < found->findings.count; i++) {
         pf_finding *finding =
             pf_report_copy(run->report, &found->findings.items[i], site->pool.node);
-        if (finding->fixed && run->apply && !rewritten)
+        if (finding->fixed && !rewritten)
             finding->hint = "left as it is: other nodes read from the middle of this pool";
         finding->fixed = finding->fixed && rewritten;
     }
@@ -118,8 +119,7 @@ bool pf_pass_pools(pf_run *run, pf_error *error)
             const verdict *found = judge(run, site->stand_in, &verdicts, scratch);
             size_t first = run->report->findings.count;
             report_verdict(run, site, found,
-                           run->apply && found->form &&
-                               pf_pass_rewrite_stand_in(run, site, found->form));
+                           found->form && pf_pass_rewrite_stand_in(run, site, found->form));
             for (size_t j = first; j < run->report->findings.count; j++)
                 run->report->findings.items[j]->expected = NULL; /* that is the twin's shape */
             pf_arena_reset(scratch);
@@ -130,8 +130,7 @@ bool pf_pass_pools(pf_run *run, pf_error *error)
         } else {
             const verdict *found = judge(run, site, &verdicts, scratch);
             report_verdict(run, site, found,
-                           run->apply && found->form &&
-                               rewrite(run, site, found->form, found->variant));
+                           found->form && rewrite(run, site, found->form, found->variant));
             pf_arena_reset(scratch);
         }
     }

@@ -1,8 +1,9 @@
-#include "pass/verify.h"
-
+/* Brings the original to where `fix` has it before it touches a pool, and compares. */
 #include <inttypes.h>
 
+#include "pass/pass.h"
 #include "pass/specialise.h"
+#include "verify/verifier.h"
 
 enum {
     LOWEST_RAISED_OPSET = 19,
@@ -111,8 +112,7 @@ static bool attempt(const pf_run *run, const pf_graph *fixed, bool guess, pf_rep
     pf_run original = {.model = pf_working_copy(run->model, run->arena),
                        .options = &options,
                        .report = &repairs,
-                       .arena = run->arena,
-                       .apply = true};
+                       .arena = run->arena};
     if (!prepare_original(&original, opset, report, error))
         return false;
     if (!repairs.refused)

@@ -35,7 +35,7 @@ bool pf_spend(pf_evaluator *evaluator, int64_t work)
            pf_give_up(evaluator, NULL, "the nodes take too much work to follow");
 }
 
-bool pf_collect_number(const pf_request *request, double cells, double value, pf_tally *tally)
+bool pf_collect_number(const pf_demand *request, double cells, double value, pf_tally *tally)
 {
     if (cells == 0)
         return true;
@@ -52,7 +52,7 @@ bool pf_collect_number(const pf_request *request, double cells, double value, pf
     return true;
 }
 
-bool pf_collect(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
+bool pf_collect(pf_evaluator *evaluator, const pf_operation *step, const pf_demand *request,
                 pf_tally *tally)
 {
     if (step->uniform)
@@ -66,10 +66,10 @@ bool pf_collect(pf_evaluator *evaluator, const pf_step *step, const pf_request *
     return done;
 }
 
-bool pf_collect_each(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
+bool pf_collect_each(pf_evaluator *evaluator, const pf_operation *step, const pf_demand *request,
                      size_t dim, pf_tally *tally)
 {
-    pf_request one = *request;
+    pf_demand one = *request;
     for (int64_t i = 0; i < request->box.along[dim].count; i++) {
         one.box.along[dim] = pf_range_one(pf_range_at(request->box.along[dim], i));
         if (!pf_collect(evaluator, step, &one, tally))
@@ -78,7 +78,7 @@ bool pf_collect_each(pf_evaluator *evaluator, const pf_step *step, const pf_requ
     return true;
 }
 
-bool pf_number(pf_evaluator *evaluator, const pf_step *step, const pf_box *cell, double *value)
+bool pf_number(pf_evaluator *evaluator, const pf_operation *step, const pf_box *cell, double *value)
 {
     /* Each cell of a window may be compared with the same maximum. */
     pf_memo *memo = step->symbolic || step->by_example ? step->memo : NULL;
@@ -87,7 +87,7 @@ bool pf_number(pf_evaluator *evaluator, const pf_step *step, const pf_box *cell,
         *value = memo->value;
         return true;
     }
-    pf_request request = {.box = *cell, .weight = 1, .repeat = 1};
+    pf_demand request = {.box = *cell, .weight = 1, .repeat = 1};
     pf_tally tally = pf_tally_start(PF_AVERAGE, 0, true);
     size_t reads = evaluator->size_reads;
     bool done = pf_spend(evaluator, 1) && pf_collect(evaluator, step, &request, &tally);

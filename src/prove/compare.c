@@ -11,7 +11,7 @@ enum {
     MAX_TILES = 1 << 20
 };
 
-static bool compare_shape(pf_comparison *comparison, const pf_step *output)
+static bool compare_shape(pf_comparison *comparison, const pf_operation *output)
 {
     pf_evaluator *evaluator = comparison->evaluator;
     const pf_definition *definition = &comparison->definition;
@@ -83,7 +83,7 @@ static bool wrong_weight(const probe *at, const pf_box *input, double weight, do
                      weight_name(at, weight), weight_name(at, expected));
 }
 
-static bool check_inside(const probe *at, const pf_term *term)
+static bool check_inside(const probe *at, const pf_summand *term)
 {
     pf_box stray = term->box;
     for (size_t i = 0; i < at->rank; i++) {
@@ -98,7 +98,7 @@ static bool check_inside(const probe *at, const pf_term *term)
     return true;
 }
 
-static bool check_term(const probe *at, const pf_term *term)
+static bool check_term(const probe *at, const pf_summand *term)
 {
     if (term->offset != 0)
         return pf_refute(at->evaluator, NULL, "output cell %s adds %g to input cell %s",
@@ -150,7 +150,7 @@ static bool cut_dim(const probe *at, size_t dim, tiling *grid)
            pf_give_up(at->evaluator, NULL, "a window is made of too many pieces");
 }
 
-static bool add_to_tiles(const probe *at, const tiling *grid, const pf_term *term, size_t dim,
+static bool add_to_tiles(const probe *at, const tiling *grid, const pf_summand *term, size_t dim,
                          size_t outer, double *weights)
 {
     if (dim == at->rank) {
@@ -205,7 +205,7 @@ static bool check_constant(const probe *at, bool empty)
 
 static bool check_values(const probe *at, bool empty)
 {
-    const pf_term *terms = at->tally->terms.items;
+    const pf_summand *terms = at->tally->terms.items;
     size_t count = at->tally->terms.count;
     for (size_t i = 0; count > 1 && i < count; i++)
         if (terms[i].weight * at->weight < 0)
@@ -289,7 +289,7 @@ bool pf_compare_cell(pf_comparison *comparison, const pf_box *cell)
     fresh.terms = comparison->tally.terms;
     fresh.terms.count = 0;
     comparison->tally = fresh;
-    pf_request request = {.box = *cell, .weight = 1, .repeat = 1};
+    pf_demand request = {.box = *cell, .weight = 1, .repeat = 1};
     if (!pf_collect(evaluator, comparison->values, &request, &comparison->tally) ||
         !check_values(&at, empty))
         return false;

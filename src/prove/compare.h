@@ -7,10 +7,10 @@
 typedef struct pf_comparison {
     pf_evaluator *evaluator;
     pf_definition definition;
-    const pf_step *values;
-    const pf_step *indices; /* may be NULL */
-    double nothing;         /* the most that a maximum over no cells may be */
-    pf_tally tally;         /* kept for its memory */
+    const pf_operation *values;
+    const pf_operation *indices; /* may be NULL */
+    double nothing;              /* the most that a maximum over no cells may be */
+    pf_tally tally;              /* kept for its memory */
     pf_arena *scratch;
 } pf_comparison;
 

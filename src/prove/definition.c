@@ -51,15 +51,15 @@ int64_t pf_defined_smallest_size(const pf_defined_dim *dim)
     return pads_same(dim) ? 1 : pf_max(needed, 1);
 }
 
-pf_dim pf_defined_pattern(const pf_defined_dim *dim, size_t position)
+pf_tracked_dim pf_defined_pattern(const pf_defined_dim *dim, size_t position)
 {
     const pf_axis *axis = &dim->axis;
     int64_t before = pads_same(dim) ? extent(axis) / 2 : axis->pad_begin;
     int64_t after = pads_same(dim) ? extent(axis) / 2 : axis->pad_end + allowance(dim);
-    return (pf_dim){.follows = axis->adaptive > 0 ? 0 : 1U << position,
-                    .stride = axis->stride,
-                    .before = pf_ceil_div(before, axis->stride),
-                    .after = pf_ceil_div(after, axis->stride)};
+    return (pf_tracked_dim){.follows = axis->adaptive > 0 ? 0 : 1U << position,
+                            .stride = axis->stride,
+                            .before = pf_ceil_div(before, axis->stride),
+                            .after = pf_ceil_div(after, axis->stride)};
 }
 
 static pf_range adaptive_window(int64_t count, int64_t size, int64_t index)
@@ -91,7 +91,7 @@ static int64_t find_window(const pf_defined_dim *dim, int64_t size, int64_t inde
                : window->count;
 }
 
-pf_defined_cell pf_defined_cell_at(const pf_definition *definition, const pf_step *input,
+pf_defined_cell pf_defined_cell_at(const pf_definition *definition, const pf_operation *input,
                                    const pf_box *cell)
 {
     pf_defined_cell defined = {.divisor = 1};
@@ -105,7 +105,8 @@ pf_defined_cell pf_defined_cell_at(const pf_definition *definition, const pf_ste
     return defined;
 }
 
-double pf_defined_index(const pf_definition *definition, const pf_step *input, const pf_box *cell)
+double pf_defined_index(const pf_definition *definition, const pf_operation *input,
+                        const pf_box *cell)
 {
     pf_indices numbering = definition->intent->indices;
     double index = 0, spacing = 1;

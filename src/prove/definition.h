@@ -26,7 +26,7 @@ int64_t pf_defined_count(const pf_defined_dim *dim, int64_t size);
 /* No smaller size has a window. */
 int64_t pf_defined_smallest_size(const pf_defined_dim *dim);
 /* How the windows repeat. It follows no dimension where they do not. */
-pf_dim pf_defined_pattern(const pf_defined_dim *dim, size_t position);
+pf_tracked_dim pf_defined_pattern(const pf_defined_dim *dim, size_t position);
 
 /* The input cells of one output cell, and what an average divides their sum by. */
 typedef struct pf_defined_cell {
@@ -34,10 +34,11 @@ typedef struct pf_defined_cell {
     double divisor;
 } pf_defined_cell;
 
-pf_defined_cell pf_defined_cell_at(const pf_definition *definition, const pf_step *input,
+pf_defined_cell pf_defined_cell_at(const pf_definition *definition, const pf_operation *input,
                                    const pf_box *cell);
 
 /* The number that the intent's indices give to an input cell. */
-double pf_defined_index(const pf_definition *definition, const pf_step *input, const pf_box *cell);
+double pf_defined_index(const pf_definition *definition, const pf_operation *input,
+                        const pf_box *cell);
 
 #endif

@@ -45,14 +45,14 @@ static double cast(int32_t element, double value)
     return !element || pf_element_is_real(element) ? value : trunc(value);
 }
 
-static double modulo(const pf_step *step, double left, double right)
+static double modulo(const pf_operation *step, double left, double right)
 {
     double rest = fmod(left, right);
     bool as_divisor = !pf_attribute_int(step->node, "fmod", 0);
     return as_divisor && rest != 0 && (rest < 0) != (right < 0) ? rest + right : rest;
 }
 
-static double unary(const pf_step *step, double value)
+static double unary(const pf_operation *step, double value)
 {
     switch (step->rule->variant) {
     case NEG:
@@ -72,7 +72,7 @@ static double unary(const pf_step *step, double value)
     }
 }
 
-static double binary(const pf_step *step, double left, double right)
+static double binary(const pf_operation *step, double left, double right)
 {
     switch (step->rule->variant) {
     case ADD:
@@ -106,24 +106,24 @@ static double binary(const pf_step *step, double left, double right)
     }
 }
 
-static size_t operand_count(const pf_step *step)
+static size_t operand_count(const pf_operation *step)
 {
     return step->input_count < step->rule->operands ? step->input_count : step->rule->operands;
 }
 
-static bool operand_number(pf_evaluator *evaluator, const pf_step *step, size_t slot,
-                           const pf_request *cell, double *value)
+static bool operand_number(pf_evaluator *evaluator, const pf_operation *step, size_t slot,
+                           const pf_demand *cell, double *value)
 {
-    const pf_step *operand = step->inputs[slot];
+    const pf_operation *operand = step->inputs[slot];
     *value = operand->value;
     if (operand->uniform)
         return true;
-    pf_request inner = pf_request_of_operand(step, operand, cell);
+    pf_demand inner = pf_request_of_operand(step, operand, cell);
     return pf_number(evaluator, operand, &inner.box, value);
 }
 
 /* `cell` is not read if all operands are uniform. */
-static bool compute(pf_evaluator *evaluator, const pf_step *step, const pf_request *cell,
+static bool compute(pf_evaluator *evaluator, const pf_operation *step, const pf_demand *cell,
                     double *value)
 {
     if (!operand_number(evaluator, step, 0, cell, value))
@@ -141,17 +141,17 @@ static bool compute(pf_evaluator *evaluator, const pf_step *step, const pf_reque
     return true;
 }
 
-static bool is_all(const pf_step *step, double value)
+static bool is_all(const pf_operation *step, double value)
 {
     return step->uniform && step->value == value && !step->lost;
 }
 
 /* A sum or maximum of shifts of one tensor along one dimension is still a product. */
-static bool joins_shifts(pf_step *step)
+static bool joins_shifts(pf_operation *step)
 {
-    const pf_step *first = step->inputs[0];
+    const pf_operation *first = step->inputs[0];
     for (size_t i = 0; i < step->input_count; i++) {
-        const pf_step *operand = step->inputs[i];
+        const pf_operation *operand = step->inputs[i];
         if (!operand->base || operand->base != first->base || operand->shifted != first->shifted)
             return false;
     }
@@ -160,7 +160,7 @@ static bool joins_shifts(pf_step *step)
     step->shifts = first->shifts;
     step->beyond = first->beyond;
     for (size_t i = 1; i < step->input_count && step->shifts.count > 0; i++) {
-        const pf_step *operand = step->inputs[i];
+        const pf_operation *operand = step->inputs[i];
         pf_range *shifts = &step->shifts;
         if (shifts->count == 1)
             shifts->step = pf_max(operand->shifts.first - shifts->first, 1);
@@ -173,7 +173,7 @@ static bool joins_shifts(pf_step *step)
 }
 
 /* Max(x, x) keeps a runtime from fusing the nodes on both sides of it. */
-static bool is_identity(const pf_step *step)
+static bool is_identity(const pf_operation *step)
 {
     operation op = step->rule->variant;
     for (size_t i = 1; i < step->input_count; i++)
@@ -183,7 +183,7 @@ static bool is_identity(const pf_step *step)
 }
 
 /* Decides whether the cells are still sums or maxima of input cells, and products. */
-static bool classify(pf_evaluator *evaluator, pf_step *step)
+static bool classify(pf_evaluator *evaluator, pf_operation *step)
 {
     operation op = step->rule->variant;
     size_t symbolic = 0, uniform = 0;
@@ -193,7 +193,7 @@ static bool classify(pf_evaluator *evaluator, pf_step *step)
     }
     step->uniform = uniform == operand_count(step);
     if (step->uniform)
-        return compute(evaluator, step, &(pf_request){0}, &step->value);
+        return compute(evaluator, step, &(pf_demand){0}, &step->value);
 
     if (is_identity(step))
         return true;
@@ -209,16 +209,16 @@ static bool classify(pf_evaluator *evaluator, pf_step *step)
     return true;
 }
 
-static bool shape_cellwise(pf_evaluator *evaluator, pf_step *step)
+static bool shape_cellwise(pf_evaluator *evaluator, pf_operation *step)
 {
     operation op = step->rule->variant;
-    const pf_step *typed = step->inputs[op == WHERE];
+    const pf_operation *typed = step->inputs[op == WHERE];
     step->element = op >= LESS ? PF_BOOL : typed->element;
     for (size_t i = 1; i < operand_count(step); i++) {
-        const pf_step *operand = step->inputs[i];
+        const pf_operation *operand = step->inputs[i];
         if (op != POW && operand->element && typed->element && operand->element != typed->element)
             return pf_refute(evaluator, step->node, "has inputs of different types");
-        if (!pf_step_broadcast(evaluator, step, operand->dims, operand->rank))
+        if (!pf_operation_broadcast(evaluator, step, operand->dims, operand->rank))
             return false;
     }
     if (op == POW && is_all(step->inputs[1], 0))
@@ -228,7 +228,7 @@ static bool shape_cellwise(pf_evaluator *evaluator, pf_step *step)
     return classify(evaluator, step);
 }
 
-static bool shape_clip(pf_evaluator *evaluator, pf_step *step)
+static bool shape_clip(pf_evaluator *evaluator, pf_operation *step)
 {
     double *low = &step->as.bounds.low, *high = &step->as.bounds.high;
     *low = pf_attribute_float(step->node, "min", -INFINITY);
@@ -249,9 +249,9 @@ static bool widens(int32_t from, int32_t to)
             (pf_element_is_real(to) || !pf_element_is_real(from)));
 }
 
-static bool shape_cast(pf_evaluator *evaluator, pf_step *step)
+static bool shape_cast(pf_evaluator *evaluator, pf_operation *step)
 {
-    const pf_step *operand = step->inputs[0], *like = step->inputs[step->input_count - 1];
+    const pf_operation *operand = step->inputs[0], *like = step->inputs[step->input_count - 1];
     step->element = (int32_t)pf_attribute_int(step->node, "to", like->element);
     /* The pool's own type is as exact as its result has to be. */
     int32_t own = evaluator->input->element;
@@ -271,12 +271,12 @@ static double rounding(int32_t element)
 }
 
 /* Passes a request on to the symbolic operands, where the operand at `slot` is `number`. */
-static bool pass_run(pf_evaluator *evaluator, const pf_step *step, size_t slot, double number,
-                     const pf_request *request, pf_tally *tally)
+static bool pass_run(pf_evaluator *evaluator, const pf_operation *step, size_t slot, double number,
+                     const pf_demand *request, pf_tally *tally)
 {
     operation op = step->rule->variant;
-    const pf_step *operand = step->inputs[op != WHERE ? 1 - slot : number != 0 ? 1 : 2];
-    pf_request inner = pf_request_of_operand(step, operand, request);
+    const pf_operation *operand = step->inputs[op != WHERE ? 1 - slot : number != 0 ? 1 : 2];
+    pf_demand inner = pf_request_of_operand(step, operand, request);
     if (op == MUL || op == DIV) {
         inner.weight = op == MUL ? inner.weight * number : inner.weight / number;
         inner.slack += rounding(step->element);
@@ -288,10 +288,10 @@ static bool pass_run(pf_evaluator *evaluator, const pf_step *step, size_t slot, 
 }
 
 /* Cuts the box into runs over which the operand at `slot`, a plain number, stays the same. */
-static bool collect_runs(pf_evaluator *evaluator, const pf_step *step, size_t slot,
-                         const pf_request *request, pf_tally *tally)
+static bool collect_runs(pf_evaluator *evaluator, const pf_operation *step, size_t slot,
+                         const pf_demand *request, pf_tally *tally)
 {
-    const pf_step *numbers = step->inputs[slot];
+    const pf_operation *numbers = step->inputs[slot];
     size_t added = step->rank - numbers->rank, walked = step->rank;
     for (size_t i = added; !numbers->uniform && i < step->rank; i++) {
         if (request->box.along[i].count == 1 || numbers->dims[i - added].size == 1)
@@ -306,7 +306,7 @@ static bool collect_runs(pf_evaluator *evaluator, const pf_step *step, size_t sl
                pass_run(evaluator, step, slot, number, request, tally);
 
     const pf_range whole = request->box.along[walked];
-    pf_request part = *request;
+    pf_demand part = *request;
     for (int64_t i = 0, start = 0; i <= whole.count; i++) {
         part.box.along[walked] = pf_range_one(pf_range_at(whole, i));
         if (i < whole.count && !operand_number(evaluator, step, slot, &part, &next))
@@ -323,20 +323,20 @@ static bool collect_runs(pf_evaluator *evaluator, const pf_step *step, size_t sl
 }
 
 /* A sum within a sum, or a maximum within a maximum. */
-static bool collect_operands(pf_evaluator *evaluator, const pf_step *step,
-                             const pf_request *request, pf_tally *tally)
+static bool collect_operands(pf_evaluator *evaluator, const pf_operation *step,
+                             const pf_demand *request, pf_tally *tally)
 {
     operation op = step->rule->variant;
     if (op == MAX ? tally->kind != PF_MAX || request->weight < 0 : tally->kind != PF_AVERAGE)
         return pf_give_up(evaluator, step->node, "joins cells in another way than the pool does");
     if (step->base && step->shifts.count > 0 && request->box.along[step->shifted].count == 1) {
-        pf_request taps = *request;
+        pf_demand taps = *request;
         taps.box.along[step->shifted] =
             pf_range_map(step->shifts, request->box.along[step->shifted].first, 1);
         return pf_collect_padded(evaluator, step->base, &taps, step->beyond, tally);
     }
     for (size_t i = 0; i < step->input_count; i++) {
-        pf_request inner = pf_request_of_operand(step, step->inputs[i], request);
+        pf_demand inner = pf_request_of_operand(step, step->inputs[i], request);
         inner.offset = op == MAX || i == 0 ? inner.offset : 0;
         inner.weight *= op == SUB && i == 1 ? -1 : 1;
         if (!pf_collect(evaluator, step->inputs[i], &inner, tally))
@@ -345,8 +345,8 @@ static bool collect_operands(pf_evaluator *evaluator, const pf_step *step,
     return true;
 }
 
-static bool collect_cellwise(pf_evaluator *evaluator, const pf_step *step,
-                             const pf_request *request, pf_tally *tally)
+static bool collect_cellwise(pf_evaluator *evaluator, const pf_operation *step,
+                             const pf_demand *request, pf_tally *tally)
 {
     if (is_identity(step))
         return pf_collect(evaluator, step->inputs[0], request, tally);
@@ -374,7 +374,7 @@ static bool collect_cellwise(pf_evaluator *evaluator, const pf_step *step,
         op_type, inputs, inputs, shape_cellwise, collect_cellwise, op \
     }
 
-const pf_rule pf_arithmetic_rules[] = {
+const pf_semantics pf_arithmetic_rules[] = {
     CELLWISE("Mul", 2, MUL),
     CELLWISE("Div", 2, DIV),
     CELLWISE("Add", 2, ADD),

@@ -4,16 +4,16 @@
 
 #include "prove/evaluator.h"
 
-static bool check_type(pf_evaluator *evaluator, const pf_step *step, const pf_step *other)
+static bool check_type(pf_evaluator *evaluator, const pf_operation *step, const pf_operation *other)
 {
     return !other || !other->element || !step->element || other->element == step->element ||
            pf_refute(evaluator, step->node, "has inputs of different types");
 }
 
-static void slice_dim(pf_evaluator *evaluator, pf_step *step, size_t axis, int64_t start,
+static void slice_dim(pf_evaluator *evaluator, pf_operation *step, size_t axis, int64_t start,
                       int64_t end, int64_t factor)
 {
-    pf_dim *dim = &step->dims[axis];
+    pf_tracked_dim *dim = &step->dims[axis];
     bool first_cell = start == 0 && end == 1;
     bool keeps_to_the_ends = start >= 0 && (end < 0 || end >= PF_MAX_EXTENT);
     int64_t backward = factor < 0;
@@ -39,9 +39,9 @@ static void slice_dim(pf_evaluator *evaluator, pf_step *step, size_t axis, int64
 }
 
 /* Appending a channel of ones and slicing it off again is one way to write a tensor of ones. */
-static bool takes_only_padding(const pf_step *step)
+static bool takes_only_padding(const pf_operation *step)
 {
-    const pf_step *pad = step->inputs[0];
+    const pf_operation *pad = step->inputs[0];
     if (!pf_equal(pad->rule->op_type, "Pad") || pad->as.pad.edge)
         return false;
     for (size_t i = 0; i < step->rank; i++)
@@ -51,9 +51,9 @@ static bool takes_only_padding(const pf_step *step)
     return false;
 }
 
-static bool shape_slice(pf_evaluator *evaluator, pf_step *step)
+static bool shape_slice(pf_evaluator *evaluator, pf_operation *step)
 {
-    pf_list starts, ends, axes, factors;
+    pf_numbers starts, ends, axes, factors;
     if (!pf_read_list(evaluator, step, 1, "starts", &starts) ||
         !pf_read_list(evaluator, step, 2, "ends", &ends) ||
         !pf_read_axes(evaluator, step, 3, step->rank, &axes) ||
@@ -82,27 +82,27 @@ static bool shape_slice(pf_evaluator *evaluator, pf_step *step)
     return !takes_only_padding(step) || pf_make_uniform(step, step->inputs[0]->as.pad.fill);
 }
 
-static bool collect_slice(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
-                          pf_tally *tally)
+static bool collect_slice(pf_evaluator *evaluator, const pf_operation *step,
+                          const pf_demand *request, pf_tally *tally)
 {
-    pf_request inner = *request;
+    pf_demand inner = *request;
     for (size_t i = 0; i < step->rank; i++)
         inner.box.along[i] =
             pf_range_map(request->box.along[i], step->as.slice.origin[i], step->as.slice.factor[i]);
     return pf_collect(evaluator, step->inputs[0], &inner, tally);
 }
 
-static bool shape_pad(pf_evaluator *evaluator, pf_step *step)
+static bool shape_pad(pf_evaluator *evaluator, pf_operation *step)
 {
     const Onnx__NodeProto *node = step->node;
     step->as.pad.edge = pf_attribute_is(node, "mode", "constant", "edge");
     if (!step->as.pad.edge && !pf_attribute_is(node, "mode", "constant", "constant"))
         return pf_give_up(evaluator, node, "has a mode that the proof cannot follow");
     step->as.pad.fill = pf_attribute_float(node, "value", 0);
-    pf_list pads, axes;
+    pf_numbers pads, axes;
     if (!pf_read_list(evaluator, step, 1, "pads", &pads) ||
         !pf_read_scalar(evaluator, step, 2, &step->as.pad.fill) ||
-        !check_type(evaluator, step, pf_step_input(step, 2)) ||
+        !check_type(evaluator, step, pf_operation_input(step, 2)) ||
         !pf_read_axes(evaluator, step, 3, step->rank, &axes))
         return false;
     size_t count = axes.count > 0 ? axes.count : step->rank;
@@ -112,7 +112,7 @@ static bool shape_pad(pf_evaluator *evaluator, pf_step *step)
     size_t padded_axes = 0;
     for (size_t i = 0; i < count; i++) {
         size_t axis = axes.count > 0 ? (size_t)axes.items[i] : i;
-        pf_dim *dim = &step->dims[axis];
+        pf_tracked_dim *dim = &step->dims[axis];
         if (dim->size == 0 && step->as.pad.edge)
             return pf_refute(evaluator, node, "has no edge to repeat");
         step->as.pad.begin[axis] = pads.items[i];
@@ -128,7 +128,7 @@ static bool shape_pad(pf_evaluator *evaluator, pf_step *step)
     step->base = padded_axes == 1 && !step->as.pad.edge ? step->inputs[0] : NULL;
     step->shifts = pf_range_one(-step->as.pad.begin[step->shifted]);
     step->beyond = step->as.pad.fill;
-    const pf_step *operand = step->inputs[0];
+    const pf_operation *operand = step->inputs[0];
     step->uniform = operand->uniform && (step->as.pad.edge || step->as.pad.fill == operand->value);
     step->value = operand->value;
     return true;
@@ -136,7 +136,7 @@ static bool shape_pad(pf_evaluator *evaluator, pf_step *step)
 
 /* Along each dimension from `dim` on, the box has a part before the operand, one in it and one
  * after it. The outer parts repeat one cell. */
-static bool collect_edges(pf_evaluator *evaluator, const pf_step *operand, pf_request *request,
+static bool collect_edges(pf_evaluator *evaluator, const pf_operation *operand, pf_demand *request,
                           size_t dim, pf_tally *tally)
 {
     if (dim == operand->rank)
@@ -158,10 +158,10 @@ static bool collect_edges(pf_evaluator *evaluator, const pf_step *operand, pf_re
     return true;
 }
 
-bool pf_collect_padded(pf_evaluator *evaluator, const pf_step *operand, const pf_request *request,
-                       double fill, pf_tally *tally)
+bool pf_collect_padded(pf_evaluator *evaluator, const pf_operation *operand,
+                       const pf_demand *request, double fill, pf_tally *tally)
 {
-    pf_request inner = *request;
+    pf_demand inner = *request;
     bool clipped = false;
     for (size_t i = 0; i < operand->rank; i++) {
         inner.box.along[i] = pf_range_clip(inner.box.along[i], 0, operand->dims[i].size);
@@ -178,10 +178,10 @@ bool pf_collect_padded(pf_evaluator *evaluator, const pf_step *operand, const pf
     return inside == 0 || pf_collect(evaluator, operand, &inner, tally);
 }
 
-static bool collect_pad(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
+static bool collect_pad(pf_evaluator *evaluator, const pf_operation *step, const pf_demand *request,
                         pf_tally *tally)
 {
-    pf_request inner = *request;
+    pf_demand inner = *request;
     for (size_t i = 0; i < step->rank; i++)
         inner.box.along[i].first -= step->as.pad.begin[i];
     return step->as.pad.edge
@@ -189,7 +189,7 @@ static bool collect_pad(pf_evaluator *evaluator, const pf_step *step, const pf_r
                : pf_collect_padded(evaluator, step->inputs[0], &inner, step->as.pad.fill, tally);
 }
 
-static bool shape_concat(pf_evaluator *evaluator, pf_step *step)
+static bool shape_concat(pf_evaluator *evaluator, pf_operation *step)
 {
     size_t axis;
     if (!pf_read_axis(evaluator, step, 0, &axis))
@@ -197,30 +197,30 @@ static bool shape_concat(pf_evaluator *evaluator, pf_step *step)
     step->as.axis = axis;
     int64_t total = 0;
     for (size_t i = 0; i < step->input_count; i++) {
-        const pf_step *part = step->inputs[i];
+        const pf_operation *part = step->inputs[i];
         bool fits = part->rank == step->rank;
         for (size_t j = 0; fits && j < step->rank; j++)
             fits = j == axis || part->dims[j].size == step->dims[j].size;
         if (!fits)
             return pf_refute(evaluator, step->node, "has inputs of different shapes");
-        pf_dim dims[PF_BOX_DIMS];
+        pf_tracked_dim dims[PF_BOX_DIMS];
         memcpy(dims, part->dims, sizeof dims);
         total = pf_min(total + dims[axis].size, PF_MAX_SIZE + 1);
         pf_dim_scramble(step, &dims[axis], step->dims[axis].size);
         if (!check_type(evaluator, step, part) ||
-            !pf_step_broadcast(evaluator, step, dims, step->rank))
+            !pf_operation_broadcast(evaluator, step, dims, step->rank))
             return false;
     }
     pf_dim_scramble(step, &step->dims[axis], total);
     return true;
 }
 
-static bool collect_concat(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
-                           pf_tally *tally)
+static bool collect_concat(pf_evaluator *evaluator, const pf_operation *step,
+                           const pf_demand *request, pf_tally *tally)
 {
     size_t axis = step->as.axis;
     pf_range wanted = request->box.along[axis];
-    pf_request inner = *request;
+    pf_demand inner = *request;
     for (size_t i = 0; i < step->input_count && pf_range_last(wanted) >= 0; i++) {
         int64_t size = step->inputs[i]->dims[axis].size;
         inner.box.along[axis] = pf_range_clip(wanted, 0, size);
@@ -232,9 +232,9 @@ static bool collect_concat(pf_evaluator *evaluator, const pf_step *step, const p
     return pf_spend(evaluator, (int64_t)step->input_count / 16);
 }
 
-static bool shape_gather(pf_evaluator *evaluator, pf_step *step)
+static bool shape_gather(pf_evaluator *evaluator, pf_operation *step)
 {
-    const pf_step *data = step->inputs[0], *indices = step->inputs[1];
+    const pf_operation *data = step->inputs[0], *indices = step->inputs[1];
     if (!pf_read_axis(evaluator, step, 0, &step->as.axis))
         return false;
     size_t axis = step->as.axis;
@@ -251,7 +251,7 @@ static bool shape_gather(pf_evaluator *evaluator, pf_step *step)
     return true;
 }
 
-static bool read_index(pf_evaluator *evaluator, const pf_step *step, const pf_box *cell,
+static bool read_index(pf_evaluator *evaluator, const pf_operation *step, const pf_box *cell,
                        int64_t *index)
 {
     double value;
@@ -265,7 +265,7 @@ static bool read_index(pf_evaluator *evaluator, const pf_step *step, const pf_bo
 }
 
 /* Walks the indices along `dim`, and asks for each evenly spaced or repeated run at once. */
-static bool collect_runs(pf_evaluator *evaluator, const pf_step *step, pf_request *inner,
+static bool collect_runs(pf_evaluator *evaluator, const pf_operation *step, pf_demand *inner,
                          pf_box *cell, size_t dim, pf_tally *tally)
 {
     const pf_range positions = cell->along[dim];
@@ -291,8 +291,8 @@ static bool collect_runs(pf_evaluator *evaluator, const pf_step *step, pf_reques
     return true;
 }
 
-static bool collect_gather(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
-                           pf_tally *tally)
+static bool collect_gather(pf_evaluator *evaluator, const pf_operation *step,
+                           const pf_demand *request, pf_tally *tally)
 {
     size_t axis = step->as.axis, index_rank = step->inputs[1]->rank, walked = 0;
     pf_box cell = {{pf_range_one(0)}};
@@ -302,15 +302,15 @@ static bool collect_gather(pf_evaluator *evaluator, const pf_step *step, const p
             return pf_collect_each(evaluator, step, request, axis + walked, tally);
         walked = cell.along[i].count > 1 ? i : walked;
     }
-    pf_request inner = *request;
+    pf_demand inner = *request;
     for (size_t i = axis + 1; i < step->inputs[0]->rank; i++)
         inner.box.along[i] = request->box.along[i - 1 + index_rank];
     return collect_runs(evaluator, step, &inner, &cell, walked, tally);
 }
 
-static bool shape_gather_elements(pf_evaluator *evaluator, pf_step *step)
+static bool shape_gather_elements(pf_evaluator *evaluator, pf_operation *step)
 {
-    const pf_step *indices = step->inputs[1];
+    const pf_operation *indices = step->inputs[1];
     if (!pf_read_axis(evaluator, step, 0, &step->as.axis))
         return false;
     if (indices->symbolic || indices->rank != step->rank)
@@ -321,21 +321,21 @@ static bool shape_gather_elements(pf_evaluator *evaluator, pf_step *step)
         if (i == step->as.axis || indices->dims[i].size != step->dims[i].size)
             pf_dim_scramble(step, &step->dims[i], indices->dims[i].size);
     }
-    return pf_step_broadcast(evaluator, step, indices->dims, indices->rank);
+    return pf_operation_broadcast(evaluator, step, indices->dims, indices->rank);
 }
 
-static bool collect_gather_elements(pf_evaluator *evaluator, const pf_step *step,
-                                    const pf_request *request, pf_tally *tally)
+static bool collect_gather_elements(pf_evaluator *evaluator, const pf_operation *step,
+                                    const pf_demand *request, pf_tally *tally)
 {
     size_t dim = pf_first_long_dim(&request->box, step->rank);
     if (dim < step->rank)
         return pf_collect_each(evaluator, step, request, dim, tally);
-    pf_request inner = *request;
+    pf_demand inner = *request;
     return read_index(evaluator, step, &request->box, &inner.box.along[step->as.axis].first) &&
            pf_collect(evaluator, step->inputs[0], &inner, tally);
 }
 
-const pf_rule pf_move_rules[] = {
+const pf_semantics pf_move_rules[] = {
     {"Pad", 1, 1, shape_pad, collect_pad, 0},
     {"Slice", 1, 1, shape_slice, collect_slice, 0},
     {"Concat", 1, PF_ALL_OPERANDS, shape_concat, collect_concat, 0},

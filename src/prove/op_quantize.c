@@ -9,7 +9,7 @@ enum {
 };
 
 /* Quantizing counts as exact: the pool that is replaced rounds in the same place. */
-static bool shape_affine(pf_evaluator *evaluator, pf_step *step)
+static bool shape_affine(pf_evaluator *evaluator, pf_operation *step)
 {
     double scale = 1, zero = 0;
     if (!pf_read_scalar(evaluator, step, 1, &scale) || !pf_read_scalar(evaluator, step, 2, &zero))
@@ -19,7 +19,7 @@ static bool shape_affine(pf_evaluator *evaluator, pf_step *step)
         return pf_give_up(evaluator, step->node, "rounds values that were not rounded before");
     step->as.affine.scale = quantizes ? 1 / scale : scale;
     step->as.affine.offset = quantizes ? zero : -zero * scale;
-    const pf_step *typed = pf_step_input(step, quantizes ? 2 : 1);
+    const pf_operation *typed = pf_operation_input(step, quantizes ? 2 : 1);
     step->element = typed ? typed->element : PF_UNDEFINED;
     step->uniform = step->inputs[0]->uniform;
     step->value = step->inputs[0]->value * step->as.affine.scale + step->as.affine.offset;
@@ -27,10 +27,10 @@ static bool shape_affine(pf_evaluator *evaluator, pf_step *step)
     return true;
 }
 
-static bool collect_affine(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
-                           pf_tally *tally)
+static bool collect_affine(pf_evaluator *evaluator, const pf_operation *step,
+                           const pf_demand *request, pf_tally *tally)
 {
-    pf_request inner = *request;
+    pf_demand inner = *request;
     inner.weight *= step->as.affine.scale;
     inner.offset += request->weight * step->as.affine.offset;
     /* A zero point that is added and taken away again leaves only the error of doubles. */
@@ -39,7 +39,7 @@ static bool collect_affine(pf_evaluator *evaluator, const pf_step *step, const p
     return pf_collect(evaluator, step->inputs[0], &inner, tally);
 }
 
-const pf_rule pf_quantize_rule = {"QuantizeLinear", 2,          1, shape_affine,
-                                  collect_affine,   TO_INTEGERS};
-const pf_rule pf_dequantize_rule = {"DequantizeLinear", 2,       1, shape_affine,
-                                    collect_affine,     TO_REALS};
+const pf_semantics pf_quantize_rule = {"QuantizeLinear", 2,          1, shape_affine,
+                                       collect_affine,   TO_INTEGERS};
+const pf_semantics pf_dequantize_rule = {"DequantizeLinear", 2,       1, shape_affine,
+                                         collect_affine,     TO_REALS};

@@ -3,7 +3,7 @@
 
 #define NO_GROUP SIZE_MAX
 
-static bool count_cells(const pf_dim *dims, size_t rank, int64_t *cells)
+static bool count_cells(const pf_tracked_dim *dims, size_t rank, int64_t *cells)
 {
     *cells = 1;
     for (size_t i = 0; i < rank; i++)
@@ -12,7 +12,7 @@ static bool count_cells(const pf_dim *dims, size_t rank, int64_t *cells)
     return true;
 }
 
-static size_t skip_ones(const pf_dim *dims, size_t rank, size_t from, size_t *groups)
+static size_t skip_ones(const pf_tracked_dim *dims, size_t rank, size_t from, size_t *groups)
 {
     for (; from < rank && dims[from].size == 1; from++)
         groups[from] = NO_GROUP;
@@ -21,9 +21,9 @@ static size_t skip_ones(const pf_dim *dims, size_t rank, size_t from, size_t *gr
 
 /* Pairs off the shortest runs of old and new dimensions that hold the same cells. Both shapes must
  * have the same, positive number of cells. */
-static void group_dims(pf_step *step)
+static void group_dims(pf_operation *step)
 {
-    const pf_step *operand = step->inputs[0];
+    const pf_operation *operand = step->inputs[0];
     size_t *old_group = step->as.reshape.input_group, *new_group = step->as.reshape.group;
     size_t old = 0, fresh = 0;
     for (size_t group = 0;; group++) {
@@ -52,9 +52,9 @@ static void group_dims(pf_step *step)
 }
 
 /* The step has its new sizes. */
-static bool regroup(pf_evaluator *evaluator, pf_step *step)
+static bool regroup(pf_evaluator *evaluator, pf_operation *step)
 {
-    const pf_step *operand = step->inputs[0];
+    const pf_operation *operand = step->inputs[0];
     int64_t old_cells, new_cells;
     if (!count_cells(operand->dims, operand->rank, &old_cells) || old_cells == 0 ||
         !count_cells(step->dims, step->rank, &new_cells))
@@ -65,14 +65,14 @@ static bool regroup(pf_evaluator *evaluator, pf_step *step)
     return true;
 }
 
-static bool shape_reshape(pf_evaluator *evaluator, pf_step *step)
+static bool shape_reshape(pf_evaluator *evaluator, pf_operation *step)
 {
-    const pf_step *operand = step->inputs[0];
+    const pf_operation *operand = step->inputs[0];
     if (!pf_read_dims(evaluator, step, 1, step->dims, &step->rank))
         return false;
-    pf_dim *inferred = NULL;
+    pf_tracked_dim *inferred = NULL;
     for (size_t i = 0; i < step->rank; i++) {
-        pf_dim *dim = &step->dims[i];
+        pf_tracked_dim *dim = &step->dims[i];
         if (dim->size == 0 && i < operand->rank && !pf_attribute_int(step->node, "allowzero", 0)) {
             *dim = operand->dims[i];
         } else if (dim->size == -1 && !inferred) {
@@ -89,7 +89,7 @@ static bool shape_reshape(pf_evaluator *evaluator, pf_step *step)
     return regroup(evaluator, step);
 }
 
-static bool is_listed(const pf_list *axes, size_t axis)
+static bool is_listed(const pf_numbers *axes, size_t axis)
 {
     for (size_t i = 0; i < axes->count; i++)
         if (axes->items[i] == (int64_t)axis)
@@ -97,9 +97,9 @@ static bool is_listed(const pf_list *axes, size_t axis)
     return false;
 }
 
-static bool shape_unsqueeze(pf_evaluator *evaluator, pf_step *step)
+static bool shape_unsqueeze(pf_evaluator *evaluator, pf_operation *step)
 {
-    pf_list axes;
+    pf_numbers axes;
     if (!pf_read_list(evaluator, step, 1, "axes", &axes))
         return false;
     if (step->rank + axes.count > PF_BOX_DIMS)
@@ -113,10 +113,10 @@ static bool shape_unsqueeze(pf_evaluator *evaluator, pf_step *step)
     return true;
 }
 
-static bool shape_squeeze(pf_evaluator *evaluator, pf_step *step)
+static bool shape_squeeze(pf_evaluator *evaluator, pf_operation *step)
 {
-    const pf_step *operand = step->inputs[0];
-    pf_list axes;
+    const pf_operation *operand = step->inputs[0];
+    pf_numbers axes;
     if (!pf_read_axes(evaluator, step, 1, step->rank, &axes))
         return false;
     /* Without axes, the rank depends on the sizes. */
@@ -140,10 +140,10 @@ static size_t members(const size_t *groups, size_t rank, size_t group)
     return count;
 }
 
-static bool collect_reshape(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
-                            pf_tally *tally)
+static bool collect_reshape(pf_evaluator *evaluator, const pf_operation *step,
+                            const pf_demand *request, pf_tally *tally)
 {
-    const pf_step *operand = step->inputs[0];
+    const pf_operation *operand = step->inputs[0];
     const size_t *old_group = step->as.reshape.input_group;
     pf_range flat[PF_BOX_DIMS]; /* the cells of each group, numbered through */
     for (size_t i = 0; i < PF_BOX_DIMS; i++)
@@ -160,7 +160,7 @@ static bool collect_reshape(pf_evaluator *evaluator, const pf_step *step, const 
                           ? pf_range_map(wanted, flat[group].first * step->dims[i].size, 1)
                           : pf_range_map(flat[group], wanted.first, step->dims[i].size);
     }
-    pf_request inner = *request;
+    pf_demand inner = *request;
     for (size_t i = operand->rank; i-- > 0;) {
         inner.box.along[i] = old_group[i] == NO_GROUP ? pf_range_one(0) : flat[old_group[i]];
         inner.box.along[i].first %= operand->dims[i].size;
@@ -170,7 +170,7 @@ static bool collect_reshape(pf_evaluator *evaluator, const pf_step *step, const 
     return pf_collect(evaluator, operand, &inner, tally);
 }
 
-static bool shape_transpose(pf_evaluator *evaluator, pf_step *step)
+static bool shape_transpose(pf_evaluator *evaluator, pf_operation *step)
 {
     pf_ints order = pf_attribute_ints(step->node, "perm");
     unsigned taken = 0;
@@ -186,33 +186,33 @@ static bool shape_transpose(pf_evaluator *evaluator, pf_step *step)
     return true;
 }
 
-static bool collect_transpose(pf_evaluator *evaluator, const pf_step *step,
-                              const pf_request *request, pf_tally *tally)
+static bool collect_transpose(pf_evaluator *evaluator, const pf_operation *step,
+                              const pf_demand *request, pf_tally *tally)
 {
-    pf_request inner = *request;
+    pf_demand inner = *request;
     for (size_t i = 0; i < step->rank; i++)
         inner.box.along[step->as.source[i]] = request->box.along[i];
     return pf_collect(evaluator, step->inputs[0], &inner, tally);
 }
 
-static bool shape_expand(pf_evaluator *evaluator, pf_step *step)
+static bool shape_expand(pf_evaluator *evaluator, pf_operation *step)
 {
-    pf_dim dims[PF_BOX_DIMS];
+    pf_tracked_dim dims[PF_BOX_DIMS];
     size_t rank;
     step->uniform = step->inputs[0]->uniform;
     step->value = step->inputs[0]->value;
     return pf_read_dims(evaluator, step, 1, dims, &rank) &&
-           pf_step_broadcast(evaluator, step, dims, rank);
+           pf_operation_broadcast(evaluator, step, dims, rank);
 }
 
-static bool collect_expand(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
-                           pf_tally *tally)
+static bool collect_expand(pf_evaluator *evaluator, const pf_operation *step,
+                           const pf_demand *request, pf_tally *tally)
 {
-    pf_request inner = pf_request_of_operand(step, step->inputs[0], request);
+    pf_demand inner = pf_request_of_operand(step, step->inputs[0], request);
     return pf_collect(evaluator, step->inputs[0], &inner, tally);
 }
 
-const pf_rule pf_reshape_rules[] = {
+const pf_semantics pf_reshape_rules[] = {
     {"Reshape", 2, 1, shape_reshape, collect_reshape, 0},
     {"Unsqueeze", 1, 1, shape_unsqueeze, collect_reshape, 0},
     {"Squeeze", 1, 1, shape_squeeze, collect_reshape, 0},

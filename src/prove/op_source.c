@@ -3,15 +3,15 @@
 
 #include "prove/evaluator.h"
 
-static bool shape_input(pf_evaluator *evaluator, pf_step *step)
+static bool shape_input(pf_evaluator *evaluator, pf_operation *step)
 {
     (void)evaluator;
     (void)step;
     return true;
 }
 
-static bool collect_example(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
-                            pf_tally *tally)
+static bool collect_example(pf_evaluator *evaluator, const pf_operation *step,
+                            const pf_demand *request, pf_tally *tally)
 {
     const pf_example *example = &evaluator->example;
     double cells = pf_box_cells(&request->box, step->rank);
@@ -26,8 +26,8 @@ static bool collect_example(pf_evaluator *evaluator, const pf_step *step, const 
     return pf_collect_number(request, 1, highest, tally);
 }
 
-static bool collect_input(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
-                          pf_tally *tally)
+static bool collect_input(pf_evaluator *evaluator, const pf_operation *step,
+                          const pf_demand *request, pf_tally *tally)
 {
     if (tally->numeric)
         return collect_example(evaluator, step, request, tally);
@@ -37,11 +37,11 @@ static bool collect_input(pf_evaluator *evaluator, const pf_step *step, const pf
     if (tally->kind == PF_LP && !request->normed)
         return pf_give_up(evaluator, NULL, "no LpPool takes the norm");
 
-    pf_term term = {request->box, request->weight, request->offset};
+    pf_summand term = {request->box, request->weight, request->offset};
     if (tally->kind == PF_LP) {
         term.weight = request->repeat * pow(fabs(request->weight), tally->p);
     } else if (tally->kind == PF_AVERAGE) {
-        term = (pf_term){request->box, request->repeat * request->weight, 0};
+        term = (pf_summand){request->box, request->repeat * request->weight, 0};
         evaluator->met_constant |= request->offset != 0;
         pf_collect_number(request, cells, 0, tally);
     }
@@ -50,10 +50,10 @@ static bool collect_input(pf_evaluator *evaluator, const pf_step *step, const pf
     return pf_spend(evaluator, tally->terms.count > (1 << 16) ? 1000 : 1); /* bounds the memory */
 }
 
-const pf_rule pf_input_rule = {.shape = shape_input, .collect = collect_input};
+const pf_semantics pf_input_rule = {.shape = shape_input, .collect = collect_input};
 
 /* Finds how far from its ends a dimension's slices differ from the middle one. */
-static void measure_borders(const pf_constant *constant, size_t inner, pf_dim *dim)
+static void measure_borders(const pf_constant *constant, size_t inner, pf_tracked_dim *dim)
 {
     size_t size = (size_t)dim->size, middle = size / 2;
     size_t slice = inner * pf_element_size(constant->element);
@@ -70,7 +70,7 @@ static void measure_borders(const pf_constant *constant, size_t inner, pf_dim *d
     }
 }
 
-static bool shape_constant(pf_evaluator *evaluator, pf_step *step)
+static bool shape_constant(pf_evaluator *evaluator, pf_operation *step)
 {
     (void)evaluator;
     const pf_constant *constant = &step->as.constant;
@@ -78,7 +78,7 @@ static bool shape_constant(pf_evaluator *evaluator, pf_step *step)
     step->rank = constant->rank;
     size_t inner = 1, varying = 0;
     for (size_t i = step->rank; i-- > 0;) {
-        pf_dim *dim = &step->dims[i];
+        pf_tracked_dim *dim = &step->dims[i];
         *dim = pf_dim_plain(constant->dims[i]);
         if (constant->count > 0)
             measure_borders(constant, inner, dim);
@@ -91,8 +91,8 @@ static bool shape_constant(pf_evaluator *evaluator, pf_step *step)
     return true;
 }
 
-static bool collect_constant(pf_evaluator *evaluator, const pf_step *step,
-                             const pf_request *request, pf_tally *tally)
+static bool collect_constant(pf_evaluator *evaluator, const pf_operation *step,
+                             const pf_demand *request, pf_tally *tally)
 {
     size_t dim = pf_first_long_dim(&request->box, step->rank);
     if (dim < step->rank)
@@ -104,16 +104,16 @@ static bool collect_constant(pf_evaluator *evaluator, const pf_step *step,
                              tally);
 }
 
-const pf_rule pf_constant_rule = {.shape = shape_constant, .collect = collect_constant};
+const pf_semantics pf_constant_rule = {.shape = shape_constant, .collect = collect_constant};
 
-static int64_t shape_bound(const pf_step *step, const char *attribute, int64_t fallback)
+static int64_t shape_bound(const pf_operation *step, const char *attribute, int64_t fallback)
 {
     int64_t rank = (int64_t)step->inputs[0]->rank;
     int64_t bound = pf_attribute_int(step->node, attribute, fallback);
     return pf_max(0, pf_min(bound < 0 ? bound + rank : bound, rank));
 }
 
-static bool shape_shape(pf_evaluator *evaluator, pf_step *step)
+static bool shape_shape(pf_evaluator *evaluator, pf_operation *step)
 {
     int64_t start = shape_bound(step, "start", 0), end = shape_bound(step, "end", PF_BOX_DIMS);
     step->as.axis = (size_t)start;
@@ -127,18 +127,19 @@ static bool shape_shape(pf_evaluator *evaluator, pf_step *step)
     return true;
 }
 
-static bool collect_shape(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
-                          pf_tally *tally)
+static bool collect_shape(pf_evaluator *evaluator, const pf_operation *step,
+                          const pf_demand *request, pf_tally *tally)
 {
     if (request->box.along[0].count > 1)
         return pf_collect_each(evaluator, step, request, 0, tally);
-    const pf_dim *dim = &step->inputs[0]->dims[step->as.axis + (size_t)request->box.along[0].first];
+    const pf_tracked_dim *dim =
+        &step->inputs[0]->dims[step->as.axis + (size_t)request->box.along[0].first];
     evaluator->size_read = dim;
     evaluator->size_reads++;
     return pf_collect_number(request, 1, (double)dim->size, tally);
 }
 
-static bool shape_filled(pf_evaluator *evaluator, pf_step *step)
+static bool shape_filled(pf_evaluator *evaluator, pf_operation *step)
 {
     const Onnx__AttributeProto *given = pf_attribute_find(step->node, "value");
     pf_constant fill = {.element = PF_FLOAT};
@@ -152,7 +153,7 @@ static bool shape_filled(pf_evaluator *evaluator, pf_step *step)
     return pf_read_dims(evaluator, step, 0, step->dims, &step->rank);
 }
 
-static bool shape_range(pf_evaluator *evaluator, pf_step *step)
+static bool shape_range(pf_evaluator *evaluator, pf_operation *step)
 {
     double start = 0, limit = 0, delta = 0;
     if (!pf_read_scalar(evaluator, step, 0, &start) ||
@@ -169,8 +170,8 @@ static bool shape_range(pf_evaluator *evaluator, pf_step *step)
     return true;
 }
 
-static bool collect_range(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
-                          pf_tally *tally)
+static bool collect_range(pf_evaluator *evaluator, const pf_operation *step,
+                          const pf_demand *request, pf_tally *tally)
 {
     if (request->box.along[0].count > 1)
         return pf_collect_each(evaluator, step, request, 0, tally);
@@ -180,9 +181,9 @@ static bool collect_range(pf_evaluator *evaluator, const pf_step *step, const pf
 }
 
 /* Of a list without zeros, this is a range in one row. */
-static bool shape_nonzero(pf_evaluator *evaluator, pf_step *step)
+static bool shape_nonzero(pf_evaluator *evaluator, pf_operation *step)
 {
-    const pf_step *list = step->inputs[0];
+    const pf_operation *list = step->inputs[0];
     if (list->rank != 1 || !list->uniform || list->value == 0)
         return pf_give_up(evaluator, step->node, "has an input that the proof cannot follow");
     step->element = PF_INT64;
@@ -193,15 +194,15 @@ static bool shape_nonzero(pf_evaluator *evaluator, pf_step *step)
     return true;
 }
 
-static bool collect_nonzero(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
-                            pf_tally *tally)
+static bool collect_nonzero(pf_evaluator *evaluator, const pf_operation *step,
+                            const pf_demand *request, pf_tally *tally)
 {
     if (request->box.along[1].count > 1)
         return pf_collect_each(evaluator, step, request, 1, tally);
     return pf_collect_number(request, 1, (double)request->box.along[1].first, tally);
 }
 
-const pf_rule pf_source_rules[] = {
+const pf_semantics pf_source_rules[] = {
     {"Shape", 1, 1, shape_shape, collect_shape, 0},
     {"ConstantOfShape", 1, 0, shape_filled, NULL, 0},
     {"NonZero", 1, 1, shape_nonzero, collect_nonzero, 0},

@@ -15,7 +15,7 @@ enum {
     FIRST_OPSET_THAT_DROPS_A_WINDOW = 22
 };
 
-static void start_windows(pf_step *step)
+static void start_windows(pf_operation *step)
 {
     for (size_t i = 0; i < step->rank; i++) {
         step->as.window.taps[i] = (pf_taps){1, 1, 1, 0, 0};
@@ -23,7 +23,7 @@ static void start_windows(pf_step *step)
     }
 }
 
-static bool read_taps(pf_evaluator *evaluator, pf_step *step, size_t first_dim)
+static bool read_taps(pf_evaluator *evaluator, pf_operation *step, size_t first_dim)
 {
     const Onnx__NodeProto *node = step->node;
     pf_ints kernel = pf_attribute_ints(node, "kernel_shape"),
@@ -53,7 +53,7 @@ typedef struct counting {
     bool same_upper, same_lower, round_up, drop_last;
 } counting;
 
-static void slide(pf_step *step, pf_dim *dim, pf_taps *taps, counting rule)
+static void slide(pf_operation *step, pf_tracked_dim *dim, pf_taps *taps, counting rule)
 {
     int64_t span = (taps->kernel - 1) * taps->dilation + 1;
     int64_t reach_before = taps->begin, reach_after = taps->end, count;
@@ -79,13 +79,13 @@ static void slide(pf_step *step, pf_dim *dim, pf_taps *taps, counting rule)
         pf_dim_scramble(step, dim, dim->size);
 }
 
-static void give_positions(pf_step *step)
+static void give_positions(pf_operation *step)
 {
     step->element = PF_INT64;
     step->by_example = step->node;
 }
 
-static bool shape_pool(pf_evaluator *evaluator, pf_step *step)
+static bool shape_pool(pf_evaluator *evaluator, pf_operation *step)
 {
     const Onnx__NodeProto *node = step->node;
     bool channels_last =
@@ -124,9 +124,9 @@ static bool shape_pool(pf_evaluator *evaluator, pf_step *step)
     return true;
 }
 
-static void reduce(pf_step *step, const pf_list *axes, bool keep_dims)
+static void reduce(pf_operation *step, const pf_numbers *axes, bool keep_dims)
 {
-    const pf_step *operand = step->inputs[0];
+    const pf_operation *operand = step->inputs[0];
     start_windows(step);
     for (size_t i = 0; i < axes->count; i++) {
         size_t axis = (size_t)axes->items[i];
@@ -140,17 +140,17 @@ static void reduce(pf_step *step, const pf_list *axes, bool keep_dims)
             step->dims[step->rank++] = step->dims[i];
 }
 
-static pf_list axes_from(size_t first, size_t rank)
+static pf_numbers axes_from(size_t first, size_t rank)
 {
-    pf_list axes = {0};
+    pf_numbers axes = {0};
     for (size_t i = first; i < rank; i++)
         axes.items[axes.count++] = (int64_t)i;
     return axes;
 }
 
-static bool shape_reduce(pf_evaluator *evaluator, pf_step *step)
+static bool shape_reduce(pf_evaluator *evaluator, pf_operation *step)
 {
-    pf_list axes;
+    pf_numbers axes;
     if (!pf_read_axes(evaluator, step, 1, step->rank, &axes))
         return false;
     if (axes.count == 0 && !pf_attribute_int(step->node, "noop_with_empty_axes", 0))
@@ -159,48 +159,48 @@ static bool shape_reduce(pf_evaluator *evaluator, pf_step *step)
     return true;
 }
 
-static bool shape_global_pool(pf_evaluator *evaluator, pf_step *step)
+static bool shape_global_pool(pf_evaluator *evaluator, pf_operation *step)
 {
     (void)evaluator;
-    pf_list axes = axes_from(2, step->rank);
+    pf_numbers axes = axes_from(2, step->rank);
     reduce(step, &axes, true);
     return true;
 }
 
-static bool shape_arg_max(pf_evaluator *evaluator, pf_step *step)
+static bool shape_arg_max(pf_evaluator *evaluator, pf_operation *step)
 {
     size_t axis;
     if (!pf_read_axis(evaluator, step, 0, &axis))
         return false;
     if (pf_attribute_int(step->node, "select_last_index", 0))
         return pf_give_up(evaluator, step->node, "takes the last of equal cells");
-    reduce(step, &(pf_list){1, {(int64_t)axis}}, pf_attribute_int(step->node, "keepdims", 1));
+    reduce(step, &(pf_numbers){1, {(int64_t)axis}}, pf_attribute_int(step->node, "keepdims", 1));
     give_positions(step);
     return true;
 }
 
-static bool shape_top(pf_evaluator *evaluator, pf_step *step)
+static bool shape_top(pf_evaluator *evaluator, pf_operation *step)
 {
     size_t axis;
-    pf_list k;
+    pf_numbers k;
     if (!pf_read_axis(evaluator, step, -1, &axis) || !pf_read_list(evaluator, step, 1, NULL, &k))
         return false;
     if (k.count != 1 || k.items[0] != 1 || step->slot > 0 ||
         !pf_attribute_int(step->node, "largest", 1))
         return pf_give_up(evaluator, step->node, "gives something other than the largest cell");
-    reduce(step, &(pf_list){1, {(int64_t)axis}}, true);
+    reduce(step, &(pf_numbers){1, {(int64_t)axis}}, true);
     return true;
 }
 
 typedef struct window {
-    pf_request inner;
+    pf_demand inner;
     double cells, divisor; /* of one window */
     size_t split;          /* a dimension along which windows must be taken one by one, if any */
 } window;
 
-static void find_window(const pf_step *step, const pf_request *request, window *found)
+static void find_window(const pf_operation *step, const pf_demand *request, window *found)
 {
-    const pf_step *operand = step->inputs[0];
+    const pf_operation *operand = step->inputs[0];
     *found = (window){*request, 1, 1, step->rank};
     for (size_t i = 0, own = 0; i < operand->rank; i++) {
         const pf_taps *taps = &step->as.window.taps[i];
@@ -227,11 +227,11 @@ static pf_kind kind_of(fold how)
     return how == NORM ? PF_LP : how == MEAN || how == TOTAL ? PF_AVERAGE : PF_MAX;
 }
 
-static bool fold_numbers(pf_evaluator *evaluator, const pf_step *step, const pf_box *box,
+static bool fold_numbers(pf_evaluator *evaluator, const pf_operation *step, const pf_box *box,
                          double *value)
 {
     double sign = step->rule->variant == MINIMUM ? -1 : 1;
-    pf_request request = {.box = *box, .weight = sign, .repeat = 1};
+    pf_demand request = {.box = *box, .weight = sign, .repeat = 1};
     pf_tally tally = pf_tally_start(kind_of(step->rule->variant), step->as.window.p, true);
     bool done = pf_box_cells(box, step->inputs[0]->rank) == 0 ||
                 pf_collect(evaluator, step->inputs[0], &request, &tally);
@@ -241,7 +241,7 @@ static bool fold_numbers(pf_evaluator *evaluator, const pf_step *step, const pf_
 }
 
 /* Narrows the box to its first largest cell in row-major order, by halving each dimension. */
-static bool find_first_largest(pf_evaluator *evaluator, const pf_step *step, pf_box *box)
+static bool find_first_largest(pf_evaluator *evaluator, const pf_operation *step, pf_box *box)
 {
     double largest, found;
     if (!fold_numbers(evaluator, step, box, &largest))
@@ -261,9 +261,9 @@ static bool find_first_largest(pf_evaluator *evaluator, const pf_step *step, pf_
     return true;
 }
 
-static double position(const pf_step *step, const pf_box *cell)
+static double position(const pf_operation *step, const pf_box *cell)
 {
-    const pf_step *operand = step->inputs[0];
+    const pf_operation *operand = step->inputs[0];
     bool whole_tensor = step->slot > 0; /* MaxPool's Indices; ArgMax counts along its axis */
     bool column_major = pf_attribute_int(step->node, "storage_order", 0) != 0;
     double index = 0;
@@ -275,8 +275,8 @@ static double position(const pf_step *step, const pf_box *cell)
     return index;
 }
 
-static bool collect_number(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
-                           window *found, pf_tally *tally)
+static bool collect_number(pf_evaluator *evaluator, const pf_operation *step,
+                           const pf_demand *request, window *found, pf_tally *tally)
 {
     double value = 0;
     if (step->by_example == step->node) {
@@ -289,8 +289,8 @@ static bool collect_number(pf_evaluator *evaluator, const pf_step *step, const p
     return pf_collect_number(request, 1, value / found->divisor, tally);
 }
 
-static bool collect_window(pf_evaluator *evaluator, const pf_step *step, const pf_request *request,
-                           pf_tally *tally)
+static bool collect_window(pf_evaluator *evaluator, const pf_operation *step,
+                           const pf_demand *request, pf_tally *tally)
 {
     window found;
     find_window(step, request, &found);
@@ -321,7 +321,7 @@ static bool collect_window(pf_evaluator *evaluator, const pf_step *step, const p
     return pf_collect(evaluator, step->inputs[0], &found.inner, tally);
 }
 
-const pf_rule pf_window_rules[] = {
+const pf_semantics pf_window_rules[] = {
     {"MaxPool", 1, 1, shape_pool, collect_window, MAXIMUM},
     {"AveragePool", 1, 1, shape_pool, collect_window, MEAN},
     {"LpPool", 1, 1, shape_pool, collect_window, NORM},

@@ -12,8 +12,8 @@ static int64_t bounded(double value)
     return (int64_t)fmax(-(double)FAR_AWAY, fmin(value, (double)FAR_AWAY));
 }
 
-static bool count_items(pf_evaluator *evaluator, const pf_step *step, const pf_step *parameter,
-                        size_t most, size_t *count)
+static bool count_items(pf_evaluator *evaluator, const pf_operation *step,
+                        const pf_operation *parameter, size_t most, size_t *count)
 {
     *count = 0;
     if (parameter->symbolic || parameter->by_example)
@@ -29,7 +29,7 @@ static bool count_items(pf_evaluator *evaluator, const pf_step *step, const pf_s
     return true;
 }
 
-static bool read_item(pf_evaluator *evaluator, const pf_step *parameter, size_t index,
+static bool read_item(pf_evaluator *evaluator, const pf_operation *parameter, size_t index,
                       double *value)
 {
     pf_box cell;
@@ -38,10 +38,10 @@ static bool read_item(pf_evaluator *evaluator, const pf_step *parameter, size_t 
     return pf_number(evaluator, parameter, &cell, value);
 }
 
-bool pf_read_list(pf_evaluator *evaluator, pf_step *step, size_t slot, const char *attribute,
-                  pf_list *list)
+bool pf_read_list(pf_evaluator *evaluator, pf_operation *step, size_t slot, const char *attribute,
+                  pf_numbers *list)
 {
-    const pf_step *parameter = pf_step_input(step, slot);
+    const pf_operation *parameter = pf_operation_input(step, slot);
     if (!parameter) {
         pf_ints values = attribute ? pf_attribute_ints(step->node, attribute) : (pf_ints){0};
         list->count = values.count <= PF_COUNT(list->items) ? values.count : 0;
@@ -64,7 +64,8 @@ bool pf_read_list(pf_evaluator *evaluator, pf_step *step, size_t slot, const cha
     return true;
 }
 
-static bool normalise_axis(pf_evaluator *evaluator, const pf_step *step, size_t rank, int64_t *axis)
+static bool normalise_axis(pf_evaluator *evaluator, const pf_operation *step, size_t rank,
+                           int64_t *axis)
 {
     if (*axis < -(int64_t)rank || *axis >= (int64_t)rank)
         return pf_refute(evaluator, step->node, "names axis %" PRId64 " of %zu", *axis, rank);
@@ -72,7 +73,8 @@ static bool normalise_axis(pf_evaluator *evaluator, const pf_step *step, size_t 
     return true;
 }
 
-bool pf_read_axes(pf_evaluator *evaluator, pf_step *step, size_t slot, size_t rank, pf_list *axes)
+bool pf_read_axes(pf_evaluator *evaluator, pf_operation *step, size_t slot, size_t rank,
+                  pf_numbers *axes)
 {
     if (!pf_read_list(evaluator, step, slot, "axes", axes))
         return false;
@@ -86,7 +88,7 @@ bool pf_read_axes(pf_evaluator *evaluator, pf_step *step, size_t slot, size_t ra
     return true;
 }
 
-bool pf_read_axis(pf_evaluator *evaluator, const pf_step *step, int64_t fallback, size_t *axis)
+bool pf_read_axis(pf_evaluator *evaluator, const pf_operation *step, int64_t fallback, size_t *axis)
 {
     int64_t given = pf_attribute_int(step->node, "axis", fallback);
     bool valid = normalise_axis(evaluator, step, step->rank, &given);
@@ -94,9 +96,9 @@ bool pf_read_axis(pf_evaluator *evaluator, const pf_step *step, int64_t fallback
     return valid;
 }
 
-bool pf_read_scalar(pf_evaluator *evaluator, pf_step *step, size_t slot, double *value)
+bool pf_read_scalar(pf_evaluator *evaluator, pf_operation *step, size_t slot, double *value)
 {
-    const pf_step *parameter = pf_step_input(step, slot);
+    const pf_operation *parameter = pf_operation_input(step, slot);
     if (!parameter)
         return true;
     step->shape_lost |= parameter->lost;
@@ -105,9 +107,10 @@ bool pf_read_scalar(pf_evaluator *evaluator, pf_step *step, size_t slot, double 
            (count == 0 || read_item(evaluator, parameter, 0, value));
 }
 
-bool pf_read_dims(pf_evaluator *evaluator, pf_step *step, size_t slot, pf_dim *dims, size_t *rank)
+bool pf_read_dims(pf_evaluator *evaluator, pf_operation *step, size_t slot, pf_tracked_dim *dims,
+                  size_t *rank)
 {
-    const pf_step *parameter = pf_step_input(step, slot);
+    const pf_operation *parameter = pf_operation_input(step, slot);
     *rank = 0;
     if (!parameter)
         return pf_refute(evaluator, step->node, "lacks a shape");
@@ -122,7 +125,7 @@ bool pf_read_dims(pf_evaluator *evaluator, pf_step *step, size_t slot, pf_dim *d
         dims[i] = pf_dim_plain(bounded(value));
         if (evaluator->size_reads == 0)
             continue;
-        const pf_dim *read = evaluator->size_read;
+        const pf_tracked_dim *read = evaluator->size_read;
         if (evaluator->size_reads == 1 && evaluator->size_uses == 1 && read->size == dims[i].size)
             dims[i] = *read;
         else
@@ -131,7 +134,7 @@ bool pf_read_dims(pf_evaluator *evaluator, pf_step *step, size_t slot, pf_dim *d
     return true;
 }
 
-bool pf_make_uniform(pf_step *step, double value)
+bool pf_make_uniform(pf_operation *step, double value)
 {
     step->uniform = true;
     step->value = value;
@@ -141,12 +144,12 @@ bool pf_make_uniform(pf_step *step, double value)
     return true;
 }
 
-pf_dim pf_dim_plain(int64_t size)
+pf_tracked_dim pf_dim_plain(int64_t size)
 {
-    return (pf_dim){.size = size, .stride = 1};
+    return (pf_tracked_dim){.size = size, .stride = 1};
 }
 
-void pf_dim_scramble(pf_step *step, pf_dim *dim, int64_t size)
+void pf_dim_scramble(pf_operation *step, pf_tracked_dim *dim, int64_t size)
 {
     step->shape_lost |= dim->follows;
     step->tangled = true;
@@ -154,7 +157,7 @@ void pf_dim_scramble(pf_step *step, pf_dim *dim, int64_t size)
     dim->before = size > 1 ? size : 0;
 }
 
-static void merge(pf_step *step, pf_dim *dim, pf_dim other)
+static void merge(pf_operation *step, pf_tracked_dim *dim, pf_tracked_dim other)
 {
     if (other.size != dim->size) {
         step->shape_lost |= other.size == 1 ? other.follows : dim->follows;
@@ -172,17 +175,18 @@ static void merge(pf_step *step, pf_dim *dim, pf_dim other)
     dim->after = pf_max(dim->after, other.after);
 }
 
-bool pf_step_broadcast(pf_evaluator *evaluator, pf_step *step, const pf_dim *dims, size_t rank)
+bool pf_operation_broadcast(pf_evaluator *evaluator, pf_operation *step, const pf_tracked_dim *dims,
+                            size_t rank)
 {
     if (rank > step->rank) {
         size_t added = rank - step->rank;
-        memmove(step->dims + added, step->dims, step->rank * sizeof(pf_dim));
+        memmove(step->dims + added, step->dims, step->rank * sizeof(pf_tracked_dim));
         for (size_t i = 0; i < added; i++)
             step->dims[i] = pf_dim_plain(1);
         step->rank = rank;
     }
     for (size_t i = 0; i < rank; i++) {
-        pf_dim *dim = &step->dims[step->rank - rank + i];
+        pf_tracked_dim *dim = &step->dims[step->rank - rank + i];
         if (dim->size != dims[i].size && dim->size != 1 && dims[i].size != 1)
             return pf_refute(evaluator, step->node,
                              "cannot broadcast %" PRId64 " cells against %" PRId64, dim->size,
@@ -192,10 +196,10 @@ bool pf_step_broadcast(pf_evaluator *evaluator, pf_step *step, const pf_dim *dim
     return true;
 }
 
-pf_request pf_request_of_operand(const pf_step *step, const pf_step *operand,
-                                 const pf_request *request)
+pf_demand pf_request_of_operand(const pf_operation *step, const pf_operation *operand,
+                                const pf_demand *request)
 {
-    pf_request inner = *request;
+    pf_demand inner = *request;
     size_t added = step->rank - operand->rank;
     for (size_t i = 0; i < step->rank; i++) {
         bool spread = i < added || operand->dims[i - added].size == 1;

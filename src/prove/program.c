@@ -66,21 +66,22 @@ pf_evaluator *pf_evaluator_new(const pf_scope *scope, const pf_patch *patch, pf_
         const Onnx__TensorProto *tensor = patch->constants.items[i];
         define(evaluator, tensor->name, (definition){.tensor = tensor});
     }
-    evaluator->input = pf_step_add(evaluator, &pf_input_rule, NULL, NULL, 0);
+    evaluator->input = pf_operation_add(evaluator, &pf_input_rule, NULL, NULL, 0);
     evaluator->input->sized = true;
     evaluator->input->symbolic = true;
     return evaluator;
 }
 
-pf_step *pf_step_add(pf_evaluator *evaluator, const pf_rule *rule, const Onnx__NodeProto *node,
-                     pf_step *const *inputs, size_t input_count)
+pf_operation *pf_operation_add(pf_evaluator *evaluator, const pf_semantics *rule,
+                               const Onnx__NodeProto *node, pf_operation *const *inputs,
+                               size_t input_count)
 {
-    pf_step *step = PF_NEW(evaluator->arena, pf_step);
+    pf_operation *step = PF_NEW(evaluator->arena, pf_operation);
     step->rule = rule;
     step->memo = PF_NEW(evaluator->arena, pf_memo);
     step->node = node;
     step->input_count = input_count;
-    step->inputs = pf_copy(evaluator->arena, inputs, input_count, sizeof(pf_step *));
+    step->inputs = pf_copy(evaluator->arena, inputs, input_count, sizeof(pf_operation *));
     for (size_t i = 0; i < input_count; i++) {
         step->sized |= inputs[i] && inputs[i]->sized;
         if (inputs[i] && inputs[i]->depth >= step->depth)
@@ -90,15 +91,15 @@ pf_step *pf_step_add(pf_evaluator *evaluator, const pf_rule *rule, const Onnx__N
     return step;
 }
 
-void pf_step_bind(pf_evaluator *evaluator, const char *name, pf_step *step)
+void pf_operation_bind(pf_evaluator *evaluator, const char *name, pf_operation *step)
 {
     *pf_map_slot(evaluator->arena, &evaluator->steps_by_name, name) = step;
 }
 
-const pf_rule *pf_rule_of(const Onnx__NodeProto *node)
+const pf_semantics *pf_semantics_of(const Onnx__NodeProto *node)
 {
-    static const pf_rule *const lists[] = {pf_window_rules, pf_move_rules, pf_arithmetic_rules,
-                                           pf_source_rules, pf_reshape_rules};
+    static const pf_semantics *const lists[] = {pf_window_rules, pf_move_rules, pf_arithmetic_rules,
+                                                pf_source_rules, pf_reshape_rules};
     bool contributed =
         pf_equal(node->op_type, "QLinearAveragePool") || pf_equal(node->op_type, "NhwcMaxPool");
     bool quantizes =
@@ -110,26 +111,26 @@ const pf_rule *pf_rule_of(const Onnx__NodeProto *node)
     if (quantizes)
         return node->op_type[0] == 'Q' ? &pf_quantize_rule : &pf_dequantize_rule;
     for (size_t i = 0; i < PF_COUNT(lists); i++)
-        for (const pf_rule *rule = lists[i]; rule->op_type; rule++)
+        for (const pf_semantics *rule = lists[i]; rule->op_type; rule++)
             if (pf_equal(node->op_type, rule->op_type))
                 return rule;
     return NULL;
 }
 
 /* QLinearAveragePool is three steps: from integers, the average, and back. */
-static pf_step *add_quantized_average(pf_evaluator *evaluator, const pf_rule *rule,
-                                      const Onnx__NodeProto *node, pf_step *const *inputs)
+static pf_operation *add_quantized_average(pf_evaluator *evaluator, const pf_semantics *rule,
+                                           const Onnx__NodeProto *node, pf_operation *const *inputs)
 {
-    pf_step *real = pf_step_add(evaluator, &pf_dequantize_rule, node, inputs, 3);
-    pf_step *average = pf_step_add(evaluator, rule, node, &real, 1);
-    pf_step *back[] = {average, inputs[3], node->n_input > 4 ? inputs[4] : NULL};
-    return pf_step_add(evaluator, &pf_quantize_rule, node, back, PF_COUNT(back));
+    pf_operation *real = pf_operation_add(evaluator, &pf_dequantize_rule, node, inputs, 3);
+    pf_operation *average = pf_operation_add(evaluator, rule, node, &real, 1);
+    pf_operation *back[] = {average, inputs[3], node->n_input > 4 ? inputs[4] : NULL};
+    return pf_operation_add(evaluator, &pf_quantize_rule, node, back, PF_COUNT(back));
 }
 
-static pf_step *find(pf_evaluator *evaluator, const char *name, size_t depth);
+static pf_operation *find(pf_evaluator *evaluator, const char *name, size_t depth);
 
-static bool find_inputs(pf_evaluator *evaluator, const pf_rule *rule, const Onnx__NodeProto *node,
-                        pf_step **inputs, size_t depth)
+static bool find_inputs(pf_evaluator *evaluator, const pf_semantics *rule,
+                        const Onnx__NodeProto *node, pf_operation **inputs, size_t depth)
 {
     if (!pf_check_signature(evaluator, rule, node))
         return false;
@@ -147,10 +148,10 @@ static bool find_inputs(pf_evaluator *evaluator, const pf_rule *rule, const Onnx
     return true;
 }
 
-static pf_step *add_node(pf_evaluator *evaluator, const Onnx__NodeProto *node, size_t slot,
-                         size_t depth)
+static pf_operation *add_node(pf_evaluator *evaluator, const Onnx__NodeProto *node, size_t slot,
+                              size_t depth)
 {
-    const pf_rule *rule = pf_rule_of(node);
+    const pf_semantics *rule = pf_semantics_of(node);
     const char *obstacle = depth > MAX_DEPTH ? "lies in a cycle, or in too long a chain of nodes"
                            : !rule || (slot > 0 && !pf_equal(node->op_type, "MaxPool"))
                                ? "is not among the operators that the proof can follow"
@@ -160,17 +161,17 @@ static pf_step *add_node(pf_evaluator *evaluator, const Onnx__NodeProto *node, s
         pf_give_up(evaluator, node, "%s", obstacle);
         return NULL;
     }
-    pf_step **inputs = PF_NEW_ARRAY(evaluator->arena, pf_step *, node->n_input);
+    pf_operation **inputs = PF_NEW_ARRAY(evaluator->arena, pf_operation *, node->n_input);
     if (!find_inputs(evaluator, rule, node, inputs, depth))
         return NULL;
     if (pf_equal(node->op_type, "QLinearAveragePool"))
         return add_quantized_average(evaluator, rule, node, inputs);
-    pf_step *step = pf_step_add(evaluator, rule, node, inputs, node->n_input);
+    pf_operation *step = pf_operation_add(evaluator, rule, node, inputs, node->n_input);
     step->slot = slot;
     return step;
 }
 
-static pf_step *add_name(pf_evaluator *evaluator, const char *name, size_t depth)
+static pf_operation *add_name(pf_evaluator *evaluator, const char *name, size_t depth)
 {
     const definition *patched = pf_map_get(&evaluator->definitions, name);
     if (patched && patched->node)
@@ -192,38 +193,38 @@ static pf_step *add_name(pf_evaluator *evaluator, const char *name, size_t depth
                    name);
         return NULL;
     }
-    pf_step *step = pf_step_add(evaluator, &pf_constant_rule, NULL, NULL, 0);
+    pf_operation *step = pf_operation_add(evaluator, &pf_constant_rule, NULL, NULL, 0);
     step->as.constant = constant;
     return step;
 }
 
-static pf_step *find(pf_evaluator *evaluator, const char *name, size_t depth)
+static pf_operation *find(pf_evaluator *evaluator, const char *name, size_t depth)
 {
-    pf_step *step = pf_map_get(&evaluator->steps_by_name, name);
+    pf_operation *step = pf_map_get(&evaluator->steps_by_name, name);
     if (!step) {
         step = add_name(evaluator, name, depth);
-        pf_step_bind(evaluator, name, step);
+        pf_operation_bind(evaluator, name, step);
     }
     return step;
 }
 
-pf_step *pf_step_find(pf_evaluator *evaluator, const char *name)
+pf_operation *pf_operation_find(pf_evaluator *evaluator, const char *name)
 {
     return find(evaluator, name, 0);
 }
 
-static void inherit(pf_step *step)
+static void inherit(pf_operation *step)
 {
-    const pf_step *first = step->inputs[0];
+    const pf_operation *first = step->inputs[0];
     step->element = first->element;
     step->rank = first->rank;
-    memcpy(step->dims, first->dims, first->rank * sizeof(pf_dim));
+    memcpy(step->dims, first->dims, first->rank * sizeof(pf_tracked_dim));
     step->symbolic = step->tangled = step->uniform = false;
     step->lost = step->shape_lost = 0;
     step->by_example = NULL;
     step->base = NULL;
     for (size_t i = 0; i < step->input_count && i < step->rule->operands; i++) {
-        const pf_step *operand = step->inputs[i];
+        const pf_operation *operand = step->inputs[i];
         step->symbolic |= operand->symbolic;
         step->tangled |= operand->tangled;
         step->lost |= operand->lost;
@@ -232,7 +233,7 @@ static void inherit(pf_step *step)
     }
 }
 
-static bool shape(pf_evaluator *evaluator, pf_step *step)
+static bool shape(pf_evaluator *evaluator, pf_operation *step)
 {
     if (step->input_count > 0)
         inherit(step);
@@ -242,7 +243,7 @@ static bool shape(pf_evaluator *evaluator, pf_step *step)
     step->lost |= step->shape_lost;
     bool one_cell = true;
     for (size_t i = 0; i < step->rank; i++) {
-        pf_dim *dim = &step->dims[i];
+        pf_tracked_dim *dim = &step->dims[i];
         if (dim->size > PF_MAX_SIZE)
             return pf_give_up(evaluator, step->node, "gives too large a tensor");
         if (dim->size < 0 || (dim->size == 0 && dim->follows))
@@ -260,7 +261,7 @@ bool pf_evaluator_shape(pf_evaluator *evaluator)
     /* What does not depend on the input's size is shaped once, and then leaves the list. */
     size_t kept = 0;
     for (size_t i = 0; i < evaluator->steps.count; i++) {
-        pf_step *step = evaluator->steps.items[i];
+        pf_operation *step = evaluator->steps.items[i];
         if (!shape(evaluator, step))
             return false;
         if (step->sized)

@@ -9,9 +9,9 @@ typedef struct quantization {
     double scale, zero;
 } quantization;
 
-static pf_step *add_number(pf_evaluator *evaluator, double value)
+static pf_operation *add_number(pf_evaluator *evaluator, double value)
 {
-    pf_step *step = pf_step_add(evaluator, &pf_input_rule, NULL, NULL, 0);
+    pf_operation *step = pf_operation_add(evaluator, &pf_input_rule, NULL, NULL, 0);
     step->uniform = true;
     step->value = value;
     return step;
@@ -23,10 +23,10 @@ static double read_parameter(pf_evaluator *evaluator, const pf_value *value, dou
     pf_constant constant;
     if (pf_constant_of(value, 1, evaluator->arena, &constant) && constant.count == 1)
         return pf_constant_real(&constant, 0);
-    const pf_step *earlier = pf_map_get(&evaluator->steps_by_name, value->name);
+    const pf_operation *earlier = pf_map_get(&evaluator->steps_by_name, value->name);
     if (earlier)
         return earlier->value;
-    pf_step_bind(evaluator, value->name, add_number(evaluator, stand_in));
+    pf_operation_bind(evaluator, value->name, add_number(evaluator, stand_in));
     return stand_in;
 }
 
@@ -43,22 +43,24 @@ static quantization read_quantization(pf_evaluator *evaluator, const pf_node *no
     return read;
 }
 
-static pf_step *add_affine(pf_evaluator *evaluator, const pf_rule *rule, pf_step *operand,
-                           quantization by)
+static pf_operation *add_affine(pf_evaluator *evaluator, const pf_semantics *rule,
+                                pf_operation *operand, quantization by)
 {
-    pf_step *inputs[] = {operand, add_number(evaluator, by.scale), add_number(evaluator, by.zero)};
-    return pf_step_add(evaluator, rule, NULL, inputs, PF_COUNT(inputs));
+    pf_operation *inputs[] = {operand, add_number(evaluator, by.scale),
+                              add_number(evaluator, by.zero)};
+    return pf_operation_add(evaluator, rule, NULL, inputs, PF_COUNT(inputs));
 }
 
 /* Squeeze or Unsqueeze of the batch dimension. */
-static pf_step *add_batch_change(pf_evaluator *evaluator, const char *op_type, pf_step *operand)
+static pf_operation *add_batch_change(pf_evaluator *evaluator, const char *op_type,
+                                      pf_operation *operand)
 {
     Onnx__NodeProto *node = PF_NEW(evaluator->arena, Onnx__NodeProto);
     onnx__node_proto__init(node);
     node->op_type = (char *)op_type;
     node->name = "of the batch";
     pf_attribute_set_ints(evaluator->arena, node, "axes", &(int64_t){0}, 1);
-    return pf_step_add(evaluator, pf_rule_of(node), node, &operand, 1);
+    return pf_operation_add(evaluator, pf_semantics_of(node), node, &operand, 1);
 }
 
 /* An output size that the model computes is tried at one value, another for each source. */
@@ -75,12 +77,12 @@ static bool bind_counts(pf_evaluator *evaluator, const pf_pool *pool, pf_intent 
             first++;
         intent->axes[i].adaptive = counts[source->is_list ? i : first];
         const pf_ints dims = {&(int64_t){(int64_t)intent->rank}, source->is_list};
-        pf_step *step = pf_step_add(evaluator, &pf_constant_rule, NULL, NULL, 0);
+        pf_operation *step = pf_operation_add(evaluator, &pf_constant_rule, NULL, NULL, 0);
         pf_constant_of_tensor(evaluator->scope->graph->model,
                               pf_tensor_of_ints(evaluator->arena, PF_INT64, dims,
                                                 source->is_list ? counts : &counts[first]),
                               PF_MAX_AXES, evaluator->arena, &step->as.constant);
-        pf_step_bind(evaluator, source->tensor, step);
+        pf_operation_bind(evaluator, source->tensor, step);
         any = true;
     }
     return any;
@@ -99,7 +101,7 @@ static void bind_input(pf_comparison *comparison, const pf_pool *pool, const pf_
 {
     pf_evaluator *evaluator = comparison->evaluator;
     const pf_operand *operand = &pool->operand;
-    pf_step *input = evaluator->input;
+    pf_operation *input = evaluator->input;
     input->element = operand->element;
     evaluator->quantized = pool->dequantize || pool->op == PF_OP_QLINEAR_AVERAGE_POOL;
     quantization by = {1, 0};
@@ -110,8 +112,8 @@ static void bind_input(pf_comparison *comparison, const pf_pool *pool, const pf_
         if (pool->quantize)
             read_quantization(evaluator, pool->quantize, 1);
     }
-    pf_step_bind(evaluator, ends->input,
-                 ends->unbatched ? add_batch_change(evaluator, "Squeeze", input) : input);
+    pf_operation_bind(evaluator, ends->input,
+                      ends->unbatched ? add_batch_change(evaluator, "Squeeze", input) : input);
 
     double lowest = lowest_of(operand->element);
     comparison->nothing = by.scale * lowest - by.zero * by.scale;
@@ -123,9 +125,9 @@ static void bind_input(pf_comparison *comparison, const pf_pool *pool, const pf_
         (pf_example){.cold = cold, .hot = cold + by.scale, .high = cold + 2 * by.scale};
 }
 
-static pf_step *find_output(pf_evaluator *evaluator, const pf_ends *ends, const char *name)
+static pf_operation *find_output(pf_evaluator *evaluator, const pf_ends *ends, const char *name)
 {
-    pf_step *step = pf_step_find(evaluator, name);
+    pf_operation *step = pf_operation_find(evaluator, name);
     return step && ends->unbatched ? add_batch_change(evaluator, "Unsqueeze", step) : step;
 }
 
@@ -135,7 +137,7 @@ static bool find_outputs(pf_comparison *comparison, const pf_pool *pool, const p
     bool gives_integers = pool->op == PF_OP_QLINEAR_AVERAGE_POOL;
     quantization by =
         gives_integers ? read_quantization(evaluator, pool->node, 3) : (quantization){0};
-    pf_step *values = find_output(evaluator, ends, ends->output);
+    pf_operation *values = find_output(evaluator, ends, ends->output);
     if (!values)
         return false;
     comparison->values =
@@ -161,7 +163,7 @@ static const char *sweep(pf_comparison *comparison, const pf_pool *pool, const b
 
 static const char *describe_failure(const pf_evaluator *evaluator, pf_arena *arena)
 {
-    const pf_step *input = evaluator->input;
+    const pf_operation *input = evaluator->input;
     pf_text text = {.arena = arena};
     for (size_t i = 0; !evaluator->undecided && i < input->rank; i++)
         pf_text_format(&text, "%s%" PRId64 "%s", i == 0 ? "at input size " : "x",

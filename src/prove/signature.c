@@ -66,7 +66,8 @@ static bool is_listed(const char *names, const char *name)
     return false;
 }
 
-bool pf_check_signature(pf_evaluator *evaluator, const pf_rule *rule, const Onnx__NodeProto *node)
+bool pf_check_signature(pf_evaluator *evaluator, const pf_semantics *rule,
+                        const Onnx__NodeProto *node)
 {
     int64_t opset = evaluator->scope->opset;
     signature found = {.attributes = ""};

@@ -50,16 +50,16 @@ static int64_t typical_size(const sweep *run, size_t dim)
     const pf_defined_dim *axis = defined(run, dim);
     if (axis->axis.adaptive > 0)
         return 2 * axis->axis.adaptive + 1;
-    pf_dim pattern = pf_defined_pattern(axis, dim);
+    pf_tracked_dim pattern = pf_defined_pattern(axis, dim);
     int64_t windows = pattern.before + pattern.after + 1;
     return pf_defined_smallest_size(axis) + windows * pattern.stride + (int64_t)dim;
 }
 
 /* Where an output's borders end along a dimension, or false if its cells do not repeat. */
-static bool find_borders(const sweep *run, const pf_step *output, size_t dim, plan *line)
+static bool find_borders(const sweep *run, const pf_operation *output, size_t dim, plan *line)
 {
-    pf_dim pattern = pf_defined_pattern(defined(run, dim), dim);
-    const pf_dim *given = &output->dims[dim];
+    pf_tracked_dim pattern = pf_defined_pattern(defined(run, dim), dim);
+    const pf_tracked_dim *given = &output->dims[dim];
     line->before = pf_max(line->before, pf_max(pattern.before, given->before));
     line->after = pf_max(line->after, pf_max(pattern.after, given->after));
     return pattern.follows && given->follows == pattern.follows &&
@@ -263,7 +263,7 @@ static const char *claim(const sweep *run, bool combined)
         pf_text_add(&text, ", on a sample of the windows");
 
     /* The Indices of a MaxPool on the input itself follow from its windows. */
-    const pf_step *indices = comparison->indices;
+    const pf_operation *indices = comparison->indices;
     if (proved && indices &&
         !(indices->node == comparison->values->node &&
           indices->inputs[0] == run->evaluator->input)) {
@@ -275,11 +275,12 @@ static const char *claim(const sweep *run, bool combined)
 
 static bool start(sweep *run, const int64_t *sizes)
 {
-    pf_step *input = run->evaluator->input;
+    pf_operation *input = run->evaluator->input;
     input->rank = run->rank;
     for (size_t i = 0; i < run->rank; i++) {
         run->plans[i].base = is_dynamic(run, i) ? typical_size(run, i) : sizes[i];
-        input->dims[i] = (pf_dim){.size = run->plans[i].base, .follows = 1U << i, .stride = 1};
+        input->dims[i] =
+            (pf_tracked_dim){.size = run->plans[i].base, .follows = 1U << i, .stride = 1};
     }
     for (size_t i = 0; i < run->rank; i++)
         if (run->plans[i].base < 1 || pf_defined_count(defined(run, i), run->plans[i].base) < 1)

@@ -15,7 +15,7 @@ static pf_operator operator_for(const pf_node *marked, pf_kind kind)
 }
 
 /* A pool with the record's intent and sizes, but no input or outputs yet. */
-static bool pool_of_record(const pf_record *record, pf_node *marked, pf_pool *pool)
+static bool pool_of_record(const pf_pool_record *record, pf_node *marked, pf_pool *pool)
 {
     *pool = (pf_pool){.intent = record->intent,
                       .op = operator_for(marked, record->intent.kind),
@@ -40,7 +40,7 @@ static bool pool_of_record(const pf_record *record, pf_node *marked, pf_pool *po
 
 bool pf_recognise_record(const pf_search *search, pf_node *node, pf_site *site)
 {
-    pf_record record;
+    pf_pool_record record;
     pf_pool pool;
     if (!pf_record_parse(node->proto->doc_string, search->scratch, &record) ||
         !pool_of_record(&record, node, &pool))

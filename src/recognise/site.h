@@ -44,6 +44,8 @@ typedef struct pf_site {
     bool guessed;
     const char *advice; /* what to do instead, where there is nothing to go on for a guess */
 
+    const char *held; /* why the pool must stay as it is, even where a target gets it wrong */
+
     /* An unreadable adaptive pool may still be judged and written through a twin that has a batch
      * and a fixed output size. The twin's values are the pool's own. */
     const struct pf_site *stand_in;

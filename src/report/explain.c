@@ -137,6 +137,7 @@ static bool fail_to_find(const pf_run *run, const char *node, pf_error *error)
 
 bool pf_explain_model(pf_run *run, const char *node, pf_text *text, pf_error *error)
 {
+    run->rehearsal = true;
     if (!pf_pass_analyse(run, error) || !pf_pass_select_targets(run, error))
         return false;
     pf_arena *scratch = pf_arena_child(run->arena);

@@ -3,7 +3,7 @@
 #define POOLFIX_REPORT_GUIDE_H
 
 #include "base/text.h"
-#include "pass/codes.h"
+#include "finding/codes.h"
 
 enum {
     PF_MAX_GUIDE_LINKS = 5

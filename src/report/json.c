@@ -52,6 +52,8 @@ static void add_finding(pf_json object, const pf_finding *finding)
     pf_json_string(object, "form", finding->form);
     pf_json_string(object, "proof", finding->proof);
     pf_json_string(object, "hint", finding->hint);
+    pf_json_string(object, "guess", finding->guess);
+    pf_json_bool(object, "guessed", finding->guess && finding->fixed);
 }
 
 static void add_report(pf_renderer *renderer, const pf_report *report, const char *output)

@@ -2,7 +2,7 @@
 #ifndef POOLFIX_REPORT_RENDER_H
 #define POOLFIX_REPORT_RENDER_H
 
-#include "pass/finding.h"
+#include "finding/finding.h"
 
 typedef struct pf_totals {
     size_t files, failed, changed, refused;

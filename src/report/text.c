@@ -86,6 +86,7 @@ void pf_render_details(pf_renderer *renderer, const pf_finding *finding, const c
             start_line(text, indent);
         add_deviation(renderer, &finding->deviations.items[i], finding->expected, text);
     }
+    add_line(text, indent, "guess: ", finding->guess);
     add_line(text, indent, "fix: ", finding->fix);
     add_line(text, indent, "proof: ", finding->proof);
     add_line(text, indent, "hint: ", finding->hint);

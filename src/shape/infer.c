@@ -266,3 +266,15 @@ bool pf_infer_shapes(pf_graph *graph, pf_error *error)
     pf_algebra algebra = {.arena = graph->arena};
     return pf_infer_observed(graph, &algebra, NULL, error);
 }
+
+void pf_infer_stage(pf_scope *stage, pf_arena *arena)
+{
+    pf_algebra algebra = {.arena = arena};
+    pf_inference inference = {
+        .graph = stage->graph, .algebra = &algebra, .scratch = arena, .budget = SPARE_VISITS};
+    pf_rules_index(&inference);
+    for (size_t i = 0; i < stage->added_initializers.count; i++)
+        type_initializer(&inference, stage->added_initializers.items[i]);
+    PF_EACH_NODE(node, stage)
+        infer_node(&inference, node);
+}

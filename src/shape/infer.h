@@ -13,6 +13,9 @@ enum {
  * gets what holds for all calls. What cannot be inferred is unknown; only a cycle is an error. */
 bool pf_infer_shapes(pf_graph *graph, pf_error *error);
 
+/* Types the values of a staged patch, from those of the graph that it reads. */
+void pf_infer_stage(pf_scope *stage, pf_arena *arena);
+
 /* These accept NULL, and values that were added since the inference. */
 
 /* PF_UNDEFINED if unknown. */

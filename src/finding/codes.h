@@ -1,6 +1,6 @@
 /* The codes of findings. Their names are released: add to them, and never rename one. */
-#ifndef POOLFIX_PASS_CODES_H
-#define POOLFIX_PASS_CODES_H
+#ifndef POOLFIX_FINDING_CODES_H
+#define POOLFIX_FINDING_CODES_H
 
 #define PF_CODES(X)                         \
     /* A runtime misreads a pool. */        \

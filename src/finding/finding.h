@@ -1,8 +1,8 @@
 /* Findings, and the report that holds them. All their text lives in the report's arena. */
-#ifndef POOLFIX_PASS_FINDING_H
-#define POOLFIX_PASS_FINDING_H
+#ifndef POOLFIX_FINDING_FINDING_H
+#define POOLFIX_FINDING_FINDING_H
 
-#include "pass/codes.h"
+#include "finding/codes.h"
 #include "target/predict.h"
 
 /* What some targets give instead of PyTorch's result. */
@@ -27,6 +27,7 @@ struct poolfix_finding {
     const char *form;  /* the name of the form that it takes */
     const char *proof; /* how far that was proved */
     const char *hint;  /* why it stays, or what the user can do */
+    const char *guess; /* what the cure takes for granted, where the file does not settle that */
     bool fixed;        /* in the model in memory */
 };
 typedef struct poolfix_finding pf_finding;
@@ -38,6 +39,7 @@ struct poolfix_report {
     pf_target_set targets; /* those that were judged */
     size_t pools, pools_rewritten;
     bool changed, refused;
+    poolfix_level fail_on;
     PF_VECTOR(pf_finding *) findings;
 };
 typedef struct poolfix_report pf_report;

@@ -1,8 +1,8 @@
 /* What the two models say about themselves: their fields, inputs, outputs and declared shapes. */
 #include <inttypes.h>
 
-#include "pass/verify.h"
 #include "shape/infer.h"
+#include "verify/verifier.h"
 
 static void warn_if(pf_verifier *verifier, bool changed, const char *field)
 {

@@ -1,6 +1,6 @@
 /* Whether two nodes, or two constants, of different models are the same. */
-#include "pass/verify.h"
 #include "shape/infer.h"
+#include "verify/verifier.h"
 
 enum {
     MAX_LISTED_CONSTANT = 1 << 24, /* of a Constant that is written as a list of numbers */

@@ -3,14 +3,12 @@
  * Values are paired from the outputs backwards. Paired values must come from equal nodes, except
  * that the nodes of a pool may be any that the proof accepts. Only the original is searched for
  * pools, so nothing that the fixed model says about itself is believed. */
-#ifndef POOLFIX_PASS_VERIFY_H
-#define POOLFIX_PASS_VERIFY_H
+#ifndef POOLFIX_VERIFY_VERIFIER_H
+#define POOLFIX_VERIFY_VERIFIER_H
 
-#include "pass/pass.h"
+#include "finding/finding.h"
 #include "prove/prove.h"
-
-/* Leaves both models as they are. `run` has the original, the options, the report and the arena. */
-bool pf_run_verify(pf_run *run, const pf_model *fixed, pf_error *error);
+#include "recognise/site.h"
 
 typedef struct pf_pair {
     const pf_value *original, *fixed;
@@ -46,7 +44,7 @@ typedef struct pf_verifier {
     size_t changes;
 } pf_verifier;
 
-/* ---- verify_pairs.c ---- */
+/* ---- pairs.c ---- */
 
 /* Pairs all that the outputs depend on, and finds each pool's counterparts. */
 void pf_verify_pairs(pf_verifier *verifier);
@@ -55,14 +53,14 @@ void pf_verify_pair(pf_verifier *verifier, const pf_value *original, const pf_va
 void pf_verify_changed(pf_verifier *verifier, const pf_node *node, const char *format, ...)
     PF_PRINTF(3, 4);
 
-/* ---- verify_pools.c ---- */
+/* ---- pools.c ---- */
 
 /* Notes that `fixed` stands for one of the site's outputs. */
 void pf_verify_meet_pool(pf_verifier *verifier, const pf_site *site, pf_pair pair);
 /* Proves each rewritten pool, in the original's order. */
 void pf_verify_pools(pf_verifier *verifier);
 
-/* ---- verify_equal.c ---- */
+/* ---- equal.c ---- */
 
 /* NULL if the nodes are the same but for their inputs and subgraphs; else how they differ. */
 const char *pf_node_difference(const pf_node *original, const pf_node *fixed, pf_arena *arena);
@@ -76,7 +74,7 @@ bool pf_messages_equal(const void *left, const void *right, pf_arena *arena);
 /* Whether both are Pads that fill with a zero, of either sign. */
 bool pf_both_pad_zeros(const pf_node *original, const pf_node *fixed, pf_arena *arena);
 
-/* ---- verify_model.c ---- */
+/* ---- model.c ---- */
 
 /* The model's own fields, and the main graph's inputs and outputs. */
 void pf_verify_interface(pf_verifier *verifier);

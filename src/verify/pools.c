@@ -1,5 +1,5 @@
 /* Finds each pool of the original in the fixed model, and proves the nodes that stand there. */
-#include "pass/verify.h"
+#include "verify/verifier.h"
 
 enum {
     MAX_WALK = 256, /* nodes between a pool's output and its input */

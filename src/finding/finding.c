@@ -1,4 +1,4 @@
-#include "pass/finding.h"
+#include "finding/finding.h"
 
 const char *pf_code_name(pf_code code)
 {

@@ -1,5 +1,5 @@
 /* Pairs the values of the two models, and reports what has changed outside the pools. */
-#include "pass/verify.h"
+#include "verify/verifier.h"
 
 enum {
     MAX_REPORTED_CHANGES = 20,

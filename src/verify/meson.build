@@ -1,0 +1,6 @@
+library_sources += files(
+  'equal.c',
+  'model.c',
+  'pairs.c',
+  'pools.c',
+)
