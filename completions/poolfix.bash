@@ -5,6 +5,7 @@ _poolfix_flags() {
     local reports="$common --target --guess --format --quiet"
     local batches="$reports --keep --files-from --null --jobs"
     local writes="$batches --output --out-dir --in-place --dry-run --strategy --opset --relative-to"
+    writes+=" --replace-data"
     case $1 in
     fix) echo "$writes" ;;
     check) echo "$batches --input-shape --fail-on" ;;

@@ -36,6 +36,7 @@ writes=(
   '--out-dir=[write into this folder]:folder:_files -/'
   '--in-place[replace each model that needs a change]'
   '--dry-run[write nothing]'
+  '--replace-data[replace a stale data file]'
   '--strategy=[how pools are rewritten]:strategy:(auto pad opset19)'
   '--opset=[raise the model to this opset]:opset:(19 20 21 22)'
   '--relative-to=[mirror the paths below this folder]:folder:_files -/'

@@ -86,6 +86,11 @@ targets, but not portable.
 *--dry-run*
 	Report what would be done, and write nothing.
 
+*--replace-data*
+	Replace an external data file beside the output that has other contents, as
+	an earlier run on older weights leaves one. A file that another model in that
+	folder uses is never replaced.
+
 *--relative-to* _DIR_
 	With *--out-dir*, give each output the path that its input has below _DIR_.
 

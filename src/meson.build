@@ -1,5 +1,6 @@
 # A folder includes only the folders before it. tests/e2e/test_layout.py reads this list.
 layers = [
+  'system',
   'base',
   'io',
   'graph',

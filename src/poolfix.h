@@ -77,6 +77,10 @@ POOLFIX_API poolfix_status poolfix_model_save_fd(poolfix_model *model, int fd,
 POOLFIX_API poolfix_status poolfix_model_save_bytes(poolfix_model *model, void **bytes,
                                                     size_t *size, poolfix_error **error);
 
+/* Lets a save replace a data file that is in the way and has other contents, as an earlier save of
+ * older weights leaves one. It still fails if another model in that folder uses the file. */
+POOLFIX_API void poolfix_model_set_replace_data(poolfix_model *model, bool replace);
+
 /* A save asks `cancelled` now and then. On true it fails, and leaves no file behind. */
 POOLFIX_API void poolfix_model_set_cancel(poolfix_model *model, bool (*cancelled)(void *context),
                                           void *context);

@@ -50,6 +50,8 @@ const flag_syntax flags[FLAG_COUNT] = {
     [FLAG_OUT_DIR] = {"out-dir", "DIR", "Write into this folder, mirroring the tree", WRITERS, 0},
     [FLAG_IN_PLACE] = {"in-place", NULL, "Replace each model that needs a change", WRITERS, 0},
     [FLAG_DRY_RUN] = {"dry-run", NULL, "Report, but write nothing", WRITERS, 0},
+    [FLAG_REPLACE_DATA] = {"replace-data", NULL, "Replace a stale data file beside the output",
+                           WRITERS, 0},
     [FLAG_STRATEGY] = {"strategy", "auto|pad|opset19",
                        "Least change (default), explicit Pads, or opset 19", REPORTERS, 0},
     [FLAG_TARGET] = {"target", "LIST", "Runtimes, such as onnxruntime@1.20,opencv or all",

@@ -18,8 +18,8 @@ def test_a_folder_includes_only_those_before_it():
         assert included_folders(layer) <= set(LAYERS[: position + 1]), layer
 
 
-def test_the_program_uses_only_the_public_header():
-    assert included_folders("cli") <= {"cli"}
+def test_the_program_uses_only_the_public_header_and_the_system():
+    assert included_folders("cli") <= {"cli", "system"}
 
 
 def test_only_targets_name_a_runtime_in_the_pipeline():
