@@ -83,10 +83,10 @@ static void attach_record(pf_draft *draft, const pf_form *form)
 {
     const pf_pool *pool = draft->pool;
     pf_pool_record record = {.intent = pool->intent,
-                        .form = form,
-                        .variant = {pool->variant.apart, draft->computes_divisors},
-                        .element = pool->operand.element,
-                        .dequantized_element = pool->dequantized_element};
+                             .form = form,
+                             .variant = {pool->variant.apart, draft->computes_divisors},
+                             .element = pool->operand.element,
+                             .dequantized_element = pool->dequantized_element};
     for (size_t i = 0; i < pool->intent.rank; i++)
         record.sizes[i] = draft->relies_on[i] ? pool->operand.sizes[i] : PF_DYNAMIC;
     draft->marked->doc_string =

@@ -100,8 +100,9 @@ static void report_unreadable(pf_run *run, const pf_site *site)
 
 static void report_guess(pf_run *run, const pf_site *site)
 {
-    pf_report_add(run->report, PF_CODE_BAKED_POOL, POOLFIX_LEVEL_WARNING, site->pool.node, "%s",
-                  site->guess)
+    pf_report_add(run->report, PF_CODE_BAKED_POOL,
+                  site->certain ? POOLFIX_LEVEL_ERROR : POOLFIX_LEVEL_WARNING, site->pool.node,
+                  "%s", site->guess)
         ->hint = site->advice ? site->advice : "the file does not settle this; --guess acts on it";
 }
 

@@ -42,6 +42,7 @@ typedef struct pf_site {
      * guess. Otherwise `pool` holds what the file says, and the site must stay as it is. */
     const char *guess;
     bool guessed;
+    bool certain; /* the file is certainly at fault, though the cure is a guess */
     const char *advice; /* what to do instead, where there is nothing to go on for a guess */
 
     const char *held; /* why the pool must stay as it is, even where a target gets it wrong */
