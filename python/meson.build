@@ -1,15 +1,14 @@
-# The wheel: the module, with the library beside it for ctypes. It is built through pyproject.toml.
+# The wheel: the modules, with the library beside them for ctypes. It is built through pyproject.toml.
 python = import('python').find_installation(pure: false)
 
-python.install_sources(
-  'poolfix/__init__.py',
-  'poolfix/_commands.py',
-  'poolfix/_errors.py',
-  'poolfix/_native.py',
-  'poolfix/_report.py',
-  'poolfix/py.typed',
-  subdir: 'poolfix',
-)
+foreach package : ['poolfix', 'poolfix_runtimes']
+  install_subdir(
+    package,
+    install_dir: python.get_install_dir(),
+    install_tag: 'python-runtime',
+    exclude_directories: ['__pycache__', '_compare/__pycache__', '_export/__pycache__'],
+  )
+endforeach
 
 shared_library(
   'poolfix',

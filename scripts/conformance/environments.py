@@ -9,9 +9,11 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-PYTHON = "3.11"
+from . import toolchains
+from .toolchains import NUMPY, PYTHON
+
+TOOLCHAINS = toolchains.discover()
 OLD_NUMPY = "numpy==1.26.4"
-NUMPY = "numpy==2.2.6"
 # The newest opset that each release, up to the one given, has every kernel for.
 ONNXRUNTIME_OPSETS = {(1, 15): 18, (1, 16): 19, (1, 17): 20, (1, 20): 21, (1, 22): 22, (1, 23): 23}
 TVM_FFI = {(0, 25): "0.1.12", (0, 26): "0.1.13.post3", (0, 27): "0.1.16"}
@@ -66,12 +68,7 @@ DEFAULT = [
     *_releases("opencv", "4.7.0.72", "4.13.0.92", "5.1.0.95"),
     *_releases("tvm", "0.27.0.post1"),
 ]
-EXTRA = [
-    Release("ncnn", "1.0.20261020"),
-    Release("mnn", "3.6.1"),
-    Release("tract", "0.23.9"),
-    Release("iree", "3.14.0"),
-]
+EXTRA = [Release(name, toolchain.version) for name, toolchain in TOOLCHAINS.items()]
 PINNED = DEFAULT + EXTRA
 
 
@@ -122,14 +119,8 @@ def pip_arguments(release: Release) -> list[str]:
             # Each release needs the build of its FFI library that it was linked against.
             ffi = TVM_FFI.get(release.series, TVM_FFI[max(TVM_FFI)])
             return [f"apache-tvm=={version}", f"apache-tvm-ffi=={ffi}", "onnx==1.22.0", NUMPY]
-        case "ncnn":
-            # The converter is a program of its own; only its Python wrapper needs PyTorch.
-            return ["--no-deps", f"ncnn=={version}", f"pnnx=={version.split('.')[2]}", NUMPY]
-        case "iree":
-            parts = [f"iree-base-{part}=={version}" for part in ("compiler", "runtime")]
-            return [*parts, "onnx==1.22.0", NUMPY]
         case family:
-            return [f"{family}=={version}", NUMPY]
+            return TOOLCHAINS[family].pip_arguments(version)
 
 
 def cache_folder() -> Path:
@@ -138,7 +129,8 @@ def cache_folder() -> Path:
 
 def interpreter(release: Release) -> Path:
     """The Python that has this release, installed first if need be."""
-    return environment(release.family, release.version, pip_arguments(release))
+    base = TOOLCHAINS[release.family].python if release.family in TOOLCHAINS else PYTHON
+    return environment(release.family, release.version, pip_arguments(release), base)
 
 
 def pytorch(version: str = NEWEST_PYTORCH) -> Path:
@@ -147,7 +139,7 @@ def pytorch(version: str = NEWEST_PYTORCH) -> Path:
     return environment("torch", version, arguments)
 
 
-def environment(package: str, version: str, arguments: list[str]) -> Path:
+def environment(package: str, version: str, arguments: list[str], base: str = PYTHON) -> Path:
     """The Python of a cached environment, which `uv pip install ARGUMENTS` fills on first use."""
     recipe = hashlib.sha256(" ".join(arguments).encode()).hexdigest()[:8]
     name = f"{package}-{version}-{recipe}"
@@ -159,15 +151,15 @@ def environment(package: str, version: str, arguments: list[str]) -> Path:
         if not (ready.exists() and python.exists()):
             print(f"installing {package} {version} in {folder}", file=sys.stderr)
             shutil.rmtree(folder, ignore_errors=True)
-            _uv("venv", "--no-project", "--python", _base_python(), str(folder))
+            _uv("venv", "--no-project", "--python", _base_python(base), str(folder))
             _uv("pip", "install", "--python", str(python), *arguments)
             ready.touch()
     return python
 
 
-def _base_python() -> str:
+def _base_python(version: str) -> str:
     """This interpreter if it will do, which spares uv a download."""
-    return sys.executable if "{}.{}".format(*sys.version_info) == PYTHON else PYTHON
+    return sys.executable if "{}.{}".format(*sys.version_info) == version else version
 
 
 def _uv(*arguments: str) -> None:
