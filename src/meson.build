@@ -6,6 +6,7 @@ layers = [
   'graph',
   'pool',
   'shape',
+  'op',
   'target',
   'form',
   'recognise',

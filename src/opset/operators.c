@@ -77,8 +77,3 @@ bool pf_operator_lags(const char *op_type, int64_t opset)
             return true;
     return false;
 }
-
-int64_t pf_opset_ir_version(int64_t opset)
-{
-    return opset <= 20 ? 9 : 10;
-}

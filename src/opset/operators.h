@@ -17,7 +17,4 @@ bool pf_operator_exists(const pf_map *operators, const char *op_type, int64_t op
 /* Whether runtimes that load the opset were seen to lack this operator at it. */
 bool pf_operator_lags(const char *op_type, int64_t opset);
 
-/* The IR version that was released with an opset from 19 to 22. */
-int64_t pf_opset_ir_version(int64_t opset);
-
 #endif

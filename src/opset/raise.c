@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/checked.h"
+#include "op/schema.h"
 #include "opset/bind.h"
 #include "opset/operators.h"
 #include "opset/step.h"

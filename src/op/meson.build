@@ -1,0 +1,5 @@
+library_sources += files(
+  'build.c',
+  'read.c',
+  'schema.c',
+)
