@@ -21,6 +21,12 @@ const bool *pf_kept_nodes(const pf_run *run, pf_error *error)
     return kept;
 }
 
+static bool submit(pf_run *run, pf_patch *patch)
+{
+    bool asked = run->options->input_shapes.count > 0;
+    return pf_submit(&run->jury, patch, asked ? PF_ASKED : PF_UNASKED) == PF_APPLIED;
+}
+
 static bool is_global(const pf_intent *intent)
 {
     for (size_t i = 0; i < intent->rank; i++)
@@ -71,7 +77,7 @@ static bool change_intent(pf_run *run, const pf_repair *repair)
         make_global(&site->pool, copy, patch.arena);
     else
         pf_intent_write(&repair->intent, node->scope->opset, copy, patch.arena);
-    return pf_patch_apply(&patch);
+    return submit(run, &patch);
 }
 
 static const char *message_of(const pf_plan *plan, const pf_repair *repair, pf_arena *arena)

@@ -181,7 +181,7 @@ static bool change_inputs(pf_run *run, const pf_requests *requests, pf_error *er
     for (size_t i = 0; i < requests->count; i++)
         changed = pf_request_declare(&requests->items[i], run->model->arena) || changed;
     if (!changed)
-        return true;
+        return pf_pass_analyse(run, error);
     run->model->changed = true;
     forget_declared_sizes(run);
     if (!pf_pass_analyse(run, error) || !verify(run, error))

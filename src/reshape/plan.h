@@ -5,6 +5,7 @@
 #ifndef POOLFIX_RESHAPE_PLAN_H
 #define POOLFIX_RESHAPE_PLAN_H
 
+#include "graph/patch.h"
 #include "recognise/site.h"
 #include "reshape/request.h"
 #include "shape/step.h"
@@ -97,6 +98,11 @@ const char *pf_dim_text(const pf_plan *plan, pf_dim dim);
 const char *pf_list_text(const pf_plan *plan, const pf_list *list);
 /* What a repair does, such as "sizes=[1,4,H,W]". */
 const char *pf_repair_text(const pf_plan *plan, const pf_repair *repair);
+
+/* Builds the patch with a repair's edits, of which it has some. False if they cannot be written at
+ * that node. `written` remembers the arithmetic that earlier patches added. It starts out zeroed,
+ * and is zeroed again when a patch is dropped. */
+bool pf_repair_write(pf_plan *plan, const pf_repair *repair, pf_map *written, pf_patch *patch);
 
 /* Makes a repair's edits. False, with nothing changed, if they cannot be written at that node.
  * `written` remembers the arithmetic that earlier calls added, and starts out zeroed. */
