@@ -1,19 +1,16 @@
 /* Writes a repair: a number as a constant, any other size as arithmetic on the input's shape. */
 #include <math.h>
 
-#include "graph/patch.h"
+#include "op/build.h"
 #include "reshape/plan.h"
 
 enum {
     MAX_SCALED_SIZE = 1 << 16,
-    FIRST_OPSET_WITH_EXPAND = 8,
-    FIRST_OPSET_WITH_WHERE = 9,
-    FIRST_OPSET_WITH_MOD = 10,
 };
 
 typedef struct writer {
     pf_plan *plan;
-    pf_patch patch;
+    pf_patch *patch;
     pf_scope *scope;
     pf_map *written; /* from a size_key to the name of a list that holds just that size */
     pf_map fresh;    /* the same, for the nodes of this patch */
@@ -29,7 +26,8 @@ static const char *write_size(writer *out, pf_dim size);
 
 static const char *binary(writer *out, const char *op_type, const char *left, const char *right)
 {
-    return PF_PATCH_ADD(&out->patch, op_type, op_type, left, right)->output[0];
+    out->failed = out->failed || !pf_can_build(out->patch, op_type, PF_UNDEFINED);
+    return PF_BUILD(out->patch, op_type, op_type, left, right);
 }
 
 static const char *write_symbol(writer *out, const pf_term *term)
@@ -40,8 +38,7 @@ static const char *write_symbol(writer *out, const pf_term *term)
         out->failed = true;
         return "";
     }
-    const char *shape =
-        PF_PATCH_ADD(&out->patch, "Shape", "Shape", quantity->value->name)->output[0];
+    const char *shape = PF_BUILD(out->patch, "Shape", "Shape", quantity->value->name);
     return binary(out, "Gather", shape, write_size(out, pf_number((int64_t)quantity->axis)));
 }
 
@@ -50,10 +47,8 @@ static const char *write_quotient(writer *out, const pf_term *term)
 {
     const char *dividend = write_size(out, term->operands[0]);
     const char *divisor = write_size(out, term->operands[1]);
-    if (pf_dim_least(term->operands[0]) < 0) {
-        out->failed = out->failed || out->scope->opset < FIRST_OPSET_WITH_MOD;
+    if (pf_dim_least(term->operands[0]) < 0)
         dividend = binary(out, "Sub", dividend, binary(out, "Mod", dividend, divisor));
-    }
     return binary(out, "Div", dividend, divisor);
 }
 
@@ -73,8 +68,8 @@ static const char *write_term(writer *out, const pf_term *term)
         /* Min and Max take integers only from opset 12. */
         const char *wins =
             binary(out, term->kind == PF_TERM_MIN ? "Less" : "Greater", result, next);
-        result = PF_PATCH_ADD(&out->patch, "Where", "Where", wins, result, next)->output[0];
-        out->failed = out->failed || out->scope->opset < FIRST_OPSET_WITH_WHERE;
+        result = PF_BUILD(out->patch, "Where", "Where", wins, result, next);
+        out->failed = out->failed || !pf_can_build(out->patch, "Where", PF_UNDEFINED);
     }
     return result;
 }
@@ -82,14 +77,13 @@ static const char *write_term(writer *out, const pf_term *term)
 static const char *write_new_size(writer *out, pf_dim size)
 {
     if (!size.term)
-        return pf_patch_ints(&out->patch, "number", &size.offset, 1);
-    if (size.offset != 0)
-        return binary(out, "Add", write_size(out, (pf_dim){size.term, size.scale, 0}),
-                      write_size(out, pf_number(size.offset)));
-    if (size.scale != 1)
-        return binary(out, "Mul", write_size(out, (pf_dim){size.term, 1, 0}),
-                      write_size(out, pf_number(size.scale)));
-    return write_term(out, size.term);
+        return pf_patch_ints(out->patch, "number", &size.offset, 1);
+    if (size.offset == 0 && size.scale == 1)
+        return write_term(out, size.term);
+    bool adds = size.offset != 0;
+    const char *rest = write_size(out, (pf_dim){size.term, adds ? size.scale : 1, 0});
+    const char *number = write_size(out, pf_number(adds ? size.offset : size.scale));
+    return binary(out, adds ? "Add" : "Mul", rest, number);
 }
 
 static const char *write_size(writer *out, pf_dim size)
@@ -112,11 +106,7 @@ static const char *write_size(writer *out, pf_dim size)
 
 static const char *cast(writer *out, const char *name, int32_t element)
 {
-    if (element == PF_INT64)
-        return name;
-    Onnx__NodeProto *node = PF_PATCH_ADD(&out->patch, "Cast", "Cast", name);
-    pf_attribute_set_int(out->patch.arena, node, "to", element);
-    return node->output[0];
+    return element == PF_INT64 ? name : pf_build_cast(out->patch, "Cast", name, element);
 }
 
 static bool read_numbers(const pf_list *list, int64_t *numbers)
@@ -143,16 +133,15 @@ static const char *write_list(writer *out, const pf_edit *edit, const char *old)
     int64_t numbers[PF_MAX_LIST], count = (int64_t)edit->now.count;
     if (read_numbers(&edit->now, numbers))
         return pf_patch_tensor(
-            &out->patch, edit->role,
-            pf_tensor_of_ints(out->patch.arena, edit->element, (pf_ints){&count, 1}, numbers));
+            out->patch, edit->role,
+            pf_tensor_of_ints(out->patch->arena, edit->element, (pf_ints){&count, 1}, numbers));
     const char *items[PF_MAX_LIST];
     for (size_t i = 0; i < edit->now.count; i++)
         items[i] = write_item(out, edit, old, i);
     if (count == 1)
         return items[0];
-    Onnx__NodeProto *list = pf_patch_add(&out->patch, "Concat", edit->role, items, edit->now.count);
-    pf_attribute_set_int(out->patch.arena, list, "axis", 0);
-    return list->output[0];
+    Onnx__NodeProto *list = pf_patch_add(out->patch, "Concat", edit->role, items, edit->now.count);
+    return pf_with_int(out->patch, list, "axis", 0);
 }
 
 static const char *write_number(writer *out, const pf_edit *edit)
@@ -164,17 +153,17 @@ static const char *write_number(writer *out, const pf_edit *edit)
         ones[i] = 1;
     if (!number.term) {
         double value = reciprocal ? 1 / (double)number.offset : (double)number.offset;
-        return pf_patch_tensor(&out->patch, edit->role,
-                               pf_tensor_of_reals(out->patch.arena, edit->element,
+        return pf_patch_tensor(out->patch, edit->role,
+                               pf_tensor_of_reals(out->patch->arena, edit->element,
                                                   (pf_ints){ones, edit->rank}, &value));
     }
     const char *zero = pf_patch_tensor(
-        &out->patch, "first",
-        pf_tensor_of_ints(out->patch.arena, PF_INT64, (pf_ints){ones, edit->rank}, &(int64_t){0}));
+        out->patch, "first",
+        pf_tensor_of_ints(out->patch->arena, PF_INT64, (pf_ints){ones, edit->rank}, &(int64_t){0}));
     const char *name =
         cast(out, binary(out, "Gather", write_size(out, number), zero), edit->element);
     return reciprocal
-               ? binary(out, "Div", pf_patch_scalar(&out->patch, "one", edit->element, 1), name)
+               ? binary(out, "Div", pf_patch_scalar(out->patch, "one", edit->element, 1), name)
                : name;
 }
 
@@ -196,7 +185,7 @@ static float exact_scale(int64_t from, int64_t to, bool nearest)
 
 static const char *write_scales(writer *out, const pf_edit *edit)
 {
-    bool nearest = pf_attribute_is(out->patch.position->proto, "mode", "nearest", "nearest");
+    bool nearest = pf_attribute_is(out->patch->position->proto, "mode", "nearest", "nearest");
     double scales[PF_MAX_RANK];
     int64_t count = (int64_t)edit->now.count;
     for (size_t i = 0; i < edit->now.count; i++) {
@@ -208,8 +197,8 @@ static const char *write_scales(writer *out, const pf_edit *edit)
         out->failed = out->failed || scales[i] == 0;
     }
     return pf_patch_tensor(
-        &out->patch, "scales",
-        pf_tensor_of_reals(out->patch.arena, PF_FLOAT, (pf_ints){&count, 1}, scales));
+        out->patch, "scales",
+        pf_tensor_of_reals(out->patch->arena, PF_FLOAT, (pf_ints){&count, 1}, scales));
 }
 
 static const char *write_operand(writer *out, const pf_edit *edit, const char *old)
@@ -218,8 +207,7 @@ static const char *write_operand(writer *out, const pf_edit *edit, const char *o
     case PF_EDIT_LIST:
         return write_list(out, edit, old);
     case PF_EDIT_EXPAND:
-        out->failed = out->failed || out->scope->opset < FIRST_OPSET_WITH_EXPAND;
-        old = edit->seed ? pf_patch_tensor(&out->patch, "seed", edit->seed) : old;
+        old = edit->seed ? pf_patch_tensor(out->patch, "seed", edit->seed) : old;
         return binary(out, "Expand", old, write_list(out, edit, NULL));
     case PF_EDIT_SCALES:
         return write_scales(out, edit);
@@ -231,7 +219,7 @@ static const char *write_operand(writer *out, const pf_edit *edit, const char *o
 /* Of all lists in attributes, only a convolution's SAME padding has a dynamic spelling. */
 static void edit_attribute(writer *out, const pf_edit *edit, Onnx__NodeProto *node)
 {
-    pf_arena *arena = out->patch.arena;
+    pf_arena *arena = out->patch->arena;
     int64_t numbers[PF_MAX_LIST];
     if (read_numbers(&edit->now, numbers)) {
         pf_attribute_set_ints(arena, node, edit->role, numbers, edit->now.count);
@@ -245,6 +233,15 @@ static void edit_attribute(writer *out, const pf_edit *edit, Onnx__NodeProto *no
     pf_attribute_set_string(arena, node, "auto_pad", "SAME_UPPER");
 }
 
+/* Whether a Reshape's new target copies a size by a 0. */
+static bool gains_zero(const pf_edit *edit)
+{
+    for (size_t i = 0; i < edit->now.count; i++)
+        if (pf_dim_is(edit->now.items[i], 0) && !pf_dim_is(edit->was.items[i], 0))
+            return true;
+    return false;
+}
+
 static void make_edit(writer *out, const pf_edit *edit, Onnx__NodeProto *node)
 {
     const char *old =
@@ -253,27 +250,32 @@ static void make_edit(writer *out, const pf_edit *edit, Onnx__NodeProto *node)
         edit_attribute(out, edit, node);
         return;
     }
-    pf_patch_set_input(&out->patch, node, edit->slot, write_operand(out, edit, old));
+    pf_patch_set_input(out->patch, node, edit->slot, write_operand(out, edit, old));
+    if (pf_equal(node->op_type, "Reshape") && gains_zero(edit))
+        pf_attribute_remove(out->patch->arena, node, "allowzero");
     if (pf_equal(node->op_type, "Resize") && out->scope->opset >= 13)
-        pf_patch_set_input(&out->patch, node, 2, NULL);
+        pf_patch_set_input(out->patch, node, 2, NULL);
+}
+
+bool pf_repair_write(pf_plan *plan, const pf_repair *repair, pf_map *written, pf_patch *patch)
+{
+    pf_node *node = repair->node;
+    *patch = pf_patch_start(node, node->scope->graph->model->arena);
+    writer out = {.plan = plan, .patch = patch, .scope = node->scope, .written = written};
+    /* The copy goes in last, after the nodes that compute its new inputs. */
+    Onnx__NodeProto *copy = pf_patch_copy(patch, node->proto);
+    patch->nodes.count = 0;
+    for (size_t i = 0; i < repair->edits.count; i++)
+        make_edit(&out, repair->edits.items[i], copy);
+    PF_PUSH(patch->arena, &patch->nodes, copy);
+    return !out.failed;
 }
 
 bool pf_repair_apply(pf_plan *plan, const pf_repair *repair, pf_map *written)
 {
-    pf_node *node = repair->node;
-    if (node->removed || repair->edits.count == 0)
-        return true;
-    writer out = {.plan = plan,
-                  .patch = pf_patch_start(node, node->scope->graph->model->arena),
-                  .scope = node->scope,
-                  .written = written};
-    /* The copy goes in last, after the nodes that compute its new inputs. */
-    Onnx__NodeProto *copy = pf_patch_copy(&out.patch, node->proto);
-    out.patch.nodes.count = 0;
-    for (size_t i = 0; i < repair->edits.count; i++)
-        make_edit(&out, repair->edits.items[i], copy);
-    PF_PUSH(out.patch.arena, &out.patch.nodes, copy);
-    if (!out.failed && pf_patch_apply(&out.patch))
+    pf_patch patch;
+    if (repair->node->removed || repair->edits.count == 0 ||
+        (pf_repair_write(plan, repair, written, &patch) && pf_patch_apply(&patch)))
         return true;
     *written = (pf_map){0};
     return false;
