@@ -278,6 +278,25 @@ static const char *holder_of(pf_solver *solver, const pf_step *step, int64_t siz
     return "it";
 }
 
+bool pf_places_move(pf_solver *solver, pf_dim size)
+{
+    const pf_term *term = size.term;
+    bool compound = term && (term->kind == PF_TERM_SUM || term->kind == PF_TERM_PRODUCT);
+    for (size_t i = 0; compound && i < term->count; i++)
+        if (pf_places_move(solver, term->operands[i]))
+            return true;
+    return pf_changes(solver, size);
+}
+
+static bool has_constant_of_size(const pf_solver *solver, const pf_step *step, int64_t size)
+{
+    for (size_t slot = 0; slot < step->proto->n_input; slot++)
+        for (size_t i = 0; pf_is_constant_input(solver, slot) && i < pf_in(step, slot)->rank; i++)
+            if (pf_dim_is(pf_in(step, slot)->dims[i], size))
+                return true;
+    return false;
+}
+
 static void check_fixed_size(pf_solver *solver, pf_step *step, int64_t fixed, pf_dim other)
 {
     if (solver->turn.repair.verdict == PF_BEYOND_REPAIR)
@@ -287,6 +306,10 @@ static void check_fixed_size(pf_solver *solver, pf_step *step, int64_t fixed, pf
             pf_refuse(solver, "%s needs a size of %" PRId64 ", which would become %s",
                       holder_of(solver, step, fixed), fixed,
                       pf_dim_text(solver->plan, pf_at_new_size(solver, other)));
+        else if (pf_places_move(solver, other) && has_constant_of_size(solver, step, fixed))
+            pf_refuse(solver,
+                      "%s has an entry for each of %" PRId64 " places, which would be other places",
+                      holder_of(solver, step, fixed), fixed);
         return;
     }
     for (size_t slot = 0; slot < step->proto->n_input && slot < PF_MAX_LIST; slot++)

@@ -16,6 +16,7 @@ typedef struct factor {
 typedef struct new_axis {
     int64_t traced;
     bool flexible;  /* the target has no number for it */
+    bool computed;  /* nor a -1 or a 0 */
     bool uncertain; /* it has a part of an input's axis, or could have had other factors */
     pf_list factors;
 } new_axis;
@@ -81,7 +82,8 @@ static bool read_axes(regrouping *state, const pf_step *step, const pf_list *tar
         bool copies = pf_dim_is(item, 0) && i < input->rank;
         new_axis *axis = &state->axes[state->rank++];
         *axis = (new_axis){.traced = example_of(copies ? input->dims[i] : item),
-                           .flexible = item.term || item.offset < 1};
+                           .flexible = item.term || item.offset < 1,
+                           .computed = item.term};
         if (pf_dim_is(item, -1) && !rest)
             rest = axis;
         else if (axis->traced < 1 || cells % axis->traced != 0)
@@ -126,8 +128,9 @@ static void place_ones(regrouping *state, size_t index)
         end++;
     while (state->next + ones < state->count && state->factors[state->next + ones].traced == 1)
         ones++;
+    /* A batch stays in front: in [1,-1,...] the -1 is rather a count of heads or channels. */
     for (size_t i = end; ones == 1 && i-- > index;)
-        home = state->axes[i].flexible ? i : home;
+        home = (index == 0 ? state->axes[i].computed : state->axes[i].flexible) ? i : home;
     new_axis *axis = NULL;
     for (size_t i = 0; i < ones; i++, home++) {
         bool has_own = home < end;
@@ -264,10 +267,47 @@ static void report_unexplained(pf_solver *solver, const pf_step *step, const pf_
         pf_guess_literal(solver, pf_unknown(solver->algebra, 0), "shape=%s", text);
 }
 
+static bool stays(pf_solver *solver, const pf_list *was, const pf_list *now)
+{
+    for (size_t i = 0; i < was->count; i++)
+        if (!pf_dim_equal(pf_at_new_size(solver, was->items[i]),
+                          pf_at_new_size(solver, now->items[i])))
+            return false;
+    return true;
+}
+
+/* More runtimes take a constant target than a computed one. A 0 copies a size of the input, and one
+ * other size can be left to -1 if the cells always fit. `sizes` are those of the output. */
+static void spell_plainly(pf_solver *solver, const pf_list *sizes, pf_edit *edit)
+{
+    const pf_type *input = pf_in(solver->step, 0);
+    pf_dim cells = pf_dim_product(solver->algebra, input->dims, input->rank);
+    pf_dim taken = pf_dim_product(solver->algebra, sizes->items, sizes->count);
+    pf_list plain = *sizes;
+    size_t free = pf_dim_equal(pf_at_new_size(solver, cells), pf_at_new_size(solver, taken));
+    bool computed = false;
+    for (size_t i = 0; i < sizes->count; i++) {
+        pf_dim size = plain.items[i] = pf_at_new_size(solver, sizes->items[i]);
+        computed = computed || pf_at_new_size(solver, edit->now.items[i]).term;
+        if (!size.term)
+            continue;
+        if (i < input->rank && pf_dim_equal(size, pf_at_new_size(solver, input->dims[i])))
+            plain.items[i] = pf_number(0);
+        else if (free-- > 0)
+            plain.items[i] = pf_number(-1);
+        else
+            return;
+    }
+    if (!computed || stays(solver, &edit->was, &edit->now))
+        return;
+    solver->step->replaced[1] = pf_copy(solver->arena, &edit->now, 1, sizeof edit->now);
+    edit->now = plain;
+}
+
 static void edit_target(regrouping *state, const pf_list *was)
 {
     pf_solver *solver = state->solver;
-    pf_list now = *was;
+    pf_list now = *was, sizes = *was;
     for (size_t i = 0; i < state->rank; i++) {
         const new_axis *axis = &state->axes[i];
         pf_dim size = pf_dim_product(solver->algebra, axis->factors.items, axis->factors.count);
@@ -287,8 +327,11 @@ static void edit_target(regrouping *state, const pf_list *was)
         if (!was->items[i].term && was->items[i].offset != 0)
             pf_set_size(solver, i, size);
         now.items[i] = axis->flexible ? was->items[i] : size;
+        sizes.items[i] = was->items[i].term ? was->items[i] : size;
     }
-    pf_edit_list(solver, "shape", 1, was, &now);
+    pf_edit *edit = pf_edit_list(solver, "shape", 1, was, &now);
+    if (solver->final)
+        spell_plainly(solver, &sizes, edit);
 }
 
 void pf_examine_reshape(pf_solver *solver, pf_step *step)

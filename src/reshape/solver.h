@@ -116,6 +116,9 @@ pf_dim pf_find_area(pf_solver *solver, int64_t area);
 void pf_remember_parts(pf_solver *solver, pf_map *map, pf_dim whole, const pf_list *parts);
 const pf_list *pf_parts_of(const pf_map *map, pf_dim whole);
 
+/* observe.c: whether the places along an axis change, even if their number does not. */
+bool pf_places_move(pf_solver *solver, pf_dim size);
+
 /* The examiners, by file. */
 typedef void pf_examiner(pf_solver *solver, pf_step *step);
 /* targets.c */

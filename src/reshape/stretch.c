@@ -75,7 +75,7 @@ static void stretch(pf_solver *solver, pf_step *step, size_t slot, const pf_type
         pf_dim size = back <= wanted->rank ? wanted->dims[wanted->rank - back] : pf_number(0);
         was.items[axis] = now.items[axis] = constant->dims[axis];
         seed[axis] = constant->dims[axis].offset;
-        if (pf_traced(size) != seed[axis] || !pf_changes(solver, size) ||
+        if (pf_traced(size) != seed[axis] || !pf_places_move(solver, size) ||
             (seed[axis] == 1 && (broadcasts || !is_batch(solver, size))))
             continue;
         cut = cut || seed[axis] > 1;
@@ -108,6 +108,26 @@ void pf_examine_broadcast(pf_solver *solver, pf_step *step)
         stretch(solver, step, slot, wanted, true);
 }
 
+/* Nothing ties down a constant's size on the joined axis, but it may equal one that varies. */
+static pf_dim joined_size(pf_solver *solver, const pf_step *step, size_t slot, size_t joined)
+{
+    const pf_type *constant = pf_in(step, slot);
+    pf_dim size = pf_number(0);
+    if (!solver->final || !pf_is_constant_input(solver, slot) || joined >= constant->rank ||
+        constant->dims[joined].term || constant->dims[joined].offset <= 1)
+        return size;
+    int64_t own = constant->dims[joined].offset;
+    for (size_t i = 0; i < step->proto->n_input; i++) {
+        const pf_type *other = pf_in(step, i);
+        if (joined < other->rank && other->dims[joined].term) {
+            if (pf_traced(other->dims[joined]) == own)
+                return other->dims[joined];
+            pf_find_size(solver, own, joined, constant->rank, &size);
+        }
+    }
+    return size;
+}
+
 void pf_examine_concat(pf_solver *solver, pf_step *step)
 {
     const pf_type *varying = first_that_varies(step);
@@ -115,10 +135,15 @@ void pf_examine_concat(pf_solver *solver, pf_step *step)
     if (!pf_step_axis(step, 1, varying->rank, &joined))
         return;
     pf_type *wanted = pf_type_like(solver->algebra, varying, varying->element);
-    wanted->dims[joined] = pf_number(0);
     pf_list parts = {0};
     for (size_t slot = 0; slot < step->proto->n_input; slot++) {
+        pf_dim like = wanted->dims[joined] = joined_size(solver, step, slot, joined);
         stretch(solver, step, slot, wanted, false);
+        if (like.term && pf_dim_equal(pf_in(step, slot)->dims[joined], like))
+            pf_guess(solver, like, "the size of an earlier tensor");
+        else if (like.term)
+            pf_guess_literal(solver, like, "the size %" PRId64 " of '%s' on axis %zu",
+                             pf_traced(like), step->node->inputs[slot]->name, joined);
         if (parts.count < PF_MAX_LIST && pf_in(step, slot)->rank == wanted->rank)
             parts.items[parts.count++] = pf_in(step, slot)->dims[joined];
     }

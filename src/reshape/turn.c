@@ -77,8 +77,8 @@ pf_dim pf_guess(pf_solver *solver, pf_dim size, const char *format, ...)
 
 void pf_guess_literal(pf_solver *solver, pf_dim beside, const char *format, ...)
 {
-    if (!solver->final || solver->leaks ||
-        !(pf_dim_is_opaque(beside) || pf_changes(solver, beside)))
+    bool may_change = pf_dim_is_opaque(beside) && !solver->leaks;
+    if (!solver->final || !(may_change || pf_changes(solver, beside)))
         return;
     va_list arguments;
     va_start(arguments, format);
