@@ -1,0 +1,2 @@
+/* Reports the sizes at which a model cannot be right. */
+#include "pass/pass.h"
