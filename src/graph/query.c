@@ -17,13 +17,14 @@ int64_t pf_scope_opset(const pf_scope *scope, const char *domain)
     const Onnx__ModelProto *model = scope->graph->model->proto;
     size_t count = function ? function->n_opset_import : model->n_opset_import;
     Onnx__OperatorSetIdProto **imports = function ? function->opset_import : model->opset_import;
+    int64_t highest = 0; /* binds, where a domain is imported twice */
     for (size_t i = 0; i < count; i++) {
         bool same = pf_is_standard_domain(domain) ? pf_is_standard_domain(imports[i]->domain)
                                                   : pf_equal(domain, imports[i]->domain);
-        if (same)
-            return imports[i]->version;
+        if (same && imports[i]->version > highest)
+            highest = imports[i]->version;
     }
-    return 0;
+    return highest;
 }
 
 const char *pf_node_label(const pf_node *node)
