@@ -1,0 +1,52 @@
+"""The archive of what a release wrote and reported, which later releases are held to."""
+
+import io
+import json
+import tarfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from conformance.verdicts import RIGHT, judge
+
+FOLDER = Path(__file__).parents[1] / "cases" / "released"
+INPUT, OUTPUT = "input.onnx", "output.onnx"
+
+
+@dataclass
+class Case:
+    """`files` has both models, `run.json`, the two reports, and perhaps `resized.npz`."""
+
+    name: str
+    files: dict
+
+    def json(self, stem):
+        return json.loads(self.files[f"{stem}.json"])
+
+    def is_right_resized(self, model):
+        """Whether ONNX Runtime gives PyTorch's outputs for the input in `resized.npz`."""
+        x, *expected = np.load(io.BytesIO(self.files["resized.npz"])).values()
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4
+        options.intra_op_num_threads = 1
+        outputs = onnxruntime.InferenceSession(model, options).run(None, {"x": x})
+        return judge(outputs, expected, self.json("run")["tolerance"]) == RIGHT
+
+
+def read_archive(path):
+    cases = {}
+    with tarfile.open(path) as archive:
+        for member in archive:
+            name, file = member.name.rsplit("/", 1)
+            cases.setdefault(name, {})[file] = archive.extractfile(member).read()
+    return [Case(name, files) for name, files in cases.items()]
+
+
+def write_archive(path, cases):
+    with tarfile.open(path, "w:xz") as archive:
+        for case in cases:
+            for file, content in case.files.items():
+                member = tarfile.TarInfo(f"{case.name}/{file}")
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
