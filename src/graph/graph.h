@@ -78,6 +78,8 @@ struct pf_graph {
     bool names_collected;
     size_t name_clashes;
     size_t node_count, value_count;
+    /* Set by shape inference: some node cannot run, or needs two sizes equal that may differ. */
+    bool sizes_in_doubt;
 };
 
 #define PF_EACH_NODE(node, scope) \

@@ -124,6 +124,8 @@ static void infer_node(pf_inference *inference, pf_node *node)
         step.inputs[i] = node->inputs[i] ? pf_type_or_any(node->inputs[i]) : NULL;
     inference->budget -= 1 + (int64_t)((count + proto->n_attribute) / 4);
     apply_rule(&step);
+    if (step.conflict)
+        inference->graph->sizes_in_doubt = true;
 
     bool credible = declarations_are_credible(&step);
     for (size_t i = 0; i < proto->n_output; i++)
