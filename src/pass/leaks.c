@@ -19,7 +19,8 @@ bool pf_pass_leaks(pf_run *run, pf_error *error)
 {
     if (!miscounts_a_pool(run) || !pf_may_hold_leaks(run->graph, &run->sites))
         return true;
-    const pf_task task = {run->graph, &run->sites, pf_kept_nodes(run, error), NULL};
+    const pf_task task = {run->graph, &run->sites, pf_kept_nodes(run, error), NULL,
+                          run->options->resampling};
     pf_plan *plan = task.kept ? pf_plan_repairs(&task, error) : NULL;
     if (!plan)
         return false;

@@ -80,6 +80,16 @@ static bool change_intent(pf_run *run, const pf_repair *repair)
     return submit(run, &patch);
 }
 
+static bool change_constants(pf_run *run, pf_plan *plan, const pf_repair *repair, pf_map *written)
+{
+    pf_patch patch;
+    if (repair->node->removed || repair->edits.count == 0 ||
+        (pf_repair_write(plan, repair, written, &patch) && submit(run, &patch)))
+        return true;
+    *written = (pf_map){0};
+    return false;
+}
+
 static const char *message_of(const pf_plan *plan, const pf_repair *repair, pf_arena *arena)
 {
     if (repair->verdict == PF_BEYOND_REPAIR)
@@ -112,7 +122,7 @@ pf_finding *pf_carry_out(pf_run *run, pf_plan *plan, const pf_repair *repair, pf
                         "node's name says that it is meant literally";
     if (!apply)
         return finding;
-    if (repair->site ? change_intent(run, repair) : pf_repair_apply(plan, repair, written)) {
+    if (repair->site ? change_intent(run, repair) : change_constants(run, plan, repair, written)) {
         finding->fixed = !finding->hint;
         return finding;
     }

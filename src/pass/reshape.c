@@ -193,7 +193,8 @@ static bool change_inputs(pf_run *run, const pf_requests *requests, pf_error *er
 bool pf_pass_reshape(pf_run *run, pf_error *error)
 {
     pf_requests requests = {0};
-    const pf_task task = {run->graph, &run->sites, pf_kept_nodes(run, error), &requests};
+    const pf_task task = {run->graph, &run->sites, pf_kept_nodes(run, error), &requests,
+                          run->options->resampling};
     pf_plan *plan =
         task.kept && read_requests(run, &requests, error) ? pf_plan_repairs(&task, error) : NULL;
     if (!plan)

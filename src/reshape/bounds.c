@@ -224,7 +224,8 @@ void pf_examine_gather(pf_solver *solver, pf_step *step)
     if (!solver->final || solver->leaks || !pf_is_constant_input(solver, 1) ||
         !pf_step_axis(step, 0, data->rank, &axis))
         return;
-    if (!pf_changes(solver, data->dims[axis]) && !is_counted_at_run_time(solver, data->dims[axis]))
+    if (!pf_places_move(solver, data->dims[axis]) &&
+        !is_counted_at_run_time(solver, data->dims[axis]))
         return;
     sliced_axis along = axis_of(data, axis);
     if (!pf_type_is_constant(indices) || indices->count > FEW_INDICES ||
@@ -256,7 +257,7 @@ void pf_examine_index_table(pf_solver *solver, pf_step *step)
         indexed = (size_t)pf_traced(indices->dims[indices->rank - 1]) +
                   (size_t)pf_attribute_int(step->proto, "batch_dims", 0);
     for (size_t axis = 0; axis < data->rank && axis < indexed; axis++)
-        if (pf_changes(solver, data->dims[axis]) ||
+        if (pf_places_move(solver, data->dims[axis]) ||
             is_counted_at_run_time(solver, data->dims[axis]))
             refuse_indices(solver, step);
 }

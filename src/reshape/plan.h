@@ -22,6 +22,7 @@ typedef enum pf_edit_kind {
     PF_EDIT_RECIPROCAL, /* one over that number */
     PF_EDIT_EXPAND,     /* the input is expanded to this shape */
     PF_EDIT_SCALES,     /* the scales that take `scaled` to these sizes */
+    PF_EDIT_TABLE,      /* the input is this table, rebuilt */
 } pf_edit_kind;
 
 typedef struct pf_edit {
@@ -31,6 +32,7 @@ typedef struct pf_edit {
     int32_t element;
     size_t rank;
     Onnx__TensorProto *seed; /* what is expanded, if not the input itself */
+    const struct pf_table *table;
     pf_dim scaled[PF_MAX_RANK];
     pf_list was, now; /* in a finished plan, both at the new size */
 } pf_edit;
@@ -82,6 +84,7 @@ typedef struct pf_task {
     const bool *kept; /* by node id: its constants are meant literally */
     /* NULL to look for leaks instead: sizes that an exporter took from ONNX's count of windows. */
     const pf_requests *requests;
+    poolfix_resampling resampling;
 } pf_task;
 
 /* A quick look that spares plain networks the search for leaks. */
