@@ -13,6 +13,11 @@
     X(WRONG_INDICES, "wrong-indices")       \
     X(LARGE_PAD, "large-pad")               \
     X(REFUSED, "refused")                   \
+    X(MISCOMPUTED, "miscomputed")           \
+    X(CPU_FALLBACK, "cpu-fallback")         \
+    X(UNKNOWN_SUPPORT, "unknown-support")   \
+    X(LEFT_BEHIND, "left-behind")           \
+    X(NO_TARGET, "no-target")               \
     /* The file itself is at fault. */      \
     X(LOST_DIVISOR, "lost-divisor")         \
     X(BAKED_POOL, "baked-pool")             \
@@ -25,9 +30,13 @@
     X(UNREADABLE_POOL, "unreadable-pool")   \
     X(TARGET_LEFT_OUT, "target-left-out")   \
     X(OTHER_RUNTIMES, "other-runtimes")     \
+    X(INFERRED_TARGET, "inferred-target")   \
     X(MISSING_DATA, "missing-data")         \
     /* Opsets. */                           \
     X(OPSET_RAISED, "opset-raised")         \
+    X(OPSET_LOWERED, "opset-lowered")       \
+    X(NEWER_OPSET, "newer-opset")           \
+    X(MENDED, "mended")                     \
     X(OPSET_REFUSED, "opset-refused")       \
     /* Sizes baked into constants. */       \
     X(BAKED_SIZE, "baked-size")             \

@@ -9,6 +9,8 @@ library_sources += files(
   'pools.c',
   'repairs.c',
   'reshape.c',
+  'review.c',
+  'sizes.c',
   'specialise.c',
   'stand_in.c',
   'targets.c',

@@ -23,6 +23,7 @@ typedef struct pf_run {
     pf_model_facts facts;
     pf_selection targets;
     pf_jury jury;
+    int64_t max_opset, max_ir_version; /* what the named targets need; 0 for no limit */
 } pf_run;
 
 /* A pass returns false for an error. To refuse the model it sets report->refused, which ends the
@@ -36,6 +37,10 @@ bool pf_pass_raise_opset(pf_run *run, pf_error *error);
 bool pf_pass_analyse(pf_run *run, pf_error *error);
 
 bool pf_pass_select_targets(pf_run *run, pf_error *error);
+
+/* Repairs leaked sizes and those of the traced shapes, and reports what stays baked in. It may set
+ * `held` on a site. */
+bool pf_pass_sizes(pf_run *run, pf_error *error);
 
 /* Repairs constants into which a wrongly declared pool output has leaked. */
 bool pf_pass_leaks(pf_run *run, pf_error *error);

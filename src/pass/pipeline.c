@@ -42,7 +42,7 @@ static const pass fix_passes[] = {
     report_missing_data,     //
     pf_pass_raise_opset,     //
     pf_pass_analyse,         //
-    pf_pass_leaks,           //
+    pf_pass_sizes,           //
     pf_pass_select_targets,  //
     pf_pass_pools,           //
     pf_pass_imports,         //

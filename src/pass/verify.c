@@ -43,7 +43,7 @@ static bool prepare_original(pf_run *original, int64_t opset, pf_report *report,
                       opset, original->report->findings.items[0]->message);
         return true;
     }
-    if (!pf_pass_analyse(original, error) || !pf_pass_leaks(original, error))
+    if (!pf_pass_analyse(original, error) || !pf_pass_sizes(original, error))
         return false;
     if (reports(original->report, PF_CODE_OPSET_RAISED))
         pf_report_add(report, PF_CODE_OPSET_RAISED, POOLFIX_LEVEL_NOTE, NULL,

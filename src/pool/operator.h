@@ -26,6 +26,8 @@ const char *pf_operator_name(pf_operator op);
 /* NULL for the standard domain. */
 const char *pf_operator_domain(pf_operator op);
 bool pf_operator_channels_last(const Onnx__NodeProto *node);
+/* Old exporters wrote that for PyTorch's default, the kernel. ONNX does not allow it. */
+bool pf_has_empty_strides(const Onnx__NodeProto *node);
 
 /* What a node of one of these operators means under PyTorch's rule. Unless the result is PF_READ,
  * `error` has the cause, without the place. Indices count if the node lists that output. */

@@ -18,10 +18,11 @@ typedef enum pf_origin {
 typedef enum pf_flaw {
     PF_FLAW_NONE,
     PF_FLAW_LOST_DIVISOR,
-    PF_FLAW_BAKED_SIZE,   /* the exporter fixed a kernel or pads for one size of several */
-    PF_FLAW_STALE_SIZE,   /* poolfix wrote it for a size that the input no longer has */
-    PF_FLAW_NOT_STANDARD, /* an ATen operator */
-    PF_FLAW_BULKY,        /* right, but many nodes where few would do */
+    PF_FLAW_BAKED_SIZE,    /* the exporter fixed a kernel or pads for one size of several */
+    PF_FLAW_STALE_SIZE,    /* poolfix wrote it for a size that the input no longer has */
+    PF_FLAW_NOT_STANDARD,  /* an ATen operator */
+    PF_FLAW_EMPTY_STRIDES, /* an old exporter wrote strides=[] for PyTorch's default */
+    PF_FLAW_BULKY,         /* right, but many nodes where few would do */
 } pf_flaw;
 
 typedef struct pf_site {
@@ -42,7 +43,7 @@ typedef struct pf_site {
      * guess. Otherwise `pool` holds what the file says, and the site must stay as it is. */
     const char *guess;
     bool guessed;
-    bool certain; /* the file is certainly at fault, though the cure is a guess */
+    bool certain;       /* the file is certainly at fault, though the cure is a guess */
     const char *advice; /* what to do instead, where there is nothing to go on for a guess */
 
     const char *held; /* why the pool must stay as it is, even where a target gets it wrong */

@@ -94,6 +94,76 @@ static const pf_guide guides[PF_CODE_COUNT] = {
                     "Otherwise export at an older opset or in another type, or leave the runtime "
                     "out with `--target`.",
         },
+    [PF_CODE_MISCOMPUTED] =
+        {
+            .title = "a runtime runs a node, and gets it wrong",
+            .cause = "The runtime loads the model and raises no error, but this operator gives "
+                     "other values or another shape than ONNX defines.",
+            .cure = "Name the runtime with its version in `--target`, and `poolfix fix` lowers the "
+                    "opset or writes the node in another way where it can. Otherwise use a newer "
+                    "version.",
+        },
+    [PF_CODE_CPU_FALLBACK] =
+        {
+            .title = "a node runs, but on the CPU",
+            .cause = "The accelerator lacks the node as it is written, and its runtime hands it to "
+                     "the CPU. The result is right, but data moves back and forth.",
+            .cure = "`poolfix fix --target NAME` chooses a form that stays on the device, where "
+                    "there is one.",
+        },
+    [PF_CODE_UNKNOWN_SUPPORT] =
+        {
+            .title = "it is not known whether a target runs a node",
+            .cause = "The target's file says nothing of this operator, so poolfix cannot promise "
+                     "that the model loads there.",
+            .cure = "Run the model on the target, as `poolfix compare` does. In a target file of "
+                    "your own, add a clause for the operator.",
+        },
+    [PF_CODE_LEFT_BEHIND] =
+        {
+            .title = "a change that was asked for costs a target",
+            .cause = "`--opset`, `--max-opset`, `--strategy` or a dynamic size was asked for and "
+                     "made. Some targets loaded the model before, and refuse it now.",
+            .cure = "Nothing, if you do not use those targets. Name yours with `--target`, and "
+                    "poolfix avoids the harm or makes it an error.",
+        },
+    [PF_CODE_NO_TARGET] =
+        {
+            .title = "no target can load the model",
+            .cause = "The model's opset or IR version is beyond every version of the chosen "
+                     "runtimes, so there is nothing to judge it on.",
+            .cure = "Lower it with `--max-opset`, export it at an older opset, or choose other "
+                    "targets.",
+        },
+    [PF_CODE_INFERRED_TARGET] =
+        {
+            .title = "a target was not measured",
+            .cause = "What poolfix knows of this target comes from its source and its documents. "
+                     "Nothing was run on it.",
+            .cure = "Compare the model's outputs on the device once.",
+        },
+    [PF_CODE_OPSET_LOWERED] =
+        {
+            .title = "the opset or IR version was lowered",
+            .cause =
+                "`--max-opset` asked for it, or a named target cannot load the model as it was.",
+            .cure = "Nothing is wrong.",
+        },
+    [PF_CODE_NEWER_OPSET] =
+        {
+            .title = "the model is newer than poolfix",
+            .cause = "The opset or IR version is newer than the schemas that poolfix was built "
+                     "from. Operators are read as in the newest opset that it knows, so no rewrite "
+                     "counts as proved.",
+            .cure = "Update poolfix, or export the model at an older opset.",
+        },
+    [PF_CODE_MENDED] =
+        {
+            .title = "a node was written with other operators",
+            .cause = "The opset or a named target lacks the operator, or gets it wrong. Such a "
+                     "mend is tested on real runtimes, and not proved.",
+            .cure = "Nothing is wrong.",
+        },
     [PF_CODE_LOST_DIVISOR] =
         {
             .title = "the exporter dropped divisor_override",
