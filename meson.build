@@ -10,6 +10,9 @@ cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_XOPEN_SOURCE=700',
   '-D_DARWIN_C_SOURCE',
+  # With these, every processor computes the same and so writes the same bytes.
+  '-ffp-contract=off',
+  '-fsigned-char',
   '-DPOOLFIX_VERSION="@0@"'.format(meson.project_version()),
   cc.get_supported_arguments('-Wshadow', '-Wvla', '-Wstrict-prototypes'),
   language: 'c',
@@ -24,6 +27,14 @@ libraries = [
   cc.find_library('m', required: false),
 ]
 
+if host_machine.system() == 'windows'
+  program_libraries = [cc.find_library('shlwapi')]
+  # The stack that Linux and macOS give a program, and no DLL of the compiler's to bring along.
+  add_project_link_arguments('-Wl,--stack,8388608', '-static', language: 'c')
+else
+  program_libraries = [dependency('iconv')]
+endif
+
 subdir('proto')
 subdir('src')
 
@@ -31,7 +42,7 @@ subdir('src')
 poolfix_program = executable(
   'poolfix',
   program_sources,
-  dependencies: [poolfix_dependency, dependency('iconv')],
+  dependencies: [poolfix_dependency, program_libraries],
   install: true,
 )
 

@@ -1,7 +1,7 @@
 #include "api/error.h"
+#include "io/external.h"
 #include "io/load.h"
 #include "io/save.h"
-#include "io/source.h"
 
 /* Where a model comes from or goes to. */
 typedef struct endpoint {
@@ -114,6 +114,12 @@ poolfix_status poolfix_model_save_bytes(poolfix_model *model, void **bytes, size
     endpoint output = {
         .kind = IN_MEMORY, .name = "memory", .saved_bytes = bytes, .saved_size = size};
     return save(model, output, error);
+}
+
+void poolfix_model_set_replace_data(poolfix_model *model, bool replace)
+{
+    if (model->source->external)
+        model->source->external->replaces_stale = replace;
 }
 
 void poolfix_model_set_cancel(poolfix_model *model, bool (*cancelled)(void *context), void *context)

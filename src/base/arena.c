@@ -1,4 +1,3 @@
-#define _DEFAULT_SOURCE // NOLINT(bugprone-reserved-identifier): for madvise
 #include "base/arena.h"
 
 #include <assert.h>
@@ -6,29 +5,14 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define WITH_ASAN 1
-#endif
-#endif
-
-/* Under ASan a poisoned gap follows each allocation, so that an overrun is still caught. */
-#if defined(WITH_ASAN) || defined(__SANITIZE_ADDRESS__)
-#include <sanitizer/asan_interface.h>
-#define GAP 16
-#else
-#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
-#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
-#define GAP 0
-#endif
+#include "system/sanitizer.h"
+#include "system/shortcut.h"
 
 enum {
     ALIGNMENT = 8,
     FIRST_BLOCK_SIZE = 4096,
     LAST_BLOCK_SIZE = 1 << 25,
-    HUGE_PAGE_SIZE = 1 << 21,
 };
 
 typedef struct block {
@@ -121,24 +105,12 @@ void pf_arena_on_free(pf_arena *arena, void (*release)(void *resource), void *re
     arena->cleanups = entry;
 }
 
-/* A large graph otherwise spends a third of its time on page faults and on missing the TLB. */
-static void prefer_huge_pages(char *start, size_t size)
-{
-#ifdef MADV_HUGEPAGE
-    size_t skipped = -(uintptr_t)start % HUGE_PAGE_SIZE;
-    if (size >= skipped + HUGE_PAGE_SIZE)
-        madvise(start + skipped, size - skipped, MADV_HUGEPAGE);
-#else
-    (void)start, (void)size;
-#endif
-}
-
 static block *new_block(pf_arena *arena, size_t size)
 {
     block *fresh = malloc(sizeof(block) + size);
     if (!fresh)
         pf_arena_exhausted(arena);
-    prefer_huge_pages(fresh->bytes, size);
+    pf_system_prefer_huge_pages(fresh->bytes, size);
     fresh->older = NULL;
     fresh->size = size;
     ASAN_POISON_MEMORY_REGION(fresh->bytes, size);
@@ -173,7 +145,7 @@ void *pf_alloc(pf_arena *arena, size_t count, size_t size)
     size_t wanted;
     if (__builtin_mul_overflow(count, size, &wanted) || wanted > SIZE_MAX / 4)
         pf_arena_exhausted(arena);
-    size_t taken = (wanted + GAP + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    size_t taken = (wanted + PF_POISON_GAP + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
 
     char *memory;
     if (arena->current && taken < arena->current->size - arena->used) {

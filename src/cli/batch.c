@@ -2,7 +2,9 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
+
+#include "system/file.h"
+#include "system/process.h"
 
 enum {
     MOST_WORKERS = 256,
@@ -13,6 +15,7 @@ typedef struct batch {
     plan *planned;
     const request *asked;
     pthread_mutex_t lock; /* guards all below, and the terminal */
+    pthread_cond_t progress;
     size_t started, finished, reported;
     poolfix_renderer *renderer;
     bool rendering; /* false once the report has failed */
@@ -27,37 +30,34 @@ static bool write_to_stream(void *stream, const char *text, size_t size)
     return true;
 }
 
-static bool wants_color(const request *asked, FILE *stream)
+static bool wants_color(const request *asked, int fd)
 {
     if (asked->color != COLOR_AUTO)
         return asked->color == COLOR_ALWAYS;
     const char *no_color = getenv("NO_COLOR");
-    const char *terminal = getenv("TERM");
-    return isatty(fileno(stream)) && !(no_color && *no_color) &&
-           !(terminal && strcmp(terminal, "dumb") == 0);
+    return pf_terminal_takes_escapes(fd) && !(no_color && *no_color);
 }
 
 static poolfix_renderer *new_renderer(const request *asked)
 {
     FILE *stream = is_stdout(asked->output) ? stderr : stdout;
-    unsigned style = (wants_color(asked, stream) ? POOLFIX_RENDER_COLOR : 0) |
-                     (asked->given[FLAG_QUIET] ? POOLFIX_RENDER_QUIET : 0) |
-                     (asked->given[FLAG_DRY_RUN] ? POOLFIX_RENDER_DRY_RUN : 0);
+    unsigned style =
+        (wants_color(asked, stream == stderr ? PF_STDERR : PF_STDOUT) ? POOLFIX_RENDER_COLOR : 0) |
+        (asked->given[FLAG_QUIET] ? POOLFIX_RENDER_QUIET : 0) |
+        (asked->given[FLAG_DRY_RUN] ? POOLFIX_RENDER_DRY_RUN : 0);
     return must_have(poolfix_renderer_new(asked->format, style, write_to_stream, stream));
 }
 
-static exit_code outcome(const job *work, const request *asked)
+static exit_code outcome(const job *work)
 {
     if (work->failure)
         return EXIT_TROUBLE;
-    bool says_no = poolfix_report_refused(work->report) ||
-                   poolfix_report_remaining(work->report, asked->fail_on) > 0;
-    return says_no ? EXIT_FINDINGS : EXIT_CLEAN;
+    return poolfix_report_ok(work->report) ? EXIT_CLEAN : EXIT_FINDINGS;
 }
 
 static void report(batch *run, job *work)
 {
-    exit_code code = outcome(work, run->asked);
+    exit_code code = outcome(work);
     run->worst = code > run->worst ? code : run->worst;
 
     /* A JSON document on stderr holds the failure itself, and a stray line would break it. */
@@ -98,10 +98,13 @@ static void *work_until_done(void *context)
     pthread_mutex_lock(&run->lock);
     while (run->started < run->planned->count) {
         job *work = &run->planned->jobs[run->started++];
+        while (work->waits && work > &run->planned->jobs[run->reported])
+            pthread_cond_wait(&run->progress, &run->lock);
         pthread_mutex_unlock(&run->lock);
         job_run(work, run->asked);
         pthread_mutex_lock(&run->lock);
         finish(run, work);
+        pthread_cond_broadcast(&run->progress);
     }
     pthread_mutex_unlock(&run->lock);
     return NULL;
@@ -109,7 +112,7 @@ static void *work_until_done(void *context)
 
 static size_t worker_count(const batch *run)
 {
-    long wanted = run->asked->jobs > 0 ? run->asked->jobs : sysconf(_SC_NPROCESSORS_ONLN);
+    int wanted = run->asked->jobs > 0 ? run->asked->jobs : pf_core_count();
     size_t count = wanted < 1 ? 1 : wanted > MOST_WORKERS ? MOST_WORKERS : (size_t)wanted;
     return count < run->planned->count ? count : run->planned->count;
 }
@@ -139,11 +142,13 @@ exit_code batch_run(plan *planned, const request *asked)
         .planned = planned,
         .asked = asked,
         .lock = PTHREAD_MUTEX_INITIALIZER,
+        .progress = PTHREAD_COND_INITIALIZER,
         .renderer = new_renderer(asked),
         .rendering = true,
         /* JSON is not made of whole lines, so on one terminal the bar would cut into it. */
-        .has_bar = planned->count > 1 && !asked->given[FLAG_QUIET] && isatty(STDERR_FILENO) &&
-                   (asked->format == POOLFIX_FORMAT_TEXT || !isatty(STDOUT_FILENO)),
+        .has_bar = planned->count > 1 && !asked->given[FLAG_QUIET] &&
+                   pf_terminal_takes_escapes(PF_STDERR) &&
+                   (asked->format == POOLFIX_FORMAT_TEXT || !pf_file_is_terminal(PF_STDOUT)),
     };
     if (run.has_bar)
         show_progress(0, planned->count);
@@ -153,6 +158,7 @@ exit_code batch_run(plan *planned, const request *asked)
     bool rendered =
         run.rendering && succeeded(poolfix_renderer_finish(run.renderer, &error), &error);
     poolfix_renderer_free(run.renderer);
+    pthread_cond_destroy(&run.progress);
     pthread_mutex_destroy(&run.lock);
     return rendered ? run.worst : EXIT_TROUBLE;
 }

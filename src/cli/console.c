@@ -48,12 +48,16 @@ void hide_progress(void)
     fputs("\r\033[K", stderr);
 }
 
+void out_of_memory(void)
+{
+    complain("out of memory");
+    _Exit(EXIT_TROUBLE);
+}
+
 void *must_have(void *memory)
 {
-    if (!memory) {
-        complain("out of memory");
-        _Exit(EXIT_TROUBLE);
-    }
+    if (!memory)
+        out_of_memory();
     return memory;
 }
 

@@ -28,6 +28,7 @@ void show_progress(size_t done, size_t total);
 void hide_progress(void);
 
 /* These exit when memory runs out, so they are for use before any file is written. */
+_Noreturn void out_of_memory(void);
 void *must_have(void *memory) __attribute__((returns_nonnull));
 char *format_text(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 

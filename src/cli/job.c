@@ -1,26 +1,23 @@
 #include "cli/job.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
+#include <pthread.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli/signals.h"
+#include "system/file.h"
+#include "system/folder.h"
 
 static poolfix_error *failure_at(const char *path, const char *action, const char *reason)
 {
-    char message[PATH_MAX];
+    char message[PF_PATH_SIZE];
     snprintf(message, sizeof message, "%s: %s: %s", path, action, reason);
     return poolfix_error_new(POOLFIX_ERROR_IO, message);
 }
 
 poolfix_error *system_failure(const char *path, const char *action)
 {
-    char reason[128] = "unknown error";
-    (void)strerror_r(errno, reason, sizeof reason);
-    return failure_at(path, action, reason);
+    return failure_at(path, action, pf_reason_for(errno).text);
 }
 
 const char *model_name(const char *path)
@@ -31,44 +28,35 @@ const char *model_name(const char *path)
 poolfix_status load_model(const char *path, poolfix_model **model, poolfix_error **error)
 {
     if (is_dash(path))
-        return poolfix_model_load_fd(STDIN_FILENO, model_name(path), model, error);
+        return poolfix_model_load_fd(PF_STDIN, model_name(path), model, error);
     return poolfix_model_load(path, model, error);
 }
 
 static bool make_parent_folders(char *path, poolfix_error **failure)
 {
-    char *slash = strrchr(path, '/');
-    if (!slash || slash == path)
+    size_t length = (size_t)(pf_path_name(path) - path);
+    if (length <= pf_path_root_length(path))
         return true;
-    *slash = '\0';
-    bool made = access(path, F_OK) == 0;
+    char separator = path[length - 1];
+    path[length - 1] = '\0';
+    bool made = pf_file_exists(path);
     if (!made && make_parent_folders(path, failure)) {
-        made = mkdir(path, 0777) == 0 || errno == EEXIST;
+        made = pf_folder_make(path) || errno == EEXIST;
         if (!made)
             *failure = system_failure(path, "cannot make the folder");
     }
-    *slash = '/';
+    path[length - 1] = separator;
     return made;
-}
-
-static bool is_terminal(const char *path)
-{
-    int fd = open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK);
-    if (fd < 0)
-        return false;
-    bool terminal = isatty(fd);
-    close(fd);
-    return terminal;
 }
 
 static bool save(job *work, poolfix_model *model)
 {
     if (is_stdout(work->output))
-        return poolfix_model_save_fd(model, STDOUT_FILENO, &work->failure) == POOLFIX_OK;
+        return poolfix_model_save_fd(model, PF_STDOUT, &work->failure) == POOLFIX_OK;
 
-    struct stat status;
-    bool is_stream = stat(work->output, &status) == 0 && !S_ISREG(status.st_mode);
-    if (is_stream && S_ISCHR(status.st_mode) && is_terminal(work->output)) {
+    pf_file_status status;
+    bool is_stream = pf_file_stat(work->output, &status) && status.kind != PF_FILE_REGULAR;
+    if (is_stream && status.kind == PF_FILE_DEVICE && pf_device_is_terminal(work->output)) {
         work->failure = failure_at(work->output, "cannot write a binary model", "it is a terminal");
         return false;
     }
@@ -79,6 +67,17 @@ static bool save(job *work, poolfix_model *model)
     bool saved = poolfix_model_save(model, work->output, &work->failure) == POOLFIX_OK;
     if (!is_stream)
         signals_resume();
+    return saved;
+}
+
+/* One at a time: a data file looks stale while the model that brought it is not yet in place. */
+static bool save_replacing_data(job *work, poolfix_model *model)
+{
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    poolfix_model_set_replace_data(model, true);
+    pthread_mutex_lock(&turn);
+    bool saved = save(work, model);
+    pthread_mutex_unlock(&turn);
     return saved;
 }
 
@@ -114,7 +113,7 @@ void job_run(job *work, const request *asked)
         return;
     if (run_command(work, asked, model) == POOLFIX_OK && has_output(work, asked, model))
         work->written = (!asked->out_dir || make_parent_folders(work->output, &work->failure)) &&
-                        save(work, model);
+                        (asked->given[FLAG_REPLACE_DATA] ? save_replacing_data : save)(work, model);
     poolfix_model_free(model);
 }
 

@@ -10,6 +10,7 @@ typedef struct job {
     poolfix_error *failure; /* may be set before the job runs */
     const char *culprit;    /* the file that failed, if that is not `input` */
     poolfix_report *report;
+    bool waits; /* it starts only when all jobs before it have finished */
     bool written;
     bool finished; /* belongs to the batch, under its lock */
 } job;

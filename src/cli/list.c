@@ -1,11 +1,11 @@
 #include "cli/list.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "cli/request.h"
+#include "system/file.h"
+#include "system/unicode.h"
 
 /* A NUL follows the last byte. */
 typedef struct contents {
@@ -13,14 +13,19 @@ typedef struct contents {
     size_t size;
 } contents;
 
-static bool read_whole(FILE *stream, contents *list)
+static bool read_whole(int fd, contents *list)
 {
-    for (size_t capacity = 1 << 12;; capacity *= 2) {
-        list->bytes = must_have(realloc(list->bytes, capacity + 1));
-        list->size += fread(list->bytes + list->size, 1, capacity - list->size, stream);
-        list->bytes[list->size] = '\0';
-        if (list->size < capacity)
-            return !ferror(stream);
+    for (size_t capacity = 0;;) {
+        if (list->size == capacity) {
+            capacity = capacity * 2 + 4096;
+            list->bytes = must_have(realloc(list->bytes, capacity + 1));
+        }
+        int64_t count = pf_file_read(fd, list->bytes + list->size, capacity - list->size);
+        if (count <= 0) {
+            list->bytes[list->size] = '\0';
+            return count == 0;
+        }
+        list->size += (size_t)count;
     }
 }
 
@@ -32,18 +37,10 @@ static bool is_utf16(const contents *list)
 
 static bool convert_from_utf16(contents *list)
 {
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1)
-        return false;
-    size_t room = 2 * list->size;
-    char *text = must_have(calloc(room + 1, 1));
-    char *from = list->bytes;
-    char *to = text;
-    bool converted = iconv(converter, &from, &list->size, &to, &room) != (size_t)-1;
-    iconv_close(converter);
+    char *text = pf_utf8_from_utf16(list->bytes, &list->size);
     free(list->bytes);
-    *list = (contents){text, (size_t)(to - text)};
-    return converted;
+    list->bytes = text;
+    return text != NULL;
 }
 
 static bool is_blank(char character)
@@ -54,7 +51,7 @@ static bool is_blank(char character)
 /* A line that names no file loses what people and Windows add: blanks, quotes and backslashes. */
 static char *tidy(char *line)
 {
-    if (access(line, F_OK) == 0)
+    if (pf_file_exists(line))
         return line;
     char *end = line + strlen(line);
     while (is_blank(*line))
@@ -90,18 +87,18 @@ static void split(contents list, bool null_separated, void (*add)(void *, const 
 bool read_path_list(const char *file, bool null_separated,
                     void (*add)(void *context, const char *path), void *context)
 {
-    FILE *stream = is_dash(file) ? stdin : fopen(file, "rb");
+    int fd = is_dash(file) ? PF_STDIN : pf_file_open(file, PF_FILE_READ);
     contents list = {0};
-    bool usable = (stream && read_whole(stream, &list)) ||
-                  REFUSE("%s: cannot read the list: %s", file, strerror(errno));
+    bool usable = (fd >= 0 && read_whole(fd, &list)) ||
+                  REFUSE("%s: cannot read the list: %s", file, pf_reason_for(errno).text);
     if (usable && is_utf16(&list) && !convert_from_utf16(&list))
         usable = REFUSE("%s: the list starts as UTF-16 but is not; save it as UTF-8", file);
     if (usable && !null_separated && strlen(list.bytes) != list.size)
         usable = REFUSE("%s: the list holds NUL bytes; add -0 if they end its paths", file);
     if (usable)
         split(list, null_separated, add, context);
-    if (stream && stream != stdin)
-        fclose(stream);
+    if (fd >= 0 && !is_dash(file))
+        pf_file_close(fd);
     free(list.bytes);
     return usable;
 }

@@ -1,9 +1,10 @@
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "cli/batch.h"
+#include "cli/compare.h"
 #include "cli/signals.h"
+#include "system/file.h"
+#include "system/process.h"
 
 /* Prints and frees what a call returned. */
 static exit_code print_answer(poolfix_status status, char **text, poolfix_error **error)
@@ -19,8 +20,8 @@ static exit_code print_answer(poolfix_status status, char **text, poolfix_error 
 static bool names_model(const request *asked)
 {
     const char *word = asked->operands[0];
-    return word && (asked->operand_count == 2 || is_dash(word) || strpbrk(word, "./") ||
-                    access(word, F_OK) == 0);
+    return word && (asked->operand_count == 2 || is_dash(word) ||
+                    strpbrk(word, "." PF_SEPARATORS) || pf_file_exists(word));
 }
 
 static exit_code explain(const request *asked)
@@ -68,15 +69,6 @@ static exit_code run(const request *asked)
     return EXIT_CLEAN;
 }
 
-/* Otherwise a model's file could get the number of stdout, and the report would land in it. */
-static void occupy_closed_streams(void)
-{
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (fcntl(fd, F_GETFD) < 0)
-            open("/dev/null", O_RDONLY);
-    }
-}
-
 static bool flush_report(void)
 {
     errno = 0;
@@ -84,13 +76,16 @@ static bool flush_report(void)
         return true;
     /* A reader such as `head` has simply seen enough. */
     if (errno != EPIPE && errno != 0)
-        complain("cannot write the report: %s", strerror(errno));
+        complain("cannot write the report: %s", pf_reason_for(errno).text);
     return false;
 }
 
 int main(int argc, char **argv)
 {
-    occupy_closed_streams();
+    if (!pf_process_start(&argc, &argv))
+        out_of_memory();
+    if (argc > 1 && strcmp(argv[1], "compare") == 0)
+        return compare_in_python(argv + 2);
     signals_install();
     request asked;
     exit_code code = request_parse(&asked, argc, argv) ? run(&asked) : EXIT_TROUBLE;

@@ -1,10 +1,12 @@
-program_sources = files(
+program_sources = system_program_sources + files(
   'batch.c',
+  'compare.c',
   'console.c',
   'job.c',
   'list.c',
   'main.c',
   'overlap.c',
+  'paths.c',
   'plan.c',
   'request.c',
   'signals.c',

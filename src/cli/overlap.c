@@ -1,11 +1,15 @@
 /* Finds jobs that read or write the same place, before any of them runs. */
 #include <stdlib.h>
 
+#include "cli/paths.h"
 #include "cli/plan.h"
+#include "system/file.h"
+#include "system/unicode.h"
 
 /* A job's input or output, under a name that is the same for every spelling of it. */
 typedef struct claim {
     char *place;
+    char *folded; /* the same for any letter case too */
     job *owner;
     bool writes;
 } claim;
@@ -23,37 +27,70 @@ static int by_place(const void *left_item, const void *right_item)
     return (left->owner > right->owner) - (left->owner < right->owner);
 }
 
-/* A link stands for its target, since reads and writes both go through it. */
-static char *final_path(const char *path)
+static int by_folded_place(const void *left_item, const void *right_item)
 {
-    char *resolved = realpath(path, NULL);
-    return resolved ? resolved : entry_path(path);
+    const claim *left = left_item;
+    const claim *right = right_item;
+    int order = strcmp(left->folded, right->folded);
+    return order != 0 ? order : by_place(left, right);
 }
 
-static bool same_place(char *(*spell)(const char *), const char *left, const char *right)
+static claim claim_on(const char *path, job *owner, bool writes)
 {
-    char *ours = spell(left);
-    char *theirs = spell(right);
+    char *place = final_path(path);
+    return (claim){place, must_have(pf_utf8_fold_case(place)), owner, writes};
+}
+
+/* Gives one spelling to the places that a volume which ignores case does not tell apart. */
+static void unify_case(claim *claims, size_t count)
+{
+    qsort(claims, count, sizeof *claims, by_folded_place);
+    for (claim *next = claims + 1; next < claims + count; next++) {
+        const claim *previous = next - 1;
+        if (strcmp(previous->folded, next->folded) == 0 &&
+            strcmp(previous->place, next->place) != 0 &&
+            are_one_place(previous->place, next->place)) {
+            free(next->place);
+            next->place = format_text("%s", previous->place);
+        }
+    }
+}
+
+static bool same_entry(const char *left, const char *right)
+{
+    char *ours = entry_path(left);
+    char *theirs = entry_path(right);
     bool same = strcmp(ours, theirs) == 0;
     free(ours);
     free(theirs);
     return same;
 }
 
+static bool same_file(const char *left, const char *right)
+{
+    pf_file_status ours, theirs;
+    return pf_file_stat(left, &ours) && pf_file_stat(right, &theirs) &&
+           pf_same_file(&ours, &theirs);
+}
+
 /* `first` is the earliest claim on the place of `next`. */
 static bool settle(const claim *first, const claim *next, bool *repeats)
 {
     const job *earlier = first->owner;
-    const job *later = next->owner;
+    job *later = next->owner;
     if (earlier == later || (earlier->output && !first->writes))
         return true;
-    if (first->writes == next->writes && same_place(entry_path, earlier->input, later->input)) {
+    if (first->writes == next->writes && same_entry(earlier->input, later->input)) {
         *repeats = true;
         return true;
     }
-    /* Two links to one model get the same fix, so it does not matter which lands last. */
-    if (!first->writes || same_place(final_path, earlier->input, later->input))
+    if (!first->writes)
         return true;
+    /* Two links to one model. Side by side, one job would find its input changed by the other. */
+    if (same_file(earlier->input, later->input)) {
+        later->waits = true;
+        return true;
+    }
     if (next->writes)
         return REFUSE("%s and %s would both be written to %s; --relative-to keeps their folders",
                       earlier->input, later->input, later->output);
@@ -80,10 +117,11 @@ bool plan_resolve_overlaps(plan *planned)
     size_t count = 0;
     for (job *work = planned->jobs; work < planned->jobs + planned->count; work++) {
         if (!work->failure)
-            claims[count++] = (claim){final_path(work->input), work, false};
+            claims[count++] = claim_on(work->input, work, false);
         if (work->output)
-            claims[count++] = (claim){final_path(work->output), work, true};
+            claims[count++] = claim_on(work->output, work, true);
     }
+    unify_case(claims, count);
     qsort(claims, count, sizeof *claims, by_place);
 
     bool *repeats = must_have(calloc(planned->count, sizeof *repeats));
@@ -96,8 +134,10 @@ bool plan_resolve_overlaps(plan *planned)
                 settle(&claims[first], &claims[next], &repeats[claims[next].owner - planned->jobs]);
     }
     drop_repeats(planned, repeats);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         free(claims[i].place);
+        free(claims[i].folded);
+    }
     free(claims);
     free(repeats);
     return settled;

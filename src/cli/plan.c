@@ -1,42 +1,20 @@
 #include "cli/plan.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 #include "cli/list.h"
+#include "cli/paths.h"
+#include "system/file.h"
+#include "system/process.h"
 
 typedef struct planner {
     plan *planned;
     const request *asked;
     bool out_dir_exists;
-    struct stat out_dir;
+    pf_file_status out_dir;
     char *root; /* --relative-to, resolved, and ending in a slash */
 } planner;
-
-static char *join(const char *folder, const char *name)
-{
-    size_t length = strlen(folder);
-    return format_text("%s%s%s", folder, length > 0 && folder[length - 1] != '/' ? "/" : "", name);
-}
-
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-char *entry_path(const char *path)
-{
-    const char *name = base_name(path);
-    char *folder = format_text("%.*s.", (int)(name - path), path);
-    char *resolved = realpath(folder, NULL);
-    char *entry = resolved ? join(resolved, name) : format_text("%s", path);
-    free(resolved);
-    free(folder);
-    return entry;
-}
 
 static job *add_job(plan *planned, const char *input)
 {
@@ -60,7 +38,7 @@ static void mirror_below_root(const planner *state, job *work)
 {
     char *entry = entry_path(work->input);
     if (strncmp(entry, state->root, strlen(state->root)) == 0)
-        work->output = join(state->asked->out_dir, entry + strlen(state->root));
+        work->output = path_join(state->asked->out_dir, entry + strlen(state->root));
     else
         fail_job(work, "it is not in the folder of --relative-to");
     free(entry);
@@ -74,7 +52,7 @@ static void add_model(planner *state, const char *path, const char *relative)
     if (state->root)
         mirror_below_root(state, work);
     else if (asked->out_dir)
-        work->output = join(asked->out_dir, relative);
+        work->output = path_join(asked->out_dir, relative);
     else if (asked->output || asked->given[FLAG_IN_PLACE])
         work->output = format_text("%s", asked->output ? asked->output : path);
 }
@@ -92,71 +70,97 @@ static bool is_model_name(const char *name)
            strncmp(name, "._", 2) != 0;
 }
 
-static int is_child(const struct dirent *entry)
-{
-    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
-}
-
-static int by_bytes(const struct dirent **left, const struct dirent **right)
-{
-    return strcmp((*left)->d_name, (*right)->d_name);
-}
-
 static void search_folder(planner *state, const char *folder, size_t prefix_length);
 
 /* Links to folders are not followed. A broken link to a model is kept, to be reported. */
 static void visit(planner *state, const char *path, size_t prefix_length)
 {
-    struct stat status;
-    if (lstat(path, &status) != 0) {
+    pf_file_status status;
+    if (!pf_file_stat_entry(path, &status)) {
         poolfix_error *failure = system_failure(path, "cannot look at it");
         add_job(state->planned, path)->failure = failure;
-    } else if (S_ISDIR(status.st_mode)) {
-        if (!state->out_dir_exists || status.st_dev != state->out_dir.st_dev ||
-            status.st_ino != state->out_dir.st_ino)
+    } else if (status.kind == PF_FILE_FOLDER) {
+        if (!state->out_dir_exists || !pf_same_file(&status, &state->out_dir))
             search_folder(state, path, prefix_length);
-    } else if (is_model_name(base_name(path)) &&
-               (S_ISREG(status.st_mode) || stat(path, &status) != 0 || S_ISREG(status.st_mode))) {
+    } else if (is_model_name(pf_path_name(path)) &&
+               (status.kind == PF_FILE_REGULAR || !pf_file_stat(path, &status) ||
+                status.kind == PF_FILE_REGULAR)) {
         add_model(state, path, path + prefix_length);
     }
 }
 
 static void search_folder(planner *state, const char *folder, size_t prefix_length)
 {
-    struct dirent **entries;
-    int count = scandir(folder, &entries, is_child, by_bytes);
-    if (count < 0) {
+    name_list entries;
+    if (!list_folder(folder, &entries)) {
         poolfix_error *failure = system_failure(folder, "cannot search the folder");
         add_job(state->planned, folder)->failure = failure;
-        return;
     }
-    for (int i = 0; i < count; i++) {
-        char *path = join(folder, entries[i]->d_name);
+    for (size_t i = 0; i < entries.count; i++) {
+        char *path = path_join(folder, entries.names[i]);
         visit(state, path, prefix_length);
         free(path);
-        free(entries[i]);
     }
-    free(entries);
+    name_list_free(&entries);
 }
 
 static bool is_folder(const char *path)
 {
-    struct stat status;
-    return !is_dash(path) && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    pf_file_status status;
+    return !is_dash(path) && pf_file_stat(path, &status) && status.kind == PF_FILE_FOLDER;
 }
 
 static void add_path(void *context, const char *path)
 {
     planner *state = context;
     if (!is_folder(path)) {
-        add_model(state, path, base_name(path));
+        add_model(state, path, pf_path_name(path));
         return;
     }
     size_t before = state->planned->count;
-    size_t length = strlen(path);
-    search_folder(state, path, length + (path[length - 1] != '/'));
+    search_folder(state, path, strlen(path) + (*pf_path_name(path) != '\0'));
     if (state->planned->count == before)
         fail_job(add_job(state->planned, path), "the folder holds no *.onnx or *.onnx.gz file");
+}
+
+/* Adds what exists of `path`, matching the wildcards from `start` on as a POSIX shell would. */
+static void add_matches(planner *state, const char *path, size_t start)
+{
+    if (!path[start]) {
+        if (pf_file_exists(path))
+            add_path(state, path);
+        return;
+    }
+    size_t length = strcspn(path + start, PF_SEPARATORS);
+    const char *rest = path + start + length;
+    char *folder = format_text("%.*s.", (int)start, path);
+    char *wildcard = format_text("%.*s", (int)length, path + start);
+    name_list entries = {0};
+    if (pf_is_wildcard(wildcard))
+        list_folder(folder, &entries);
+    else
+        add_matches(state, path, start + length + (*rest != '\0'));
+    for (size_t i = 0; i < entries.count; i++) {
+        const char *name = entries.names[i];
+        if ((name[0] == '.' && wildcard[0] != '.') || !pf_wildcard_matches(wildcard, name))
+            continue;
+        char *match = format_text("%.*s%s%s", (int)start, path, name, rest);
+        add_matches(state, match, start + strlen(name));
+        free(match);
+    }
+    name_list_free(&entries);
+    free(wildcard);
+    free(folder);
+}
+
+/* A wildcard that matches nothing stands for itself, and is then reported as missing. */
+static void add_operand(planner *state, const char *operand)
+{
+    size_t before = state->planned->count;
+    if (pf_is_wildcard(operand))
+        add_matches(state, operand, pf_path_root_length(operand));
+    if (state->planned->count == before)
+        add_path(state, operand);
 }
 
 static bool check_destination(planner *state)
@@ -166,14 +170,14 @@ static bool check_destination(planner *state)
         return REFUSE("%s is a folder; use --out-dir to write into it", asked->output);
     if (asked->output && asked->operand_count > 0 && is_folder(asked->operands[0]))
         return REFUSE("-o takes one model, and %s is a folder; use --out-dir", asked->operands[0]);
-    state->out_dir_exists = asked->out_dir && stat(asked->out_dir, &state->out_dir) == 0;
-    if (state->out_dir_exists && !S_ISDIR(state->out_dir.st_mode))
+    state->out_dir_exists = asked->out_dir && pf_file_stat(asked->out_dir, &state->out_dir);
+    if (state->out_dir_exists && state->out_dir.kind != PF_FILE_FOLDER)
         return REFUSE("--out-dir %s is not a folder", asked->out_dir);
     if (!asked->relative_to)
         return true;
     if (!is_folder(asked->relative_to))
         return REFUSE("--relative-to %s is not a folder", asked->relative_to);
-    char *inside = join(asked->relative_to, "");
+    char *inside = path_join(asked->relative_to, "");
     state->root = entry_path(inside);
     free(inside);
     return true;
@@ -189,7 +193,7 @@ bool plan_make(plan *planned, const request *asked)
     planner state = {.planned = planned, .asked = asked};
     bool ready = check_destination(&state);
     for (size_t i = 0; ready && i < asked->operand_count; i++)
-        add_path(&state, asked->operands[i]);
+        add_operand(&state, asked->operands[i]);
     if (ready && asked->files_from)
         ready = read_path_list(asked->files_from, asked->given[FLAG_NULL], add_path, &state);
     free(state.root);

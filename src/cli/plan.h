@@ -13,9 +13,6 @@ typedef struct plan {
 bool plan_make(plan *planned, const request *asked);
 void plan_free(plan *planned);
 
-/* The path with its folder resolved, which tells whether two paths are one entry. Free it. */
-char *entry_path(const char *path);
-
 /* Drops jobs that repeat another, and refuses two that would share an output. */
 bool plan_resolve_overlaps(plan *planned);
 

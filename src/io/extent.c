@@ -1,18 +1,13 @@
 #include "io/extent.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "system/file.h"
 
 void pf_error_from_errno(pf_error *error, const char *action)
 {
-    int code = errno;
-    char reason[128];
-    if (strerror_r(code, reason, sizeof reason) != 0)
-        snprintf(reason, sizeof reason, "error %d", code);
-    pf_error_set(error, POOLFIX_ERROR_IO, "%s: %s", action, reason);
+    pf_error_set(error, POOLFIX_ERROR_IO, "%s: %s", action, pf_reason_for(errno).text);
 }
 
 bool pf_extent_read(pf_extent extent, uint64_t start, void *bytes, size_t size, pf_error *error)
@@ -23,12 +18,13 @@ bool pf_extent_read(pf_extent extent, uint64_t start, void *bytes, size_t size, 
         return true;
     }
     for (size_t done = 0; done < size;) {
-        ssize_t count = pread(extent.fd, (char *)bytes + done, size - done, (off_t)(offset + done));
+        int64_t count =
+            pf_file_read_at(extent.fd, (char *)bytes + done, size - done, offset + done);
         if (count > 0)
             done += (size_t)count;
         else if (count == 0)
             return PF_FAIL(error, POOLFIX_ERROR_IO, "the input shrank while it was being read");
-        else if (errno != EINTR)
+        else
             return PF_FAIL_ERRNO(error, "cannot read");
     }
     return true;
@@ -49,21 +45,11 @@ bool pf_extent_compare(pf_extent left, pf_extent right, bool *same, pf_error *er
     return true;
 }
 
-/* Whether a failed call is worth repeating. Some shells hand over pipes that do not block. */
-static bool can_retry(int fd, short event)
-{
-    if (errno == EAGAIN)
-        return poll(&(struct pollfd){.fd = fd, .events = event}, 1, -1) >= 0 || errno == EINTR;
-    return errno == EINTR;
-}
-
 bool pf_read_some(int fd, void *bytes, size_t size, size_t *count, pf_error *error)
 {
-    ssize_t result;
-    while ((result = read(fd, bytes, size)) < 0) {
-        if (!can_retry(fd, POLLIN))
-            return PF_FAIL_ERRNO(error, "cannot read");
-    }
+    int64_t result = pf_file_read(fd, bytes, size);
+    if (result < 0)
+        return PF_FAIL_ERRNO(error, "cannot read");
     *count = (size_t)result;
     return true;
 }
@@ -71,11 +57,10 @@ bool pf_read_some(int fd, void *bytes, size_t size, size_t *count, pf_error *err
 bool pf_write_all(int fd, const void *bytes, size_t size, pf_error *error)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t count = write(fd, (const char *)bytes + done, size - done);
-        if (count >= 0)
-            done += (size_t)count;
-        else if (!can_retry(fd, POLLOUT))
+        int64_t count = pf_file_write(fd, (const char *)bytes + done, size - done);
+        if (count < 0)
             return PF_FAIL_ERRNO(error, "cannot write");
+        done += (size_t)count;
     }
     return true;
 }
@@ -83,7 +68,7 @@ bool pf_write_all(int fd, const void *bytes, size_t size, pf_error *error)
 void pf_descriptor_close(int *slot)
 {
     if (*slot >= 0)
-        close(*slot);
+        pf_file_close(*slot);
     *slot = -1;
 }
 

@@ -1,13 +1,15 @@
 #include "io/external.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/checked.h"
 #include "base/text.h"
-#include "io/path.h"
 #include "io/tensor.h"
+
+enum {
+    LONGEST_LOCATION = 4096
+};
 
 typedef struct reference {
     const char *location;
@@ -52,6 +54,9 @@ static bool parse_reference(const Onnx__TensorProto *tensor, reference *parsed, 
     }
     if (!parsed->location || !*parsed->location)
         return PF_FAIL(error, POOLFIX_ERROR_MODEL, "its external data has no location");
+    if (strlen(parsed->location) > LONGEST_LOCATION)
+        return PF_FAIL(error, POOLFIX_ERROR_LIMIT, "its location is longer than %d bytes",
+                       LONGEST_LOCATION);
     return true;
 }
 
@@ -62,7 +67,7 @@ static pf_external *start_listing(pf_model *model)
     external->open_fd = pf_descriptor_slot(arena);
     const char *path = model->source->path;
     if (path) {
-        const char *real_path = pf_path_resolve(arena, path);
+        const char *real_path = model->source->real_path;
         external->folder = pf_path_resolve(arena, pf_path_folder(arena, path));
         external->linked_folder = real_path ? pf_path_folder(arena, real_path) : external->folder;
     }
@@ -81,9 +86,9 @@ static bool locate(pf_model *model, pf_data_file *file, pf_error *error)
         model->arena, pf_format(model->arena, "%s/%s", external->folder, file->location));
     if (!file->path)
         return errno == ENOENT || errno == ENOTDIR || PF_FAIL_ERRNO(error, action);
-    if (stat(file->path, &file->status) != 0)
+    if (!pf_file_stat(file->path, &file->status))
         return PF_FAIL_ERRNO(error, action);
-    if (!S_ISREG(file->status.st_mode))
+    if (file->status.kind != PF_FILE_REGULAR)
         return PF_FAIL(error, POOLFIX_ERROR_MODEL, "the data file %s is not a regular file",
                        file->location);
     if (!pf_path_is_inside(file->path, external->folder) &&
@@ -94,19 +99,48 @@ static bool locate(pf_model *model, pf_data_file *file, pf_error *error)
     return true;
 }
 
+/* Past a link, ".." leads a runtime to another folder than the spelling suggests. */
+static bool check_detours(pf_model *model, size_t first, const char *location, pf_error *error)
+{
+    const pf_external *external = model->source->external;
+    for (size_t i = first; external->folder && i < external->detours.count; i++) {
+        const char *detour = external->detours.items[i];
+        pf_file_status status;
+        if (pf_file_stat_entry(pf_format(model->arena, "%s/%s", external->folder, detour),
+                               &status) &&
+            status.kind == PF_FILE_LINK)
+            return PF_FAIL(error, POOLFIX_ERROR_MODEL,
+                           "the data file %s escapes the model's folder through the link %s",
+                           location, detour);
+    }
+    return true;
+}
+
+/* A model travels between systems, so a location that escapes on one is refused on all. */
+static const char *confine(pf_model *model, const char *location, pf_error *error)
+{
+    if (pf_path_is_rooted(location) || pf_path_climbs_out(location)) {
+        pf_error_set(error, POOLFIX_ERROR_MODEL, "the data file %s %s", location,
+                     pf_path_is_rooted(location)
+                         ? "has an absolute path, outside the model's folder"
+                         : "escapes the model's folder");
+        return NULL;
+    }
+    pf_paths *detours = &model->source->external->detours;
+    size_t known = detours->count;
+    const char *plain = pf_path_simplify(model->arena, location, detours);
+    return check_detours(model, known, location, error) ? plain : NULL;
+}
+
 static pf_data_file *list_file(pf_model *model, const char *location, pf_error *error)
 {
     pf_external *external = model->source->external;
     pf_data_file *file = pf_map_get(&external->by_location, location);
     if (file)
         return file;
-    const char *confined = pf_path_confine(model->arena, location);
-    if (!confined) {
-        pf_error_set(error, POOLFIX_ERROR_MODEL, "the data file %s %s", location,
-                     location[0] == '/' ? "has an absolute path, outside the model's folder"
-                                        : "escapes the model's folder");
+    const char *confined = confine(model, location, error);
+    if (!confined)
         return NULL;
-    }
     file = pf_map_get(&external->by_location, confined);
     if (!file) {
         file = PF_NEW(model->arena, pf_data_file);
@@ -124,7 +158,7 @@ static pf_data_file *list_file(pf_model *model, const char *location, pf_error *
 
 static bool check_range(const reference *range, const pf_data_file *file, pf_error *error)
 {
-    int64_t size = file->status.st_size;
+    int64_t size = file->status.size;
     if (range->offset <= size && range->length <= size - range->offset)
         return true;
     return PF_FAIL(error, POOLFIX_ERROR_MODEL,
@@ -152,7 +186,7 @@ static bool reopen(pf_external *external, const pf_data_file *file, pf_error *er
 {
     external->open_file = NULL;
     pf_descriptor_close(external->open_fd);
-    *external->open_fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    *external->open_fd = pf_file_open(file->path, PF_FILE_READ_AT_ONCE);
     if (*external->open_fd < 0)
         return PF_FAIL_ERRNO(error, "cannot open");
     external->open_file = file;
@@ -161,10 +195,10 @@ static bool reopen(pf_external *external, const pf_data_file *file, pf_error *er
 
 static bool check_unchanged(int fd, const pf_data_file *file, pf_error *error)
 {
-    struct stat now;
-    if (fstat(fd, &now) != 0)
+    pf_file_status now;
+    if (!pf_file_stat_open(fd, &now))
         return PF_FAIL_ERRNO(error, "cannot read");
-    return (pf_same_file(&file->status, &now) && pf_file_unchanged(&file->status, &now)) ||
+    return pf_file_unchanged(&file->status, &now) ||
            PF_FAIL(error, POOLFIX_ERROR_IO, "it changed while it was being read");
 }
 
@@ -179,7 +213,7 @@ bool pf_external_open_file(pf_model *model, const pf_data_file *file, pf_extent 
         pf_error_prefix(error, "the data file %s", file->location);
         return false;
     }
-    *contents = (pf_extent){.fd = *external->open_fd, .size = (uint64_t)file->status.st_size};
+    *contents = (pf_extent){.fd = *external->open_fd, .size = (uint64_t)file->status.size};
     return true;
 }
 
@@ -195,7 +229,7 @@ bool pf_external_open_tensor(pf_model *model, const Onnx__TensorProto *tensor, p
         return PF_FAIL(error, POOLFIX_ERROR_MODEL, "the data file %s is unknown", range.location);
     if (!pf_external_open_file(model, file, bytes, error) || !check_range(&range, file, error))
         return false;
-    int64_t length = range.length >= 0 ? range.length : file->status.st_size - range.offset;
+    int64_t length = range.length >= 0 ? range.length : file->status.size - range.offset;
     *bytes = pf_extent_slice(*bytes, (uint64_t)range.offset, (uint64_t)length);
     return true;
 }

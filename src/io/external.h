@@ -2,12 +2,13 @@
 #ifndef POOLFIX_IO_EXTERNAL_H
 #define POOLFIX_IO_EXTERNAL_H
 
+#include "io/path.h"
 #include "io/source.h"
 
 typedef struct pf_data_file {
     const char *location; /* relative to the model's folder, and confined to it */
     const char *path;     /* resolved; NULL if the file is missing */
-    struct stat status;
+    pf_file_status status;
 } pf_data_file;
 
 typedef struct pf_external {
@@ -15,6 +16,8 @@ typedef struct pf_external {
     const char *linked_folder; /* where the model really is, if its file is a link */
     PF_VECTOR(pf_data_file *) files;
     pf_map by_location;
+    pf_paths detours; /* folders that must exist, as "sub" must for the location "sub/../w.bin" */
+    bool replaces_stale;           /* a save may replace a data file that is in the way */
     const pf_data_file *open_file; /* one at a time, since there may be thousands */
     int *open_fd;
 } pf_external;

@@ -9,6 +9,7 @@ enum {
     CHUNK_SIZE = 1 << 16,
     GZIP_WINDOW_BITS = MAX_WBITS + 16, /* zlib's way to ask for a gzip wrapper */
     MEMORY_LEVEL = 8,
+    MADE_ON_UNIX = 3,
 };
 
 /* zlib allocates from the arena, so that a stream needs no ending when an error unwinds. */
@@ -105,6 +106,7 @@ bool pf_gzip_expand(pf_arena *arena, pf_extent compressed, pf_byte_sink sink, vo
 
 struct pf_compressor {
     z_stream stream;
+    gz_header header;
     int fd;
     bool weights;
     uint8_t out[CHUNK_SIZE];
@@ -118,6 +120,9 @@ pf_compressor *pf_compressor_new(pf_arena *arena, int fd)
     if (deflateInit2(&compressor->stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
                      MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
         pf_arena_exhausted(arena);
+    /* So that every system writes the same bytes. */
+    compressor->header.os = MADE_ON_UNIX;
+    deflateSetHeader(&compressor->stream, &compressor->header);
     compressor->stream.next_out = compressor->out;
     compressor->stream.avail_out = CHUNK_SIZE;
     return compressor;

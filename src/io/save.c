@@ -1,19 +1,15 @@
 #include "io/save.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <strings.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "io/bounds.h"
 #include "io/carry.h"
 #include "io/encode.h"
 #include "io/path.h"
-#include "io/system.h"
 #include "io/writer.h"
+#include "system/shortcut.h"
 
 enum {
     MOST_LINKS_FOLLOWED = 40
@@ -61,7 +57,7 @@ static bool write_to(const pf_model *model, pf_arena *scratch, int fd, contents 
 
 /* ---- Destinations ---- */
 
-static bool is_input(const pf_model *model, const struct stat *status)
+static bool is_input(const pf_model *model, const pf_file_status *status)
 {
     return model->source->is_file && pf_same_file(&model->source->status, status);
 }
@@ -69,11 +65,11 @@ static bool is_input(const pf_model *model, const struct stat *status)
 static bool save_to_stream(pf_model *model, pf_arena *scratch, int fd, bool gzip, pf_error *error)
 {
     const pf_external *external = model->source->external;
-    struct stat status;
-    if (fstat(fd, &status) != 0)
+    pf_file_status status;
+    if (!pf_file_stat_open(fd, &status))
         return PF_FAIL_ERRNO(error, "cannot write");
     /* Nobody expects a whole model back from /dev/null. */
-    if (external && external->folder && !S_ISCHR(status.st_mode))
+    if (external && external->folder && status.kind != PF_FILE_DEVICE)
         return PF_FAIL(error, POOLFIX_ERROR_USAGE,
                        "the model has external data, which cannot go into a stream; "
                        "write it to a file");
@@ -83,54 +79,75 @@ static bool save_to_stream(pf_model *model, pf_arena *scratch, int fd, bool gzip
     return prepare(model, scratch, gzip, &file, error) && write_to(model, scratch, fd, file, error);
 }
 
-static bool ends_with(const char *string, const char *suffix)
-{
-    size_t length = strlen(string);
-    return length >= strlen(suffix) && strcasecmp(string + length - strlen(suffix), suffix) == 0;
-}
-
 /* A link keeps leading to the model, except into a Hugging Face cache. A blob there is named by
  * its contents and shared between revisions, so the link itself is replaced. */
 static const char *follow_links(pf_arena *arena, const char *path)
 {
     for (int hop = 0; hop < MOST_LINKS_FOLLOWED; hop++) {
-        char target[PATH_MAX];
-        ssize_t length = readlink(path, target, sizeof target - 1);
-        if (length < 0)
+        pf_path_buffer target;
+        if (!pf_path_link_target(path, &target))
             break;
-        target[length] = '\0';
-        const char *next = target[0] == '/'
-                               ? pf_copy_string(arena, target)
-                               : pf_format(arena, "%s/%s", pf_path_folder(arena, path), target);
-        if (ends_with(pf_path_folder(arena, next), "/blobs"))
+        const char *next =
+            pf_path_root_length(target.text) > 0
+                ? pf_copy_string(arena, target.text)
+                : pf_format(arena, "%s/%s", pf_path_folder(arena, path), target.text);
+        if (pf_path_ends_with(pf_path_folder(arena, next), "/blobs"))
             break;
         path = next;
     }
     return path;
 }
 
-static bool save_to_file(pf_model *model, pf_arena *scratch, const char *path,
-                         const struct stat *replaced, pf_error *error)
+/* What must be at `path` if that is the input's own place, and otherwise NULL. The place is known
+ * by its name too, since someone may have put a newer file there. */
+static const pf_file_status *input_expected_at(const pf_model *model, pf_arena *scratch,
+                                               const char *path, const pf_file_status *replaced)
 {
-    bool in_place = replaced && is_input(model, replaced);
-    bool gzip = ends_with(path, ".gz") || (in_place && model->source->compressed);
-    pf_cargo cargo = {.model = model, .arena = scratch};
+    const pf_source *source = model->source;
+    if (!replaced)
+        return NULL;
+    if (is_input(model, replaced))
+        return &source->status;
+    bool by_name =
+        source->real_path && (pf_equal(path, source->path) ||
+                              pf_equal(pf_path_resolve(scratch, path), source->real_path));
+    return by_name ? &source->saved : NULL;
+}
+
+static bool publish(pf_model *model, pf_output *draft, const pf_file_status *input, pf_error *error)
+{
+    if (!input)
+        return pf_output_replace(draft, error);
+    if (!pf_output_update(draft, input, error))
+        return false;
+    (void)pf_file_stat(draft->path, &model->source->saved);
+    return true;
+}
+
+static bool save_to_file(pf_model *model, pf_arena *scratch, const char *path,
+                         const pf_file_status *replaced, pf_error *error)
+{
+    const pf_file_status *input = input_expected_at(model, scratch, path, replaced);
+    bool gzip = pf_path_ends_with(path, ".gz") || (input && model->source->compressed);
     contents file;
-    if (!prepare(model, scratch, gzip, &file, error))
+    if (!prepare(model, scratch, gzip, &file, error) ||
+        (input && !pf_check_not_superseded(path, input, error)))
         return false;
-    if (in_place && !model->changed && pf_equal(path, model->source->path))
+    if (input && !model->changed && pf_equal(path, model->source->path))
         return true;
-    const char *target = follow_links(scratch, path);
-    if (!pf_cargo_prepare(&cargo, path, target, error))
+    pf_cargo *cargo = PF_NEW(scratch, pf_cargo);
+    *cargo = (pf_cargo){
+        .model = model, .arena = scratch, .output = path, .target = follow_links(scratch, path)};
+    if (!pf_cargo_prepare(cargo, error))
         return false;
-    pf_draft *draft = pf_draft_open(scratch, target, replaced, error);
+    pf_output *draft = pf_output_open(scratch, cargo->target, replaced, error);
     if (!draft)
         return false;
     if (!file.compress)
         pf_system_reserve(draft->fd, file.encoding.size);
     /* The data goes first, so that a model that is there is always complete. */
     return write_to(model, scratch, draft->fd, file, error) && pf_keep_going(model, error) &&
-           pf_cargo_publish(&cargo, error) && pf_draft_replace(draft, in_place, error);
+           pf_cargo_publish(cargo, error) && publish(model, draft, input, error);
 }
 
 /* These stand for an open descriptor, even when a regular file is behind it. */
@@ -142,20 +159,22 @@ static bool names_descriptor(const char *path)
 
 bool pf_model_save(pf_model *model, pf_arena *scratch, const char *path, pf_error *error)
 {
-    struct stat status;
-    if (stat(path, &status) != 0) {
+    pf_file_status status;
+    if (!pf_file_stat(path, &status)) {
         if (errno != ENOENT)
             return PF_FAIL_ERRNO(error, "cannot create the file");
         return save_to_file(model, scratch, path, NULL, error);
     }
-    if (S_ISREG(status.st_mode) && !names_descriptor(path))
+    if (status.kind == PF_FILE_REGULAR && !names_descriptor(path))
         return save_to_file(model, scratch, path, &status, error);
 
+    if (status.kind == PF_FILE_FOLDER)
+        return PF_FAIL(error, POOLFIX_ERROR_IO, "this is a folder; name a file in it");
     int *fd = pf_descriptor_slot(scratch);
-    *fd = open(path, O_WRONLY | O_CLOEXEC | (S_ISREG(status.st_mode) ? O_APPEND : 0));
+    *fd = pf_file_open(path, status.kind == PF_FILE_REGULAR ? PF_FILE_APPEND : PF_FILE_WRITE);
     if (*fd < 0)
         return PF_FAIL_ERRNO(error, "cannot open");
-    return save_to_stream(model, scratch, *fd, ends_with(path, ".gz"), error);
+    return save_to_stream(model, scratch, *fd, pf_path_ends_with(path, ".gz"), error);
 }
 
 bool pf_model_save_fd(pf_model *model, pf_arena *scratch, int fd, pf_error *error)

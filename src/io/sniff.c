@@ -12,6 +12,12 @@
 #define TEXT_FORMAT(kind) "ONNX in " kind "; convert it to binary with onnx.load and onnx.save"
 #define PACKED(kind) "compressed with " kind "; unpack it first (only gzip is read directly)"
 
+/* Offsets in the header of a zip archive's first member. */
+enum {
+    ZIP_NAME_LENGTH = 26,
+    ZIP_NAME = 30,
+};
+
 typedef struct signature {
     size_t offset;
     const char *bytes;
@@ -22,7 +28,6 @@ static const signature binary_signatures[] = {
     {4, "ORTM", "an ONNX Runtime .ort file; use the .onnx file that it was made from"},
     {4, "TFL3", "a TensorFlow Lite model"},
     {8, "{\"", "a safetensors file, which holds weights but no graph"},
-    {0, "PK\x03\x04", "a zip archive, such as " CHECKPOINT},
     {0, "\x80\x02", "a pickle, such as " CHECKPOINT},
     {0, "\x80\x03", "a pickle, such as " CHECKPOINT},
     {0, "\x80\x04", "a pickle, such as " CHECKPOINT},
@@ -69,8 +74,22 @@ static const char *identify_text(const char *text)
     return names_version ? TEXT_FORMAT("text format") : NULL;
 }
 
+/* torch.save writes a zip archive too, and starts it with a pickle. */
+static const char *identify_zip(const uint8_t *start, size_t size)
+{
+    size_t length = start[ZIP_NAME_LENGTH] | (size_t)start[ZIP_NAME_LENGTH + 1] << 8;
+    const char pickle[] = "/data.pkl";
+    if (ZIP_NAME + length <= size &&
+        memcmp(start + ZIP_NAME + length - strlen(pickle), pickle, strlen(pickle)) == 0)
+        return CHECKPOINT;
+    return "a zip archive; unpack it first, or export it with torch.onnx.export if PyTorch saved "
+           "it";
+}
+
 static const char *identify(const uint8_t *start, size_t size)
 {
+    if (size >= ZIP_NAME && memcmp(start, "PK\x03\x04", 4) == 0)
+        return identify_zip(start, size);
     for (size_t i = 0; i < PF_COUNT(binary_signatures); i++) {
         const signature *known = &binary_signatures[i];
         size_t length = strlen(known->bytes);

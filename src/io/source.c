@@ -1,17 +1,10 @@
 #include "io/source.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "base/text.h"
 #include "io/bounds.h"
 #include "io/gzip.h"
+#include "io/path.h"
 #include "io/sniff.h"
-
-#ifdef __APPLE__
-#define st_mtim st_mtimespec
-#endif
 
 /* An unlinked temporary file that gives a stream the offsets that spans need. */
 typedef struct spool {
@@ -22,16 +15,13 @@ typedef struct spool {
 
 static bool open_spool(pf_arena *arena, spool *file, pf_error *error)
 {
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : "/tmp";
-    char *path = pf_format(arena, "%s/poolfix-XXXXXX", folder);
+    pf_path_buffer room;
+    const char *folder = pf_scratch_folder(&room);
     const char *action = pf_format(arena, "cannot make a temporary file in %s", folder);
     int *fd = pf_descriptor_slot(arena);
-    *fd = mkstemp(path);
+    *fd = pf_file_create_scratch(folder);
     if (*fd < 0)
         return PF_FAIL_ERRNO(error, action);
-    unlink(path);
-    fcntl(*fd, F_SETFD, FD_CLOEXEC);
     file->filled = (pf_extent){.fd = *fd};
     return true;
 }
@@ -49,7 +39,7 @@ static bool add_to_spool(void *context, const uint8_t *bytes, size_t size, pf_er
                        file->may_be_gzip ? "the stream runs" : "the gzip data expands");
     if (pf_write_all(file->filled.fd, bytes, size, error))
         return true;
-    pf_error_prefix(error, "temporary file (TMPDIR chooses its folder)");
+    pf_error_prefix(error, "temporary file (" PF_SCRATCH_VARIABLE " chooses its folder)");
     return false;
 }
 
@@ -95,16 +85,16 @@ static bool expand_if_compressed(pf_model *model, pf_error *error)
 static bool open_descriptor(pf_model *model, int fd, pf_error *error)
 {
     pf_source *source = model->source = PF_NEW(model->arena, pf_source);
-    if (fstat(fd, &source->status) != 0)
+    if (!pf_file_stat_open(fd, &source->status))
         return PF_FAIL_ERRNO(error, "cannot read");
-    if (S_ISDIR(source->status.st_mode))
+    if (source->status.kind == PF_FILE_FOLDER)
         return PF_FAIL(error, POOLFIX_ERROR_IO, "this is a folder, not a model");
 
-    off_t start = S_ISREG(source->status.st_mode) ? lseek(fd, 0, SEEK_CUR) : -1;
-    source->is_file = start >= 0 && start <= source->status.st_size;
+    int64_t start = source->status.kind == PF_FILE_REGULAR ? pf_file_position(fd) : -1;
+    source->is_file = start >= 0 && start <= source->status.size;
     if (source->is_file)
         source->stored =
-            (pf_extent){NULL, fd, (uint64_t)start, (uint64_t)(source->status.st_size - start)};
+            (pf_extent){NULL, fd, (uint64_t)start, (uint64_t)(source->status.size - start)};
     else if (!spool_stream(model->arena, fd, &source->stored, error))
         return false;
     return expand_if_compressed(model, error);
@@ -113,20 +103,22 @@ static bool open_descriptor(pf_model *model, int fd, pf_error *error)
 bool pf_source_open_path(pf_model *model, const char *path, pf_error *error)
 {
     int *fd = pf_descriptor_slot(model->arena);
-    *fd = open(path, O_RDONLY | O_CLOEXEC);
+    *fd = pf_file_open(path, PF_FILE_READ);
     if (*fd < 0)
         return PF_FAIL_ERRNO(error, "cannot open");
     if (!open_descriptor(model, *fd, error))
         return false;
-    if (model->source->is_file)
+    if (model->source->is_file) {
         model->source->path = pf_copy_string(model->arena, path);
+        model->source->real_path = pf_path_resolve(model->arena, path);
+    }
     return true;
 }
 
 bool pf_source_open_fd(pf_model *model, int fd, pf_error *error)
 {
     int *own = pf_descriptor_slot(model->arena);
-    *own = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    *own = pf_file_duplicate(fd);
     if (*own < 0)
         return PF_FAIL_ERRNO(error, "cannot read");
     return open_descriptor(model, *own, error);
@@ -139,12 +131,6 @@ bool pf_source_open_bytes(pf_model *model, const void *bytes, size_t size, pf_er
     return expand_if_compressed(model, error);
 }
 
-bool pf_file_unchanged(const struct stat *before, const struct stat *now)
-{
-    return before->st_size == now->st_size && before->st_mtim.tv_sec == now->st_mtim.tv_sec &&
-           before->st_mtim.tv_nsec == now->st_mtim.tv_nsec;
-}
-
 bool pf_model_check_input(const pf_model *model, pf_error *error)
 {
     const pf_source *source = model->source;
@@ -152,15 +138,15 @@ bool pf_model_check_input(const pf_model *model, pf_error *error)
         *error = *source->read_failure;
         return false;
     }
-    struct stat now;
+    pf_file_status now;
     if (!source->is_file)
         return true;
-    if (fstat(source->stored.fd, &now) != 0)
+    if (!pf_file_stat_open(source->stored.fd, &now))
         return PF_FAIL_ERRNO(error, "cannot read");
     if (pf_file_unchanged(&source->status, &now))
         return true;
     return PF_FAIL(error, POOLFIX_ERROR_IO, "the input %s while it was being read",
-                   now.st_size < source->status.st_size ? "shrank" : "changed");
+                   now.size < source->status.size ? "shrank" : "changed");
 }
 
 pf_span *pf_source_add_span(pf_model *model, uint64_t offset, uint64_t size)

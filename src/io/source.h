@@ -2,11 +2,10 @@
 #ifndef POOLFIX_IO_SOURCE_H
 #define POOLFIX_IO_SOURCE_H
 
-#include <sys/stat.h>
-
 #include "base/map.h"
 #include "io/extent.h"
 #include "io/model.h"
+#include "system/file.h"
 
 /* A payload of this size or more stays in the file. Its `data` then points to a pf_span. */
 enum {
@@ -29,9 +28,11 @@ typedef struct pf_source {
     pf_extent encoded; /* the protobuf: the same, unless the input is gzip */
     bool compressed;
     bool is_file;
-    struct stat status;   /* of that file, when it was opened */
-    const char *path;     /* NULL for a stream or for memory */
-    pf_span_block *spans; /* in the order of the file */
+    pf_file_status status; /* of that file, when it was opened */
+    pf_file_status saved;  /* of the file that the latest save put in its place */
+    const char *path;      /* NULL for a stream or for memory */
+    const char *real_path; /* the same without links, if that could be found */
+    pf_span_block *spans;  /* in the order of the file */
     struct pf_external *external;
     const pf_error *read_failure; /* a tensor could not be read, so conclusions are unsafe */
 } pf_source;
@@ -40,9 +41,6 @@ typedef struct pf_source {
 bool pf_source_open_path(pf_model *model, const char *path, pf_error *error);
 bool pf_source_open_fd(pf_model *model, int fd, pf_error *error);
 bool pf_source_open_bytes(pf_model *model, const void *bytes, size_t size, pf_error *error);
-
-/* Whether `now` shows the same size and time of writing as `before`. */
-bool pf_file_unchanged(const struct stat *before, const struct stat *now);
 
 pf_span *pf_source_add_span(pf_model *model, uint64_t offset, uint64_t size);
 

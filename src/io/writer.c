@@ -1,6 +1,6 @@
 #include "io/writer.h"
 
-#include "io/system.h"
+#include "system/shortcut.h"
 
 enum {
     BUFFER_SIZE = 1 << 18,

@@ -1,5 +1,7 @@
 #include "report/escape.h"
 
+#include "system/folder.h"
+
 /* The length of the UTF-8 sequence at `bytes`, or 0 if it is invalid or the string's end. */
 static size_t decode(const unsigned char *bytes, uint32_t *point)
 {
@@ -72,14 +74,22 @@ const char *pf_valid_utf8(pf_arena *arena, const char *string)
 const char *pf_path_uri(pf_arena *arena, const char *path)
 {
     static const char unreserved[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~/";
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~";
     pf_text uri = {.arena = arena};
-    if (path[0] == '/')
-        pf_text_add(&uri, "file://");
-    while (pf_starts_with(path, "./"))
-        path += 1 + strspn(path + 1, "/");
+    size_t root = pf_path_root_length(path);
+    if (root > 1) {
+        pf_text_format(&uri, "file:///%c:", path[0]);
+        path += 2;
+    } else if (root > 0) {
+        /* On Windows two separators start the name of a server. */
+        pf_text_add(&uri, PF_HAS_DRIVES && pf_is_separator(path[1]) ? "file:" : "file://");
+    }
+    while (path[0] == '.' && pf_is_separator(path[1]))
+        path += 1 + strspn(path + 1, PF_SEPARATORS);
     for (; *path; path++) {
-        if (strchr(unreserved, *path))
+        if (pf_is_separator(*path))
+            pf_text_add(&uri, "/");
+        else if (strchr(unreserved, *path))
             pf_text_add_bytes(&uri, path, 1);
         else
             pf_text_format(&uri, "%%%02X", (unsigned char)*path);

@@ -1,4 +1,6 @@
 /* Reports for code scanning services, in SARIF 2.1.0. */
+#include <zlib.h>
+
 #include "report/document.h"
 #include "report/escape.h"
 #include "report/guide.h"
@@ -31,6 +33,7 @@ static void start(pf_renderer *renderer)
     pf_json_string(driver, "semanticVersion", POOLFIX_VERSION);
     add_rules(pf_json_array(driver, "rules"));
     pf_json_array(run, "results");
+    pf_json_array(pf_json_object(run, "properties"), "fixed");
     pf_json invocation = pf_json_object(pf_json_array(run, "invocations"), NULL);
     pf_json_array(invocation, "toolExecutionNotifications");
 }
@@ -45,9 +48,28 @@ static pf_json invocation_of(pf_renderer *renderer)
     return pf_json_member(pf_json_member(run_of(renderer), "invocations"), NULL);
 }
 
+/* Braces would be placeholders, and "[text](target)" a link. */
 static void add_message(pf_json parent, const char *message)
 {
-    pf_json_string(pf_json_object(parent, "message"), "text", message);
+    pf_text literal = {.arena = parent.arena};
+    for (const char *next = message; *next; next++) {
+        if (*next == '(' && next > message && next[-1] == ']')
+            pf_text_add(&literal, "\\x28");
+        else
+            pf_text_add_bytes(&literal, next, 1);
+        if (*next == '{' || *next == '}')
+            pf_text_add_bytes(&literal, next, 1);
+    }
+    pf_json_string(pf_json_object(parent, "message"), "text", pf_text_string(&literal));
+}
+
+/* GitHub shows nothing without a line, though a model has none. */
+static void add_first_line(pf_json physical)
+{
+    static const char *const keys[] = {"startLine", "startColumn", "endLine", "endColumn"};
+    pf_json region = pf_json_object(physical, "region");
+    for (size_t i = 0; i < PF_COUNT(keys); i++)
+        pf_json_count(region, keys[i], 1);
 }
 
 static pf_json add_location(pf_json parent, const char *uri)
@@ -55,13 +77,42 @@ static pf_json add_location(pf_json parent, const char *uri)
     pf_json location = pf_json_object(pf_json_array(parent, "locations"), NULL);
     pf_json physical = pf_json_object(location, "physicalLocation");
     pf_json_string(pf_json_object(physical, "artifactLocation"), "uri", uri);
+    add_first_line(physical);
     return location;
 }
 
-static void add_result(pf_renderer *renderer, const char *uri, const pf_finding *finding,
+/* What the results on one model share. */
+typedef struct subject {
+    const char *uri;
+    pf_map occurrences; /* from a code and a hash, to how many results have had both */
+} subject;
+
+/* These tell one result from the next across runs. GitHub reads only the second. */
+static void add_fingerprints(pf_json result, subject *model, pf_code code, const char *place)
+{
+    unsigned long hash = crc32(0, (const Bytef *)place, (uInt)strlen(place));
+    const char *key = pf_format(result.arena, "%s-%08lx", pf_code_name(code), hash);
+    void **count = pf_map_slot(result.arena, &model->occurrences, key);
+    if (!*count)
+        *count = PF_NEW(result.arena, size_t);
+    pf_json fingerprints = pf_json_object(result, "partialFingerprints");
+    pf_json_string(fingerprints, "node/v1", place);
+    pf_json_string(fingerprints, "primaryLocationLineHash",
+                   pf_format(result.arena, "%08lx:%zu", hash, ++*(size_t *)*count));
+}
+
+/* GitHub opens an alert for a result of any kind, so what was mended is listed apart. */
+static pf_json results_for(pf_renderer *renderer, bool mended)
+{
+    pf_json run = run_of(renderer);
+    return mended ? pf_json_member(pf_json_member(run, "properties"), "fixed")
+                  : pf_json_member(run, "results");
+}
+
+static void add_result(pf_renderer *renderer, subject *model, const pf_finding *finding,
                        bool mended)
 {
-    pf_json result = pf_json_object(pf_json_member(run_of(renderer), "results"), NULL);
+    pf_json result = pf_json_object(results_for(renderer, mended), NULL);
     pf_json_string(result, "ruleId", pf_code_name(finding->code));
     pf_json_count(result, "ruleIndex", finding->code);
     pf_json_string(result, "kind", mended ? "pass" : "fail");
@@ -79,22 +130,21 @@ static void add_result(pf_renderer *renderer, const char *uri, const pf_finding 
     pf_render_details(renderer, finding, "", &message);
     add_message(result, pf_text_string(&message));
 
-    pf_json location = add_location(result, uri);
+    pf_json location = add_location(result, model->uri);
     if (place) {
         pf_json logical = pf_json_object(pf_json_array(location, "logicalLocations"), NULL);
         pf_json_string(logical, "name", finding->node);
         pf_json_string(logical, "fullyQualifiedName", place);
     }
-    /* A model has no lines, so this is what tells one result from the next across runs. */
-    pf_json_string(pf_json_object(result, "partialFingerprints"), "node/v1", pf_or_empty(place));
+    add_fingerprints(result, model, finding->code, pf_or_empty(place));
 }
 
 static void add_report(pf_renderer *renderer, const pf_report *report, const char *output)
 {
-    const char *uri = pf_path_uri(renderer->arena, pf_or_empty(report->file));
+    subject model = {.uri = pf_path_uri(renderer->arena, pf_or_empty(report->file))};
     for (size_t i = 0; i < report->findings.count; i++) {
         const pf_finding *finding = report->findings.items[i];
-        add_result(renderer, uri, finding, finding->fixed && output);
+        add_result(renderer, &model, finding, finding->fixed && output);
     }
 }
 

@@ -14,6 +14,7 @@ import pytest
 from onnx import numpy_helper
 
 PROGRAM = os.path.abspath(os.environ.get("POOLFIX", Path(__file__).parents[2] / "build/poolfix"))
+WINDOWS = PROGRAM.endswith(".exe")
 CASES = Path(__file__).parents[1] / "cases"
 
 # A Conv and a ceil_mode pool. PyTorch gives 1x16x3x4, and the file declares 1x16x4x4.

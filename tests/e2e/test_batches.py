@@ -10,6 +10,7 @@ import pytest
 from on_disk import (
     BROKEN,
     PROGRAM,
+    WINDOWS,
     fixed,
     heavy_model,
     in_tmp_path,  # noqa: F401
@@ -92,6 +93,28 @@ def test_a_model_that_is_named_twice_is_done_once():
     put("in/m.onnx")
     assert files_checked("in", "./in/m.onnx", "in/../in/m.onnx") == ["in/m.onnx"]
     assert b"\n1 file," in run("fix", "in", "./in/m.onnx", "--in-place").stdout
+
+
+def test_a_model_and_links_to_it_are_fixed_in_place():
+    model = put("in/v1.onnx", heavy_model(4))
+    expected = fixed(model.read_bytes())
+    for index in range(4):
+        os.symlink("v1.onnx", f"in/latest{index}.onnx")
+    run("fix", "in", "--in-place", "-j8")
+    assert model.read_bytes() == expected
+
+
+@pytest.mark.parametrize("names", [("A.onnx", "a.onnx"), ("É/m.onnx", "é/m.onnx")])
+def test_names_that_differ_in_case_are_one_output_where_the_volume_says_so(names):
+    for folder, name in zip(("one", "two"), names, strict=True):
+        put(f"{folder}/{name}")
+    if WINDOWS or os.path.exists("ONE"):
+        assert "would both be written" in refusal("fix", "one", "two", "--out-dir", "new/out")
+        assert sorted(os.listdir()) == ["one", "two"]
+    else:
+        run("fix", "one", "two", "--out-dir", "new/out")
+        assert tree("new/out") == list(names)
+        assert sorted(os.listdir()) == ["new", "one", "two"]
 
 
 def test_a_folder_without_models_is_an_error():

@@ -106,6 +106,81 @@ def test_another_models_data_is_never_overwritten():
     assert Path("out/w.bin").read_bytes() == WEIGHTS[::-1]
 
 
+def test_an_export_loop_runs_twice():
+    run("fix", put_pair(weights=WEIGHTS[::-1]), "--out-dir=out")
+    put("out/unrelated.onnx")
+    put("out/junk.onnx", b"junk")
+    assert "add --replace-data" in refusal("fix", put_pair(), "--out-dir=out")
+    run("fix", "in/m.onnx", "--out-dir=out", "--replace-data")
+    assert tree("out") == ["junk.onnx", "m.onnx", "unrelated.onnx", "w.bin"]
+    assert_fixed("out/m.onnx")
+
+
+def test_data_that_another_model_uses_is_not_stale():
+    put_pair("out", WEIGHTS[::-1], "other.onnx")
+    message = refusal("fix", put_pair(), "-o", "out/m.onnx", "--replace-data")
+    assert "out/w.bin is not replaced: out/other.onnx uses it" in message
+    assert tree("out") == ["other.onnx", "w.bin"]
+    assert Path("out/w.bin").read_bytes() == WEIGHTS[::-1]
+
+
+def test_models_of_a_batch_do_not_replace_each_others_data():
+    inputs = [put_pair(f"in{n}", bytes([n]) + WEIGHTS[1:], f"{n}.onnx") for n in range(8)]
+    refusal("fix", *inputs, "--out-dir=out", "--replace-data", "-j8")
+    model, data = tree("out")
+    assert Path("out", data).read_bytes()[0] == int(Path(model).stem)
+
+
+def test_the_inputs_own_data_is_not_stale():
+    model = external_model()
+    refer(model.graph.initializer.add(name="t", data_type=1, dims=[1]), location="sub/w.bin")
+    put("w.bin", WEIGHTS)
+    put("sub/w.bin", b"mine")
+    message = refusal("fix", put("m.onnx", model), "-o", "sub/m.onnx", "--replace-data")
+    assert "the input needs it" in message
+    assert tree("sub") == ["w.bin"]
+    assert Path("sub/w.bin").read_bytes() == b"mine"
+
+
+def test_a_failed_write_keeps_the_stale_pair():
+    model = external_model()
+    model.doc_string = "x" * 5000
+    put_pair("out", WEIGHTS[::-1])
+    put_pair().write_bytes(model.SerializeToString())
+    refusal("fix", "in", "--out-dir=out", "--replace-data", preexec_fn=limit_file_size(4000))
+    assert tree("out") == ["m.onnx", "w.bin"]
+    assert Path("out/w.bin").read_bytes() == WEIGHTS[::-1]
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o444, 0o664])
+def test_a_copied_data_file_keeps_its_mode(mode):
+    put_pair()
+    os.chmod("in/w.bin", mode)
+    run("fix", "in", "--out-dir=out")
+    assert os.stat("out/w.bin").st_mode == os.stat("in/w.bin").st_mode
+
+
+@pytest.mark.parametrize("location", ["sub/../w.bin", "sub/deep/../../sub/./../w.bin"])
+@pytest.mark.parametrize("data_is_there", [False, True])
+def test_a_location_that_leads_through_a_folder_and_back(location, data_is_there):
+    os.makedirs("in/sub/deep")
+    put("in/w.bin", WEIGHTS)
+    if data_is_there:
+        put("out/w.bin", WEIGHTS)
+    run("fix", put("in/m.onnx", external_model(location)), "--out-dir=out")
+    np.testing.assert_array_equal(output_of("out/m.onnx"), output_of(fixed()))
+
+
+def test_such_a_folder_is_no_link_beside_the_output():
+    os.makedirs("in/sub")
+    put("in/w.bin", WEIGHTS)
+    os.mkdir("out")
+    os.symlink("../in/sub", "out/sub")
+    model = put("in/m.onnx", external_model("sub/../w.bin"))
+    assert "out/sub must be a real folder" in refusal("fix", model, "--out-dir=out")
+    assert os.listdir("out") == ["sub"]
+
+
 def test_the_output_never_replaces_its_own_data():
     assert "replace the model's data file" in refusal("fix", put_pair(), "-o", "in/w.bin")
     assert Path("in/w.bin").read_bytes() == WEIGHTS
@@ -126,6 +201,14 @@ def test_a_failed_write_leaves_no_data_behind():
         ({"location": "../secret"}, "escapes"),
         ({"location": "sub/../../secret"}, "escapes"),
         ({"location": "{here}/secret"}, "absolute"),
+        ({"location": r"..\secret"}, "escapes"),
+        ({"location": r"sub\..\../secret"}, "escapes"),
+        ({"location": r"\secret"}, "absolute"),
+        ({"location": r"\\?\C:\secret"}, "absolute"),
+        ({"location": r"C:\secret"}, "absolute"),
+        ({"location": "c:secret"}, "absolute"),
+        ({"location": "up/../w.bin"}, "through the link up"),
+        ({"location": "a/../" * 1000}, "longer than 4096"),
         ({"location": "link"}, "escapes"),
         ({"location": "up/secret"}, "escapes"),
         ({"location": "pipe"}, "not a regular file"),

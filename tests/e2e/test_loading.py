@@ -1,12 +1,14 @@
 """What survives a load and a save, and what is refused."""
 
 import gzip
+import io
 import json
 import pickle
 import re
 import shutil
 import struct
 import subprocess
+import zipfile
 import zlib
 from pathlib import Path
 
@@ -130,9 +132,17 @@ def test_a_nul_in_a_name_is_refused():
     assert "graph.node[0]: the input holds a NUL" in refusal("check", put("m.onnx", model))
 
 
+def zipped(name):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr(name, BROKEN)
+    return packed.getvalue()
+
+
 MISTAKES = {
     "Git LFS pointer": b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n",
-    "PyTorch checkpoint": b"PK\x03\x04\0\0\x08\x08" + b"\0" * 22 + b"archive/data.pkl",
+    "PyTorch checkpoint": zipped("archive/data.pkl"),
+    "a zip archive; unpack it first": zipped("model.onnx"),
     "pickle": pickle.dumps({"weight": 1}, protocol=2),
     ".ort file": b"\x14\0\0\0ORTM" + b"\0" * 40,
     "HTML page": b"\xef\xbb\xbf\n\n<!DOCTYPE html>\n<html></html>",

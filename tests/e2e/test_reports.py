@@ -12,7 +12,7 @@ import pytest
 import write_findings
 from fluidattacks_core.sarif import SarifLog
 from on_disk import BROKEN, CASES, PROGRAM, fixed, in_tmp_path, put, run  # noqa: F401
-from support import pool_model
+from support import make_model, pool_model, pool_node, tensor
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs" / "report.schema.json").read_text())
 EXTRA_ROW = CASES / "core" / "extra-row" / "model.onnx"
@@ -76,7 +76,8 @@ def test_sarif_follows_the_standard(command):
     rules = sarif["tool"]["driver"]["rules"]
     for result in sarif["results"]:
         assert rules[result["ruleIndex"]]["id"] == result["ruleId"]
-        assert (result["kind"] == "fail") == (result["level"] != "none")
+        assert result["level"] in ("note", "warning", "error")
+        assert result["locations"][0]["physicalLocation"]["region"]["startLine"] == 1
         uri = result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
         assert os.path.exists(unquote_to_bytes(uri.removeprefix("file://")))
     (invocation,) = sarif["invocations"]
@@ -84,11 +85,47 @@ def test_sarif_follows_the_standard(command):
     assert invocation["executionSuccessful"] == (not invocation["toolExecutionNotifications"])
 
 
-@pytest.mark.parametrize(("option", "level"), [("--dry-run", "error"), ("--in-place", "none")])
-def test_sarif_passes_only_what_was_written(option, level):
-    done = run("fix", "broken.onnx", option, "--format=sarif")
-    result = json.loads(done.stdout)["runs"][0]["results"][0]
-    assert (result["ruleId"], result["level"]) == ("extra-window", level)
+def sarif_run(*arguments, expect=None):
+    return json.loads(run(*arguments, "--format=sarif", expect=expect).stdout)["runs"][0]
+
+
+@pytest.mark.parametrize(("option", "written"), [("--dry-run", False), ("--in-place", True)])
+def test_sarif_opens_no_alert_for_what_was_fixed_and_written(option, written):
+    sarif = sarif_run("fix", "broken.onnx", option, expect=0)
+    assert ("extra-window" in [result["ruleId"] for result in sarif["results"]]) != written
+    assert ("extra-window" in [each["ruleId"] for each in sarif["properties"]["fixed"]]) == written
+
+
+def test_sarif_rules_are_within_githubs_limits():
+    for rule in sarif_run("check", "broken.onnx")["tool"]["driver"]["rules"]:
+        assert 0 < len(rule["shortDescription"]["text"]) <= 1024
+        assert 0 < len(rule["fullDescription"]["text"]) <= 1024
+        assert rule["help"]["text"]
+
+
+def test_a_name_is_no_placeholder_or_link_in_sarif():
+    model = pool_model("MaxPool", (1, 2, 5, 5), kernel=2, name="{0}[here](1)")
+    result = sarif_run("check", put("m.onnx", model))["results"][0]
+    assert result["message"]["text"].startswith(r"{{0}}[here]\x281): ")
+    assert result["locations"][0]["logicalLocations"][0]["name"] == "{0}[here](1)"
+
+
+def test_sarif_fingerprints_tell_results_apart_and_outlive_an_edit():
+    def fingerprints(*names):
+        outputs = [tensor(f"y{index}", [None] * 4) for index in range(len(names))]
+        nodes = [
+            pool_node("MaxPool", output=output.name, kernel=2, name=name)
+            for name, output in zip(names, outputs, strict=True)
+        ]
+        model = make_model(nodes, [tensor("x", (1, 2, 5, 5))], outputs)
+        return [
+            result["partialFingerprints"]["primaryLocationLineHash"]
+            for result in sarif_run("check", put("m.onnx", model))["results"]
+            if result["ruleId"] == "extra-window"
+        ]
+
+    assert len(set(fingerprints("a", "b", "b"))) == 3
+    assert fingerprints("new", "a", "b")[1:] == fingerprints("a", "b")
 
 
 def test_each_deviation_names_targets_that_can_be_asked_for():

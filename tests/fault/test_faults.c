@@ -195,6 +195,55 @@ static void external_data_to_another_folder(void **state)
     fail_on_files(&external_model, "model.onnx");
 }
 
+/* ---- Another writer ---- */
+
+static bool put_newer_model(void *unused)
+{
+    (void)unused;
+    write_file("newer.onnx", &external_model);
+    return rename("newer.onnx", "model.onnx") != 0;
+}
+
+static poolfix_model *fixed_model(void)
+{
+    write_file("model.onnx", &plain_model);
+    poolfix_model *model = NULL;
+    poolfix_report *report = NULL;
+    assert_int_equal(poolfix_model_load("model.onnx", &model, NULL), POOLFIX_OK);
+    assert_int_equal(poolfix_fix(model, NULL, &report, NULL), POOLFIX_OK);
+    poolfix_report_free(report);
+    return model;
+}
+
+static void a_newer_model_is_never_replaced(void **state)
+{
+    (void)state;
+    for (int variant = 0; variant < 4; variant++) {
+        poolfix_model *model = fixed_model();
+        if (variant & 1)
+            poolfix_model_set_cancel(model, put_newer_model, NULL); /* in the midst of the save */
+        else
+            put_newer_model(NULL);
+        poolfix_error *error = NULL;
+        const char *path = variant & 2 ? "model.onnx" : "out/../model.onnx";
+        assert_int_equal(poolfix_model_save(model, path, &error), POOLFIX_ERROR_IO);
+        assert_non_null(strstr(poolfix_error_message(error), "the newer file is kept"));
+        assert_true(file_holds("model.onnx", &external_model));
+        assert_int_equal(count_files("."), 3);
+        poolfix_error_free(error);
+        poolfix_model_free(model);
+    }
+}
+
+static void a_model_may_replace_its_own_save(void **state)
+{
+    (void)state;
+    poolfix_model *model = fixed_model();
+    for (int round = 0; round < 3; round++)
+        assert_int_equal(poolfix_model_save(model, "model.onnx", NULL), POOLFIX_OK);
+    poolfix_model_free(model);
+}
+
 /* ---- The other commands, in memory ---- */
 
 static bool collect(void *context, const char *text, size_t size)
@@ -319,6 +368,8 @@ int main(void)
         cmocka_unit_test(gzip_in_place),
         cmocka_unit_test(external_data_to_another_folder),
         cmocka_unit_test(commands_in_memory),
+        cmocka_unit_test(a_newer_model_is_never_replaced),
+        cmocka_unit_test(a_model_may_replace_its_own_save),
     };
     return cmocka_run_group_tests(tests, enter_folder, remove_folder);
 }

@@ -1,6 +1,6 @@
-/* Shortcuts that some systems have. Each may decline, and the caller then takes the POSIX way. */
-#ifndef POOLFIX_IO_SYSTEM_H
-#define POOLFIX_IO_SYSTEM_H
+/* Shortcuts that some systems have. Each may decline, and the caller then takes the usual way. */
+#ifndef POOLFIX_SYSTEM_SHORTCUT_H
+#define POOLFIX_SYSTEM_SHORTCUT_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,5 +16,8 @@ void pf_system_reserve(int fd, uint64_t size);
 int pf_system_open_unnamed(const char *folder, unsigned mode);
 /* Gives such a file a name that is not taken. Sets errno on failure. */
 bool pf_system_name(int fd, const char *path);
+
+/* A large graph otherwise spends a third of its time on page faults and on missing the TLB. */
+void pf_system_prefer_huge_pages(char *start, size_t size);
 
 #endif

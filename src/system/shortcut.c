@@ -1,14 +1,19 @@
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
-#include "io/system.h"
+#include "system/shortcut.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <unistd.h>
 
 #ifdef __linux__
+#include <fcntl.h>
 #include <linux/magic.h>
+#include <stdio.h>
+#include <sys/mman.h>
 #include <sys/vfs.h>
+#include <unistd.h>
+
+enum {
+    HUGE_PAGE_SIZE = 1 << 21
+};
 
 size_t pf_system_copy(int from, uint64_t offset, int to, size_t size)
 {
@@ -40,6 +45,13 @@ bool pf_system_name(int fd, const char *path)
     return linkat(AT_FDCWD, handle, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
 }
 
+void pf_system_prefer_huge_pages(char *start, size_t size)
+{
+    size_t skipped = -(uintptr_t)start % HUGE_PAGE_SIZE;
+    if (size >= skipped + HUGE_PAGE_SIZE)
+        madvise(start + skipped, size - skipped, MADV_HUGEPAGE);
+}
+
 #else
 
 size_t pf_system_copy(int from, uint64_t offset, int to, size_t size)
@@ -64,6 +76,11 @@ bool pf_system_name(int fd, const char *path)
     (void)fd, (void)path;
     errno = ENOSYS;
     return false;
+}
+
+void pf_system_prefer_huge_pages(char *start, size_t size)
+{
+    (void)start, (void)size;
 }
 
 #endif
