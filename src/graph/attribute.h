@@ -15,6 +15,11 @@ Onnx__AttributeProto *pf_attribute_find(const Onnx__NodeProto *node, const char 
 bool pf_attribute_is_reference(const Onnx__AttributeProto *attribute);
 bool pf_has_references(const Onnx__NodeProto *node);
 
+static inline bool pf_attribute_has_graphs(const Onnx__AttributeProto *attribute)
+{
+    return attribute->g || attribute->n_graphs > 0;
+}
+
 /* These give the fallback, or nothing, for an attribute that is absent or a reference. */
 int64_t pf_attribute_int(const Onnx__NodeProto *node, const char *name, int64_t fallback);
 float pf_attribute_float(const Onnx__NodeProto *node, const char *name, float fallback);

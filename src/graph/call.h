@@ -5,11 +5,13 @@
 #include "base/text.h"
 #include "graph/attribute.h"
 
-/* The call's attribute, else the function's default, else NULL. */
-Onnx__AttributeProto *pf_call_argument(const Onnx__NodeProto *call,
-                                       const Onnx__FunctionProto *function, const char *name);
+/* Gives a node of the function a new list of attributes, in which references have the call's
+ * values, or else the function's defaults. A graph stays a reference, since it may read names of
+ * the scope that it was written in. */
+void pf_call_bind(pf_arena *arena, Onnx__NodeProto *node, const Onnx__NodeProto *call,
+                  const Onnx__FunctionProto *function);
 
-/* Extends a key so that calls with equal keys have equal arguments. `argument` may be NULL. */
+/* Extends a key so that calls with equal keys have equal arguments. */
 void pf_call_add_to_key(pf_text *key, const Onnx__AttributeProto *argument);
 
 #endif

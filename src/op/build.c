@@ -68,6 +68,11 @@ const char *pf_with_int(pf_patch *patch, Onnx__NodeProto *node, const char *name
     return node->output[0];
 }
 
+const char *pf_build_ints(pf_patch *patch, const char *role, pf_ints values)
+{
+    return pf_patch_ints(patch, role, values.items, values.count);
+}
+
 const char *pf_build_cast(pf_patch *patch, const char *role, const char *input, int32_t element)
 {
     return pf_with_int(patch, PF_PATCH_ADD(patch, "Cast", role, input), "to", element);

@@ -31,12 +31,13 @@ Onnx__NodeProto *pf_build_pad(pf_patch *patch, const char *role, const char *inp
 
 /* All that follow return the name of the result. */
 #define PF_BUILD(patch, op_type, role, ...) \
-    ((const char *)PF_PATCH_ADD(patch, op_type, role, __VA_ARGS__)->output[0])
+    (PF_PATCH_ADD(patch, op_type, role, __VA_ARGS__)->output[0])
 /* An operator with an `axis`, such as Concat, Gather, Flatten or Softmax. */
 #define PF_BUILD_ON_AXIS(patch, op_type, role, axis, ...) \
     pf_with_int(patch, PF_PATCH_ADD(patch, op_type, role, __VA_ARGS__), "axis", axis)
 const char *pf_with_int(pf_patch *patch, Onnx__NodeProto *node, const char *name, int64_t value);
 
+const char *pf_build_ints(pf_patch *patch, const char *role, pf_ints values);
 const char *pf_build_cast(pf_patch *patch, const char *role, const char *input, int32_t element);
 const char *pf_build_reshape(pf_patch *patch, const char *role, const char *input, pf_ints shape);
 const char *pf_build_transpose(pf_patch *patch, const char *role, const char *input, pf_ints order);

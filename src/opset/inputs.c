@@ -10,55 +10,50 @@ static bool require(pf_carry *carry, const char *name)
            pf_carry_refuse(carry, "it lacks the attribute '%s'", name);
 }
 
-/* Moves a list of integers, if the node has it. */
-static void move_ints(pf_carry *carry, const char *name, size_t slot)
+static void move_ints(pf_carry *carry, const char *name)
 {
-    if (!pf_attribute_find(carry->node, name))
-        return;
-    pf_ints values = pf_attribute_ints(carry->node, name);
-    pf_patch_set_input(carry->patch, carry->node, slot,
-                       pf_patch_ints(carry->patch, name, values.items, values.count));
+    pf_set_ints(carry->patch, carry->node, NULL, name, pf_attribute_ints(carry->node, name));
     pf_attribute_remove(carry->arena, carry->node, name);
 }
 
 /* As an attribute, an empty list meant the same as none. As an input it need not. */
-static void move_optional_ints(pf_carry *carry, const char *name, size_t slot)
+static void move_optional_ints(pf_carry *carry, const char *name)
 {
     if (pf_attribute_ints(carry->node, name).count > 0)
-        move_ints(carry, name, slot);
+        move_ints(carry, name);
     pf_attribute_remove(carry->arena, carry->node, name);
 }
 
-static bool move_required_ints(pf_carry *carry, const char *name, size_t slot)
+static bool move_required_ints(pf_carry *carry, const char *name)
 {
     if (!require(carry, name))
         return false;
-    move_ints(carry, name, slot);
+    move_ints(carry, name);
     return true;
 }
 
 bool pf_upgrade_axes(pf_carry *carry)
 {
-    move_optional_ints(carry, "axes", 1);
+    move_optional_ints(carry, "axes");
     return true;
 }
 
 bool pf_upgrade_unsqueeze(pf_carry *carry)
 {
-    return move_required_ints(carry, "axes", 1);
+    return move_required_ints(carry, "axes");
 }
 
 bool pf_upgrade_split(pf_carry *carry)
 {
-    move_optional_ints(carry, "split", 1);
+    move_optional_ints(carry, "split");
     return true;
 }
 
 bool pf_upgrade_slice(pf_carry *carry)
 {
-    if (!move_required_ints(carry, "starts", 1) || !move_required_ints(carry, "ends", 2))
+    if (!move_required_ints(carry, "starts") || !move_required_ints(carry, "ends"))
         return false;
-    move_optional_ints(carry, "axes", 3);
+    move_optional_ints(carry, "axes");
     return true;
 }
 
@@ -66,8 +61,7 @@ bool pf_upgrade_top_k(pf_carry *carry)
 {
     if (!require(carry, "k"))
         return false;
-    const char *k = PF_CARRY_INTS(carry, "k", pf_attribute_int(carry->node, "k", 0));
-    pf_patch_set_input(carry->patch, carry->node, 1, k);
+    pf_set_ints(carry->patch, carry->node, NULL, "k", PF_INTS(pf_read_int(carry->original, "k")));
     pf_attribute_remove(carry->arena, carry->node, "k");
     return true;
 }
@@ -92,7 +86,7 @@ bool pf_upgrade_clip(pf_carry *carry)
 
 bool pf_upgrade_pad(pf_carry *carry)
 {
-    if (!move_required_ints(carry, "pads", 1))
+    if (!move_required_ints(carry, "pads"))
         return false;
     float value = pf_attribute_float(carry->node, "value", 0);
     /* A negative zero is kept: it is what stops a runtime from fusing the Pad into a pool. */

@@ -26,7 +26,7 @@ static void detach_mask(pf_carry *carry, bool is_boolean)
         return;
     const char *zero = is_boolean ? pf_patch_scalar(carry->patch, "zero", PF_BOOL, 0)
                                   : pf_carry_scalar(carry, "zero", 0);
-    const char *shape = PF_CARRY_ADD(carry, "Shape", "shape", node->input[0]);
+    const char *shape = PF_BUILD(carry->patch, "Shape", "shape", node->input[0]);
     PF_PATCH_ADD(carry->patch, "Expand", "mask", zero, shape)->output[0] = mask->name;
 }
 
@@ -64,6 +64,37 @@ bool pf_upgrade_grid_sample(pf_carry *carry)
         pf_attribute_remove(carry->arena, carry->node, "mode");
     if (pf_attribute_is(carry->node, "mode", "", "bicubic"))
         pf_attribute_set_string(carry->arena, carry->node, "mode", "cubic");
+    return true;
+}
+
+static bool may_be_negative(const pf_value *value, pf_arena *arena)
+{
+    int32_t element = pf_value_element(value);
+    if (element == PF_UINT8 || element == PF_UINT16 || element == PF_UINT32 || element == PF_UINT64)
+        return false;
+    pf_ints known;
+    bool may = !pf_value_ints(value, arena, &known);
+    for (size_t i = 0; !may && i < known.count; i++)
+        may = known.items[i] < 0;
+    return may;
+}
+
+/* A negative index gave a row of off-values, and now counts from the end. `depth` itself is still
+ * out of range. An index that is not an integer is rounded towards zero. */
+bool pf_upgrade_one_hot(pf_carry *carry)
+{
+    pf_patch *patch = carry->patch;
+    char **inputs = carry->node->input;
+    if (!pf_node_input(carry->original, 1))
+        return pf_carry_refuse(carry, "it has no depth");
+    if (!may_be_negative(carry->original->inputs[0], carry->arena))
+        return true;
+    const char *limit = pf_carry_scalar(carry, "limit", -1);
+    const char *counts = PF_BUILD(patch, "Greater", "counts", inputs[0], limit);
+    const char *depth = PF_BUILD(patch, "CastLike", "depth", inputs[1], inputs[0]);
+    if (pf_value_rank(carry->original->inputs[1]) != 0)
+        depth = PF_BUILD(patch, "Squeeze", "scalar_depth", depth);
+    inputs[0] = PF_BUILD(patch, "Where", "indices", counts, inputs[0], depth);
     return true;
 }
 

@@ -1,9 +1,7 @@
 library_sources += files(
-  'bind.c',
   'inputs.c',
   'meaning.c',
   'normalise.c',
-  'operators.c',
   'raise.c',
   'resize.c',
   'scan.c',

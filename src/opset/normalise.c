@@ -39,7 +39,7 @@ bool pf_upgrade_batch_norm_spatial(pf_carry *carry)
     static const char *const roles[] = {NULL, "scale", "bias", "mean", "variance"};
     const char *flat = PF_CARRY_INTS(carry, "flat", -1);
     for (size_t i = 1; i < BATCH_NORM_INPUTS; i++)
-        node->input[i] = PF_CARRY_ADD(carry, "Reshape", roles[i], node->input[i], flat);
+        node->input[i] = PF_BUILD(carry->patch, "Reshape", roles[i], node->input[i], flat);
     pf_carry_flattened(carry, 1);
     return true;
 }
@@ -69,17 +69,17 @@ bool pf_upgrade_group_norm(pf_carry *carry)
     Onnx__NodeProto *node = carry->node;
     if (!require_inputs(carry, 3))
         return false;
-    const char *shape = PF_CARRY_ADD(carry, "Shape", "shape", node->input[0]);
-    const char *channels =
-        PF_CARRY_ADD(carry, "Gather", "channels", shape, PF_CARRY_INTS(carry, "channel_axis", 1));
-    const char *groups = PF_CARRY_ADD(carry, "Shape", "groups", node->input[1]);
-    const char *group_size = PF_CARRY_ADD(carry, "Div", "group_size", channels, groups);
+    const char *shape = PF_BUILD(carry->patch, "Shape", "shape", node->input[0]);
+    const char *channels = PF_BUILD(carry->patch, "Gather", "channels", shape,
+                                    PF_CARRY_INTS(carry, "channel_axis", 1));
+    const char *groups = PF_BUILD(carry->patch, "Shape", "groups", node->input[1]);
+    const char *group_size = PF_BUILD(carry->patch, "Div", "group_size", channels, groups);
     const char *column = PF_CARRY_INTS(carry, "column", -1, 1);
     const char *flat = PF_CARRY_INTS(carry, "flat", -1);
     for (size_t i = 1; i <= 2; i++) {
-        const char *rows = PF_CARRY_ADD(carry, "Reshape", "per_group", node->input[i], column);
-        const char *repeated = PF_CARRY_ADD(carry, "Expand", "repeat", rows, group_size);
-        node->input[i] = PF_CARRY_ADD(carry, "Reshape", "per_channel", repeated, flat);
+        const char *rows = PF_BUILD(carry->patch, "Reshape", "per_group", node->input[i], column);
+        const char *repeated = PF_BUILD(carry->patch, "Expand", "repeat", rows, group_size);
+        node->input[i] = PF_BUILD(carry->patch, "Reshape", "per_channel", repeated, flat);
     }
     /* The statistics are now computed in float, unless the node says otherwise. */
     if (pf_value_element(carry->original->inputs[0]) == PF_DOUBLE)

@@ -3,12 +3,14 @@
 #include <inttypes.h>
 
 #include "base/checked.h"
-#include "op/schema.h"
-#include "opset/bind.h"
-#include "opset/operators.h"
 #include "opset/step.h"
 
+enum {
+    OLDEST_OPSET = 7, /* that can be raised */
+};
+
 typedef struct raiser {
+    const pf_jury *jury;
     pf_model *model;
     int64_t opset;
     pf_arena *arena;
@@ -52,7 +54,7 @@ static int64_t lowest_opset_behind(const raiser *job)
 static bool has_default_graph(const Onnx__FunctionProto *function)
 {
     for (size_t i = 0; i < function->n_attribute_proto; i++)
-        if (function->attribute_proto[i]->g || function->attribute_proto[i]->n_graphs > 0)
+        if (pf_attribute_has_graphs(function->attribute_proto[i]))
             return true;
     return false;
 }
@@ -61,10 +63,10 @@ static bool has_default_graph(const Onnx__FunctionProto *function)
 static void check_model(raiser *job)
 {
     const Onnx__ModelProto *proto = job->model->proto;
-    if (job->result->from < PF_OLDEST_OPSET)
+    if (job->result->from < OLDEST_OPSET)
         refuse(job, NULL,
                pf_format(job->arena, "it is at opset %" PRId64 ", and raising starts at %d",
-                         job->result->from, PF_OLDEST_OPSET));
+                         job->result->from, OLDEST_OPSET));
     if (proto->n_training_info > 0)
         refuse(job, NULL, "it holds training graphs");
     for (size_t i = 0; i < proto->n_functions; i++)
@@ -74,12 +76,17 @@ static void check_model(raiser *job)
                              pf_or_empty(proto->functions[i]->name)));
 }
 
+/* Exporters put these into the standard domain at any opset, always with one meaning. */
+static bool is_unversioned(const pf_node *node)
+{
+    return pf_node_is(node, "ATen") || pf_node_is(node, "LayerNormalization") ||
+           pf_node_is(node, "SimplifiedLayerNormalization") || pf_node_is(node, "ThresholdedRelu");
+}
+
 /* Refuses unknown operators, and lists the nodes that need a step. */
 static pf_nodes survey(raiser *job)
 {
     pf_nodes changing = {0};
-    pf_map operators = {0};
-    pf_operators_list(job->arena, &operators);
     for (size_t i = 0; i < job->graph->scopes.count; i++) {
         const pf_scope *scope = job->graph->scopes.items[i];
         if (!is_behind(job, scope))
@@ -87,13 +94,11 @@ static pf_nodes survey(raiser *job)
         PF_EACH_NODE(node, scope) {
             if (!pf_is_standard_domain(node->proto->domain) || node->callee)
                 continue;
-            if (pf_operator_lags(node->proto->op_type, job->opset))
-                PF_PUSH(job->arena, &job->result->lagging, node);
-            if (!pf_operator_exists(&operators, node->proto->op_type, scope->opset))
+            if (!pf_node_schema(node) && !is_unversioned(node))
                 refuse(job, node,
                        pf_format(job->arena, "opset %" PRId64 " of ONNX has no such operator",
                                  scope->opset));
-            else if (pf_upgrade_next(node, job->opset, NULL))
+            else if (pf_change_next(node, job->opset, NULL))
                 PF_PUSH(job->arena, &changing, node);
         }
     }
@@ -107,8 +112,8 @@ static bool take_steps(pf_carry *carry, int64_t opset)
         return pf_carry_refuse(carry, "it refers to an attribute whose value cannot be put in");
     if (!pf_node_is(node, "Scan") && (!pf_node_input(node, 0) || !pf_node_output(node, 0)))
         return pf_carry_refuse(carry, "it lacks its input or its output");
-    for (const pf_upgrade *step = NULL; (step = pf_upgrade_next(node, opset, step));)
-        if (!step->apply(carry))
+    for (const pf_change *step = NULL; (step = pf_change_next(node, opset, step));)
+        if (!step->up(carry))
             return false;
     return true;
 }
@@ -130,14 +135,15 @@ static bool put_back(pf_carry *carry, pf_node *node)
     }
     if (!carry->placed)
         PF_PUSH(carry->arena, &carry->patch->nodes, carry->node);
-    return pf_patch_apply(carry->patch) ||
+    return pf_submit(carry->jury, carry->patch, PF_ASKED) == PF_APPLIED ||
            pf_carry_refuse(carry, "it has outputs or subgraphs that its operator does not have");
 }
 
 static void carry_node(raiser *job, pf_node *node)
 {
     pf_patch patch = pf_patch_start(node, job->model->arena);
-    pf_carry carry = {.original = node, .patch = &patch, .arena = patch.arena};
+    patch.opset = job->opset;
+    pf_carry carry = {.original = node, .patch = &patch, .arena = patch.arena, .jury = job->jury};
     carry.node = pf_patch_copy(&patch, node->proto);
     patch.nodes.count = 0; /* the steps decide where the copy goes */
     if (take_steps(&carry, job->opset) && !is_as_it_was(&carry) && put_back(&carry, node))
@@ -184,10 +190,10 @@ static void raise_versions(raiser *job)
     proto->ir_version = pf_max(proto->ir_version, pf_opset_ir_version(job->opset));
 }
 
-bool pf_raise_opset(pf_model *model, int64_t opset, pf_arena *arena, pf_raising *result,
-                    pf_error *error)
+bool pf_raise_opset(pf_model *model, int64_t opset, const pf_jury *jury, pf_arena *arena,
+                    pf_raising *result, pf_error *error)
 {
-    raiser job = {.model = model, .opset = opset, .arena = arena, .result = result};
+    raiser job = {.jury = jury, .model = model, .opset = opset, .arena = arena, .result = result};
     *result = (pf_raising){0};
     if (!index_model(&job, error))
         return false;
@@ -199,9 +205,6 @@ bool pf_raise_opset(pf_model *model, int64_t opset, pf_arena *arena, pf_raising 
         return true;
 
     model->changed = true;
-    bool bound;
-    if (!pf_upgrade_bind(job.graph, opset, &bound, error) || (bound && !index_model(&job, error)))
-        return false;
     pf_nodes changing = survey(&job);
     if (changing.count > 0 && !pf_infer_shapes(job.graph, error))
         return false;

@@ -86,11 +86,11 @@ bool pf_upgrade_resize_coordinates(pf_carry *carry)
     find_directions(carry, &shrinks, &grows);
     if (shrinks && grows && is_nearest(node)) {
         const char *one = pf_patch_scalar(carry->patch, "one", PF_FLOAT, 1);
-        const char *down = PF_CARRY_ADD(carry, "Min", "shrink_scales", scales, one);
+        const char *down = PF_BUILD(carry->patch, "Min", "shrink_scales", scales, one);
         Onnx__NodeProto *shrink = PF_PATCH_ADD(carry->patch, "Resize", "shrink", node->input[0]);
         write_old_sampling(carry, shrink, down, "ceil");
         node->input[0] = shrink->output[0];
-        scales = PF_CARRY_ADD(carry, "Max", "grow_scales", scales, one);
+        scales = PF_BUILD(carry->patch, "Max", "grow_scales", scales, one);
     }
     write_old_sampling(carry, node, scales, shrinks && !grows ? "ceil" : "floor");
     return true;

@@ -45,19 +45,18 @@ static const char *add_scalar_input(sample_scan *body, const char *role, int32_t
 static const char *take_sample(sample_scan *body, const char *role, size_t slot)
 {
     pf_carry *carry = body->carry;
-    return PF_CARRY_ADD(carry, "Gather", role, carry->original->proto->input[slot], body->index);
+    return PF_BUILD(carry->patch, "Gather", role, carry->original->proto->input[slot], body->index);
 }
 
 /* Steps past a sample's length were not run, and their outputs were zeros. */
 static const char *pad_to_full_length(sample_scan *body, const char *steps)
 {
     pf_carry *carry = body->carry;
-    const char *shape = PF_CARRY_ADD(carry, "Shape", "shape", body->sequence);
-    const char *full = PF_CARRY_ADD(carry, "Gather", "full_length", shape, body->zero);
-    const char *missing = PF_CARRY_ADD(carry, "Sub", "missing", full, body->length);
-    Onnx__NodeProto *pads = PF_PATCH_ADD(carry->patch, "Concat", "pads", body->zero, missing);
-    pf_attribute_set_int(carry->arena, pads, "axis", 0);
-    return PF_CARRY_ADD(carry, "Pad", "pad", steps, pads->output[0], NULL, body->zero);
+    const char *shape = PF_BUILD(carry->patch, "Shape", "shape", body->sequence);
+    const char *full = PF_BUILD(carry->patch, "Gather", "full_length", shape, body->zero);
+    const char *missing = PF_BUILD(carry->patch, "Sub", "missing", full, body->length);
+    const char *pads = PF_BUILD_ON_AXIS(carry->patch, "Concat", "pads", 0, body->zero, missing);
+    return PF_BUILD(carry->patch, "Pad", "pad", steps, pads, NULL, body->zero);
 }
 
 static void add_inner_scan(sample_scan *body, size_t operands, size_t states)
@@ -68,7 +67,7 @@ static void add_inner_scan(sample_scan *body, size_t operands, size_t states)
     for (size_t i = 0; i < operands; i++) {
         inputs[i] = body->sequence = take_sample(body, i < states ? "state" : "sequence", i + 1);
         if (i >= states && body->length)
-            inputs[i] = PF_CARRY_ADD(carry, "Slice", "cut", inputs[i], body->zero, body->length);
+            inputs[i] = PF_BUILD(carry->patch, "Slice", "cut", inputs[i], body->zero, body->length);
     }
     Onnx__NodeProto *scan = pf_patch_add(carry->patch, "Scan", "sample", inputs, operands);
     pf_attribute_put(carry->arena, scan, pf_attribute_find(old, "body"));
@@ -147,11 +146,11 @@ static const char *count_samples(pf_carry *carry)
 {
     const Onnx__NodeProto *old = carry->original->proto;
     pf_patch patch = pf_patch_start(carry->patch->position, carry->arena);
-    const char *shape =
-        PF_PATCH_ADD(&patch, "Shape", "batch_shape", old->input[old->n_input - 1])->output[0];
+    patch.opset = carry->patch->opset;
+    const char *shape = PF_BUILD(&patch, "Shape", "batch_shape", old->input[old->n_input - 1]);
     const char *axis = pf_patch_scalar(&patch, "batch_axis", PF_INT64, 0);
-    const char *count = PF_PATCH_ADD(&patch, "Gather", "batch_size", shape, axis)->output[0];
-    pf_patch_apply(&patch); /* it replaces nothing, so it cannot fail */
+    const char *count = PF_BUILD(&patch, "Gather", "batch_size", shape, axis);
+    pf_submit(carry->jury, &patch, PF_ASKED); /* it replaces nothing, so it cannot fail */
     return count;
 }
 
@@ -169,11 +168,11 @@ bool pf_upgrade_scan(pf_carry *carry)
     sample_scan body = {.carry = carry};
     body.index = add_scalar_input(&body, "index", PF_INT64);
     const char *going = add_scalar_input(&body, "going", PF_BOOL);
-    declare(carry, &body.outputs, PF_CARRY_ADD(carry, "Identity", "go_on", going));
+    declare(carry, &body.outputs, PF_BUILD(carry->patch, "Identity", "go_on", going));
     if (*node->input[0]) {
         body.zero = PF_CARRY_INTS(carry, "zero", 0);
-        body.length =
-            PF_CARRY_ADD(carry, "Unsqueeze", "lengths", take_sample(&body, "length", 0), body.zero);
+        body.length = PF_BUILD(carry->patch, "Unsqueeze", "lengths",
+                               take_sample(&body, "length", 0), body.zero);
     }
     size_t operands = node->n_input - 1;
     add_inner_scan(&body, operands, operands - (size_t)sequences);

@@ -29,17 +29,16 @@ const char *pf_carry_scalar(pf_carry *carry, const char *role, float value)
     if (pf_element_is_real(element))
         return pf_patch_scalar(carry->patch, role, element, value);
     const char *as_float = pf_patch_scalar(carry->patch, role, PF_FLOAT, value);
-    return PF_CARRY_ADD(carry, "CastLike", pf_format(carry->arena, "cast_%s", role), as_float,
-                        carry->node->input[0]);
+    return PF_BUILD(carry->patch, "CastLike", pf_format(carry->arena, "cast_%s", role), as_float,
+                    carry->node->input[0]);
 }
 
 void pf_carry_flattened(pf_carry *carry, int64_t axis)
 {
     const char *input = carry->node->input[0];
-    const char *shape = PF_CARRY_ADD(carry, "Shape", "shape", input);
-    Onnx__NodeProto *flatten = PF_PATCH_ADD(carry->patch, "Flatten", "flatten", input);
-    pf_attribute_set_int(carry->arena, flatten, "axis", axis);
-    carry->node->input[0] = flatten->output[0];
+    const char *shape = PF_BUILD(carry->patch, "Shape", "shape", input);
+    carry->node->input[0] =
+        (char *)PF_BUILD_ON_AXIS(carry->patch, "Flatten", "flatten", axis, input);
 
     const char *flat = pf_carry_place(carry, "flat_output");
     Onnx__NodeProto *restore = PF_PATCH_ADD(carry->patch, "Reshape", "unflatten", flat, shape);

@@ -2,8 +2,9 @@
 #ifndef POOLFIX_OPSET_STEP_H
 #define POOLFIX_OPSET_STEP_H
 
-#include "graph/patch.h"
-#include "shape/infer.h"
+#include "legalise/proposal.h"
+#include "op/build.h"
+#include "op/read.h"
 
 /* A node on its way to the new opset. Nodes that a step adds must be valid from opset 19 to 22. */
 typedef struct pf_carry {
@@ -11,22 +12,24 @@ typedef struct pf_carry {
     Onnx__NodeProto *node;   /* a copy, which the steps edit in turn */
     pf_patch *patch;         /* nodes added to it run before `node`, until that is placed */
     pf_arena *arena;         /* the model's */
+    const pf_jury *jury;
     bool placed;
     bool in_place; /* for a node with subgraphs, which no patch can replace: the patch is dropped */
     const char *refusal; /* why the node cannot be carried over */
 } pf_carry;
 
 /* Returns false to refuse the node, by way of pf_carry_refuse. */
-typedef bool pf_upgrade_function(pf_carry *carry);
+typedef bool pf_carrier(pf_carry *carry);
 
-typedef struct pf_upgrade {
+/* An operator across one boundary between opsets. */
+typedef struct pf_change {
     const char *op_type;
     int64_t opset; /* the first with the new signature or meaning */
-    pf_upgrade_function *apply;
-} pf_upgrade;
+    pf_carrier *up;
+} pf_change;
 
 /* The next step after `previous`, which may be NULL, that a node needs to reach `opset`. */
-const pf_upgrade *pf_upgrade_next(const pf_node *node, int64_t opset, const pf_upgrade *previous);
+const pf_change *pf_change_next(const pf_node *node, int64_t opset, const pf_change *previous);
 
 bool pf_carry_refuse(pf_carry *carry, const char *format, ...) PF_PRINTF(2, 3);
 
@@ -35,31 +38,26 @@ bool pf_carry_refuse(pf_carry *carry, const char *format, ...) PF_PRINTF(2, 3);
 const char *pf_carry_place(pf_carry *carry, const char *role);
 void pf_carry_finish(pf_carry *carry, Onnx__NodeProto *last);
 
-/* These add nodes to the patch and return the name of the result. */
-#define PF_CARRY_ADD(carry, op_type, role, ...) \
-    (PF_PATCH_ADD((carry)->patch, op_type, role, __VA_ARGS__)->output[0])
-#define PF_CARRY_INTS(carry, role, ...)                                 \
-    pf_patch_ints((carry)->patch, role, (const int64_t[]){__VA_ARGS__}, \
-                  PF_COUNT(((const int64_t[]){__VA_ARGS__})))
+/* Adds a constant to the patch and returns its name. */
+#define PF_CARRY_INTS(carry, role, ...) pf_build_ints((carry)->patch, role, PF_INTS(__VA_ARGS__))
 /* A scalar with the element type of the node's first input, known or not. */
 const char *pf_carry_scalar(pf_carry *carry, const char *role, float value);
 /* Runs the node on its first input flattened to two dimensions at `axis`. */
 void pf_carry_flattened(pf_carry *carry, int64_t axis);
 
 /* inputs.c: an attribute becomes an input. */
-pf_upgrade_function pf_upgrade_axes, pf_upgrade_clip, pf_upgrade_dft, pf_upgrade_pad,
-    pf_upgrade_slice, pf_upgrade_split, pf_upgrade_top_k, pf_upgrade_unsqueeze;
+pf_carrier pf_upgrade_axes, pf_upgrade_clip, pf_upgrade_dft, pf_upgrade_pad, pf_upgrade_slice,
+    pf_upgrade_split, pf_upgrade_top_k, pf_upgrade_unsqueeze;
 /* meaning.c */
-pf_upgrade_function pf_upgrade_dropout_mask_type, pf_upgrade_dropout_ratio, pf_upgrade_erf,
-    pf_upgrade_grid_sample, pf_upgrade_roi_align, pf_upgrade_scatter, pf_upgrade_softmax,
-    pf_upgrade_split_evenly;
+pf_carrier pf_upgrade_dropout_mask_type, pf_upgrade_dropout_ratio, pf_upgrade_erf,
+    pf_upgrade_grid_sample, pf_upgrade_one_hot, pf_upgrade_roi_align, pf_upgrade_scatter,
+    pf_upgrade_softmax, pf_upgrade_split_evenly;
 /* normalise.c */
-pf_upgrade_function pf_upgrade_batch_norm_spatial, pf_upgrade_batch_norm_training,
-    pf_upgrade_group_norm;
+pf_carrier pf_upgrade_batch_norm_spatial, pf_upgrade_batch_norm_training, pf_upgrade_group_norm;
 /* resize.c */
-pf_upgrade_function pf_upgrade_resize_coordinates, pf_upgrade_resize_optional, pf_upgrade_upsample,
+pf_carrier pf_upgrade_resize_coordinates, pf_upgrade_resize_optional, pf_upgrade_upsample,
     pf_upgrade_upsample_scales;
 /* scan.c */
-pf_upgrade_function pf_upgrade_scan;
+pf_carrier pf_upgrade_scan;
 
 #endif

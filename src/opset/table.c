@@ -3,7 +3,7 @@
 #include "opset/step.h"
 
 /* An operator's steps stand in the order of their opsets. */
-static const pf_upgrade steps[] = {
+static const pf_change steps[] = {
     {"BatchNormalization", 9, pf_upgrade_batch_norm_spatial},
     {"BatchNormalization", 14, pf_upgrade_batch_norm_training},
     {"Clip", 11, pf_upgrade_clip},
@@ -15,6 +15,7 @@ static const pf_upgrade steps[] = {
     {"GroupNormalization", 21, pf_upgrade_group_norm},
     {"Hardmax", 13, pf_upgrade_softmax},
     {"LogSoftmax", 13, pf_upgrade_softmax},
+    {"OneHot", 11, pf_upgrade_one_hot},
     {"Pad", 11, pf_upgrade_pad},
     {"ReduceL1", 18, pf_upgrade_axes},
     {"ReduceL2", 18, pf_upgrade_axes},
@@ -42,9 +43,9 @@ static const pf_upgrade steps[] = {
     {"Upsample", 10, pf_upgrade_upsample},
 };
 
-const pf_upgrade *pf_upgrade_next(const pf_node *node, int64_t opset, const pf_upgrade *previous)
+const pf_change *pf_change_next(const pf_node *node, int64_t opset, const pf_change *previous)
 {
-    for (const pf_upgrade *step = previous ? previous + 1 : steps; step < steps + PF_COUNT(steps);
+    for (const pf_change *step = previous ? previous + 1 : steps; step < steps + PF_COUNT(steps);
          step++)
         if (node->scope->opset < step->opset && step->opset <= opset &&
             pf_node_is(node, step->op_type))

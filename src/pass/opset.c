@@ -3,7 +3,9 @@
 
 #include "base/checked.h"
 #include "opset/raise.h"
+#include "opset/step.h"
 #include "pass/pass.h"
+#include "pass/specialise.h"
 
 enum {
     STRATEGY_OPSET = 19,
@@ -39,14 +41,11 @@ static void report_raised(const pf_run *run, const pf_raising *raising, int64_t 
                              opset, run->model->proto->ir_version, raising->rewritten,
                              raising->rewritten == 1 ? "node" : "nodes");
     finding->fixed = true;
+}
 
-    for (size_t i = 0; i < raising->lagging.count; i++) {
-        const pf_node *node = raising->lagging.items[i];
-        finding = pf_report_add(run->report, PF_CODE_OTHER_RUNTIMES, POOLFIX_LEVEL_NOTE, node,
-                                "some runtimes that load opset %" PRId64 " have no %s at it", opset,
-                                node->proto->op_type);
-        finding->hint = "if yours refuses the model, ask for the opset before this one";
-    }
+static bool has_a_step(const pf_node *node, const void *opset)
+{
+    return pf_has_references(node->proto) && pf_change_next(node, *(const int64_t *)opset, NULL);
 }
 
 bool pf_pass_raise_opset(pf_run *run, pf_error *error)
@@ -56,7 +55,8 @@ bool pf_pass_raise_opset(pf_run *run, pf_error *error)
         return true;
     pf_arena *scratch = pf_arena_child(run->arena);
     pf_raising raising;
-    bool done = pf_raise_opset(run->model, opset, scratch, &raising, error);
+    bool done = pf_specialise_for_good(run->model, has_a_step, &opset, scratch, error) &&
+                pf_raise_opset(run->model, opset, &run->jury, scratch, &raising, error);
     if (done && raising.refusals.count > 0)
         report_refusals(run->report, &raising, opset);
     else if (done && raising.from != 0)

@@ -3,6 +3,7 @@
 #include "graph/call.h"
 #include "graph/clone.h"
 #include "pool/operator.h"
+#include "recognise/adaptive.h"
 #include "shape/infer.h"
 
 enum {
@@ -19,8 +20,11 @@ struct pf_specialisation {
     Onnx__FunctionProto **functions; /* the model's, as they were */
     size_t function_count;
     PF_VECTOR(redirected_call) calls;
+    pf_map copy_names;
     size_t copies, copied_nodes;
     bool needed;
+    pf_node_test *matters;
+    const void *context;
 };
 
 typedef PF_VECTOR(Onnx__FunctionProto *) function_list;
@@ -30,7 +34,7 @@ typedef struct specialiser {
     pf_specialisation *done;
     pf_arena *arena; /* lasts as long as `done` */
     pf_graph *graph;
-    pf_map has_pool, has_references; /* sets of function bodies, keyed by their protos' addresses */
+    pf_map matter, has_references; /* sets of function bodies, keyed by their protos' addresses */
     pf_map names;
 } specialiser;
 
@@ -47,7 +51,7 @@ static void insert(const specialiser *state, pf_map *set, pf_scope *body)
 static void survey(specialiser *state)
 {
     pf_graph *graph = state->graph;
-    pf_scopes with_pool = {0};
+    pf_scopes mattering = {0};
     for (size_t i = 0; i < graph->scopes.count; i++) {
         pf_scope *scope = graph->scopes.items[i];
         if (scope->function)
@@ -55,17 +59,17 @@ static void survey(specialiser *state)
         for (pf_node *node = scope->root->function ? scope->first : NULL; node; node = node->next) {
             if (pf_has_references(node->proto))
                 insert(state, &state->has_references, scope->root);
-            if (pf_operator_of(node->proto) != PF_OP_NONE)
-                PF_PUSH(graph->arena, &with_pool, scope->root);
+            if (state->done->matters(node, state->done->context))
+                PF_PUSH(graph->arena, &mattering, scope->root);
         }
     }
-    while (with_pool.count > 0) {
-        pf_scope *body = with_pool.items[--with_pool.count];
-        if (!body->function || contains(&state->has_pool, body))
+    while (mattering.count > 0) {
+        pf_scope *body = mattering.items[--mattering.count];
+        if (!body->function || contains(&state->matter, body))
             continue;
-        insert(state, &state->has_pool, body);
+        insert(state, &state->matter, body);
         for (size_t i = 0; i < body->callers.count; i++)
-            PF_PUSH(graph->arena, &with_pool, body->callers.items[i]->scope->root);
+            PF_PUSH(graph->arena, &mattering, body->callers.items[i]->scope->root);
     }
 }
 
@@ -73,23 +77,12 @@ static void bind_nodes(pf_arena *arena, Onnx__NodeProto **nodes, size_t count,
                        const Onnx__NodeProto *call, const Onnx__FunctionProto *function)
 {
     for (size_t i = 0; i < count; i++) {
-        size_t kept = 0;
         for (size_t j = 0; j < nodes[i]->n_attribute; j++) {
-            Onnx__AttributeProto *attribute = nodes[i]->attribute[j];
-            if (pf_attribute_is_reference(attribute)) {
-                const Onnx__AttributeProto *given =
-                    pf_call_argument(call, function, attribute->ref_attr_name);
-                if (!given)
-                    continue;
-                char *name = attribute->name;
-                attribute = pf_copy(arena, given, 1, sizeof *given);
-                attribute->name = name;
-            } else if (attribute->g) {
-                bind_nodes(arena, attribute->g->node, attribute->g->n_node, call, function);
-            }
-            nodes[i]->attribute[kept++] = attribute;
+            const Onnx__GraphProto *body = nodes[i]->attribute[j]->g;
+            if (body)
+                bind_nodes(arena, body->node, body->n_node, call, function);
         }
-        nodes[i]->n_attribute = kept;
+        pf_call_bind(arena, nodes[i], call, function);
     }
 }
 
@@ -100,18 +93,35 @@ static Onnx__FunctionProto *copy_for(specialiser *state, const pf_node *call)
     Onnx__FunctionProto *copy = pf_clone(arena, &original->base);
     bind_nodes(arena, copy->node, copy->n_node, call->proto, original);
     copy->n_attribute = copy->n_attribute_proto = 0;
+    copy->attribute = PF_NEW_ARRAY(arena, char *, call->proto->n_attribute);
+    for (size_t i = 0; i < call->proto->n_attribute; i++)
+        if (pf_attribute_has_graphs(call->proto->attribute[i]))
+            copy->attribute[copy->n_attribute++] = call->proto->attribute[i]->name;
     do
         copy->name = pf_format(arena, "%s_%zu", pf_or_empty(original->name), ++state->done->copies);
     while (pf_map_get(&state->names, copy->name));
+    *pf_map_slot(state->arena, &state->done->copy_names, copy->name) = copy;
     state->done->copied_nodes += copy->n_node;
     return copy;
 }
 
-/* A graph among the arguments reads the caller's names, so it cannot move into the function. */
-static bool can_bind(const pf_node *call)
+/* A call that hands over only graphs has nothing left to bind. */
+static bool can_bind(const specialiser *state, const pf_node *call)
 {
-    return !pf_has_references(call->proto) && call->subscopes.count == 0 &&
-           call->scope->root != call->callee;
+    const char *name = pf_or_empty(call->callee->function->name);
+    return !pf_has_references(call->proto) && call->scope->root != call->callee &&
+           !(call->subscopes.count > 0 && pf_map_get(&state->done->copy_names, name));
+}
+
+static void redirect(specialiser *state, Onnx__NodeProto *call, const Onnx__FunctionProto *copy)
+{
+    redirected_call undo = {call, *call};
+    PF_PUSH(state->arena, &state->done->calls, undo);
+    call->op_type = copy->name;
+    call->n_attribute = 0;
+    for (size_t i = 0; i < copy->n_attribute; i++)
+        pf_attribute_put(state->graph->model->arena, call,
+                         pf_attribute_find(&undo.original, copy->attribute[i]));
 }
 
 /* Calls with the same signature share a copy. */
@@ -144,7 +154,7 @@ static bool specialise_calls(specialiser *state, const pf_scope *body, function_
     size_t redirected = 0;
     for (size_t i = 0; i < body->callers.count; i++) {
         pf_node *call = body->callers.items[i];
-        if (!can_bind(call) || state->done->copied_nodes > MAX_COPIED_NODES)
+        if (!can_bind(state, call) || state->done->copied_nodes > MAX_COPIED_NODES)
             continue;
         pf_text key = signature_of(call, graph->arena);
         Onnx__FunctionProto **copy =
@@ -153,17 +163,15 @@ static bool specialise_calls(specialiser *state, const pf_scope *body, function_
             *copy = copy_for(state, call);
             PF_PUSH(graph->model->arena, functions, *copy);
         }
-        PF_PUSH(state->arena, &state->done->calls, (redirected_call){call->proto, *call->proto});
-        call->proto->op_type = (*copy)->name;
-        call->proto->n_attribute = 0;
+        redirect(state, call->proto, *copy);
         redirected++;
     }
-    return redirected > 0 && redirected == body->callers.count;
+    return (redirected > 0 || state->done->needed) && redirected == body->callers.count;
 }
 
 static bool needs_copies(const specialiser *state, const pf_scope *body)
 {
-    return body->function && contains(&state->has_pool, body) &&
+    return body->function && contains(&state->matter, body) &&
            (contains(&state->has_references, body) || element_types_differ(body));
 }
 
@@ -185,7 +193,7 @@ static bool run_round(pf_model *model, pf_specialisation *done, pf_arena *arena,
     if (!state.graph)
         return false;
     survey(&state);
-    if (!state.has_pool.entries)
+    if (!state.matter.entries)
         return true;
     if (!pf_infer_shapes(state.graph, error))
         return false;
@@ -202,23 +210,46 @@ static bool run_round(pf_model *model, pf_specialisation *done, pf_arena *arena,
     return true;
 }
 
-bool pf_specialise(pf_model *model, pf_arena *arena, pf_specialisation **done, pf_error *error)
+static bool run_rounds(pf_model *model, pf_specialisation *state, pf_arena *arena, pf_error *error)
 {
     if (model->proto->n_functions == 0)
         return true;
-    pf_specialisation *state = *done = PF_NEW(arena, pf_specialisation);
     state->functions = model->proto->functions;
     state->function_count = model->proto->n_functions;
     pf_arena *scratch = pf_arena_child(arena);
-    for (size_t round = 0, calls = SIZE_MAX; round < MAX_ROUNDS && calls != state->calls.count;
-         round++) {
-        calls = state->calls.count;
+    bool moving = true;
+    for (size_t round = 0; moving && round < MAX_ROUNDS; round++) {
+        size_t calls = state->calls.count, functions = model->proto->n_functions;
         if (!run_round(model, state, arena, scratch, error))
             return false;
+        moving = calls != state->calls.count || functions != model->proto->n_functions;
         pf_arena_reset(scratch);
     }
     pf_arena_free(scratch);
     return true;
+}
+
+static bool is_pool(const pf_node *node, const void *context)
+{
+    (void)context;
+    return pf_operator_of(node->proto) != PF_OP_NONE || pf_node_is(node, "ATen") ||
+           pf_is_aten_domain(node->proto->domain);
+}
+
+bool pf_specialise(pf_model *model, pf_arena *arena, pf_specialisation **done, pf_error *error)
+{
+    if (model->proto->n_functions == 0)
+        return true;
+    *done = PF_NEW(arena, pf_specialisation);
+    (*done)->matters = is_pool;
+    return run_rounds(model, *done, arena, error);
+}
+
+bool pf_specialise_for_good(pf_model *model, pf_node_test *matters, const void *context,
+                            pf_arena *arena, pf_error *error)
+{
+    pf_specialisation state = {.needed = true, .matters = matters, .context = context};
+    return run_rounds(model, &state, arena, error);
 }
 
 void pf_specialisation_note_edits(pf_specialisation *done, const pf_graph *graph)
@@ -236,6 +267,7 @@ void pf_specialisation_end(pf_specialisation *done, pf_model *model)
     for (size_t i = done->calls.count; i-- > 0;) {
         const redirected_call *call = &done->calls.items[i];
         call->node->op_type = call->original.op_type;
+        call->node->attribute = call->original.attribute;
         call->node->n_attribute = call->original.n_attribute;
     }
     model->proto->functions = done->functions;

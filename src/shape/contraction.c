@@ -2,6 +2,10 @@
 #include "shape/fold.h"
 #include "shape/inference.h"
 
+enum {
+    OPSET_GEMM_OF_ANY_RANK = 29
+};
+
 static pf_type *out_reduced(pf_step *step, const bool *reduced, int32_t element)
 {
     const pf_type *input = pf_in(step, 0);
@@ -101,11 +105,16 @@ void pf_rule_mat_mul_integer(pf_step *step)
 static const pf_type *matrix(pf_step *step, size_t slot, const char *transposed)
 {
     const pf_type *input = pf_in(step, slot);
-    if (input->rank != 2)
+    bool any_rank =
+        slot == 0 && step->opset >= OPSET_GEMM_OF_ANY_RANK && pf_node_is(step->node, "Gemm");
+    if (input->rank != 2 && !any_rank)
         return pf_type_new(step->algebra, input->element, 2, NULL);
-    size_t first = pf_attribute_int(step->proto, transposed, 0) != 0;
-    return pf_type_new(step->algebra, input->element, 2,
-                       (pf_dim[]){input->dims[first], input->dims[!first]});
+    if (input->rank < 2 || !pf_attribute_int(step->proto, transposed, 0))
+        return input;
+    pf_type *swapped = pf_type_like(step->algebra, input, input->element);
+    swapped->dims[input->rank - 2] = input->dims[input->rank - 1];
+    swapped->dims[input->rank - 1] = input->dims[input->rank - 2];
+    return swapped;
 }
 
 void pf_rule_gemm(pf_step *step)

@@ -199,20 +199,7 @@ const Onnx__NodeProto *pf_bind_references(pf_inference *inference, const Onnx__N
     if (!call)
         return NULL;
     Onnx__NodeProto *bound = pf_copy(inference->scratch, node, 1, sizeof *node);
-    bound->attribute = PF_NEW_ARRAY(inference->scratch, Onnx__AttributeProto *, node->n_attribute);
-    bound->n_attribute = 0;
-    for (size_t i = 0; i < node->n_attribute; i++) {
-        Onnx__AttributeProto *attribute = node->attribute[i];
-        if (pf_attribute_is_reference(attribute)) {
-            const Onnx__AttributeProto *given =
-                pf_call_argument(call->node, call->function->function, attribute->ref_attr_name);
-            if (!given)
-                continue;
-            attribute = pf_copy(inference->scratch, given, 1, sizeof *given);
-            attribute->name = node->attribute[i]->name;
-        }
-        bound->attribute[bound->n_attribute++] = attribute;
-    }
+    pf_call_bind(inference->scratch, bound, call->node, call->function->function);
     return pf_has_references(bound) ? NULL : bound;
 }
 

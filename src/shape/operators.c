@@ -10,6 +10,7 @@ static const row standard[] = {
     {pf_rule_identity, "Identity"},
     {pf_rule_same_shape,
      "Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh CumProd CumSum Elu Erf Exp "
+     "Expm1 GeGLU Log1p LogCumSumExp SwiGLU "
      "Gelu HardSigmoid HardSwish Hardmax LRN LeakyRelu Log LogSoftmax LpNormalization "
      "MeanVarianceNormalization Mish Relu ReverseSequence RotaryEmbedding Scatter ScatterElements "
      "ScatterND Selu Shrink Sigmoid Sign Sin Sinh Softmax Softplus Softsign Swish Tan Tanh "

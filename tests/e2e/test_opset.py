@@ -87,17 +87,13 @@ def test_a_refusal_names_the_node_and_writes_nothing(name, tmp_path):
     assert os.listdir(tmp_path) == ["old.onnx"]
 
 
-def test_an_operator_that_a_runtime_lacks_at_the_new_opset_gets_a_note():
-    case = CASES["RoiAlign-avg"]
-    notes = {
-        opset: [
-            each["node"] for each in fix(case.model(), "--opset", opset)[1] if not each["fixed"]
-        ]
-        for opset in (21, 22)
-    }
-    assert notes == {21: [], 22: ["y"]}
-    with pytest.raises(Exception, match="Could not find an implementation for RoiAlign"):
-        run(raised(case.model(), 22), case.feed())
+@pytest.mark.parametrize("element", ["int64", "float"])
+def test_a_negative_index_of_an_old_one_hot_still_gives_off_values(element):
+    text = f"""({element}[3] x) => (float[3,3] y) <{element}[1] n = {{3}}, float[2] v = {{0, 1}}> {{
+        y = OneHot (x, n, v)
+    }}"""
+    case = Old(9, text, {"x": [0, -1, 2]})
+    assert run(raised(case.model()), case.feed())[0].tolist() == [[1, 0, 0], [0, 0, 0], [0, 0, 1]]
 
 
 def test_an_opset_below_7_is_refused():
@@ -175,9 +171,12 @@ def test_no_node_is_added_without_need(name):
     assert operators(raised(CASES[name].model())) == operators(CASES[name].model())
 
 
-def test_calls_share_a_function_unless_a_rewritten_node_tells_them_apart():
-    result = raised(CASES["function-references"].model())
-    assert operators(result) == ["Outer", "Outer", "Outer_2", "Inner"]
+def test_calls_with_equal_arguments_share_a_function():
+    model = CASES["function-references"].model()
+    model.graph.node[1].attribute[2].f = model.graph.node[0].attribute[2].f
+    result = raised(model)
+    first, same, other, _ = operators(result)
+    assert first == same != other
     assert {each.opset_import[0].version for each in result.functions} == {19}
 
 

@@ -74,14 +74,19 @@ def test_no_harmless_change_breaks_a_signature():
     assert {change: broken[change] for change in HARMLESS if broken[change]} == {}
 
 
-def test_the_known_operators_are_those_of_onnx():
-    table = (SOURCE / "operators.c").read_text().split("releases[] = {")[1].split("};")[0]
-    listed = {
-        name: int(opset)
-        for opset, names in re.findall(r"\{(\d+),([^}]*)\}", table)
-        for name in re.findall(r"\w+", names)
+def test_poolfix_has_every_schema_of_the_installed_onnx():
+    table = (SOURCE.parent / "op" / "schemas.inc").read_text()
+    known = {
+        (name, int(since)) for name, since in re.findall(r'^    \{"(\w+)", (\d+)', table, re.M)
     }
-    assert listed == {name: max(OLDEST, min(versions)) for name, versions in SCHEMAS.items()}
+    installed = {
+        (each.name, each.since_version)
+        for each in onnx.defs.get_all_schemas_with_history()
+        if each.domain in ("", "ai.onnx.ml")
+    }
+    assert installed - known == set(), "run scripts/write_schemas.py"
+    header = (SOURCE.parent / "op" / "schema.h").read_text()
+    assert int(re.search(r"PF_NEWEST_IR_VERSION = (\d+)", header)[1]) >= onnx.IR_VERSION
 
 
 def test_each_step_has_a_case_from_before_it():
