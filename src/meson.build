@@ -14,6 +14,7 @@ layers = [
   'finding',
   'legalise',
   'opset',
+  'table',
   'reshape',
   'verify',
   'pass',
