@@ -163,7 +163,7 @@ CASES = {
     "Resize-11-tf-round": resize_11(f"<{TF_COORDINATES}>"),
     "Slice": unary(9, "y = Slice <starts = [1, -3], ends = [1000, -1], axes = [1, 3]> (x)"),
     "Slice-leading-axes": unary(7, "y = Slice <starts = [1, 0], ends = [2, 2]> (x)"),
-    "OneHot": unary(9, "y = OneHot (x, n, v)", "float[5]", 2, "float n = {4}, float[2] v = {0, 1}"),
+    "OneHot": unary(9, "y = OneHot (x, n, v)", "int64[5]", 2, "int64 n = {4}, int64[2] v = {0, 1}"),
     "TopK": Old(
         9, "(float[3,5] x) => (float[?,?] v, int64[?,?] i) { v, i = TopK <k = 2, axis = 0> (x) }"
     ),
