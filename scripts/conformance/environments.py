@@ -52,6 +52,11 @@ class Release:
     def by_default(self) -> bool:
         return any(release.family == self.family for release in DEFAULT)
 
+    @property
+    def tolerance(self) -> float:
+        """The least that its results need, which is 0 unless it computes in fewer bits."""
+        return TOOLCHAINS[self.family].tolerance if self.family in TOOLCHAINS else 0.0
+
     def loads(self, opset: int) -> bool:
         """ONNX Runtime alone turns a model away for its opset."""
         limits = (limit for last, limit in ONNXRUNTIME_OPSETS.items() if self.series <= last)
@@ -68,7 +73,11 @@ DEFAULT = [
     *_releases("opencv", "4.7.0.72", "4.13.0.92", "5.1.0.95"),
     *_releases("tvm", "0.27.0.post1"),
 ]
-EXTRA = [Release(name, toolchain.version) for name, toolchain in TOOLCHAINS.items()]
+EXTRA = [
+    Release(name, version)
+    for name, toolchain in TOOLCHAINS.items()
+    for version in (*toolchain.others, toolchain.version)
+]
 PINNED = DEFAULT + EXTRA
 
 
@@ -136,6 +145,7 @@ def interpreter(release: Release) -> Path:
 def pytorch(version: str = NEWEST_PYTORCH) -> Path:
     """The Python that has this PyTorch, both exporters, the model libraries and ONNX Runtime."""
     arguments = [f"torch=={version}", *PYTORCH[version], "onnxruntime==1.32.0", NUMPY]
+    arguments.append("pytest==9.2.0")  # for the tests that import PyTorch
     return environment("torch", version, arguments)
 
 

@@ -22,6 +22,8 @@ class Toolchain:
     pip_arguments: Callable[[str], list[str]]  # what to install for a release
     adapter: Adapter
     python: str = PYTHON
+    others: tuple[str, ...] = ()  # further pinned releases
+    tolerance: float = 0.0  # of a device that computes in fewer bits
     # Called before each start. It installs what pip cannot, and returns environment variables.
     prepare: Callable[[], Mapping[str, str]] = dict
 
