@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Protocol
 
 from . import environments, verdicts, worker
 from .layers import Layer
@@ -50,6 +51,18 @@ class Outcome:
     complaint: str
 
 
+class Measurable(Protocol):
+    """Inputs, PyTorch's outputs for them, and a way to judge a model by those."""
+
+    @property
+    def inputs(self) -> list[Array]: ...
+
+    @property
+    def expected(self) -> list[list[Array]]: ...
+
+    def run(self, runtime: Runtime, model: bytes) -> Outcome: ...
+
+
 @cache
 def _identity(release: environments.Release) -> bytes:
     """A stored outcome holds only while the release, and the way that it is run, are the same."""
@@ -71,7 +84,7 @@ class Memory:
     def close(self) -> None:
         self._database.close()
 
-    def outcome(self, runtime: Runtime, trial: Trial, model: bytes) -> Outcome:
+    def outcome(self, runtime: Runtime, trial: Measurable, model: bytes) -> Outcome:
         digest = hashlib.sha256(_identity(runtime.release) + model)
         for array in itertools.chain(trial.inputs, *trial.expected):
             digest.update(repr(array.shape).encode() + array.tobytes())
