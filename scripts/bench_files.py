@@ -1,6 +1,6 @@
 """Times poolfix beside cp, Python's onnx and onnxslim, and prints the table of docs/performance.md.
 
-    .venv/bin/python scripts/bench_files.py build/poolfix [weights external nodes batch]
+    .venv/bin/python scripts/bench_files.py build/poolfix [weights external nodes dynamo leaks batch]
 
 The contenders take turns, and each one's best round counts. It needs a release build, GNU time,
 and 7 GB in the temporary folder. It exits 1 if a goal is missed.
@@ -23,6 +23,9 @@ from onnx import helper, numpy_helper
 
 MEGABYTE = 10**6
 SMALL_MODELS = 1000
+# Three Conv1d, BatchNorm and ReLU blocks, each with a ceil_mode pool after it, and a last Conv1d,
+# as PyTorch 2.16's default exporter writes them. The paths in its stack traces are shortened.
+DYNAMO_EXPORT = Path(__file__).with_name("bench_audio1d.onnx")
 
 # Each peer prints its own time, so that starting Python and importing do not count against it.
 ONNX_PEER = """
@@ -98,6 +101,42 @@ def network(nodes: int) -> onnx.ModelProto:
         value = add_block(graph, value, index)
     for values, name in ((graph.input, "image"), (graph.output, value)):
         values.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, 4, 5, 5]))
+    return model
+
+
+def add_copy(graph: onnx.GraphProto, original: onnx.GraphProto, suffix: str) -> None:
+    """The original once more, with its own input and output, and the same weights."""
+    weights = {tensor.name for tensor in original.initializer}
+    for node in original.node:
+        copy = graph.node.add()
+        copy.CopyFrom(node)
+        copy.name += suffix
+        for names in (copy.input, copy.output):
+            names[:] = [name if name in weights else name + suffix for name in names]
+    for field in ("input", "output", "value_info"):
+        for info in getattr(original, field):
+            if info.name not in weights:
+                declared = getattr(graph, field).add()
+                declared.CopyFrom(info)
+                declared.name += suffix
+
+
+def dynamo_network(nodes: int) -> onnx.ModelProto:
+    original, model = onnx.load(DYNAMO_EXPORT).graph, onnx.load(DYNAMO_EXPORT)
+    for index in range(1, nodes // len(original.node)):
+        add_copy(model.graph, original, f"_copy{index}")
+    return model
+
+
+def with_possible_leak(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Adds a pool with a window too many and a Reshape, so that leaked sizes are searched for."""
+    graph = model.graph
+    graph.initializer.append(numpy_helper.from_array(np.array([1, -1], np.int64), "flat"))
+    graph.input.append(helper.make_tensor_value_info("more", onnx.TensorProto.FLOAT, [1, 4, 5, 5]))
+    graph.output.append(helper.make_tensor_value_info("cells", onnx.TensorProto.FLOAT, [1, None]))
+    settings = {"kernel_shape": [2, 2], "strides": [2, 2], "pads": [1] * 4, "ceil_mode": 1}
+    graph.node.append(helper.make_node("MaxPool", ["more"], ["fewer"], "last_pool", **settings))
+    graph.node.append(helper.make_node("Reshape", ["fewer", "flat"], ["cells"], "flatten"))
     return model
 
 
@@ -180,30 +219,46 @@ class Bench:
         if summary["fixed"] < count:
             sys.exit(f"{path.name}: {count} fixes were due, but the summary is {summary}")
 
-    def nodes(self) -> Iterator[Row]:
-        large, larger = self.folder / "large.onnx", self.folder / "larger.onnx"
-        large.write_bytes(network(100_000).SerializeToString())
-        larger.write_bytes(network(1_000_000).SerializeToString())
-        self.require_fixes(large, 10_000)
-        peer, ours, tenfold = self.race(
-            [sys.executable, "-c", ONNX_PEER, large, self.out / "peer.onnx"],
-            self.fix(large),
-            self.fix(larger),
+    def against_onnx(self, label: str, model: onnx.ModelProto, fixes: int) -> Row:
+        path = self.folder / "large.onnx"
+        path.write_bytes(model.SerializeToString())
+        self.require_fixes(path, fixes)
+        peer, ours = self.race(
+            [sys.executable, "-c", ONNX_PEER, path, self.out / "peer.onnx"], self.fix(path)
         )
         ratio = peer.seconds / ours.seconds
-        yield Row(
-            "`fix`, 100,000 nodes with 10,000 pools",
-            ours,
-            f"`onnx` load, infer, save: {peer}",
-            f"{ratio:.1f} x as fast",
-            "4 x",
-            ratio >= 4,
-        )
-        growth = tenfold.seconds / ours.seconds, tenfold.megabytes / ours.megabytes
+        result, goal, met = f"{ratio:.1f} x as fast", "4 x", ratio >= 4
+        # Without metadata a node takes under 100 bytes of the file, which no index can match.
+        if model.graph.node[0].metadata_props:
+            growth = ours.megabytes * MEGABYTE / path.stat().st_size
+            result += f", in {growth:.1f} x the file's size"
+            goal, met = "4 x, 3 x", met and growth <= 3
+        return Row(f"`fix`, {label}", ours, f"`onnx` load, infer, save: {peer}", result, goal, met)
+
+    def tenfold(self, make: Callable[[int], onnx.ModelProto], nodes: int) -> Row:
+        paths = [self.folder / "large.onnx", self.folder / "larger.onnx"]
+        for path, count in zip(paths, (nodes, 10 * nodes), strict=True):
+            path.write_bytes(make(count).SerializeToString())
+        once, tenfold = self.race(*map(self.fix, paths))
+        growth = tenfold.seconds / once.seconds, tenfold.megabytes / once.megabytes
         result = f"{growth[0]:.1f} x the time, {growth[1]:.1f} x the memory"
-        yield Row(
-            "`fix`, ten times that", tenfold, "the row above", result, "13 x", max(growth) <= 13
-        )
+        peer = f"a tenth: {once}"
+        return Row("`fix`, ten times that", tenfold, peer, result, "13 x", max(growth) <= 13)
+
+    def nodes(self) -> Iterator[Row]:
+        yield self.against_onnx("100,000 bare nodes with 10,000 pools", network(100_000), 10_000)
+        yield self.tenfold(network, 100_000)
+
+    def dynamo(self) -> Iterator[Row]:
+        label = "80,000 dynamo nodes with 24,000 pools"
+        yield self.against_onnx(label, dynamo_network(80_000), 16_000)
+        yield self.tenfold(dynamo_network, 80_000)
+
+    def leaks(self) -> Iterator[Row]:
+        label = "the {} nodes, with the search for leaked sizes"
+        yield self.against_onnx(label.format("bare"), with_possible_leak(network(100_000)), 10_001)
+        model = with_possible_leak(dynamo_network(80_000))
+        yield self.against_onnx(label.format("dynamo"), model, 16_001)
 
     def batch(self) -> Iterator[Row]:
         models = self.folder / "small"
@@ -222,6 +277,8 @@ PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "weights": Bench.weights,
     "external": Bench.external,
     "nodes": Bench.nodes,
+    "dynamo": Bench.dynamo,
+    "leaks": Bench.leaks,
     "batch": Bench.batch,
 }
 
