@@ -7,6 +7,13 @@ static bool is_removed(const pf_scope *scope, const char *name)
     return value && value->removed;
 }
 
+/* A node may have taken over its name. */
+static bool is_still_stored(const pf_scope *scope, const char *name)
+{
+    const pf_value *value = pf_map_get(&scope->values, pf_or_empty(name));
+    return !value || !(value->removed || value->producer);
+}
+
 static void commit_nodes(const pf_scope *scope, Onnx__NodeProto ***nodes, size_t *count)
 {
     *count = 0;
@@ -63,7 +70,7 @@ static void commit_initializers(pf_scope *scope)
     PF_VECTOR(Onnx__TensorProto *) tensors = {0};
     PF_VECTOR(Onnx__ValueInfoProto *) inputs = {proto->input, proto->n_input, proto->n_input};
     for (size_t i = 0; i < proto->n_initializer; i++)
-        if (!is_removed(scope, proto->initializer[i]->name))
+        if (is_still_stored(scope, proto->initializer[i]->name))
             PF_PUSH(model->arena, &tensors, proto->initializer[i]);
     for (size_t i = 0; i < scope->added_initializers.count; i++) {
         const pf_value *added = scope->added_initializers.items[i];
