@@ -1,5 +1,7 @@
 #include "graph/clone.h"
 
+#include "base/text.h"
+#include "graph/attribute.h"
 #include "io/field.h"
 
 static void clone_field(pf_arena *arena, ProtobufCMessage *message,
@@ -12,7 +14,12 @@ static void clone_field(pf_arena *arena, ProtobufCMessage *message,
     }
     for (size_t i = 0; field->type == PROTOBUF_C_TYPE_MESSAGE && i < count; i++) {
         ProtobufCMessage **child = pf_field_value(message, field, i);
-        *child = pf_clone(arena, *child);
+        const Onnx__AttributeProto *attribute = (void *)*child;
+        if (pf_equal(field->name, "value_info"))
+            *child = pf_copy(arena, *child, 1, sizeof(Onnx__ValueInfoProto));
+        else if (field->descriptor != &onnx__attribute_proto__descriptor ||
+                 pf_attribute_has_graphs(attribute))
+            *child = pf_clone(arena, *child);
     }
 }
 

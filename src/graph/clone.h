@@ -6,7 +6,8 @@
 
 #include "base/arena.h"
 
-/* Copies every message and list. Strings and bytes, which nothing edits in place, are shared. */
+/* Copies every message and list, but shares what nothing edits in place: strings, bytes, attributes
+ * without graphs, and the types in `value_info`. */
 void *pf_clone(pf_arena *arena, const ProtobufCMessage *message);
 
 #endif

@@ -67,6 +67,11 @@ struct pf_scope {
     bool edited;
 };
 
+typedef struct pf_metadata_answer {
+    const pf_node *node;
+    const char *key, *value;
+} pf_metadata_answer;
+
 struct pf_graph {
     pf_model *model;
     pf_arena *arena;      /* holds the index; what goes into the model belongs in model->arena */
@@ -78,6 +83,7 @@ struct pf_graph {
     bool names_collected;
     size_t name_clashes;
     size_t node_count, value_count;
+    pf_metadata_answer asked; /* the last one, since recognisers ask in turn */
     /* Set by shape inference: some node cannot run, or needs two sizes equal that may differ. */
     bool sizes_in_doubt;
 };
@@ -147,7 +153,8 @@ const char *pf_scope_path(const pf_scope *scope, pf_arena *arena);
 /* Puts the file and the node in front of the error's message. */
 void pf_error_at_node(pf_error *error, const pf_node *node);
 
-/* NULL if the node has no such entry in its metadata_props. */
+/* NULL if the node has no such entry in its metadata_props. It is read from the file, so ask last.
+ * `key` is a literal. */
 const char *pf_node_metadata(const pf_node *node, const char *key);
 
 /* For apply.c: the steps by which the index grows. */

@@ -5,6 +5,7 @@
 
 enum {
     LEAST_READ_AHEAD = 1 << 10,
+    SHORT_SKIP = 1 << 12,
     WINDOW_SIZE = 1 << 16,
     VARINT_BITS = 70,
     LARGEST_FIELD_NUMBER = (1 << 29) - 1,
@@ -16,10 +17,10 @@ pf_cursor pf_cursor_start(pf_arena *arena, pf_extent input)
     return (pf_cursor){.input = input, .window = pf_alloc(arena, size, 1), .read_ahead = 1 << 13};
 }
 
-/* After a skip the next thing is probably another tensor to skip, so little is read ahead. */
+/* After a long skip the next thing is probably another tensor to skip, so little is read ahead. */
 static bool move_window(pf_cursor *cursor, pf_error *error)
 {
-    if (cursor->position != cursor->window_end)
+    if (cursor->position - cursor->window_end > SHORT_SKIP)
         cursor->read_ahead = LEAST_READ_AHEAD;
     else if (cursor->read_ahead < WINDOW_SIZE)
         cursor->read_ahead *= 2;
@@ -33,6 +34,12 @@ static bool move_window(pf_cursor *cursor, pf_error *error)
 static bool in_window(const pf_cursor *cursor)
 {
     return cursor->position >= cursor->window_start && cursor->position < cursor->window_end;
+}
+
+const uint8_t *pf_cursor_peek(const pf_cursor *cursor, uint64_t end)
+{
+    bool at_hand = in_window(cursor) && end <= cursor->window_end;
+    return at_hand ? cursor->window + (cursor->position - cursor->window_start) : NULL;
 }
 
 bool pf_cursor_read(pf_cursor *cursor, void *bytes, size_t size, pf_error *error)

@@ -33,6 +33,9 @@ typedef struct pf_record {
 
 pf_cursor pf_cursor_start(pf_arena *arena, pf_extent input);
 
+/* The bytes up to `end`, until the next read. NULL unless the window happens to hold them. */
+const uint8_t *pf_cursor_peek(const pf_cursor *cursor, uint64_t end);
+
 /* The caller has made sure that `size` bytes are left. */
 bool pf_cursor_read(pf_cursor *cursor, void *bytes, size_t size, pf_error *error);
 

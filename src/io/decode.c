@@ -9,20 +9,21 @@
 #include "io/source.h"
 
 enum {
-    STEPS_SHOWN = 8
+    STEPS_SHOWN = 8,
+    LARGEST_SHARED = 128, /* bytes in the file */
 };
 
 typedef struct decoder {
     pf_model *model;
     pf_arena *scratch;
     pf_arena *node_arena; /* nodes lie side by side, since every pass walks them all */
-    pf_map words;         /* operator and attribute names, each kept once for the same reason */
+    pf_map operators, attributes, types; /* each kept once, and found by its bytes in the file */
     pf_tensor_list *tensors;
     pf_error *error;
     pf_cursor cursor;
     uint64_t field_start;
     uint64_t memory_used;
-    size_t nodes, graph_depth, depth;
+    size_t messages, nodes, graph_depth, depth;
     struct {
         const ProtobufCFieldDescriptor *field;
         size_t index;
@@ -46,8 +47,8 @@ static void *allocate(decoder *state, size_t count, size_t size)
 static void *make_room(decoder *state, void *items, size_t count, size_t size)
 {
     if (count == 0)
-        return allocate(state, 2, size);
-    if (count == 1 || (count & (count - 1)) != 0)
+        return allocate(state, 1, size);
+    if ((count & (count - 1)) != 0)
         return items;
     return memcpy(allocate(state, count * 2, size), items, count * size);
 }
@@ -90,15 +91,50 @@ static uint8_t *read_bytes(decoder *state, uint64_t end)
     return pf_cursor_read(&state->cursor, bytes, size, state->error) ? bytes : NULL;
 }
 
+/* The same, or a span in their place if they are many. */
+static uint8_t *read_payload(decoder *state, uint64_t end)
+{
+    uint64_t start = state->cursor.position;
+    if (end - start < PF_SPAN_MIN_SIZE)
+        return read_bytes(state, end);
+    state->cursor.position = end;
+    return (uint8_t *)pf_source_add_span(state->model, start, end - start);
+}
+
 static bool keep_unknown(decoder *state, ProtobufCMessage *message, const pf_record *value)
 {
     state->cursor.position = value->start;
-    uint8_t *bytes = read_bytes(state, value->end);
+    bool of_node = message->descriptor == &onnx__node_proto__descriptor;
+    uint8_t *bytes = of_node ? read_payload(state, value->end) : read_bytes(state, value->end);
     message->unknown_fields = make_room(state, message->unknown_fields, message->n_unknown_fields,
                                         sizeof *message->unknown_fields);
     message->unknown_fields[message->n_unknown_fields++] = (ProtobufCMessageUnknownField){
         (uint32_t)(value->tag >> 3), value->wire_type, (size_t)(value->end - value->start), bytes};
     return bytes != NULL;
+}
+
+static bool skip_message(decoder *state, uint64_t end)
+{
+    for (pf_record inner; state->cursor.position < end; state->cursor.position = inner.end)
+        if (!read_record(state, end, &inner))
+            return false;
+    return true;
+}
+
+/* Metadata is most of what PyTorch writes of a node. A run of entries becomes one unknown field. */
+static bool keep_entries(decoder *state, ProtobufCMessage *message, const pf_record *first)
+{
+    pf_record run = *first;
+    for (pf_record next = *first; next.tag == first->tag;) {
+        run.end = next.end;
+        if (!skip_message(state, next.end))
+            return false;
+        if (next.end == first->message_end)
+            break;
+        if (!read_record(state, first->message_end, &next))
+            return false;
+    }
+    return keep_unknown(state, message, &run);
 }
 
 static bool wrong_type(decoder *state, const ProtobufCFieldDescriptor *field)
@@ -142,22 +178,6 @@ static bool decode_numbers(decoder *state, ProtobufCMessage *message,
     return true;
 }
 
-static bool is_word(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field)
-{
-    if (message->descriptor == &onnx__node_proto__descriptor)
-        return field->offset == offsetof(Onnx__NodeProto, op_type);
-    return message->descriptor == &onnx__attribute_proto__descriptor &&
-           field->offset == offsetof(Onnx__AttributeProto, name);
-}
-
-static char *first_copy(decoder *state, char *word, size_t length)
-{
-    char **known = (char **)pf_map_slot_bytes(state->scratch, &state->words, word, length);
-    if (!*known)
-        *known = word;
-    return *known;
-}
-
 static bool decode_string(decoder *state, ProtobufCMessage *message,
                           const ProtobufCFieldDescriptor *field, const pf_record *value)
 {
@@ -165,8 +185,7 @@ static bool decode_string(decoder *state, ProtobufCMessage *message,
     if (!string)
         return false;
     if (strlen(string) == value->number) {
-        *(char **)claim(state, message, field) =
-            is_word(message, field) ? first_copy(state, string, (size_t)value->number) : string;
+        *(char **)claim(state, message, field) = string;
         return true;
     }
     /* Text that poolfix never edits survives as an unknown field. A C string would cut it. */
@@ -232,19 +251,14 @@ static bool decode_bytes(decoder *state, ProtobufCMessage *message,
         return pack_run(state, *value, bytes);
     }
     bytes->len = (size_t)value->number;
-    if (is_payload && bytes->len >= PF_SPAN_MIN_SIZE) {
-        bytes->data =
-            (uint8_t *)pf_source_add_span(state->model, state->cursor.position, bytes->len);
-        state->cursor.position = value->end;
-        return true;
-    }
-    bytes->data = read_bytes(state, value->end);
+    bytes->data = is_payload ? read_payload(state, value->end) : read_bytes(state, value->end);
     return bytes->data != NULL;
 }
 
 static ProtobufCMessage *new_message(decoder *state, const ProtobufCMessageDescriptor *type)
 {
     bool is_node = type == &onnx__node_proto__descriptor;
+    state->messages++;
     state->nodes += is_node;
     state->memory_used += type->sizeof_message;
     ProtobufCMessage *message =
@@ -284,6 +298,48 @@ static bool decode_submessage(decoder *state, ProtobufCMessage *message,
     return true;
 }
 
+/* Where the field's value is kept if equal ones share it, or else NULL. A type that is not the
+ * last field of its message might yet have another merged into it. */
+static pf_map *shared_values(decoder *state, const ProtobufCMessage *message,
+                             const ProtobufCFieldDescriptor *field, const pf_record *value)
+{
+    if (message->descriptor == &onnx__node_proto__descriptor) {
+        if (field->offset == offsetof(Onnx__NodeProto, op_type))
+            return &state->operators;
+        return field->descriptor == &onnx__attribute_proto__descriptor ? &state->attributes : NULL;
+    }
+    bool is_only_type = message->descriptor == &onnx__value_info_proto__descriptor &&
+                        field->descriptor == &onnx__type_proto__descriptor &&
+                        value->end == value->message_end && pf_field_count(message, field) == 0;
+    return is_only_type && pf_equal(state->path[state->depth - 1].field->name, "value_info")
+               ? &state->types
+               : NULL;
+}
+
+/* A string or a message. Networks repeat their layers, so most have been decoded before. */
+static bool decode_pointer(decoder *state, ProtobufCMessage *message,
+                           const ProtobufCFieldDescriptor *field, const pf_record *value)
+{
+    size_t size = (size_t)value->number, messages = state->messages;
+    pf_map *shared = size <= LARGEST_SHARED ? shared_values(state, message, field, value) : NULL;
+    const uint8_t *bytes = shared ? pf_cursor_peek(&state->cursor, value->end) : NULL;
+    void *known = bytes ? pf_map_get_bytes(shared, bytes, size) : NULL;
+    if (known) {
+        *(void **)claim(state, message, field) = known;
+        state->cursor.position = value->end;
+        return true;
+    }
+    bytes = bytes ? pf_copy(state->scratch, bytes, size, 1) : NULL;
+    if (!(field->type == PROTOBUF_C_TYPE_STRING ? decode_string(state, message, field, value)
+                                                : decode_submessage(state, message, field, value)))
+        return false;
+    bool holds_message = shared == &state->attributes && state->messages > messages + 1;
+    if (bytes && !holds_message)
+        *pf_map_slot_bytes(state->scratch, shared, bytes, size) =
+            *(void **)pf_field_value(message, field, pf_field_count(message, field) - 1);
+    return true;
+}
+
 static bool decode_field(decoder *state, ProtobufCMessage *message, const pf_record *value)
 {
     const ProtobufCMessageDescriptor *type = message->descriptor;
@@ -300,9 +356,10 @@ static bool decode_field(decoder *state, ProtobufCMessage *message, const pf_rec
         return decode_numbers(state, message, field, value);
     if (value->wire_type != PF_WIRE_BYTES)
         return wrong_type(state, field);
-    if (field->type == PROTOBUF_C_TYPE_STRING)
-        return decode_string(state, message, field, value);
-    return decode_submessage(state, message, field, value);
+    /* What follows the metadata is not read either, and so keeps its place. */
+    if (type == &onnx__node_proto__descriptor && number >= PF_NODE_METADATA_FIELD)
+        return keep_entries(state, message, value);
+    return decode_pointer(state, message, field, value);
 }
 
 static size_t rank_of(const ProtobufCMessage *message)

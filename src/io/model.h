@@ -1,10 +1,18 @@
-/* A loaded model: its protobuf structs, with large payloads left in the file as spans. */
+/* A loaded model: its protobuf structs, with large payloads left in the file as spans.
+ *
+ * Two things differ from what protobuf-c would unpack. Equal attributes without a tensor or graph
+ * are one struct, and so are equal types in `value_info`: replace them, never edit them. And a
+ * node's metadata stays undecoded among its unknown fields, for pf_node_metadata to read. */
 #ifndef POOLFIX_IO_MODEL_H
 #define POOLFIX_IO_MODEL_H
 
 #include "base/arena.h"
 #include "base/vector.h"
 #include "onnx.pb-c.h"
+
+enum {
+    PF_NODE_METADATA_FIELD = 9
+};
 
 struct poolfix_model {
     pf_arena *arena; /* a root arena; it holds this struct, and all that is put into `proto` */
@@ -18,6 +26,9 @@ struct poolfix_model {
     void *cancel_context;
 };
 typedef struct poolfix_model pf_model;
+
+/* A failing disk must not pass for a tensor whose values are merely unknown. */
+void pf_model_note_failure(pf_model *model, const pf_error *error);
 
 /* False if the file has changed since it was opened, or a tensor in it could not be read. */
 bool pf_model_check_input(const pf_model *model, pf_error *error);

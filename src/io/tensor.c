@@ -87,8 +87,7 @@ static bool open_raw(pf_model *model, const Onnx__TensorProto *tensor, pf_extent
     return true;
 }
 
-/* A failing disk must not pass for a tensor whose values are merely unknown. */
-static void remember_failure(pf_model *model, const pf_error *error)
+void pf_model_note_failure(pf_model *model, const pf_error *error)
 {
     if (error->status == POOLFIX_ERROR_IO && !model->source->read_failure)
         model->source->read_failure = pf_copy(model->arena, error, 1, sizeof *error);
@@ -162,7 +161,7 @@ const uint8_t *pf_tensor_read(pf_model *model, const Onnx__TensorProto *tensor, 
     const uint8_t *values = is_raw(tensor)
                                 ? read_raw(model, tensor, (size_t)count, arena, &error)
                                 : read_typed(model, tensor, (size_t)count, arena, &error);
-    remember_failure(model, &error);
+    pf_model_note_failure(model, &error);
     return values;
 }
 

@@ -127,6 +127,7 @@ static bool is_wrong(const review *state, const pf_declaration *declaration)
 
 static void correct(const review *state, const pf_declaration *declaration)
 {
+    pf_declare_apart(declaration->info, state->run->model->arena);
     Onnx__TensorShapeProto *shape = pf_declared_shape(declaration->info);
     for (size_t axis = 0; axis < shape->n_dim; axis++) {
         int64_t size;
@@ -160,7 +161,7 @@ bool pf_pass_declared_shapes(pf_run *run, pf_error *error)
     review state = {.run = run};
     if (run->sites.count == 0)
         return true;
-    pf_declarations all = pf_all_declarations(run->graph, run->arena), wrong = {0};
+    pf_declarations all = pf_shared_declarations(run->graph, run->arena), wrong = {0};
     bool disputed = ceil_mode_remains(run);
     if (!disputed && !any_unconfirmed(&all))
         return true;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "graph/clone.h"
 #include "shape/downstream.h"
 #include "shape/step.h"
 
@@ -19,7 +20,7 @@ static void add_declarations(const pf_scope *scope, Onnx__ValueInfoProto **infos
     }
 }
 
-pf_declarations pf_all_declarations(const pf_graph *graph, pf_arena *arena)
+pf_declarations pf_shared_declarations(const pf_graph *graph, pf_arena *arena)
 {
     pf_declarations all = {0};
     for (size_t i = 0; i < graph->scopes.count; i++) {
@@ -35,6 +36,19 @@ pf_declarations pf_all_declarations(const pf_graph *graph, pf_arena *arena)
         if (scope != graph->main)
             add_declarations(scope, proto->input, proto->n_input, arena, &all);
     }
+    return all;
+}
+
+void pf_declare_apart(Onnx__ValueInfoProto *info, pf_arena *arena)
+{
+    info->type = pf_clone(arena, &info->type->base);
+}
+
+pf_declarations pf_all_declarations(const pf_graph *graph, pf_arena *arena)
+{
+    pf_declarations all = pf_shared_declarations(graph, arena);
+    for (size_t i = 0; i < all.count; i++)
+        pf_declare_apart(all.items[i].info, graph->model->arena);
     return all;
 }
 

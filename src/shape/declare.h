@@ -13,6 +13,10 @@ typedef struct pf_declaration {
 typedef PF_VECTOR(pf_declaration) pf_declarations;
 
 /* All that give a shape, in every scope, except the main graph's inputs. Outputs come first. */
+pf_declarations pf_shared_declarations(const pf_graph *graph, pf_arena *arena);
+/* Equal declarations share a type. This gives one its own, which may then be edited. */
+void pf_declare_apart(Onnx__ValueInfoProto *info, pf_arena *arena);
+/* The same list, ready to be edited. */
 pf_declarations pf_all_declarations(const pf_graph *graph, pf_arena *arena);
 
 void pf_declare_size(Onnx__TensorShapeProto__Dimension *dim, int64_t size);
