@@ -8,7 +8,7 @@
 typedef struct review {
     pf_run *run;
     const bool *after_pool;
-    const bool *after_guess; /* of a pool that waits for --guess, and so must stay as it is */
+    const bool *after_guess; /* of a pool that must stay as it is, or waits for --guess */
     const bool *suspect;     /* a declared number here may stem from a wrong count of windows */
     const pf_type **onnx;    /* what a checker will infer, where that may differ; else NULL */
 } review;
@@ -77,7 +77,7 @@ static void survey(review *state)
         pf_value *outputs[] = {pool->output, pool->indices};
         for (size_t j = 0; j < PF_COUNT(outputs) && outputs[j]; j++) {
             PF_PUSH(run->arena, &pools, outputs[j]);
-            if (site->guess && !site->guessed)
+            if ((site->guess && !site->guessed) || site->held)
                 PF_PUSH(run->arena, &guesses, outputs[j]);
             else if (misleads(site))
                 PF_PUSH(run->arena, &misleading, outputs[j]);
