@@ -9,7 +9,7 @@
 
 /* A payload of this size or more stays in the file. Its `data` then points to a pf_span. */
 enum {
-    PF_SPAN_MIN_SIZE = 1024
+    PF_SPAN_MIN_SIZE = 256
 };
 
 typedef struct pf_span {
