@@ -1,3 +1,4 @@
+/* Reports the repairs of a plan, and makes them or takes them back. */
 #include "pass/repairs.h"
 
 const bool *pf_kept_nodes(const pf_run *run, pf_error *error)
@@ -21,10 +22,27 @@ const bool *pf_kept_nodes(const pf_run *run, pf_error *error)
     return kept;
 }
 
-static bool submit(pf_run *run, pf_patch *patch)
+pf_plan *pf_plan_for(pf_run *run, const pf_requests *requests, pf_error *error)
 {
-    bool asked = run->options->input_shapes.count > 0;
-    return pf_submit(&run->jury, patch, asked ? PF_ASKED : PF_UNASKED) == PF_APPLIED;
+    const pf_task task = {run->graph, &run->sites, pf_kept_nodes(run, error), requests,
+                          run->options->resampling};
+    return task.kept ? pf_plan_repairs(&task, error) : NULL;
+}
+
+typedef struct repairer {
+    pf_run *run;
+    pf_plan *plan;
+    pf_code code;
+    pf_warrant warrant;
+    pf_map written; /* for pf_repair_write */
+    bool harmful;   /* the last patch was turned down for a target's sake */
+} repairer;
+
+static bool submit(repairer *state, pf_patch *patch)
+{
+    pf_ruling ruling = pf_submit(&state->run->jury, patch, state->warrant);
+    state->harmful = ruling == PF_HARMFUL;
+    return ruling == PF_APPLIED;
 }
 
 static bool is_global(const pf_intent *intent)
@@ -63,8 +81,9 @@ static void make_global(const pf_pool *pool, Onnx__NodeProto *node, pf_arena *ar
 }
 
 /* Where one plain node can say it, that is written. Any other intent needs a form and a record. */
-static bool change_intent(pf_run *run, const pf_repair *repair)
+static bool change_intent(repairer *state, const pf_repair *repair)
 {
+    pf_run *run = state->run;
     pf_site *site = repair->site;
     pf_node *node = site->pool.node;
     bool global = is_global(&repair->intent) && site->pool.op != PF_OP_NHWC_MAX_POOL;
@@ -77,17 +96,22 @@ static bool change_intent(pf_run *run, const pf_repair *repair)
         make_global(&site->pool, copy, patch.arena);
     else
         pf_intent_write(&repair->intent, node->scope->opset, copy, patch.arena);
-    return submit(run, &patch);
+    return submit(state, &patch);
 }
 
-static bool change_constants(pf_run *run, pf_plan *plan, const pf_repair *repair, pf_map *written)
+static bool change_constants(repairer *state, const pf_repair *repair)
 {
     pf_patch patch;
     if (repair->node->removed || repair->edits.count == 0 ||
-        (pf_repair_write(plan, repair, written, &patch) && submit(run, &patch)))
+        (pf_repair_write(state->plan, repair, &state->written, &patch) && submit(state, &patch)))
         return true;
-    *written = (pf_map){0};
+    state->written = (pf_map){0};
     return false;
+}
+
+static bool is_taken_literally(const pf_repair *repair)
+{
+    return repair->verdict == PF_GUESSED && repair->edits.count == 0 && !repair->site;
 }
 
 static const char *message_of(const pf_plan *plan, const pf_repair *repair, pf_arena *arena)
@@ -96,37 +120,99 @@ static const char *message_of(const pf_plan *plan, const pf_repair *repair, pf_a
         return pf_format(arena, "%s; that comes from %s", repair->problem, plan->origin);
     if (repair->verdict == PF_FORCED)
         return pf_format(arena, "%s comes from %s", repair->problem, plan->origin);
-    if (repair->edits.count == 0 && !repair->site)
+    if (is_taken_literally(repair))
         return pf_format(arena, "%s may come from %s, but is taken for a literal", repair->problem,
                          plan->origin);
     return pf_format(arena, "%s probably comes from %s, and is taken for %s", repair->problem,
                      plan->origin, repair->reason ? repair->reason : "a size");
 }
 
-pf_finding *pf_carry_out(pf_run *run, pf_plan *plan, const pf_repair *repair, pf_code code,
-                         bool apply, pf_map *written)
+/* A number that is left alone on a guess may still be wrong, so its warning stays. */
+static pf_progress report_guess(const pf_run *run, const pf_repair *repair, pf_finding *finding)
 {
-    pf_arena *arena = run->report->arena;
-    bool guessed = repair->verdict == PF_GUESSED;
-    pf_finding *finding =
-        pf_report_add(run->report, code, guessed ? POOLFIX_LEVEL_WARNING : POOLFIX_LEVEL_ERROR,
-                      repair->node, "%s", message_of(plan, repair, run->arena));
+    bool literal = is_taken_literally(repair);
+    finding->level = POOLFIX_LEVEL_WARNING;
+    finding->guess = pf_copy_string(run->report->arena, literal          ? "a literal"
+                                                        : repair->reason ? repair->reason
+                                                                         : "a size");
+    finding->fixed = run->options->guess && !literal;
+    if (!run->options->guess)
+        finding->hint = "the file does not settle this; --guess acts on it, and --keep with the "
+                        "node's name says that it is meant literally";
+    else if (literal)
+        finding->hint = "--keep with the node's name says that it is meant literally";
+    return run->options->guess ? PF_REPAIRED : PF_UNSETTLED;
+}
+
+static pf_progress carry_out_one(repairer *state, const pf_repair *repair)
+{
+    pf_report *report = state->run->report;
+    pf_finding *finding = pf_report_add(report, state->code, POOLFIX_LEVEL_ERROR, repair->node,
+                                        "%s", message_of(state->plan, repair, state->run->arena));
     if (repair->verdict == PF_BEYOND_REPAIR) {
         finding->hint = "it cannot be repaired; export the model again, or if this node is right "
                         "as it is, name it with --keep";
-        return finding;
+        return PF_BLOCKED;
     }
-    finding->fix = pf_copy_string(arena, pf_repair_text(plan, repair));
-    if (guessed && !run->options->guess)
-        finding->hint = "the file does not settle this; --guess acts on it, and --keep with the "
-                        "node's name says that it is meant literally";
-    if (!apply)
-        return finding;
-    if (repair->site ? change_intent(run, repair) : change_constants(run, plan, repair, written)) {
-        finding->fixed = !finding->hint;
-        return finding;
+    finding->fix = pf_copy_string(report->arena, pf_repair_text(state->plan, repair));
+    state->harmful = false;
+    if (!(repair->site ? change_intent(state, repair) : change_constants(state, repair))) {
+        finding->hint =
+            state->harmful
+                ? "that would harm a target; --target without it allows the repair"
+                : "that cannot be written here; other sizes, or --opset 19, may allow it";
+        return PF_BLOCKED;
     }
-    finding->level = POOLFIX_LEVEL_ERROR;
-    finding->hint = "that cannot be written here; other sizes, or --opset 19, may allow it";
-    return finding;
+    finding->fixed = true;
+    return repair->verdict == PF_GUESSED ? report_guess(state->run, repair, finding) : PF_REPAIRED;
+}
+
+pf_progress pf_carry_out(pf_run *run, pf_plan *plan, pf_code code, pf_warrant warrant)
+{
+    repairer state = {.run = run, .plan = plan, .code = code, .warrant = warrant};
+    pf_progress worst = PF_REPAIRED;
+    for (size_t i = 0; i < plan->repairs.count; i++) {
+        pf_progress progress = carry_out_one(&state, plan->repairs.items[i]);
+        worst = progress > worst ? progress : worst;
+    }
+    return worst;
+}
+
+pf_checkpoint pf_checkpoint_of(const pf_run *run)
+{
+    return (pf_checkpoint){run->report->findings.count, run->report->pools_rewritten,
+                           run->model->changed};
+}
+
+bool pf_has_edits(const pf_run *run)
+{
+    for (size_t i = 0; i < run->graph->scopes.count; i++)
+        if (run->graph->scopes.items[i]->edited)
+            return true;
+    return false;
+}
+
+/* A patch changes only the index, so the model is as it was unless that is committed. */
+bool pf_take_back(pf_run *run, pf_checkpoint start, pf_progress progress, pf_error *error)
+{
+    pf_report *report = run->report;
+    for (size_t i = start.findings; i < report->findings.count; i++) {
+        pf_finding *finding = report->findings.items[i];
+        if (!finding->fixed)
+            continue;
+        finding->fixed = false;
+        finding->hint =
+            progress == PF_BLOCKED
+                ? "it is repaired only together with the rest"
+                : "it is repaired only together with the guesses; --guess acts on those";
+        if (progress == PF_BLOCKED)
+            finding->level = POOLFIX_LEVEL_NOTE;
+    }
+    if (!pf_has_edits(run))
+        return true;
+    for (size_t i = 0; i < run->graph->scopes.count; i++)
+        run->graph->scopes.items[i]->edited = false;
+    report->pools_rewritten = start.pools_rewritten;
+    run->model->changed = start.changed;
+    return pf_pass_analyse(run, error);
 }

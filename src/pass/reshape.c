@@ -1,16 +1,14 @@
 /* Gives the inputs new shapes: repairs what was baked, checks the result, and declares it. */
 #include "pass/repairs.h"
+#include "reshape/fit.h"
+#include "reshape/mark.h"
 #include "shape/declare.h"
 #include "shape/downstream.h"
 
-enum {
-    MAX_CONFLICTS = 10
-};
-
-static bool read_requests(pf_run *run, pf_requests *requests, pf_error *error)
+bool pf_read_requests(pf_run *run, const pf_words *shapes, pf_requests *requests, pf_error *error)
 {
-    for (size_t i = 0; i < run->options->input_shapes.count; i++)
-        if (!pf_requests_parse(run->options->input_shapes.items[i], run->arena, requests, error))
+    for (size_t i = 0; i < shapes->count; i++)
+        if (!pf_requests_parse(shapes->items[i], run->arena, requests, error))
             return false;
     if (pf_requests_resolve(requests, run->graph, error))
         return true;
@@ -18,18 +16,30 @@ static bool read_requests(pf_run *run, pf_requests *requests, pf_error *error)
     return false;
 }
 
-/* Guesses are made even without --guess, so that the report shows whether they would be enough. */
-static bool repair_constants(pf_run *run, pf_plan *plan)
+void pf_restore_inputs(const pf_traced_inputs *traced)
 {
-    pf_map written = {0};
-    bool possible = true;
-    for (size_t i = 0; i < plan->repairs.count; i++) {
-        const pf_finding *finding =
-            pf_carry_out(run, plan, plan->repairs.items[i], PF_CODE_BAKED_SIZE, true, &written);
-        possible = possible && (finding->fixed || finding->level != POOLFIX_LEVEL_ERROR);
-        run->report->refused = run->report->refused || !finding->fixed;
+    for (size_t i = 0; i < traced->count; i++)
+        traced->items[i].info->type->tensor_type->shape = traced->items[i].declared;
+}
+
+static bool is_requested(const pf_requests *requests, const Onnx__ValueInfoProto *info)
+{
+    for (size_t i = 0; i < requests->count; i++)
+        if (requests->items[i].input->as_input == info)
+            return true;
+    return false;
+}
+
+/* A traced input for which nothing else is asked goes to the shape that it declares. */
+static void request_declared(pf_run *run, const pf_traced_inputs *traced, pf_requests *requests)
+{
+    for (size_t i = 0; i < traced->count; i++) {
+        const pf_traced_input *input = &traced->items[i];
+        if (!is_requested(requests, input->info))
+            PF_PUSH(
+                run->arena, requests,
+                pf_request_of(pf_scope_find(run->graph->main, input->info->name), input->declared));
     }
-    return possible;
 }
 
 static bool is_pinned(const pf_site *site, bool traced_size_changes)
@@ -47,7 +57,9 @@ static bool pin_pool(pf_run *run, const pf_site *site)
     pf_finding *finding = pf_report_add(run->report, PF_CODE_BAKED_POOL,
                                         site->guess ? POOLFIX_LEVEL_WARNING : POOLFIX_LEVEL_ERROR,
                                         site->pool.node, "%s", problem);
+    finding->guess = site->guess ? finding->message : NULL;
     if (site->guess && !site->guessed) {
+        finding->level = site->certain ? POOLFIX_LEVEL_ERROR : POOLFIX_LEVEL_WARNING;
         finding->hint = site->advice ? pf_copy_string(run->report->arena, site->advice)
                                      : "the file does not settle this; --guess acts on it";
         return false;
@@ -60,27 +72,37 @@ static bool pin_pool(pf_run *run, const pf_site *site)
     return finding->fixed;
 }
 
-/* Some patterns can be recognised at the present size only. A record keeps their intent. */
-static bool pin_pools(pf_run *run, const bool *kept, const bool *affected, bool traced_size_changes)
-{
-    bool possible = true;
-    for (size_t i = 0; i < run->sites.count; i++) {
-        const pf_site *site = run->sites.items[i];
-        if (!site->pool.node->removed && site->origin != PF_ORIGIN_UNREADABLE &&
-            !kept[site->pool.node->id] && affected[site->pool.input->id] &&
-            is_pinned(site, traced_size_changes))
-            possible = pin_pool(run, site) && possible;
-    }
-    run->report->refused = run->report->refused || !possible;
-    return possible;
-}
-
 static bool *mark_affected(pf_run *run, const pf_requests *requests)
 {
     pf_values inputs = {0};
     for (size_t i = 0; i < requests->count; i++)
         PF_PUSH(run->arena, &inputs, requests->items[i].input);
     return pf_mark_downstream(run->graph, &inputs, NULL, run->arena);
+}
+
+/* Some patterns can be recognised at the present size only. A record keeps their intent. */
+static bool find_fragile_pools(pf_run *run, const pf_requests *requests, const pf_plan *plan,
+                               pf_sites *fragile, pf_error *error)
+{
+    const bool *kept = pf_kept_nodes(run, error), *affected = mark_affected(run, requests);
+    *fragile = (pf_sites){0};
+    for (size_t i = 0; kept && i < run->sites.count; i++) {
+        pf_site *site = run->sites.items[i];
+        if (site->origin != PF_ORIGIN_UNREADABLE && !kept[site->pool.node->id] &&
+            affected[site->pool.input->id] && is_pinned(site, plan->origin != NULL))
+            PF_PUSH(run->arena, fragile, site);
+    }
+    return kept != NULL;
+}
+
+static bool pin_pools(pf_run *run, const pf_sites *fragile)
+{
+    bool possible = true;
+    for (size_t i = 0; i < fragile->count; i++)
+        if (!fragile->items[i]->pool.node->removed)
+            possible = pin_pool(run, fragile->items[i]) && possible;
+    run->report->pools_rewritten = 0; /* those are counted when they are fitted to the new size */
+    return possible;
 }
 
 /* Every size that a repair may have changed too, such as that of an expanded constant. */
@@ -95,47 +117,6 @@ static void forget_declared_sizes(pf_run *run)
             pf_declare_dynamic(shape->dim[axis], NULL);
         all.items[i].value->scope->edited = true;
     }
-}
-
-typedef struct verification {
-    pf_run *run;
-    bool *exempt; /* by node id: inside a pool that is still to be refitted, or reported already */
-    size_t conflicts;
-} verification;
-
-static void report_conflict(void *context, pf_step *step)
-{
-    verification *state = context;
-    if (!step->conflict || step->conditional || state->exempt[step->node->id])
-        return;
-    state->exempt[step->node->id] = state->run->report->refused = true;
-    if (state->conflicts++ >= MAX_CONFLICTS)
-        return;
-    pf_text inputs = {.arena = state->run->arena};
-    for (size_t i = 0; i < step->proto->n_input && i < 3; i++)
-        if (pf_has_input(step, i))
-            pf_text_format(&inputs, "%s'%s' is %s", inputs.length > 0 ? ", " : "",
-                           step->node->inputs[i]->name,
-                           pf_type_text(step->inputs[i], inputs.arena));
-    pf_report_add(state->run->report, PF_CODE_UNFIT_SIZE, POOLFIX_LEVEL_ERROR, step->node,
-                  "at the new size %s: %s", step->conflict, pf_text_string(&inputs))
-        ->hint = "the network may need another size, such as a multiple of its stride";
-    for (size_t i = 0; i < step->proto->n_output; i++)
-        step->outputs[i] = NULL;
-}
-
-static bool verify(pf_run *run, pf_error *error)
-{
-    verification state = {run, PF_NEW_ARRAY(run->arena, bool, run->graph->node_count), 0};
-    for (size_t i = 0; i < run->sites.count; i++) {
-        const pf_site *site = run->sites.items[i];
-        for (size_t j = 0; site->origin != PF_ORIGIN_UNREADABLE && j < site->nodes.count; j++)
-            state.exempt[site->nodes.items[j]->id] =
-                site->nodes.items[j] != site->pool.output->producer;
-    }
-    pf_algebra algebra = {.arena = run->graph->arena};
-    const pf_observer observer = {.context = &state, .after = report_conflict};
-    return pf_infer_observed(run->graph, &algebra, &observer, error);
 }
 
 /* From each dynamic size of an input to its name. */
@@ -175,41 +156,144 @@ static void declare_sizes(pf_run *run)
     }
 }
 
-static bool change_inputs(pf_run *run, const pf_requests *requests, pf_error *error)
+/* The same without losing the names of axes, for inputs that keep their shapes. */
+static void correct_sizes(pf_run *run, bool repaired)
 {
-    bool changed = false;
-    for (size_t i = 0; i < requests->count; i++)
-        changed = pf_request_declare(&requests->items[i], run->model->arena) || changed;
-    if (!changed)
-        return pf_pass_analyse(run, error);
-    run->model->changed = true;
-    forget_declared_sizes(run);
-    if (!pf_pass_analyse(run, error) || !verify(run, error))
+    pf_declarations all = pf_all_declarations(run->graph, run->arena);
+    for (size_t i = 0; i < all.count; i++) {
+        const pf_type *type = all.items[i].value->type;
+        Onnx__TensorShapeProto *shape = pf_declared_shape(all.items[i].info);
+        for (size_t axis = 0; type && type->rank == shape->n_dim && axis < type->rank; axis++) {
+            int64_t declared;
+            pf_dim size = type->dims[axis];
+            if (!pf_declared_size(shape->dim[axis], &declared) || pf_dim_is(size, declared) ||
+                (size.term && !repaired) || all.items[i].value->initializer)
+                continue;
+            if (size.term)
+                pf_declare_dynamic(shape->dim[axis], NULL);
+            else
+                pf_declare_size(shape->dim[axis], size.offset);
+            all.items[i].value->scope->edited = run->model->changed = true;
+        }
+    }
+}
+
+bool pf_refit(pf_run *run, const pf_traced_inputs *traced, pf_error *error)
+{
+    pf_requests requests = {0};
+    pf_sites fragile;
+    request_declared(run, traced, &requests);
+    pf_plan *plan = pf_plan_for(run, &requests, error);
+    if (!plan || !find_fragile_pools(run, &requests, plan, &fragile, error))
         return false;
-    declare_sizes(run);
+    pf_checkpoint start = pf_checkpoint_of(run);
+    pf_progress progress = pf_carry_out(run, plan, PF_CODE_BAKED_SIZE, PF_ASKED);
+    if (progress != PF_REPAIRED) {
+        /* The pools need no guess, and are right whatever becomes of the constants. */
+        requests.count = 0;
+        if (!pf_take_back(run, start, progress, error))
+            return false;
+        request_declared(run, traced, &requests);
+        if (!find_fragile_pools(run, &requests, plan, &fragile, error))
+            return false;
+    }
+    pin_pools(run, &fragile);
+    bool repaired = pf_has_edits(run);
+    pf_restore_inputs(traced);
+    for (size_t i = 0; repaired && progress == PF_REPAIRED && i < traced->count; i++)
+        pf_mark_input(traced->items[i].info, true, run->model->arena);
+    if (!pf_pass_analyse(run, error))
+        return false;
+    if (progress == PF_REPAIRED)
+        correct_sizes(run, repaired);
     return true;
 }
 
-bool pf_pass_reshape(pf_run *run, pf_error *error)
+static bool is_traced(const pf_traced_inputs *traced, const Onnx__ValueInfoProto *info)
 {
-    pf_requests requests = {0};
-    const pf_task task = {run->graph, &run->sites, pf_kept_nodes(run, error), &requests,
-                          run->options->resampling};
-    pf_plan *plan =
-        task.kept && read_requests(run, &requests, error) ? pf_plan_repairs(&task, error) : NULL;
-    if (!plan)
+    for (size_t i = 0; i < traced->count; i++)
+        if (traced->items[i].info == info)
+            return true;
+    return false;
+}
+
+/* Returns whether the model is no longer the one that it was. */
+static bool declare_inputs(pf_run *run, const pf_requests *requests, const pf_traced_inputs *traced)
+{
+    bool changed = pf_has_edits(run);
+    pf_restore_inputs(traced);
+    for (size_t i = 0; i < requests->count; i++)
+        changed = pf_request_declare(&requests->items[i], run->model->arena) || changed;
+    return changed;
+}
+
+/* Only where a later run would otherwise doubt the new constants, or repair them again. The
+ * requests are of the earlier analysis, and so have the types from before the change. */
+static void mark_inputs(pf_run *run, const pf_requests *requests, const pf_traced_inputs *traced)
+{
+    if (traced->count == 0 && !pf_may_leak(run) &&
+        pf_find_suspects(run->graph, &run->sites).count == 0)
+        return;
+    for (size_t i = 0; i < requests->count; i++) {
+        const pf_value *input = requests->items[i].input;
+        bool fitted = pf_type_is_static(input->type) || is_traced(traced, input->as_input);
+        pf_mark_input(input->as_input, fitted, run->model->arena);
+    }
+}
+
+static bool check_result(pf_run *run, bool may_be_stale, pf_error *error)
+{
+    const char *hint = may_be_stale
+                           ? "if the model was exported with another shape, name that with "
+                             "--traced-shape; else the network may need another size"
+                           : "the network may need another size, such as a multiple of its "
+                             "stride";
+    bool faulty;
+    if (!pf_report_conflicts(run, "new", hint, &faulty, error))
         return false;
-    const bool *affected = mark_affected(run, &requests);
-    bool possible = repair_constants(run, plan);
-    possible = pin_pools(run, task.kept, affected, plan->origin != NULL) && possible;
-    run->report->pools_rewritten = 0; /* those are counted when they are fitted to the new size */
-    if (possible && !change_inputs(run, &requests, error))
+    hint = may_be_stale ? hint : "give that axis a number, or export the model again";
+    if (!faulty && !pf_report_limit(run, hint, &faulty, error))
         return false;
+    run->report->refused |= faulty;
+    return true;
+}
+
+/* Guesses are made even without --guess, so that the report shows whether they would be enough. */
+bool pf_reshape(pf_run *run, const pf_traced_inputs *traced, pf_error *error)
+{
     pf_report *report = run->report;
+    pf_requests requests = {0};
+    pf_sites fragile;
+    pf_misfits conflicts;
+    if (!pf_read_requests(run, &run->options->input_shapes, &requests, error) ||
+        !pf_find_conflicts(run->graph, &run->sites, &conflicts, error))
+        return false;
+    bool may_be_stale =
+        traced->count == 0 && (conflicts.count > 0 || pf_has_dynamic_axis(run->graph, 0));
+    request_declared(run, traced, &requests);
+    pf_plan *plan = pf_plan_for(run, &requests, error);
+    if (!plan || !find_fragile_pools(run, &requests, plan, &fragile, error))
+        return false;
+    pf_progress progress = pf_carry_out(run, plan, PF_CODE_BAKED_SIZE, PF_ASKED);
+    bool possible = pin_pools(run, &fragile) && progress != PF_BLOCKED;
+    report->refused = !possible || progress != PF_REPAIRED;
+    if (!possible)
+        return true;
+    bool changed = declare_inputs(run, &requests, traced);
+    if (changed) {
+        run->model->changed = true;
+        forget_declared_sizes(run);
+    }
+    if (!pf_pass_analyse(run, error) || !check_result(run, may_be_stale, error))
+        return false;
+    if (changed) {
+        declare_sizes(run);
+        mark_inputs(run, &requests, traced);
+    } else if (traced->count > 0) {
+        correct_sizes(run, false);
+    }
     if (plan->constrained && !report->refused)
         pf_report_add(report, PF_CODE_UNFIT_SIZE, POOLFIX_LEVEL_NOTE, plan->constrained,
                       "the model runs only at sizes where %s", plan->constraint);
-    for (size_t i = 0; report->refused && i < report->findings.count; i++)
-        report->findings.items[i]->fixed = false;
     return true;
 }

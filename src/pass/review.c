@@ -1,2 +1,71 @@
 /* Reports the sizes at which a model cannot be right. */
-#include "pass/pass.h"
+#include "pass/repairs.h"
+#include "reshape/fit.h"
+#include "reshape/mark.h"
+
+enum {
+    MAX_SUSPECTS = 10
+};
+
+bool pf_report_conflicts(pf_run *run, const char *when, const char *hint, bool *any,
+                         pf_error *error)
+{
+    pf_misfits found;
+    if (!pf_find_conflicts(run->graph, &run->sites, &found, error))
+        return false;
+    for (size_t i = 0; i < found.count; i++)
+        pf_report_add(run->report, PF_CODE_UNFIT_SIZE, POOLFIX_LEVEL_ERROR, found.items[i].node,
+                      "at the %s size, %s", when, found.items[i].text)
+            ->hint = hint;
+    *any = found.count > 0;
+    return true;
+}
+
+bool pf_report_limit(pf_run *run, const char *hint, bool *certain, pf_error *error)
+{
+    pf_misfit limit;
+    if (!pf_find_limit(run->graph, &run->sites, &limit, error))
+        return false;
+    *certain = limit.certain;
+    if (limit.node)
+        pf_report_add(run->report, PF_CODE_BAKED_SIZE,
+                      limit.certain ? POOLFIX_LEVEL_ERROR : POOLFIX_LEVEL_WARNING, limit.node, "%s",
+                      limit.text)
+            ->hint = hint;
+    return true;
+}
+
+static bool is_fitted(const pf_run *run)
+{
+    const pf_values *inputs = &run->graph->main->inputs;
+    for (size_t i = 0; i < inputs->count; i++)
+        if (pf_input_is_fitted(inputs->items[i]->as_input, run->arena))
+            return true;
+    return false;
+}
+
+bool pf_report_suspects(pf_run *run, pf_error *error)
+{
+    const pf_misfits found =
+        is_fitted(run) ? (pf_misfits){0} : pf_find_suspects(run->graph, &run->sites);
+    if (found.count == 0)
+        return true;
+    const bool *kept = pf_kept_nodes(run, error);
+    size_t count = 0;
+    for (size_t i = 0; kept && i < found.count; i++) {
+        const pf_node *node = found.items[i].node;
+        if (kept[node->id] || count++ >= MAX_SUSPECTS)
+            continue;
+        bool is_pool = pf_operator_of(node->proto) != PF_OP_NONE;
+        pf_report_add(run->report, is_pool ? PF_CODE_BAKED_POOL : PF_CODE_BAKED_SIZE,
+                      POOLFIX_LEVEL_WARNING, node,
+                      "%s may come from the traced size, and would then be wrong at any other",
+                      found.items[i].text)
+            ->hint = "--traced-shape with the input's shape at the export looks into this, and "
+                     "--keep with the node's name says that it is meant literally";
+    }
+    if (count > MAX_SUSPECTS)
+        pf_report_add(run->report, PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_NOTE, NULL,
+                      "%zu more numbers may come from the traced size", count - MAX_SUSPECTS);
+    return kept != NULL;
+}

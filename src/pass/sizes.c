@@ -1,9 +1,126 @@
 /* The order in which the sizes of a model are looked at. */
-#include "pass/pass.h"
+#include "pass/repairs.h"
+#include "reshape/mark.h"
+#include "shape/declare.h"
 
-bool pf_pass_sizes(pf_run *run, pf_error *error);
+static const char ask_for_traced_shape[] =
+    "--traced-shape with the input's shape at the export lets poolfix repair what was baked in";
+
+/* Lets the inputs declare their traced shapes, so that every pass sees the model as exported. */
+static bool assume_traced_shapes(pf_run *run, pf_traced_inputs *traced, pf_error *error)
+{
+    pf_requests requests = {0};
+    if (!pf_read_requests(run, &run->options->traced_shapes, &requests, error))
+        return false;
+    for (size_t i = 0; i < requests.count; i++) {
+        const pf_request *request = &requests.items[i];
+        Onnx__ValueInfoProto *info = request->input->as_input;
+        if (pf_input_is_fitted(info, run->arena)) {
+            pf_report_add(run->report, PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_NOTE, NULL,
+                          "'%s' has been fitted to its present shape, so its traced one no longer "
+                          "matters",
+                          info->name);
+            continue;
+        }
+        PF_PUSH(run->arena, traced, (pf_traced_input){info, pf_declared_shape(info)});
+        pf_declare_rank(info, request->rank, run->model->arena);
+        pf_request_declare(request, run->model->arena);
+    }
+    return traced->count == 0 || pf_pass_analyse(run, error);
+}
+
+/* Leaves the model sound at its traced shapes, or else clears `*sound`. */
+static bool start_from_export(pf_run *run, pf_traced_inputs *traced, bool *sound, pf_error *error)
+{
+    pf_progress leaks;
+    bool conflicts = false;
+    if (!assume_traced_shapes(run, traced, error) || !pf_repair_leaks(run, &leaks, error))
+        return false;
+    if (leaks == PF_REPAIRED && traced->count > 0 &&
+        !pf_report_conflicts(run, "traced", "--traced-shape is not the shape of the export",
+                             &conflicts, error))
+        return false;
+    *sound = leaks == PF_REPAIRED && !conflicts;
+    return true;
+}
+
+static bool has_baked_pool(const pf_run *run)
+{
+    for (size_t i = 0; i < run->sites.count; i++)
+        if (run->sites.items[i]->certain && !run->sites.items[i]->guessed)
+            return true;
+    return false;
+}
+
+static bool review(pf_run *run, bool sound, pf_error *error)
+{
+    bool traced = run->options->traced_shapes.count > 0, faulty;
+    const char *hint = !sound   ? "it follows from the findings above"
+                       : traced ? "the network may not take this shape"
+                                : ask_for_traced_shape;
+    if (!pf_report_conflicts(run, "declared", hint, &faulty, error))
+        return false;
+    if (faulty)
+        pf_hold_miscounted_pools(run);
+    if (faulty || has_baked_pool(run))
+        return true;
+    return pf_report_limit(run, hint, &faulty, error) &&
+           (faulty || traced || pf_report_suspects(run, error));
+}
+
+static bool fix_sizes(pf_run *run, pf_traced_inputs *traced, pf_error *error)
+{
+    bool sound;
+    if (!start_from_export(run, traced, &sound, error))
+        return false;
+    size_t open = pf_report_remaining(run->report, POOLFIX_LEVEL_WARNING);
+    if (traced->count > 0 && !sound)
+        pf_restore_inputs(traced);
+    if (traced->count > 0 && !(sound ? pf_refit(run, traced, error) : pf_pass_analyse(run, error)))
+        return false;
+    return review(run, sound && open == pf_report_remaining(run->report, POOLFIX_LEVEL_WARNING),
+                  error);
+}
 
 bool pf_pass_sizes(pf_run *run, pf_error *error)
 {
-    return pf_pass_leaks(run, error);
+    pf_traced_inputs traced = {0};
+    bool done = fix_sizes(run, &traced, error);
+    pf_restore_inputs(&traced);
+    return done;
+}
+
+/* Nothing is fixed in a model that is not written. What could have been is not what stops it. */
+static void explain_refusal(pf_report *report)
+{
+    size_t guesses = 0;
+    for (size_t i = 0; i < report->findings.count; i++) {
+        pf_finding *finding = report->findings.items[i];
+        guesses += finding->guess && !finding->fixed;
+        if (finding->fixed && finding->level == POOLFIX_LEVEL_ERROR)
+            finding->level = POOLFIX_LEVEL_NOTE;
+        finding->fixed = false;
+    }
+    if (pf_report_remaining(report, POOLFIX_LEVEL_ERROR) == 0)
+        pf_report_add(report, PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_ERROR, NULL,
+                      "the model cannot take a new shape until %zu %s settled", guesses,
+                      guesses == 1 ? "guess is" : "guesses are")
+            ->hint = "read the warnings above, then add --guess or --keep";
+}
+
+bool pf_pass_reshape(pf_run *run, pf_error *error)
+{
+    pf_traced_inputs traced = {0};
+    bool sound;
+    /* At another size nothing would be left to recognise a leak by. */
+    bool done = start_from_export(run, &traced, &sound, error) &&
+                (traced.count > 0 || pf_report_suspects(run, error)) &&
+                (!sound || pf_reshape(run, &traced, error));
+    if (!done || !sound)
+        pf_restore_inputs(&traced);
+    run->report->refused |= done && !sound;
+    run->report->pools = run->sites.count;
+    if (done && run->report->refused)
+        explain_refusal(run->report);
+    return done;
 }

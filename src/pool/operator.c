@@ -51,6 +51,11 @@ bool pf_operator_channels_last(const Onnx__NodeProto *node)
            pf_attribute_int(node, "channels_last", 0) != 0;
 }
 
+bool pf_has_empty_strides(const Onnx__NodeProto *node)
+{
+    return pf_attribute_find(node, "strides") && pf_attribute_ints(node, "strides").count == 0;
+}
+
 /* A value of the wrong type would otherwise read as absent, or as zero. */
 static bool check_types(const Onnx__NodeProto *node, pf_error *error)
 {
@@ -98,12 +103,31 @@ static bool read_list(const Onnx__NodeProto *node, const char *name, size_t coun
     return true;
 }
 
+static bool read_strides(const Onnx__NodeProto *node, size_t rank, const int64_t *kernel,
+                         int64_t *strides, pf_error *error)
+{
+    pf_ints given = pf_attribute_ints(node, "strides");
+    if (pf_has_empty_strides(node)) {
+        memcpy(strides, kernel, rank * sizeof *kernel);
+        return true;
+    }
+    for (size_t i = 0; i < given.count; i++)
+        if (given.items[i] == 0)
+            return PF_FAIL(
+                error, POOLFIX_ERROR_MODEL,
+                "strides[%zu] is 0, but must be at least 1; old exporters wrote that for "
+                "an adaptive pool with more outputs than cells, so export the model "
+                "again, with operator_export_type=ONNX_ATEN_FALLBACK",
+                i);
+    return read_list(node, "strides", rank, 1, strides, error);
+}
+
 static bool read_axes(const Onnx__NodeProto *node, pf_intent *intent, pf_error *error)
 {
     size_t rank = intent->rank;
     int64_t kernel[PF_MAX_AXES], stride[PF_MAX_AXES], dilation[PF_MAX_AXES], pads[2 * PF_MAX_AXES];
     if (!read_list(node, "kernel_shape", rank, 1, kernel, error) ||
-        !read_list(node, "strides", rank, 1, stride, error) ||
+        !read_strides(node, rank, kernel, stride, error) ||
         !read_list(node, "dilations", rank, 1, dilation, error) ||
         !read_list(node, "pads", 2 * rank, 0, pads, error))
         return false;

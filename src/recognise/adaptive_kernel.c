@@ -12,7 +12,6 @@ enum {
     OPEN = -1,     /* in the place of a number of windows */
     MAX_STEPS = 8, /* how far the search for a Linear layer goes */
     MAX_SIBLINGS = 64,
-    FEWEST_WINDOWS = 2, /* an output size of 1 becomes a ReduceMean, not a kernel */
 };
 
 /* Whether the node is the one that the metadata describes, with windows side by side. */
@@ -55,6 +54,21 @@ static bool count_by_source(const pf_search *search, const pf_pool *pool, int64_
             return false;
     memcpy(counts, said, intent->rank * sizeof *said);
     return true;
+}
+
+/* A number that the output is declared with outlasts a tool that overwrites the input. */
+static void count_by_declaration(const pf_pool *pool, int64_t *counts)
+{
+    const pf_value *output = pool->output;
+    const Onnx__TensorShapeProto *shape =
+        pf_declared_shape(output->as_output ? output->as_output : output->as_info);
+    size_t rank = pool->intent.rank;
+    for (size_t i = 0; shape && shape->n_dim == rank + 2 && i < rank; i++) {
+        int64_t size;
+        if (counts[i] == OPEN && pf_declared_size(shape->dim[i + 2], &size) && size > 0 &&
+            size <= PF_MAX_EXTENT)
+            counts[i] = size;
+    }
 }
 
 static int64_t linear_features(const pf_node *node, const pf_value *input)
@@ -151,48 +165,62 @@ static int64_t greatest_common_divisor(int64_t left, int64_t right)
     return right == 0 ? left : greatest_common_divisor(right, left % right);
 }
 
-/* The smallest traced size that fits every baked kernel on this input, as in a pyramid. */
-static int64_t smallest_traced_size(const pf_search *search, const pf_pool *pool, size_t axis)
+/* The traced size that the baked kernels on this input imply, as in a pyramid: their least common
+ * multiple. 0 if that is one of them, since every multiple of it then fits as well. */
+static int64_t size_by_siblings(const pf_search *search, const pf_pool *pool, size_t axis)
 {
     const pf_nodes *users = &pool->input->users;
     int64_t size = pool->intent.axes[axis].kernel, largest = size;
     for (size_t i = 0; i < users->count && i < MAX_SIBLINGS && size <= PF_MAX_EXTENT; i++) {
-        const pf_node *user = users->items[i];
-        pf_intent sibling;
+        pf_pool sibling = {.node = users->items[i], .input = pool->input};
         pf_error unused;
-        if (pf_operator_of(user->proto) == PF_OP_NONE ||
-            pf_intent_read(user->proto, &sibling, &unused) != PF_READ ||
-            sibling.rank != pool->intent.rank || !is_baked_kernel(search, user, &sibling))
+        if (pf_operator_of(sibling.node->proto) == PF_OP_NONE ||
+            pf_intent_read(sibling.node->proto, &sibling.intent, &unused) != PF_READ ||
+            sibling.intent.rank != pool->intent.rank ||
+            !is_baked_kernel(search, sibling.node, &sibling.intent))
             continue;
-        int64_t kernel = sibling.axes[axis].kernel;
+        int64_t kernel = sibling.intent.axes[axis].kernel, counts[PF_MAX_AXES];
+        if (count_static_axes(&sibling, counts) && count_by_source(search, &sibling, counts) &&
+            counts[axis] > 0)
+            return pf_min(counts[axis] * kernel, PF_MAX_EXTENT);
         size *= kernel / pf_max(greatest_common_divisor(size, kernel), 1);
         largest = pf_max(largest, kernel);
     }
-    return size == largest ? FEWEST_WINDOWS * size : pf_min(size, PF_MAX_EXTENT);
+    return size == largest ? 0 : pf_min(size, PF_MAX_EXTENT);
 }
 
-/* False where the kernel is 1 throughout, which fits any output size equally well. */
-static bool guess_by_kernel(const pf_search *search, const pf_pool *pool, int64_t *counts)
+/* The count of a static axis with the same kernel, as for a square image. Else 0. */
+static int64_t count_of_twin_axis(const pf_intent *intent, const int64_t *counts, size_t axis)
+{
+    for (size_t i = 0; i < intent->rank; i++)
+        if (counts[i] > 1 && intent->axes[i].kernel == intent->axes[axis].kernel)
+            return counts[i];
+    return 0;
+}
+
+/* A wrong count would spoil even the traced size, so a kernel alone is no ground for a guess. */
+static bool guess_by_kernels(const pf_search *search, const pf_pool *pool, int64_t *counts)
 {
     const pf_intent *intent = &pool->intent;
-    int64_t known = 0;
     bool pools_some = false;
-    for (size_t i = 0; i < intent->rank; i++) {
-        known = pf_max(known, counts[i]);
+    for (size_t i = 0; i < intent->rank; i++)
         pools_some = pools_some || intent->axes[i].kernel > 1;
-    }
-    for (size_t i = 0; pools_some && i < intent->rank; i++) {
-        int64_t kernel = intent->axes[i].kernel;
+    for (size_t i = 0; i < intent->rank; i++) {
         if (counts[i] != OPEN)
             continue;
-        if (kernel == 1)
-            counts[i] = 0;
-        else if (known >= FEWEST_WINDOWS)
-            counts[i] = known;
-        else
-            counts[i] = smallest_traced_size(search, pool, i) / kernel;
+        int64_t kernel = intent->axes[i].kernel;
+        counts[i] = size_by_siblings(search, pool, i) / kernel;
+        if (counts[i] == 0)
+            counts[i] = count_of_twin_axis(intent, counts, i);
+        if (counts[i] == 0 && (kernel > 1 || !pools_some))
+            return false;
     }
-    return pools_some;
+    /* Beside another count, a kernel of 1 is PyTorch's None. */
+    for (size_t i = 0; intent->rank == 2 && i < 2; i++)
+        if (intent->axes[i].kernel == 1 && intent->axes[1 - i].kernel > 1 &&
+            counts[i] != counts[1 - i] && pf_adaptive_size(pool, i) == PF_DYNAMIC)
+            counts[i] = 0;
+    return true;
 }
 
 static const char *counts_text(const int64_t *counts, size_t rank, pf_arena *arena)
@@ -221,16 +249,19 @@ static bool count_open_axes(const pf_search *search, pf_site *site, int64_t *cou
         fill_open(counts, rank, area);
         return true;
     }
+    site->certain = true;
     if (area > 0) {
         guess_by_area(counts, rank, area);
-    } else if (!guess_by_kernel(search, pool, counts)) {
+    } else if (!guess_by_kernels(search, pool, counts)) {
         site->guess = fault;
-        site->advice = "export it again at a size that the output size does not divide";
+        site->advice = "--traced-shape with the input's shape at the export settles this";
         return false;
     }
-    site->guess =
-        pf_format(search->arena, "%s; %s %s", fault, counts_text(counts, rank, search->scratch),
-                  area > 0 ? "fits the Linear layer after it" : "is one that fits");
+    site->guess = pf_format(search->arena, "%s; %s fits the %s", fault,
+                            counts_text(counts, rank, search->scratch),
+                            area > 0 ? "Linear layer after it" : "kernels on its input");
+    site->advice = "--traced-shape with the input's shape at the export settles this, and --guess "
+                   "acts on the guess";
     site->guessed = search->guess;
     return site->guessed;
 }
@@ -244,6 +275,7 @@ bool pf_recognise_adaptive_kernel(const pf_search *search, pf_site *site)
         !count_static_axes(pool, counts))
         return false;
     bool is_stated = count_by_source(search, pool, counts);
+    count_by_declaration(pool, counts);
     if (count_open(counts, intent->rank) > 0 && !count_open_axes(search, site, counts))
         return true;
 

@@ -5,6 +5,9 @@
 #include <inttypes.h>
 
 #include "recognise/adaptive.h"
+#include "recognise/fx.h"
+#include "recognise/source.h"
+#include "shape/step.h"
 
 static const char *trace_of(const pf_node *node)
 {
@@ -54,9 +57,14 @@ static size_t find_calls(const char *line, pf_kind kind, const char **first)
                : 0;
 }
 
+static const char *modules_of(const pf_node *node)
+{
+    return pf_or_empty(pf_node_metadata(node, "pkg.torch.onnx.class_hierarchy"));
+}
+
 bool pf_source_is_adaptive(const pf_node *node, pf_kind kind, pf_arena *arena)
 {
-    const char *modules = pf_or_empty(pf_node_metadata(node, "pkg.torch.onnx.class_hierarchy"));
+    const char *modules = modules_of(node);
     const char *call;
     return strstr(modules, kind == PF_MAX ? "torch.nn.modules.pooling.AdaptiveMaxPool"
                                           : "torch.nn.modules.pooling.AdaptiveAvgPool") ||
@@ -119,4 +127,77 @@ bool pf_source_output_size(const pf_node *node, pf_kind kind, size_t rank, pf_ar
     for (size_t i = 0; i < rank; i++)
         counts[i] = is_1d && i + 1 < rank ? 1 : read[count == rank ? i : 0];
     return count == rank || count == 1;
+}
+
+bool pf_is_from_dynamo(const pf_node *node)
+{
+    return pf_fx_call(node) || pf_starts_with(node->proto->name, "node_");
+}
+
+static bool reads_a_size(const char *line)
+{
+    return strstr(line, ".size(") || strstr(line, ".shape");
+}
+
+bool pf_source_reads_size(const pf_node *node, pf_arena *arena)
+{
+    return reads_a_size(last_line(node, arena));
+}
+
+bool pf_source_reads_axis(const pf_node *node, size_t rank, pf_arena *arena, size_t *axis)
+{
+    const char *line = last_line(node, arena), *call = strstr(line, ".size(");
+    const char *item = strstr(line, ".shape[");
+    if (occurrences(line, ".size(") + occurrences(line, ".shape") != 1 || !(call || item))
+        return false;
+    const char *start = call ? call + strlen(".size(") : item + strlen(".shape[");
+    char *end;
+    int64_t index = strtoimax(start, &end, 10);
+    return end > start && (*end == ')' || *end == ']') && pf_resolve_axis(index, rank, axis);
+}
+
+bool pf_source_spells(const pf_node *node, int64_t number, pf_arena *arena)
+{
+    const char *line = last_line(node, arena), *digits = pf_format(arena, "%" PRId64, number);
+    for (const char *at = line; !reads_a_size(line) && (at = strstr(at, digits)); at++) {
+        bool continues = at > line && (isalnum((unsigned char)at[-1]) || strchr("_.[", at[-1]));
+        if (!continues && !isalnum((unsigned char)at[strlen(digits)]))
+            return true;
+    }
+    return false;
+}
+
+/* An adaptive average becomes avg_pool2d(x, kernel, kernel), and a maximum
+ * max_pool2d_with_indices(x, kernel). */
+static bool is_written_like_adaptive(const pf_pool *pool, pf_arena *arena)
+{
+    const pf_intent *intent = &pool->intent;
+    for (size_t i = 0; i < intent->rank; i++)
+        if (intent->axes[i].kernel != intent->axes[i].stride)
+            return false;
+    if (intent->ceil_mode || pf_intent_has_pads(intent) || pf_intent_is_dilated(intent))
+        return false;
+    const char *call = pf_fx_call(pool->node);
+    pf_ints unused;
+    if (call && pf_fx_ints(call, 2, "stride", arena, &unused) != (intent->kind == PF_AVERAGE))
+        return false;
+    if (intent->kind == PF_MAX)
+        return strstr(call ? call : pf_or_empty(pool->node->proto->name), "with_indices");
+    return intent->count_include_pad && !(call && pf_fx_ints(call, 3, "padding", arena, &unused));
+}
+
+pf_kernel_source pf_source_of_kernel(const pf_pool *pool, pf_arena *arena)
+{
+    const pf_node *node = pool->node;
+    if (!pf_is_from_dynamo(node))
+        return PF_KERNEL_UNTOLD;
+    const char *line = last_line(node, arena), *modules = modules_of(node);
+    if (strstr(modules, "torch.nn.modules.pooling.") && !strstr(modules, "pooling.Adaptive"))
+        return PF_KERNEL_LITERAL;
+    const char *call = strstr(line, pool->intent.kind == PF_MAX ? "max_pool" : "avg_pool");
+    if (!call || strstr(line, "adaptive_"))
+        return is_written_like_adaptive(pool, arena) ? PF_KERNEL_HIDDEN : PF_KERNEL_UNTOLD;
+    const char *kernel = skip(skip(pf_or_empty(second_argument(call)), "kernel_size="), "(");
+    return isdigit((unsigned char)*skip(kernel, "[")) && !reads_a_size(line) ? PF_KERNEL_LITERAL
+                                                                             : PF_KERNEL_UNTOLD;
 }

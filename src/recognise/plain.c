@@ -47,6 +47,19 @@ static pf_reading check_input(const pf_node *node, const pf_intent *intent, pf_e
     return PF_READ;
 }
 
+/* Only PyTorch is known to mean the kernel by them. */
+static void note_empty_strides(const pf_search *search, pf_site *site)
+{
+    site->flaw = PF_FLAW_EMPTY_STRIDES;
+    site->reason = "strides is an empty list, which stands for the kernel in PyTorch, but which "
+                   "ONNX does not allow";
+    if (pf_equal(search->graph->model->proto->producer_name, "pytorch"))
+        return;
+    site->guess = site->reason;
+    site->guessed = search->guess;
+    site->certain = true;
+}
+
 static void read_node(const pf_search *search, pf_node *node, pf_site *site)
 {
     pf_pool *pool = &site->pool;
@@ -68,6 +81,8 @@ static void read_node(const pf_search *search, pf_node *node, pf_site *site)
             pf_recognise_baked_pads(search, site);
         pf_recognise_divisor(search, site);
     }
+    if (pf_has_empty_strides(node->proto))
+        note_empty_strides(search, site);
     if (site->nodes.count == 1)
         pf_recognise_quantized(search, site);
 }

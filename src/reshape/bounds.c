@@ -1,4 +1,5 @@
 /* Positions on an axis whose size changes: Slice's bounds, Split's sizes, indices and counts. */
+#include "recognise/source.h"
 #include "reshape/solver.h"
 
 enum {
@@ -40,6 +41,8 @@ static pf_dim explain(pf_solver *solver, const sliced_axis *along, int64_t posit
     pf_algebra *algebra = solver->algebra;
     int64_t left = along->traced - position;
     pf_dim found;
+    if (solver->final && pf_source_spells(solver->step->node, position, solver->arena))
+        return pf_number(position);
     if (position > 0 && left == 0)
         return pf_guess(solver, along->size, "the end of the axis");
     if (position <= 1 || !solver->final)
@@ -49,18 +52,24 @@ static pf_dim explain(pf_solver *solver, const sliced_axis *along, int64_t posit
     const pf_value *like = pf_find_size(solver, position, along->axis, along->rank, &found);
     if (like)
         return pf_guess(solver, found, "the size of '%s'", like->name);
-    if (solver->leaks)
-        return pf_number(position);
     if (position == along->traced / 2)
         return pf_guess(solver, pf_dim_div(algebra, along->size, pf_number(2)), "half of the axis");
     if (left > 0 && left <= NEAR_THE_END && left < position)
         return pf_guess(solver, pf_dim_sub(algebra, along->size, pf_number(left)),
-                        "counted from the end of the axis");
+                        "a place counted from the end");
     if (position >= SMALLEST_TELLING_SIZE && (like = pf_find_size(solver, position, 0, 0, &found)))
         return pf_guess(solver, found, "a size of '%s'", like->name);
     pf_guess_literal(solver, along->size, "the position %" PRId64 " on axis %zu", position,
                      along->axis);
     return pf_number(position);
+}
+
+/* On a short side, 1 is the middle or the last place as well. */
+static void doubt_one(pf_solver *solver, const sliced_axis *along, int64_t position)
+{
+    if (position == 1 && along->traced / 2 == 1 && along->axis >= 2 &&
+        !pf_source_spells(solver->step->node, position, solver->arena))
+        pf_guess_literal(solver, along->size, "the position 1 on axis %zu", along->axis);
 }
 
 /* Where a stretch of a forced length starts. */
@@ -88,11 +97,12 @@ static void settle_stretch(pf_solver *solver, const sliced_axis *along, size_t i
     if (pf_settled(solver, index, last - first, &length)) {
         *start = place(solver, along, first, last, length);
         *end = pf_dim_add(algebra, *start, length);
-    } else if (along->size.term && first > 0 && after == first && !solver->leaks) {
+    } else if (along->size.term && first > 0 && after == first) {
         *end = pf_guess(solver, pf_dim_sub(algebra, along->size, *start), "a margin on both sides");
     } else if (along->size.term) {
         *start = explain(solver, along, first);
         *end = explain(solver, along, last);
+        doubt_one(solver, along, last);
     }
     solver->opened[index]->only_whole = !along->size.term;
     if (solver->final)
@@ -221,7 +231,7 @@ void pf_examine_gather(pf_solver *solver, pf_step *step)
 {
     const pf_type *data = pf_in(step, 0), *indices = pf_in(step, 1);
     size_t axis;
-    if (!solver->final || solver->leaks || !pf_is_constant_input(solver, 1) ||
+    if (!solver->final || !pf_is_constant_input(solver, 1) ||
         !pf_step_axis(step, 0, data->rank, &axis))
         return;
     if (!pf_places_move(solver, data->dims[axis]) &&
@@ -230,11 +240,17 @@ void pf_examine_gather(pf_solver *solver, pf_step *step)
     sliced_axis along = axis_of(data, axis);
     if (!pf_type_is_constant(indices) || indices->count > FEW_INDICES ||
         (indices->count > 1 && (int64_t)indices->count >= along.traced / 2)) {
-        refuse_indices(solver, step);
+        if (solver->leaks)
+            pf_guess_literal(solver, along.size, "the constant '%s'", step->node->inputs[1]->name);
+        else
+            refuse_indices(solver, step);
         return;
     }
     for (size_t i = 0; i < indices->count; i++) {
         int64_t index = indices->items[i].offset;
+        if (pf_source_spells(step->node, index, solver->arena))
+            continue;
+        doubt_one(solver, &along, index);
         if (index > 1 && index == along.traced - 1 && indices->count == 1) {
             pf_guess(solver, along.size, "the last place on the axis");
             pf_edit_number(solver, "indices", 1, index, pf_number(-1));

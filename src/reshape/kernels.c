@@ -1,5 +1,6 @@
 /* Pools whose kernel was computed from the size of their input. */
-#include "recognise/fx.h"
+#include "recognise/source.h"
+#include "reshape/numbers.h"
 #include "reshape/solver.h"
 
 static bool tiles(const pf_axis *axis, int64_t size)
@@ -9,23 +10,19 @@ static bool tiles(const pf_axis *axis, int64_t size)
            (axis->kernel == size || (axis->kernel == axis->stride && size % axis->kernel == 0));
 }
 
-/* TorchScript writes ceil_mode on every pool but those that it makes of adaptive ones. Dynamo's
- * are recognised by their metadata. */
-static bool looks_adaptive(const pf_site *site)
+static bool is_two_throughout(const pf_intent *intent)
 {
-    const pf_node *node = site->pool.node;
-    const Onnx__ModelProto *model = node->scope->graph->model->proto;
-    pf_kind kind = site->pool.intent.kind;
-    if (site->origin != PF_ORIGIN_PLAIN || pf_fx_call(node) || kind == PF_LP ||
-        !pf_equal(model->producer_name, "pytorch") || !*pf_or_empty(model->producer_version) ||
-        pf_attribute_find(node->proto, "ceil_mode"))
-        return false;
-    /* return_indices exports to a second pool of 1x1, whose values nothing reads. */
-    if (!pf_value_is_used(site->pool.output))
-        return false;
-    return kind == PF_AVERAGE
-               ? !pf_attribute_find(node->proto, "pads")
-               : node->scope->opset >= 10 && !pf_attribute_find(node->proto, "dilations");
+    for (size_t i = 0; i < intent->rank; i++)
+        if (intent->axes[i].kernel != 2)
+            return false;
+    return true;
+}
+
+/* Where the call is out of sight, a kernel of 2 is still more often a literal. */
+static bool looks_adaptive(const pf_site *site, pf_kernel_source source)
+{
+    return pf_lost_its_adaptive_layer(site) ||
+           (source == PF_KERNEL_HIDDEN && !is_two_throughout(&site->pool.intent));
 }
 
 /* As in avg_pool2d(x, (h // 2, w // 2)): a kernel that is not square, and an output that is. */
@@ -43,35 +40,67 @@ bool pf_kernel_may_be_computed(const pf_site *site)
     for (size_t i = 0; !pf_intent_has_pads(intent) && i < intent->rank; i++) {
         int64_t size = site->pool.operand.sizes[i], kernel = intent->axes[i].kernel;
         if (size != PF_DYNAMIC &&
-            (kernel >= size || kernel != intent->axes[0].kernel || looks_adaptive(site)))
+            (kernel >= size || kernel != intent->axes[0].kernel ||
+             kernel > PF_LARGEST_USUAL_KERNEL || pf_lost_its_adaptive_layer(site)))
             return true;
     }
     return false;
 }
 
-static bool make_adaptive(const pf_site *site, const int64_t *sizes, pf_intent *intent)
+static bool all_tile(const pf_intent *intent, const int64_t *sizes)
 {
-    bool all_tile = true, any = false, pools_some = false;
+    for (size_t i = 0; i < intent->rank; i++)
+        if (!tiles(&intent->axes[i], sizes[i]))
+            return false;
+    return true;
+}
+
+/* As in avg_pool2d(x, x.shape[2:]), or avg_pool2d(x, (h, 1)) for a strip. */
+static bool spans_its_input(const pf_intent *intent, const int64_t *sizes)
+{
+    bool spans = false;
     for (size_t i = 0; i < intent->rank; i++) {
-        all_tile = all_tile && tiles(&intent->axes[i], sizes[i]);
-        pools_some = pools_some || intent->axes[i].kernel > 1;
+        const pf_axis *axis = &intent->axes[i];
+        bool whole = tiles(axis, sizes[i]) && axis->kernel == sizes[i];
+        if (!whole && (axis->kernel != 1 || axis->stride != 1 || axis->adaptive > 0))
+            return false;
+        spans = spans || (whole && axis->kernel > 1);
     }
-    bool all = all_tile && (looks_adaptive(site) || has_computed_kernel(intent, sizes));
+    return spans && !pf_intent_has_pads(intent);
+}
+
+/* With `all`, each axis has as many windows as it had. Else only those that the kernel spans. */
+static void make_adaptive(const int64_t *sizes, bool all, pf_intent *intent)
+{
+    bool pools_some = false, global = true;
+    for (size_t i = 0; i < intent->rank; i++) {
+        pools_some = pools_some || intent->axes[i].kernel > 1;
+        global = global && intent->axes[i].kernel == sizes[i];
+    }
     for (size_t i = 0; i < intent->rank; i++) {
         pf_axis *axis = &intent->axes[i];
         /* Beside an axis that is pooled, a kernel of 1 is PyTorch's None. */
-        if (all ? axis->kernel == 1 && pools_some
-                : !tiles(axis, sizes[i]) || axis->kernel != sizes[i] || sizes[i] == 1)
-            continue;
-        *axis =
-            (pf_axis){.kernel = 1, .stride = 1, .dilation = 1, .adaptive = sizes[i] / axis->kernel};
-        any = true;
+        if (axis->kernel > 1 || global || (all && !pools_some))
+            *axis = (pf_axis){
+                .kernel = 1, .stride = 1, .dilation = 1, .adaptive = sizes[i] / axis->kernel};
     }
-    if (any && all_tile) {
-        intent->ceil_mode = intent->count_include_pad = false;
-        intent->auto_pad = PF_PAD_EXPLICIT;
+    intent->count_include_pad = false;
+    intent->auto_pad = PF_PAD_EXPLICIT;
+}
+
+/* A kernel that is a size or a part of one, though not as an adaptive pool's would be. */
+static bool resembles_a_size(const pf_intent *intent, const int64_t *sizes)
+{
+    bool side_by_side = true, halves = true, large = false, spans = false;
+    for (size_t i = 0; i < intent->rank; i++) {
+        const pf_axis *axis = &intent->axes[i];
+        side_by_side = side_by_side && axis->kernel == axis->stride && sizes[i] > 0;
+        halves = halves && axis->kernel > 2 && axis->kernel == sizes[i] / 2;
+        large = large || axis->kernel > PF_LARGEST_USUAL_KERNEL;
+        spans = spans || (axis->kernel > 1 && axis->kernel == sizes[i]);
     }
-    return any;
+    return !pf_intent_has_pads(intent) && !pf_intent_is_dilated(intent) &&
+           (spans || (side_by_side && (large || halves || has_computed_kernel(intent, sizes))));
 }
 
 static bool has_uneven_pads(const pf_intent *intent)
@@ -121,41 +150,57 @@ static pf_dim changing_size(pf_solver *solver, const pf_pool *pool, int64_t *siz
     return changing;
 }
 
-/* A kernel that slides over a larger tensor elsewhere spans this one by chance. */
-static bool is_usual_kernel(pf_solver *solver, const pf_site *site)
+static void take_for(pf_solver *solver, pf_site *site, const pf_intent *intent, pf_dim changing,
+                     bool pads)
 {
-    const pf_intent *intent = &site->pool.intent;
-    return !looks_adaptive(site) &&
-           pf_map_get_bytes(&solver->sliding_kernels, intent->axes, intent->rank * sizeof(pf_axis));
+    pf_pool *meant = pf_copy(solver->arena, &site->pool, 1, sizeof *meant);
+    meant->intent = *intent;
+    meant->output->pool = meant;
+    if (meant->indices)
+        meant->indices->pool = meant;
+    pf_guess(solver, changing, pads ? "SAME padding" : "the kernel of an adaptive pool");
+    solver->turn.reported = true;
+    solver->turn.repair.problem = attribute_text(solver, &site->pool.intent, pads);
+    solver->turn.repair.site = site;
+    solver->turn.repair.intent = *intent;
+}
+
+static void examine_kernel(pf_solver *solver, pf_site *site, const int64_t *sizes, pf_dim changing)
+{
+    pf_intent intent = site->pool.intent;
+    const size_t key_size = intent.rank * sizeof(pf_axis);
+    pf_kernel_source source = pf_source_of_kernel(&site->pool, solver->arena);
+    /* No exporter gives an adaptive pool ceil_mode, and a record says what was meant. */
+    bool literal = source == PF_KERNEL_LITERAL || intent.ceil_mode ||
+                   site->origin == PF_ORIGIN_RECORD || pf_intent_is_adaptive(&intent);
+    bool tiled = all_tile(&intent, sizes), marked = tiled && looks_adaptive(site, source);
+    bool all = marked || (tiled && has_computed_kernel(&intent, sizes));
+    /* A kernel that slides over a larger tensor elsewhere fits this one by chance. */
+    bool usual = pf_map_get_bytes(&solver->sliding_kernels, intent.axes, key_size);
+    if (!literal && (marked || (!usual && (all || spans_its_input(&intent, sizes))))) {
+        make_adaptive(sizes, all, &intent);
+        take_for(solver, site, &intent, changing, false);
+        return;
+    }
+    if (!literal && ((tiled && source == PF_KERNEL_HIDDEN) || resembles_a_size(&intent, sizes)))
+        pf_guess_literal(solver, changing, "%s", attribute_text(solver, &intent, false));
+    else
+        *pf_map_slot_bytes(solver->arena, &solver->sliding_kernels, site->pool.intent.axes,
+                           key_size) = site;
 }
 
 void pf_examine_pool(pf_solver *solver, pf_step *step)
 {
     pf_site *site = solver->site_of[step->node->id];
-    pf_pool meant = site->pool;
+    pf_intent intent = site->pool.intent;
     int64_t sizes[PF_MAX_AXES] = {0};
     pf_dim changing = changing_size(solver, &site->pool, sizes);
     if (!changing.term)
         return;
-    bool uneven = has_uneven_pads(&meant.intent) && !meant.intent.ceil_mode && !solver->leaks;
-    const char *problem = attribute_text(solver, &meant.intent, uneven);
-    if (uneven ? !make_same(sizes, &meant.intent) : !make_adaptive(site, sizes, &meant.intent)) {
-        *pf_map_slot_bytes(solver->arena, &solver->sliding_kernels, site->pool.intent.axes,
-                           meant.intent.rank * sizeof(pf_axis)) = site;
-        if (uneven)
-            pf_guess_literal(solver, changing, "%s", problem);
-        return;
-    }
-    if (!uneven && is_usual_kernel(solver, site)) {
-        pf_guess_literal(solver, changing, "%s", problem);
-        return;
-    }
-    meant.output->pool = pf_copy(solver->arena, &meant, 1, sizeof meant);
-    if (meant.indices)
-        meant.indices->pool = meant.output->pool;
-    pf_guess(solver, changing, uneven ? "SAME padding" : "the kernel of an adaptive pool");
-    solver->turn.reported = true;
-    solver->turn.repair.problem = problem;
-    solver->turn.repair.site = site;
-    solver->turn.repair.intent = meant.intent;
+    if (!has_uneven_pads(&intent) || intent.ceil_mode || solver->leaks)
+        examine_kernel(solver, site, sizes, changing);
+    else if (make_same(sizes, &intent))
+        take_for(solver, site, &intent, changing, true);
+    else
+        pf_guess_literal(solver, changing, "%s", attribute_text(solver, &intent, true));
 }

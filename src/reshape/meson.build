@@ -1,8 +1,12 @@
 library_sources += files(
   'apply.c',
   'bounds.c',
+  'conflicts.c',
   'describe.c',
   'kernels.c',
+  'limits.c',
+  'mark.c',
+  'numbers.c',
   'observe.c',
   'padding.c',
   'plan.c',
@@ -12,6 +16,7 @@ library_sources += files(
   'scalars.c',
   'seen.c',
   'stretch.c',
+  'suspects.c',
   'targets.c',
   'turn.c',
 )

@@ -147,6 +147,47 @@ static bool serves_a_window(const pf_solver *solver, const padded *pad, size_t i
            (pad->begins[index] == pad->ends[index] || pad->ends[index] == 0 || window.stride == 1);
 }
 
+/* The Concat that ends a torch.roll of this value, or NULL. */
+static const pf_node *end_of_roll(const pf_value *value)
+{
+    const pf_node *join = NULL;
+    for (size_t i = 0; value && i < value->users.count; i++) {
+        const pf_node *user = value->users.items[i];
+        if (pf_node_is(user, "Shape"))
+            continue;
+        const pf_node *next = only_reader(pf_node_output(user, 0));
+        if (!pf_node_is(user, "Slice") || !pf_node_is(next, "Concat") || (join && next != join))
+            return NULL;
+        join = next;
+    }
+    return join;
+}
+
+static const pf_node *reader_after_rolls(const pf_value *value)
+{
+    for (int axis = 0; axis < PF_MAX_RANK && end_of_roll(value); axis++)
+        value = pf_node_output(end_of_roll(value), 0);
+    return only_reader(value);
+}
+
+/* The window that a Reshape cuts an axis into, or 0. Where several pairs of its sizes multiply to
+ * that axis, the one in the same place counts. */
+static int64_t window_of_cut(const pf_type *whole, size_t axis, int64_t size, const pf_type *cut)
+{
+    double before = 1, cut_before = 1;
+    for (size_t i = 0; i < axis && i < whole->rank; i++)
+        before *= (double)pf_traced(whole->dims[i]);
+    int64_t found = 0;
+    for (size_t i = 1; i + 1 < cut->rank; i++) {
+        int64_t count = pf_traced(cut->dims[i]), width = pf_traced(cut->dims[i + 1]);
+        cut_before *= (double)pf_traced(cut->dims[i - 1]);
+        if (width > 1 && size % width == 0 && size / width == count &&
+            (found == 0 || cut_before == before))
+            found = width;
+    }
+    return found;
+}
+
 /* The window that a later node cuts the padded axis into, or 0. */
 static int64_t later_window(const pf_solver *solver, const padded *pad, size_t index, int64_t size)
 {
@@ -155,15 +196,17 @@ static int64_t later_window(const pf_solver *solver, const padded *pad, size_t i
     if (read_window(solver, user, pad->was.axes[index], pad->input->rank, &window) &&
         window.stride > 1 && (window.kernel == window.stride || window.stride >= SMALLEST_PATCH))
         return window.stride;
+    const pf_value *output = pf_node_output(solver->step->node, 0);
+    user = reader_after_rolls(output);
     for (int hop = 0; user && !pf_node_is(user, "Reshape") && hop < LOOK_AHEAD; hop++) {
         user = only_reader(pf_node_output(user, 0));
     }
     const pf_type *cut = pf_old_type(solver, user ? pf_node_output(user, 0) : NULL);
-    for (size_t i = 1; pf_node_is(user, "Reshape") && i + 1 < cut->rank; i++) {
-        int64_t count = pf_traced(cut->dims[i]), width = pf_traced(cut->dims[i + 1]);
-        if (width > 1 && size % width == 0 && size / width == count)
-            return width;
-    }
+    int64_t width = pf_node_is(user, "Reshape") ? window_of_cut(pf_old_type(solver, output),
+                                                                pad->was.axes[index], size, cut)
+                                                : 0;
+    if (width > 0)
+        return width;
     return pf_node_input(solver->step->node, 0)->is_input ? USUAL_MULTIPLE : 0;
 }
 
@@ -175,12 +218,28 @@ static bool pads_nothing(const padded *pad)
     return true;
 }
 
+static bool is_side_of_an_input(const pf_solver *solver, size_t axis, int64_t size)
+{
+    const pf_values *inputs = &solver->task->graph->main->inputs;
+    for (size_t i = 0; i < inputs->count; i++) {
+        const pf_type *type = pf_old_type(solver, inputs->items[i]);
+        if (!inputs->items[i]->initializer && axis < type->rank &&
+            pf_dim_is(type->dims[axis], size))
+            return true;
+    }
+    return false;
+}
+
 static pf_dim guess_padded_size(pf_solver *solver, const padded *pad, size_t index)
 {
     pf_algebra *algebra = solver->algebra;
     pf_dim size = pad->input->dims[pad->was.axes[index]];
     int64_t begin = pad->begins[index], end = pad->ends[index];
     int64_t traced = pf_traced(size) + begin + end;
+    /* The exporter may have cut the leaked window off again, to get back to the input's size. */
+    if (solver->leaks && begin + end < 0 &&
+        is_side_of_an_input(solver, pad->was.axes[index], traced))
+        return pf_number(traced);
     int64_t multiple = solver->leaks ? 0 : later_window(solver, pad, index, traced);
     if (multiple > 1 && traced % multiple == 0 && begin + end >= 0 && begin + end < multiple &&
         (begin != end || begin == 0))

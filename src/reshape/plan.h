@@ -107,8 +107,4 @@ const char *pf_repair_text(const pf_plan *plan, const pf_repair *repair);
  * and is zeroed again when a patch is dropped. */
 bool pf_repair_write(pf_plan *plan, const pf_repair *repair, pf_map *written, pf_patch *patch);
 
-/* Makes a repair's edits. False, with nothing changed, if they cannot be written at that node.
- * `written` remembers the arithmetic that earlier calls added, and starts out zeroed. */
-bool pf_repair_apply(pf_plan *plan, const pf_repair *repair, pf_map *written);
-
 #endif

@@ -27,9 +27,9 @@ static bool is_name(const char *word)
 
 static bool parse_size(const char *word, pf_wanted_size *size, pf_error *error)
 {
-    bool named = is_name(word);
-    *size = (pf_wanted_size){.name = named ? word : NULL};
-    if (named || strcmp(word, "?") == 0 || strcmp(word, "-1") == 0)
+    bool unnamed = pf_equal(word, "?") || pf_equal(word, "-1") || pf_equal(word, "None");
+    *size = (pf_wanted_size){.name = is_name(word) && !unnamed ? word : NULL};
+    if (size->name || unnamed)
         return true;
     if (*word == '\0')
         return PF_FAIL(error, POOLFIX_ERROR_USAGE, "a size is missing");
@@ -172,6 +172,20 @@ bool pf_requests_resolve(pf_requests *requests, const pf_graph *graph, pf_error 
                                request->input->name);
     }
     return true;
+}
+
+pf_request pf_request_of(pf_value *input, const Onnx__TensorShapeProto *shape)
+{
+    pf_request request = {.name = input->name, .rank = input->type->rank, .input = input};
+    for (size_t i = 0; shape && i < request.rank; i++) {
+        const Onnx__TensorShapeProto__Dimension *dim = shape->dim[i];
+        int64_t size;
+        if (pf_declared_size(dim, &size))
+            request.sizes[i].size = size;
+        else if (dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM)
+            request.sizes[i].name = dim->dim_param;
+    }
+    return request;
 }
 
 bool pf_request_declare(const pf_request *request, pf_arena *arena)

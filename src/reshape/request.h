@@ -24,6 +24,9 @@ bool pf_requests_parse(const char *text, pf_arena *arena, pf_requests *requests,
 /* Finds each request's input, and checks its rank. */
 bool pf_requests_resolve(pf_requests *requests, const pf_graph *graph, pf_error *error);
 
+/* The request for a declared shape. With NULL every axis is dynamic. */
+pf_request pf_request_of(pf_value *input, const Onnx__TensorShapeProto *shape);
+
 /* Writes the shape into the input's declaration. False if it already said so. */
 bool pf_request_declare(const pf_request *request, pf_arena *arena);
 

@@ -1,6 +1,8 @@
 /* Numbers in arithmetic that equal a size: the divisor of a mean, the bound of a coordinate. */
 #include <math.h>
 
+#include "recognise/source.h"
+#include "reshape/numbers.h"
 #include "reshape/solver.h"
 
 enum {
@@ -62,12 +64,6 @@ typedef struct number {
     bool reciprocal;
 } number;
 
-static bool read_whole(double value, int64_t *whole)
-{
-    *whole = value >= 2 && value <= (double)PF_MAX_SIZE ? llrint(value) : 0;
-    return *whole > 0 && fabs(value - (double)*whole) <= 2e-7 * value;
-}
-
 static bool read_number(const pf_step *step, size_t slot, number *found)
 {
     const pf_type *type = pf_in(step, slot);
@@ -76,7 +72,7 @@ static bool read_number(const pf_step *step, size_t slot, number *found)
     double value = pf_item_real(type->element, type->items[0]);
     *found = (number){.slot = slot, .reciprocal = value > 0 && value < 1};
     return (!found->reciprocal || pf_node_is(step->node, "Mul")) &&
-           read_whole(found->reciprocal ? 1 / value : value, &found->value);
+           pf_read_whole(found->reciprocal ? 1 / value : value, &found->value);
 }
 
 /* The count itself, or one less as in an unbiased variance. */
@@ -139,16 +135,73 @@ static bool take_own_size(pf_solver *solver, const number *given, const pf_type 
     return false;
 }
 
-/* Any other size that it equals makes it doubtful, but no more. */
-static void doubt_coincidence(pf_solver *solver, const number *given, const pf_type *type)
+static void doubt(pf_solver *solver, const number *given, pf_dim size)
 {
-    pf_dim size = pf_number(0);
-    for (size_t axis = 0; given->value >= SMALLEST_TELLING_SIDE && axis < type->rank; axis++)
-        if (type->dims[axis].term && pf_traced(type->dims[axis]) == given->value)
-            size = type->dims[axis];
-    if (given->value != BRIGHTEST_PIXEL)
-        pf_guess_literal(solver, size, "the operand %s%" PRId64, given->reciprocal ? "1/" : "",
-                         given->value);
+    pf_guess_literal(solver, size, "the operand %s%" PRId64, given->reciprocal ? "1/" : "",
+                     given->value);
+}
+
+/* How many different sizes of the other operand had this value: its sides, and their product.
+ * `size` is one of them. */
+static size_t find_own_sides(pf_solver *solver, const pf_step *step, const pf_type *type,
+                             int64_t value, pf_dim *size)
+{
+    size_t found = 0, named;
+    bool is_named = pf_source_reads_axis(step->node, type->rank, solver->arena, &named);
+    for (size_t axis = 1; axis <= type->rank && type->rank > 2; axis++) {
+        bool is_area = axis == type->rank;
+        pf_dim own =
+            is_area ? pf_dim_product(solver->algebra, type->dims + axis - 2, 2) : type->dims[axis];
+        if (!own.term || pf_traced(own) != value || (is_named && axis != named) ||
+            (found > 0 && pf_dim_equal(pf_at_new_size(solver, own), pf_at_new_size(solver, *size))))
+            continue;
+        *size = found == 0 || pf_changes(solver, own) ? own : *size;
+        found++;
+    }
+    return found;
+}
+
+/* As in y / y.size(2). A factor, or a number that people often write, is only doubtful. */
+static bool take_own_side(pf_solver *solver, const pf_step *step, const number *given,
+                          const pf_value *data)
+{
+    pf_dim size;
+    size_t found = find_own_sides(solver, step, data->type, given->value, &size);
+    bool divides = given->reciprocal || (pf_node_is(step->node, "Div") && given->slot == 1);
+    if (found == 0 || given->value == BRIGHTEST_PIXEL)
+        return false;
+    if (!pf_source_reads_size(step->node, solver->arena) &&
+        (!divides || pf_is_usual_divisor(step->node, data, given->value, solver->arena)))
+        doubt(solver, given, divides || given->value > 2 ? size : pf_number(0));
+    else if (found == 1)
+        take_if_equal(solver, given, size, "a side of the other operand");
+    else if (pf_changes(solver, size))
+        pf_refuse(solver, "the operand %" PRId64 " is more than one size of '%s', and those part",
+                  given->value, data->name);
+    return true;
+}
+
+/* Any earlier size or area that it equals makes it doubtful, but no more. */
+static void doubt_coincidence(pf_solver *solver, const pf_step *step, const number *given,
+                              const pf_value *data)
+{
+    pf_dim size;
+    if (pf_is_usual_divisor(step->node, data, given->value, solver->arena))
+        return;
+    if (!pf_find_size(solver, given->value, 0, 0, &size))
+        size = pf_find_area(solver, given->value);
+    doubt(solver, given, size);
+}
+
+/* Nobody divides by a literal 1. */
+static void doubt_one(pf_solver *solver, const pf_step *step, size_t slot, const pf_type *data)
+{
+    const pf_type *type = pf_in(step, slot);
+    pf_dim size;
+    if (pf_node_is(step->node, "Div") && type->count == 1 && !type->items[0].term &&
+        pf_item_real(type->element, type->items[0]) == 1 &&
+        find_own_sides(solver, step, data, 1, &size) > 0)
+        pf_guess_literal(solver, size, "the operand 1");
 }
 
 /* How many different sides of the inputs had this length, or one more. `side` is one of them. */
@@ -179,8 +232,7 @@ static bool take_side(pf_solver *solver, const number *given, const pf_value *da
     if (sides == 1 && !scales_pixels)
         take_if_equal(solver, given, side, "a side of the input");
     else if (sides > 0)
-        pf_guess_literal(solver, side, "the operand %s%" PRId64, given->reciprocal ? "1/" : "",
-                         given->value);
+        doubt(solver, given, side);
     return sides > 0;
 }
 
@@ -192,7 +244,7 @@ static void check_list_of_sides(pf_solver *solver, const pf_step *step, size_t s
     for (size_t i = 0; i < type->count; i++) {
         int64_t length;
         if (type->items[i].term ||
-            !read_whole(pf_item_real(type->element, type->items[i]), &length) ||
+            !pf_read_whole(pf_item_real(type->element, type->items[i]), &length) ||
             find_sides(solver, length, &side) == 0)
             return;
         changing = pf_changes(solver, side) ? side : changing;
@@ -218,19 +270,27 @@ static void check_offsets(pf_solver *solver, const pf_step *step, size_t slot)
 }
 
 /* A Cast and a Sqrt or a Div of a traced size fold into a number that is not whole. */
-static void check_root(pf_solver *solver, const pf_step *step, size_t slot, const pf_notes *notes)
+static void check_root(pf_solver *solver, const pf_step *step, size_t slot, pf_dim count)
 {
     const pf_type *type = pf_in(step, slot);
-    double cells = (double)pf_traced(notes->summed);
-    if (!notes->source || cells < 2 || type->count != 1 || type->items[0].term ||
-        !pf_changes(solver, notes->summed))
+    double cells = (double)pf_traced(count);
+    if (cells < 2 || type->count != 1 || type->items[0].term || !pf_changes(solver, count))
         return;
     double value = pf_item_real(type->element, type->items[0]);
     const double derived[] = {sqrt(cells), 1 / sqrt(cells), cells / (cells - 1)};
     for (size_t i = 0; i < PF_COUNT(derived); i++)
         if (fabs(value - derived[i]) <= 2e-7 * derived[i])
-            pf_guess_literal(solver, notes->summed,
-                             "the operand %g, which could be made from a size,", value);
+            pf_guess_literal(solver, count, "the operand %g, which could be made from a size,",
+                             value);
+}
+
+static void check_roots(pf_solver *solver, const pf_step *step, size_t slot, const pf_value *data)
+{
+    const pf_type *type = data->type;
+    if (solver->notes[data->id].source)
+        check_root(solver, step, slot, solver->notes[data->id].summed);
+    else if (type->rank == 4)
+        check_root(solver, step, slot, pf_dim_product(solver->algebra, type->dims + 2, 2));
 }
 
 static bool take_count(pf_solver *solver, const number *given, const pf_value *data)
@@ -252,21 +312,27 @@ static void examine_operand(pf_solver *solver, const pf_step *step, const pf_val
     number given;
     pf_dim size;
     bool whole = read_number(step, slot, &given);
-    if ((whole && scales && take_count(solver, &given, data)) || solver->leaks)
+    if (whole && pf_has_literal_use(step->node, data, given.value, solver->arena))
         return;
-    if (pf_in(step, slot)->count > 1)
+    if (whole && scales &&
+        (take_count(solver, &given, data) ||
+         (!indexes && take_own_side(solver, step, &given, data))))
+        return;
+    if (pf_in(step, slot)->count > 1 && !solver->leaks)
         check_list_of_sides(solver, step, slot);
-    if (indexes)
+    if (indexes && !solver->leaks)
         check_offsets(solver, step, slot);
     if (scales)
-        check_root(solver, step, slot, &solver->notes[data->id]);
-    if (!whole)
+        check_roots(solver, step, slot, data);
+    if (!whole) {
+        doubt_one(solver, step, slot, data->type);
         return;
+    }
     /* A flat index is taken apart by the width, which is the last axis. */
     if (indexes && pf_find_size(solver, given.value, 3, 4, &size))
         take_if_equal(solver, &given, size, "the width of a tensor");
     else if (!take_side(solver, &given, data) && scales)
-        doubt_coincidence(solver, &given, data->type);
+        doubt_coincidence(solver, step, &given, data);
 }
 
 void pf_examine_arithmetic(pf_solver *solver, pf_step *step)

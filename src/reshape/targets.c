@@ -76,7 +76,7 @@ static pf_list settle_image(pf_solver *solver, const pf_list *was, const pf_dim 
             open_hole(solver, &sizes, i, true);
     }
     if (sizes.open_count == 0 || guess_from_shape(solver, &sizes) ||
-        (!solver->leaks && guess_from_ratio(solver, &sizes, own)))
+        guess_from_ratio(solver, &sizes, own) || solver->leaks)
         return sizes.now;
     for (size_t i = 0; i < was->count; i++) {
         /* A fixed input that is blown up has nothing of its own that changes. */

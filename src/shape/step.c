@@ -32,6 +32,7 @@ static pf_dim reconcile(pf_step *step, pf_dim left, pf_dim right, bool broadcast
                       left.offset, right.offset);
         return pf_unknown(step->algebra, 0);
     }
+    step->inference->graph->sizes_in_doubt = true;
     if (observer && observer->equate)
         return observer->equate(observer->context, step, left, right, broadcast);
     if (!left.term || !right.term)

@@ -21,11 +21,8 @@ from support import (
 )
 
 EXPORTS = CASES / "adaptive"
-GUESSED = {
-    "dynamo2.10-avg-div-opset18-dynamic": "(2, 2)",
-    "dynamo-head-2d-dynamic": "(3, 3)",
-    "dynamo-pyramid-dynamic": "(6, 6)",
-}
+GUESSED = {"dynamo-head-2d-dynamic": "(3, 3)", "dynamo-pyramid-dynamic": "(6, 6)"}
+LONE_KERNEL = "dynamo2.10-avg-div-opset18-dynamic"
 # For nodes of the exporter's own that stay: a ReduceMean, and a Squeeze without axes.
 BEYOND_OLD_OPENVINO = {"psp-head-dynamo-static", "dynamo-computed-dynamic"}
 
@@ -79,7 +76,7 @@ def test_the_oracle_agrees_with_pytorch(name, counts, is_max):
 @pytest.mark.parametrize("name", sorted(path.name for path in EXPORTS.iterdir()))
 def test_exports(six, name):
     case = load_case(EXPORTS / name)
-    options = ["--guess"] * (name in GUESSED)
+    options = ["--guess"] * (name in GUESSED) + ["--traced-shape=1,2,4,6"] * (name == LONE_KERNEL)
     model = fix(case.model, *options)
     able = loading_dynamo(six) if "dynamo" in name else six
     able = [r for r in able if name not in BEYOND_OLD_OPENVINO or r.name != "openvino@2023.1"]
@@ -187,18 +184,19 @@ def test_a_convolution_may_follow(six):
 @pytest.mark.parametrize(("name", "guess"), GUESSED.items())
 def test_an_unknown_output_size_is_only_guessed(name, guess):
     model = export(name)
-    warnings = [finding for finding in check(model) if finding["level"] == "warning"]
-    assert codes(warnings) == {"baked-pool"}
-    assert guess in warnings[-1]["message"]
-    assert fix(model) == model
+    errors = [finding for finding in check(model) if finding["level"] == "error"]
+    assert codes(errors) == {"baked-pool"}
+    assert guess in errors[-1]["message"] and "--traced-shape" in errors[-1]["hint"]
+    assert fix(model, expect=1) == model
 
 
 def test_a_kernel_that_nothing_explains_is_left_even_with_guess():
-    model = export("dynamo-head-2d-dynamic")
-    del model.graph.node[1:]
-    model.graph.output[0].CopyFrom(tensor(model.graph.node[0].output[0], [None] * 4))
-    assert codes(check(model, "--guess"), "warning") == {"baked-pool"}
-    assert fix(model, "--guess") == model
+    ones = export("dynamo-head-2d-dynamic")
+    del ones.graph.node[1:]
+    ones.graph.output[0].CopyFrom(tensor(ones.graph.node[0].output[0], [None] * 4))
+    for model in (ones, export(LONE_KERNEL)):
+        assert codes(check(model, "--guess"), "error") == {"baked-pool"}
+        assert fix(model, "--guess", expect=1) == model
 
 
 def test_a_kernel_that_is_right_stays_and_can_be_reshaped(six):
@@ -211,12 +209,13 @@ def test_a_kernel_that_is_right_stays_and_can_be_reshaped(six):
 
 
 def test_the_traced_size_settles_a_baked_kernel(six):
-    model = export("dynamo2.10-avg-div-opset18-dynamic")
+    model = export(LONE_KERNEL)
     run("reshape", "-", "-o", "-", "--input-shape=1,2,6,9", input=as_bytes(model), expect=1)
-    traced = reshaped(model, "1,2,6,9", "--keep", model.graph.node[0].name)
     x = noise(1, 2, 7, 5)
     expected = [[adaptive_pool(x, (3, 3), False)[0]]]
-    assert_right(loading_dynamo(six), reshaped(traced, "1,2,H,W"), [{"x": x}], expected)
+    traced = "--traced-shape=1,2,6,9"
+    for settled in (fix(model, traced), reshaped(model, "1,2,7,5", traced)):
+        assert_right(loading_dynamo(six), settled, [{"x": x}], expected)
 
 
 @pytest.mark.parametrize("shape", [(1, 2, 8, 11), (2, 8, 11)])

@@ -1,0 +1,29 @@
+/* What dynamo's metadata says of a node's numbers (adaptive_source.c). */
+#ifndef POOLFIX_RECOGNISE_SOURCE_H
+#define POOLFIX_RECOGNISE_SOURCE_H
+
+#include "pool/pool.h"
+
+typedef enum pf_kernel_source {
+    PF_KERNEL_UNTOLD,
+    PF_KERNEL_LITERAL,
+    /* The node is as dynamo writes an adaptive pool, and the call behind it is out of sight: in a
+     * function other than `forward`, or in metadata that an optimiser has removed. */
+    PF_KERNEL_HIDDEN,
+} pf_kernel_source;
+
+/* Where the kernel of a plain pool comes from. */
+pf_kernel_source pf_source_of_kernel(const pf_pool *pool, pf_arena *arena);
+
+/* Whether the node's line of source has this number in it, and reads no size. */
+bool pf_source_spells(const pf_node *node, int64_t number, pf_arena *arena);
+
+/* Whether that line reads a size, and the axis if it is only one, as in x.size(3) or x.shape[-1].
+ */
+bool pf_source_reads_size(const pf_node *node, pf_arena *arena);
+bool pf_source_reads_axis(const pf_node *node, size_t rank, pf_arena *arena, size_t *axis);
+
+/* Whether dynamo wrote the node. Its names outlast its metadata. */
+bool pf_is_from_dynamo(const pf_node *node);
+
+#endif

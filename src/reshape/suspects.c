@@ -1,0 +1,355 @@
+/* Numbers that may be a traced size, in a model whose sizes vary. The traced size is unknown, so
+ * each rule goes by what people seldom write as a literal. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "op/read.h"
+#include "recognise/source.h"
+#include "reshape/fit.h"
+#include "reshape/numbers.h"
+#include "shape/declare.h"
+
+enum {
+    WIDEST_USUAL_MARGIN = 4,
+    MAX_SIBLINGS = 64,
+};
+
+typedef struct search {
+    pf_arena *arena;
+    bool sides_vary;  /* an input has a dynamic axis after the batch */
+    bool resized;     /* an input has other numbers than the declarations after it were made for */
+    bool overwritten; /* the export was static */
+} search;
+
+static bool is_stored(const pf_value *value)
+{
+    return value->initializer || pf_node_is(value->producer, "Constant");
+}
+
+static bool varies(const search *state, const pf_value *value, size_t axis)
+{
+    if (!value || !value->type || value->type->rank < 3 || axis == 0 || axis >= value->type->rank)
+        return false;
+    return value->type->dims[axis].term
+               ? state->sides_vary
+               : state->resized && axis > 1 && value->type->dims[axis].offset > 1 &&
+                     !is_stored(value);
+}
+
+static bool any_varies(const search *state, const pf_value *value)
+{
+    for (int64_t axis = 1; axis < pf_value_rank(value); axis++)
+        if (varies(state, value, (size_t)axis))
+            return true;
+    return false;
+}
+
+static bool varies_on(const search *state, const pf_value *value, int64_t axis)
+{
+    size_t resolved;
+    return value && value->type && pf_resolve_axis(axis, value->type->rank, &resolved) &&
+           varies(state, value, resolved);
+}
+
+static const char *list_text(const search *state, const char *name, pf_ints list)
+{
+    pf_text text = {.arena = state->arena};
+    pf_text_format(&text, "%s=[", name);
+    pf_text_add_ints(&text, list.items, list.count, ",");
+    pf_text_add(&text, "]");
+    return text.bytes;
+}
+
+static const char *doubt_bounds(const search *state, const pf_node *node, const char *name,
+                                int64_t least)
+{
+    pf_ints bounds, axes;
+    if (!pf_read_ints(node, name, state->arena, &bounds) ||
+        !pf_read_ints(node, "axes", state->arena, &axes))
+        return NULL;
+    for (size_t i = 0; i < bounds.count; i++) {
+        int64_t bound = bounds.items[i], axis = i < axes.count ? axes.items[i] : (int64_t)i;
+        if (varies_on(state, pf_node_input(node, 0), axis) && bound < INT32_MAX &&
+            bound > -INT32_MAX && (bound >= least || bound < -WIDEST_USUAL_MARGIN))
+            return list_text(state, name, bounds);
+    }
+    return NULL;
+}
+
+static const char *doubt_slice(const search *state, const pf_node *node)
+{
+    const char *ends = doubt_bounds(state, node, "ends", 2);
+    return ends ? ends : doubt_bounds(state, node, "starts", 3);
+}
+
+static const char *doubt_gather(const search *state, const pf_node *node)
+{
+    pf_ints indices;
+    if (!varies_on(state, pf_node_input(node, 0), pf_read_int(node, "axis")) ||
+        !pf_value_ints(pf_node_input(node, 1), state->arena, &indices))
+        return NULL;
+    for (size_t i = 0; i < indices.count; i++)
+        if (indices.items[i] > 1)
+            return list_text(state, "indices", indices);
+    return NULL;
+}
+
+static bool is_sum_of_varying(const search *state, const pf_value *value)
+{
+    const pf_node *sum = pf_value_producer(value);
+    return pf_node_is(sum, "ReduceSum") && any_varies(state, pf_node_input(sum, 0)) &&
+           !any_varies(state, value);
+}
+
+static const char *doubt_divisor(const search *state, const pf_node *node)
+{
+    const pf_value *data = pf_node_input(node, 0);
+    bool divides = pf_node_is(node, "Div");
+    double value;
+    int64_t whole;
+    if (!pf_element_is_real(pf_value_element(data)) ||
+        !pf_value_scalar(pf_node_input(node, 1), state->arena, &value) || !(value > 0) ||
+        !pf_read_whole(divides ? value : 1 / value, &whole))
+        return NULL;
+    bool telling =
+        is_sum_of_varying(state, data) || (divides && any_varies(state, data) &&
+                                           !pf_is_usual_divisor(node, data, whole, state->arena));
+    return telling ? pf_format(state->arena, "the divisor %" PRId64, whole) : NULL;
+}
+
+/* A network that starts by resizing its input means that size. */
+static const char *doubt_resize(const search *state, const pf_node *node)
+{
+    const pf_value *data = pf_node_input(node, 0), *given = pf_node_input(node, 3);
+    const pf_type *sizes = given ? given->type : NULL;
+    if (!data || data->is_input || is_stored(data) || !sizes || sizes->count < 2)
+        return NULL;
+    /* Beside a dynamic batch the list is computed; in a static model all its items are numbers. */
+    pf_dim last = sizes->items[sizes->count - 1];
+    bool fixed = !last.term && (state->sides_vary || (state->resized && is_stored(given)));
+    return fixed ? pf_format(state->arena, "the size %" PRId64, last.offset) : NULL;
+}
+
+/* Uneven pads for a window that slides cell by cell are the same at every size. */
+static bool feeds_unit_stride(const search *state, const pf_node *pad)
+{
+    const pf_node *user = pf_value_only_user(pf_node_output(pad, 0));
+    pf_ints strides;
+    if (!user || !(pf_node_is(user, "Conv") || pf_operator_of(user->proto) != PF_OP_NONE) ||
+        !pf_read_ints(user, "strides", state->arena, &strides))
+        return false;
+    for (size_t i = 0; i < strides.count; i++)
+        if (strides.items[i] > 1)
+            return false;
+    return true;
+}
+
+static bool feeds_a_pool(const pf_node *pad)
+{
+    const pf_node *user = pf_value_only_user(pf_node_output(pad, 0));
+    return user && pf_operator_of(user->proto) != PF_OP_NONE;
+}
+
+static const char *doubt_pad(const search *state, const pf_node *node)
+{
+    const pf_value *data = pf_node_input(node, 0);
+    pf_pad pad;
+    if (!any_varies(state, data) || !state->sides_vary ||
+        !pf_read_pad(node, data->type->rank, state->arena, &pad) ||
+        feeds_unit_stride(state, node) || (feeds_a_pool(node) && !state->overwritten))
+        return NULL;
+    size_t rank = data->type->rank;
+    bool uneven = false, empty = !feeds_a_pool(node);
+    for (size_t i = 0; i < rank; i++) {
+        int64_t begin = pad.amounts[i], end = pad.amounts[rank + i];
+        uneven = uneven || (varies(state, data, i) && (begin != end || end < 0));
+        empty = empty && begin == 0 && end == 0;
+    }
+    return uneven || empty ? list_text(state, "pads", (pf_ints){pad.amounts, 2 * rank}) : NULL;
+}
+
+/* A -1 takes up whatever the numbers beside it no longer fit. */
+static const char *doubt_reshape(const search *state, const pf_node *node)
+{
+    const pf_value *data = pf_node_input(node, 0);
+    const pf_type *type = data ? data->type : NULL;
+    pf_ints target;
+    if (!type || type->rank < 2 || type->items ||
+        !pf_read_ints(node, "shape", state->arena, &target) || target.count < 2)
+        return NULL;
+    int64_t fixed = 1, literal = 1;
+    bool adapts = false;
+    for (size_t i = 0; i < type->rank; i++)
+        if (!pf_mul(fixed, pf_dim_factors(type->dims[i]).coefficient, &fixed))
+            return NULL;
+    for (size_t i = 0; i < target.count; i++) {
+        adapts = adapts || target.items[i] == -1;
+        if (target.items[i] > 0 && !pf_mul(literal, target.items[i], &literal))
+            return NULL;
+    }
+    bool holds_batch = target.items[0] == 1 && type->dims[0].term && type->rank > 2;
+    bool holds_side = state->sides_vary && any_varies(state, data) && fixed % literal != 0;
+    return adapts && (holds_batch || holds_side) ? list_text(state, "shape", target) : NULL;
+}
+
+static const char *doubt_concat(const search *state, const pf_node *node)
+{
+    const pf_value *output = pf_node_output(node, 0);
+    size_t axis;
+    if (!state->sides_vary || !varies_on(state, output, pf_read_int(node, "axis")) ||
+        !pf_resolve_axis(pf_read_int(node, "axis"), output->type->rank, &axis) || axis < 2)
+        return NULL;
+    for (size_t i = 0; i < node->proto->n_input; i++)
+        if (node->inputs[i] && is_stored(node->inputs[i]) &&
+            pf_value_size(node->inputs[i], axis) > 1)
+            return pf_format(state->arena, "the size of '%s'", node->inputs[i]->name);
+    return NULL;
+}
+
+static const struct {
+    const char *op_type;
+    const char *(*doubt)(const search *state, const pf_node *node);
+} rules[] = {
+    {"Concat", doubt_concat}, {"Div", doubt_divisor}, {"Gather", doubt_gather},
+    {"Mul", doubt_divisor},   {"Pad", doubt_pad},     {"Reshape", doubt_reshape},
+    {"Resize", doubt_resize}, {"Slice", doubt_slice},
+};
+
+static bool has_sibling(const pf_pool *pool)
+{
+    const pf_nodes *users = &pool->input->users;
+    for (size_t i = 0; i < users->count && i < MAX_SIBLINGS; i++) {
+        pf_ints kernel = pf_attribute_ints(users->items[i]->proto, "kernel_shape");
+        pf_ints strides = pf_attribute_ints(users->items[i]->proto, "strides");
+        if (pf_operator_of(users->items[i]->proto) == pool->op && kernel.count > 0 &&
+            strides.count > 0 && kernel.items[0] == strides.items[0] &&
+            kernel.items[0] != pool->intent.axes[0].kernel)
+            return true;
+    }
+    return false;
+}
+
+static bool kernel_is_telling(const search *state, const pf_site *site)
+{
+    const pf_pool *pool = &site->pool;
+    const pf_intent *intent = &pool->intent;
+    pf_kernel_source source = pf_source_of_kernel(pool, state->arena);
+    if (source == PF_KERNEL_HIDDEN || pf_lost_its_adaptive_layer(site))
+        return true;
+    if (source == PF_KERNEL_LITERAL || (pf_is_from_dynamo(pool->node) && !state->overwritten) ||
+        intent->ceil_mode || pf_intent_pads_same(intent) || pf_intent_has_pads(intent) ||
+        pf_intent_is_dilated(intent))
+        return false;
+    bool tiles = true, large = false, oblong = false;
+    for (size_t i = 0; i < intent->rank; i++) {
+        const pf_axis *axis = &intent->axes[i];
+        tiles = tiles && axis->kernel == axis->stride;
+        large = large || axis->kernel > PF_LARGEST_USUAL_KERNEL;
+        oblong = oblong || (i > 0 && axis->kernel != axis[-1].kernel && axis->kernel > 1 &&
+                            axis[-1].kernel > 1);
+    }
+    return large || (tiles && (oblong || has_sibling(pool)));
+}
+
+static const char *doubt_pool(const search *state, const pf_site *site)
+{
+    const pf_pool *pool = &site->pool;
+    if ((site->origin != PF_ORIGIN_PLAIN && site->origin != PF_ORIGIN_EXPORTER_PAD) ||
+        site->guess || !pf_value_is_used(pool->output) ||
+        !(any_varies(state, pool->input) || (state->resized && pf_value_rank(pool->input) > 2)) ||
+        !kernel_is_telling(state, site))
+        return NULL;
+    return list_text(state, "kernel_shape", pf_attribute_ints(pool->node->proto, "kernel_shape"));
+}
+
+/* An exporter that is told of dynamic axes declares some after the inputs too. */
+static bool declares_only_numbers(const pf_graph *graph, pf_arena *arena)
+{
+    const pf_declarations all = pf_all_declarations(graph, arena);
+    bool inferred_otherwise = false;
+    for (size_t i = 0; i < all.count; i++) {
+        const Onnx__TensorShapeProto *shape = pf_declared_shape(all.items[i].info);
+        int64_t size;
+        for (size_t axis = 0; axis < shape->n_dim; axis++) {
+            if (!pf_declared_size(shape->dim[axis], &size))
+                return false;
+            inferred_otherwise |= pf_value_size(all.items[i].value, axis) == PF_UNKNOWN;
+        }
+    }
+    return inferred_otherwise;
+}
+
+static bool contradicts_declaration(const pf_value *value)
+{
+    const Onnx__ValueInfoProto *info = !value             ? NULL
+                                       : value->as_output ? value->as_output
+                                                          : value->as_info;
+    return info && value->type && !value->pool && pf_type_contradicts(value->type, info);
+}
+
+/* Only the first and the last declarations are looked at, and those only where no pool explains
+ * them. */
+static bool was_resized(const pf_graph *graph, const pf_sites *sites)
+{
+    const pf_scope *main = graph->main;
+    bool contradicted = false;
+    for (size_t i = 0; i < main->outputs.count; i++)
+        contradicted |= contradicts_declaration(main->outputs.items[i]);
+    for (size_t i = 0; i < main->inputs.count; i++) {
+        const pf_value *input = main->inputs.items[i];
+        for (size_t j = 0; !input->initializer && j < input->users.count; j++)
+            contradicted |= contradicts_declaration(pf_node_output(input->users.items[j], 0));
+    }
+    for (size_t i = 0; contradicted && i < sites->count; i++) {
+        const pf_site *site = sites->items[i];
+        contradicted = site->origin != PF_ORIGIN_UNREADABLE && !site->guess &&
+                       site->origin != PF_ORIGIN_BAKED_PADS && !pf_has_extra_window(&site->pool);
+    }
+    return contradicted;
+}
+
+static bool *nodes_of_pools(const pf_graph *graph, const pf_sites *sites)
+{
+    bool *taken = PF_NEW_ARRAY(graph->arena, bool, graph->node_count);
+    for (size_t i = 0; i < sites->count; i++)
+        for (size_t j = 0; j < sites->items[i]->nodes.count; j++)
+            taken[sites->items[i]->nodes.items[j]->id] = true;
+    return taken;
+}
+
+static const char *doubt_node(const search *state, const pf_node *node)
+{
+    /* Dynamo fixes an axis rather than bake a size of it in. */
+    for (size_t i = 0; i < PF_COUNT(rules); i++)
+        if (pf_node_is(node, rules[i].op_type))
+            return state->overwritten || !pf_is_from_dynamo(node) ? rules[i].doubt(state, node)
+                                                                  : NULL;
+    return NULL;
+}
+
+pf_misfits pf_find_suspects(const pf_graph *graph, const pf_sites *sites)
+{
+    pf_misfits found = {0};
+    search state = {.arena = graph->arena};
+    if (!pf_was_traced(graph))
+        return found;
+    state.sides_vary = pf_has_dynamic_axis(graph, 1);
+    state.resized = !state.sides_vary && was_resized(graph, sites);
+    if (!state.resized && !pf_has_dynamic_axis(graph, 0))
+        return found;
+    state.overwritten = state.resized || declares_only_numbers(graph, state.arena);
+    for (size_t i = 0; i < sites->count; i++) {
+        const char *text = doubt_pool(&state, sites->items[i]);
+        if (text)
+            PF_PUSH(state.arena, &found, (pf_misfit){sites->items[i]->pool.node, text, false});
+    }
+    const bool *taken = nodes_of_pools(graph, sites);
+    for (size_t i = 0; i < graph->scopes.count; i++) {
+        PF_EACH_NODE(node, graph->scopes.items[i]) {
+            const char *text = taken[node->id] ? NULL : doubt_node(&state, node);
+            if (text)
+                PF_PUSH(state.arena, &found, (pf_misfit){node, text, false});
+        }
+    }
+    return found;
+}
