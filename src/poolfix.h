@@ -116,9 +116,13 @@ POOLFIX_API void poolfix_options_free(poolfix_options *options);
 POOLFIX_API poolfix_status poolfix_options_set_strategy(poolfix_options *options,
                                                         poolfix_strategy strategy,
                                                         poolfix_error **error);
-/* A list such as "onnxruntime@1.20,opencv". The first call replaces the default targets. */
+/* A list of names, each perhaps with "@" and versions, or of target files that end in ".json". The
+ * first call of this function or the next replaces the default targets. */
 POOLFIX_API poolfix_status poolfix_options_add_targets(poolfix_options *options, const char *list,
                                                        poolfix_error **error);
+/* A target file, in the format of docs/targets.md. */
+POOLFIX_API poolfix_status poolfix_options_add_target_file(poolfix_options *options,
+                                                           const char *path, poolfix_error **error);
 /* Raises the model to this opset, from 19 to 22. */
 POOLFIX_API poolfix_status poolfix_options_set_opset(poolfix_options *options, int opset,
                                                      poolfix_error **error);
@@ -231,6 +235,11 @@ POOLFIX_API void poolfix_renderer_free(poolfix_renderer *renderer);
 /* The known runtimes and their quirks, as text or JSON. */
 POOLFIX_API poolfix_status poolfix_describe_targets(poolfix_format format, char **text,
                                                     poolfix_error **error);
+
+/* The same, with the target files of these options too. */
+POOLFIX_API poolfix_status poolfix_options_describe_targets(const poolfix_options *options,
+                                                            poolfix_format format, char **text,
+                                                            poolfix_error **error);
 
 #ifdef __cplusplus
 }

@@ -15,10 +15,9 @@ typedef struct job {
     pf_run run;
 } job;
 
-const pf_options *pf_options_or_defaults(const poolfix_options *options)
+const pf_options *pf_options_or_defaults(const poolfix_options *options, pf_arena *arena)
 {
-    static const pf_options defaults = {.fail_on = POOLFIX_LEVEL_ERROR};
-    return options ? options : &defaults;
+    return options ? options : pf_options_new(arena);
 }
 
 pf_report *pf_report_new(pf_arena *arena, const char *command_name, const char *file)
@@ -33,6 +32,7 @@ static bool work(void *context, pf_error *error)
 {
     job *task = context;
     pf_model *model = task->run.model;
+    task->run.options = pf_options_or_defaults(task->run.options, task->run.arena);
     task->run.report = pf_report_new(task->report_arena, task->command->name, model->name);
     task->run.report->fail_on = task->run.options->fail_on;
     return task->command->run(&task->run, error) && pf_model_check_input(model, error);
@@ -63,7 +63,7 @@ static poolfix_status run_command(const command *chosen, poolfix_model *model,
                                   poolfix_error **error)
 {
     job task = {chosen, pf_arena_new(), {.model = model, .arena = pf_arena_new()}};
-    task.run.options = pf_options_or_defaults(options);
+    task.run.options = options;
     pf_error failure;
     bool done = model ? run_job(&task, &failure)
                       : PF_FAIL(&failure, POOLFIX_ERROR_USAGE, "%s needs a model", chosen->name);

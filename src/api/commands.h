@@ -5,7 +5,8 @@
 #include "pass/pass.h"
 
 /* The options, or the defaults for NULL. */
-const pf_options *pf_options_or_defaults(const poolfix_options *options);
+pf_options *pf_options_new(pf_arena *arena);
+const pf_options *pf_options_or_defaults(const poolfix_options *options, pf_arena *arena);
 
 /* Gives the report its home in `arena`. */
 pf_report *pf_report_new(pf_arena *arena, const char *command, const char *file);

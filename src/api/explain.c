@@ -18,7 +18,7 @@ typedef struct question {
 static bool explain_model(const question *asked, pf_text *text, pf_error *error)
 {
     pf_run run = {.model = pf_working_copy(asked->model, asked->arena),
-                  .options = pf_options_or_defaults(asked->options),
+                  .options = pf_options_or_defaults(asked->options, asked->arena),
                   .report = pf_report_new(asked->arena, "check", asked->model->name),
                   .arena = asked->arena};
     return pf_explain_model(&run, asked->subject, text, error) &&

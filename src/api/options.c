@@ -1,7 +1,6 @@
 #include "pass/options.h"
 
-#include <stdlib.h>
-
+#include "api/commands.h"
 #include "api/error.h"
 #include "reshape/request.h"
 
@@ -11,22 +10,39 @@ enum {
     LOWEST_MAX_OPSET = 11,
 };
 
+pf_options *pf_options_new(pf_arena *arena)
+{
+    const pf_options defaults = {
+        .arena = arena, .runtimes = pf_built_in_runtimes(arena), .fail_on = POOLFIX_LEVEL_ERROR};
+    return pf_copy(arena, &defaults, 1, sizeof defaults);
+}
+
+typedef struct creation {
+    pf_arena *arena;
+    pf_options *options;
+} creation;
+
+static bool create(void *context, pf_error *error)
+{
+    (void)error;
+    creation *made = context;
+    made->options = pf_options_new(made->arena);
+    return true;
+}
+
 poolfix_options *poolfix_options_new(void)
 {
-    pf_options *options = calloc(1, sizeof *options);
-    if (options)
-        *options = (pf_options){.arena = pf_arena_new(), .fail_on = POOLFIX_LEVEL_ERROR};
-    if (options && options->arena)
-        return options;
-    free(options);
-    return NULL;
+    creation made = {.arena = pf_arena_new()};
+    pf_error unused;
+    if (!made.arena || !pf_guard(&made.arena, 1, create, &made, &unused))
+        pf_arena_free(made.arena);
+    return made.options;
 }
 
 void poolfix_options_free(poolfix_options *options)
 {
     if (options)
         pf_arena_free(options->arena);
-    free(options);
 }
 
 poolfix_status poolfix_options_set_strategy(poolfix_options *options, poolfix_strategy strategy,
@@ -38,17 +54,6 @@ poolfix_status poolfix_options_set_strategy(poolfix_options *options, poolfix_st
     if (known)
         options->strategy = strategy;
     return pf_conclude(known, &failure, error);
-}
-
-poolfix_status poolfix_options_add_targets(poolfix_options *options, const char *list,
-                                           poolfix_error **error)
-{
-    pf_error failure;
-    pf_selection wider = options->targets;
-    bool parsed = pf_targets_parse(list, &wider, &failure);
-    if (parsed)
-        options->targets = wider;
-    return pf_conclude(parsed, &failure, error);
 }
 
 poolfix_status poolfix_options_set_opset(poolfix_options *options, int opset, poolfix_error **error)

@@ -1,36 +1,131 @@
+/* Choosing targets, and listing them. */
+#include "report/targets.h"
+
+#include <ctype.h>
 #include <stdlib.h>
 
+#include "api/commands.h"
 #include "api/error.h"
-#include "target/target.h"
+#include "system/file.h"
+
+typedef struct addition {
+    pf_options *options;
+    const char *text;
+    bool is_path;
+} addition;
+
+static bool names_a_file(const char *item)
+{
+    static const char suffix[] = ".json";
+    size_t length = strlen(item), wanted = strlen(suffix);
+    bool ends_so = length > wanted;
+    for (size_t i = 0; ends_so && i < wanted; i++)
+        ends_so = tolower((unsigned char)item[length - wanted + i]) == suffix[i];
+    return ends_so;
+}
+
+static bool add_file(pf_options *options, const char *path, pf_error *error)
+{
+    const pf_runtime *runtime = pf_runtime_read(path, options->arena, error);
+    if (!runtime)
+        return false;
+    PF_PUSH(options->arena, &options->runtimes, runtime);
+    pf_jury_add_runtime(&options->targets, runtime, PF_ALL_VERSIONS, PF_PINNED, options->arena);
+    return true;
+}
+
+static bool add_list(pf_options *options, const char *list, pf_error *error)
+{
+    for (const char *start = list;; start++) {
+        start += strspn(start, " ");
+        size_t length = strcspn(start, ","), kept = length;
+        while (kept > 0 && start[kept - 1] == ' ')
+            kept--;
+        const char *item = pf_format(options->arena, "%.*s", (int)kept, start);
+        if (names_a_file(item) ? !add_file(options, item, error)
+                               : !pf_jury_add_name(&options->targets, &options->runtimes, item,
+                                                   options->arena, error))
+            return false;
+        if (*(start += length) == '\0')
+            return true;
+    }
+}
+
+/* Works on a copy, so that a failure leaves the options as they were. */
+static bool add_guarded(void *context, pf_error *error)
+{
+    const addition *given = context;
+    pf_options wider = *given->options;
+    wider.targets = (pf_jury){0};
+    for (size_t i = 0; i < given->options->targets.jurors.count; i++)
+        PF_PUSH(wider.arena, &wider.targets.jurors, given->options->targets.jurors.items[i]);
+    /* A path may have commas of its own. */
+    bool is_path = given->is_path || (names_a_file(given->text) && pf_file_exists(given->text));
+    if (is_path ? !add_file(&wider, given->text, error) : !add_list(&wider, given->text, error))
+        return false;
+    *given->options = wider;
+    return true;
+}
+
+static poolfix_status add(addition given, poolfix_error **error)
+{
+    pf_error failure;
+    return pf_conclude(pf_guard(&given.options->arena, 1, add_guarded, &given, &failure), &failure,
+                       error);
+}
+
+poolfix_status poolfix_options_add_targets(poolfix_options *options, const char *list,
+                                           poolfix_error **error)
+{
+    return add((addition){options, list, false}, error);
+}
+
+poolfix_status poolfix_options_add_target_file(poolfix_options *options, const char *path,
+                                               poolfix_error **error)
+{
+    return add((addition){options, path, true}, error);
+}
 
 typedef struct description {
-    pf_arena *arena;
+    pf_renderer renderer;
+    const pf_options *options;
     poolfix_format format;
     char **text;
 } description;
 
 static bool describe(void *context, pf_error *error)
 {
-    description *d = context;
-    if (d->format != POOLFIX_FORMAT_TEXT && d->format != POOLFIX_FORMAT_JSON)
+    description *asked = context;
+    pf_arena *arena = asked->renderer.arena;
+    if (asked->format != POOLFIX_FORMAT_TEXT && asked->format != POOLFIX_FORMAT_JSON)
         return PF_FAIL(error, POOLFIX_ERROR_USAGE, "targets can be listed as text or json only");
-    bool json = d->format == POOLFIX_FORMAT_JSON;
-    const char *text = json ? pf_targets_as_json(d->arena) : pf_targets_as_text(d->arena);
+    const pf_runtimes *runtimes = &pf_options_or_defaults(asked->options, arena)->runtimes;
+    const char *text = asked->format == POOLFIX_FORMAT_JSON
+                           ? pf_targets_as_json(runtimes, &asked->renderer)
+                           : pf_targets_as_text(runtimes, arena);
     size_t size = strlen(text) + 1;
-    *d->text = malloc(size);
-    if (!*d->text)
-        pf_arena_exhausted(d->arena);
-    memcpy(*d->text, text, size);
+    *asked->text = malloc(size);
+    if (!*asked->text)
+        pf_arena_exhausted(arena);
+    memcpy(*asked->text, text, size);
     return true;
+}
+
+poolfix_status poolfix_options_describe_targets(const poolfix_options *options,
+                                                poolfix_format format, char **text,
+                                                poolfix_error **error)
+{
+    *text = NULL;
+    description asked = {{.arena = pf_arena_new()}, options, format, text};
+    pf_error failure;
+    bool done = asked.renderer.arena
+                    ? pf_guard(&asked.renderer.arena, 1, describe, &asked, &failure)
+                    : PF_FAIL(&failure, POOLFIX_ERROR_MEMORY, "out of memory");
+    pf_arena_free(asked.renderer.arena);
+    return pf_conclude(done, &failure, error);
 }
 
 poolfix_status poolfix_describe_targets(poolfix_format format, char **text, poolfix_error **error)
 {
-    *text = NULL;
-    description d = {pf_arena_new(), format, text};
-    pf_error failure;
-    bool done = d.arena ? pf_guard(&d.arena, 1, describe, &d, &failure)
-                        : PF_FAIL(&failure, POOLFIX_ERROR_MEMORY, "out of memory");
-    pf_arena_free(d.arena);
-    return pf_conclude(done, &failure, error);
+    return poolfix_options_describe_targets(NULL, format, text, error);
 }

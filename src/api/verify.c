@@ -11,6 +11,7 @@ typedef struct verification {
 static bool verify_guarded(void *context, pf_error *error)
 {
     verification *job = context;
+    job->run.options = pf_options_or_defaults(job->run.options, job->run.arena);
     job->run.report = pf_report_new(job->report_arena, "verify", job->fixed->name);
     job->run.report->fail_on = job->run.options->fail_on;
     return pf_run_verify(&job->run, job->fixed, error);
@@ -36,7 +37,7 @@ poolfix_status poolfix_verify(poolfix_model *original, poolfix_model *fixed,
                               poolfix_error **error)
 {
     verification job = {fixed, pf_arena_new(), {.model = original, .arena = pf_arena_new()}};
-    job.run.options = pf_options_or_defaults(options);
+    job.run.options = options;
     pf_error failure;
     bool done = verify(&job, &failure);
     pf_arena_free(job.run.arena);

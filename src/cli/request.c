@@ -3,7 +3,9 @@
 #include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
+
+#include "system/file.h"
+#include "system/folder.h"
 
 enum {
     OPERAND = 1,           /* what getopt returns for an argument that is no flag */
@@ -36,7 +38,7 @@ static bool parse_value(const flag_syntax *flag, const char *value, int *number)
     if (strcmp(flag->value, "N") != 0)
         return true;
     char *end;
-    long parsed = strtol(value, &end, 10);
+    long long parsed = strtoll(value, &end, 10);
     if (*end || parsed < 1 || parsed > INT_MAX)
         return REFUSE("--%s takes a positive number, not '%s'", flag->name, value);
     *number = (int)parsed;
@@ -101,9 +103,6 @@ static bool take_flag(request *asked, flag_id id, const char *value)
         return set_path(&asked->relative_to, id, value);
     case FLAG_FILES_FROM:
         return set_path(&asked->files_from, id, value);
-    case FLAG_FAIL_ON:
-        asked->fail_on = (poolfix_level)number;
-        return succeeded(set_option(asked->options, id, value, number, &error), &error);
     case FLAG_FORMAT:
         asked->format = (poolfix_format)number;
         return true;
@@ -134,7 +133,7 @@ static bool take_operand(request *asked, const char *word)
             return true;
         }
     }
-    if (access(word, F_OK) == 0)
+    if (pf_file_exists(word))
         return REFUSE("a command must come first, as in `poolfix check %s`", word);
     return REFUSE("'%s' is not a command; `poolfix --help` lists them", word);
 }
@@ -190,7 +189,7 @@ static const char *color_value(int argc, char **argv)
 static bool is_another_shape(const char *word)
 {
     const char *colon = strrchr(word, ':');
-    return colon && !strpbrk(colon, "./") && access(word, F_OK) != 0;
+    return colon && !strpbrk(colon, "." PF_SEPARATORS) && !pf_file_exists(word);
 }
 
 static bool take_arguments(request *asked, int argc, char **argv)
@@ -251,7 +250,7 @@ static bool check_standard_input(const request *asked)
         return REFUSE("a model from standard input has no name; write it with -o");
     if (uses + is_dash(asked->files_from) > 1)
         return REFUSE("standard input can be read only once");
-    if (uses > 0 && isatty(STDIN_FILENO))
+    if (uses > 0 && pf_file_is_terminal(PF_STDIN))
         return REFUSE("standard input is a terminal; name a model, or pipe one in");
     return true;
 }
@@ -266,7 +265,7 @@ static bool check_destination(const request *asked)
                       commands[asked->command].name);
     if (asked->relative_to && !asked->out_dir)
         return REFUSE("--relative-to goes with --out-dir");
-    if (is_stdout(asked->output) && isatty(STDOUT_FILENO))
+    if (is_stdout(asked->output) && pf_file_is_terminal(PF_STDOUT))
         return REFUSE("a binary model is not written to a terminal; redirect it, or use -o FILE");
     return true;
 }
@@ -296,7 +295,6 @@ bool request_parse(request *asked, int argc, char **argv)
         .command = COMMAND_NONE,
         .operands = must_have(calloc((size_t)argc + 1, sizeof *asked->operands)),
         .options = must_have(poolfix_options_new()),
-        .fail_on = POOLFIX_LEVEL_ERROR,
     };
     if (!take_arguments(asked, argc, argv))
         return false;

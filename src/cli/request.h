@@ -21,7 +21,6 @@ typedef struct request {
     poolfix_options *options;
     const char *output, *out_dir, *relative_to, *files_from;
     poolfix_format format;
-    poolfix_level fail_on;
     color_choice color;
     int jobs;
 } request;

@@ -21,7 +21,7 @@ const command_syntax commands[COMMAND_COUNT] = {
     [COMMAND_FIX] = {"fix", "PATH... (-o FILE | --out-dir DIR | --in-place | --dry-run)",
                      "Rewrite pools so that every target computes what PyTorch did", PATH_DETAILS,
                      "  poolfix fix model.onnx -o fixed.onnx\n"
-                     "  poolfix fix models/ --out-dir fixed/ --target onnxruntime@1.20,openvino\n"},
+                     "  poolfix fix models/ --out-dir fixed/ --target all\n"},
     [COMMAND_CHECK] =
         {"check", "PATH...", "Report which targets get a model's pools wrong", PATH_DETAILS,
          "  poolfix check model.onnx\n"
@@ -54,7 +54,7 @@ const flag_syntax flags[FLAG_COUNT] = {
                            WRITERS, 0},
     [FLAG_STRATEGY] = {"strategy", "auto|pad|opset19",
                        "Least change (default), explicit Pads, or opset 19", REPORTERS, 0},
-    [FLAG_TARGET] = {"target", "LIST", "Runtimes, such as onnxruntime@1.20,opencv or all",
+    [FLAG_TARGET] = {"target", "LIST", "Runtimes, each as NAME, NAME@VERSION or FILE.json; or all",
                      REPORTERS | EXPLAIN, 0},
     [FLAG_OPSET] = {"opset", "N", "Raise the model to opset N, from 19 to 22", REPORTERS, 0},
     [FLAG_MAX_OPSET] = {"max-opset", "N", "Lower the model to opset N, from 11 up", REPORTERS, 0},

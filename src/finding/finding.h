@@ -3,11 +3,11 @@
 #define POOLFIX_FINDING_FINDING_H
 
 #include "finding/codes.h"
-#include "target/predict.h"
+#include "target/jury.h"
 
 /* What some targets give instead of PyTorch's result. */
 typedef struct pf_deviation {
-    pf_target_set targets;
+    pf_target_names targets;
     pf_outcome outcome;
     const char *shape;  /* such as "1x64x4x4", for a wrong shape */
     const char *detail; /* may be NULL, as may `when`; see pf_prediction */
@@ -36,7 +36,7 @@ struct poolfix_report {
     pf_arena *arena;     /* a root arena, which holds this struct */
     const char *command; /* "check", "fix", "reshape" or "verify" */
     const char *file;
-    pf_target_set targets; /* those that were judged */
+    pf_target_names targets; /* those that were judged */
     size_t pools, pools_rewritten;
     bool changed, refused;
     poolfix_level fail_on;

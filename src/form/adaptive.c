@@ -11,7 +11,7 @@ bool pf_draft_is_adaptive(const pf_draft *draft)
     const pf_intent *intent = &pool->intent;
     return pf_intent_is_adaptive(intent) && intent->kind != PF_LP && intent->divisor == 0 &&
            intent->auto_pad == PF_PAD_EXPLICIT && !pool->operand.channels_last &&
-           !pf_draft_is_quantized(draft) && draft->opset >= PF_OPSET_BROADCAST;
+           !pf_draft_is_quantized(draft) && draft->patch.opset >= PF_OPSET_BROADCAST;
 }
 
 bool pf_axis_is_untouched(const pf_axis *axis)
@@ -27,21 +27,21 @@ static bool is_half(int32_t element)
 
 static pf_stream cast(pf_draft *draft, pf_stream stream, const char *role, int32_t element)
 {
-    stream.name = pf_draft_cast(draft, stream.name, role, element);
-    stream.operand.element = element;
-    stream.front = (pf_front_pad){0};
+    stream.name = pf_build_cast(&draft->patch, role, stream.name, element);
+    stream.element = element;
+    stream.after_zeros = false;
     return stream;
 }
 
 pf_stream pf_draft_widen(pf_draft *draft, pf_stream input)
 {
-    return is_half(input.operand.element) ? cast(draft, input, "widened", PF_FLOAT) : input;
+    return is_half(input.element) ? cast(draft, input, "widened", PF_FLOAT) : input;
 }
 
 pf_stream pf_draft_narrow(pf_draft *draft, pf_stream result)
 {
     int32_t element = draft->pool->operand.element;
-    return result.operand.element != element ? cast(draft, result, "narrowed", element) : result;
+    return result.element != element ? cast(draft, result, "narrowed", element) : result;
 }
 
 /* The pool of the strided axes, which leaves the adaptive ones as they are. */
@@ -130,9 +130,9 @@ static const char *weigh_tiles(const pf_lane *lane, pf_stream tiles, pf_taps_tab
     for (int64_t i = 0; i < dims[lane->dimension]; i++)
         table->weights[i] *= (double)table->taps;
     const pf_ints shape = {dims, lane->draft->pool->intent.rank + 2};
-    const char *weights = pf_patch_tensor(
-        patch, pf_lane_role(lane, "weights"),
-        pf_tensor_of_reals(patch->arena, tiles.operand.element, shape, table->weights));
+    const char *weights =
+        pf_patch_tensor(patch, pf_lane_role(lane, "weights"),
+                        pf_tensor_of_reals(patch->arena, tiles.element, shape, table->weights));
     return PF_LANE_OP(lane, "Mul", "weighted", tiles.name, weights);
 }
 
@@ -145,8 +145,7 @@ static pf_stream pool_tiles(pf_draft *draft, pf_stream input, size_t axis, pf_ta
     const char *cells =
         pf_patch_ints(&draft->patch, pf_lane_role(&lane, "cells"), table->cells, (size_t)length);
     pf_stream tiles = {pf_lane_gather(&lane, "Gather", input.name, cells),
-                       .operand = input.operand};
-    tiles.operand.sizes[axis] = length;
+                       .element = input.element};
     if (table->taps == 1)
         return tiles;
     if (intent->kind == PF_AVERAGE && !table->even)
@@ -174,7 +173,7 @@ static bool write_tiled(pf_draft *draft)
         weighted = weighted || (intent->kind == PF_AVERAGE && !tables[i].even);
     }
     pf_stream stream = pf_draft_input(draft);
-    if (!any_table || (weighted && !pf_element_is_real(stream.operand.element)))
+    if (!any_table || (weighted && !pf_element_is_real(stream.element)))
         return false;
     stream = pool_unless_idle(draft, weighted ? pf_draft_widen(draft, stream) : stream, &regular);
     /* Outer axes first: they are gathered in whole rows, and leave less for the rest. */

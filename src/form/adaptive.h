@@ -91,10 +91,4 @@ pf_stream pf_draft_strided_axes(pf_draft *draft, pf_stream input);
 pf_stream pf_draft_widen(pf_draft *draft, pf_stream input);
 pf_stream pf_draft_narrow(pf_draft *draft, pf_stream result);
 
-/* ---- Pools that no intent can state (adaptive_nodes.c) ---- */
-
-/* Puts a draft for a batched stand-in between an Unsqueeze of `real->input` and a Squeeze to each
- * of its outputs. */
-void pf_draft_unbatch(pf_draft *draft, const pf_pool *real);
-
 #endif

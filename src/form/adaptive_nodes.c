@@ -1,11 +1,8 @@
-/* The small nodes of adaptive forms, spelt for the model's opset. */
+/* The small nodes of adaptive forms. */
 #include "form/adaptive.h"
 
 enum {
     MAX_RANK = PF_MAX_AXES + 2,
-    OPSET_WITH_RANGE = 11,
-    OPSET_AXES_INPUT = 13, /* of Squeeze, Unsqueeze and ReduceSum */
-    OPSET_ALL_AXES_INPUTS = 18,
 };
 
 size_t pf_lane_trailing(const pf_lane *lane)
@@ -47,7 +44,7 @@ static const char *reshape_to_column(const pf_lane *lane, const char *what, cons
 
 const char *pf_lane_range(const pf_lane *lane, const char *what, const char *limit)
 {
-    if (lane->draft->opset >= OPSET_WITH_RANGE) {
+    if (pf_can_build(&lane->draft->patch, "Range", PF_UNDEFINED)) {
         const char *zero = pf_lane_number(lane, "from", 0), *one = pf_lane_number(lane, "by", 1);
         return PF_LANE_OP(lane, "Range", what, zero, limit, one);
     }
@@ -77,46 +74,13 @@ const char *pf_lane_align(const pf_lane *lane, const char *what, const char *tab
 const char *pf_lane_gather(const pf_lane *lane, const char *what, const char *input,
                            const char *cells)
 {
-    Onnx__NodeProto *gather = PF_LANE_NODE(lane, "Gather", what, input, cells);
-    pf_attribute_set_int(lane->draft->patch.arena, gather, "axis", (int64_t)lane->dimension);
-    return gather->output[0];
+    return PF_BUILD_ON_AXIS(&lane->draft->patch, "Gather", pf_lane_role(lane, what),
+                            (int64_t)lane->dimension, input, cells);
 }
 
 Onnx__NodeProto *pf_add_axes_node(pf_draft *draft, const char *op_type, const char *role,
                                   const char *input, size_t first, size_t count)
 {
-    pf_patch *patch = &draft->patch;
-    int64_t axes[MAX_RANK];
-    for (size_t i = 0; i < count; i++)
-        axes[i] = (int64_t)(first + i);
-    bool changed_late = pf_starts_with(op_type, "Reduce") && !pf_equal(op_type, "ReduceSum");
-    Onnx__NodeProto *node = PF_PATCH_ADD(patch, op_type, role, input);
-    if (draft->opset < (changed_late ? OPSET_ALL_AXES_INPUTS : OPSET_AXES_INPUT)) {
-        pf_attribute_set_ints(patch->arena, node, "axes", axes, count);
-    } else {
-        const char *axes_role = pf_format(patch->arena, "%s_axes", role);
-        pf_patch_set_input(patch, node, 1, pf_patch_ints(patch, axes_role, axes, count));
-    }
-    return node;
-}
-
-static void add_batch_node(pf_draft *draft, const char *op_type, const char *role,
-                           const pf_value *from, const pf_value *to)
-{
-    pf_add_axes_node(draft, op_type, role, from->name, 0, 1)->output[0] = to->name;
-}
-
-void pf_draft_unbatch(pf_draft *draft, const pf_pool *real)
-{
-    const pf_pool *batched = draft->pool;
-    add_batch_node(draft, "Unsqueeze", "Unsqueeze", real->input, batched->input);
-    Onnx__NodeProto **nodes = draft->patch.nodes.items;
-    size_t others = draft->patch.nodes.count - 1;
-    Onnx__NodeProto *unsqueeze = nodes[others];
-    memmove(nodes + 1, nodes, others * sizeof(Onnx__NodeProto *));
-    nodes[0] = unsqueeze;
-
-    add_batch_node(draft, "Squeeze", "Squeeze", batched->output, real->output);
-    if (real->indices)
-        add_batch_node(draft, "Squeeze", "Squeeze_indices", batched->indices, real->indices);
+    static const int64_t dimensions[] = {0, 1, 2, 3, 4, 5};
+    return pf_build_axes(&draft->patch, op_type, role, input, (pf_ints){dimensions + first, count});
 }

@@ -4,8 +4,6 @@
 #include "form/forms.h"
 
 enum {
-    OPSET_WITH_WHERE = 9,
-    OPSET_WITH_NEW_REDUCTIONS = 18,
     MAX_TABULATED_PLANE = 1 << 16, /* with indices; the proof visits every cell of it */
 };
 
@@ -79,8 +77,8 @@ static const char *gather_by_size(reducer *state, const char *input, size_t axis
     const char *gathered = pf_lane_gather(lane, "Gather", input, taps.cells);
     if (!taps.divisors)
         return gathered;
-    const char *real = pf_draft_cast(lane->draft, taps.divisors,
-                                     pf_lane_role(lane, "real_divisors"), state->element);
+    const char *real = pf_build_cast(&lane->draft->patch, pf_lane_role(lane, "real_divisors"),
+                                     taps.divisors, state->element);
     const char *divisors = pf_lane_align(lane, "aligned_divisors", real);
     return PF_LANE_OP(lane, "Div", "weighted", gathered, divisors);
 }
@@ -191,7 +189,7 @@ static bool can_reduce(const pf_draft *draft)
     /* Dozens of nodes are no fair exchange for one MaxPool that has these indices as they are. */
     if (intent->indices == PF_INDICES_ROW_MAJOR && pf_pool_is_regular(draft->pool))
         return false;
-    return pf_draft_is_adaptive(draft) && draft->opset >= OPSET_WITH_WHERE &&
+    return pf_draft_is_adaptive(draft) && pf_can_build(&draft->patch, "Where", PF_UNDEFINED) &&
            intent->indices != PF_INDICES_COLUMN_MAJOR &&
            (pf_element_is_real(element) || intent->kind == PF_MAX);
 }
@@ -202,7 +200,7 @@ static bool write_reductions(pf_draft *draft, bool ranked)
         return false;
     const pf_intent *intent = &draft->pool->intent;
     pf_stream stream = pf_draft_widen(draft, pf_draft_input(draft));
-    reducer state = {{.draft = draft}, stream.operand.element, ranked};
+    reducer state = {{.draft = draft}, stream.element, ranked};
     if (intent->indices != PF_INDICES_NONE)
         return pf_draft_finish(draft, pf_draft_narrow(draft, pool_with_indices(&state, stream)));
     stream = pf_draft_strided_axes(draft, stream);
@@ -224,7 +222,7 @@ static bool write_reduced(pf_draft *draft)
 
 static bool write_ranked(pf_draft *draft)
 {
-    return draft->opset >= OPSET_WITH_NEW_REDUCTIONS && write_reductions(draft, true);
+    return pf_takes_as_input(&draft->patch, "ReduceMax", "axes") && write_reductions(draft, true);
 }
 
 const pf_form pf_reduced_form = {"reduced", PF_FAMILY_MIXED, write_reduced};

@@ -48,7 +48,7 @@ static numbering number_windows(const pf_lane *lane, size_t axis)
     else if (source->is_list)
         result.count = PF_LANE_OP(lane, "Gather", "count", source->tensor,
                                   pf_lane_number(lane, "axis", (int64_t)axis));
-    if (source->computed || count > MAX_LISTED_WINDOWS) {
+    if (source->tensor || count > MAX_LISTED_WINDOWS) {
         result.windows = pf_lane_column(lane, "windows", result.count, 2);
         return result;
     }

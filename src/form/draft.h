@@ -5,23 +5,16 @@
 #include "form/form.h"
 
 enum {
-    PF_OPSET_BROADCAST = 7,
-    PF_OPSET_SLICE_INPUTS = 10,
-    PF_OPSET_PAD_INPUTS = 11,
+    PF_OPSET_BROADCAST = 7
 };
 
 /* A tensor on its way through a form. */
 typedef struct pf_stream {
     const char *name;
-    pf_operand operand;
-    pf_front_pad front;  /* the Pad that produced it */
+    int32_t element;
+    bool after_zeros;    /* a Pad that may be fused produced it */
     const char *indices; /* beside a MaxPool's output */
 } pf_stream;
-
-/* Amounts for both ends of each pooled axis. */
-typedef struct pf_margins {
-    int64_t begin[PF_MAX_AXES], end[PF_MAX_AXES];
-} pf_margins;
 
 /* ---- What to write (geometry.c) ---- */
 
@@ -36,8 +29,6 @@ pf_intent pf_floor_pool(const pf_intent *meant);
 
 /* Takes the pads out of a pool. */
 pf_margins pf_take_pads(pf_intent *pool);
-
-bool pf_margins_any(const pf_margins *margins);
 
 /* Where the size is static, cuts the end pad of `floor` down to what the last window needs. */
 void pf_draft_fit_end_pad(pf_draft *draft, const pf_intent *meant, size_t axis, pf_intent *floor);
@@ -70,12 +61,6 @@ pf_stream pf_draft_pool(pf_draft *draft, pf_stream input, const pf_intent *attri
 /* A further pool node, of the standard domain. */
 pf_stream pf_draft_extra_pool(pf_draft *draft, pf_stream input, const char *role,
                               const pf_intent *attributes);
-
-/* Cells `start` to `end` of one tensor dimension. */
-const char *pf_draft_slice(pf_draft *draft, const char *input, const char *role, size_t dimension,
-                           int64_t start, int64_t end);
-
-const char *pf_draft_cast(pf_draft *draft, const char *input, const char *role, int32_t element);
 
 /* Makes these tensors of the draft the pool's outputs. Always true, as a form's last word. */
 bool pf_draft_finish(pf_draft *draft, pf_stream result);

@@ -66,19 +66,6 @@ const char *pf_form_obstacle(const pf_pool *pool)
     return NULL;
 }
 
-static void describe_usage(pf_draft *draft, const pf_form *form)
-{
-    pf_usage *usage = &draft->usage;
-    usage->form = form->name;
-    usage->rank = draft->pool->intent.rank;
-    usage->operand = draft->pool->operand;
-    for (size_t i = 0; i < draft->patch.nodes.count; i++) {
-        const Onnx__NodeProto *node = draft->patch.nodes.items[i];
-        if (pf_operator_of(node) == PF_OP_NONE)
-            PF_PUSH(draft->patch.arena, &usage->operators, node->op_type);
-    }
-}
-
 static void attach_record(pf_draft *draft, const pf_form *form)
 {
     const pf_pool *pool = draft->pool;
@@ -86,24 +73,47 @@ static void attach_record(pf_draft *draft, const pf_form *form)
                              .form = form,
                              .variant = {pool->variant.apart, draft->computes_divisors},
                              .element = pool->operand.element,
-                             .dequantized_element = pool->dequantized_element};
+                             .dequantized_element = pool->dequantized_element,
+                             .has_computed_count = pf_has_computed_count(pool)};
     for (size_t i = 0; i < pool->intent.rank; i++)
         record.sizes[i] = draft->relies_on[i] ? pool->operand.sizes[i] : PF_DYNAMIC;
     draft->marked->doc_string =
         pf_record_append(pool->node->proto->doc_string, &record, draft->patch.arena);
 }
 
+/* Puts the form between an Unsqueeze of the input and a Squeeze to each output. */
+static bool write_unbatched(const pf_form *form, pf_draft *draft)
+{
+    pf_patch *patch = &draft->patch;
+    const pf_pool *real = draft->pool;
+    pf_value input = {.name = pf_patch_name(patch, "batched_input")};
+    pf_value output = {.name = pf_patch_name(patch, "batched_output")};
+    pf_value indices = {.name = pf_patch_name(patch, "batched_indices")};
+    pf_pool batched = *real;
+    batched.input = &input;
+    batched.output = &output;
+    batched.indices = real->indices ? &indices : NULL;
+    pf_build_axes(patch, "Unsqueeze", "Unsqueeze", real->input->name, PF_INTS(0))->output[0] =
+        input.name;
+    draft->pool = &batched;
+    bool is_written = form->write(draft);
+    draft->pool = real;
+    pf_build_axes(patch, "Squeeze", "Squeeze", output.name, PF_INTS(0))->output[0] =
+        real->output->name;
+    if (real->indices)
+        pf_build_axes(patch, "Squeeze", "Squeeze_indices", indices.name, PF_INTS(0))->output[0] =
+            real->indices->name;
+    return is_written;
+}
+
 bool pf_form_write(const pf_form *form, const pf_pool *pool, pf_arena *arena, pf_draft *draft)
 {
     /* The scale of the QuantizeLinear may be a Constant node that comes after the pool. */
-    *draft =
-        (pf_draft){.patch = pf_patch_start(pool->quantize ? pool->quantize : pool->node, arena),
-                   .pool = pool,
-                   .opset = pool->node->scope->opset};
+    *draft = (pf_draft){
+        .patch = pf_patch_start(pool->quantize ? pool->quantize : pool->node, arena), .pool = pool};
     draft->patch.stem = pf_node_label(pool->node);
-    if (!form->write(draft))
+    if (!(pool->unbatched ? write_unbatched(form, draft) : form->write(draft)))
         return false;
-    describe_usage(draft, form);
     attach_record(draft, form);
     return true;
 }

@@ -2,17 +2,15 @@
 #ifndef POOLFIX_FORM_FORM_H
 #define POOLFIX_FORM_FORM_H
 
-#include "graph/patch.h"
-#include "target/predict.h"
+#include "op/build.h"
+#include "pool/pool.h"
 
 /* A form as written for one pool. */
 typedef struct pf_draft {
     pf_patch patch;
     const pf_pool *pool;
-    int64_t opset;
-    pf_usage usage;              /* for the prediction */
     bool relies_on[PF_MAX_AXES]; /* the axes on which it is right at the present size only */
-    bool computes_divisors;
+    bool stores_divisors, computes_divisors;
     Onnx__NodeProto *marked; /* carries the record; by default, whatever gives the output */
 } pf_draft;
 
@@ -22,9 +20,9 @@ typedef enum pf_family {
     PF_FAMILY_MIXED,
 } pf_family;
 
-/* A record is trusted only while its form, written again, gives the nodes in the file. So a
- * released form never changes what it writes, and reads nothing but the intent, the variant, the
- * operand's element type and layout, the opset, and sizes that it gets from pf_draft_rely_on. */
+/* Equal pools share one proof. So a form reads nothing but the pool's fields, the nodes that
+ * quantize around it, and the opset; and of the sizes, only those that it gets from
+ * pf_draft_rely_on. */
 typedef struct pf_form {
     const char *name;
     pf_family family;

@@ -48,14 +48,6 @@ pf_margins pf_take_pads(pf_intent *pool)
     return margins;
 }
 
-bool pf_margins_any(const pf_margins *margins)
-{
-    for (size_t i = 0; i < PF_MAX_AXES; i++)
-        if (margins->begin[i] > 0 || margins->end[i] > 0)
-            return true;
-    return false;
-}
-
 void pf_draft_fit_end_pad(pf_draft *draft, const pf_intent *meant, size_t axis, pf_intent *floor)
 {
     pf_axis *fitted = &floor->axes[axis];

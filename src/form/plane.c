@@ -2,22 +2,9 @@
  * Pad, an optimiser cannot fold this away. */
 #include "form/forms.h"
 
-enum {
-    OPSET_AXES_INPUT = 13
-};
-
 static const char *add_or_drop_height(pf_draft *draft, const char *op_type, const char *input)
 {
-    static const int64_t height = 2;
-    pf_patch *patch = &draft->patch;
-    Onnx__NodeProto *node = PF_PATCH_ADD(patch, op_type, op_type, input);
-    if (draft->opset < OPSET_AXES_INPUT) {
-        pf_attribute_set_ints(patch->arena, node, "axes", &height, 1);
-    } else {
-        const char *role = pf_format(patch->arena, "%s_axes", op_type);
-        pf_patch_set_input(patch, node, 1, pf_patch_ints(patch, role, &height, 1));
-    }
-    return node->output[0];
+    return pf_build_axes(&draft->patch, op_type, op_type, input, PF_INTS(2))->output[0];
 }
 
 static bool write_plane(pf_draft *draft)

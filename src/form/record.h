@@ -12,6 +12,8 @@ typedef struct pf_pool_record {
     int32_t element;
     int32_t dequantized_element; /* PF_UNDEFINED unless between Dequantize and Quantize */
     int64_t sizes[PF_MAX_AXES];  /* PF_DYNAMIC where the form relies on none */
+    bool has_computed_count; /* the model computes the output size, so `intent` only stands in for
+                                it */
 } pf_pool_record;
 
 /* Whether the text has a record of any version, readable or not. */

@@ -32,7 +32,7 @@ const char *pf_draft_renumber(pf_draft *draft, const char *indices, const pf_mar
     const char *rest = indices;
     for (size_t i = meant->rank; i-- > 0;) {
         const char *role = pf_format(patch->arena, "size_%s", pf_axis_name(meant->rank, i));
-        sizes[i] = pf_draft_slice(draft, shape, role, 0, (int64_t)i + 2, (int64_t)i + 3);
+        sizes[i] = pf_build_slice(patch, role, shape, 0, (int64_t)i + 2, (int64_t)i + 3);
         const char *padded_size =
             offset(draft, "Add", "padded_size", i, sizes[i], margins->begin[i] + margins->end[i]);
         const char *quotient = binary(draft, "Div", "quotient", i, rest, padded_size);

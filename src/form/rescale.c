@@ -131,6 +131,7 @@ static bool rescale_by_constants(pf_draft *draft, const pf_intent *meant, pf_str
     if (all_one && scale == 1)
         return pf_draft_finish(draft, pooled);
 
+    draft->stores_divisors = meant->divisor == 0;
     const char *result = to_real(draft, pooled.name);
     if (plane <= MAX_PLANE_FACTORS)
         return finish_real(draft, multiply(draft, result, &all, 0, meant->rank, scale));
@@ -148,15 +149,12 @@ static pf_stream ones_like_input(pf_draft *draft)
     size_t rank = pool->intent.rank + 2;
     int64_t pads[2 * (PF_MAX_AXES + 2)] = {0};
     pads[rank + 1] = 1;
-    pf_stream ones = {.operand = pool->operand};
-    ones.operand.channels = 1;
-    ones.operand.element = real_element(draft);
-    ones.name = pf_draft_slice(draft, pool->input->name, "channel", 1, 0, 1);
+    pf_stream ones = {.element = real_element(draft)};
+    ones.name = pf_build_slice(&draft->patch, "channel", pool->input->name, 1, 0, 1);
     if (pf_draft_is_quantized(draft))
-        ones.name = pf_draft_cast(draft, ones.name, "real_channel", ones.operand.element);
-    ones.name =
-        pf_draft_pad_constant(draft, ones.name, "with_ones", pads, rank, ones.operand.element, 1);
-    ones.name = pf_draft_slice(draft, ones.name, "ones", 1, 1, 2);
+        ones.name = pf_build_cast(&draft->patch, "real_channel", ones.name, ones.element);
+    ones.name = pf_draft_pad_constant(draft, ones.name, "with_ones", pads, rank, ones.element, 1);
+    ones.name = pf_build_slice(&draft->patch, "ones", ones.name, 1, 1, 2);
     return ones;
 }
 
@@ -196,7 +194,7 @@ static bool rescale_by_ones(pf_draft *draft, const pf_intent *meant, pf_stream p
     const char *share = pf_draft_extra_pool(draft, ones, "counted_share", &floor).name;
     /* This keeps every cell. It ends the blocked layout that some runtimes give a pool's output,
      * and in which they cannot broadcast one channel. */
-    share = pf_draft_slice(draft, share, "plain_share", 1, 0, 1);
+    share = pf_build_slice(&draft->patch, "plain_share", share, 1, 0, 1);
     const char *real = to_real(draft, pooled.name);
     return finish_real(draft,
                        PF_PATCH_ADD(&draft->patch, "Div", "rescale", real, share)->output[0]);
@@ -204,7 +202,7 @@ static bool rescale_by_ones(pf_draft *draft, const pf_intent *meant, pf_stream p
 
 bool pf_draft_rescaled_average(pf_draft *draft, const pf_intent *meant, bool explicit_pad)
 {
-    if (!pf_element_is_real(real_element(draft)) || draft->opset < PF_OPSET_BROADCAST)
+    if (!pf_element_is_real(real_element(draft)) || draft->patch.opset < PF_OPSET_BROADCAST)
         return false;
     bool by_constants = factors_are_known(draft, meant);
     pf_intent floor = pf_floor_pool(meant);

@@ -25,7 +25,7 @@ static pf_stream maximum_of_taps(pf_draft *draft, pf_stream input, const pf_inte
         role = pf_format(patch->arena, "Max_%s%d", axis_name, (int)tap);
         if (maximum.name)
             copy.name = PF_PATCH_ADD(patch, "Max", role, maximum.name, copy.name)->output[0];
-        maximum = (pf_stream){.name = copy.name, .operand = copy.operand};
+        maximum = (pf_stream){.name = copy.name, .element = copy.element};
     }
     return maximum;
 }
@@ -38,10 +38,9 @@ static pf_stream crop(pf_draft *draft, pf_stream maxima, const pf_intent *floor,
     if (front == 0 && back == 0)
         return maxima;
     const char *role = pf_format(draft->patch.arena, "Slice_%s", pf_axis_name(floor->rank, axis));
-    maxima.name = pf_draft_slice(draft, maxima.name, role, pf_tensor_axis(&maxima.operand, axis),
-                                 front, back > 0 ? -back : INT32_MAX);
-    if (maxima.operand.sizes[axis] != PF_DYNAMIC)
-        maxima.operand.sizes[axis] -= front + back;
+    maxima.name = pf_build_slice(&draft->patch, role, maxima.name,
+                                 (int64_t)pf_tensor_axis(&draft->pool->operand, axis), front,
+                                 back > 0 ? -back : INT32_MAX);
     return maxima;
 }
 

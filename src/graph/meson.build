@@ -5,8 +5,10 @@ library_sources += files(
   'clone.c',
   'commit.c',
   'constant.c',
+  'fingerprint.c',
   'index.c',
   'patch.c',
   'query.c',
   'sort.c',
+  'stage.c',
 )

@@ -1,3 +1,9 @@
 library_sources += files(
+  'choose.c',
+  'diagnose.c',
+  'faults.c',
+  'forecast.c',
+  'operators.c',
+  'pools.c',
   'proposal.c',
 )

@@ -1,8 +1,51 @@
 #include "legalise/proposal.h"
 
+#include "graph/stage.h"
+#include "shape/infer.h"
+
+pf_proposal pf_propose(const pf_forecast *before, const pf_patch *patch, pf_arena *arena)
+{
+    pf_nodes replaced = {0}, added = {0};
+    for (size_t i = 0; i < before->queries.count; i++)
+        PF_PUSH(arena, &replaced, (pf_node *)before->queries.items[i].node);
+    pf_scope *stage = pf_stage_patch(patch, &replaced, arena);
+    pf_infer_stage(stage, arena);
+    PF_EACH_NODE(node, stage)
+        PF_PUSH(arena, &added, node);
+    pf_forecast after =
+        pf_forecast_of(before->jury, pf_queries_of(&added, before->jury, arena), NULL, arena);
+    return (pf_proposal){*before, after, pf_harmed(before, &after, arena)};
+}
+
+pf_proposal pf_propose_patch(const pf_jury *jury, const pf_patch *patch, pf_arena *arena)
+{
+    pf_nodes replaced = {0};
+    for (size_t i = 0; i < patch->nodes.count; i++) {
+        const Onnx__NodeProto *node = patch->nodes.items[i];
+        for (size_t j = 0; j < node->n_output; j++) {
+            pf_node *old =
+                pf_value_producer(pf_map_get(&patch->position->scope->values, node->output[j]));
+            if (old)
+                PF_PUSH(arena, &replaced, old);
+        }
+    }
+    const pf_forecast before =
+        pf_forecast_of(jury, pf_queries_of(&replaced, jury, arena), NULL, arena);
+    return pf_propose(&before, patch, arena);
+}
+
+pf_ruling pf_enact(const pf_proposal *proposal, pf_patch *patch, pf_warrant warrant)
+{
+    if (proposal->harmed.count > 0 && warrant == PF_UNASKED)
+        return PF_HARMFUL;
+    return pf_patch_apply(patch) ? PF_APPLIED : PF_ENTANGLED;
+}
+
 pf_ruling pf_submit(const pf_jury *jury, pf_patch *patch, pf_warrant warrant)
 {
-    (void)jury;
-    (void)warrant;
-    return pf_patch_apply(patch) ? PF_APPLIED : PF_ENTANGLED;
+    pf_arena *scratch = pf_arena_child(patch->position->scope->graph->arena);
+    const pf_proposal proposal = pf_propose_patch(jury, patch, scratch);
+    pf_ruling ruling = pf_enact(&proposal, patch, warrant);
+    pf_arena_free(scratch);
+    return ruling;
 }

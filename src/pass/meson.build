@@ -1,18 +1,14 @@
 library_sources += files(
-  'choose.c',
   'declared.c',
-  'diagnose.c',
   'imports.c',
   'leaks.c',
   'opset.c',
   'pipeline.c',
-  'pools.c',
   'repairs.c',
   'reshape.c',
   'review.c',
   'sizes.c',
   'specialise.c',
-  'stand_in.c',
   'targets.c',
   'verify.c',
 )

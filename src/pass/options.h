@@ -2,15 +2,13 @@
 #ifndef POOLFIX_PASS_OPTIONS_H
 #define POOLFIX_PASS_OPTIONS_H
 
-#include "base/vector.h"
-#include "target/target.h"
-
-typedef PF_VECTOR(const char *) pf_words;
+#include "target/jury.h"
 
 struct poolfix_options {
     pf_arena *arena;
     poolfix_strategy strategy;
-    pf_selection targets; /* nothing chosen: the strategy's default */
+    pf_runtimes runtimes; /* those built in, and then the user's */
+    pf_jury targets;      /* nothing chosen: the strategy's default */
     int64_t opset;        /* 0: as it is */
     int64_t max_opset;    /* 0: as it is */
     bool guess, any_size;
@@ -20,5 +18,12 @@ struct poolfix_options {
     pf_words keep;
 };
 typedef struct poolfix_options pf_options;
+
+/* Whether the user wants a change that may leave targets behind. */
+static inline bool pf_options_ask_for_change(const pf_options *options)
+{
+    return options->strategy != POOLFIX_STRATEGY_AUTO || options->opset != 0 ||
+           options->max_opset != 0 || options->input_shapes.count > 0;
+}
 
 #endif

@@ -2,10 +2,8 @@
 #ifndef POOLFIX_PASS_PASS_H
 #define POOLFIX_PASS_PASS_H
 
-#include "finding/finding.h"
-#include "legalise/proposal.h"
+#include "legalise/legaliser.h"
 #include "pass/options.h"
-#include "recognise/site.h"
 
 typedef struct pf_run {
     pf_model *model;
@@ -20,23 +18,27 @@ typedef struct pf_run {
     struct pf_specialisation *specialisation;
 
     /* Set by pf_pass_select_targets. */
-    pf_model_facts facts;
-    pf_selection targets;
-    pf_jury jury;
+    pf_jury jury, outsiders;
+    pf_jury loaders; /* the unnamed targets that load the input, if a change is asked for */
     int64_t max_opset, max_ir_version; /* what the named targets need; 0 for no limit */
 } pf_run;
 
 /* A pass returns false for an error. To refuse the model it sets report->refused, which ends the
  * pipeline too. */
 
-/* Raises the opset as the options ask. It runs first, on an index of its own. */
+/* Raises the opset as the options ask. It works on an index of its own. */
 bool pf_pass_raise_opset(pf_run *run, pf_error *error);
 
 /* Indexes the model, infers shapes and recognises pools. Called again, it commits what was patched
  * and starts afresh; the earlier index stays readable. */
 bool pf_pass_analyse(pf_run *run, pf_error *error);
 
+/* Seats the jury. It runs first. */
 bool pf_pass_select_targets(pf_run *run, pf_error *error);
+/* Dismisses the targets that cannot load the opset and IR version, once those are settled. */
+bool pf_pass_admit_targets(pf_run *run, pf_error *error);
+/* Warns of the targets that loaded the input, and that a change which was asked for has lost. */
+bool pf_pass_left_behind(pf_run *run, pf_error *error);
 
 /* Repairs leaked sizes and those of the traced shapes, and reports what stays baked in. It may set
  * `held` on a site. */
@@ -48,16 +50,10 @@ bool pf_pass_leaks(pf_run *run, pf_error *error);
 /* Sets the options' input shapes and repairs baked sizes. It leaves the run analysed anew. */
 bool pf_pass_reshape(pf_run *run, pf_error *error);
 
-/* Predicts each pool on the targets, and rewrites it in the cheapest form that is right. The values
- * that it keeps keep their types. */
-bool pf_pass_pools(pf_run *run, pf_error *error);
+pf_legaliser pf_run_legaliser(const pf_run *run);
 
-/* Rewrites the site in the cheapest form, whatever the targets, so that its record keeps the intent
- * through a change of size. False if no form can express it. */
+/* Rewrites the site so that its record keeps the intent through a change of size. */
 bool pf_pass_pin_site(pf_run *run, const pf_site *site);
-
-/* Writes an unreadable site in a form that was chosen for its stand-in. */
-bool pf_pass_rewrite_stand_in(pf_run *run, const pf_site *site, const pf_form *form);
 
 /* Drops the import of PyTorch's own operators once the last of them has been replaced. */
 bool pf_pass_imports(pf_run *run, pf_error *error);
@@ -67,6 +63,9 @@ bool pf_pass_declared_shapes(pf_run *run, pf_error *error);
 
 /* A model over the same file, for a command that must not edit the one it was given. */
 pf_model *pf_working_copy(const pf_model *model, pf_arena *arena);
+
+/* The passes that come before the pools are judged. */
+bool pf_run_preparation(pf_run *run, pf_error *error);
 
 /* The commands. The caller sets the model, the options, the report and the arena. */
 bool pf_run_check(pf_run *run, pf_error *error);

@@ -1,4 +1,4 @@
-/* The pass manager: each command is a list of passes. */
+/* The pass manager: every command runs the same passes, in this order. */
 #include "graph/clone.h"
 #include "pass/pass.h"
 #include "pass/specialise.h"
@@ -38,28 +38,72 @@ static bool report_missing_data(pf_run *run, pf_error *error)
     return true;
 }
 
-static const pass fix_passes[] = {
-    report_missing_data,     //
-    pf_pass_raise_opset,     //
-    pf_pass_analyse,         //
-    pf_pass_sizes,           //
-    pf_pass_select_targets,  //
-    pf_pass_pools,           //
-    pf_pass_imports,         //
-    pf_pass_declared_shapes, //
+pf_legaliser pf_run_legaliser(const pf_run *run)
+{
+    poolfix_strategy strategy = run->options->strategy;
+    return (pf_legaliser){.jury = &run->jury,
+                          .outsiders =
+                              strategy == POOLFIX_STRATEGY_OPSET19 ? &run->outsiders : NULL,
+                          .strategy = strategy,
+                          .rehearsal = run->rehearsal,
+                          .report = run->report,
+                          .arena = run->arena};
+}
+
+bool pf_pass_pin_site(pf_run *run, const pf_site *site)
+{
+    const pf_legaliser legaliser = pf_run_legaliser(run);
+    return pf_legalise_pin(&legaliser, site);
+}
+
+static bool settle_sizes(pf_run *run, pf_error *error)
+{
+    if (run->options->input_shapes.count == 0)
+        return pf_pass_sizes(run, error);
+    return pf_pass_leaks(run, error) && (run->report->refused || pf_pass_reshape(run, error));
+}
+
+static bool legalise_operators(pf_run *run, pf_error *error)
+{
+    (void)error;
+    const pf_legaliser legaliser = pf_run_legaliser(run);
+    pf_legalise_operators(&legaliser, run->graph, &run->sites);
+    return true;
+}
+
+static bool legalise_pools(pf_run *run, pf_error *error)
+{
+    (void)error;
+    const pf_legaliser legaliser = pf_run_legaliser(run);
+    run->report->pools = run->sites.count;
+    pf_legalise_pools(&legaliser, &run->sites);
+    return true;
+}
+
+static bool commit_all(pf_run *run, pf_error *error)
+{
+    (void)error;
+    commit(run);
+    return true;
+}
+
+static const pass preparation[] = {
+    report_missing_data,    //
+    pf_pass_select_targets, //
+    pf_pass_raise_opset,    //
+    pf_pass_analyse,        //
+    settle_sizes,           //
+    pf_pass_admit_targets,  //
+    legalise_operators,     //
     NULL,
 };
 
-static const pass reshape_passes[] = {
-    report_missing_data,     //
-    pf_pass_raise_opset,     //
-    pf_pass_analyse,         //
-    pf_pass_leaks,           //
-    pf_pass_reshape,         //
-    pf_pass_select_targets,  //
-    pf_pass_pools,           //
+static const pass completion[] = {
+    legalise_pools,          //
     pf_pass_imports,         //
     pf_pass_declared_shapes, //
+    commit_all,              //
+    pf_pass_left_behind,     //
     NULL,
 };
 
@@ -68,22 +112,31 @@ static bool run_passes(pf_run *run, const pass *passes, pf_error *error)
     bool done = true;
     for (; done && *passes && !run->report->refused; passes++)
         done = (*passes)(run, error);
-    if (done && run->graph)
-        commit(run);
+    return done;
+}
+
+bool pf_run_preparation(pf_run *run, pf_error *error)
+{
+    return run_passes(run, preparation, error);
+}
+
+static bool run_all(pf_run *run, pf_error *error)
+{
+    bool done = run_passes(run, preparation, error) && run_passes(run, completion, error);
     pf_specialisation_end(run->specialisation, run->model);
     run->report->changed = run->model->changed && !run->report->refused;
     return done;
 }
 
 /* Each pass goes by what the earlier ones have changed, so `check` runs them all on a copy. */
-static bool rehearse(pf_run *run, const pass *passes, pf_error *error)
+bool pf_run_check(pf_run *run, pf_error *error)
 {
     pf_model *model = run->model;
     Onnx__ModelProto *original = model->proto;
     bool was_changed = model->changed;
     model->proto = pf_clone(model->arena, &original->base);
     model->abandoned = run->rehearsal = true; /* in case memory runs out on the way */
-    bool done = run_passes(run, passes, error);
+    bool done = run_all(run, error);
     model->proto = original;
     model->changed = was_changed;
     model->abandoned = false;
@@ -93,24 +146,21 @@ static bool rehearse(pf_run *run, const pass *passes, pf_error *error)
     report->pools_rewritten = 0;
     for (size_t i = 0; i < report->findings.count; i++) {
         report->findings.items[i]->fixed = false;
-        report->findings.items[i]->proof = NULL;
+        /* The plain check is about the file, and any other is the dry run of a change. */
+        if (!pf_options_ask_for_change(run->options))
+            report->findings.items[i]->proof = NULL;
     }
     return done;
 }
 
-bool pf_run_check(pf_run *run, pf_error *error)
-{
-    return rehearse(run, run->options->input_shapes.count > 0 ? reshape_passes : fix_passes, error);
-}
-
 bool pf_run_fix(pf_run *run, pf_error *error)
 {
-    return run_passes(run, fix_passes, error);
+    return run_all(run, error);
 }
 
 bool pf_run_reshape(pf_run *run, pf_error *error)
 {
     if (run->options->input_shapes.count == 0)
         return PF_FAIL(error, POOLFIX_ERROR_USAGE, "reshape needs an input shape");
-    return run_passes(run, reshape_passes, error);
+    return run_all(run, error);
 }

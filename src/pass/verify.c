@@ -32,35 +32,32 @@ static bool reports(const pf_report *report, pf_code code)
     return false;
 }
 
-/* Brings the original to where `fix` has it before it touches a pool. */
-static bool prepare_original(pf_run *original, int64_t opset, pf_report *report, pf_error *error)
+/* Says what the passes before the pools have done to the original. */
+static void report_preparation(const pf_report *prepared, pf_report *report)
 {
-    if (!pf_pass_raise_opset(original, error))
-        return false;
-    if (original->report->refused) {
+    static const struct {
+        pf_code code;
+        const char *what;
+    } steps[] = {
+        {PF_CODE_OPSET_RAISED, "raises its opset"},
+        {PF_CODE_OPSET_LOWERED, "lowers its opset, by steps that are tested and not proved"},
+        {PF_CODE_MENDED, "mends its operators, in ways that are tested and not proved"},
+        {PF_CODE_LEAKED_SIZE, "repairs its leaked sizes"},
+        {PF_CODE_BAKED_SIZE, "repairs its baked sizes"},
+    };
+    for (size_t i = 0; prepared->refused && i < prepared->findings.count; i++) {
+        const pf_finding *finding = prepared->findings.items[i];
+        if (finding->level == POOLFIX_LEVEL_NOTE)
+            continue;
         pf_report_add(report, PF_CODE_UNVERIFIABLE, POOLFIX_LEVEL_ERROR, NULL,
-                      "the opset is now %" PRId64 ", and the original cannot be raised to it: %s",
-                      opset, original->report->findings.items[0]->message);
-        return true;
+                      "the original cannot be brought to the new opset or size: %s",
+                      finding->message);
+        return;
     }
-    if (!pf_pass_analyse(original, error) || !pf_pass_sizes(original, error))
-        return false;
-    if (reports(original->report, PF_CODE_OPSET_RAISED))
-        pf_report_add(report, PF_CODE_OPSET_RAISED, POOLFIX_LEVEL_NOTE, NULL,
-                      "compared with the original as poolfix raises it to opset %" PRId64, opset);
-    if (reports(original->report, PF_CODE_LEAKED_SIZE))
-        pf_report_add(report, PF_CODE_LEAKED_SIZE, POOLFIX_LEVEL_NOTE, NULL,
-                      "compared with the original as poolfix repairs its leaked sizes");
-    return true;
-}
-
-/* A pool that is read through a stand-in is that stand-in, tied to the pool's own values. */
-static pf_site *readable(const pf_site *site, pf_arena *arena)
-{
-    pf_site *twin = pf_copy(arena, site->stand_in, 1, sizeof *site);
-    twin->unbatched = site->unbatched;
-    memcpy(twin->pool.counts, site->pool.counts, sizeof twin->pool.counts);
-    return twin;
+    for (size_t i = 0; i < PF_COUNT(steps); i++)
+        if (reports(prepared, steps[i].code))
+            pf_report_add(report, steps[i].code, POOLFIX_LEVEL_NOTE, NULL,
+                          "compared with the original as poolfix %s", steps[i].what);
 }
 
 static void compare(const pf_run *original, const pf_graph *fixed, pf_report *report)
@@ -81,7 +78,7 @@ static void compare(const pf_run *original, const pf_graph *fixed, pf_report *re
     for (size_t i = 0; i < original->sites.count; i++) {
         const pf_site *site = original->sites.items[i];
         if (site->stand_in)
-            site = original->sites.items[i] = readable(site, arena);
+            site = original->sites.items[i] = (pf_site *)site->stand_in;
         if (site->origin == PF_ORIGIN_UNREADABLE)
             continue;
         verifier.site_of[site->pool.output->id] = site;
@@ -107,14 +104,18 @@ static bool attempt(const pf_run *run, const pf_graph *fixed, bool guess, pf_rep
 {
     int64_t opset = fixed->main->opset;
     bool raisable = opset >= LOWEST_RAISED_OPSET && opset <= HIGHEST_RAISED_OPSET;
-    const pf_options options = {.opset = raisable ? opset : 0, .guess = guess};
+    pf_options options = *run->options;
+    options.guess = guess;
+    if (options.opset == 0 && raisable)
+        options.opset = opset;
     pf_report repairs = {.arena = run->arena};
     pf_run original = {.model = pf_working_copy(run->model, run->arena),
                        .options = &options,
                        .report = &repairs,
                        .arena = run->arena};
-    if (!prepare_original(&original, opset, report, error))
+    if (!pf_run_preparation(&original, error))
         return false;
+    report_preparation(&repairs, report);
     if (!repairs.refused)
         compare(&original, fixed, report);
     *could_guess = pf_report_remaining(&repairs, POOLFIX_LEVEL_WARNING) > 0;

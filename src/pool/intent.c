@@ -37,6 +37,14 @@ bool pf_intent_has_pads(const pf_intent *intent)
     return pf_intent_pads_same(intent);
 }
 
+bool pf_intent_has_uneven_pads(const pf_intent *intent)
+{
+    for (size_t i = 0; i < intent->rank; i++)
+        if (intent->axes[i].pad_begin != intent->axes[i].pad_end)
+            return true;
+    return false;
+}
+
 int64_t pf_same_total_pad(const pf_axis *axis, int64_t size)
 {
     return (pf_ceil_div(size, axis->stride) - 1) * axis->stride + pf_axis_span(axis) - size;

@@ -81,6 +81,7 @@ bool pf_intent_equal(const pf_intent *left, const pf_intent *right);
 bool pf_intent_is_adaptive(const pf_intent *intent);
 bool pf_intent_is_dilated(const pf_intent *intent);
 bool pf_intent_has_pads(const pf_intent *intent);
+bool pf_intent_has_uneven_pads(const pf_intent *intent);
 
 /* What SAME padding adds to an axis in all. Where this is negative, runtimes disagree. */
 int64_t pf_same_total_pad(const pf_axis *axis, int64_t size);

@@ -13,11 +13,21 @@ typedef enum pf_fill {
     PF_FILL_EDGE,
 } pf_fill;
 
-/* A Pad of the pooled axes by known amounts, which feeds a pool directly and so may be fused. */
+/* Amounts for both ends of each pooled axis. */
+typedef struct pf_margins {
+    int64_t begin[PF_MAX_AXES], end[PF_MAX_AXES];
+} pf_margins;
+
+static inline bool pf_margins_any(const pf_margins *margins)
+{
+    return memcmp(margins, &(pf_margins){0}, sizeof *margins) != 0;
+}
+
+/* A Pad of the pooled axes by known amounts, which feeds a pool and so may be fused. */
 typedef struct pf_front_pad {
     pf_fill fill;
     bool shared; /* something else reads its output too */
-    int64_t begin[PF_MAX_AXES], end[PF_MAX_AXES];
+    pf_margins margins;
 } pf_front_pad;
 
 /* Whether some runtime or optimiser may take the Pad for the pool's own padding. */
@@ -31,9 +41,6 @@ typedef struct pf_operand {
     int32_t element; /* PF_UNDEFINED if unknown */
     bool channels_last;
     bool non_negative; /* as after a Relu */
-    bool shifted;      /* quantized, with a zero point that may not be 0 */
-    bool below_zero;   /* quantized, with a zero point that is known to be negative */
-    bool is_input;     /* no node but a Pad produces it */
     int64_t batch, channels, sizes[PF_MAX_AXES];
 } pf_operand;
 
@@ -48,8 +55,8 @@ typedef struct pf_variant {
 /* Where an adaptive axis gets its number of windows, if the model computes that as it runs. */
 typedef struct pf_count_source {
     bool computed;
-    const char *tensor; /* NULL to use the intent's number in its place */
-    bool is_list;       /* with one item per axis; else a scalar */
+    const char *tensor;
+    bool is_list; /* with one item per axis; else a scalar */
 } pf_count_source;
 
 typedef struct pf_pool {
@@ -57,7 +64,8 @@ typedef struct pf_pool {
     pf_operator op; /* the operator that rewrites use */
     pf_operand operand;
     pf_variant variant;
-    pf_count_source counts[PF_MAX_AXES]; /* only in a site that has a stand-in, and in that */
+    pf_count_source counts[PF_MAX_AXES]; /* only in a stand-in, as is `unbatched` */
+    bool unbatched; /* the values lack the batch dimension that `operand` has */
 
     pf_node *node; /* gives the pool its name, and is the model for a rewritten pool node */
     pf_value *input, *output;
@@ -77,6 +85,15 @@ static inline size_t pf_tensor_axis(const pf_operand *operand, size_t axis)
 {
     return axis + (operand->channels_last ? 1 : 2);
 }
+
+static inline bool pf_has_computed_count(const pf_pool *pool)
+{
+    return pool->counts[0].tensor || pool->counts[1].tensor || pool->counts[2].tensor;
+}
+
+/* These extend a fingerprint. */
+void pf_intent_add_to_key(const pf_intent *intent, pf_text *key);
+void pf_operand_add_to_key(const pf_operand *operand, const pf_front_pad *front, pf_text *key);
 
 /* Such as "1x64x?x4". */
 const char *pf_sizes_text(const int64_t *sizes, size_t count, pf_arena *arena);

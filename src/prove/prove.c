@@ -113,7 +113,7 @@ static void bind_input(pf_comparison *comparison, const pf_pool *pool, const pf_
             read_quantization(evaluator, pool->quantize, 1);
     }
     pf_operation_bind(evaluator, ends->input,
-                      ends->unbatched ? add_batch_change(evaluator, "Squeeze", input) : input);
+                      pool->unbatched ? add_batch_change(evaluator, "Squeeze", input) : input);
 
     double lowest = lowest_of(operand->element);
     comparison->nothing = by.scale * lowest - by.zero * by.scale;
@@ -125,10 +125,10 @@ static void bind_input(pf_comparison *comparison, const pf_pool *pool, const pf_
         (pf_example){.cold = cold, .hot = cold + by.scale, .high = cold + 2 * by.scale};
 }
 
-static pf_operation *find_output(pf_evaluator *evaluator, const pf_ends *ends, const char *name)
+static pf_operation *find_output(pf_evaluator *evaluator, const pf_pool *pool, const char *name)
 {
     pf_operation *step = pf_operation_find(evaluator, name);
-    return step && ends->unbatched ? add_batch_change(evaluator, "Unsqueeze", step) : step;
+    return step && pool->unbatched ? add_batch_change(evaluator, "Unsqueeze", step) : step;
 }
 
 static bool find_outputs(pf_comparison *comparison, const pf_pool *pool, const pf_ends *ends)
@@ -137,12 +137,12 @@ static bool find_outputs(pf_comparison *comparison, const pf_pool *pool, const p
     bool gives_integers = pool->op == PF_OP_QLINEAR_AVERAGE_POOL;
     quantization by =
         gives_integers ? read_quantization(evaluator, pool->node, 3) : (quantization){0};
-    pf_operation *values = find_output(evaluator, ends, ends->output);
+    pf_operation *values = find_output(evaluator, pool, ends->output);
     if (!values)
         return false;
     comparison->values =
         gives_integers ? add_affine(evaluator, &pf_dequantize_rule, values, by) : values;
-    comparison->indices = ends->indices ? find_output(evaluator, ends, ends->indices) : NULL;
+    comparison->indices = ends->indices ? find_output(evaluator, pool, ends->indices) : NULL;
     return comparison->indices || !ends->indices;
 }
 
@@ -200,6 +200,11 @@ pf_proof pf_prove_patch(const pf_patch *patch, const pf_pool *pool, const bool *
                         pf_arena *arena)
 {
     const pf_ends ends = {pool->input->name, pool->output->name,
-                          pool->indices ? pool->indices->name : NULL, false};
+                          pool->indices ? pool->indices->name : NULL};
     return pf_prove_nodes(patch->position->scope, patch, &ends, pool, relies_on, arena);
+}
+
+bool pf_prover_reads(const pf_node *node)
+{
+    return node && !node->callee && pf_semantics_of(node->proto);
 }

@@ -23,12 +23,14 @@ pf_proof pf_prove_patch(const pf_patch *patch, const pf_pool *pool, const bool *
 typedef struct pf_ends {
     const char *input, *output;
     const char *indices; /* NULL to leave them out of the claim */
-    bool unbatched;      /* these values lack the batch dimension that the pool has */
 } pf_ends;
 
 /* The same for the nodes of a scope, which may belong to another model than the pool, and those of
  * a patch, if there is one. */
 pf_proof pf_prove_nodes(const pf_scope *scope, const pf_patch *patch, const pf_ends *ends,
                         const pf_pool *pool, const bool *relies_on, pf_arena *arena);
+
+/* Whether the prover knows the operator. A form has no other. */
+bool pf_prover_reads(const pf_node *node);
 
 #endif

@@ -53,14 +53,6 @@ void pf_adaptive_find_nones(pf_pool *pool)
     }
 }
 
-bool pf_has_computed_count(const pf_pool *pool)
-{
-    for (size_t i = 0; i < pool->intent.rank; i++)
-        if (pool->counts[i].computed)
-            return true;
-    return false;
-}
-
 /* Gives the site a batch and fixed counts, so that it can be judged like any other. */
 static void stand_in(const pf_search *search, pf_site *site)
 {
@@ -76,20 +68,15 @@ static void stand_in(const pf_search *search, pf_site *site)
     }
     for (size_t i = 0; i < pool->intent.rank; i++)
         operand.sizes[i] = pool->counts[i].computed ? PF_DYNAMIC : pf_adaptive_size(pool, i);
-    pool->operand = other->usage.operand = operand;
-    other->usage.rank = pool->intent.rank;
+    pool->operand = operand;
+    pool->unbatched = unbatched;
 
     *site = (pf_site){.pool.node = pool->node,
                       .origin = PF_ORIGIN_UNREADABLE,
                       .nodes = other->nodes,
                       .stand_in = other,
-                      .unbatched = unbatched,
                       .reason = unbatched ? "its input has no batch dimension"
                                           : "its output size is computed when the model runs"};
-    for (size_t i = 0; i < pool->intent.rank; i++) {
-        site->pool.counts[i] = pool->counts[i];
-        pool->counts[i].tensor = NULL;
-    }
 }
 
 void pf_adaptive_finish(const pf_search *search, pf_site *site, pf_flaw flaw, const char *reason)

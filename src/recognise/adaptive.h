@@ -26,8 +26,6 @@ bool pf_is_adaptive_size(const pf_pool *pool, size_t axis, const pf_value *value
 /* Makes an axis take its number of windows from a tensor. */
 void pf_adaptive_count_from(pf_pool *pool, size_t axis, const pf_value *value, bool is_list);
 
-bool pf_has_computed_count(const pf_pool *pool);
-
 /* Static nodes look the same for None and for a number that equals the size. Such an axis is taken
  * for None where another axis is pooled to a different number. */
 void pf_adaptive_find_nones(pf_pool *pool);

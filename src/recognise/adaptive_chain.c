@@ -150,16 +150,12 @@ static bool reduces_taps(const walk *state, const pf_node *last, int64_t rank)
 static void list_nodes(const walk *state, pf_site *site)
 {
     const pf_search *search = state->search;
-    pf_map listed = {0}, operators = {0};
+    pf_map listed = {0};
     for (size_t i = 0; i < state->nodes.count; i++) {
         pf_node *node = state->nodes.items[i];
         void **slot = pf_map_slot_bytes(search->scratch, &listed, &node->id, sizeof node->id);
         if (!*slot)
             PF_PUSH(search->arena, &site->nodes, node);
-        *slot = node;
-        slot = pf_map_slot(search->scratch, &operators, node->proto->op_type);
-        if (!*slot)
-            PF_PUSH(search->arena, &site->usage.operators, node->proto->op_type);
         *slot = node;
     }
 }

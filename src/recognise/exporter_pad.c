@@ -50,9 +50,9 @@ static bool could_be_the_pools(const pf_intent *intent, const pf_front_pad *fron
 {
     for (size_t i = 0; i < intent->rank; i++) {
         const pf_axis *axis = &intent->axes[i];
-        if (front->begin[i] != front->end[i] || 2 * front->begin[i] > axis->kernel ||
-            axis->pad_begin != 0 || axis->dilation != 1 ||
-            (intent->ceil_mode && axis->pad_end != 0))
+        if (front->margins.begin[i] != front->margins.end[i] ||
+            2 * front->margins.begin[i] > axis->kernel || axis->pad_begin != 0 ||
+            axis->dilation != 1 || (intent->ceil_mode && axis->pad_end != 0))
             return false;
     }
     return front->fill == PF_FILL_ZERO && intent->auto_pad == PF_PAD_EXPLICIT;
@@ -67,8 +67,8 @@ static void absorb_pad(const pf_search *search, pf_site *site, const pf_front_pa
     pool->input = pf_node_input(pad, 0);
     pool->intent.count_include_pad = true;
     for (size_t i = 0; i < pool->intent.rank; i++) {
-        pool->intent.axes[i].pad_begin = front->begin[i];
-        pool->intent.axes[i].pad_end += front->end[i];
+        pool->intent.axes[i].pad_begin = front->margins.begin[i];
+        pool->intent.axes[i].pad_end += front->margins.end[i];
     }
 }
 
@@ -78,7 +78,7 @@ void pf_recognise_exporter_pad(const pf_search *search, pf_site *site)
     const pf_node *pad = pool->input->producer;
     if (pool->op != PF_OP_AVERAGE_POOL || !pf_node_is(pad, "Pad"))
         return;
-    pf_front_pad front = pf_front_pad_of(pool->input, pool->intent.rank, false, search->scratch);
+    pf_front_pad front = pf_as_front_pad(pad, pool->intent.rank, false, search->scratch);
     if (!could_be_the_pools(&pool->intent, &front) || !share_a_scope(pad, pool->node) ||
         !is_spelt_like_the_exporters(search, pad) || !exporter_splits_pads(search, pool->node))
         return;

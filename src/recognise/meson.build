@@ -10,10 +10,8 @@ library_sources += files(
   'divisor.c',
   'exporter_pad.c',
   'fx.c',
-  'match.c',
   'plain.c',
   'quantized.c',
   'record.c',
   'site.c',
-  'usage.c',
 )

@@ -3,12 +3,14 @@
 #define POOLFIX_RECOGNISE_RECOGNISERS_H
 
 #include "recognise/site.h"
+#include "target/operand.h"
 
 typedef struct pf_search {
     pf_graph *graph;
     pf_arena *arena;   /* for what a site keeps */
     pf_arena *scratch; /* reset between nodes */
     bool guess;
+    pf_map *proofs; /* of records, by the fingerprint of their nodes */
 } pf_search;
 
 /* ---- Recognisers of several nodes. Each fills an empty site, or returns false. It sets the
@@ -33,17 +35,6 @@ void pf_recognise_quantized(const pf_search *search, pf_site *site);
 
 /* ---- Surroundings (context.c) ---- */
 
-/* What inference knows of a tensor with `rank` pooled axes. */
-pf_operand pf_operand_of(const pf_value *value, size_t rank, bool channels_last);
-
-/* The Pad that produces this tensor. Its fill is PF_FILL_NONE where there is none to fuse. */
-pf_front_pad pf_front_pad_of(const pf_value *value, size_t rank, bool channels_last,
-                             pf_arena *scratch);
-
-/* Whether the pool is quantized, with a zero point that is not known to be 0. */
-bool pf_has_zero_point(const pf_pool *pool, pf_arena *scratch);
-bool pf_has_negative_zero_point(const pf_pool *pool, pf_arena *scratch);
-
 /* Whether the tensor may go straight into a Conv whose kernel is larger than one cell. A runtime
  * may fold a Mul by a constant into such weights, though the constant varies from cell to cell. */
 bool pf_feeds_spatial_convolution(const pf_value *value);
@@ -51,10 +42,7 @@ bool pf_feeds_spatial_convolution(const pf_value *value);
 /* Whether the model says that PyTorch wrote it, in a release up to this one. */
 bool pf_exported_by_torch_up_to(const pf_graph *graph, long major, long minor);
 
-/* The usage of a site whose nodes are one pool node, perhaps with a Pad (usage.c). */
-void pf_describe_pool_node(const pf_search *search, pf_site *site);
-
-/* The usage of a site that poolfix wrote, and whether its size still holds (record.c). */
-void pf_describe_record(const pf_search *search, pf_site *site);
+/* Gives a site that poolfix wrote a flaw, if its input no longer has its sizes (record.c). */
+void pf_check_recorded_sizes(const pf_search *search, pf_site *site);
 
 #endif

@@ -71,29 +71,22 @@ static void describe(const pf_search *search, pf_site *site)
     pool->operand = pf_operand_of(pool->input, rank, channels_last);
     if (pool->operand.element == PF_UNDEFINED)
         pool->operand.element = recorded_element;
+    pf_operand unpadded = pool->operand;
     if (!pool->dequantize)
-        pool->front = pf_front_pad_of(pool->input, rank, channels_last, search->scratch);
+        pool->front = pf_front_pad_of(pool->input, rank, channels_last, search->scratch, &unpadded);
     if (pool->front.fill == PF_FILL_ZERO)
-        pool->operand.non_negative =
-            pf_operand_of(pf_node_input(pool->input->producer, 0), 0, false).non_negative;
-
-    pool->operand.shifted = pf_has_zero_point(pool, search->scratch);
-    pool->operand.below_zero = pf_has_negative_zero_point(pool, search->scratch);
+        pool->operand.non_negative = unpadded.non_negative;
     pool->variant = (pf_variant){.computed = pool->intent.kind == PF_AVERAGE &&
                                              pf_feeds_spatial_convolution(pool->output)};
-
-    site->usage.rank = rank;
-    site->usage.operand = pool->operand;
     if (site->origin == PF_ORIGIN_RECORD)
-        pf_describe_record(search, site);
-    else
-        pf_describe_pool_node(search, site);
+        pf_check_recorded_sizes(search, site);
     pf_arena_reset(search->scratch);
 }
 
 bool pf_recognise(pf_graph *graph, bool guess, pf_sites *sites, pf_error *error)
 {
-    const pf_search search = {graph, graph->arena, pf_arena_child(graph->arena), guess};
+    const pf_search search = {graph, graph->arena, pf_arena_child(graph->arena), guess,
+                              &(pf_map){0}};
     *sites = (pf_sites){0};
     if (!pf_infer_shapes(graph, error) || !find_sites(&search, sites, error))
         return false;

@@ -22,18 +22,22 @@ typedef enum pf_flaw {
     PF_FLAW_STALE_SIZE,    /* poolfix wrote it for a size that the input no longer has */
     PF_FLAW_NOT_STANDARD,  /* an ATen operator */
     PF_FLAW_EMPTY_STRIDES, /* an old exporter wrote strides=[] for PyTorch's default */
+    PF_FLAW_ONE_SIZE,      /* right, but the user wants a form that holds at any size */
     PF_FLAW_BULKY,         /* right, but many nodes where few would do */
 } pf_flaw;
+
+static inline bool pf_flaw_spoils_result(pf_flaw flaw)
+{
+    return flaw != PF_FLAW_NONE && flaw < PF_FLAW_ONE_SIZE;
+}
 
 typedef struct pf_site {
     pf_pool pool; /* what was meant */
     pf_origin origin;
-    pf_usage usage; /* the nodes as they stand */
     pf_nodes nodes; /* those that compute the pool, without the constants that they read */
 
-    /* For PF_ORIGIN_RECORD: the form, its variant, and the sizes that it relies on. */
+    /* For PF_ORIGIN_RECORD: the form, and the sizes that it relies on. */
     const pf_form *form;
-    pf_variant form_variant;
     int64_t form_sizes[PF_MAX_AXES];
 
     pf_flaw flaw;
@@ -48,10 +52,9 @@ typedef struct pf_site {
 
     const char *held; /* why the pool must stay as it is, even where a target gets it wrong */
 
-    /* An unreadable adaptive pool may still be judged and written through a twin that has a batch
-     * and a fixed output size. The twin's values are the pool's own. */
+    /* An adaptive pool that lacks a batch, or whose output size is computed, is unreadable to the
+     * passes over sizes. It is judged and written through this twin, which has its values. */
     const struct pf_site *stand_in;
-    bool unbatched;
 } pf_site;
 
 typedef PF_VECTOR(pf_site *) pf_sites;

@@ -73,6 +73,13 @@ void pf_json_string(pf_json parent, const char *key, const char *string)
            string ? json_string_nocheck(pf_valid_utf8(parent.arena, string)) : json_null());
 }
 
+void pf_json_strings(pf_json parent, const char *key, const pf_words *strings)
+{
+    pf_json list = pf_json_array(parent, key);
+    for (size_t i = 0; i < strings->count; i++)
+        pf_json_string(list, NULL, strings->items[i]);
+}
+
 void pf_json_count(pf_json parent, const char *key, size_t count)
 {
     attach(parent, key, json_integer((json_int_t)count));

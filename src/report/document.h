@@ -26,6 +26,7 @@ pf_json pf_json_object(pf_json parent, const char *key);
 pf_json pf_json_array(pf_json parent, const char *key);
 /* NULL gives null. */
 void pf_json_string(pf_json parent, const char *key, const char *string);
+void pf_json_strings(pf_json parent, const char *key, const pf_words *strings);
 void pf_json_count(pf_json parent, const char *key, size_t count);
 void pf_json_bool(pf_json parent, const char *key, bool truth);
 

@@ -3,8 +3,7 @@
 #include <inttypes.h>
 #include <stddef.h>
 
-#include "pass/diagnose.h"
-#include "recognise/adaptive.h"
+#include "legalise/diagnose.h"
 #include "report/escape.h"
 #include "report/picture.h"
 #include "report/render.h"
@@ -84,11 +83,16 @@ static void add_heading(const pf_site *site, pf_text *text)
     pf_text_add(text, "\n");
 }
 
-static void add_findings(const pf_run *run, const pf_site *site, const pf_choice *choice,
-                         pf_text *text)
+static bool is_right(const pf_prediction *made)
+{
+    return made->outcome == PF_RIGHT;
+}
+
+static void add_findings(const pf_legaliser *legaliser, const pf_site *site,
+                         const pf_choice *choice, pf_text *text)
 {
     pf_renderer renderer = {.arena = text->arena};
-    pf_diagnosis findings = pf_diagnose(run, site, choice);
+    pf_diagnosis findings = pf_diagnose(legaliser, site, choice, text->arena);
     for (size_t i = 0; i < findings.count; i++) {
         const pf_finding *finding = &findings.items[i];
         pf_text_format(text, "  %s[%s]: ", pf_level_name(finding->level),
@@ -97,28 +101,35 @@ static void add_findings(const pf_run *run, const pf_site *site, const pf_choice
         pf_render_details(&renderer, finding, "    ", text);
         pf_text_add(text, "\n");
     }
-    pf_target_set right = run->targets.chosen & ~choice->before.faulty;
-    if (right)
-        pf_text_format(text, "  right on %s\n", pf_targets_label(right, text->arena));
+    pf_targets right = pf_jurors_where(&choice->proposal.before, is_right, text->arena);
+    if (right.count == 0)
+        return;
+    pf_text_add(text, "  right on ");
+    pf_text_add_escaped(text, pf_name_targets(&right, text->arena).label);
+    pf_text_add(text, "\n");
 }
 
-static const char *describe_site(const pf_run *run, const pf_site *site, pf_arena *arena)
+static const char *describe_site(const pf_legaliser *legaliser, const pf_site *site,
+                                 pf_arena *arena)
 {
     pf_text text = {.arena = arena};
     add_heading(site, &text);
     if (site->origin == PF_ORIGIN_UNREADABLE)
         return pf_text_string(&text);
-    pf_choice choice = pf_choose(run, site, arena);
+    pf_queries queries = pf_queries_of(&site->nodes, legaliser->jury, arena);
+    pf_choice choice = pf_choose(legaliser, site, queries, arena);
     /* Where several nodes share the work, no one of them has the pool's windows. */
-    bool one_node = choice.before.on && site->usage.pools.count == 1 &&
+    bool one_node = choice.is_predicted && queries.items[0].op != PF_OP_NONE &&
                     (site->origin == PF_ORIGIN_PLAIN || site->origin == PF_ORIGIN_EXPORTER_PAD);
+    pf_targets faulty =
+        one_node ? pf_jurors_where(&choice.proposal.before, pf_is_broken, arena) : (pf_targets){0};
     for (size_t i = 0; i < site->pool.intent.rank; i++) {
         pf_text_add(&text, "\n");
-        pf_draw_axis(site, i, one_node ? choice.before.faulty : 0, &run->facts, &text);
+        pf_draw_axis(&site->pool, i, queries.items, faulty, &text);
     }
     pf_text_add(&text, "\n");
     if (!site->guess || site->guessed)
-        add_findings(run, site, &choice, &text);
+        add_findings(legaliser, site, &choice, &text);
     return pf_text_string(&text);
 }
 
@@ -138,18 +149,21 @@ static bool fail_to_find(const pf_run *run, const char *node, pf_error *error)
 bool pf_explain_model(pf_run *run, const char *node, pf_text *text, pf_error *error)
 {
     run->rehearsal = true;
-    if (!pf_pass_analyse(run, error) || !pf_pass_select_targets(run, error))
+    if (!pf_pass_select_targets(run, error) || !pf_pass_analyse(run, error) ||
+        !pf_pass_admit_targets(run, error))
         return false;
+    const pf_legaliser legaliser = pf_run_legaliser(run);
     pf_arena *scratch = pf_arena_child(run->arena);
     for (size_t i = 0; i < run->sites.count; i++) {
         const pf_site *site = run->sites.items[i];
         if (is_named(site, node))
-            pf_text_format(text, "%s\n",
-                           describe_site(run,
-                                         site->stand_in && !pf_has_computed_count(&site->pool)
-                                             ? site->stand_in
-                                             : site,
-                                         scratch));
+            pf_text_format(
+                text, "%s\n",
+                describe_site(&legaliser,
+                              site->stand_in && !pf_has_computed_count(&site->stand_in->pool)
+                                  ? site->stand_in
+                                  : site,
+                              scratch));
         pf_arena_reset(scratch);
     }
     if (text->length == 0 && node)

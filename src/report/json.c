@@ -15,17 +15,14 @@ static void start(pf_renderer *renderer)
     pf_json_array(root, "failures");
 }
 
-static void add_targets(pf_json parent, pf_target_set targets)
+static void add_targets(pf_json parent, const pf_target_names *targets)
 {
-    pf_json list = pf_json_array(parent, "targets");
-    for (size_t i = 0; i < pf_target_count(); i++)
-        if (targets & pf_target_bit(i))
-            pf_json_string(list, NULL, pf_target_id(i, parent.arena));
+    pf_json_strings(parent, "targets", &targets->ids);
 }
 
 static void add_deviation(pf_json object, const pf_deviation *deviation)
 {
-    add_targets(object, deviation->targets);
+    add_targets(object, &deviation->targets);
     pf_json_string(object, "outcome",
                    deviation->outcome == PF_REFUSED       ? "refused"
                    : deviation->outcome == PF_WRONG_SHAPE ? "wrong-shape"
@@ -64,7 +61,7 @@ static void add_report(pf_renderer *renderer, const pf_report *report, const cha
     pf_json_string(object, "output", output);
     pf_json_bool(object, "changed", report->changed);
     pf_json_bool(object, "refused", report->refused);
-    add_targets(object, report->targets);
+    add_targets(object, &report->targets);
     pf_json_count(object, "pools", report->pools);
     pf_json_count(object, "pools_rewritten", report->pools_rewritten);
     pf_json findings = pf_json_array(object, "findings");

@@ -8,5 +8,6 @@ library_sources += files(
   'picture.c',
   'render.c',
   'sarif.c',
+  'targets.c',
   'text.c',
 )

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/checked.h"
+#include "report/escape.h"
+#include "target/predict.h"
 
 enum {
     END_COLUMNS = 12, /* a longer axis is shortened to this many at each end */
@@ -18,8 +20,8 @@ const char pf_picture_legend[] =
 typedef struct picture {
     const pf_intent *intent;
     size_t axis;
-    const pf_pool_use *use; /* NULL if no target is compared */
-    const pf_model_facts *facts;
+    const pf_query *query; /* NULL if no target is compared */
+    pf_arena *arena;
     int64_t data_begin, data_margin; /* the cells of a user's Pad: in front, and in all */
 
     int64_t size, windows;
@@ -46,16 +48,16 @@ static bool shows_divisors(const picture *view)
     return view->intent->kind == PF_AVERAGE && view->intent->divisor == 0;
 }
 
-static int64_t target_count(const picture *view, size_t target)
+static int64_t target_count(const picture *view, const pf_target *target)
 {
-    return pf_target_window_count(target, view->facts, view->use, view->axis,
-                                  view->size - view->data_margin);
+    return pf_target_window_count(target, view->query, view->axis, view->size - view->data_margin,
+                                  view->arena);
 }
 
-static pf_window target_window(const picture *view, size_t target, int64_t index)
+static pf_window target_window(const picture *view, const pf_target *target, int64_t index)
 {
-    pf_window window = pf_target_window_at(target, view->facts, view->use, view->axis,
-                                           view->size - view->data_margin, index);
+    pf_window window = pf_target_window_at(target, view->query, view->axis,
+                                           view->size - view->data_margin, index, view->arena);
     window.first += view->data_begin;
     return window;
 }
@@ -86,7 +88,7 @@ static int64_t next_shown(int64_t index, int64_t count)
     return index + 1 == END_WINDOWS && count > MAX_SHOWN ? count - END_WINDOWS : index + 1;
 }
 
-static bool window_differs(const picture *view, size_t target, int64_t index)
+static bool window_differs(const picture *view, const pf_target *target, int64_t index)
 {
     if (index >= view->windows || index >= target_count(view, target))
         return true;
@@ -96,7 +98,7 @@ static bool window_differs(const picture *view, size_t target, int64_t index)
             window.divisor != pf_window_at(view->intent, view->axis, view->size, index).divisor);
 }
 
-static bool target_differs(const picture *view, size_t target)
+static bool target_differs(const picture *view, const pf_target *target)
 {
     int64_t count = target_count(view, target), most = pf_max(count, view->windows);
     for (int64_t i = 0; count >= 0 && i < most; i = next_shown(i, most))
@@ -105,26 +107,26 @@ static bool target_differs(const picture *view, size_t target)
     return false;
 }
 
-static pf_target_set differing(const picture *view, pf_target_set targets)
+static pf_targets differing(const picture *view, pf_targets targets)
 {
-    pf_target_set found = 0;
-    for (size_t i = 0; view->windows > 0 && i < pf_target_count(); i++)
-        if (targets & pf_target_bit(i) && target_differs(view, i))
-            found |= pf_target_bit(i);
+    pf_targets found = {0};
+    for (size_t i = 0; view->windows > 0 && i < targets.count; i++)
+        if (target_differs(view, targets.items[i]))
+            PF_PUSH(view->arena, &found, targets.items[i]);
     return found;
 }
 
 /* For a dynamic axis: a small size at which as many targets as possible go wrong. */
-static int64_t example_size(picture *view, pf_target_set targets)
+static int64_t example_size(picture *view, pf_targets targets)
 {
     const pf_axis *axis = &view->intent->axes[view->axis];
     if (axis->adaptive > 0)
         return 2 * axis->adaptive + 1;
     int64_t smallest = view->data_margin + pf_axis_span(axis) + axis->stride, best = smallest;
-    int most = 0;
+    size_t most = 0;
     for (int64_t i = 0; i < pf_min(axis->stride, MAX_EXAMPLE_SIZES); i++) {
         set_size(view, smallest + i);
-        int count = __builtin_popcountll(differing(view, targets));
+        size_t count = differing(view, targets).count;
         if (count > most)
             best = smallest + i;
         most = count > most ? count : most;
@@ -204,7 +206,7 @@ static void draw_pytorch(const picture *view, pf_text *text)
 }
 
 /* Only the windows that differ. */
-static const char *draw_target(const picture *view, size_t target, pf_arena *arena)
+static const char *draw_target(const picture *view, const pf_target *target, pf_arena *arena)
 {
     pf_text text = {.arena = arena};
     int64_t count = target_count(view, target), most = pf_max(count, view->windows);
@@ -228,41 +230,41 @@ static const char *draw_target(const picture *view, size_t target, pf_arena *are
 }
 
 /* Targets with the same picture are named together. */
-static void draw_targets(const picture *view, pf_target_set targets, pf_text *text)
+static void draw_targets(const picture *view, pf_targets targets, pf_text *text)
 {
-    const char *drawn[PF_MAX_TARGETS] = {0};
-    for (size_t i = 0; i < pf_target_count(); i++)
-        if (targets & pf_target_bit(i))
-            drawn[i] = draw_target(view, i, text->arena);
-    for (size_t i = 0; i < pf_target_count(); i++) {
-        if (!(targets & pf_target_bit(i)))
+    const char **drawn = PF_NEW_ARRAY(text->arena, const char *, targets.count);
+    for (size_t i = 0; i < targets.count; i++)
+        drawn[i] = draw_target(view, targets.items[i], text->arena);
+    for (size_t i = 0; i < targets.count; i++) {
+        const char *rows = drawn[i];
+        pf_targets alike = {0};
+        for (size_t j = i; rows && j < targets.count; j++) {
+            if (!drawn[j] || !pf_equal(rows, drawn[j]))
+                continue;
+            PF_PUSH(text->arena, &alike, targets.items[j]);
+            drawn[j] = NULL;
+        }
+        if (!rows)
             continue;
-        pf_target_set alike = 0;
-        for (size_t j = i; j < pf_target_count(); j++)
-            alike |= pf_equal(drawn[i], drawn[j]) ? pf_target_bit(j) : 0;
-        targets &= ~alike;
-        pf_text_format(text, "  %s%s", pf_targets_label(alike, text->arena), drawn[i]);
+        pf_text_add(text, "  ");
+        pf_text_add_escaped(text, pf_name_targets(&alike, text->arena).label);
+        pf_text_add(text, rows);
     }
 }
 
-void pf_draw_axis(const pf_site *site, size_t axis, pf_target_set targets,
-                  const pf_model_facts *facts, pf_text *text)
+void pf_draw_axis(const pf_pool *pool, size_t axis, const pf_query *query, pf_targets targets,
+                  pf_text *text)
 {
-    const pf_pool *pool = &site->pool;
-    picture view = {.intent = &pool->intent, .axis = axis, .facts = facts};
-    view.use = targets ? &site->usage.pools.items[0] : NULL;
-    const pf_front_pad *front = view.use && !site->usage.meant ? &view.use->front : &pool->front;
-    if (front->fill != PF_FILL_NONE && !site->usage.meant) {
-        view.data_begin = front->begin[axis];
-        view.data_margin = front->begin[axis] + front->end[axis];
-    }
+    picture view = {.intent = &pool->intent, .axis = axis, .query = query, .arena = text->arena};
+    view.data_begin = pool->front.margins.begin[axis];
+    view.data_margin = view.data_begin + pool->front.margins.end[axis];
     int64_t size = pool->operand.sizes[axis];
     set_size(&view, size == PF_DYNAMIC ? example_size(&view, targets) : size);
-    targets = view.size > view.data_margin ? differing(&view, targets) : 0;
+    targets = view.size > view.data_margin ? differing(&view, targets) : (pf_targets){0};
 
     int64_t most = view.windows;
-    for (size_t i = 0; i < pf_target_count(); i++)
-        most = targets & pf_target_bit(i) ? pf_max(most, target_count(&view, i)) : most;
+    for (size_t i = 0; i < targets.count; i++)
+        most = pf_max(most, target_count(&view, targets.items[i]));
     if (view.padded.adaptive == 0 && most > 0)
         view.right = pf_max(view.right, start_of(&view, most - 1) + pf_axis_span(&view.padded));
 

@@ -36,7 +36,6 @@ struct poolfix_renderer {
 
     pf_totals totals;
     pf_text pending;         /* not yet given to the sink */
-    pf_map labels;           /* from a set of targets to its label */
     struct json_t *document; /* JSON and SARIF are written whole, at the end */
 };
 

@@ -1,6 +1,11 @@
 /* Reports for people. */
+#include "graph/fingerprint.h"
 #include "report/escape.h"
 #include "report/render.h"
+
+enum {
+    MAX_REPEATS = 8 /* that are named */
+};
 
 #define BOLD "\033[1m"
 #define GREEN "\033[1;32m"
@@ -19,18 +24,6 @@ static const char *level_colour(poolfix_level level)
                                             : "\033[1;36m";
 }
 
-static const char *label_of(pf_renderer *renderer, pf_target_set targets)
-{
-    pf_arena *arena = renderer->arena;
-    const char *label = pf_map_get_bytes(&renderer->labels, &targets, sizeof targets);
-    if (!label) {
-        label = pf_targets_label(targets, arena);
-        const void *key = pf_copy(arena, &targets, 1, sizeof targets);
-        *pf_map_slot_bytes(arena, &renderer->labels, key, sizeof targets) = (void *)label;
-    }
-    return label;
-}
-
 /* Adds nothing if `part` is NULL. */
 static void add_part(pf_text *text, const char *before, const char *part)
 {
@@ -40,12 +33,10 @@ static void add_part(pf_text *text, const char *before, const char *part)
     pf_text_add_escaped(text, part);
 }
 
-static void add_deviation(pf_renderer *renderer, const pf_deviation *deviation,
-                          const char *expected, pf_text *text)
+static void add_deviation(const pf_deviation *deviation, const char *expected, pf_text *text)
 {
-    const char *label = label_of(renderer, deviation->targets);
-    bool several = strstr(label, " and ") != NULL;
-    pf_text_add(text, label);
+    bool several = deviation->targets.several;
+    pf_text_add_escaped(text, deviation->targets.label);
     /* With dynamic sizes, a wrong shape can read just like the right one. */
     bool shape_tells = deviation->shape && !pf_equal(deviation->shape, expected);
     if (deviation->outcome == PF_REFUSED)
@@ -78,18 +69,52 @@ static void add_line(pf_text *text, const char *indent, const char *heading, con
 void pf_render_details(pf_renderer *renderer, const pf_finding *finding, const char *indent,
                        pf_text *text)
 {
+    (void)renderer;
     add_line(text, indent, "PyTorch gives ", finding->expected);
     for (size_t i = 0; i < finding->deviations.count; i++) {
         if (i == 0 && finding->expected)
             pf_text_add(text, "; ");
         else
             start_line(text, indent);
-        add_deviation(renderer, &finding->deviations.items[i], finding->expected, text);
+        add_deviation(&finding->deviations.items[i], finding->expected, text);
     }
-    add_line(text, indent, "guess: ", finding->guess);
+    if (!pf_equal(finding->guess, finding->message))
+        add_line(text, indent, "guess: ", finding->guess);
     add_line(text, indent, "fix: ", finding->fix);
     add_line(text, indent, "proof: ", finding->proof);
     add_line(text, indent, "hint: ", finding->hint);
+}
+
+/* The nodes that have one and the same note, after the first. */
+typedef struct repeats {
+    const pf_finding *first;
+    pf_words nodes;
+} repeats;
+
+static repeats *repeats_of(const pf_finding *finding, pf_map *notes, pf_arena *arena)
+{
+    if (finding->level != POOLFIX_LEVEL_NOTE || !finding->node || finding->scope)
+        return NULL;
+    pf_text key = {.arena = arena};
+    const char *const parts[] = {finding->message, finding->fix, finding->proof, finding->hint,
+                                 finding->expected};
+    for (size_t i = 0; i < PF_COUNT(parts); i++)
+        pf_fingerprint_text(&key, parts[i]);
+    for (size_t i = 0; i < finding->deviations.count; i++)
+        add_deviation(&finding->deviations.items[i], NULL, &key);
+    repeats **known = (repeats **)pf_map_slot_bytes(arena, notes, key.bytes, key.length);
+    if (!*known)
+        *known = pf_copy(arena, &(repeats){.first = finding}, 1, sizeof **known);
+    return *known;
+}
+
+static void add_repeats(const pf_words *nodes, pf_text *text)
+{
+    for (size_t i = 0; i < nodes->count && i < MAX_REPEATS; i++)
+        add_part(text, i == 0 ? "  also at: " : ", ", nodes->items[i]);
+    if (nodes->count > MAX_REPEATS)
+        pf_text_format(text, " and %zu more", nodes->count - MAX_REPEATS);
+    pf_text_add(text, nodes->count > 0 ? "\n" : "");
 }
 
 static void add_finding(pf_renderer *renderer, const char *file, const pf_finding *finding)
@@ -111,16 +136,40 @@ static void add_finding(pf_renderer *renderer, const char *file, const pf_findin
     pf_text_add(text, "\n");
 }
 
+/* A note is told once for all its nodes, and a cure once for all the findings on its node. */
+static void add_findings(pf_renderer *renderer, const pf_report *report, bool quiet)
+{
+    pf_arena *scratch = pf_arena_child(renderer->arena);
+    pf_finding *const *findings = report->findings.items;
+    size_t count = report->findings.count;
+    repeats **groups = PF_NEW_ARRAY(scratch, repeats *, count);
+    pf_map notes = {0};
+    for (size_t i = 0; !quiet && i < count; i++)
+        if ((groups[i] = repeats_of(findings[i], &notes, scratch)) &&
+            groups[i]->first != findings[i])
+            PF_PUSH(scratch, &groups[i]->nodes, findings[i]->node);
+    for (size_t i = 0; i < count; i++) {
+        pf_finding shown = *findings[i];
+        if (quiet ? shown.level != POOLFIX_LEVEL_ERROR || shown.fixed
+                  : groups[i] && groups[i]->first != findings[i])
+            continue;
+        const pf_finding *next = i + 1 < count && !quiet && !groups[i + 1] ? findings[i + 1] : NULL;
+        if (next && shown.form && pf_equal(next->node, shown.node) &&
+            pf_equal(next->fix, shown.fix))
+            shown.fix = shown.proof = NULL;
+        add_finding(renderer, pf_or_empty(report->file), &shown);
+        if (groups[i])
+            add_repeats(&groups[i]->nodes, &renderer->pending);
+        pf_render_flush(renderer, PF_RENDER_CHUNK);
+    }
+    pf_arena_free(scratch);
+}
+
 static void add_report(pf_renderer *renderer, const pf_report *report, const char *output)
 {
     bool quiet = renderer->flags & POOLFIX_RENDER_QUIET;
     const char *file = pf_or_empty(report->file);
-    for (size_t i = 0; i < report->findings.count; i++) {
-        const pf_finding *finding = report->findings.items[i];
-        if (!quiet || (finding->level == POOLFIX_LEVEL_ERROR && !finding->fixed))
-            add_finding(renderer, file, finding);
-        pf_render_flush(renderer, PF_RENDER_CHUNK);
-    }
+    add_findings(renderer, report, quiet);
     if (quiet || !(output || report->refused))
         return;
     pf_text *text = &renderer->pending;

@@ -66,7 +66,6 @@ static pf_axis_fault compare_at(const comparison *c, int64_t size)
         return fault; /* PyTorch has no answer to differ from */
     if (got.refusal) {
         fault.outcome = PF_REFUSED;
-        fault.cause = PF_CAUSE_UNSUPPORTED;
         fault.refusal = got.refusal;
     } else if (got.windows != wanted.windows) {
         fault.outcome = PF_WRONG_SHAPE;
@@ -94,8 +93,8 @@ static pf_axis_fault compare_at_any_size(const comparison *c)
     const pf_axis *axis = &c->wanted->pool.axes[c->axis];
     int64_t span = pf_max(pf_axis_span(axis), axis->adaptive);
     int64_t period = axis->adaptive > 0 ? axis->adaptive : axis->stride;
-    int64_t padding = axis->pad_begin + axis->pad_end + c->wanted->front.begin[c->axis] +
-                      c->wanted->front.end[c->axis];
+    int64_t padding = axis->pad_begin + axis->pad_end + c->wanted->front.margins.begin[c->axis] +
+                      c->wanted->front.margins.end[c->axis];
     /* From one short of an exact fit, so that a long stride still meets both extremes. */
     int64_t start = span - padding - 1 + (pf_ceil_div(span + padding, period) + 2) * period;
 

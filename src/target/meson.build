@@ -1,12 +1,21 @@
 library_sources += files(
+  'clause.c',
   'compare.c',
-  'describe.c',
-  'obstacle.c',
+  'item.c',
+  'jury.c',
+  'load.c',
+  'load_clause.c',
+  'operand.c',
   'parse.c',
   'predict.c',
-  'quirk.c',
-  'runtimes.c',
-  'target.c',
+  'query.c',
+  'version.c',
   'view.c',
   'wording.c',
+)
+
+library_sources += custom_target(
+  output: 'built_in.c',
+  depfile: 'built_in.d',
+  command: [find_program('../../targets/embed.py'), '@OUTPUT@', '@DEPFILE@'],
 )

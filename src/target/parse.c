@@ -1,13 +1,11 @@
 /* Reads the list that --target takes. */
 #include <ctype.h>
-#include <stdio.h>
 
 #include "base/checked.h"
-#include "target/runtimes.h"
+#include "target/jury.h"
 
 enum {
-    MAX_ITEM = 64,
-    MAX_MAJOR = 9999,
+    MAX_ITEM = 64
 };
 
 /* Edits, a swap of neighbours among them, that turn one word into the other. */
@@ -30,12 +28,12 @@ static int64_t edit_distance(const char *left, const char *right)
 }
 
 /* NULL if nothing is near. */
-static const char *nearest_name(const char *word)
+static const char *nearest_name(const pf_runtimes *known, const char *word)
 {
     const char *nearest = NULL;
     int64_t least = 1 + pf_max(1, (int64_t)strlen(word) / 3);
-    for (size_t i = 0; i < pf_runtime_count(); i++) {
-        const pf_runtime *runtime = pf_runtime_at(i);
+    for (size_t i = 0; i < known->count; i++) {
+        const pf_runtime *runtime = known->items[i];
         if (pf_equal(word, runtime->alias) || pf_starts_with(word, runtime->name))
             return runtime->name;
         bool abbreviates = strlen(word) >= 3 && pf_starts_with(runtime->name, word);
@@ -48,145 +46,71 @@ static const char *nearest_name(const char *word)
     return nearest;
 }
 
-static bool fail_on_name(const char *name, pf_error *error)
+static bool fail_on_name(const pf_runtimes *known, const char *name, pf_arena *arena,
+                         pf_error *error)
 {
-    const char *nearest = nearest_name(name);
+    const char *nearest = nearest_name(known, name);
     if (nearest) {
         const char *rest = pf_starts_with(name, nearest) ? name + strlen(nearest) : "";
         const char *version = rest + strcspn(rest, "0123456789");
         return PF_FAIL(error, POOLFIX_ERROR_USAGE, "unknown target '%s'; did you mean '%s%s%s'?",
                        name, nearest, *version ? "@" : "", version);
     }
-    char known[256];
-    int length = 0;
-    for (size_t i = 0; i < pf_runtime_count(); i++)
-        length +=
-            snprintf(known + length, sizeof known - (size_t)length, "%s, ", pf_runtime_at(i)->name);
-    return PF_FAIL(error, POOLFIX_ERROR_USAGE, "unknown target '%s'; the targets are %sor all",
-                   name, known);
-}
-
-static bool read_number(const char **cursor, int32_t limit, int32_t *number)
-{
-    const char *start = *cursor;
-    for (*number = 0; isdigit((unsigned char)**cursor) && *number <= limit; ++*cursor)
-        *number = *number * 10 + (**cursor - '0');
-    return *cursor != start && *number <= limit;
-}
-
-/* "4" stands for every 4.x. A patch number is read and dropped. */
-static bool read_version(const char **cursor, pf_version *first, pf_version *last)
-{
-    int32_t major, minor, patch;
-    if (!read_number(cursor, MAX_MAJOR, &major))
-        return false;
-    *first = PF_VERSION(major, 0);
-    *last = PF_VERSION(major, PF_MINORS - 1);
-    if (**cursor != '.')
-        return true;
-    ++*cursor;
-    if (!read_number(cursor, PF_MINORS - 1, &minor))
-        return false;
-    *first = *last = PF_VERSION(major, minor);
-    while (**cursor == '.') {
-        ++*cursor;
-        if (!read_number(cursor, INT32_MAX / 10 - 1, &patch))
-            return false;
-    }
-    return true;
-}
-
-/* "1.20", "1.19-1.22" or "1.26+". */
-static bool read_range(const char *text, pf_version *first, pf_version *last)
-{
-    if (!read_version(&text, first, last))
-        return false;
-    pf_version unused;
-    if (*text == '+') {
-        text++;
-        *last = PF_NEWEST;
-    } else if (*text == '-') {
-        text++;
-        if (!read_version(&text, &unused, last))
-            return false;
-    }
-    return *text == '\0' && *first <= *last;
-}
-
-static bool choose_versions(const pf_runtime *runtime, const char *range, pf_target_set *targets,
-                            pf_error *error)
-{
-    pf_version oldest = runtime->measured[0];
-    pf_version newest = runtime->measured[runtime->measured_count - 1];
-    pf_version first, last;
-    /* The next major version is inferred from the newest. One beyond that is more likely a slip. */
-    if (read_range(range, &first, &last) && last >= oldest &&
-        first / PF_MINORS <= newest / PF_MINORS + 1) {
-        *targets = pf_runtime_targets(runtime, first, last);
-        return true;
-    }
+    pf_text names = {.arena = arena};
+    for (size_t i = 0; i < known->count; i++)
+        pf_text_format(&names, "%s, ", known->items[i]->name);
     return PF_FAIL(error, POOLFIX_ERROR_USAGE,
-                   "unknown version '%s' of %s; poolfix knows it from %d.%d, as in '%s@%d.%d'",
-                   range, runtime->name, oldest / PF_MINORS, oldest % PF_MINORS, runtime->name,
-                   newest / PF_MINORS, newest % PF_MINORS);
+                   "unknown target '%s'; the targets are %sa FILE.json or all", name,
+                   pf_text_string(&names));
 }
 
-static const pf_runtime *find_runtime(const char *name)
+static bool read_versions(const pf_runtime *runtime, const char *text, pf_versions *versions,
+                          pf_arena *arena, pf_error *error)
 {
-    for (size_t i = 0; i < pf_runtime_count(); i++)
-        if (pf_equal(name, pf_runtime_at(i)->name))
-            return pf_runtime_at(i);
-    return NULL;
+    pf_version oldest = runtime->targets.items[0].versions.first;
+    pf_version newest = runtime->measured.count > 0
+                            ? runtime->measured.items[runtime->measured.count - 1]
+                            : runtime->targets.items[runtime->targets.count - 1].versions.first;
+    /* The next major version is inferred from the newest. One beyond that is more likely a slip. */
+    if (pf_versions_parse(text, versions) && versions->last >= oldest &&
+        (newest == 0 || versions->first / PF_MINORS <= newest / PF_MINORS + 1))
+        return true;
+    return PF_FAIL(error, POOLFIX_ERROR_USAGE,
+                   "unknown version '%s' of %s; poolfix knows it from %s, as in '%s@%s'", text,
+                   runtime->name, pf_version_text(oldest, arena), runtime->name,
+                   pf_version_text(newest, arena));
 }
 
-static bool add_item(char *item, pf_selection *selection, pf_error *error)
+/* In lower case, and cut short if it is longer than any target. */
+static void copy_item(const char *given, char item[MAX_ITEM])
 {
+    size_t length = 0;
+    for (; given[length] && length < MAX_ITEM - 1; length++)
+        item[length] = (char)tolower((unsigned char)given[length]);
+    item[length] = '\0';
+}
+
+bool pf_jury_add_name(pf_jury *jury, const pf_runtimes *known, const char *given, pf_arena *arena,
+                      pf_error *error)
+{
+    char item[MAX_ITEM];
+    copy_item(given, item);
     if (pf_equal(item, "all")) {
-        for (size_t target = 0; target < pf_target_count(); target++)
-            selection->chosen |= pf_target_bit(target);
+        pf_jury_add_group(jury, known, item, arena);
         return true;
     }
     char *at = strchr(item, '@');
     if (at)
         *at = '\0';
-    const pf_runtime *runtime = find_runtime(item);
-    if (!runtime)
-        return fail_on_name(item, error);
-    pf_target_set targets = pf_runtime_targets(runtime, 0, PF_NEWEST);
-    if (at && !choose_versions(runtime, at + 1, &targets, error))
-        return false;
-    selection->chosen |= targets;
-    selection->named |= targets;
-    selection->pinned |= at ? targets : 0;
-    return true;
-}
-
-/* Without the spaces around it, in lower case, and cut short if it is longer than any target. */
-static void copy_item(const char *start, size_t length, char item[MAX_ITEM])
-{
-    for (; length > 0 && *start == ' '; length--)
-        start++;
-    while (length > 0 && start[length - 1] == ' ')
-        length--;
-    size_t kept = length < MAX_ITEM ? length : MAX_ITEM - 1;
-    for (size_t i = 0; i < kept; i++)
-        item[i] = (char)tolower((unsigned char)start[i]);
-    item[kept] = '\0';
-}
-
-bool pf_targets_parse(const char *list, pf_selection *selection, pf_error *error)
-{
-    pf_selection grown = *selection;
-    for (const char *start = list;;) {
-        size_t length = strcspn(start, ",");
-        char item[MAX_ITEM];
-        copy_item(start, length, item);
-        if (!add_item(item, &grown, error))
+    for (size_t i = 0; i < known->count; i++) {
+        const pf_runtime *runtime = known->items[i];
+        pf_versions versions = PF_ALL_VERSIONS;
+        if (!pf_equal(item, runtime->name))
+            continue;
+        if (at && !read_versions(runtime, at + 1, &versions, arena, error))
             return false;
-        if (start[length] == '\0')
-            break;
-        start += length + 1;
+        pf_jury_add_runtime(jury, runtime, versions, at ? PF_PINNED : PF_NAMED, arena);
+        return true;
     }
-    *selection = grown;
-    return true;
+    return fail_on_name(known, item, arena, error);
 }

@@ -1,17 +1,7 @@
 #include "target/predict.h"
 
 #include "base/checked.h"
-#include "graph/attribute.h"
-#include "target/obstacle.h"
-#include "target/runtimes.h"
 #include "target/wording.h"
-
-void pf_pool_use_note_node(pf_pool_use *use, const Onnx__NodeProto *node)
-{
-    use->op = pf_operator_of(node);
-    use->states_ceil_mode = pf_attribute_find(node, "ceil_mode") != NULL;
-    use->states_counting = pf_attribute_find(node, "count_include_pad") != NULL;
-}
 
 static pf_outcome worse(pf_outcome left, pf_outcome right)
 {
@@ -28,14 +18,6 @@ static pf_prediction fault_at_any_size(pf_outcome outcome, pf_cause cause, const
     };
 }
 
-static pf_prediction from_obstacle(pf_obstacle obstacle, pf_arena *arena)
-{
-    const char *first = obstacle.cause == PF_CAUSE_FUSED_PAD ? "fuses the Pad, and then " : "";
-    return fault_at_any_size(
-        obstacle.outcome, obstacle.cause,
-        pf_format(arena, "it %s%s", first, pf_quirk_description(obstacle.quirk)));
-}
-
 /* Fills in one fault for each axis, and returns the worst. */
 static const pf_axis_fault *compare(const pf_view *got, const pf_view *wanted,
                                     const pf_operand *operand, pf_axis_fault *faults)
@@ -50,17 +32,14 @@ static const pf_axis_fault *compare(const pf_view *got, const pf_view *wanted,
 }
 
 /* Fusion is to blame if the runtime would do better with the Pad left in place. */
-static bool fusion_is_to_blame(const pf_view *got, const pf_view *wanted,
-                               const pf_model_facts *facts, const pf_pool_use *use,
+static bool fusion_is_to_blame(const pf_view *got, const pf_view *wanted, const pf_query *query,
                                pf_outcome outcome)
 {
     if (!got->fused)
         return false;
-    pf_pool_use kept = *use;
-    kept.front.shared = true;
-    pf_view unfused = pf_view_of(got->quirks, facts, &kept);
+    pf_view unfused = pf_view_of(got->behaviours & ~((pf_behaviours)1 << PF_FUSES_ZERO_PAD), query);
     pf_axis_fault faults[PF_MAX_AXES] = {0};
-    return compare(&unfused, wanted, &use->operand, faults)->outcome < outcome;
+    return compare(&unfused, wanted, &query->operand, faults)->outcome < outcome;
 }
 
 /* No node states a divisor, so one that overrides the kernel's own size is lost. */
@@ -74,18 +53,17 @@ static bool loses_divisor(const pf_intent *wanted)
 }
 
 static pf_prediction predict_windows(const pf_view *got, const pf_view *wanted,
-                                     const pf_model_facts *facts, const pf_pool_use *use,
-                                     pf_arena *arena)
+                                     const pf_query *query, pf_arena *arena)
 {
     size_t rank = got->pool.rank;
     pf_axis_fault faults[PF_MAX_AXES] = {0};
-    const pf_axis_fault *worst = compare(got, wanted, &use->operand, faults);
+    const pf_axis_fault *worst = compare(got, wanted, &query->operand, faults);
     if (worst->outcome <= PF_WRONG_VALUES && loses_divisor(&wanted->pool))
         return fault_at_any_size(PF_WRONG_VALUES, PF_CAUSE_DIVISOR, "throughout");
 
     pf_prediction prediction = fault_at_any_size(worst->outcome, worst->cause, worst->refusal);
     for (size_t i = 0; i < rank; i++) {
-        if (use->operand.sizes[i] != PF_DYNAMIC)
+        if (query->operand.sizes[i] != PF_DYNAMIC)
             prediction.sizes[i] = faults[i].windows;
         prediction.when_small = worse(prediction.when_small, faults[i].when_small);
     }
@@ -93,7 +71,7 @@ static pf_prediction predict_windows(const pf_view *got, const pf_view *wanted,
         return prediction;
     if (got->misread != PF_CAUSE_NONE && worst->outcome != PF_REFUSED)
         prediction.cause = got->misread;
-    else if (fusion_is_to_blame(got, wanted, facts, use, worst->outcome))
+    else if (fusion_is_to_blame(got, wanted, query, worst->outcome))
         prediction.cause = PF_CAUSE_FUSED_PAD;
     if (worst->outcome == PF_WRONG_VALUES)
         prediction.detail = pf_wrong_cells(faults, rank, arena);
@@ -101,56 +79,82 @@ static pf_prediction predict_windows(const pf_view *got, const pf_view *wanted,
     return prediction;
 }
 
-static pf_prediction predict_pool(pf_quirks quirks, const pf_model_facts *facts,
-                                  const pf_pool_use *use, const pf_intent *meant, pf_arena *arena)
+static bool has_large_pad(const pf_intent *pool, bool against_span)
 {
-    pf_view got = pf_view_of(quirks, facts, use);
-    pf_obstacle obstacle = pf_pool_obstacle(&got, facts, use);
-    if (obstacle.outcome == PF_REFUSED)
-        return from_obstacle(obstacle, arena);
-    pf_view wanted = meant ? pf_view_exact(meant, &(pf_front_pad){.fill = PF_FILL_NONE})
-                           : pf_view_exact(&use->attributes, &use->front);
-    pf_prediction prediction = predict_windows(&got, &wanted, facts, use, arena);
-    return obstacle.outcome > prediction.outcome ? from_obstacle(obstacle, arena) : prediction;
+    for (size_t i = 0; i < pool->rank; i++) {
+        const pf_axis *axis = &pool->axes[i];
+        int64_t limit = against_span ? pf_axis_span(axis) : axis->kernel;
+        if (axis->pad_begin >= limit || axis->pad_end >= limit)
+            return true;
+    }
+    return false;
 }
 
-pf_prediction pf_predict(size_t target, const pf_model_facts *facts, const pf_usage *usage,
+static pf_prediction judge_pads(const pf_view *got, const pf_query *query, pf_arena *arena)
+{
+    const pf_intent *pool = &got->pool;
+    bool uncounted = pool->kind == PF_AVERAGE && !pool->count_include_pad;
+    pf_behaviour behaviour = PF_REFUSES_LARGE_PAD;
+    if (!pf_has(got->behaviours, behaviour) || !has_large_pad(pool, false)) {
+        behaviour = PF_REFUSES_LARGE_UNCOUNTED_PAD;
+        if (!pf_has(got->behaviours, behaviour) || !uncounted || !has_large_pad(pool, true))
+            return fault_at_any_size(PF_RIGHT, PF_CAUSE_NONE, NULL);
+    }
+    bool by_fusion = !has_large_pad(&query->attributes, false);
+    return fault_at_any_size(PF_REFUSED, by_fusion ? PF_CAUSE_FUSED_PAD : PF_CAUSE_LARGE_PAD,
+                             pf_format(arena, "it %s%s",
+                                       by_fusion ? "fuses the Pad, and then " : "",
+                                       pf_behaviour_description(behaviour)));
+}
+
+/* The pads that `meant` has beyond the node's own are the nearest part of the Pad in front. */
+static pf_view wanted_view(const pf_query *query, const pf_intent *meant)
+{
+    pf_front_pad data = query->front;
+    for (size_t i = 0; meant && i < meant->rank; i++) {
+        int64_t own = meant->axes[i].pad_begin - query->attributes.axes[i].pad_begin;
+        data.margins.begin[i] -= own;
+        data.margins.end[i] -= own;
+    }
+    return pf_view_exact(meant ? meant : &query->attributes, &data);
+}
+
+pf_prediction pf_predict(const pf_target *target, const pf_query *query, const pf_intent *meant,
                          pf_arena *arena)
 {
-    if (!pf_target_loads(target, facts))
-        return fault_at_any_size(PF_REFUSED, PF_CAUSE_UNSUPPORTED,
-                                 "the model's opset or IR version is too new for it");
-    pf_quirks quirks = pf_target_quirks(target);
-    pf_obstacle obstacle = pf_operator_obstacle(quirks, facts, usage);
-    pf_prediction worst = obstacle.outcome == PF_RIGHT
-                              ? fault_at_any_size(PF_RIGHT, PF_CAUSE_NONE, NULL)
-                              : from_obstacle(obstacle, arena);
-    pf_outcome when_small = PF_RIGHT;
-    for (size_t i = 0; i < usage->pools.count; i++) {
-        pf_prediction one =
-            predict_pool(quirks, facts, &usage->pools.items[i], usage->meant, arena);
-        when_small = worse(when_small, one.when_small);
-        if (one.outcome > worst.outcome)
-            worst = one;
-    }
-    worst.when_small = when_small;
+    const pf_answer answer = pf_ask(target, query, arena);
+    pf_prediction listed = fault_at_any_size(answer.outcome, answer.cause, answer.detail);
+    if (query->op == PF_OP_NONE || answer.outcome == PF_REFUSED)
+        return listed;
+    const pf_view got = pf_view_of(answer.behaviours, query), wanted = wanted_view(query, meant);
+    pf_prediction made = judge_pads(&got, query, arena);
+    if (made.outcome == PF_RIGHT)
+        made = predict_windows(&got, &wanted, query, arena);
+    return pf_worse_prediction(made, listed);
+}
+
+pf_prediction pf_worse_prediction(pf_prediction first, pf_prediction second)
+{
+    pf_prediction worst = second.outcome > first.outcome ? second : first;
+    worst.when_small = worse(first.when_small, second.when_small);
     return worst;
 }
 
-int64_t pf_target_window_count(size_t target, const pf_model_facts *facts, const pf_pool_use *use,
-                               size_t axis, int64_t size)
+int64_t pf_target_window_count(const pf_target *target, const pf_query *query, size_t axis,
+                               int64_t size, pf_arena *arena)
 {
-    pf_view view = pf_view_of(pf_target_quirks(target), facts, use);
+    const pf_answer answer = pf_ask(target, query, arena);
+    pf_view view = pf_view_of(answer.behaviours, query);
     pf_line line = pf_view_line(&view, axis, size);
-    bool refused = !pf_target_loads(target, facts) || line.refusal ||
-                   pf_pool_obstacle(&view, facts, use).outcome == PF_REFUSED;
+    bool refused = answer.outcome == PF_REFUSED || line.refusal ||
+                   judge_pads(&view, query, arena).outcome == PF_REFUSED;
     return refused ? -1 : line.windows;
 }
 
-pf_window pf_target_window_at(size_t target, const pf_model_facts *facts, const pf_pool_use *use,
-                              size_t axis, int64_t size, int64_t index)
+pf_window pf_target_window_at(const pf_target *target, const pf_query *query, size_t axis,
+                              int64_t size, int64_t index, pf_arena *arena)
 {
-    pf_view view = pf_view_of(pf_target_quirks(target), facts, use);
+    pf_view view = pf_view_of(pf_ask(target, query, arena).behaviours, query);
     pf_line line = pf_view_line(&view, axis, size);
     return pf_line_window_at(&line, index).data;
 }

@@ -4,60 +4,38 @@
 
 /* ---- Reading the node ---- */
 
-bool pf_has_uneven_pads(const pf_intent *pool)
-{
-    for (size_t i = 0; i < pool->rank; i++)
-        if (pool->axes[i].pad_begin != pool->axes[i].pad_end)
-            return true;
-    return false;
-}
-
-bool pf_operand_is_dynamic(const pf_operand *operand, size_t rank)
-{
-    for (size_t i = 0; i < rank; i++)
-        if (operand->sizes[i] == PF_DYNAMIC)
-            return true;
-    return false;
-}
-
-static bool is_quantized(const pf_pool_use *use)
-{
-    return use->dequantized || use->op == PF_OP_QLINEAR_AVERAGE_POOL;
-}
-
-static bool looks_like_zero(pf_quirks quirks, const pf_model_facts *facts, pf_fill fill)
+static bool looks_like_zero(pf_behaviours behaviours, const pf_query *query)
 {
     /* Below opset 11 the value is an attribute, which is compared as a number. */
-    bool by_number = pf_has(quirks, PF_FUSES_NEGATIVE_ZERO) || facts->opset < 11;
+    bool by_number = pf_has(behaviours, PF_FUSES_NEGATIVE_ZERO) || query->node->scope->opset < 11;
+    pf_fill fill = query->front.fill;
     return fill == PF_FILL_ZERO || (fill == PF_FILL_NEGATIVE_ZERO && by_number);
 }
 
-static bool fuses_pad(pf_quirks quirks, const pf_model_facts *facts, const pf_pool_use *use)
+static bool fuses_pad(pf_behaviours behaviours, const pf_query *query)
 {
-    const pf_intent *pool = &use->attributes;
-    if (!looks_like_zero(quirks, facts, use->front.fill) || use->front.shared || use->dequantized)
+    const pf_intent *pool = &query->attributes;
+    if (!pf_has(behaviours, PF_FUSES_ZERO_PAD) || !looks_like_zero(behaviours, query) ||
+        query->front.shared)
         return false;
     /* At a static size SAME pads are worked out first, and then the fusion does no harm. */
-    if (pf_intent_pads_same(pool) && !pf_operand_is_dynamic(&use->operand, use->attributes.rank))
+    if (pf_intent_pads_same(pool) && !query->facts[PF_FACT_DYNAMIC].number)
         return false;
-    if (pool->auto_pad != PF_PAD_EXPLICIT && !pf_has(quirks, PF_FUSES_DESPITE_AUTO_PAD))
+    if (pool->auto_pad != PF_PAD_EXPLICIT && !pf_has(behaviours, PF_FUSES_DESPITE_AUTO_PAD))
         return false;
-    if (pf_has(quirks, PF_FUSES_ONLY_BEFORE_21) && facts->opset >= 21)
-        return false;
-    if (use->op == PF_OP_MAX_POOL)
-        return pf_has(quirks, PF_FUSES_PAD_INTO_MAX) && pool->indices == PF_INDICES_NONE;
-    return use->op == PF_OP_AVERAGE_POOL && pf_has(quirks, PF_FUSES_PAD_INTO_AVERAGE) &&
-           (pf_has(quirks, PF_FUSED_PAD_IS_NOT_COUNTED) || pool->count_include_pad ||
-            pf_intent_pads_same(pool) || !pf_intent_has_pads(pool));
+    if (pool->kind != PF_AVERAGE)
+        return pool->indices == PF_INDICES_NONE;
+    return pf_has(behaviours, PF_FUSED_PAD_IS_NOT_COUNTED) || pool->count_include_pad ||
+           pf_intent_pads_same(pool) || !pf_intent_has_pads(pool);
 }
 
 static void fuse_pad(pf_view *view)
 {
     for (size_t i = 0; i < view->pool.rank; i++) {
-        view->pool.axes[i].pad_begin += view->front.begin[i];
-        view->pool.axes[i].pad_end += view->front.end[i];
+        view->pool.axes[i].pad_begin += view->front.margins.begin[i];
+        view->pool.axes[i].pad_end += view->front.margins.end[i];
     }
-    if (view->pool.kind == PF_AVERAGE && !pf_has(view->quirks, PF_FUSED_PAD_IS_NOT_COUNTED))
+    if (view->pool.kind == PF_AVERAGE && !pf_has(view->behaviours, PF_FUSED_PAD_IS_NOT_COUNTED))
         view->pool.count_include_pad = true;
     view->front = (pf_front_pad){.fill = PF_FILL_NONE};
     view->fused = true;
@@ -80,11 +58,9 @@ static void repeat_begin_pads(pf_view *view)
 
 static void misread_uneven_pads(pf_view *view)
 {
-    size_t rank = view->pool.rank;
-    if ((rank == 1 && pf_has(view->quirks, PF_MIRRORS_PAD_IN_1D)) ||
-        (rank == 3 && pf_has(view->quirks, PF_MIRRORS_PAD_IN_3D)))
+    if (pf_has(view->behaviours, PF_MIRRORS_BEGIN_PAD))
         mirror_pads(view);
-    else if (view->pool.kind == PF_MAX && pf_has(view->quirks, PF_REPEATS_UNEVEN_PADS))
+    else if (pf_has(view->behaviours, PF_REPEATS_UNEVEN_PADS))
         repeat_begin_pads(view);
     else
         return;
@@ -94,57 +70,31 @@ static void misread_uneven_pads(pf_view *view)
 static void misread_attributes(pf_view *view)
 {
     pf_intent *pool = &view->pool;
-    if ((pool->auto_pad == PF_PAD_VALID && pf_has(view->quirks, PF_VALID_IGNORES_CEIL)) ||
-        (pool->rank == 3 && pf_has(view->quirks, PF_IGNORES_CEIL_IN_3D)))
+    pool->ceil_mode |= pf_has(view->behaviours, PF_ASSUMES_CEIL_MODE);
+    if (pf_has(view->behaviours, PF_IGNORES_CEIL_MODE))
         pool->ceil_mode = false;
-    if (pool->auto_pad == PF_PAD_SAME_LOWER && pf_has(view->quirks, PF_SAME_LOWER_AS_UPPER))
+    if (pool->auto_pad == PF_PAD_SAME_LOWER && pf_has(view->behaviours, PF_SAME_LOWER_AS_UPPER))
         pool->auto_pad = PF_PAD_SAME_UPPER;
-    if (pf_has_uneven_pads(pool))
+    if (pf_intent_has_uneven_pads(pool))
         misread_uneven_pads(view);
-    bool ignores = pf_has(view->quirks, PF_IGNORES_DILATIONS) ||
-                   (pool->kind == PF_AVERAGE && pf_has(view->quirks, PF_AVERAGE_IGNORES_DILATIONS));
-    if (ignores && pf_intent_is_dilated(pool)) {
+    if (pf_has(view->behaviours, PF_IGNORES_DILATIONS) && pf_intent_is_dilated(pool)) {
         for (size_t i = 0; i < pool->rank; i++)
             pool->axes[i].dilation = 1;
         view->misread = PF_CAUSE_DILATION;
     }
 }
 
-static bool counts_pads(const pf_view *view, const pf_model_facts *facts, const pf_pool_use *use)
+static pf_counting counting_of(const pf_view *view)
 {
-    if (use->op == PF_OP_LP_POOL)
-        return true;
-    if (use->op == PF_OP_QLINEAR_AVERAGE_POOL && pf_has(view->quirks, PF_QLINEAR_COUNTS_PADS))
-        return true;
-    bool asks_producer =
-        pf_has(view->quirks, PF_PYTORCH_COUNTS_PADS) ||
-        (pf_has(view->quirks, PF_PYTORCH_COUNTS_PADS_BY_DEFAULT) && !use->states_counting);
-    if (asks_producer && pf_equal(facts->producer, "pytorch"))
-        return true;
-    return view->pool.count_include_pad && !pf_has(view->quirks, PF_IGNORES_COUNT_INCLUDE_PAD);
-}
-
-/* Whether channels fill whole vector registers. Unknown ones may, and so may those of another CPU:
- * a block is 8 or 16 wide. */
-static bool may_be_blocked(const pf_pool_use *use)
-{
-    int64_t channels = use->operand.channels;
-    return use->attributes.rank == 2 && (channels == PF_DYNAMIC || channels % 8 == 0);
-}
-
-static pf_counting counting_of(const pf_view *view, const pf_model_facts *facts,
-                               const pf_pool_use *use)
-{
-    pf_quirks quirks = view->quirks;
-    if (!view->divides || !counts_pads(view, facts, use))
+    pf_behaviours behaviours = view->behaviours;
+    bool counts_pads = view->pool.kind == PF_LP || pf_has(behaviours, PF_ALWAYS_COUNTS_PADS) ||
+                       (view->pool.count_include_pad && !pf_has(behaviours, PF_NEVER_COUNTS_PADS));
+    if (!view->divides || !counts_pads)
         return PF_COUNT_DATA;
-    if (pf_has(quirks, PF_DIVIDES_BY_KERNEL) ||
-        (pf_has(quirks, PF_DIVIDES_BY_KERNEL_BEFORE_19) && facts->opset < 19) ||
-        (pf_has(quirks, PF_DIVIDES_BY_KERNEL_IF_BLOCKED) && may_be_blocked(use)) ||
-        (pf_has(quirks, PF_DIVIDES_BY_KERNEL_IF_QUANTIZED) && is_quantized(use)) ||
-        (pf_has(quirks, PF_DIVIDES_BY_KERNEL_IF_PADDED) && pf_intent_has_pads(&view->pool)))
+    if (pf_has(behaviours, PF_DIVIDES_BY_KERNEL) ||
+        (pf_has(behaviours, PF_DIVIDES_BY_KERNEL_IF_PADDED) && pf_intent_has_pads(&view->pool)))
         return PF_COUNT_KERNEL;
-    return pf_has(quirks, PF_CLIPS_WITH_WRONG_PAD) ? PF_COUNT_WRONG_PAD : PF_COUNT_PADS;
+    return pf_has(behaviours, PF_CLIPS_WITH_WRONG_PAD) ? PF_COUNT_WRONG_PAD : PF_COUNT_PADS;
 }
 
 pf_view pf_view_exact(const pf_intent *intent, const pf_front_pad *front)
@@ -160,23 +110,15 @@ pf_view pf_view_exact(const pf_intent *intent, const pf_front_pad *front)
     return view;
 }
 
-pf_view pf_view_of(pf_quirks quirks, const pf_model_facts *facts, const pf_pool_use *use)
+pf_view pf_view_of(pf_behaviours behaviours, const pf_query *query)
 {
-    pf_view view = pf_view_exact(&use->attributes, &use->front);
-    if (pf_has(quirks, PF_FOLLOWS_ONNX_SHAPE) && facts->opset < 22 &&
-        !pf_operand_is_dynamic(&use->operand, use->attributes.rank)) {
-        pf_quirks_add(&quirks, PF_MAX_KEEPS_LAST_WINDOW);
-        pf_quirks_add(&quirks, PF_AVERAGE_KEEPS_LAST_WINDOW);
-    }
-    view.quirks = quirks;
-    view.divides |= view.pool.kind == PF_LP && pf_has(quirks, PF_LP_FROM_AVERAGE);
-    if (fuses_pad(quirks, facts, use))
+    pf_view view = pf_view_exact(&query->attributes, &query->front);
+    view.behaviours = behaviours;
+    view.divides |= view.pool.kind == PF_LP && pf_has(behaviours, PF_NORM_FROM_AVERAGE);
+    if (fuses_pad(behaviours, query))
         fuse_pad(&view);
-    if (use->op == PF_OP_QLINEAR_AVERAGE_POOL && !use->states_ceil_mode &&
-        pf_has(quirks, PF_QLINEAR_CEIL_BY_DEFAULT))
-        view.pool.ceil_mode = true;
     misread_attributes(&view);
-    view.counting = counting_of(&view, facts, use);
+    view.counting = counting_of(&view);
     return view;
 }
 
@@ -195,16 +137,16 @@ static int64_t place_same_windows(const pf_view *view, pf_axis *axis, int64_t si
     pf_auto_pad side = view->pool.auto_pad;
     int64_t windows = pf_ceil_div(size, axis->stride);
     bool own_max_rule =
-        view->pool.kind == PF_MAX && pf_has(view->quirks, PF_SAME_LOWER_ROUNDS_DOWN);
+        view->pool.kind == PF_MAX && pf_has(view->behaviours, PF_SAME_LOWER_ROUNDS_DOWN);
     if (own_max_rule && side == PF_PAD_SAME_LOWER)
         windows = size / axis->stride;
     int64_t reach = (windows - 1) * axis->stride - size;
 
-    if (pf_has(view->quirks, PF_SAME_IGNORES_STRIDE)) {
+    if (pf_has(view->behaviours, PF_SAME_IGNORES_STRIDE)) {
         split_pad(axis, axis->kernel - 1, PF_PAD_SAME_UPPER);
-    } else if (pf_has(view->quirks, PF_SAME_PADS_EVENLY)) {
+    } else if (pf_has(view->behaviours, PF_SAME_PADS_EVENLY)) {
         split_pad(axis, (reach + axis->kernel) / 2 * 2, side);
-    } else if (pf_has(view->quirks, PF_SAME_IGNORES_DILATIONS) && !own_max_rule) {
+    } else if (pf_has(view->behaviours, PF_SAME_IGNORES_DILATIONS) && !own_max_rule) {
         split_pad(axis, reach + axis->kernel, side);
         int64_t slack = size + axis->pad_begin + axis->pad_end - pf_axis_span(axis);
         int64_t last = view->pool.ceil_mode ? pf_ceil_div(slack, axis->stride)
@@ -219,12 +161,11 @@ static int64_t place_same_windows(const pf_view *view, pf_axis *axis, int64_t si
 static int64_t count_windows(const pf_view *view, const pf_intent *rule, int64_t size)
 {
     const pf_axis *axis = &rule->axes[0];
-    pf_quirk keeps = rule->kind == PF_MAX ? PF_MAX_KEEPS_LAST_WINDOW : PF_AVERAGE_KEEPS_LAST_WINDOW;
-    if (!rule->ceil_mode || !pf_has(view->quirks, keeps))
+    if (!rule->ceil_mode || !pf_has(view->behaviours, PF_KEEPS_LAST_WINDOW))
         return pf_window_count(rule, 0, size);
     int64_t slack = size + axis->pad_begin + axis->pad_end - pf_axis_span(axis);
-    bool adds =
-        slack < 0 && slack % axis->stride != 0 && pf_has(view->quirks, PF_SMALL_INPUT_ADDS_WINDOW);
+    bool adds = slack < 0 && slack % axis->stride != 0 &&
+                pf_has(view->behaviours, PF_SMALL_INPUT_ADDS_WINDOW);
     return pf_ceil_div(slack, axis->stride) + 1 + adds;
 }
 
@@ -252,12 +193,12 @@ static const char *refusal_at(const pf_view *view, const pf_line *line, int64_t 
 {
     const pf_axis *axis = &line->rule.axes[0];
     bool small = size + axis->pad_begin + axis->pad_end < pf_axis_span(axis);
-    if (line->windows < 1 ||
-        (small && !pf_intent_pads_same(&view->pool) && pf_has(view->quirks, PF_NO_SMALL_INPUT)))
+    if (line->windows < 1 || (small && !pf_intent_pads_same(&view->pool) &&
+                              pf_has(view->behaviours, PF_REFUSES_SMALL_INPUT)))
         return "the input is smaller than the window";
-    if (pf_has(view->quirks, PF_NO_SHORT_INPUT) && trips_on_short_input(line, size))
+    if (pf_has(view->behaviours, PF_REFUSES_SHORT_INPUT) && trips_on_short_input(line, size))
         return "the input ends inside the first window";
-    if (pf_has(view->quirks, PF_NO_LONE_WINDOW) && line->windows == 1 &&
+    if (pf_has(view->behaviours, PF_REFUSES_LONE_WINDOW) && line->windows == 1 &&
         size + axis->pad_begin + axis->pad_end > pf_axis_span(axis))
         return "its one window ends short of the input";
     return line->refusal;
@@ -278,7 +219,7 @@ static void bound_divisor(const pf_view *view, size_t axis, pf_line *line, int64
     int64_t last_start = (line->windows - 1) * own->stride - own->pad_begin;
     int64_t overhang = pf_max(last_start + pf_axis_span(own) - size, 0);
     pf_counting counting = view->counting;
-    if (view->divides && view->pool.rank == 3 && pf_has(view->quirks, PF_FIXED_COUNTING_IN_3D))
+    if (view->divides && view->pool.rank == 3 && pf_has(view->behaviours, PF_COUNTS_PADS_BUT_DEPTH))
         counting = axis == 0 ? PF_COUNT_DATA : PF_COUNT_PADS;
     line->rule.count_include_pad = counting != PF_COUNT_DATA;
     if (counting == PF_COUNT_DATA)
@@ -287,7 +228,7 @@ static void bound_divisor(const pf_view *view, size_t axis, pf_line *line, int64
         own->pad_end = overhang;
     else if (counting == PF_COUNT_WRONG_PAD)
         own->pad_end = wrong_pad(view, axis, own);
-    else if (pf_has(view->quirks, PF_CLIPS_WITH_BEGIN_PAD))
+    else if (pf_has(view->behaviours, PF_CLIPS_WITH_BEGIN_PAD))
         own->pad_end = own->pad_begin;
     own->pad_end = pf_min(own->pad_end, overhang);
 }
@@ -296,8 +237,8 @@ pf_line pf_view_line(const pf_view *view, size_t axis, int64_t size)
 {
     pf_line line = {
         .rule = {.kind = view->pool.kind, .ceil_mode = view->pool.ceil_mode, .rank = 1},
-        .before = view->front.begin[axis],
-        .after = view->front.end[axis],
+        .before = view->front.margins.begin[axis],
+        .after = view->front.margins.end[axis],
         .size = size,
     };
     line.rule.axes[0] = view->pool.axes[axis];
@@ -306,9 +247,9 @@ pf_line pf_view_line(const pf_view *view, size_t axis, int64_t size)
         line.windows = place_same_windows(view, &line.rule.axes[0], size);
     } else {
         line.windows = count_windows(view, &line.rule, size);
-        if (pf_has(view->quirks, PF_DROPS_BY_END_PAD))
+        if (pf_has(view->behaviours, PF_DROPS_BY_END_PAD))
             drop_by_end_pad(&line, size);
-        if (pf_has(view->quirks, PF_ALWAYS_ONE_WINDOW))
+        if (pf_has(view->behaviours, PF_ALWAYS_ONE_WINDOW))
             line.windows = pf_max(line.windows, 1);
     }
     line.refusal = refusal_at(view, &line, size);

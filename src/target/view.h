@@ -2,8 +2,7 @@
 #ifndef POOLFIX_TARGET_VIEW_H
 #define POOLFIX_TARGET_VIEW_H
 
-#include "target/predict.h"
-#include "target/quirk.h"
+#include "target/runtime.h"
 
 /* Which cells count towards an average's divisor. */
 typedef enum pf_counting {
@@ -14,7 +13,7 @@ typedef enum pf_counting {
 } pf_counting;
 
 typedef struct pf_view {
-    pf_quirks quirks;
+    pf_behaviours behaviours;
     pf_intent pool;
     pf_front_pad front; /* what the runtime leaves of the Pad in front */
     pf_counting counting;
@@ -37,10 +36,7 @@ typedef struct pf_line_window {
     int64_t filled; /* cells of the Pad in front */
 } pf_line_window;
 
-bool pf_has_uneven_pads(const pf_intent *pool);
-bool pf_operand_is_dynamic(const pf_operand *operand, size_t rank);
-
-pf_view pf_view_of(pf_quirks quirks, const pf_model_facts *facts, const pf_pool_use *use);
+pf_view pf_view_of(pf_behaviours behaviours, const pf_query *query);
 
 /* The intent under PyTorch's rule, with `front` as data. */
 pf_view pf_view_exact(const pf_intent *intent, const pf_front_pad *front);

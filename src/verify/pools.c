@@ -1,4 +1,5 @@
 /* Finds each pool of the original in the fixed model, and proves the nodes that stand there. */
+#include "op/schema.h"
 #include "verify/verifier.h"
 
 enum {
@@ -168,9 +169,15 @@ static pf_proof prove(const pf_verifier *verifier, const pf_counterpart *pool)
                           .text = pf_format(arena, "nothing in the fixed model stands for %s",
                                             (output ? meant->input : meant->output)->name)};
     const pf_ends ends = {pool->input->name, output->name,
-                          pool->indices ? pool->indices->name : NULL, pool->site->unbatched};
+                          pool->indices ? pool->indices->name : NULL};
     const bool relies_on[PF_MAX_AXES] = {true, true, true}; /* on each size that is static */
-    return pf_prove_nodes(output->scope, NULL, &ends, meant, relies_on, arena);
+    pf_proof proof = pf_prove_nodes(output->scope, NULL, &ends, meant, relies_on, arena);
+    if (!proof.undecided)
+        return proof;
+    /* Nodes that hold at any size are quicker to follow at small ones. */
+    pf_proof general =
+        pf_prove_nodes(output->scope, NULL, &ends, meant, (const bool[PF_MAX_AXES]){0}, arena);
+    return general.holds ? general : proof;
 }
 
 static void judge_rewritten(pf_verifier *verifier, const pf_counterpart *pool)
@@ -181,7 +188,9 @@ static void judge_rewritten(pf_verifier *verifier, const pf_counterpart *pool)
     if (proof.holds)
         pf_report_add(report, PF_CODE_VERIFIED, POOLFIX_LEVEL_NOTE, node,
                       "the new nodes compute what PyTorch did")
-            ->proof = proof.text;
+            ->proof = pf_scope_is_known(node->scope)
+                          ? proof.text
+                          : "checked only by the rules of an older opset";
     else if (proof.undecided)
         pf_report_add(report, PF_CODE_UNVERIFIABLE, POOLFIX_LEVEL_ERROR, node,
                       "cannot judge the new nodes: %s", proof.text);
@@ -193,8 +202,7 @@ static void judge_rewritten(pf_verifier *verifier, const pf_counterpart *pool)
 static void judge_unchanged(pf_verifier *verifier, const pf_counterpart *pool)
 {
     const pf_site *site = pool->site;
-    const char *fault =
-        site->flaw != PF_FLAW_NONE && site->flaw != PF_FLAW_BULKY ? site->reason : NULL;
+    const char *fault = pf_flaw_spoils_result(site->flaw) ? site->reason : NULL;
     if (!fault && site->pool.intent.ceil_mode) {
         pf_proof proof = prove(verifier, pool);
         if (!proof.holds && !proof.undecided)

@@ -1,0 +1,22 @@
+/* Keys under which equal nodes share a result. Each function extends one. */
+#ifndef POOLFIX_GRAPH_FINGERPRINT_H
+#define POOLFIX_GRAPH_FINGERPRINT_H
+
+#include "graph/constant.h"
+
+#define PF_FINGERPRINT_NUMBERS(key, ...) \
+    pf_text_add_bytes(key, (const char *)(int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}))
+
+static inline void pf_fingerprint_text(pf_text *key, const char *text)
+{
+    pf_text_add_bytes(key, pf_or_empty(text), strlen(pf_or_empty(text)) + 1);
+}
+
+/* The operator and its attributes. */
+void pf_fingerprint_operator(pf_text *key, const Onnx__NodeProto *node);
+void pf_fingerprint_constant(pf_text *key, const pf_constant *constant);
+
+/* Where the result for a key is kept: NULL at first. A new key is copied into the arena. */
+void **pf_result_slot(pf_arena *arena, pf_map *results, const pf_text *key);
+
+#endif

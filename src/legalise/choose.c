@@ -1,0 +1,354 @@
+#include "legalise/choose.h"
+
+#include "prove/prove.h"
+
+typedef struct candidate {
+    const pf_form *form;
+    pf_draft *draft;
+    pf_proposal proposal;
+    bool disproved;
+} candidate;
+
+/* What a rewrite must achieve to be worth making. */
+typedef enum motive {
+    NO_MOTIVE,
+    DROP_CEIL_MODE, /* the pool is right: only if it costs nothing */
+    MEND,           /* it must put some target right */
+    REPLACE,        /* the present nodes must go, even if no target gains */
+} motive;
+
+/* Each form is tried as it is, and then with these bits set. */
+enum {
+    TRY_APART = 1,
+    TRY_COMPUTED = 2,
+    TRIES_PER_FORM = 4,
+};
+
+typedef struct chooser {
+    poolfix_strategy strategy;
+    const pf_site *site;
+    pf_arena *arena;
+    pf_forecast before;
+    motive motive;
+    size_t next_try;
+    const pf_draft *plain; /* the present form as it is, or NULL if it cannot be written */
+    bool plain_has_pad;
+    PF_VECTOR(candidate) candidates;
+} chooser;
+
+const pf_intent *pf_site_meant(const pf_site *site)
+{
+    bool has_own_pad = site->origin != PF_ORIGIN_RECORD && site->nodes.count == 2 &&
+                       pf_node_is(site->nodes.items[1], "Pad") &&
+                       pf_intent_has_pads(&site->pool.intent);
+    return has_own_pad ? &site->pool.intent : NULL;
+}
+
+bool pf_site_has_ceil_mode(const pf_site *site)
+{
+    return pf_attribute_int(site->pool.node->proto, "ceil_mode", 0) != 0;
+}
+
+/* ONNX's checker then rejects the right shape, however well the targets cope. On a dynamic axis
+ * that shows only once a size is set, and only the opset19 strategy promises to agree there too. */
+static bool onnx_infers_another_shape(const chooser *state)
+{
+    const pf_pool *pool = &state->site->pool;
+    if (!pf_site_has_ceil_mode(state->site) ||
+        pool->node->scope->opset >= PF_OPSET_WITH_PYTORCHS_RULE ||
+        pf_intent_pads_same(&pool->intent))
+        return false;
+    bool at_any_size = state->strategy == POOLFIX_STRATEGY_OPSET19;
+    for (size_t i = 0; i < pool->intent.rank; i++) {
+        const pf_axis *axis = &pool->intent.axes[i];
+        int64_t size = pool->operand.sizes[i];
+        if (size == PF_DYNAMIC ? at_any_size && pf_axis_can_drop_window(axis)
+                               : pf_overhang(&pool->intent, i, size) < axis->pad_end)
+            return true;
+    }
+    return false;
+}
+
+static bool wants_pad_family(const chooser *state)
+{
+    return state->strategy == POOLFIX_STRATEGY_PAD && state->site->pool.intent.ceil_mode;
+}
+
+/* The jurors of at least this standing whose prediction passes the test. */
+static size_t count_jurors(const pf_forecast *forecast, pf_standing least,
+                           bool (*test)(const pf_prediction *made))
+{
+    size_t count = 0;
+    for (size_t i = 0; i < forecast->jury->jurors.count; i++)
+        count += forecast->jury->jurors.items[i].standing >= least && test(&forecast->on[i]);
+    return count;
+}
+
+static bool is_imperfect(const pf_prediction *made)
+{
+    return made->outcome != PF_RIGHT;
+}
+
+static bool is_silently_wrong(const pf_prediction *made)
+{
+    return pf_is_broken(made) && made->outcome != PF_REFUSED;
+}
+
+static bool is_fragile(const pf_prediction *made)
+{
+    return made->when_small != PF_RIGHT;
+}
+
+/* Whoever asked for a Pad form has been told which of the default targets refuse it. */
+static bool is_accepted_pad_form(const chooser *state)
+{
+    return state->site->form && state->site->form->family == PF_FAMILY_PAD &&
+           count_jurors(&state->before, PF_GROUPED, is_silently_wrong) == 0 &&
+           count_jurors(&state->before, PF_NAMED, is_imperfect) == 0;
+}
+
+static motive motive_for(const chooser *state)
+{
+    const pf_site *site = state->site;
+    if (site->flaw != PF_FLAW_NONE || onnx_infers_another_shape(state))
+        return REPLACE;
+    if (wants_pad_family(state) && (!site->form || site->form->family != PF_FAMILY_PAD))
+        return REPLACE;
+    if (count_jurors(&state->before, PF_GROUPED, is_imperfect) > 0 && !is_accepted_pad_form(state))
+        return MEND;
+    return pf_site_has_ceil_mode(site) ? DROP_CEIL_MODE : NO_MOTIVE;
+}
+
+static bool helps_some_juror(const pf_forecast *before, const pf_forecast *after)
+{
+    for (size_t i = 0; i < after->jury->jurors.count; i++)
+        if (after->jury->jurors.items[i].standing != PF_SPARED &&
+            pf_grade(&after->on[i]) < pf_grade(&before->on[i]))
+            return true;
+    return false;
+}
+
+static bool makes_fragile(const pf_proposal *proposal)
+{
+    for (size_t i = 0; i < proposal->after.jury->jurors.count; i++)
+        if (is_fragile(&proposal->after.on[i]) && !is_fragile(&proposal->before.on[i]) &&
+            proposal->after.jury->jurors.items[i].standing != PF_SPARED)
+            return true;
+    return false;
+}
+
+/* The pad strategy may cost targets that the user did not name, if they say so by refusing. */
+static pf_warrant warrant_for(const chooser *state, const candidate *option)
+{
+    const pf_proposal *proposal = &option->proposal;
+    const pf_jury *jury = proposal->after.jury;
+    for (size_t i = 0; i < proposal->harmed.count; i++) {
+        const pf_juror *juror = pf_jury_find(jury, proposal->harmed.items[i]);
+        if (juror->standing != PF_GROUPED ||
+            proposal->after.on[juror - jury->jurors.items].outcome != PF_REFUSED)
+            return PF_UNASKED;
+    }
+    return wants_pad_family(state) && option->form->family == PF_FAMILY_PAD ? PF_ASKED : PF_UNASKED;
+}
+
+static bool leaves_pad_family(const chooser *state, const candidate *option)
+{
+    return state->motive == MEND && wants_pad_family(state) &&
+           option->form->family != PF_FAMILY_PAD;
+}
+
+static bool is_acceptable(const chooser *state, const candidate *option)
+{
+    const pf_proposal *proposal = &option->proposal;
+    if (option->disproved || leaves_pad_family(state, option) ||
+        (proposal->harmed.count > 0 && warrant_for(state, option) == PF_UNASKED))
+        return false;
+    if (state->motive == DROP_CEIL_MODE)
+        return option->draft->patch.nodes.count == 1 &&
+               !pf_attribute_int(option->draft->marked, "ceil_mode", 0) && !makes_fragile(proposal);
+    return state->motive == REPLACE || helps_some_juror(&proposal->before, &proposal->after);
+}
+
+static bool has_fusable_pad(const pf_queries *queries)
+{
+    for (size_t i = 0; i < queries->count; i++) {
+        const pf_query *query = &queries->items[i];
+        bool is_harmless = query->attributes.kind == PF_MAX && query->operand.non_negative;
+        /* Fusing minus infinity is sound, but brings back the pads that the form avoided. */
+        bool is_neutral = query->front.fill == PF_FILL_LOWEST && !query->front.shared;
+        if (is_neutral || (pf_front_pad_is_fusable(&query->front) && !is_harmless))
+            return true;
+    }
+    return false;
+}
+
+/* Graph optimisers fuse even -0.0, and what they make of it may not be right on the targets. The
+ * other strategies have promised a shape for their own nodes, and keep it. */
+static bool is_at_optimisers_mercy(const chooser *state, const candidate *option)
+{
+    poolfix_strategy strategy = state->strategy;
+    if (strategy == POOLFIX_STRATEGY_PAD && (!pf_front_pad_is_fusable(&state->site->pool.front) ||
+                                             state->site->pool.intent.kind == PF_MAX))
+        return false;
+    if (strategy == POOLFIX_STRATEGY_OPSET19 && option->form->family == PF_FAMILY_ATTRIBUTES)
+        return false;
+    return state->motive != DROP_CEIL_MODE && has_fusable_pad(&option->proposal.after.queries);
+}
+
+/* Lower is better, and each count matters more than all that follow. */
+typedef struct penalty {
+    size_t counts[8];
+} penalty;
+
+static penalty penalty_of(const chooser *state, const candidate *option)
+{
+    const pf_forecast *after = &option->proposal.after;
+    pf_family family = option->form->family;
+    bool keeps_ceil_mode = pf_attribute_int(option->draft->marked, "ceil_mode", 0) != 0;
+    bool is_adaptive = pf_intent_is_adaptive(&state->site->pool.intent);
+    bool is_opset19 = state->strategy == POOLFIX_STRATEGY_OPSET19 && !is_adaptive;
+    return (penalty){{
+        wants_pad_family(state) ? (size_t)(family != PF_FAMILY_PAD) + keeps_ceil_mode : 0,
+        count_jurors(after, PF_GROUPED, pf_is_broken),
+        /* Adaptive forms may fail on different targets. */
+        is_adaptive ? count_jurors(after, PF_GROUPED, is_silently_wrong) : 0,
+        count_jurors(after, PF_GROUPED, is_imperfect),
+        count_jurors(after, PF_GROUPED, is_fragile),
+        is_at_optimisers_mercy(state, option),
+        is_opset19 && family == PF_FAMILY_MIXED, /* it promises attributes, or else a Pad form */
+        option->proposal.harmed.count,
+    }};
+}
+
+static bool is_less(const penalty *left, const penalty *right)
+{
+    size_t i = 0;
+    while (i + 1 < PF_COUNT(left->counts) && left->counts[i] == right->counts[i])
+        i++;
+    return left->counts[i] < right->counts[i];
+}
+
+static bool pools_after_pad(const pf_queries *queries)
+{
+    for (size_t i = 0; i < queries->count; i++)
+        if (queries->items[i].front.fill != PF_FILL_NONE && !queries->items[i].front.shared)
+            return true;
+    return false;
+}
+
+/* A variant is worth a try only if the plain form has what the variant would change. */
+static bool is_worth_a_try(const chooser *state, const pf_form *form, size_t variant)
+{
+    if (variant == 0)
+        return state->motive != DROP_CEIL_MODE || form->family == PF_FAMILY_ATTRIBUTES;
+    bool can_set_apart =
+        state->plain_has_pad && pf_element_is_real(state->site->pool.operand.element);
+    return state->plain && (!(variant & TRY_APART) || can_set_apart) &&
+           (!(variant & TRY_COMPUTED) || state->plain->stores_divisors);
+}
+
+static bool write_candidate(chooser *state, candidate *option, size_t variant)
+{
+    pf_pool *pool = pf_copy(state->arena, &state->site->pool, 1, sizeof *pool);
+    pool->variant.apart = variant & TRY_APART;
+    pool->variant.computed |= (variant & TRY_COMPUTED) != 0;
+    option->draft = PF_NEW(state->arena, pf_draft);
+    bool is_written = is_worth_a_try(state, option->form, variant) &&
+                      pf_form_write(option->form, pool, state->arena, option->draft);
+    if (is_written)
+        option->proposal = pf_propose(&state->before, &option->draft->patch, state->arena);
+    if (variant == 0) {
+        state->plain = is_written ? option->draft : NULL;
+        state->plain_has_pad = pools_after_pad(&option->proposal.after.queries);
+    }
+    return is_written;
+}
+
+/* False when there is no further form to try. */
+static bool add_candidate(chooser *state)
+{
+    for (const pf_form *form; (form = pf_form_at(state->next_try / TRIES_PER_FORM));) {
+        candidate option = {.form = form};
+        if (write_candidate(state, &option, state->next_try++ % TRIES_PER_FORM)) {
+            PF_PUSH(state->arena, &state->candidates, option);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Between equals the earlier form, which is the cheaper, wins. */
+static candidate *best_candidate(chooser *state)
+{
+    size_t best = SIZE_MAX;
+    penalty least = {{SIZE_MAX}};
+    for (size_t i = 0;
+         is_less(&(penalty){0}, &least) && (i < state->candidates.count || add_candidate(state));
+         i++) {
+        const candidate *option = &state->candidates.items[i];
+        const penalty own = penalty_of(state, option);
+        if (is_acceptable(state, option) && is_less(&own, &least)) {
+            least = own;
+            best = i;
+        }
+    }
+    return best == SIZE_MAX ? NULL : &state->candidates.items[best];
+}
+
+/* Without a Pad form to go to, the strategy would write the present form again on every run. */
+static bool is_present_form(const chooser *state, const candidate *option)
+{
+    return option->form == state->site->form && state->site->flaw == PF_FLAW_NONE &&
+           !helps_some_juror(&state->before, &option->proposal.after);
+}
+
+/* The targets that stand in the way of the first form that would do what was asked. */
+static pf_targets find_objectors(const chooser *state, const pf_forecast *result)
+{
+    for (size_t i = 0; state->candidates.items && i < state->candidates.count; i++) {
+        const candidate *option = &state->candidates.items[i];
+        if (wants_pad_family(state) ? option->form->family == PF_FAMILY_PAD
+                                    : state->site->flaw != PF_FLAW_NONE ||
+                                          helps_some_juror(result, &option->proposal.after))
+            return option->proposal.harmed;
+    }
+    return (pf_targets){0};
+}
+
+static bool prove(pf_choice *choice, const candidate *option, pf_arena *arena)
+{
+    const pf_draft *draft = option->draft;
+    pf_proof proof = pf_prove_patch(&draft->patch, draft->pool, draft->relies_on, arena);
+    if (!proof.holds)
+        choice->proof_failure =
+            pf_format(arena, "the form '%s' failed its proof: %s", option->form->name, proof.text);
+    else
+        choice->proof = proof.text;
+    return proof.holds;
+}
+
+pf_choice pf_choose(const pf_legaliser *legaliser, const pf_site *site, pf_queries queries,
+                    pf_arena *arena)
+{
+    chooser state = {.strategy = legaliser->strategy, .site = site, .arena = arena};
+    pf_choice choice = {.is_predicted = !pf_flaw_spoils_result(site->flaw)};
+    state.before = pf_forecast_of(legaliser->jury, queries, pf_site_meant(site), arena);
+    for (size_t i = 0; !choice.is_predicted && i < legaliser->jury->jurors.count; i++)
+        state.before.on[i] = (pf_prediction){.outcome = PF_WRONG_VALUES};
+    choice.proposal = (pf_proposal){.before = state.before, .after = state.before};
+    choice.obstacle = site->held ? site->held : pf_form_obstacle(&site->pool);
+    state.motive = choice.obstacle ? NO_MOTIVE : motive_for(&state);
+
+    for (candidate *best; !choice.form && state.motive != NO_MOTIVE &&
+                          (best = best_candidate(&state)) && !is_present_form(&state, best);) {
+        best->disproved = !prove(&choice, best, arena);
+        if (best->disproved)
+            continue;
+        choice.proposal = best->proposal;
+        choice.form = best->form;
+        choice.draft = best->draft;
+        choice.warrant = warrant_for(&state, best);
+    }
+    choice.objectors = find_objectors(&state, &choice.proposal.after);
+    return choice;
+}

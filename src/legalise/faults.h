@@ -1,0 +1,24 @@
+/* Puts a forecast into findings. */
+#ifndef POOLFIX_LEGALISE_FAULTS_H
+#define POOLFIX_LEGALISE_FAULTS_H
+
+#include "finding/finding.h"
+#include "legalise/forecast.h"
+
+/* Findings that name no node yet, so that equal nodes can share them. */
+typedef PF_VECTOR(pf_finding) pf_diagnosis;
+
+typedef struct pf_faults {
+    const pf_forecast *forecast;
+    const pf_pool *pool; /* NULL for a node that is no pool */
+    const bool *told;    /* by juror: whether its fault is one of these; NULL for all */
+    bool serious;        /* a fault is an error even on a target that the user did not name */
+} pf_faults;
+
+/* Adds one finding for each cause and level. All text goes into `arena`. */
+void pf_add_faults(const pf_faults *faults, pf_diagnosis *findings, pf_arena *arena);
+
+/* PyTorch's output shape, or NULL. */
+const char *pf_expected_shape(const pf_pool *pool, pf_arena *arena);
+
+#endif

@@ -1,0 +1,53 @@
+#include "legalise/forecast.h"
+
+pf_queries pf_queries_of(const pf_nodes *nodes, const pf_jury *jury, pf_arena *arena)
+{
+    pf_queries queries = {PF_NEW_ARRAY(arena, pf_query, nodes->count), nodes->count, nodes->count};
+    for (size_t i = 0; i < nodes->count; i++)
+        queries.items[i] = pf_query_of(nodes->items[i], jury->any_size, arena);
+    return queries;
+}
+
+pf_forecast pf_forecast_of(const pf_jury *jury, pf_queries queries, const pf_intent *meant,
+                           pf_arena *arena)
+{
+    pf_forecast forecast = {jury, queries, PF_NEW_ARRAY(arena, pf_prediction, jury->jurors.count)};
+    for (size_t i = 0; i < jury->jurors.count; i++)
+        for (size_t j = 0; j < queries.count; j++)
+            forecast.on[i] =
+                pf_worse_prediction(forecast.on[i], pf_predict(jury->jurors.items[i].target,
+                                                               &queries.items[j], meant, arena));
+    return forecast;
+}
+
+/* A refusal is a safeguard, so silence in its place is harm. A target that misnumbers Indices does
+ * so for every pool, and had no such safeguard. */
+static bool is_worse(const pf_prediction *before, const pf_prediction *after)
+{
+    bool is_silent =
+        pf_is_broken(after) && after->outcome != PF_REFUSED && after->cause != PF_CAUSE_INDICES;
+    return pf_grade(after) > pf_grade(before) || (is_silent && before->outcome == PF_REFUSED);
+}
+
+pf_targets pf_harmed(const pf_forecast *before, const pf_forecast *after, pf_arena *arena)
+{
+    pf_targets harmed = {0};
+    for (size_t i = 0; i < after->jury->jurors.count; i++) {
+        const pf_juror *juror = &after->jury->jurors.items[i];
+        bool is_owed_nothing = juror->standing == PF_SPARED &&
+                               (pf_is_broken(&before->on[i]) || !pf_is_broken(&after->on[i]));
+        if (!is_owed_nothing && is_worse(&before->on[i], &after->on[i]))
+            PF_PUSH(arena, &harmed, juror->target);
+    }
+    return harmed;
+}
+
+pf_targets pf_jurors_where(const pf_forecast *forecast, bool (*test)(const pf_prediction *made),
+                           pf_arena *arena)
+{
+    pf_targets found = {0};
+    for (size_t i = 0; i < forecast->jury->jurors.count; i++)
+        if (forecast->jury->jurors.items[i].standing != PF_SPARED && test(&forecast->on[i]))
+            PF_PUSH(arena, &found, forecast->jury->jurors.items[i].target);
+    return found;
+}

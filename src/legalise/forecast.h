@@ -1,0 +1,38 @@
+/* What each juror makes of some nodes. */
+#ifndef POOLFIX_LEGALISE_FORECAST_H
+#define POOLFIX_LEGALISE_FORECAST_H
+
+#include "target/jury.h"
+#include "target/predict.h"
+
+typedef struct pf_forecast {
+    const pf_jury *jury;
+    pf_queries queries; /* one for each node */
+    pf_prediction *on;  /* by juror: the worst over those nodes */
+} pf_forecast;
+
+pf_queries pf_queries_of(const pf_nodes *nodes, const pf_jury *jury, pf_arena *arena);
+
+/* `meant` is as for pf_predict. */
+pf_forecast pf_forecast_of(const pf_jury *jury, pf_queries queries, const pf_intent *meant,
+                           pf_arena *arena);
+
+static inline bool pf_is_broken(const pf_prediction *made)
+{
+    return made->outcome >= PF_WRONG_VALUES;
+}
+
+/* 0 where it is right, 1 where it may be or runs slowly, and 2 where it is broken. */
+static inline int pf_grade(const pf_prediction *made)
+{
+    return (made->outcome != PF_RIGHT) + pf_is_broken(made);
+}
+
+/* The targets that are worse off after a change. */
+pf_targets pf_harmed(const pf_forecast *before, const pf_forecast *after, pf_arena *arena);
+
+/* The jurors, but for the spared, whose prediction passes the test. */
+pf_targets pf_jurors_where(const pf_forecast *forecast, bool (*test)(const pf_prediction *made),
+                           pf_arena *arena);
+
+#endif

@@ -1,0 +1,35 @@
+/* Asks the jury about every node, and writes anew those that a target gets wrong. */
+#ifndef POOLFIX_LEGALISE_LEGALISER_H
+#define POOLFIX_LEGALISE_LEGALISER_H
+
+#include "finding/finding.h"
+#include "legalise/proposal.h"
+#include "recognise/site.h"
+
+typedef struct pf_legaliser {
+    const pf_jury *jury;
+    const pf_jury *outsiders; /* others whose faults are worth a note, or NULL */
+    poolfix_strategy strategy;
+    bool rehearsal; /* a fault that remains is told as the input has it */
+    pf_report *report;
+    pf_arena *arena;
+} pf_legaliser;
+
+/* ---- pools.c ---- */
+
+/* Rewrites each pool in the cheapest form that is right. The values that stay keep their types. */
+void pf_legalise_pools(const pf_legaliser *legaliser, const pf_sites *sites);
+
+/* Rewrites the site whatever its nodes say now, so that its record keeps the intent through a
+ * change of size. False if no form can express it. */
+bool pf_legalise_pin(const pf_legaliser *legaliser, const pf_site *site);
+
+/* ---- operators.c ---- */
+
+/* Judges the nodes that belong to no pool. */
+void pf_legalise_operators(const pf_legaliser *legaliser, pf_graph *graph, const pf_sites *sites);
+
+/* By juror: the first node that it refuses, or NULL. The graph must have its types. */
+const pf_node **pf_find_refusals(const pf_jury *jury, const pf_graph *graph, pf_arena *arena);
+
+#endif

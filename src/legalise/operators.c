@@ -1,0 +1,130 @@
+/* Judges the nodes that belong to no pool. Equal nodes share one forecast, and one finding. */
+#include "graph/fingerprint.h"
+#include "legalise/faults.h"
+#include "legalise/legaliser.h"
+
+/* The findings that are alike but for their node. */
+typedef struct series {
+    pf_finding *first;
+    size_t others;
+} series;
+
+typedef struct verdict {
+    pf_forecast forecast;
+    bool is_told;
+    PF_VECTOR(series *) findings;
+} verdict;
+
+typedef struct survey {
+    const pf_jury *jury;
+    pf_arena *arena, *scratch;
+    pf_map verdicts, series_by_text;
+    PF_VECTOR(series *) all_series;
+} survey;
+
+static verdict *judge(survey *state, const pf_node *node)
+{
+    pf_arena_reset(state->scratch);
+    pf_query query = pf_query_of(node, false, state->scratch);
+    pf_text key = {.arena = state->scratch};
+    pf_query_add_to_key(&query, &key);
+    verdict **known = (verdict **)pf_result_slot(state->arena, &state->verdicts, &key);
+    if (!*known) {
+        const pf_nodes alone = {(pf_node *[]){(pf_node *)node}, 1, 1};
+        *known = PF_NEW(state->arena, verdict);
+        (*known)->forecast = pf_forecast_of(
+            state->jury, pf_queries_of(&alone, state->jury, state->arena), NULL, state->arena);
+    }
+    return *known;
+}
+
+static series *series_of(survey *state, const pf_finding *finding)
+{
+    pf_text key = {.arena = state->scratch};
+    PF_FINGERPRINT_NUMBERS(&key, finding->level);
+    pf_fingerprint_text(&key, finding->message);
+    for (size_t i = 0; i < finding->deviations.count; i++) {
+        pf_fingerprint_text(&key, finding->deviations.items[i].targets.label);
+        pf_fingerprint_text(&key, finding->deviations.items[i].detail);
+    }
+    series **known = (series **)pf_result_slot(state->arena, &state->series_by_text, &key);
+    if (!*known) {
+        *known = PF_NEW(state->arena, series);
+        PF_PUSH(state->arena, &state->all_series, *known);
+    }
+    return *known;
+}
+
+static void report_node(survey *state, pf_report *report, const pf_node *node)
+{
+    verdict *found = judge(state, node);
+    for (size_t i = 0; i < found->findings.count; i++)
+        found->findings.items[i]->others++;
+    if (found->is_told)
+        return;
+    found->is_told = true;
+    pf_diagnosis findings = {0};
+    pf_add_faults(&(pf_faults){.forecast = &found->forecast}, &findings, report->arena);
+    for (size_t i = 0; i < findings.count; i++) {
+        series *alike = series_of(state, &findings.items[i]);
+        alike->others += alike->first != NULL;
+        if (!alike->first)
+            alike->first = pf_report_copy(report, &findings.items[i], node);
+        PF_PUSH(state->arena, &found->findings, alike);
+    }
+}
+
+/* By node id. */
+static bool *mark_pools(const pf_graph *graph, const pf_sites *sites, pf_arena *arena)
+{
+    bool *in_pool = PF_NEW_ARRAY(arena, bool, graph->node_count);
+    for (size_t i = 0; i < sites->count; i++) {
+        const pf_site *site = sites->items[i];
+        for (size_t j = 0;
+             (site->origin != PF_ORIGIN_UNREADABLE || site->stand_in) && j < site->nodes.count; j++)
+            in_pool[site->nodes.items[j]->id] = true;
+    }
+    return in_pool;
+}
+
+/* A runtime inlines calls, and never meets a function that nothing calls. */
+static bool is_run(const pf_node *node)
+{
+    const pf_scope *root = node->scope->root;
+    return !node->callee && (!root->function || root->callers.count > 0);
+}
+
+void pf_legalise_operators(const pf_legaliser *legaliser, pf_graph *graph, const pf_sites *sites)
+{
+    pf_arena *arena = pf_arena_child(legaliser->arena);
+    survey state = {.jury = legaliser->jury, .arena = arena, .scratch = pf_arena_child(arena)};
+    const bool *in_pool = mark_pools(graph, sites, arena);
+    for (size_t i = 0; i < graph->scopes.count; i++)
+        PF_EACH_NODE(node, graph->scopes.items[i])
+            if (!in_pool[node->id] && is_run(node))
+                report_node(&state, legaliser->report, node);
+    for (size_t i = 0; i < state.all_series.count; i++) {
+        const series *alike = state.all_series.items[i];
+        if (alike->others > 0)
+            alike->first->message = pf_format(legaliser->report->arena, "%s (and %zu more like it)",
+                                              alike->first->message, alike->others);
+    }
+    pf_arena_free(arena);
+}
+
+const pf_node **pf_find_refusals(const pf_jury *jury, const pf_graph *graph, pf_arena *arena)
+{
+    const pf_node **refused = PF_NEW_ARRAY(arena, const pf_node *, jury->jurors.count);
+    survey state = {.jury = jury, .arena = pf_arena_child(arena)};
+    state.scratch = pf_arena_child(state.arena);
+    for (size_t i = 0; i < graph->scopes.count; i++) {
+        PF_EACH_NODE(node, graph->scopes.items[i]) {
+            const pf_prediction *on = is_run(node) ? judge(&state, node)->forecast.on : NULL;
+            for (size_t j = 0; on && j < jury->jurors.count; j++)
+                if (!refused[j] && on[j].outcome == PF_REFUSED)
+                    refused[j] = node;
+        }
+    }
+    pf_arena_free(state.arena);
+    return refused;
+}

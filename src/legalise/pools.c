@@ -1,0 +1,155 @@
+/* Judges and rewrites every pool. Networks repeat their layers, so equal pools share one verdict,
+ * and with it one prediction and one proof. */
+#include "graph/fingerprint.h"
+#include "legalise/diagnose.h"
+
+typedef struct verdict {
+    const pf_form *form;
+    pf_variant variant;
+    pf_warrant warrant;
+    pf_proposal proposal; /* only its harm outlasts the choice */
+    pf_diagnosis findings;
+} verdict;
+
+typedef struct bench {
+    const pf_legaliser *legaliser;
+    pf_map verdicts;
+    pf_arena *scratch;
+} bench;
+
+/* A form reads the pool's fields, and the nodes that quantize around it. Targets read the queries.
+ */
+static pf_text key_of(const pf_site *site, const pf_queries *queries, pf_arena *arena)
+{
+    const pf_pool *pool = &site->pool;
+    pf_text key = {.arena = arena};
+    PF_FINGERPRINT_NUMBERS(&key, pool->op, pool->dequantized_element, pool->variant.computed,
+                           pool->unbatched, site->origin, site->flaw, site->guessed,
+                           (intptr_t)site->form);
+    for (size_t i = 0; i < pool->intent.rank; i++)
+        pf_fingerprint_text(&key, pool->counts[i].tensor);
+    pf_fingerprint_text(&key, site->reason);
+    pf_fingerprint_text(&key, site->held);
+    pf_intent_add_to_key(&pool->intent, &key);
+    pf_operand_add_to_key(&pool->operand, &pool->front, &key);
+    for (size_t i = 0; i < queries->count; i++)
+        pf_query_add_to_key(&queries->items[i], &key);
+    const pf_node *around[] = {pool->dequantize, pool->quantize};
+    for (size_t i = 0; i < PF_COUNT(around) && around[i]; i++) {
+        const pf_query query = pf_query_of(around[i], false, arena);
+        pf_query_add_to_key(&query, &key);
+    }
+    return key;
+}
+
+static const verdict *judge(bench *state, const pf_site *site)
+{
+    const pf_legaliser *legaliser = state->legaliser;
+    pf_queries queries = pf_queries_of(&site->nodes, legaliser->jury, state->scratch);
+    const pf_text key = key_of(site, &queries, state->scratch);
+    verdict **known = (verdict **)pf_result_slot(legaliser->arena, &state->verdicts, &key);
+    if (*known)
+        return *known;
+    const pf_choice choice = pf_choose(legaliser, site, queries, state->scratch);
+    verdict found = {choice.form,
+                     choice.form ? choice.draft->pool->variant : (pf_variant){0},
+                     choice.warrant,
+                     {.harmed.count = choice.proposal.harmed.count},
+                     pf_diagnose(legaliser, site, &choice, state->scratch)};
+    return *known = pf_copy(legaliser->arena, &found, 1, sizeof found);
+}
+
+static bool rewrite(const pf_legaliser *legaliser, const pf_site *site, const verdict *found)
+{
+    pf_pool pool = site->pool;
+    pool.variant = found->variant;
+    pf_draft draft;
+    bool is_done =
+        found->form &&
+        pf_form_write(found->form, &pool, pool.node->scope->graph->model->arena, &draft) &&
+        pf_enact(&found->proposal, &draft.patch, found->warrant) == PF_APPLIED;
+    legaliser->report->pools_rewritten += is_done;
+    return is_done;
+}
+
+/* With its sizes hidden, a pool gets a form that holds at all of them. */
+static const pf_site *at_any_size(const pf_site *site, pf_arena *arena)
+{
+    pf_site *general = pf_copy(arena, site, 1, sizeof *site);
+    bool was_traced = site->origin == PF_ORIGIN_BAKED_PADS || site->origin == PF_ORIGIN_ADAPTIVE;
+    for (size_t i = 0; i < site->pool.intent.rank; i++) {
+        int64_t relied_on = site->form   ? site->form_sizes[i]
+                            : was_traced ? site->pool.operand.sizes[i]
+                                         : PF_DYNAMIC;
+        general->pool.operand.sizes[i] = PF_DYNAMIC;
+        if (relied_on == PF_DYNAMIC || general->flaw != PF_FLAW_NONE)
+            continue;
+        general->flaw = PF_FLAW_ONE_SIZE;
+        general->reason = "its nodes hold at the present size only";
+    }
+    return general;
+}
+
+static void legalise(bench *state, const pf_site *site)
+{
+    const pf_legaliser *legaliser = state->legaliser;
+    if (legaliser->jury->any_size)
+        site = at_any_size(site, state->scratch);
+    const verdict *found = judge(state, site);
+    bool rewritten = rewrite(legaliser, site, found);
+    for (size_t i = 0; i < found->findings.count; i++) {
+        pf_finding *finding =
+            pf_report_copy(legaliser->report, &found->findings.items[i], site->pool.node);
+        if (finding->fixed && !rewritten)
+            finding->hint = "left as it is: other nodes read from the middle of this pool";
+        finding->fixed = finding->fixed && rewritten;
+    }
+}
+
+static void report_unreadable(pf_report *report, const pf_site *site)
+{
+    poolfix_level level = pf_site_has_ceil_mode(site) ? POOLFIX_LEVEL_WARNING : POOLFIX_LEVEL_NOTE;
+    pf_report_add(report, PF_CODE_UNREADABLE_POOL, level, site->pool.node,
+                  "this pool was not checked: %s", site->reason);
+}
+
+static void report_guess(pf_report *report, const pf_site *site)
+{
+    pf_finding *finding = pf_report_add(report, PF_CODE_BAKED_POOL,
+                                        site->certain ? POOLFIX_LEVEL_ERROR : POOLFIX_LEVEL_WARNING,
+                                        site->pool.node, "%s", site->guess);
+    finding->guess = finding->message;
+    finding->hint = site->advice ? pf_copy_string(report->arena, site->advice)
+                                 : "the file does not settle this; --guess acts on it";
+}
+
+void pf_legalise_pools(const pf_legaliser *legaliser, const pf_sites *sites)
+{
+    bench state = {.legaliser = legaliser, .scratch = pf_arena_child(legaliser->arena)};
+    for (size_t i = 0; i < sites->count; i++) {
+        const pf_site *site = sites->items[i];
+        if (site->pool.node->removed) /* it fed only a pattern that has been replaced */
+            continue;
+        if (site->stand_in)
+            legalise(&state, site->stand_in);
+        else if (site->origin == PF_ORIGIN_UNREADABLE)
+            report_unreadable(legaliser->report, site);
+        else if (site->guess && !site->guessed)
+            report_guess(legaliser->report, site);
+        else
+            legalise(&state, site);
+        pf_arena_reset(state.scratch);
+    }
+    pf_arena_free(state.scratch);
+}
+
+bool pf_legalise_pin(const pf_legaliser *legaliser, const pf_site *site)
+{
+    bench state = {.legaliser = legaliser, .scratch = pf_arena_child(legaliser->arena)};
+    pf_site stale = *site;
+    stale.flaw = PF_FLAW_STALE_SIZE;
+    stale.held = NULL;
+    bool pinned = rewrite(legaliser, &stale, judge(&state, &stale));
+    pf_arena_free(state.scratch);
+    return pinned;
+}

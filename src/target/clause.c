@@ -1,0 +1,82 @@
+/* Asks a target's clauses about a node, and its limits about a model. */
+#include <inttypes.h>
+
+#include "target/runtime.h"
+
+static bool admits(const pf_condition *condition, pf_datum datum)
+{
+    for (size_t i = 0; i < condition->choices.count; i++) {
+        const pf_datum *choice = &condition->choices.items[i];
+        if (!choice->word == !datum.word &&
+            (datum.word ? pf_equal(choice->word, datum.word) : choice->number == datum.number))
+            return true;
+    }
+    if (condition->choices.count > 0)
+        return false;
+    /* A size that is not known may be any multiple. */
+    if (datum.word)
+        return condition->multiple_of > 1 && pf_equal(datum.word, "dynamic");
+    return datum.number >= condition->least && datum.number <= condition->most &&
+           datum.number % condition->multiple_of == 0;
+}
+
+static bool matches(const pf_clause *clause, const pf_target *target, const pf_query *query,
+                    pf_arena *arena)
+{
+    pf_version version = target->versions.first;
+    bool holds = clause->versions.first <= version && version <= clause->versions.last;
+    for (size_t i = 0; holds && i < clause->conditions.count; i++) {
+        const pf_condition *condition = &clause->conditions.items[i];
+        pf_datum datum = condition->attribute
+                             ? pf_query_attribute(query, condition->attribute, arena)
+                             : query->facts[condition->fact];
+        holds = admits(condition, datum) != condition->negated;
+    }
+    return holds;
+}
+
+pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena)
+{
+    const pf_runtime *runtime = target->runtime;
+    const pf_clauses *clauses = pf_map_get(&runtime->by_operator, query->operator_name);
+    clauses = clauses ? clauses : &runtime->wildcard;
+    pf_answer answer = {.outcome = runtime->unlisted};
+    bool decided = false;
+    for (size_t i = 0; i < clauses->count; i++) {
+        const pf_clause *clause = clauses->items[i];
+        if ((decided && !clause->behaviours) || !matches(clause, target, query, arena))
+            continue;
+        answer.behaviours |= clause->behaviours;
+        if (decided)
+            continue;
+        decided = clause->decides;
+        answer.outcome = clause->outcome;
+        answer.cause = clause->cause;
+        if (clause->outcome != PF_RIGHT && clause->says)
+            answer.detail = pf_format(arena, "it %s", clause->says);
+    }
+    return answer;
+}
+
+static bool is_within(const pf_limit *limit, int64_t version)
+{
+    return !limit || (version >= limit->least && version <= limit->most);
+}
+
+const char *pf_target_objection(const pf_target *target, const Onnx__ModelProto *model,
+                                pf_arena *arena)
+{
+    int64_t opset = 0;
+    const char *other = NULL;
+    for (size_t i = 0; i < model->n_opset_import; i++) {
+        const Onnx__OperatorSetIdProto *import = model->opset_import[i];
+        if (pf_is_standard_domain(import->domain))
+            opset = import->version > opset ? import->version : opset;
+        else if (!is_within(pf_map_get(&target->domains, import->domain), import->version))
+            other = pf_format(arena, "opset %" PRId64 " of %s", import->version, import->domain);
+    }
+    if ((opset == 0 || is_within(&target->opset, opset)) &&
+        (model->ir_version == 0 || is_within(&target->ir_version, model->ir_version)))
+        return other;
+    return pf_format(arena, "opset %" PRId64 " with IR version %" PRId64, opset, model->ir_version);
+}

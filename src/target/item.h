@@ -1,0 +1,39 @@
+/* The items of a target file. A reader that fails says which key is at fault, and why. */
+#ifndef POOLFIX_TARGET_ITEM_H
+#define POOLFIX_TARGET_ITEM_H
+
+#include <jansson.h>
+
+#include "target/runtime.h"
+
+typedef struct pf_item {
+    json_t *value;   /* NULL if the file leaves it out; readers then keep what they were given */
+    const char *key; /* NULL for an item of a list */
+    size_t index;
+    const struct pf_item *parent;
+    pf_arena *arena;
+    pf_error *error;
+} pf_item;
+
+pf_item pf_item_member(const pf_item *object, const char *key);
+/* A single value stands for a list of one. */
+size_t pf_item_length(const pf_item *list);
+pf_item pf_item_at(const pf_item *list, size_t index);
+
+/* Always false. */
+bool pf_item_fail(const pf_item *field, const char *format, ...) PF_PRINTF(2, 3);
+
+/* Where a word stands among others that spaces separate, or -1. */
+int pf_word_position(const char *words, const char *word);
+
+/* Whether it is an object, with no key but these. NULL allows any. */
+bool pf_item_check_keys(const pf_item *field, const char *keys);
+bool pf_item_text(const pf_item *field, const char **text);
+bool pf_item_number(const pf_item *field, int64_t *number);
+bool pf_item_choice(const pf_item *field, const char *choices, int *position);
+bool pf_item_versions(const pf_item *field, pf_versions *versions);
+
+/* load_clause.c: reads "operators". */
+bool pf_load_clauses(const pf_item *operators, pf_runtime *runtime);
+
+#endif

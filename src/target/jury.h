@@ -1,0 +1,56 @@
+/* The targets that a model is judged on. */
+#ifndef POOLFIX_TARGET_JURY_H
+#define POOLFIX_TARGET_JURY_H
+
+#include "target/runtime.h"
+
+/* Why a target sits on the jury. Each gives it more say than the one before. */
+typedef enum pf_standing {
+    PF_SPARED,  /* it must not be harmed, but is neither mended nor reported */
+    PF_GROUPED, /* by default, or as one of "all" */
+    PF_NAMED,
+    PF_PINNED, /* named with a version, or by a file */
+} pf_standing;
+
+typedef struct pf_juror {
+    const pf_target *target;
+    pf_standing standing;
+} pf_juror;
+
+typedef struct pf_jury {
+    PF_VECTOR(pf_juror) jurors;
+    bool any_size; /* pools are judged at every size, whichever their inputs have */
+} pf_jury;
+
+typedef PF_VECTOR(const pf_target *) pf_targets;
+
+/* The runtimes of targets/. */
+pf_runtimes pf_built_in_runtimes(pf_arena *arena);
+
+/* NULL if it is not on the jury. */
+pf_juror *pf_jury_find(const pf_jury *jury, const pf_target *target);
+void pf_jury_add(pf_jury *jury, const pf_target *target, pf_standing standing, pf_arena *arena);
+/* Adds the targets that hold any of these versions. */
+void pf_jury_add_runtime(pf_jury *jury, const pf_runtime *runtime, pf_versions versions,
+                         pf_standing standing, pf_arena *arena);
+void pf_jury_add_group(pf_jury *jury, const pf_runtimes *known, const char *group, pf_arena *arena);
+/* One item of --target, such as "opencv@4" or "all". A mistyped name fails with a suggestion. */
+bool pf_jury_add_name(pf_jury *jury, const pf_runtimes *known, const char *given, pf_arena *arena,
+                      pf_error *error);
+
+/* A copy in the order of `known`, with the runtimes that its jurors spare. */
+pf_jury pf_jury_seat(const pf_jury *chosen, const pf_runtimes *known, pf_arena *arena);
+
+bool pf_target_is_in(const pf_target *target, const char *group);
+
+/* Some targets by name, for a report, which outlives them. */
+typedef struct pf_target_names {
+    const char *label; /* such as "onnxruntime <=1.20 and openvino" */
+    bool several;      /* the label has more than one part */
+    pf_words ids;
+} pf_target_names;
+
+/* They must be in the jury's order. A runtime goes without versions where all of them are there. */
+pf_target_names pf_name_targets(const pf_targets *targets, pf_arena *arena);
+
+#endif

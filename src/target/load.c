@@ -1,0 +1,184 @@
+/* Reads a target file, built in or a user's. */
+#include <errno.h>
+
+#include "system/file.h"
+#include "target/item.h"
+
+enum {
+    MAX_FILE_MEGABYTES = 4
+};
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define FORMAT "poolfix-target/1"
+#define RELEASE_KEYS "versions opset ir_version domains groups"
+
+/* The highest number, or the lowest and the highest. */
+static bool read_limit(const pf_item *field, pf_limit *limit)
+{
+    size_t length = pf_item_length(field);
+    if (!field->value)
+        return true;
+    if (json_is_array(field->value) && length != 2)
+        return pf_item_fail(field, "must be the highest number, or [lowest, highest]");
+    const pf_item least = pf_item_at(field, 0), most = pf_item_at(field, 1);
+    return (length == 1 || pf_item_number(&least, &limit->least)) &&
+           pf_item_number(&most, &limit->most) &&
+           ((limit->least <= limit->most && limit->most <= INT32_MAX) ||
+            pf_item_fail(field, "must rise from the lowest to the highest"));
+}
+
+static bool read_domains(const pf_item *domains, pf_target *target)
+{
+    bool is_read = pf_item_check_keys(domains, NULL);
+    const char *key;
+    json_t *value;
+    json_object_foreach(domains->value, key, value)
+    {
+        const pf_item field = pf_item_member(domains, key);
+        pf_limit *limit = PF_NEW(field.arena, pf_limit);
+        *pf_map_slot(field.arena, &target->domains, pf_copy_string(field.arena, key)) = limit;
+        is_read = is_read && read_limit(&field, limit);
+    }
+    return is_read;
+}
+
+static bool read_release(const pf_item *field, pf_target *target)
+{
+    const pf_item versions = pf_item_member(field, "versions"),
+                  opset = pf_item_member(field, "opset"),
+                  ir_version = pf_item_member(field, "ir_version"),
+                  domains = pf_item_member(field, "domains"),
+                  groups = pf_item_member(field, "groups");
+    bool is_read = pf_item_versions(&versions, &target->versions) &&
+                   read_limit(&opset, &target->opset) &&
+                   read_limit(&ir_version, &target->ir_version) && read_domains(&domains, target);
+    for (size_t i = 0; is_read && i < pf_item_length(&groups); i++) {
+        const pf_item item = pf_item_at(&groups, i);
+        PF_PUSH(field->arena, &target->groups, NULL);
+        is_read = pf_item_text(&item, &target->groups.items[target->groups.count - 1]);
+    }
+    return is_read;
+}
+
+/* What the file says at its top holds for each release that does not say otherwise. */
+static bool read_releases(const pf_item *root, pf_runtime *runtime)
+{
+    const pf_item releases = pf_item_member(root, "releases");
+    size_t count = pf_item_length(&releases);
+    for (size_t i = 0; i == 0 || i < count; i++) {
+        const pf_item release = count > 0 ? pf_item_at(&releases, i) : (pf_item){0};
+        pf_target target = {
+            runtime, runtime->name, PF_ALL_VERSIONS, {0, PF_NEWEST}, {0, PF_NEWEST}, {0}, {0}};
+        if (!read_release(root, &target) || !pf_item_check_keys(&release, RELEASE_KEYS) ||
+            !read_release(&release, &target))
+            return false;
+        if (i > 0 && target.versions.first <= runtime->targets.items[i - 1].versions.last)
+            return pf_item_fail(&release, "its versions must come after those of the one before");
+        if (target.versions.first > 0 || target.versions.last < PF_NEWEST)
+            target.id = pf_format(root->arena, "%s@%s", runtime->name,
+                                  pf_versions_text(target.versions, root->arena));
+        PF_PUSH(root->arena, &runtime->targets, target);
+    }
+    return true;
+}
+
+static bool read_measured(const pf_item *list, pf_runtime *runtime)
+{
+    for (size_t i = 0; i < pf_item_length(list); i++) {
+        const pf_item item = pf_item_at(list, i);
+        pf_versions versions = {0};
+        if (!pf_item_versions(&item, &versions))
+            return false;
+        PF_PUSH(list->arena, &runtime->measured, versions.first);
+    }
+    return true;
+}
+
+static bool read_identity(const pf_item *root, pf_runtime *runtime)
+{
+    const pf_item name = pf_item_member(root, "name"), title = pf_item_member(root, "title"),
+                  alias = pf_item_member(root, "alias"),
+                  spared_by = pf_item_member(root, "spared_by"),
+                  inferred = pf_item_member(root, "inferred");
+    runtime->inferred = json_is_true(inferred.value);
+    if (!pf_item_text(&name, &runtime->name))
+        return false;
+    runtime->title = runtime->name;
+    return (runtime->name || pf_item_fail(&name, "is missing")) &&
+           pf_item_text(&title, &runtime->title) && pf_item_text(&alias, &runtime->alias) &&
+           pf_item_text(&spared_by, &runtime->spared_by) &&
+           (!inferred.value || json_is_boolean(inferred.value) ||
+            pf_item_fail(&inferred, "must be true or false"));
+}
+
+static bool read_runtime(const pf_item *root, pf_runtime *runtime)
+{
+    static const pf_outcome outcomes[] = {PF_UNTRIED, PF_RIGHT, PF_FALLBACK, PF_REFUSED};
+    const pf_item format = pf_item_member(root, "format"),
+                  measured = pf_item_member(root, "measured"),
+                  unlisted = pf_item_member(root, "unlisted"),
+                  operators = pf_item_member(root, "operators");
+    const char *stated = pf_or_empty(json_string_value(format.value));
+    if (!pf_equal(stated, FORMAT))
+        return pf_item_fail(
+            &format, "must be \"" FORMAT "\"%s",
+            pf_starts_with(stated, "poolfix-target/") ? "; this file needs a newer poolfix" : "");
+    int choice = 0;
+    bool is_read =
+        pf_item_check_keys(root, "$schema format name title alias comment order inferred measured "
+                                 "spared_by releases unlisted operators " RELEASE_KEYS) &&
+        read_identity(root, runtime) && read_releases(root, runtime) &&
+        read_measured(&measured, runtime) &&
+        pf_item_choice(&unlisted, "unknown right fallback refused", &choice) &&
+        pf_load_clauses(&operators, runtime);
+    runtime->unlisted = outcomes[is_read ? choice : 0];
+    return is_read;
+}
+
+static void release_document(void *document)
+{
+    json_decref(*(json_t **)document);
+}
+
+const pf_runtime *pf_runtime_load(const char *text, size_t size, pf_arena *arena, pf_error *error)
+{
+    pf_arena *scratch = pf_arena_child(arena);
+    json_t **document = PF_NEW(scratch, json_t *);
+    pf_arena_on_free(scratch, release_document, document);
+    json_error_t fault;
+    *document = json_loadb(text, size, JSON_REJECT_DUPLICATES, &fault);
+    pf_runtime *runtime = PF_NEW(arena, pf_runtime);
+    bool is_read =
+        *document
+            ? read_runtime(&(pf_item){.value = *document, .arena = arena, .error = error}, runtime)
+            : PF_FAIL(error, POOLFIX_ERROR_USAGE, "line %d, column %d: not JSON in UTF-8: %s",
+                      fault.line, fault.column, fault.text);
+    pf_arena_free(scratch);
+    return is_read ? runtime : NULL;
+}
+
+const pf_runtime *pf_runtime_read(const char *path, pf_arena *arena, pf_error *error)
+{
+    size_t size = 0, limit = (size_t)MAX_FILE_MEGABYTES << 20;
+    pf_arena *scratch = pf_arena_child(arena);
+    char *text = pf_alloc(scratch, limit + 2, 1);
+    int fd = pf_file_open(path, PF_FILE_READ);
+    int64_t got = fd < 0 ? -1 : 1;
+    while (got > 0 && size <= limit && (got = pf_file_read(fd, text + size, limit + 1 - size)) > 0)
+        size += (size_t)got;
+    if (got < 0)
+        pf_error_set(error, POOLFIX_ERROR_IO, "cannot read the target file: %s",
+                     pf_reason_for(errno).text);
+    else if (size > limit)
+        pf_error_set(error, POOLFIX_ERROR_LIMIT, "a target file has at most %d MB",
+                     MAX_FILE_MEGABYTES);
+    if (fd >= 0)
+        pf_file_close(fd);
+    size_t skipped = pf_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    const pf_runtime *runtime =
+        got == 0 ? pf_runtime_load(text + skipped, size - skipped, arena, error) : NULL;
+    if (!runtime)
+        pf_error_prefix(error, "%s", path);
+    pf_arena_free(scratch);
+    return runtime;
+}

@@ -1,0 +1,188 @@
+/* Reads the clauses of a target file. */
+#include "target/item.h"
+
+#define POOLS \
+    "MaxPool AveragePool LpPool com.microsoft.QLinearAveragePool com.microsoft.NhwcMaxPool"
+
+/* Each list is in the order of its enum. */
+#define OUTCOMES "right fallback unknown wrong-values wrong-shape refused"
+#define CAUSES                                                                          \
+    "miscomputed extra-window missing-window wrong-divisor fused-pad ignored-dilation " \
+    "misread-pads wrong-indices large-pad"
+#define BEHAVIOUR_NAME(id, name, description) name " "
+#define FACT_KEY(id, key, words) key " "
+#define FACT_WORDS(id, key, words) words,
+
+/* `words` is as in PF_FACTS. */
+static bool read_choice(const pf_item *field, const char *words, pf_condition *condition)
+{
+    pf_datum choice = {.number = json_is_true(field->value)};
+    bool takes_numbers = !words || condition->attribute || pf_equal(words, "dynamic");
+    bool is_read;
+    if (takes_numbers && (!words || !json_is_string(field->value)))
+        is_read = json_is_boolean(field->value) || pf_item_number(field, &choice.number);
+    else
+        is_read = (!*words || pf_item_choice(field, words, &(int){0})) &&
+                  pf_item_text(field, &choice.word);
+    PF_PUSH(field->arena, &condition->choices, choice);
+    return is_read;
+}
+
+static bool read_bounds(const pf_item *field, pf_condition *condition)
+{
+    const pf_item least = pf_item_member(field, "min"), most = pf_item_member(field, "max"),
+                  factor = pf_item_member(field, "multiple_of");
+    return pf_item_check_keys(field, "min max multiple_of not") &&
+           pf_item_number(&least, &condition->least) && pf_item_number(&most, &condition->most) &&
+           pf_item_number(&factor, &condition->multiple_of) &&
+           (condition->multiple_of > 0 || pf_item_fail(&factor, "must be positive"));
+}
+
+static bool read_test(const pf_item *field, const char *words, pf_condition *condition)
+{
+    const pf_item opposite = pf_item_member(field, "not");
+    if (opposite.value) {
+        condition->negated = !condition->negated;
+        return pf_item_check_keys(field, "not") && read_test(&opposite, words, condition);
+    }
+    if (json_is_object(field->value))
+        return read_bounds(field, condition);
+    for (size_t i = 0; i < pf_item_length(field); i++) {
+        const pf_item item = pf_item_at(field, i);
+        if (!read_choice(&item, words, condition))
+            return false;
+    }
+    return condition->choices.count > 0 || pf_item_fail(field, "the list is empty");
+}
+
+static bool read_conditions(const pf_item *when, bool are_attributes, pf_clause *clause)
+{
+    static const char keys[] = PF_FACTS(FACT_KEY) "attributes";
+    static const char *const words[] = {PF_FACTS(FACT_WORDS)};
+    bool is_read = pf_item_check_keys(when, are_attributes ? NULL : keys);
+    const char *key;
+    json_t *value;
+    json_object_foreach(when->value, key, value)
+    {
+        const pf_item field = pf_item_member(when, key);
+        pf_condition condition = {.least = INT64_MIN, .most = INT64_MAX, .multiple_of = 1};
+        if (!is_read)
+            break;
+        if (are_attributes)
+            condition.attribute = pf_copy_string(when->arena, key);
+        else
+            condition.fact = (pf_fact)pf_word_position(keys, key);
+        if (condition.fact == PF_FACT_COUNT) {
+            is_read = read_conditions(&field, true, clause);
+            continue;
+        }
+        is_read =
+            read_test(&field, are_attributes ? PF_ANY_WORD : words[condition.fact], &condition);
+        PF_PUSH(when->arena, &clause->conditions, condition);
+    }
+    return is_read;
+}
+
+static bool read_behaviours(const pf_item *list, pf_clause *clause)
+{
+    for (size_t i = 0; i < pf_item_length(list); i++) {
+        const pf_item item = pf_item_at(list, i);
+        int behaviour = 0;
+        if (!pf_item_choice(&item, PF_BEHAVIOURS(BEHAVIOUR_NAME), &behaviour))
+            return false;
+        clause->behaviours |= (pf_behaviours)1 << behaviour;
+    }
+    return true;
+}
+
+/* A target is judged by its first version, so a clause must not begin or end inside one. */
+static bool check_versions(const pf_item *field, pf_versions versions, const pf_runtime *runtime)
+{
+    bool begins = false, ends = false;
+    for (size_t i = 0; i < runtime->targets.count; i++) {
+        begins |= runtime->targets.items[i].versions.first == versions.first;
+        ends |= runtime->targets.items[i].versions.last == versions.last;
+    }
+    return !field->value || (begins && ends) ||
+           pf_item_fail(field, "must begin and end where one of the file's releases does");
+}
+
+static bool read_clause(const pf_item *field, const pf_runtime *runtime, pf_clause *clause)
+{
+    const pf_item versions = pf_item_member(field, "versions"),
+                  when = pf_item_member(field, "when"), is = pf_item_member(field, "is"),
+                  behaves = pf_item_member(field, "behaves"),
+                  finding = pf_item_member(field, "finding"), says = pf_item_member(field, "says"),
+                  evidence = pf_item_member(field, "evidence");
+    int outcome = PF_RIGHT, cause = PF_CAUSE_NONE;
+    clause->versions = PF_ALL_VERSIONS;
+    bool is_read = pf_item_check_keys(field, "versions when is behaves finding says evidence") &&
+                   pf_item_versions(&versions, &clause->versions) &&
+                   check_versions(&versions, clause->versions, runtime) &&
+                   read_conditions(&when, false, clause) && read_behaviours(&behaves, clause) &&
+                   pf_item_choice(&is, OUTCOMES, &outcome) &&
+                   pf_item_choice(&finding, CAUSES, &cause) && pf_item_text(&says, &clause->says) &&
+                   pf_item_text(&evidence, &(const char *){0});
+    clause->decides = is.value != NULL;
+    clause->outcome = (pf_outcome)outcome;
+    clause->cause = (pf_cause)cause;
+    return is_read &&
+           (is.value || behaves.value || pf_item_fail(field, "needs \"is\" or \"behaves\""));
+}
+
+/* The list for an operator, which starts with the clauses that any operator has had so far. */
+static pf_clauses *clauses_of(pf_runtime *runtime, const char *name, size_t length, pf_arena *arena)
+{
+    pf_clauses **slot =
+        (pf_clauses **)pf_map_slot_bytes(arena, &runtime->by_operator, name, length);
+    if (!*slot) {
+        const pf_clauses *shared = &runtime->wildcard;
+        *slot = pf_copy(arena, &(pf_clauses){shared->items, shared->count, shared->count}, 1,
+                        sizeof **slot);
+        PF_PUSH(arena, &runtime->lists, *slot);
+    }
+    return *slot;
+}
+
+static void file_under(pf_runtime *runtime, const char *names, const pf_clause *clause,
+                       pf_arena *arena)
+{
+    for (const char *name = names; *(name += strspn(name, " "));) {
+        size_t length = strcspn(name, " ");
+        if (length == strlen("pools") && pf_starts_with(name, "pools")) {
+            file_under(runtime, POOLS, clause, arena);
+        } else if (length == 1 && *name == '*') {
+            for (size_t i = 0; i < runtime->lists.count; i++)
+                PF_PUSH(arena, runtime->lists.items[i], clause);
+            PF_PUSH(arena, &runtime->wildcard, clause);
+        } else {
+            pf_clauses *clauses = clauses_of(runtime, name, length, arena);
+            PF_PUSH(arena, clauses, clause);
+        }
+        name += length;
+    }
+}
+
+bool pf_load_clauses(const pf_item *operators, pf_runtime *runtime)
+{
+    pf_arena *arena = operators->arena;
+    if (!pf_item_check_keys(operators, NULL))
+        return false;
+    const char *key;
+    json_t *value;
+    json_object_foreach(operators->value, key, value)
+    {
+        const pf_item list = pf_item_member(operators, key);
+        const char *names = pf_copy_string(arena, key);
+        for (size_t i = 0; i < pf_item_length(&list); i++) {
+            const pf_item item = pf_item_at(&list, i);
+            pf_clause *clause = PF_NEW(arena, pf_clause);
+            clause->operators = names;
+            if (!read_clause(&item, runtime, clause))
+                return false;
+            PF_PUSH(arena, &runtime->clauses, clause);
+            file_under(runtime, names, clause, arena);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,187 @@
+#include "target/query.h"
+
+#include "base/checked.h"
+#include "graph/fingerprint.h"
+#include "shape/infer.h"
+#include "shape/type.h"
+#include "target/operand.h"
+
+static pf_datum word(const char *text)
+{
+    return (pf_datum){.word = pf_or_empty(text)};
+}
+
+static pf_datum number(int64_t value)
+{
+    return (pf_datum){.number = value};
+}
+
+static pf_datum size(int64_t value)
+{
+    return value < 0 ? word("dynamic") : number(value);
+}
+
+static pf_datum type_word(int32_t element)
+{
+    static const char *const names[] = {"unknown", "float",  "uint8",  "int8",  "uint16",  "int16",
+                                        "int32",   "int64",  "string", "bool",  "float16", "double",
+                                        "uint32",  "uint64", "other",  "other", "bfloat16"};
+    return word((size_t)element < PF_COUNT(names) ? names[element] : "other");
+}
+
+static pf_datum input_word(const pf_value *input)
+{
+    const pf_type *type = input && input->type ? input->type : &pf_any_type;
+    if (!input)
+        return word("absent");
+    if ((input->initializer && !pf_value_is_overridable(input)) ||
+        pf_node_is(input->producer, "Constant") || pf_type_is_constant(type))
+        return word("constant");
+    return word(pf_type_is_static(type) ? "computed" : "dynamic");
+}
+
+static pf_datum fill_word(const pf_node *pad, pf_arena *arena)
+{
+    static const char *const names[] = {[PF_FILL_NONE] = "computed",
+                                        [PF_FILL_ZERO] = "zero",
+                                        [PF_FILL_NEGATIVE_ZERO] = "negative-zero",
+                                        [PF_FILL_LOWEST] = "lowest",
+                                        [PF_FILL_OTHER] = "positive",
+                                        [PF_FILL_EDGE] = "edge"};
+    double value;
+    if (!pf_node_is(pad, "Pad"))
+        return word("none");
+    pf_fill fill = pf_fill_of(pad, arena, &value);
+    return word(fill == PF_FILL_OTHER && value < 0 ? "negative" : names[fill]);
+}
+
+static bool differ_in_shape(const pf_value *left, const pf_value *right)
+{
+    bool differ = pf_value_rank(left) != pf_value_rank(right);
+    for (int64_t i = 0; !differ && i < pf_value_rank(left); i++)
+        differ = pf_value_size(left, (size_t)i) != pf_value_size(right, (size_t)i);
+    return differ;
+}
+
+/* Sizes are those of the input that has the highest rank. */
+static void describe_inputs(const pf_node *node, pf_datum *facts)
+{
+    const pf_value *first = pf_node_input(node, pf_node_is(node, "Where")), *widest = first;
+    for (size_t i = 0; i < node->proto->n_input; i++) {
+        const pf_value *input = node->inputs[i];
+        if (pf_value_rank(widest) != PF_UNKNOWN && pf_value_rank(input) > pf_value_rank(widest))
+            widest = input;
+        facts[PF_FACT_BROADCAST].number |= input && differ_in_shape(first, input);
+    }
+    for (size_t i = 0; i <= PF_FACT_INPUT_3 - PF_FACT_INPUT_0; i++)
+        facts[PF_FACT_INPUT_0 + i] = input_word(pf_node_input(node, i));
+    int64_t rank = pf_value_rank(widest);
+    facts[PF_FACT_TYPE] = type_word(pf_value_element(first));
+    facts[PF_FACT_RANK] = size(rank);
+    facts[PF_FACT_BATCH] = size(pf_value_size(widest, 0));
+    facts[PF_FACT_CHANNELS] = size(pf_value_size(widest, 1));
+    facts[PF_FACT_WIDTH] = size(pf_value_size(widest, (size_t)rank - 1));
+    for (int64_t i = 2; i < rank; i++)
+        facts[PF_FACT_DYNAMIC].number |= pf_value_size(widest, (size_t)i) == PF_UNKNOWN;
+}
+
+static bool is_shifted(const pf_value *zero_point, pf_arena *arena)
+{
+    double scalar;
+    return zero_point && !(pf_value_scalar(zero_point, arena, &scalar) && scalar == 0);
+}
+
+/* Runtimes fuse a pool between DequantizeLinear and QuantizeLinear into one of integers. */
+static void describe_quantization(pf_query *query, const pf_node *source, const pf_node *reader,
+                                  pf_arena *arena)
+{
+    const pf_node *node = query->node;
+    bool is_own = query->op == PF_OP_QLINEAR_AVERAGE_POOL;
+    if (!is_own &&
+        !(pf_node_is(source, "DequantizeLinear") && pf_node_is(reader, "QuantizeLinear")))
+        return;
+    query->facts[PF_FACT_QUANTIZED] = number(true);
+    query->facts[PF_FACT_ZERO_POINT] =
+        number(is_shifted(pf_node_input(is_own ? node : source, 2), arena) ||
+               is_shifted(pf_node_input(node, 4), arena));
+}
+
+static void describe_windows(pf_query *query, bool any_size, pf_arena *arena)
+{
+    static const char *const auto_pads[] = {"none", "valid", "same_upper", "same_lower"};
+    static const char *const orders[] = {"none", "row_major", "column_major"};
+    const pf_intent *pool = &query->attributes;
+    pf_operand *operand = &query->operand;
+    pf_datum *facts = query->facts;
+    query->front = pf_front_pad_of(query->node->inputs[0], pool->rank,
+                                   pf_operator_channels_last(query->node->proto), arena, operand);
+    facts[PF_FACT_DYNAMIC] = number(false);
+    for (size_t i = 0; i < pool->rank; i++) {
+        facts[PF_FACT_DYNAMIC].number |= operand->sizes[i] == PF_DYNAMIC;
+        operand->sizes[i] = any_size || operand->sizes[i] < 1 ? PF_DYNAMIC : operand->sizes[i];
+    }
+    facts[PF_FACT_TYPE] = type_word(operand->element);
+    facts[PF_FACT_RANK] = number((int64_t)pool->rank + 2);
+    facts[PF_FACT_CHANNELS] = size(operand->channels);
+    facts[PF_FACT_CEIL_MODE] = number(pool->ceil_mode);
+    facts[PF_FACT_COUNT_INCLUDE_PAD] = number(pool->count_include_pad);
+    facts[PF_FACT_PADDED] = number(pf_intent_has_pads(pool));
+    facts[PF_FACT_UNEVEN_PADS] = number(pf_intent_has_uneven_pads(pool));
+    facts[PF_FACT_DILATED] = number(pf_intent_is_dilated(pool));
+    facts[PF_FACT_AUTO_PAD] = word(auto_pads[pool->auto_pad]);
+    facts[PF_FACT_INDICES] = word(orders[pool->indices]);
+}
+
+pf_query pf_query_of(const pf_node *node, bool any_size, pf_arena *arena)
+{
+    const Onnx__NodeProto *proto = node->proto;
+    pf_query query = {
+        .node = node, .operator_name = pf_or_empty(proto->op_type), .op = pf_operator_of(proto)};
+    if (!pf_is_standard_domain(proto->domain))
+        query.operator_name = pf_format(arena, "%s.%s", proto->domain, query.operator_name);
+    const pf_value *input = pf_node_input(node, 0), *output = pf_node_output(node, 0);
+    const pf_node *source = input ? pf_source_of(input, &(bool){0}, arena)->producer : NULL;
+    const pf_node *reader = pf_reader_of(output, arena);
+
+    pf_datum *facts = query.facts;
+    describe_inputs(node, facts);
+    facts[PF_FACT_OPSET] = number(node->scope->opset);
+    facts[PF_FACT_AUTO_PAD] = facts[PF_FACT_INDICES] = word("none");
+    facts[PF_FACT_FILL] = fill_word(query.op == PF_OP_NONE ? node : source, arena);
+    facts[PF_FACT_AFTER] = word(source ? source->proto->op_type : "input");
+    facts[PF_FACT_BEFORE] = word(reader                        ? reader->proto->op_type
+                                 : output && output->is_output ? "output"
+                                                               : "several");
+    facts[PF_FACT_PRODUCER] = word(node->scope->graph->model->proto->producer_name);
+
+    pf_error unused;
+    if (query.op == PF_OP_NONE || pf_intent_read(proto, &query.attributes, &unused) != PF_READ) {
+        query.op = PF_OP_NONE;
+        return query;
+    }
+    describe_windows(&query, any_size, arena);
+    describe_quantization(&query, source, reader, arena);
+    return query;
+}
+
+pf_datum pf_query_attribute(const pf_query *query, const char *name, pf_arena *arena)
+{
+    const Onnx__AttributeProto *attribute = pf_attribute_find(query->node->proto, name);
+    if (!attribute || attribute->has_s)
+        return word(pf_attribute_string(query->node->proto, name, "absent", arena));
+    int64_t largest = attribute->n_ints > 0 ? INT64_MIN : attribute->i;
+    for (size_t i = 0; i < attribute->n_ints; i++)
+        largest = pf_max(largest, attribute->ints[i]);
+    return number(largest);
+}
+
+void pf_query_add_to_key(const pf_query *query, pf_text *key)
+{
+    /* The words before these are literals, so their addresses tell them apart. */
+    pf_text_add_bytes(key, (const char *)query->facts, PF_FACT_AFTER * sizeof(pf_datum));
+    pf_fingerprint_text(key, query->facts[PF_FACT_AFTER].word);
+    pf_fingerprint_text(key, query->facts[PF_FACT_BEFORE].word);
+    pf_fingerprint_operator(key, query->node->proto);
+    if (query->op != PF_OP_NONE)
+        pf_operand_add_to_key(&query->operand, &query->front, key);
+}

@@ -1,0 +1,79 @@
+/* All that a target may see of a node, in the graph and in a staged patch alike. */
+#ifndef POOLFIX_TARGET_QUERY_H
+#define POOLFIX_TARGET_QUERY_H
+
+#include "pool/pool.h"
+
+#define PF_INPUT_WORDS "absent constant computed dynamic"
+#define PF_ANY_WORD ""
+
+/* The conditions of target files, which docs/targets.md defines: the key, and the words that it
+ * takes in the place of numbers, or NULL. */
+#define PF_FACTS(X)                                                                          \
+    X(OPSET, "opset", NULL)                                                                  \
+    X(TYPE, "type",                                                                          \
+      "unknown float uint8 int8 uint16 int16 int32 int64 string bool float16 double uint32 " \
+      "uint64 bfloat16 other")                                                               \
+    X(RANK, "rank", "dynamic")                                                               \
+    X(BATCH, "batch", "dynamic")                                                             \
+    X(CHANNELS, "channels", "dynamic")                                                       \
+    X(WIDTH, "width", "dynamic")                                                             \
+    X(DYNAMIC, "dynamic", NULL)                                                              \
+    X(BROADCAST, "broadcast", NULL)                                                          \
+    X(INPUT_0, "input_0", PF_INPUT_WORDS)                                                    \
+    X(INPUT_1, "input_1", PF_INPUT_WORDS)                                                    \
+    X(INPUT_2, "input_2", PF_INPUT_WORDS)                                                    \
+    X(INPUT_3, "input_3", PF_INPUT_WORDS)                                                    \
+    /* Of a pool. */                                                                         \
+    X(CEIL_MODE, "ceil_mode", NULL)                                                          \
+    X(COUNT_INCLUDE_PAD, "count_include_pad", NULL)                                          \
+    X(PADDED, "padded", NULL)                                                                \
+    X(UNEVEN_PADS, "uneven_pads", NULL)                                                      \
+    X(DILATED, "dilated", NULL)                                                              \
+    X(AUTO_PAD, "auto_pad", "none valid same_upper same_lower")                              \
+    X(INDICES, "indices", "none row_major column_major")                                     \
+    X(QUANTIZED, "quantized", NULL)                                                          \
+    X(ZERO_POINT, "zero_point", NULL)                                                        \
+    /* Of a Pad, or of the one in front of a pool. */                                        \
+    X(FILL, "fill", "none zero negative-zero lowest negative positive edge computed")        \
+    /* Words from the model. These come last. */                                             \
+    X(AFTER, "after", PF_ANY_WORD)                                                           \
+    X(BEFORE, "before", PF_ANY_WORD)                                                         \
+    X(PRODUCER, "producer", PF_ANY_WORD)
+
+typedef enum pf_fact {
+#define PF_ENUMERATE(id, key, words) PF_FACT_##id,
+    PF_FACTS(PF_ENUMERATE)
+#undef PF_ENUMERATE
+    PF_FACT_COUNT
+} pf_fact;
+
+typedef struct pf_datum {
+    const char *word; /* NULL for a number */
+    int64_t number;
+} pf_datum;
+
+typedef struct pf_query {
+    const pf_node *node;
+    const char *operator_name; /* with its domain, unless that is the standard one */
+    pf_datum facts[PF_FACT_COUNT];
+
+    /* The rest is set unless `op` is PF_OP_NONE, as it is for a pool that cannot be read. */
+    pf_operator op;
+    pf_intent attributes; /* as the node states them */
+    pf_operand operand;   /* what goes into the Pad in front, or else into the node */
+    pf_front_pad front;
+} pf_query;
+
+typedef PF_VECTOR(pf_query) pf_queries;
+
+/* With `any_size`, a pool's windows are judged at every size, whichever the input has. */
+pf_query pf_query_of(const pf_node *node, bool any_size, pf_arena *arena);
+
+/* An attribute as conditions see it: a number, the largest of a list, a word, or "absent". */
+pf_datum pf_query_attribute(const pf_query *query, const char *name, pf_arena *arena);
+
+/* Extends a key, so that no target can tell two nodes with equal keys apart. */
+void pf_query_add_to_key(const pf_query *query, pf_text *key);
+
+#endif

@@ -1,0 +1,112 @@
+/* A runtime, as a target file describes it. docs/targets.md defines the format. */
+#ifndef POOLFIX_TARGET_RUNTIME_H
+#define POOLFIX_TARGET_RUNTIME_H
+
+#include "target/behaviour.h"
+#include "target/query.h"
+#include "target/version.h"
+
+/* From best to worst. */
+typedef enum pf_outcome {
+    PF_RIGHT,
+    PF_FALLBACK, /* right, but run on the CPU */
+    PF_UNTRIED,  /* nothing is known */
+    PF_WRONG_VALUES,
+    PF_WRONG_SHAPE,
+    PF_REFUSED,
+} pf_outcome;
+
+typedef enum pf_cause {
+    PF_CAUSE_NONE, /* the outcome says it all */
+    PF_CAUSE_EXTRA_WINDOW,
+    PF_CAUSE_MISSING_WINDOW,
+    PF_CAUSE_DIVISOR,
+    PF_CAUSE_FUSED_PAD,
+    PF_CAUSE_DILATION,
+    PF_CAUSE_MISREAD_PADS,
+    PF_CAUSE_INDICES,
+    PF_CAUSE_LARGE_PAD,
+} pf_cause;
+
+typedef PF_VECTOR(const char *) pf_words;
+
+/* It holds if the datum is one of `choices`, or with none of those, a number within the bounds. */
+typedef struct pf_condition {
+    pf_fact fact;
+    const char *attribute; /* if not NULL, this is tested and not the fact */
+    bool negated;
+    PF_VECTOR(pf_datum) choices;
+    int64_t least, most, multiple_of;
+} pf_condition;
+
+typedef struct pf_clause {
+    pf_versions versions;
+    PF_VECTOR(pf_condition) conditions;
+    bool decides; /* it has an outcome, and not only behaviours */
+    pf_outcome outcome;
+    pf_cause cause;
+    pf_behaviours behaviours;
+    const char *operators; /* as the file spells them */
+    const char *says;      /* a sentence that lacks its subject; may be NULL */
+} pf_clause;
+
+typedef PF_VECTOR(const pf_clause *) pf_clauses;
+
+typedef struct pf_limit {
+    int64_t least, most;
+} pf_limit;
+
+/* The versions of one runtime that behave alike. */
+typedef struct pf_target {
+    const struct pf_runtime *runtime;
+    const char *id; /* as --target spells it */
+    pf_versions versions;
+    pf_limit opset, ir_version;
+    pf_map domains; /* from the name of another domain to its pf_limit */
+    pf_words groups;
+} pf_target;
+
+typedef struct pf_runtime {
+    const char *name, *title;
+    const char *alias;              /* another name that people use, or NULL */
+    const char *spared_by;          /* a fix for that runtime never harms this one; may be NULL */
+    bool inferred;                  /* from source and documents, and not measured */
+    PF_VECTOR(pf_version) measured; /* in rising order */
+    PF_VECTOR(pf_target) targets;   /* in rising order */
+
+    pf_clauses clauses;            /* all of them, in the file's order */
+    pf_map by_operator;            /* from a name to its pf_clauses */
+    PF_VECTOR(pf_clauses *) lists; /* the values of that map */
+    pf_clauses wildcard;           /* for an operator that is not named */
+    pf_outcome unlisted;
+} pf_runtime;
+
+typedef PF_VECTOR(const pf_runtime *) pf_runtimes;
+
+/* ---- load.c ---- */
+
+/* The text of each file in targets/, and then NULL. The build makes it. */
+extern const char *const pf_built_in_files[];
+
+/* NULL, with the key and the cause, for a file that breaks the format. */
+const pf_runtime *pf_runtime_load(const char *text, size_t size, pf_arena *arena, pf_error *error);
+
+/* The same for a file, whose path goes in front of an error. */
+const pf_runtime *pf_runtime_read(const char *path, pf_arena *arena, pf_error *error);
+
+/* ---- clause.c ---- */
+
+typedef struct pf_answer {
+    pf_outcome outcome; /* by the first clause that matches and decides */
+    pf_cause cause;
+    const char *detail;       /* such as "it has no LpPool"; may be NULL */
+    pf_behaviours behaviours; /* of all clauses that match */
+} pf_answer;
+
+pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena);
+
+/* Why the target cannot load a model of these opsets and this IR version, or NULL. */
+const char *pf_target_objection(const pf_target *target, const Onnx__ModelProto *model,
+                                pf_arena *arena);
+
+#endif
