@@ -93,11 +93,14 @@ static bool write_unbatched(const pf_form *form, pf_draft *draft)
     batched.input = &input;
     batched.output = &output;
     batched.indices = real->indices ? &indices : NULL;
-    pf_build_axes(patch, "Unsqueeze", "Unsqueeze", real->input->name, PF_INTS(0))->output[0] =
-        input.name;
     draft->pool = &batched;
     bool is_written = form->write(draft);
     draft->pool = real;
+    pf_build_axes(patch, "Unsqueeze", "Unsqueeze", real->input->name, PF_INTS(0))->output[0] =
+        input.name;
+    Onnx__NodeProto **nodes = patch->nodes.items, *unsqueeze = nodes[patch->nodes.count - 1];
+    memmove(nodes + 1, nodes, (patch->nodes.count - 1) * sizeof(Onnx__NodeProto *));
+    nodes[0] = unsqueeze;
     pf_build_axes(patch, "Squeeze", "Squeeze", output.name, PF_INTS(0))->output[0] =
         real->output->name;
     if (real->indices)

@@ -153,8 +153,13 @@ static pf_stream ones_like_input(pf_draft *draft)
     ones.name = pf_build_slice(&draft->patch, "channel", pool->input->name, 1, 0, 1);
     if (pf_draft_is_quantized(draft))
         ones.name = pf_build_cast(&draft->patch, "real_channel", ones.name, ones.element);
-    ones.name = pf_draft_pad_constant(draft, ones.name, "with_ones", pads, rank, ones.element, 1);
-    ones.name = pf_build_slice(&draft->patch, "ones", ones.name, 1, 1, 2);
+    ones.name = pf_draft_pad_constant(draft, ones.name, "with_zeros", pads, rank, ones.element, 0);
+    ones.name = pf_build_slice(&draft->patch, "zeros", ones.name, 1, 1, 2);
+    /* A quantizer gives the Pad its input's scale, and its constant may then be read as anything. */
+    const char *zero = pf_patch_scalar(&draft->patch, "zero", ones.element, 0);
+    ones.name = PF_BUILD(&draft->patch, "Mul", "exact_zeros", ones.name, zero);
+    const char *one = pf_patch_scalar(&draft->patch, "one", ones.element, 1);
+    ones.name = PF_BUILD(&draft->patch, "Add", "ones", ones.name, one);
     return ones;
 }
 

@@ -102,6 +102,7 @@ static void add_node(change *edit, Onnx__NodeProto *proto)
             continue;
         node->outputs[i]->producer = node;
         node->outputs[i]->slot = i;
+        node->outputs[i]->initializer = NULL;
         if (edit->scope != graph->main)
             *pf_map_slot(graph->arena, &graph->names, proto->output[i]) = graph;
     }

@@ -169,14 +169,16 @@ static bool is_acceptable(const chooser *state, const candidate *option)
     return state->motive == REPLACE || helps_some_juror(&proposal->before, &proposal->after);
 }
 
-static bool has_fusable_pad(const pf_queries *queries)
+/* `own` is set where only the form's own nodes share the Pad, which an optimiser may simplify. */
+static bool has_fusable_pad(const pf_queries *queries, bool own)
 {
     for (size_t i = 0; i < queries->count; i++) {
         const pf_query *query = &queries->items[i];
         bool is_harmless = query->attributes.kind == PF_MAX && query->operand.non_negative;
+        const pf_front_pad front = {query->front.fill, query->front.shared && !own, {{0}, {0}}};
         /* Fusing minus infinity is sound, but brings back the pads that the form avoided. */
-        bool is_neutral = query->front.fill == PF_FILL_LOWEST && !query->front.shared;
-        if (is_neutral || (pf_front_pad_is_fusable(&query->front) && !is_harmless))
+        bool is_neutral = front.fill == PF_FILL_LOWEST && !front.shared;
+        if (is_neutral || (pf_front_pad_is_fusable(&front) && !is_harmless))
             return true;
     }
     return false;
@@ -192,7 +194,7 @@ static bool is_at_optimisers_mercy(const chooser *state, const candidate *option
         return false;
     if (strategy == POOLFIX_STRATEGY_OPSET19 && option->form->family == PF_FAMILY_ATTRIBUTES)
         return false;
-    return state->motive != DROP_CEIL_MODE && has_fusable_pad(&option->proposal.after.queries);
+    return state->motive != DROP_CEIL_MODE && has_fusable_pad(&option->proposal.after.queries, !state->site->pool.front.shared);
 }
 
 /* Lower is better, and each count matters more than all that follow. */
@@ -231,7 +233,7 @@ static bool is_less(const penalty *left, const penalty *right)
 static bool pools_after_pad(const pf_queries *queries)
 {
     for (size_t i = 0; i < queries->count; i++)
-        if (queries->items[i].front.fill != PF_FILL_NONE && !queries->items[i].front.shared)
+        if (queries->items[i].front.fill != PF_FILL_NONE)
             return true;
     return false;
 }

@@ -114,7 +114,7 @@ static void add_target_faults(doctor *state)
     bool *told = PF_NEW_ARRAY(state->arena, bool, count);
     for (size_t i = 0; choice->is_predicted && i < count; i++)
         told[i] = pf_grade(&after->on[i]) < pf_grade(&before->on[i]);
-    pf_add_faults(&(pf_faults){before, &state->site->pool, told, true}, &state->findings,
+    pf_add_faults(&(pf_faults){before, &state->site->pool, told, .serious = true}, &state->findings,
                   state->arena);
     for (; first < state->findings.count; first++)
         mark_fixed(state, &state->findings.items[first]);
@@ -126,10 +126,10 @@ static void add_target_faults(doctor *state)
     for (size_t i = 0; state->legaliser->rehearsal && choice->is_predicted && i < count; i++)
         if (pf_grade(&after->on[i]) == pf_grade(&before->on[i]))
             remaining.on[i] = before->on[i];
-    pf_add_faults(&(pf_faults){&remaining, &state->site->pool, NULL, choice->proof_failure != NULL},
+    pf_add_faults(&(pf_faults){&remaining, &state->site->pool, .serious = choice->proof_failure != NULL},
                   &state->findings, state->arena);
     for (; first < state->findings.count; first++)
-        state->findings.items[first].hint = why_it_stays(state);
+        state->findings.items[first].hint = choice->warrant == PF_ASKED && choice->proposal.harmed.count > 0 ? NULL : why_it_stays(state);
 }
 
 static void add_flaw(doctor *state)
@@ -196,17 +196,14 @@ static void add_opset19_notes(doctor *state, pf_arena *scratch)
     const pf_forecast others =
         pf_forecast_of(state->legaliser->outsiders, choice->proposal.after.queries,
                        choice->form ? NULL : pf_site_meant(state->site), scratch);
-    pf_diagnosis faults = {0};
-    pf_add_faults(&(pf_faults){&others, &state->site->pool, NULL, true}, &faults, state->arena);
-    pf_finding note = {.code = PF_CODE_OTHER_RUNTIMES,
-                       .level = POOLFIX_LEVEL_NOTE,
-                       .message = "runtimes outside the targets will get this pool wrong",
-                       .expected = pf_expected_shape(&state->site->pool, state->arena)};
-    for (size_t i = 0; i < faults.count; i++)
-        for (size_t j = 0; j < faults.items[i].deviations.count; j++)
-            PF_PUSH(state->arena, &note.deviations, faults.items[i].deviations.items[j]);
-    if (note.deviations.count > 0)
-        PF_PUSH(state->arena, &state->findings, note);
+    size_t first = state->findings.count;
+    pf_add_faults(&(pf_faults){.forecast = &others, .pool = &state->site->pool, .serious = true, .merged = true}, &state->findings, state->arena);
+    for (; first < state->findings.count; first++) {
+        pf_finding *note = &state->findings.items[first];
+        note->code = PF_CODE_OTHER_RUNTIMES;
+        note->level = POOLFIX_LEVEL_NOTE;
+        note->message = "runtimes outside the targets will get this pool wrong";
+    }
 }
 
 pf_diagnosis pf_diagnose(const pf_legaliser *legaliser, const pf_site *site,

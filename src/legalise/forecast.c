@@ -36,7 +36,7 @@ pf_targets pf_harmed(const pf_forecast *before, const pf_forecast *after, pf_are
         const pf_juror *juror = &after->jury->jurors.items[i];
         bool is_owed_nothing = juror->standing == PF_SPARED &&
                                (pf_is_broken(&before->on[i]) || !pf_is_broken(&after->on[i]));
-        if (!is_owed_nothing && is_worse(&before->on[i], &after->on[i]))
+        if (!is_owed_nothing && !juror->refuses_model && is_worse(&before->on[i], &after->on[i]))
             PF_PUSH(arena, &harmed, juror->target);
     }
     return harmed;

@@ -26,7 +26,7 @@ bool pf_legalise_pin(const pf_legaliser *legaliser, const pf_site *site);
 
 /* ---- operators.c ---- */
 
-/* Judges the nodes that belong to no pool. */
+/* Judges the nodes that belong to no pool, and marks the jurors that refuse one. */
 void pf_legalise_operators(const pf_legaliser *legaliser, pf_graph *graph, const pf_sites *sites);
 
 /* By juror: the first node that it refuses, or NULL. The graph must have its types. */

@@ -63,6 +63,8 @@ static void report_node(survey *state, pf_report *report, const pf_node *node)
     if (found->is_told)
         return;
     found->is_told = true;
+    for (size_t i = 0; i < state->jury->jurors.count; i++)
+        state->jury->jurors.items[i].refuses_model |= found->forecast.on[i].outcome == PF_REFUSED;
     pf_diagnosis findings = {0};
     pf_add_faults(&(pf_faults){.forecast = &found->forecast}, &findings, report->arena);
     for (size_t i = 0; i < findings.count; i++) {

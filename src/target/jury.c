@@ -26,7 +26,7 @@ void pf_jury_add(pf_jury *jury, const pf_target *target, pf_standing standing, p
 {
     pf_juror *seated = pf_jury_find(jury, target);
     if (!seated)
-        PF_PUSH(arena, &jury->jurors, (pf_juror){target, standing});
+        PF_PUSH(arena, &jury->jurors, (pf_juror){.target = target, .standing = standing});
     else if (standing > seated->standing)
         seated->standing = standing;
 }
@@ -78,7 +78,7 @@ pf_jury pf_jury_seat(const pf_jury *chosen, const pf_runtimes *known, pf_arena *
             const pf_juror *juror = pf_jury_find(chosen, target);
             if (juror || is_spared(runtime, chosen))
                 PF_PUSH(arena, &jury.jurors,
-                        (pf_juror){target, juror ? juror->standing : PF_SPARED});
+                        (pf_juror){.target = target, .standing = juror ? juror->standing : PF_SPARED});
         }
     }
     return jury;

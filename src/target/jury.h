@@ -15,6 +15,7 @@ typedef enum pf_standing {
 typedef struct pf_juror {
     const pf_target *target;
     pf_standing standing;
+    bool refuses_model; /* for a node that stays, so no change to another can harm it */
 } pf_juror;
 
 typedef struct pf_jury {

@@ -81,6 +81,8 @@ static void describe_inputs(const pf_node *node, pf_datum *facts)
     facts[PF_FACT_BATCH] = size(pf_value_size(widest, 0));
     facts[PF_FACT_CHANNELS] = size(pf_value_size(widest, 1));
     facts[PF_FACT_WIDTH] = size(pf_value_size(widest, (size_t)rank - 1));
+    if (rank > 0 && widest->type)
+        facts[PF_FACT_LEAST_WIDTH] = number(pf_max(1, pf_dim_least(widest->type->dims[rank - 1])));
     for (int64_t i = 2; i < rank; i++)
         facts[PF_FACT_DYNAMIC].number |= pf_value_size(widest, (size_t)i) == PF_UNKNOWN;
 }
