@@ -155,7 +155,8 @@ static pf_stream ones_like_input(pf_draft *draft)
         ones.name = pf_build_cast(&draft->patch, "real_channel", ones.name, ones.element);
     ones.name = pf_draft_pad_constant(draft, ones.name, "with_zeros", pads, rank, ones.element, 0);
     ones.name = pf_build_slice(&draft->patch, "zeros", ones.name, 1, 1, 2);
-    /* A quantizer gives the Pad its input's scale, and its constant may then be read as anything. */
+    /* A quantizer gives the Pad its input's scale, and its constant may then be read as anything.
+     */
     const char *zero = pf_patch_scalar(&draft->patch, "zero", ones.element, 0);
     ones.name = PF_BUILD(&draft->patch, "Mul", "exact_zeros", ones.name, zero);
     const char *one = pf_patch_scalar(&draft->patch, "one", ones.element, 1);

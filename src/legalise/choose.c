@@ -194,7 +194,8 @@ static bool is_at_optimisers_mercy(const chooser *state, const candidate *option
         return false;
     if (strategy == POOLFIX_STRATEGY_OPSET19 && option->form->family == PF_FAMILY_ATTRIBUTES)
         return false;
-    return state->motive != DROP_CEIL_MODE && has_fusable_pad(&option->proposal.after.queries, !state->site->pool.front.shared);
+    return state->motive != DROP_CEIL_MODE &&
+           has_fusable_pad(&option->proposal.after.queries, !state->site->pool.front.shared);
 }
 
 /* Lower is better, and each count matters more than all that follow. */

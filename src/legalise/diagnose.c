@@ -126,10 +126,13 @@ static void add_target_faults(doctor *state)
     for (size_t i = 0; state->legaliser->rehearsal && choice->is_predicted && i < count; i++)
         if (pf_grade(&after->on[i]) == pf_grade(&before->on[i]))
             remaining.on[i] = before->on[i];
-    pf_add_faults(&(pf_faults){&remaining, &state->site->pool, .serious = choice->proof_failure != NULL},
-                  &state->findings, state->arena);
+    pf_add_faults(
+        &(pf_faults){&remaining, &state->site->pool, .serious = choice->proof_failure != NULL},
+        &state->findings, state->arena);
     for (; first < state->findings.count; first++)
-        state->findings.items[first].hint = choice->warrant == PF_ASKED && choice->proposal.harmed.count > 0 ? NULL : why_it_stays(state);
+        state->findings.items[first].hint =
+            choice->warrant == PF_ASKED && choice->proposal.harmed.count > 0 ? NULL
+                                                                             : why_it_stays(state);
 }
 
 static void add_flaw(doctor *state)
@@ -197,7 +200,10 @@ static void add_opset19_notes(doctor *state, pf_arena *scratch)
         pf_forecast_of(state->legaliser->outsiders, choice->proposal.after.queries,
                        choice->form ? NULL : pf_site_meant(state->site), scratch);
     size_t first = state->findings.count;
-    pf_add_faults(&(pf_faults){.forecast = &others, .pool = &state->site->pool, .serious = true, .merged = true}, &state->findings, state->arena);
+    pf_add_faults(
+        &(pf_faults){
+            .forecast = &others, .pool = &state->site->pool, .serious = true, .merged = true},
+        &state->findings, state->arena);
     for (; first < state->findings.count; first++) {
         pf_finding *note = &state->findings.items[first];
         note->code = PF_CODE_OTHER_RUNTIMES;

@@ -123,9 +123,10 @@ void pf_add_faults(const pf_faults *faults, pf_diagnosis *findings, pf_arena *ar
     size_t start = findings->count;
     bool *pending = PF_NEW_ARRAY(arena, bool, jury->jurors.count);
     for (size_t i = 0; i < jury->jurors.count; i++)
-        pending[i] = (!faults->told || faults->told[i]) &&
-                     faults->forecast->on[i].outcome >= (faults->merged ? PF_WRONG_VALUES : PF_FALLBACK) &&
-                     jury->jurors.items[i].standing != PF_SPARED;
+        pending[i] =
+            (!faults->told || faults->told[i]) &&
+            faults->forecast->on[i].outcome >= (faults->merged ? PF_WRONG_VALUES : PF_FALLBACK) &&
+            jury->jurors.items[i].standing != PF_SPARED;
     for (size_t i = 0; i < jury->jurors.count; i++) {
         if (!pending[i])
             continue;
@@ -138,8 +139,9 @@ void pf_add_faults(const pf_faults *faults, pf_diagnosis *findings, pf_arena *ar
             continue;
         }
         size_t at = start;
-        while (!faults->merged && at < findings->count && (findings->items[at].code != finding.code ||
-                                        findings->items[at].level != finding.level))
+        while (!faults->merged && at < findings->count &&
+               (findings->items[at].code != finding.code ||
+                findings->items[at].level != finding.level))
             at++;
         if (at == findings->count) {
             finding.message = message_of(faults, made, arena);

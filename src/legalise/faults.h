@@ -13,7 +13,7 @@ typedef struct pf_faults {
     const pf_pool *pool; /* NULL for a node that is no pool */
     const bool *told;    /* by juror: whether its fault is one of these; NULL for all */
     bool serious;        /* a fault is an error even on a target that the user did not name */
-    bool merged; /* only what is broken is told, in one finding */
+    bool merged;         /* only what is broken is told, in one finding */
 } pf_faults;
 
 /* Adds one finding for each cause and level. All text goes into `arena`. */

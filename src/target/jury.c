@@ -77,8 +77,9 @@ pf_jury pf_jury_seat(const pf_jury *chosen, const pf_runtimes *known, pf_arena *
             const pf_target *target = &runtime->targets.items[j];
             const pf_juror *juror = pf_jury_find(chosen, target);
             if (juror || is_spared(runtime, chosen))
-                PF_PUSH(arena, &jury.jurors,
-                        (pf_juror){.target = target, .standing = juror ? juror->standing : PF_SPARED});
+                PF_PUSH(
+                    arena, &jury.jurors,
+                    (pf_juror){.target = target, .standing = juror ? juror->standing : PF_SPARED});
         }
     }
     return jury;

@@ -18,7 +18,7 @@
     X(BATCH, "batch", "dynamic")                                                             \
     X(CHANNELS, "channels", "dynamic")                                                       \
     X(WIDTH, "width", "dynamic")                                                             \
-    X(LEAST_WIDTH, "least_width", NULL) \
+    X(LEAST_WIDTH, "least_width", NULL)                                                      \
     X(DYNAMIC, "dynamic", NULL)                                                              \
     X(BROADCAST, "broadcast", NULL)                                                          \
     X(INPUT_0, "input_0", PF_INPUT_WORDS)                                                    \
