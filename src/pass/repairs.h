@@ -52,6 +52,7 @@ void pf_hold_miscounted_pools(pf_run *run);
 typedef struct pf_traced_input {
     Onnx__ValueInfoProto *info;
     Onnx__TensorShapeProto *declared; /* may be NULL */
+    Onnx__TensorShapeProto *assumed;
 } pf_traced_input;
 
 typedef PF_VECTOR(pf_traced_input) pf_traced_inputs;

@@ -1,5 +1,6 @@
 /* The order in which the sizes of a model are looked at. */
 #include "pass/repairs.h"
+#include "reshape/fit.h"
 #include "reshape/mark.h"
 #include "shape/declare.h"
 
@@ -22,26 +23,12 @@ static bool assume_traced_shapes(pf_run *run, pf_traced_inputs *traced, pf_error
                           info->name);
             continue;
         }
-        PF_PUSH(run->arena, traced, (pf_traced_input){info, pf_declared_shape(info)});
+        Onnx__TensorShapeProto *declared = pf_declared_shape(info);
         pf_declare_rank(info, request->rank, run->model->arena);
         pf_request_declare(request, run->model->arena);
+        PF_PUSH(run->arena, traced, (pf_traced_input){info, declared, pf_declared_shape(info)});
     }
     return traced->count == 0 || pf_pass_analyse(run, error);
-}
-
-/* Leaves the model sound at its traced shapes, or else clears `*sound`. */
-static bool start_from_export(pf_run *run, pf_traced_inputs *traced, bool *sound, pf_error *error)
-{
-    pf_progress leaks;
-    bool conflicts = false;
-    if (!assume_traced_shapes(run, traced, error) || !pf_repair_leaks(run, &leaks, error))
-        return false;
-    if (leaks == PF_REPAIRED && traced->count > 0 &&
-        !pf_report_conflicts(run, "traced", "--traced-shape is not the shape of the export",
-                             &conflicts, error))
-        return false;
-    *sound = leaks == PF_REPAIRED && !conflicts;
-    return true;
 }
 
 static bool has_baked_pool(const pf_run *run)
@@ -50,6 +37,43 @@ static bool has_baked_pool(const pf_run *run)
         if (run->sites.items[i]->certain && !run->sites.items[i]->guessed)
             return true;
     return false;
+}
+
+/* The pools are read at the traced shapes, and the arithmetic at the declared ones. */
+static bool repair_arithmetic(pf_run *run, const pf_traced_inputs *traced, pf_progress *progress,
+                              pf_error *error)
+{
+    if ((traced->count == 0 && !pf_has_dynamic_axis(run->graph, 1)) || has_baked_pool(run))
+        return true;
+    const pf_task task = {
+        .graph = run->graph, .sites = &run->sites, .kept = pf_kept_nodes(run, error)};
+    pf_restore_inputs(traced);
+    pf_plan *plan = task.kept ? pf_plan_arithmetic(&task, error) : NULL;
+    for (size_t i = 0; i < traced->count; i++)
+        traced->items[i].info->type->tensor_type->shape = traced->items[i].assumed;
+    if (!plan)
+        return false;
+    pf_checkpoint start = pf_checkpoint_of(run);
+    *progress = pf_carry_out(run, plan, PF_CODE_BAKED_SIZE, PF_UNASKED);
+    if (*progress != PF_REPAIRED)
+        return pf_take_back(run, start, *progress, error);
+    return !pf_has_edits(run) || pf_pass_analyse(run, error);
+}
+
+/* Leaves the model sound at its traced shapes, or else clears `*sound`. */
+static bool start_from_export(pf_run *run, pf_traced_inputs *traced, bool *sound, pf_error *error)
+{
+    pf_progress progress;
+    bool conflicts = false;
+    if (!assume_traced_shapes(run, traced, error) || !pf_repair_leaks(run, &progress, error) ||
+        (progress == PF_REPAIRED && !repair_arithmetic(run, traced, &progress, error)))
+        return false;
+    if (progress == PF_REPAIRED && traced->count > 0 &&
+        !pf_report_conflicts(run, "traced", "--traced-shape is not the shape of the export",
+                             &conflicts, error))
+        return false;
+    *sound = progress == PF_REPAIRED && !conflicts;
+    return true;
 }
 
 static bool review(pf_run *run, bool sound, pf_error *error)

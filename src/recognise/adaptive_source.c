@@ -103,12 +103,9 @@ static const char *read_count(const char *text, int64_t *count)
     return errno == 0 && *count > 0 && *count <= PF_MAX_EXTENT ? skip(end, "") : NULL;
 }
 
-bool pf_source_output_size(const pf_node *node, pf_kind kind, size_t rank, pf_arena *arena,
-                           int64_t *counts)
+static bool read_output_size(const char *call, size_t rank, int64_t *counts)
 {
-    const char *call;
-    bool is_alone = find_calls(last_line(node, arena), kind, &call) == 1;
-    const char *text = is_alone ? second_argument(call) : NULL;
+    const char *text = second_argument(call);
     if (!text)
         return false;
     bool is_list = *text == '(' || *text == '[';
@@ -123,10 +120,35 @@ bool pf_source_output_size(const pf_node *node, pf_kind kind, size_t rank, pf_ar
     if (*text != ',' && *text != ')')
         return false;
     /* A 1-D pool is exported as a 2-D one of height 1. */
-    bool is_1d = strstr(call, "pool1d") || (is_list && count == 1);
+    bool is_1d = pf_starts_with(call, "adaptive_avg_pool1d") ||
+                 pf_starts_with(call, "adaptive_max_pool1d") || (is_list && count == 1);
     for (size_t i = 0; i < rank; i++)
         counts[i] = is_1d && i + 1 < rank ? 1 : read[count == rank ? i : 0];
     return count == rank || count == 1;
+}
+
+/* Of several calls on the line, a global average is none that gives a pool node. The rest must
+ * agree. */
+bool pf_source_output_size(const pf_node *node, pf_kind kind, size_t rank, pf_arena *arena,
+                           int64_t *counts)
+{
+    const char *call;
+    size_t calls = find_calls(last_line(node, arena), kind, &call);
+    const char *name = calls > 0 && *call == 'a' ? "adaptive_" : "interpolate";
+    const int64_t ones[PF_MAX_AXES] = {1, 1, 1};
+    int64_t said[PF_MAX_AXES];
+    bool found = false;
+    for (size_t i = 0; i < calls && call; i++, call = strstr(call + 1, name)) {
+        if (!read_output_size(call, rank, said))
+            return false;
+        if (calls > 1 && kind == PF_AVERAGE && memcmp(said, ones, rank * sizeof *said) == 0)
+            continue;
+        if (found && memcmp(said, counts, rank * sizeof *said) != 0)
+            return false;
+        memcpy(counts, said, rank * sizeof *said);
+        found = true;
+    }
+    return found;
 }
 
 bool pf_is_from_dynamo(const pf_node *node)
@@ -142,6 +164,17 @@ static bool reads_a_size(const char *line)
 bool pf_source_reads_size(const pf_node *node, pf_arena *arena)
 {
     return reads_a_size(last_line(node, arena));
+}
+
+bool pf_source_divides(const pf_node *node, pf_arena *arena)
+{
+    return strstr(last_line(node, arena), "//");
+}
+
+bool pf_source_is_floor_division(const pf_node *node)
+{
+    return pf_starts_with(node->proto->name, "node_floordiv") ||
+           strstr(pf_or_empty(pf_fx_call(node)), "target=operator.floordiv");
 }
 
 bool pf_source_reads_axis(const pf_node *node, size_t rank, pf_arena *arena, size_t *axis)

@@ -23,6 +23,10 @@ bool pf_source_spells(const pf_node *node, int64_t number, pf_arena *arena);
 bool pf_source_reads_size(const pf_node *node, pf_arena *arena);
 bool pf_source_reads_axis(const pf_node *node, size_t rank, pf_arena *arena, size_t *axis);
 
+/* Whether that line has a //, and whether the node is one. */
+bool pf_source_divides(const pf_node *node, pf_arena *arena);
+bool pf_source_is_floor_division(const pf_node *node);
+
 /* Whether dynamo wrote the node. Its names outlast its metadata. */
 bool pf_is_from_dynamo(const pf_node *node);
 

@@ -12,9 +12,10 @@ bool *pf_inner_nodes(const pf_graph *graph, const pf_sites *sites)
     bool *inner = PF_NEW_ARRAY(graph->arena, bool, graph->node_count);
     for (size_t i = 0; i < sites->count; i++) {
         const pf_site *site = sites->items[i];
-        const pf_node *last = pf_value_producer(site->pool.output);
         for (size_t j = 0; j < site->nodes.count; j++)
-            inner[site->nodes.items[j]->id] = site->nodes.items[j] != last;
+            inner[site->nodes.items[j]->id] = true;
+        if (site->pool.output && site->pool.output->producer)
+            inner[site->pool.output->producer->id] = false;
     }
     return inner;
 }

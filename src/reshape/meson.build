@@ -1,8 +1,11 @@
 library_sources += files(
   'apply.c',
+  'arithmetic.c',
   'bounds.c',
   'conflicts.c',
+  'curve.c',
   'describe.c',
+  'formula.c',
   'kernels.c',
   'limits.c',
   'mark.c',

@@ -194,7 +194,8 @@ static int64_t later_window(const pf_solver *solver, const padded *pad, size_t i
     const pf_node *user = pad->user;
     pf_axis window;
     if (read_window(solver, user, pad->was.axes[index], pad->input->rank, &window) &&
-        window.stride > 1 && (window.kernel == window.stride || window.stride >= SMALLEST_PATCH))
+        window.pad_begin == 0 && window.stride > 1 &&
+        (window.kernel == window.stride || window.stride >= SMALLEST_PATCH))
         return window.stride;
     const pf_value *output = pf_node_output(solver->step->node, 0);
     user = reader_after_rolls(output);
@@ -260,7 +261,10 @@ static void share_out(pf_solver *solver, padded *pad, size_t index, pf_dim padde
     bool centred = true, at_start = pad->begins[index] != 0 && pad->ends[index] == 0;
     bool begins_anywhere = false;
     for (size_t i = 0; i < pad->was.count; i++) {
-        centred = centred && pad->begins[i] == pf_floor_div(pad->begins[i] + pad->ends[i], 2);
+        /* TorchScript folds // of a negative number with the wrong rounding. */
+        int64_t both = pad->begins[i] + pad->ends[i];
+        centred = centred && (pad->begins[i] == pf_floor_div(both, 2) ||
+                              (pad->begins[i] < 0 && pad->begins[i] == both / 2));
         begins_anywhere = begins_anywhere || pad->begins[i] != 0;
     }
     *begin = pf_number(pad->begins[index]);

@@ -93,6 +93,10 @@ bool pf_may_hold_leaks(const pf_graph *graph, const pf_sites *sites);
 /* The plan lives in the graph's arena. NULL for an error. */
 pf_plan *pf_plan_repairs(const pf_task *task, pf_error *error);
 
+/* The same for sizes that a dynamic export computes wrongly as it runs. The inputs count with the
+ * shapes that they declare, whatever their types, and the task's requests are ignored. */
+pf_plan *pf_plan_arithmetic(const pf_task *task, pf_error *error);
+
 /* NULL unless the term is a variable or a target. */
 pf_quantity *pf_quantity_of(const pf_plan *plan, const pf_term *term);
 
