@@ -33,6 +33,7 @@ struct pf_arena {
     block *retired;    /* full blocks, and large allocations */
     cleanup *cleanups; /* newest first */
     pf_arena *parent, *first_child, *next_sibling;
+    void *memo;
     jmp_buf *guard; /* on a root only */
 };
 
@@ -80,6 +81,7 @@ void pf_arena_reset(pf_arena *arena)
     free_blocks(arena->retired);
     arena->cleanups = NULL;
     arena->retired = NULL;
+    arena->memo = NULL;
     arena->used = 0;
     if (arena->current)
         ASAN_POISON_MEMORY_REGION(arena->current->bytes, arena->current->size);
@@ -103,6 +105,11 @@ void pf_arena_on_free(pf_arena *arena, void (*release)(void *resource), void *re
     cleanup *entry = PF_NEW(arena, cleanup);
     *entry = (cleanup){arena->cleanups, release, resource};
     arena->cleanups = entry;
+}
+
+void **pf_arena_memo(pf_arena *arena)
+{
+    return &arena->memo;
 }
 
 static block *new_block(pf_arena *arena, size_t size)

@@ -26,6 +26,9 @@ void pf_arena_free(pf_arena *arena);
  * before acquiring it, since registering allocates. */
 void pf_arena_on_free(pf_arena *arena, void (*release)(void *resource), void *resource);
 
+/* Where pf_map_of_arena keeps its map. NULL in a new or reset arena. */
+void **pf_arena_memo(pf_arena *arena);
+
 /* Zeroed memory for `count` items. */
 void *pf_alloc(pf_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void *pf_copy(pf_arena *arena, const void *items, size_t count, size_t size)
