@@ -28,9 +28,9 @@ libraries = [
 ]
 
 if host_machine.system() == 'windows'
-  program_libraries = [cc.find_library('shlwapi')]
-  # The stack that Linux and macOS give a program, and no DLL of the compiler's to bring along.
-  add_project_link_arguments('-Wl,--stack,8388608', '-static', language: 'c')
+  # The stack that Linux and macOS give a program.
+  large_stack = declare_dependency(link_args: '-Wl,--stack,8388608')
+  program_libraries = [cc.find_library('shlwapi'), large_stack]
 else
   program_libraries = [dependency('iconv')]
 endif

@@ -102,7 +102,10 @@ bool pf_file_stat_entry(const char *path, pf_file_status *status)
 
 bool pf_file_stat_open(int fd, pf_file_status *status)
 {
-    return describe(handle_of(fd), status);
+    HANDLE file = handle_of(fd);
+    /* A redirected stream may be a file that cannot be described. It can still be read. */
+    *status = (pf_file_status){.kind = PF_FILE_OTHER};
+    return describe(file, status) || GetFileType(file) == FILE_TYPE_DISK;
 }
 
 static int descriptor_for(HANDLE file)

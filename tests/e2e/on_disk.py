@@ -2,8 +2,6 @@
 
 import contextlib
 import os
-import pty
-import resource
 import subprocess
 from pathlib import Path
 
@@ -14,7 +12,7 @@ import pytest
 from onnx import numpy_helper
 
 PROGRAM = os.path.abspath(os.environ.get("POOLFIX", Path(__file__).parents[2] / "build/poolfix"))
-WINDOWS = PROGRAM.endswith(".exe")
+WINDOWS = PROGRAM.lower().endswith(".exe")
 CASES = Path(__file__).parents[1] / "cases"
 
 # A Conv and a ceil_mode pool. PyTorch gives 1x16x3x4, and the file declares 1x16x4x4.
@@ -41,7 +39,7 @@ def refusal(*arguments, **options):
 
 def terminal_output(*arguments, **variables):
     """What a short run shows when both of its streams are a terminal."""
-    main, terminal = pty.openpty()
+    main, terminal = os.openpty()
     environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | variables
     run(*arguments, stdout=terminal, stderr=terminal, env=environment)
     os.close(terminal)
@@ -53,9 +51,16 @@ def terminal_output(*arguments, **variables):
     return shown
 
 
+def limit(name, value):
+    """For preexec_fn."""
+    import resource  # Windows has none
+
+    return lambda: resource.setrlimit(getattr(resource, name), (value, value))
+
+
 def limit_file_size(size):
-    """For preexec_fn. Past this size a write fails, as it does on a full disk."""
-    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+    """Past this size a write fails, as it does on a full disk."""
+    return limit("RLIMIT_FSIZE", size)
 
 
 def broken_model():
@@ -90,7 +95,7 @@ def fixed(contents=BROKEN):
 def tree(folder="."):
     """Every file below the folder, hidden ones included."""
     paths = (path for path in Path(folder).rglob("*") if not path.is_dir())
-    return sorted(str(path.relative_to(folder)) for path in paths)
+    return sorted(path.relative_to(folder).as_posix() for path in paths)
 
 
 def output_of(model):

@@ -32,7 +32,6 @@ def test_a_tree_is_mirrored():
     for name in ("a.onnx", "deep/er/B.ONNX", "deep/c.Onnx.gz", "notes.txt", "._a.onnx"):
         put(f"in/{name}")
     sound = put("in/sound.onnx", sound_model())
-    os.symlink("..", "in/deep/loop")
     summary = run("fix", "in/", "--out-dir", "new/out").stdout.splitlines()[-1]
     assert summary.startswith(b"4 files")
     assert tree("new/out") == ["a.onnx", "deep/c.Onnx.gz", "deep/er/B.ONNX", "sound.onnx"]
@@ -40,10 +39,19 @@ def test_a_tree_is_mirrored():
     assert Path("new/out/sound.onnx").read_bytes() == sound.read_bytes()
 
 
+@pytest.mark.posix
+def test_a_search_skips_a_link_to_a_folder_and_reports_a_broken_link():
+    put("in/m.onnx")
+    os.symlink(".", "in/loop")
+    os.symlink("nowhere", "in/broken.onnx")
+    assert "in/broken.onnx: cannot open" in refusal("fix", "in", "--out-dir=out")
+    assert tree("out") == ["m.onnx"]
+
+
 def test_one_bad_file_does_not_stop_the_rest():
     put("in/a.onnx")
     put("in/b.onnx", b"junk")
-    os.symlink("nowhere", "in/c.onnx")
+    put("in/c.onnx", b"")
     put("in/d.onnx")
     done = run("fix", "in", "absent.onnx", "--out-dir=out", "--format=json", expect=2)
     failures = [failure["file"] for failure in json.loads(done.stdout)["failures"]]
@@ -95,6 +103,7 @@ def test_a_model_that_is_named_twice_is_done_once():
     assert b"\n1 file," in run("fix", "in", "./in/m.onnx", "--in-place").stdout
 
 
+@pytest.mark.posix
 def test_a_model_and_links_to_it_are_fixed_in_place():
     model = put("in/v1.onnx", heavy_model(4))
     expected = fixed(model.read_bytes())
@@ -145,6 +154,7 @@ def test_a_damaged_utf16_list_is_refused(damage):
     assert "list: the list starts as UTF-16 but is not" in refusal("check", "--files-from", listing)
 
 
+@pytest.mark.posix
 def test_a_list_with_nul_bytes():
     names = [str(put(name)) for name in ("line\nbreak.onnx", "end.onnx\r")]
     listing = "".join(name + "\0" for name in names).encode()
@@ -152,6 +162,7 @@ def test_a_list_with_nul_bytes():
     assert "add -0" in refusal("check", "--files-from", "-", input=listing)
 
 
+@pytest.mark.posix
 def test_the_progress_bar_is_for_terminals():
     for name in "abc":
         put(f"in/{name}.onnx")
@@ -160,6 +171,8 @@ def test_the_progress_bar_is_for_terminals():
     assert run("fix", "in", "--dry-run").stderr == b""
 
 
+@pytest.mark.tools
+@pytest.mark.posix
 def test_sharding_with_gnu_parallel_as_documented():
     page = (Path(__file__).parents[2] / "docs" / "files.md").read_text()
     command = re.search(r"^find models .*?\n```", page, re.M | re.S).group(0).strip("`")

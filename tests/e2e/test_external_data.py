@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ from on_disk import (
     broken_model,
     fixed,
     in_tmp_path,  # noqa: F401
+    limit,
     limit_file_size,
     output_of,
     put,
@@ -58,6 +58,7 @@ def test_data_is_copied_and_never_linked():
     assert_fixed("out/m.onnx")
 
 
+@pytest.mark.posix
 def test_more_data_files_than_descriptors():
     model = broken_model()
     for index in range(100):
@@ -74,7 +75,7 @@ def test_more_data_files_than_descriptors():
         "fix",
         "in",
         "--out-dir=out",
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)),
+        preexec_fn=limit("RLIMIT_NOFILE", 32),
     )
     assert tree("out") == tree("in")
     assert numpy_helper.to_array(onnx.load("out/m.onnx").graph.initializer[100]) == 99
@@ -142,6 +143,7 @@ def test_the_inputs_own_data_is_not_stale():
     assert Path("sub/w.bin").read_bytes() == b"mine"
 
 
+@pytest.mark.posix
 def test_a_failed_write_keeps_the_stale_pair():
     model = external_model()
     model.doc_string = "x" * 5000
@@ -153,6 +155,7 @@ def test_a_failed_write_keeps_the_stale_pair():
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o444, 0o664])
+@pytest.mark.posix
 def test_a_copied_data_file_keeps_its_mode(mode):
     put_pair()
     os.chmod("in/w.bin", mode)
@@ -171,6 +174,7 @@ def test_a_location_that_leads_through_a_folder_and_back(location, data_is_there
     np.testing.assert_array_equal(output_of("out/m.onnx"), output_of(fixed()))
 
 
+@pytest.mark.posix
 def test_such_a_folder_is_no_link_beside_the_output():
     os.makedirs("in/sub")
     put("in/w.bin", WEIGHTS)
@@ -186,6 +190,7 @@ def test_the_output_never_replaces_its_own_data():
     assert Path("in/w.bin").read_bytes() == WEIGHTS
 
 
+@pytest.mark.posix
 def test_a_failed_write_leaves_no_data_behind():
     put("in/sub/w.bin", WEIGHTS)
     model = external_model("sub/w.bin")
@@ -207,11 +212,8 @@ def test_a_failed_write_leaves_no_data_behind():
         ({"location": r"\\?\C:\secret"}, "absolute"),
         ({"location": r"C:\secret"}, "absolute"),
         ({"location": "c:secret"}, "absolute"),
-        ({"location": "up/../w.bin"}, "through the link up"),
         ({"location": "a/../" * 1000}, "longer than 4096"),
-        ({"location": "link"}, "escapes"),
-        ({"location": "up/secret"}, "escapes"),
-        ({"location": "pipe"}, "not a regular file"),
+        ({"location": "."}, "not a regular file"),
         ({"location": ""}, "no location"),
         ({"offset": 1}, "past the end"),
         ({"length": len(WEIGHTS) + 1}, "past the end"),
@@ -223,9 +225,6 @@ def test_a_failed_write_leaves_no_data_behind():
 def test_bad_references(reference, cause):
     put("secret", WEIGHTS)
     put("in/w.bin", WEIGHTS)
-    os.symlink("../secret", "in/link")
-    os.symlink("..", "in/up")
-    os.mkfifo("in/pipe")
     reference = {key: str(value).format(here=os.getcwd()) for key, value in reference.items()}
     message = refusal("fix", put("in/m.onnx", external_model(**reference)), "--out-dir", "out")
     assert 'in/m.onnx: tensor "w": ' in message
@@ -233,6 +232,25 @@ def test_bad_references(reference, cause):
     assert not os.path.exists("out")
 
 
+@pytest.mark.posix
+@pytest.mark.parametrize(
+    ("location", "cause"),
+    [
+        ("link", "escapes"),
+        ("up/secret", "escapes"),
+        ("up/../w.bin", "through the link up"),
+        ("pipe", "not a regular file"),
+    ],
+)
+def test_references_to_links_and_pipes(location, cause):
+    put("in/w.bin", WEIGHTS)
+    os.symlink("../secret", "in/link")
+    os.symlink("..", "in/up")
+    os.mkfifo("in/pipe")
+    test_bad_references({"location": location}, cause)
+
+
+@pytest.mark.posix
 def test_a_hugging_face_cache():
     blob = put("blobs/1f", external_model())
     put("blobs/2e", WEIGHTS)

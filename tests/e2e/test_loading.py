@@ -53,6 +53,7 @@ def declarations(messages, prefix=""):
         yield from declarations(message.nested_type, name + ".")
 
 
+@pytest.mark.tools
 def test_proto_matches_the_onnx_package():
     folder = Path(__file__).parents[2] / "proto"
     compiler = shutil.which("protoc-c") or "protoc"
@@ -209,6 +210,7 @@ def test_the_two_gibibyte_limit():
         (BROKEN + header(7, 2**33), "past protobuf's limit of 2 GiB"),
     ],
 )
+@pytest.mark.posix
 def test_a_gzip_bomb_is_refused_before_it_fills_the_disk(start, cause):
     zeros = gzip.compress(bytes(1 << 24))
     put("bomb.onnx.gz", gzip.compress(start + bytes(1 << 16)) + zeros * 512)
@@ -252,6 +254,7 @@ def test_damaged_gzip(damage, cause):
     assert f"the gzip data is {cause}" in message
 
 
+@pytest.mark.posix
 def test_names_stay_text():
     model = BROKEN.replace(b"pool", b"\x1b[\xff\n")
     path = put("bad\x1b\udcfe.onnx", model)

@@ -1,7 +1,6 @@
 """An output is the old file or the new one, whole, and nothing is left beside it."""
 
 import os
-import pty
 import signal
 import stat
 import subprocess
@@ -28,6 +27,7 @@ from onnx import TensorProto
 
 
 @pytest.mark.parametrize("destination", [["--in-place"], ["-o", "m.onnx"]])
+@pytest.mark.posix
 def test_writing_over_the_input_keeps_weights_and_mode(destination):
     model = heavy_model(1).SerializeToString()
     path = put("m.onnx", model)
@@ -45,11 +45,13 @@ def test_a_sound_model_is_not_touched_in_place():
     assert (after.st_ino, after.st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
 
 
+@pytest.mark.posix
 def test_a_new_file_follows_the_umask():
     run("fix", put("m.onnx"), "-o", "out.onnx", umask=0o027)
     assert stat.S_IMODE(os.stat("out.onnx").st_mode) == 0o640
 
 
+@pytest.mark.posix
 def test_a_link_still_leads_to_the_model():
     target = put("store/v1.onnx")
     os.symlink(target, "latest.onnx")
@@ -65,6 +67,7 @@ def test_a_dry_run_writes_nothing():
 
 
 @pytest.mark.parametrize("output", ["m.onnx", "old.onnx", "new.onnx", "new.onnx.gz"])
+@pytest.mark.posix
 def test_a_failed_write_loses_nothing(output):
     model = heavy_model(1).SerializeToString()
     put("old.onnx", b"old")
@@ -79,7 +82,11 @@ def test_a_missing_folder_is_named():
     assert "no/out.onnx: cannot create" in refusal("fix", put("m.onnx"), "-o", "no/out.onnx")
 
 
-def start_slow_save():
+def heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def start_slow_save(**options):
     """Returns once temporary files exist, as they do for many data files. Compressing the model
     after them takes seconds."""
     model = broken_model()
@@ -92,7 +99,8 @@ def start_slow_save():
     process = subprocess.Popen(
         command,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=heed_ctrl_c if os.name == "posix" else None,
+        **options,
     )
     while process.poll() is None:
         if len(os.listdir("out")) > 1:
@@ -101,8 +109,10 @@ def start_slow_save():
     pytest.fail("the program ended before it was seen writing")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_leaves_the_old_file(number):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.posix
+def test_a_signal_leaves_the_old_file(name):
+    number = signal.Signals[name]
     process = start_slow_save()
     process.send_signal(number)
     process.communicate(timeout=60)
@@ -120,6 +130,7 @@ def test_an_input_that_shrinks_is_an_error():
     assert Path("out/m.onnx.gz").read_bytes() == b"old"
 
 
+@pytest.mark.posix
 def test_a_pipe_is_written_to_and_not_replaced():
     os.mkfifo("pipe")
     reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
@@ -148,14 +159,16 @@ def test_a_closed_pipe_is_a_failed_write():
     os.close(writer)
 
 
+@pytest.mark.posix
 def test_a_report_that_cannot_be_written_is_a_failure():
     with open("report", "wb") as sink:
         message = refusal("check", put("m.onnx"), stdout=sink, preexec_fn=limit_file_size(10))
     assert "cannot write the report" in message
 
 
+@pytest.mark.posix
 def test_no_model_goes_to_a_terminal_or_comes_from_one():
-    main, terminal = pty.openpty()
+    main, terminal = os.openpty()
     assert "terminal" in refusal("fix", put("m.onnx"), "-o", "-", stdout=terminal)
     assert "terminal" in refusal("fix", "m.onnx", "-o", os.ttyname(terminal))
     assert "terminal" in refusal("check", "-", stdin=terminal)

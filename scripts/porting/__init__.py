@@ -1,0 +1,1 @@
+"""Builds poolfix for other platforms, and tests it there."""
