@@ -84,11 +84,6 @@ static size_t count_jurors(const pf_forecast *forecast, pf_standing least,
     return count;
 }
 
-static bool is_imperfect(const pf_prediction *made)
-{
-    return made->outcome != PF_RIGHT;
-}
-
 static bool is_silently_wrong(const pf_prediction *made)
 {
     return pf_is_broken(made) && made->outcome != PF_REFUSED;
@@ -104,7 +99,7 @@ static bool is_accepted_pad_form(const chooser *state)
 {
     return state->site->form && state->site->form->family == PF_FAMILY_PAD &&
            count_jurors(&state->before, PF_GROUPED, is_silently_wrong) == 0 &&
-           count_jurors(&state->before, PF_NAMED, is_imperfect) == 0;
+           count_jurors(&state->before, PF_NAMED, pf_is_imperfect) == 0;
 }
 
 static motive motive_for(const chooser *state)
@@ -114,7 +109,8 @@ static motive motive_for(const chooser *state)
         return REPLACE;
     if (wants_pad_family(state) && (!site->form || site->form->family != PF_FAMILY_PAD))
         return REPLACE;
-    if (count_jurors(&state->before, PF_GROUPED, is_imperfect) > 0 && !is_accepted_pad_form(state))
+    if (count_jurors(&state->before, PF_GROUPED, pf_is_imperfect) > 0 &&
+        !is_accepted_pad_form(state))
         return MEND;
     return pf_site_has_ceil_mode(site) ? DROP_CEIL_MODE : NO_MOTIVE;
 }
@@ -215,7 +211,7 @@ static penalty penalty_of(const chooser *state, const candidate *option)
         count_jurors(after, PF_GROUPED, pf_is_broken),
         /* Adaptive forms may fail on different targets. */
         is_adaptive ? count_jurors(after, PF_GROUPED, is_silently_wrong) : 0,
-        count_jurors(after, PF_GROUPED, is_imperfect),
+        count_jurors(after, PF_GROUPED, pf_is_imperfect),
         count_jurors(after, PF_GROUPED, is_fragile),
         is_at_optimisers_mercy(state, option),
         is_opset19 && family == PF_FAMILY_MIXED, /* it promises attributes, or else a Pad form */

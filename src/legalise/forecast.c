@@ -20,6 +20,13 @@ pf_forecast pf_forecast_of(const pf_jury *jury, pf_queries queries, const pf_int
     return forecast;
 }
 
+void pf_forecast_trial(pf_forecast *forecast, const pf_trial *trial)
+{
+    for (size_t i = 0; i < forecast->jury->jurors.count; i++)
+        if (forecast->jury->jurors.items[i].target->tries_sizes)
+            forecast->on[i] = pf_worse_prediction(forecast->on[i], trial->fault);
+}
+
 /* A refusal is a safeguard, so silence in its place is harm. A target that misnumbers Indices does
  * so for every pool, and had no such safeguard. */
 static bool is_worse(const pf_prediction *before, const pf_prediction *after)

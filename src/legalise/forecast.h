@@ -3,7 +3,7 @@
 #define POOLFIX_LEGALISE_FORECAST_H
 
 #include "target/jury.h"
-#include "target/predict.h"
+#include "target/trial.h"
 
 typedef struct pf_forecast {
     const pf_jury *jury;
@@ -17,6 +17,14 @@ pf_queries pf_queries_of(const pf_nodes *nodes, const pf_jury *jury, pf_arena *a
 pf_forecast pf_forecast_of(const pf_jury *jury, pf_queries queries, const pf_intent *meant,
                            pf_arena *arena);
 
+/* Adds the fault of a trial for the jurors that make one. */
+void pf_forecast_trial(pf_forecast *forecast, const pf_trial *trial);
+
+static inline bool pf_is_imperfect(const pf_prediction *made)
+{
+    return made->outcome != PF_RIGHT;
+}
+
 static inline bool pf_is_broken(const pf_prediction *made)
 {
     return made->outcome >= PF_WRONG_VALUES;
@@ -25,7 +33,7 @@ static inline bool pf_is_broken(const pf_prediction *made)
 /* 0 where it is right, 1 where it may be or runs slowly, and 2 where it is broken. */
 static inline int pf_grade(const pf_prediction *made)
 {
-    return (made->outcome != PF_RIGHT) + pf_is_broken(made);
+    return pf_is_imperfect(made) + pf_is_broken(made);
 }
 
 /* The targets that are worse off after a change. */

@@ -7,7 +7,7 @@
 #include "recognise/site.h"
 
 typedef struct pf_legaliser {
-    const pf_jury *jury;
+    pf_jury *jury;
     const pf_jury *outsiders; /* others whose faults are worth a note, or NULL */
     poolfix_strategy strategy;
     bool rehearsal; /* a fault that remains is told as the input has it */

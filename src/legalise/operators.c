@@ -11,9 +11,14 @@ typedef struct series {
 
 typedef struct verdict {
     pf_forecast forecast;
-    bool is_told;
+    bool is_right, is_told;
     PF_VECTOR(series *) findings;
 } verdict;
+
+typedef struct suspect {
+    pf_node *node;
+    verdict *found;
+} suspect;
 
 typedef struct survey {
     const pf_jury *jury;
@@ -34,6 +39,8 @@ static verdict *judge(survey *state, const pf_node *node)
         *known = PF_NEW(state->arena, verdict);
         (*known)->forecast = pf_forecast_of(
             state->jury, pf_queries_of(&alone, state->jury, state->arena), NULL, state->arena);
+        (*known)->is_right =
+            pf_jurors_where(&(*known)->forecast, pf_is_imperfect, state->scratch).count == 0;
     }
     return *known;
 }
@@ -55,18 +62,29 @@ static series *series_of(survey *state, const pf_finding *finding)
     return *known;
 }
 
-static void report_node(survey *state, pf_report *report, const pf_node *node)
+static void note_refusals(const pf_jury *jury, const pf_forecast *forecast)
 {
-    verdict *found = judge(state, node);
+    for (size_t i = 0; i < jury->jurors.count; i++)
+        jury->jurors.items[i].refuses_model |= forecast->on[i].outcome == PF_REFUSED;
+}
+
+/* What a target would compute is of no interest while it refuses the model. */
+static void report_verdict(survey *state, pf_report *report, const pf_node *node, verdict *found)
+{
     for (size_t i = 0; i < found->findings.count; i++)
         found->findings.items[i]->others++;
     if (found->is_told)
         return;
     found->is_told = true;
-    for (size_t i = 0; i < state->jury->jurors.count; i++)
-        state->jury->jurors.items[i].refuses_model |= found->forecast.on[i].outcome == PF_REFUSED;
+    bool *told = PF_NEW_ARRAY(state->arena, bool, state->jury->jurors.count);
+    for (size_t i = 0; i < state->jury->jurors.count; i++) {
+        const pf_juror *juror = &state->jury->jurors.items[i];
+        told[i] = !juror->refuses_model || juror->standing >= PF_NAMED ||
+                  found->forecast.on[i].outcome == PF_REFUSED;
+    }
     pf_diagnosis findings = {0};
-    pf_add_faults(&(pf_faults){.forecast = &found->forecast}, &findings, report->arena);
+    pf_add_faults(&(pf_faults){.forecast = &found->forecast, .told = told}, &findings,
+                  report->arena);
     for (size_t i = 0; i < findings.count; i++) {
         series *alike = series_of(state, &findings.items[i]);
         alike->others += alike->first != NULL;
@@ -96,15 +114,49 @@ static bool is_run(const pf_node *node)
     return !node->callee && (!root->function || root->callers.count > 0);
 }
 
+static pf_trial *trial_for(const pf_jury *jury, const pf_graph *graph, pf_arena *arena)
+{
+    for (size_t i = 0; i < jury->jurors.count; i++)
+        if (jury->jurors.items[i].target->tries_sizes)
+            return pf_trial_of(graph, arena);
+    return NULL;
+}
+
+/* Once a trial has ended in a refusal, no change can make it worse. */
+static void hold_trial(survey *state, const pf_legaliser *legaliser, const pf_graph *graph)
+{
+    pf_jury *jury = legaliser->jury;
+    pf_trial *trial = jury->trial = trial_for(jury, graph, legaliser->arena);
+    if (!trial || !trial->faulty)
+        return;
+    pf_query query = pf_query_of(trial->faulty, false, state->arena);
+    verdict found = {.forecast = pf_forecast_of(jury, (pf_queries){0}, NULL, state->arena)};
+    found.forecast.queries = (pf_queries){&query, 1, 1};
+    pf_forecast_trial(&found.forecast, trial);
+    note_refusals(jury, &found.forecast);
+    report_verdict(state, legaliser->report, trial->faulty, &found);
+    if (trial->fault.outcome == PF_REFUSED)
+        jury->trial = NULL;
+}
+
 void pf_legalise_operators(const pf_legaliser *legaliser, pf_graph *graph, const pf_sites *sites)
 {
     pf_arena *arena = pf_arena_child(legaliser->arena);
     survey state = {.jury = legaliser->jury, .arena = arena, .scratch = pf_arena_child(arena)};
     const bool *in_pool = mark_pools(graph, sites, arena);
-    for (size_t i = 0; i < graph->scopes.count; i++)
-        PF_EACH_NODE(node, graph->scopes.items[i])
-            if (!in_pool[node->id] && is_run(node))
-                report_node(&state, legaliser->report, node);
+    PF_VECTOR(suspect) suspects = {0};
+    for (size_t i = 0; i < graph->scopes.count; i++) {
+        PF_EACH_NODE(node, graph->scopes.items[i]) {
+            verdict *found = !in_pool[node->id] && is_run(node) ? judge(&state, node) : NULL;
+            if (!found || found->is_right)
+                continue;
+            note_refusals(state.jury, &found->forecast);
+            PF_PUSH(arena, &suspects, (suspect){node, found});
+        }
+    }
+    hold_trial(&state, legaliser, graph);
+    for (size_t i = 0; i < suspects.count; i++)
+        report_verdict(&state, legaliser->report, suspects.items[i].node, suspects.items[i].found);
     for (size_t i = 0; i < state.all_series.count; i++) {
         const series *alike = state.all_series.items[i];
         if (alike->others > 0)
@@ -127,6 +179,10 @@ const pf_node **pf_find_refusals(const pf_jury *jury, const pf_graph *graph, pf_
                     refused[j] = node;
         }
     }
+    const pf_trial *trial = trial_for(jury, graph, state.arena);
+    for (size_t i = 0; trial && trial->fault.outcome == PF_REFUSED && i < jury->jurors.count; i++)
+        if (!refused[i] && jury->jurors.items[i].target->tries_sizes)
+            refused[i] = trial->faulty;
     pf_arena_free(state.arena);
     return refused;
 }

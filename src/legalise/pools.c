@@ -1,13 +1,15 @@
 /* Judges and rewrites every pool. Networks repeat their layers, so equal pools share one verdict,
  * and with it one prediction and one proof. */
 #include "graph/fingerprint.h"
+#include "graph/stage.h"
 #include "legalise/diagnose.h"
+#include "shape/infer.h"
 
 typedef struct verdict {
     const pf_form *form;
     pf_variant variant;
     pf_warrant warrant;
-    pf_proposal proposal; /* only its harm outlasts the choice */
+    pf_proposal proposal; /* equal pools share only its harm */
     pf_diagnosis findings;
 } verdict;
 
@@ -42,32 +44,60 @@ static pf_text key_of(const pf_site *site, const pf_queries *queries, pf_arena *
     return key;
 }
 
-static const verdict *judge(bench *state, const pf_site *site)
+static verdict decide(const pf_legaliser *legaliser, const pf_site *site, pf_queries queries,
+                      pf_arena *scratch)
+{
+    const pf_choice choice = pf_choose(legaliser, site, queries, scratch);
+    return (verdict){choice.form, choice.form ? choice.draft->pool->variant : (pf_variant){0},
+                     choice.warrant, choice.proposal,
+                     pf_diagnose(legaliser, site, &choice, scratch)};
+}
+
+static bool write_form(const pf_site *site, const verdict *found, pf_arena *arena, pf_draft *draft)
+{
+    pf_pool pool = site->pool;
+    pool.variant = found->variant;
+    return found->form && pf_form_write(found->form, &pool, arena, draft);
+}
+
+/* A trial depends on all the graph, so it is no part of what equal pools share. Where it goes
+ * against the shared form, this pool gets a choice of its own. */
+static verdict after_trial(const bench *state, const pf_site *site, pf_queries queries,
+                           verdict shared)
 {
     const pf_legaliser *legaliser = state->legaliser;
-    pf_queries queries = pf_queries_of(&site->nodes, legaliser->jury, state->scratch);
+    pf_draft draft;
+    if (!legaliser->jury->trial || !write_form(site, &shared, state->scratch, &draft))
+        return shared;
+    shared.proposal.after.jury = legaliser->jury;
+    pf_scope *stage = pf_stage_patch(&draft.patch, &site->nodes, state->scratch);
+    pf_infer_stage(stage, state->scratch);
+    shared.proposal.trial =
+        pf_trial_with(legaliser->jury->trial, stage, draft.patch.position, state->scratch);
+    return shared.proposal.trial.faulty ? decide(legaliser, site, queries, state->scratch) : shared;
+}
+
+static verdict judge(bench *state, const pf_site *site)
+{
+    pf_legaliser alone = *state->legaliser;
+    pf_queries queries = pf_queries_of(&site->nodes, alone.jury, state->scratch);
     const pf_text key = key_of(site, &queries, state->scratch);
-    verdict **known = (verdict **)pf_result_slot(legaliser->arena, &state->verdicts, &key);
-    if (*known)
-        return *known;
-    const pf_choice choice = pf_choose(legaliser, site, queries, state->scratch);
-    verdict found = {choice.form,
-                     choice.form ? choice.draft->pool->variant : (pf_variant){0},
-                     choice.warrant,
-                     {.harmed.count = choice.proposal.harmed.count},
-                     pf_diagnose(legaliser, site, &choice, state->scratch)};
-    return *known = pf_copy(legaliser->arena, &found, 1, sizeof found);
+    verdict **known = (verdict **)pf_result_slot(alone.arena, &state->verdicts, &key);
+    if (!*known) {
+        pf_jury without_trial = {alone.jury->jurors, .any_size = alone.jury->any_size};
+        alone.jury = &without_trial;
+        *known = PF_NEW(alone.arena, verdict);
+        **known = decide(&alone, site, queries, state->scratch);
+        (*known)->proposal = (pf_proposal){.harmed.count = (*known)->proposal.harmed.count};
+    }
+    return after_trial(state, site, queries, **known);
 }
 
 static bool rewrite(const pf_legaliser *legaliser, const pf_site *site, const verdict *found)
 {
-    pf_pool pool = site->pool;
-    pool.variant = found->variant;
     pf_draft draft;
-    bool is_done =
-        found->form &&
-        pf_form_write(found->form, &pool, pool.node->scope->graph->model->arena, &draft) &&
-        pf_enact(&found->proposal, &draft.patch, found->warrant) == PF_APPLIED;
+    bool is_done = write_form(site, found, site->pool.node->scope->graph->model->arena, &draft) &&
+                   pf_enact(&found->proposal, &draft.patch, found->warrant) == PF_APPLIED;
     legaliser->report->pools_rewritten += is_done;
     return is_done;
 }
@@ -95,11 +125,11 @@ static void legalise(bench *state, const pf_site *site)
     const pf_legaliser *legaliser = state->legaliser;
     if (legaliser->jury->any_size)
         site = at_any_size(site, state->scratch);
-    const verdict *found = judge(state, site);
-    bool rewritten = rewrite(legaliser, site, found);
-    for (size_t i = 0; i < found->findings.count; i++) {
+    const verdict found = judge(state, site);
+    bool rewritten = rewrite(legaliser, site, &found);
+    for (size_t i = 0; i < found.findings.count; i++) {
         pf_finding *finding =
-            pf_report_copy(legaliser->report, &found->findings.items[i], site->pool.node);
+            pf_report_copy(legaliser->report, &found.findings.items[i], site->pool.node);
         if (finding->fixed && !rewritten)
             finding->hint = "left as it is: other nodes read from the middle of this pool";
         finding->fixed = finding->fixed && rewritten;
@@ -149,7 +179,8 @@ bool pf_legalise_pin(const pf_legaliser *legaliser, const pf_site *site)
     pf_site stale = *site;
     stale.flaw = PF_FLAW_STALE_SIZE;
     stale.held = NULL;
-    bool pinned = rewrite(legaliser, &stale, judge(&state, &stale));
+    const verdict found = judge(&state, &stale);
+    bool pinned = rewrite(legaliser, &stale, &found);
     pf_arena_free(state.scratch);
     return pinned;
 }

@@ -14,7 +14,11 @@ pf_proposal pf_propose(const pf_forecast *before, const pf_patch *patch, pf_aren
         PF_PUSH(arena, &added, node);
     pf_forecast after =
         pf_forecast_of(before->jury, pf_queries_of(&added, before->jury, arena), NULL, arena);
-    return (pf_proposal){*before, after, pf_harmed(before, &after, arena)};
+    pf_trial trial = {0};
+    if (before->jury->trial)
+        trial = pf_trial_with(before->jury->trial, stage, patch->position, arena);
+    pf_forecast_trial(&after, &trial);
+    return (pf_proposal){*before, after, pf_harmed(before, &after, arena), trial};
 }
 
 pf_proposal pf_propose_patch(const pf_jury *jury, const pf_patch *patch, pf_arena *arena)
@@ -38,7 +42,11 @@ pf_ruling pf_enact(const pf_proposal *proposal, pf_patch *patch, pf_warrant warr
 {
     if (proposal->harmed.count > 0 && warrant == PF_UNASKED)
         return PF_HARMFUL;
-    return pf_patch_apply(patch) ? PF_APPLIED : PF_ENTANGLED;
+    if (!pf_patch_apply(patch))
+        return PF_ENTANGLED;
+    if (proposal->trial.base)
+        pf_trial_adopt(proposal->after.jury->trial, &proposal->trial);
+    return PF_APPLIED;
 }
 
 pf_ruling pf_submit(const pf_jury *jury, pf_patch *patch, pf_warrant warrant)

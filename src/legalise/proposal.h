@@ -20,6 +20,7 @@ typedef enum pf_ruling {
 typedef struct pf_proposal {
     pf_forecast before, after;
     pf_targets harmed;
+    pf_trial trial; /* if the jury has one */
 } pf_proposal;
 
 /* `before` is the forecast of the nodes that the patch replaces. Nothing changes. */

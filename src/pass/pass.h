@@ -50,7 +50,7 @@ bool pf_pass_leaks(pf_run *run, pf_error *error);
 /* Sets the options' input shapes and repairs baked sizes. It leaves the run analysed anew. */
 bool pf_pass_reshape(pf_run *run, pf_error *error);
 
-pf_legaliser pf_run_legaliser(const pf_run *run);
+pf_legaliser pf_run_legaliser(pf_run *run);
 
 /* Rewrites the site so that its record keeps the intent through a change of size. */
 bool pf_pass_pin_site(pf_run *run, const pf_site *site);

@@ -38,7 +38,7 @@ static bool report_missing_data(pf_run *run, pf_error *error)
     return true;
 }
 
-pf_legaliser pf_run_legaliser(const pf_run *run)
+pf_legaliser pf_run_legaliser(pf_run *run)
 {
     poolfix_strategy strategy = run->options->strategy;
     return (pf_legaliser){.jury = &run->jury,
@@ -58,9 +58,7 @@ bool pf_pass_pin_site(pf_run *run, const pf_site *site)
 
 static bool settle_sizes(pf_run *run, pf_error *error)
 {
-    if (run->options->input_shapes.count == 0)
-        return pf_pass_sizes(run, error);
-    return pf_pass_leaks(run, error) && (run->report->refused || pf_pass_reshape(run, error));
+    return (run->options->input_shapes.count > 0 ? pf_pass_reshape : pf_pass_sizes)(run, error);
 }
 
 static bool legalise_operators(pf_run *run, pf_error *error)

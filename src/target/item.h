@@ -21,17 +21,18 @@ size_t pf_item_length(const pf_item *list);
 pf_item pf_item_at(const pf_item *list, size_t index);
 
 /* Always false. */
-bool pf_item_fail(const pf_item *field, const char *format, ...) PF_PRINTF(2, 3);
+bool pf_item_fail(const pf_item *item, const char *format, ...) PF_PRINTF(2, 3);
 
 /* Where a word stands among others that spaces separate, or -1. */
 int pf_word_position(const char *words, const char *word);
 
 /* Whether it is an object, with no key but these. NULL allows any. */
-bool pf_item_check_keys(const pf_item *field, const char *keys);
-bool pf_item_text(const pf_item *field, const char **text);
-bool pf_item_number(const pf_item *field, int64_t *number);
-bool pf_item_choice(const pf_item *field, const char *choices, int *position);
-bool pf_item_versions(const pf_item *field, pf_versions *versions);
+bool pf_item_check_keys(const pf_item *item, const char *keys);
+bool pf_item_text(const pf_item *item, const char **text);
+bool pf_item_number(const pf_item *item, int64_t *number);
+bool pf_item_flag(const pf_item *item, bool *flag);
+bool pf_item_choice(const pf_item *item, const char *choices, int *position);
+bool pf_item_versions(const pf_item *item, pf_versions *versions);
 
 /* load_clause.c: reads "operators". */
 bool pf_load_clauses(const pf_item *operators, pf_runtime *runtime);

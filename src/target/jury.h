@@ -20,7 +20,8 @@ typedef struct pf_juror {
 
 typedef struct pf_jury {
     PF_VECTOR(pf_juror) jurors;
-    bool any_size; /* pools are judged at every size, whichever their inputs have */
+    struct pf_trial *trial; /* for those that try sizes, while pools are rewritten; else NULL */
+    bool any_size;          /* pools are judged at every size, whichever their inputs have */
 } pf_jury;
 
 typedef PF_VECTOR(const pf_target *) pf_targets;

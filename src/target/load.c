@@ -10,7 +10,7 @@ enum {
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define FORMAT "poolfix-target/1"
-#define RELEASE_KEYS "versions opset ir_version domains groups"
+#define RELEASE_KEYS "versions opset ir_version domains groups best_opset tries_sizes"
 
 /* The highest number, or the lowest and the highest. */
 static bool read_limit(const pf_item *field, pf_limit *limit)
@@ -48,10 +48,14 @@ static bool read_release(const pf_item *field, pf_target *target)
                   opset = pf_item_member(field, "opset"),
                   ir_version = pf_item_member(field, "ir_version"),
                   domains = pf_item_member(field, "domains"),
-                  groups = pf_item_member(field, "groups");
+                  groups = pf_item_member(field, "groups"),
+                  best_opset = pf_item_member(field, "best_opset"),
+                  tries_sizes = pf_item_member(field, "tries_sizes");
     bool is_read = pf_item_versions(&versions, &target->versions) &&
                    read_limit(&opset, &target->opset) &&
-                   read_limit(&ir_version, &target->ir_version) && read_domains(&domains, target);
+                   read_limit(&ir_version, &target->ir_version) && read_domains(&domains, target) &&
+                   pf_item_number(&best_opset, &target->best_opset) &&
+                   pf_item_flag(&tries_sizes, &target->tries_sizes);
     for (size_t i = 0; is_read && i < pf_item_length(&groups); i++) {
         const pf_item item = pf_item_at(&groups, i);
         PF_PUSH(field->arena, &target->groups, NULL);
@@ -67,8 +71,11 @@ static bool read_releases(const pf_item *root, pf_runtime *runtime)
     size_t count = pf_item_length(&releases);
     for (size_t i = 0; i == 0 || i < count; i++) {
         const pf_item release = count > 0 ? pf_item_at(&releases, i) : (pf_item){0};
-        pf_target target = {
-            runtime, runtime->name, PF_ALL_VERSIONS, {0, PF_NEWEST}, {0, PF_NEWEST}, {0}, {0}};
+        pf_target target = {.runtime = runtime,
+                            .id = runtime->name,
+                            .versions = PF_ALL_VERSIONS,
+                            .opset.most = PF_NEWEST,
+                            .ir_version.most = PF_NEWEST};
         if (!read_release(root, &target) || !pf_item_check_keys(&release, RELEASE_KEYS) ||
             !read_release(&release, &target))
             return false;
@@ -100,15 +107,13 @@ static bool read_identity(const pf_item *root, pf_runtime *runtime)
                   alias = pf_item_member(root, "alias"),
                   spared_by = pf_item_member(root, "spared_by"),
                   inferred = pf_item_member(root, "inferred");
-    runtime->inferred = json_is_true(inferred.value);
     if (!pf_item_text(&name, &runtime->name))
         return false;
     runtime->title = runtime->name;
     return (runtime->name || pf_item_fail(&name, "is missing")) &&
            pf_item_text(&title, &runtime->title) && pf_item_text(&alias, &runtime->alias) &&
            pf_item_text(&spared_by, &runtime->spared_by) &&
-           (!inferred.value || json_is_boolean(inferred.value) ||
-            pf_item_fail(&inferred, "must be true or false"));
+           pf_item_flag(&inferred, &runtime->inferred);
 }
 
 static bool read_runtime(const pf_item *root, pf_runtime *runtime)

@@ -9,6 +9,7 @@ library_sources += files(
   'parse.c',
   'predict.c',
   'query.c',
+  'trial.c',
   'version.c',
   'view.c',
   'wording.c',

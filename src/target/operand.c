@@ -67,7 +67,7 @@ static bool is_number(const pf_value *value, double number, pf_arena *scratch)
     return pf_value_scalar(value, scratch, &scalar) && scalar == number;
 }
 
-static bool have_one_shape(const pf_value *left, const pf_value *right)
+bool pf_have_one_shape(const pf_value *left, const pf_value *right)
 {
     bool same = pf_value_rank(left) != PF_UNKNOWN && pf_value_rank(left) == pf_value_rank(right) &&
                 left->type && right->type;
@@ -96,9 +96,10 @@ static const pf_value *handed_on(const pf_node *node, pf_arena *scratch)
         return second;
     if (adds || multiplies || pf_node_is(node, "Sub") || pf_node_is(node, "Div"))
         return is_number(second, multiplies || pf_node_is(node, "Div"), scratch) ? first : NULL;
-    bool is_idle =
-        pf_node_is_one_of(node, always) || (pf_node_is(node, "Transpose") && keeps_order(node)) ||
-        (pf_node_is_one_of(node, if_same_shape) && have_one_shape(first, pf_node_output(node, 0)));
+    bool is_idle = pf_node_is_one_of(node, always) ||
+                   (pf_node_is(node, "Transpose") && keeps_order(node)) ||
+                   (pf_node_is_one_of(node, if_same_shape) &&
+                    pf_have_one_shape(first, pf_node_output(node, 0)));
     return is_idle ? first : NULL;
 }
 

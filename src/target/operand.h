@@ -8,6 +8,9 @@
 /* `op_types` ends in NULL. */
 bool pf_node_is_one_of(const pf_node *node, const char *const *op_types);
 
+/* Whether their sizes are equal on every run. */
+bool pf_have_one_shape(const pf_value *left, const pf_value *right);
+
 /* What inference knows of a tensor with `rank` pooled axes. */
 pf_operand pf_operand_of(const pf_value *value, size_t rank, bool channels_last);
 

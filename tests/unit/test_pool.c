@@ -68,17 +68,17 @@ static void adaptive_windows_overlap_and_do_not_overflow(void **state)
 
 ARENA_TEST(a_record_replaces_the_last_and_reads_back)
 {
-    pf_record written = {.intent = strided(3, 2, 1, 1, 0),
-                         .form = pf_form_named("pad"),
-                         .variant = {.apart = true},
-                         .element = PF_FLOAT16,
-                         .sizes = {17}};
+    pf_pool_record written = {.intent = strided(3, 2, 1, 1, 0),
+                              .form = pf_form_named("pad"),
+                              .variant = {.apart = true},
+                              .element = PF_FLOAT16,
+                              .sizes = {17}};
     written.intent.divisor = -4;
     const char *text = pf_record_append("kept\npoolfix/1 old\nalso kept", &written, arena);
     assert_string_equal(text,
                         "kept\nalso kept\npoolfix/1 pool=average kernel=3 strides=2 "
                         "pad_begin=1 ceil_mode=1 divisor=-4 type=10 size=17 apart=1 form=pad");
-    pf_record read;
+    pf_pool_record read;
     assert_true(pf_record_parse(text, arena, &read));
     assert_true(pf_intent_equal(&read.intent, &written.intent));
     assert_string_equal(pf_record_append("kept\nalso kept", &read, arena), text);
@@ -98,7 +98,7 @@ ARENA_TEST(a_damaged_record_is_not_read)
         "poolfix/10 pool=max kernel=2 form=pad",
     };
     for (size_t i = 0; i < PF_COUNT(damaged); i++) {
-        pf_record read;
+        pf_pool_record read;
         assert_true(pf_record_present(damaged[i]));
         assert_false(pf_record_parse(damaged[i], arena, &read));
     }

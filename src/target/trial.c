@@ -1,0 +1,292 @@
+#include "target/trial.h"
+
+#include "base/checked.h"
+#include "op/read.h"
+#include "shape/type.h"
+#include "target/operand.h"
+
+enum {
+    MAX_RANK = PF_MAX_AXES + 2,
+    MAX_FOLLOWED = 4096, /* nodes after a patch */
+};
+
+typedef struct made_up {
+    bool known;
+    size_t rank;
+    int32_t sizes[MAX_RANK];
+} made_up;
+
+static made_up as_declared(const pf_value *value)
+{
+    int64_t rank = pf_value_rank(value);
+    made_up shape = {.known = rank >= 0 && rank <= MAX_RANK};
+    for (; shape.known && shape.rank < (size_t)rank; shape.rank++)
+        shape.sizes[shape.rank] = (int32_t)pf_max(pf_value_size(value, shape.rank), 0);
+    return shape;
+}
+
+static made_up sizes_of(const pf_trial *trial, const pf_value *value)
+{
+    for (; value && trial; trial = trial->base) {
+        const made_up *found = pf_map_get(&trial->sizes, value->name);
+        if (found)
+            return *found;
+    }
+    bool is_given = value && (!value->producer || pf_node_is(value->producer, "Constant"));
+    return is_given ? as_declared(value) : (made_up){0};
+}
+
+static void store(pf_trial *trial, const char *name, const made_up *shape)
+{
+    name = pf_copy_string(trial->arena, name);
+    *pf_map_slot(trial->arena, &trial->sizes, name) =
+        pf_copy(trial->arena, shape, 1, sizeof *shape);
+    if (trial->base)
+        PF_PUSH(trial->arena, &trial->names, name);
+}
+
+static void fail(pf_trial *trial, const pf_node *node, pf_outcome outcome, const char *detail)
+{
+    if (outcome <= trial->fault.outcome)
+        return;
+    trial->faulty = node;
+    trial->fault = (pf_prediction){.outcome = outcome, .detail = detail};
+}
+
+static void refuse(pf_trial *trial, const pf_node *node)
+{
+    fail(trial, node, PF_REFUSED,
+         "it tries dynamic axes at made-up sizes, at which two branches do not fit");
+}
+
+static int64_t item_or(pf_ints list, size_t index, int64_t fallback)
+{
+    return index < list.count ? list.items[index] : fallback;
+}
+
+/* The arithmetic is unsigned, and wraps. */
+static void convolve(const pf_node *node, made_up *shape)
+{
+    const Onnx__NodeProto *proto = node->proto;
+    const made_up weights = as_declared(pf_node_input(node, 1));
+    pf_ints pads = pf_attribute_ints(proto, "pads");
+    shape->known = weights.rank == shape->rank && shape->rank > 2 &&
+                   pf_attribute_is(proto, "auto_pad", "NOTSET", "NOTSET");
+    shape->sizes[1] = (int32_t)pf_value_size(pf_node_output(node, 0), 1);
+    for (size_t i = 2; shape->known && i < shape->rank; i++) {
+        uint64_t size = (uint64_t)shape->sizes[i], kernel = (uint64_t)weights.sizes[i];
+        uint64_t stride =
+            (uint64_t)pf_max(item_or(pf_attribute_ints(proto, "strides"), i - 2, 1), 1);
+        uint64_t span =
+            (uint64_t)item_or(pf_attribute_ints(proto, "dilations"), i - 2, 1) * (kernel - 1) + 1;
+        uint64_t padding =
+            (uint64_t)item_or(pads, i - 2, 0) + (uint64_t)item_or(pads, shape->rank + i - 4, 0);
+        uint64_t extra = (uint64_t)item_or(pf_attribute_ints(proto, "output_padding"), i - 2, 0);
+        shape->sizes[i] =
+            (int32_t)(pf_node_is(node, "Conv") ? (size + padding - span) / stride + 1
+                                               : stride * (size - 1) + kernel - padding + extra);
+    }
+}
+
+static void pad(const pf_node *node, made_up *shape, pf_arena *scratch)
+{
+    pf_pad read;
+    shape->known = pf_read_pad(node, shape->rank, scratch, &read);
+    for (size_t i = 0; shape->known && i < shape->rank; i++)
+        shape->sizes[i] = (int32_t)((uint64_t)shape->sizes[i] + (uint64_t)read.amounts[i] +
+                                    (uint64_t)read.amounts[shape->rank + i]);
+}
+
+static void resize(const pf_node *node, made_up *shape, pf_arena *scratch)
+{
+    pf_constant scales;
+    bool is_scaled = pf_constant_of(pf_read_input(node, "scales"), MAX_RANK, scratch, &scales) &&
+                     scales.count == shape->rank;
+    for (size_t i = 2; i < shape->rank; i++) {
+        double size = is_scaled ? shape->sizes[i] * pf_constant_real(&scales, i)
+                                : (double)pf_value_size(pf_node_output(node, 0), i);
+        shape->known = shape->known && size < INT32_MAX && size > (is_scaled ? INT32_MIN : 0);
+        shape->sizes[i] = shape->known ? (int32_t)size : 0;
+    }
+}
+
+static int64_t bound_within(int64_t bound, int64_t size, int64_t most)
+{
+    bound = pf_min(pf_max(bound, -size), most);
+    return bound < 0 ? bound + size : bound;
+}
+
+static void slice(const pf_node *node, made_up *shape, pf_arena *scratch)
+{
+    pf_ints starts, ends, axes, steps;
+    shape->known = pf_read_ints(node, "starts", scratch, &starts) &&
+                   pf_read_ints(node, "ends", scratch, &ends) &&
+                   pf_read_ints(node, "axes", scratch, &axes) &&
+                   pf_read_ints(node, "steps", scratch, &steps);
+    for (size_t i = 0; shape->known && i < starts.count; i++) {
+        int64_t axis = item_or(axes, i, (int64_t)i), step = item_or(steps, i, 1);
+        axis += axis < 0 ? (int64_t)shape->rank : 0;
+        shape->known = axis >= 0 && axis < (int64_t)shape->rank && step > 0 && step <= INT32_MAX;
+        if (!shape->known)
+            return;
+        int64_t size = shape->sizes[axis];
+        if (size > 0)
+            size = bound_within(item_or(ends, i, size), size, size) -
+                   bound_within(starts.items[i], size, size - 1);
+        shape->sizes[axis] = (int32_t)((size + step - 1) / step);
+    }
+}
+
+/* The result starts as 1 on every axis, so that 0 becomes 1. */
+static void broadcast(pf_trial *trial, const pf_node *node, made_up *shape)
+{
+    int32_t from_last[MAX_RANK] = {1, 1, 1, 1, 1};
+    bool fits = true;
+    for (size_t i = 0; i < node->proto->n_input; i++) {
+        const made_up operand = sizes_of(trial, node->inputs[i]);
+        shape->known = shape->known && operand.known;
+        shape->rank = operand.rank > shape->rank ? operand.rank : shape->rank;
+        for (size_t j = 0; j < operand.rank; j++) {
+            int32_t size = operand.sizes[operand.rank - 1 - j];
+            fits = fits && (size == from_last[j] || size == 1 || from_last[j] == 1);
+            from_last[j] = (int32_t)pf_max(size, from_last[j]);
+        }
+    }
+    for (size_t j = 0; j < shape->rank; j++)
+        shape->sizes[shape->rank - 1 - j] = from_last[j];
+    if (shape->known && !fits)
+        refuse(trial, node);
+}
+
+static void concatenate(pf_trial *trial, const pf_node *node, made_up *shape)
+{
+    int64_t axis = pf_read_int(node, "axis");
+    axis += axis < 0 ? (int64_t)shape->rank : 0;
+    for (size_t i = 1; shape->known && i < node->proto->n_input; i++) {
+        const made_up part = sizes_of(trial, node->inputs[i]);
+        shape->known = part.known && part.rank == shape->rank;
+        for (size_t j = 0; shape->known && j < part.rank; j++) {
+            if ((int64_t)j == axis)
+                shape->sizes[j] = (int32_t)((uint32_t)shape->sizes[j] + (uint32_t)part.sizes[j]);
+            else if (shape->sizes[j] != part.sizes[j])
+                refuse(trial, node);
+        }
+    }
+}
+
+/* A Shape becomes a constant of the made-up sizes. */
+static void read_shape(pf_trial *trial, const pf_node *node, made_up *shape)
+{
+    shape->known = false;
+    for (size_t i = 0; i < shape->rank; i++) {
+        if (shape->sizes[i] == 0)
+            fail(trial, node, PF_REFUSED, "it cannot take the Shape of a tensor of dynamic size");
+        else if (shape->sizes[i] != pf_value_size(node->inputs[0], i))
+            fail(trial, node, PF_WRONG_VALUES,
+                 "it takes the Shape of a dynamic tensor at a made-up size");
+    }
+}
+
+static made_up follow(pf_trial *trial, const pf_node *node, pf_arena *scratch)
+{
+    static const char *const broadcasts[] = {"Add", "Sub", "Mul", "Div", "Max", "Min", "Sum", NULL};
+    static const char *const pools[] = {"MaxPool", "AveragePool", "GlobalMaxPool",
+                                        "GlobalAveragePool", NULL};
+    made_up shape = sizes_of(trial, pf_node_input(node, 0));
+    if (!shape.known || pf_node_is_one_of(node, pools))
+        return shape;
+    if (pf_node_is(node, "Conv") || pf_node_is(node, "ConvTranspose"))
+        convolve(node, &shape);
+    else if (pf_node_is(node, "Pad"))
+        pad(node, &shape, scratch);
+    else if (pf_node_is(node, "Resize"))
+        resize(node, &shape, scratch);
+    else if (pf_node_is(node, "Slice"))
+        slice(node, &shape, scratch);
+    else if (pf_node_is(node, "Concat"))
+        concatenate(trial, node, &shape);
+    else if (pf_node_is_one_of(node, broadcasts))
+        broadcast(trial, node, &shape);
+    else if (pf_node_is(node, "Shape"))
+        read_shape(trial, node, &shape);
+    else
+        shape.known = pf_have_one_shape(node->inputs[0], pf_node_output(node, 0)) &&
+                      !pf_node_is(node, "Reshape");
+    return shape;
+}
+
+static bool differ(const made_up *left, const made_up *right)
+{
+    return left->known != right->known ||
+           (left->known &&
+            (left->rank != right->rank ||
+             memcmp(left->sizes, right->sizes, left->rank * sizeof *left->sizes) != 0));
+}
+
+/* Returns how many uses now see other sizes. */
+static size_t visit(pf_trial *trial, const pf_node *node, pf_arena *scratch)
+{
+    const pf_value *output = pf_node_output(node, 0);
+    if (!output || pf_node_is(node, "Constant"))
+        return 0;
+    const made_up shape = follow(trial, node, scratch), old = sizes_of(trial, output);
+    if (!differ(&shape, &old))
+        return 0;
+    store(trial, output->name, &shape);
+    return output->users.count;
+}
+
+static bool has_dynamic_input(const pf_scope *scope)
+{
+    for (size_t i = 0; i < scope->inputs.count; i++) {
+        const pf_value *input = scope->inputs.items[i];
+        /* A dynamic batch alone is taken for 1. */
+        for (int64_t axis = pf_value_rank(input) >= 3; axis < pf_value_rank(input); axis++)
+            if (pf_value_size(input, (size_t)axis) == PF_UNKNOWN)
+                return true;
+    }
+    return false;
+}
+
+pf_trial *pf_trial_of(const pf_graph *graph, pf_arena *arena)
+{
+    if (!has_dynamic_input(graph->main))
+        return NULL;
+    pf_trial *trial = pf_copy(arena, &(pf_trial){.arena = arena}, 1, sizeof *trial);
+    PF_EACH_NODE(node, graph->main)
+        visit(trial, node, arena);
+    return trial;
+}
+
+pf_trial pf_trial_with(const pf_trial *base, const pf_scope *stage, const pf_node *position,
+                       pf_arena *arena)
+{
+    pf_trial trial = {.arena = arena, .base = base};
+    size_t pending = 0;
+    if (position->scope != position->scope->graph->main)
+        return trial;
+    PF_EACH_NODE(node, stage) {
+        size_t uses = visit(&trial, node, arena);
+        pending += pf_scope_find(position->scope, node->proto->output[0]) ? uses : 0;
+    }
+    const pf_node *node = position;
+    for (int i = 0; node && pending > 0 && i < MAX_FOLLOWED; i++, node = node->next) {
+        size_t changed = 0;
+        for (size_t j = 0; j < node->proto->n_input; j++)
+            changed += pf_map_get(&trial.sizes, node->proto->input[j]) != NULL;
+        if (changed == 0 ||
+            pf_scope_find(stage, node->proto->n_output > 0 ? node->proto->output[0] : ""))
+            continue;
+        pending -= changed < pending ? changed : pending;
+        pending += visit(&trial, node, arena);
+    }
+    return trial;
+}
+
+void pf_trial_adopt(pf_trial *base, const pf_trial *changed)
+{
+    for (size_t i = 0; i < changed->names.count; i++)
+        store(base, changed->names.items[i], pf_map_get(&changed->sizes, changed->names.items[i]));
+    if (changed->faulty)
+        fail(base, changed->faulty, changed->fault.outcome, changed->fault.detail);
+}

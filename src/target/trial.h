@@ -1,0 +1,28 @@
+/* Some runtimes, such as OpenCV 4, try a dynamic model at made-up sizes while they load it. Every
+ * dynamic axis is then 0 and a pool changes no size, so branches that fit at any real size may not
+ * fit there. This follows those sizes through the main graph. */
+#ifndef POOLFIX_TARGET_TRIAL_H
+#define POOLFIX_TARGET_TRIAL_H
+
+#include "target/predict.h"
+
+typedef struct pf_trial {
+    pf_arena *arena;
+    const struct pf_trial *base; /* has the sizes that this one lacks */
+    pf_map sizes;                /* by the value's name */
+    PF_VECTOR(const char *) names;
+    const pf_node *faulty; /* the node that `fault` is about, or NULL */
+    pf_prediction fault;
+} pf_trial;
+
+/* NULL for a model that needs no trial. The graph must have its types. */
+pf_trial *pf_trial_of(const pf_graph *graph, pf_arena *arena);
+
+/* The trial after a staged patch in front of `position`. */
+pf_trial pf_trial_with(const pf_trial *base, const pf_scope *stage, const pf_node *position,
+                       pf_arena *arena);
+
+/* Takes over the sizes of a patch that has been applied. */
+void pf_trial_adopt(pf_trial *base, const pf_trial *changed);
+
+#endif
