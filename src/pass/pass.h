@@ -44,9 +44,6 @@ bool pf_pass_left_behind(pf_run *run, pf_error *error);
  * `held` on a site. */
 bool pf_pass_sizes(pf_run *run, pf_error *error);
 
-/* Repairs constants into which a wrongly declared pool output has leaked. */
-bool pf_pass_leaks(pf_run *run, pf_error *error);
-
 /* Sets the options' input shapes and repairs baked sizes. It leaves the run analysed anew. */
 bool pf_pass_reshape(pf_run *run, pf_error *error);
 

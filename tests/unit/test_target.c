@@ -8,10 +8,12 @@
 #include "target/jury.h"
 #include "target/predict.h"
 
-typedef struct export {
+typedef struct export
+{
     int64_t opset;
     const char *producer;
-} export;
+}
+export;
 
 static const export export17 = {17, "pytorch"};
 
@@ -32,7 +34,8 @@ static pf_jury parse(const char *names, pf_arena *arena)
     pf_jury jury = {0};
     pf_error error;
     char *rest;
-    for (char *name = strtok_r(pf_copy_string(arena, names), ",", &rest); name; name = strtok_r(NULL, ",", &rest))
+    for (char *name = strtok_r(pf_copy_string(arena, names), ",", &rest); name;
+         name = strtok_r(NULL, ",", &rest))
         assert_true(pf_jury_add_name(&jury, &known, name, arena, &error));
     return pf_jury_seat(&jury, &known, arena);
 }
@@ -61,7 +64,10 @@ static void assert_rejected(const char *name, const char *hint, pf_arena *arena)
 static layer square(pf_kind kind, pf_axis axis, int64_t height, int64_t width)
 {
     return (layer){.attributes = {.kind = kind, .ceil_mode = true, .rank = 2, .axes = {axis, axis}},
-                   .source = "Neg", .element = PF_FLOAT, .channels = 3, .sizes = {height, width}};
+                   .source = "Neg",
+                   .element = PF_FLOAT,
+                   .channels = 3,
+                   .sizes = {height, width}};
 }
 
 static pf_axis axis(int64_t kernel, int64_t stride, int64_t pad)
@@ -81,7 +87,8 @@ static pf_patch patch_for(export file, const layer *given, pf_arena *arena)
     pf_algebra algebra = {.arena = arena};
     pf_dim dims[] = {pf_number(1), pf_number(given->channels), {0}, {0}};
     for (size_t i = 0; i < 2; i++)
-        dims[i + 2] = given->sizes[i] == PF_DYNAMIC ? pf_unknown(&algebra, 1) : pf_number(given->sizes[i]);
+        dims[i + 2] =
+            given->sizes[i] == PF_DYNAMIC ? pf_unknown(&algebra, 1) : pf_number(given->sizes[i]);
     graph->main->first->inputs[0]->type = pf_type_new(&algebra, given->element, 4, dims);
     return pf_patch_start(graph->main->first, arena);
 }
@@ -93,11 +100,15 @@ static const pf_scope *staged(export file, layer given, pf_arena *arena)
     const char *name = PF_BUILD(&patch, given.source, "source", "x");
     const pf_margins *pads = &given.pads;
     if (pf_margins_any(pads)) {
-        Onnx__NodeProto *pad = pf_build_pad(&patch, "Pad", name, PF_INTS(0, 0, pads->begin[0], pads->begin[1], 0, 0, pads->end[0], pads->end[1]), "constant");
+        Onnx__NodeProto *pad = pf_build_pad(
+            &patch, "Pad", name,
+            PF_INTS(0, 0, pads->begin[0], pads->begin[1], 0, 0, pads->end[0], pads->end[1]),
+            "constant");
         pf_set_number(&patch, pad, "Pad", "value", given.element, given.fill);
         name = pad->output[0];
     }
-    Onnx__NodeProto *pool = PF_PATCH_ADD(&patch, given.attributes.kind == PF_MAX ? "MaxPool" : "AveragePool", "pool", name);
+    Onnx__NodeProto *pool = PF_PATCH_ADD(
+        &patch, given.attributes.kind == PF_MAX ? "MaxPool" : "AveragePool", "pool", name);
     pf_intent_write(&given.attributes, file.opset, pool, arena);
     if (!given.states_counting && !given.attributes.count_include_pad)
         pf_attribute_remove(arena, pool, "count_include_pad");
@@ -106,7 +117,8 @@ static const pf_scope *staged(export file, layer given, pf_arena *arena)
     return stage;
 }
 
-static pf_prediction predict_meant(const char *name, export file, layer given, const pf_intent *meant, pf_arena *arena)
+static pf_prediction predict_meant(const char *name, export file, layer given,
+                                   const pf_intent *meant, pf_arena *arena)
 {
     const pf_target *target = parse(name, arena).jurors.items[0].target;
     pf_prediction worst = {0};
@@ -207,7 +219,8 @@ ARENA_TEST(opset_and_channels_choose_the_kernel)
     assert_int_equal(predict("onnxruntime@1.26", export20, given, arena).outcome, PF_RIGHT);
     given.channels = 16;
     assert_int_equal(predict("onnxruntime@1.26", export20, given, arena).outcome, PF_WRONG_VALUES);
-    assert_int_equal(predict("onnxruntime@1.15", (export){19, "pytorch"}, given, arena).outcome, PF_REFUSED);
+    assert_int_equal(predict("onnxruntime@1.15", (export){19, "pytorch"}, given, arena).outcome,
+                     PF_REFUSED);
 }
 
 ARENA_TEST(dynamic_faults_name_their_sizes)
