@@ -1,6 +1,6 @@
 """Times poolfix beside cp, Python's onnx and onnxslim, and prints the table of docs/performance.md.
 
-    .venv/bin/python scripts/bench_files.py build/poolfix [weights external nodes dynamo leaks batch]
+    .venv/bin/python scripts/bench_files.py build/poolfix [PART ...]
 
 The contenders take turns, and each one's best round counts. It needs a release build, GNU time,
 and 7 GB in the temporary folder. It exits 1 if a goal is missed.
@@ -24,7 +24,7 @@ from onnx import helper, numpy_helper
 MEGABYTE = 10**6
 SMALL_MODELS = 1000
 # Three Conv1d, BatchNorm and ReLU blocks, each with a ceil_mode pool after it, and a last Conv1d,
-# as PyTorch 2.16's default exporter writes them. The paths in its stack traces are shortened.
+# as PyTorch 2.16's default exporter writes them. The paths in its stack traces are relative.
 DYNAMO_EXPORT = Path(__file__).with_name("bench_audio1d.onnx")
 
 # Each peer prints its own time, so that starting Python and importing do not count against it.

@@ -18,6 +18,8 @@ typedef struct cell {
 
 typedef struct pf_map_table {
     size_t count, capacity; /* a power of two */
+    entry *spare;           /* the memory of the table before, used again for new entries */
+    size_t spare_count;
     cell cells[];
 } table;
 
@@ -51,13 +53,17 @@ static cell *find(table *cells, uint64_t hash, const void *key, size_t size)
     }
 }
 
-static table *grow(pf_arena *arena, const table *old)
+static table *grow(pf_arena *arena, table *old)
 {
     size_t capacity = old ? old->capacity * 2 : 8;
     table *larger = pf_alloc(arena, 1, sizeof(table) + capacity * sizeof(cell));
     larger->capacity = capacity;
-    larger->count = old ? old->count : 0;
-    for (size_t i = 0; old && i < old->capacity; i++) {
+    if (!old)
+        return larger;
+    larger->count = old->count;
+    larger->spare = (void *)old->cells;
+    larger->spare_count = old->capacity * sizeof(cell) / sizeof(entry);
+    for (size_t i = 0; i < old->capacity; i++) {
         if (!old->cells[i].entry)
             continue;
         uint64_t probe = old->cells[i].hash;
@@ -80,10 +86,14 @@ void **pf_map_slot_bytes(pf_arena *arena, pf_map *map, const void *key, size_t s
     if (!map->entries || map->entries->count >= map->entries->capacity / 4 * 3)
         map->entries = grow(arena, map->entries);
     uint64_t hash = hash_of(key, size);
-    cell *at = find(map->entries, hash, key, size);
+    table *cells = map->entries;
+    cell *at = find(cells, hash, key, size);
     if (!at->entry) {
-        *at = (cell){hash, pf_copy(arena, &(entry){key, size, NULL}, 1, sizeof(entry))};
-        map->entries->count++;
+        entry *room =
+            cells->spare_count > 0 ? &cells->spare[--cells->spare_count] : PF_NEW(arena, entry);
+        *room = (entry){key, size, NULL};
+        *at = (cell){hash, room};
+        cells->count++;
     }
     return &at->entry->value;
 }
@@ -96,4 +106,12 @@ void *pf_map_get(const pf_map *map, const char *key)
 void **pf_map_slot(pf_arena *arena, pf_map *map, const char *key)
 {
     return pf_map_slot_bytes(arena, map, key, strlen(key));
+}
+
+pf_map *pf_map_of_arena(pf_arena *arena)
+{
+    void **map = pf_arena_memo(arena);
+    if (!*map)
+        *map = PF_NEW(arena, pf_map);
+    return *map;
 }

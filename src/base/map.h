@@ -17,4 +17,7 @@ void *pf_map_get_bytes(const pf_map *map, const void *key, size_t size);
 void **pf_map_slot(pf_arena *arena, pf_map *map, const char *key);
 void **pf_map_slot_bytes(pf_arena *arena, pf_map *map, const void *key, size_t size);
 
+/* The arena's own map, through which what never changes is built in it only once. */
+pf_map *pf_map_of_arena(pf_arena *arena);
+
 #endif

@@ -17,7 +17,7 @@ static inline void *pf_vector_make_room(pf_arena *arena, void *items, size_t cou
 {
     if (count < *capacity)
         return items;
-    size_t larger = count > 0 ? count * 2 : 2;
+    size_t larger = count > 0 ? count * 2 : 1;
     void *moved = pf_alloc(arena, larger, item_size);
     *capacity = larger;
     return count > 0 ? memcpy(moved, items, count * item_size) : moved;

@@ -1,12 +1,6 @@
 /* Writes the edited scopes of the index back to the model. */
 #include "graph/constant.h"
 
-static bool is_removed(const pf_scope *scope, const char *name)
-{
-    const pf_value *value = pf_map_get(&scope->values, pf_or_empty(name));
-    return value && value->removed;
-}
-
 /* A node may have taken over its name. */
 static bool is_still_stored(const pf_scope *scope, const char *name)
 {
@@ -29,9 +23,12 @@ static void drop_removed_declarations(const pf_scope *scope, Onnx__ValueInfoProt
                                       size_t *count)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < *count; i++)
-        if (!is_removed(scope, infos[i]->name))
+    const pf_value *value = NULL;
+    for (size_t i = 0; i < *count; i++) {
+        value = pf_scope_find_next(scope, value, infos[i]->name);
+        if (!value || !value->removed)
             infos[kept++] = infos[i];
+    }
     *count = kept;
 }
 
@@ -67,7 +64,9 @@ static void commit_initializers(pf_scope *scope)
 {
     pf_model *model = scope->graph->model;
     Onnx__GraphProto *proto = scope->proto;
-    PF_VECTOR(Onnx__TensorProto *) tensors = {0};
+    size_t most = proto->n_initializer + scope->added_initializers.count;
+    PF_VECTOR(Onnx__TensorProto *)
+    tensors = {PF_NEW_ARRAY(model->arena, Onnx__TensorProto *, most), 0, most};
     PF_VECTOR(Onnx__ValueInfoProto *) inputs = {proto->input, proto->n_input, proto->n_input};
     for (size_t i = 0; i < proto->n_initializer; i++)
         if (is_still_stored(scope, proto->initializer[i]->name))

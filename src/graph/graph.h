@@ -98,6 +98,10 @@ void pf_graph_commit(pf_graph *graph);
 /* Looks in the scope, then in those around it. */
 pf_value *pf_scope_find(const pf_scope *scope, const char *name);
 
+/* Looks in the scope alone. Lists of values mostly follow the nodes, and trying the value after
+ * `previous`, which may be NULL, is quicker than asking a large table. */
+pf_value *pf_scope_find_next(const pf_scope *scope, const pf_value *previous, const char *name);
+
 /* 0 if the domain is not imported. */
 int64_t pf_scope_opset(const pf_scope *scope, const char *domain);
 

@@ -187,8 +187,9 @@ static void link_value_info(pf_scope *scope)
     size_t count = scope->proto ? scope->proto->n_value_info : scope->function->n_value_info;
     Onnx__ValueInfoProto **infos =
         scope->proto ? scope->proto->value_info : scope->function->value_info;
+    pf_value *value = NULL;
     for (size_t i = 0; i < count; i++) {
-        pf_value *value = pf_map_get(&scope->values, pf_or_empty(infos[i]->name));
+        value = pf_scope_find_next(scope, value, infos[i]->name);
         if (value)
             value->as_info = infos[i];
     }

@@ -13,6 +13,14 @@ pf_value *pf_scope_find(const pf_scope *scope, const char *name)
     return NULL;
 }
 
+pf_value *pf_scope_find_next(const pf_scope *scope, const pf_value *previous, const char *name)
+{
+    const pf_node *node = previous && previous->producer ? previous->producer->next : NULL;
+    pf_value *next = node && node->scope == scope ? pf_node_output(node, 0) : NULL;
+    return next && pf_equal(next->name, name) ? next
+                                              : pf_map_get(&scope->values, pf_or_empty(name));
+}
+
 int64_t pf_scope_opset(const pf_scope *scope, const char *domain)
 {
     const Onnx__FunctionProto *function = scope->root->function;

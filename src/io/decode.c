@@ -17,7 +17,8 @@ typedef struct decoder {
     pf_model *model;
     pf_arena *scratch;
     pf_arena *node_arena; /* nodes lie side by side, since every pass walks them all */
-    pf_map operators, attributes, types; /* each kept once, and found by its bytes in the file */
+    pf_map operators, attributes, types;    /* each kept once, and found by its bytes in the file */
+    void *outgrown[4 * sizeof(void *) + 1]; /* zeroed arrays, by their size in bytes */
     pf_tensor_list *tensors;
     pf_error *error;
     pf_cursor cursor;
@@ -43,14 +44,23 @@ static void *allocate(decoder *state, size_t count, size_t size)
     return pf_alloc(state->model->arena, count, size);
 }
 
-/* An array's capacity is not stored: it is the count, rounded up to a power of two. */
+/* An array's capacity is not stored: it is the count, rounded up to a power of two. A short one
+ * that is outgrown serves the next message. */
 static void *make_room(decoder *state, void *items, size_t count, size_t size)
 {
-    if (count == 0)
-        return allocate(state, 1, size);
     if ((count & (count - 1)) != 0)
         return items;
-    return memcpy(allocate(state, count * 2, size), items, count * size);
+    size_t old = count * size, wanted = count > 0 ? 2 * old : size;
+    void *larger = wanted < PF_COUNT(state->outgrown) ? state->outgrown[wanted] : NULL;
+    if (larger)
+        state->outgrown[wanted] = NULL;
+    else
+        larger = allocate(state, wanted, 1);
+    if (count > 0)
+        memcpy(larger, items, old);
+    if (count > 0 && old < PF_COUNT(state->outgrown))
+        state->outgrown[old] = memset(items, 0, old);
+    return larger;
 }
 
 /* Marks the field as present, and returns where its next value goes. */

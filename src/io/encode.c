@@ -9,6 +9,8 @@
 enum {
     FIRST_CHUNK_SIZE = 2 * PF_SPAN_MIN_SIZE,
     LAST_CHUNK_SIZE = 1 << 18,
+    LOOK_AHEAD = 8,
+    CACHE_LINE = 64,
 };
 
 typedef struct encoder {
@@ -117,6 +119,12 @@ static unsigned put_value(encoder *state, ProtobufCType type, const void *value)
     return PF_WIRE_BYTES;
 }
 
+static void prefetch(const char *message, const ProtobufCMessageDescriptor *type)
+{
+    for (size_t offset = 0; offset < type->sizeof_message; offset += CACHE_LINE)
+        __builtin_prefetch(message + offset);
+}
+
 static void put_message(encoder *state, const ProtobufCMessage *message)
 {
     for (size_t i = message->n_unknown_fields; i-- > 0;) {
@@ -128,6 +136,10 @@ static void put_message(encoder *state, const ProtobufCMessage *message)
     for (size_t number = type->n_fields; number-- > 0;) {
         const ProtobufCFieldDescriptor *field = &type->fields[number];
         for (size_t i = pf_field_count(message, field); i-- > 0;) {
+            /* A long list of messages is scattered over memory that has left the cache. */
+            if (i >= LOOK_AHEAD && field->type == PROTOBUF_C_TYPE_MESSAGE)
+                prefetch(*(void **)pf_field_value(message, field, i - LOOK_AHEAD),
+                         field->descriptor);
             unsigned wire_type = put_value(state, field->type, pf_field_value(message, field, i));
             put_varint(state, (uint64_t)field->id << 3 | wire_type);
         }

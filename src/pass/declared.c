@@ -146,8 +146,10 @@ static void report(pf_run *run, const pf_declaration *first, size_t count)
     const pf_value *value = first->value;
     const char *declared = pf_declared_text(pf_declared_shape(first->info), arena);
     const char *inferred = pf_type_text(value->type, arena);
+    /* A rehearsal's new nodes are not in the file. */
+    const pf_node *node = run->rehearsal && value->pool ? value->pool->node : value->producer;
     pf_finding *finding =
-        pf_report_add(run->report, PF_CODE_DECLARED_SHAPE, POOLFIX_LEVEL_NOTE, value->producer,
+        pf_report_add(run->report, PF_CODE_DECLARED_SHAPE, POOLFIX_LEVEL_NOTE, node,
                       "'%s' is declared as %s, %s", value->name, declared,
                       pf_equal(declared, inferred) ? "which ONNX's inference disputes"
                                                    : pf_format(arena, "but is %s", inferred));

@@ -13,8 +13,10 @@ enum {
 static void add_declarations(const pf_scope *scope, Onnx__ValueInfoProto **infos, size_t count,
                              pf_arena *arena, pf_declarations *all)
 {
+    pf_value *value = NULL;
     for (size_t i = 0; i < count; i++) {
-        pf_value *value = pf_scope_find(scope, pf_or_empty(infos[i]->name));
+        value = pf_scope_find_next(scope, value, infos[i]->name);
+        value = value ? value : pf_scope_find(scope, pf_or_empty(infos[i]->name));
         if (value && !value->removed && pf_declared_shape(infos[i]))
             PF_PUSH(arena, all, (pf_declaration){value, infos[i]});
     }
