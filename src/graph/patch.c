@@ -40,21 +40,42 @@ static void collect_names(pf_graph *graph)
 static bool is_taken(const pf_patch *patch, const char *name)
 {
     const pf_scope *scope = patch->position->scope;
-    return pf_map_get(&patch->names, name) || pf_map_get(&scope->graph->names, name) ||
-           pf_scope_find(scope, name);
+    for (size_t i = 0; i < patch->names.count; i++)
+        if (strcmp(patch->names.items[i], name) == 0)
+            return true;
+    return pf_map_get(&scope->graph->names, name) || pf_scope_find(scope, name);
 }
 
-char *pf_patch_name(pf_patch *patch, const char *role)
+/* Without printf, which took a tenth of the time on a graph of many pools. */
+static char *join(pf_patch *patch, const char *role, const char *suffix)
+{
+    const char *parts[] = {patch->stem, "/", role, suffix};
+    size_t lengths[PF_COUNT(parts)], total = 0;
+    for (size_t i = 0; i < PF_COUNT(parts); i++)
+        total += lengths[i] = strlen(parts[i]);
+    char *name = pf_alloc(patch->arena, total + 1, 1);
+    for (size_t i = 0, at = 0; i < PF_COUNT(parts); at += lengths[i++])
+        memcpy(name + at, parts[i], lengths[i]);
+    return name;
+}
+
+static char *new_name(pf_patch *patch, const char *role, const char *suffix)
 {
     pf_graph *graph = patch->position->scope->graph;
     if (!graph->names_collected)
         collect_names(graph);
-    char *name = pf_format(patch->arena, "%s/%s", patch->stem, role);
+    char *name = join(patch, role, suffix);
     /* One counter for the whole model, so that many nodes of one name do not cost its square. */
     while (is_taken(patch, name))
-        name = pf_format(patch->arena, "%s/%s_%zu", patch->stem, role, ++graph->name_clashes);
-    *pf_map_slot(patch->arena, &patch->names, name) = name;
+        name = pf_format(patch->arena, "%s/%s%s_%zu", patch->stem, role, suffix,
+                         ++graph->name_clashes);
+    PF_PUSH(patch->arena, &patch->names, name);
     return name;
+}
+
+char *pf_patch_name(pf_patch *patch, const char *role)
+{
+    return new_name(patch, role, "");
 }
 
 static void set_name(pf_arena *arena, char ***names, size_t *count, size_t slot, const char *name)
@@ -90,8 +111,7 @@ Onnx__NodeProto *pf_patch_add(pf_patch *patch, const char *op_type, const char *
         input_count--;
     for (size_t i = input_count; i-- > 0;)
         pf_patch_set_input(patch, node, i, inputs[i]);
-    pf_patch_set_output(patch, node, 0,
-                        pf_patch_name(patch, pf_format(patch->arena, "%s_output", role)));
+    pf_patch_set_output(patch, node, 0, new_name(patch, role, "_output"));
     PF_PUSH(patch->arena, &patch->nodes, node);
     return node;
 }

@@ -15,7 +15,7 @@ typedef struct pf_patch {
     const char *stem;                   /* new names are "<stem>/<role>" */
     PF_VECTOR(Onnx__NodeProto *) nodes; /* each after those it reads from; no subgraphs */
     PF_VECTOR(Onnx__TensorProto *) constants;
-    pf_map names;
+    PF_VECTOR(const char *) names;
 } pf_patch;
 
 pf_patch pf_patch_start(pf_node *position, pf_arena *arena);

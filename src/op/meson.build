@@ -1,5 +1,6 @@
 library_sources += files(
   'build.c',
+  'fit.c',
   'read.c',
   'schema.c',
 )

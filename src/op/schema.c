@@ -82,6 +82,11 @@ bool pf_port_takes(const pf_port *port, int32_t element)
     return port && element > 0 && element < 61 && (port->types >> element & 1);
 }
 
+const char *pf_element_name(int32_t element)
+{
+    return (size_t)element < PF_COUNT(element_names) ? element_names[element] : "unknown type";
+}
+
 int64_t pf_opset_ir_version(int64_t opset)
 {
     return ir_versions[pf_min(pf_max(opset, 0), PF_NEWEST_OPSET)];

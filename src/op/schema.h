@@ -22,6 +22,7 @@ typedef struct pf_port {
         PF_OPTIONAL,
         PF_VARIADIC
     } arity;
+    int group; /* from 1: ports of one group have one type */
     uint64_t types;
 } pf_port;
 
@@ -70,6 +71,8 @@ static inline bool pf_schema_has(const pf_schema *schema, unsigned trait)
 }
 
 bool pf_port_takes(const pf_port *port, int32_t element);
+/* Such as "float16". */
+const char *pf_element_name(int32_t element);
 
 /* The IR version that was released with an opset of the standard domain. */
 int64_t pf_opset_ir_version(int64_t opset);

@@ -1,0 +1,72 @@
+/* GroupNormalization is InstanceNormalization of a tensor that has a group for a channel. */
+#include "mend/parts.h"
+
+enum {
+    OPSET_SCALE_PER_CHANNEL = 21,
+    MAX_GROUPS = 1 << 20,
+};
+
+static const char *per_group(pf_mending *mending, const char *role, int64_t groups, double value)
+{
+    pf_arena *arena = mending->patch->arena;
+    double *values = PF_NEW_ARRAY(arena, double, (size_t)groups);
+    for (int64_t i = 0; i < groups; i++)
+        values[i] = value;
+    return pf_patch_tensor(mending->patch, role,
+                           pf_tensor_of_reals(arena, mending->element, PF_INTS(groups), values));
+}
+
+static const char *along_channels(pf_mending *mending, const char *role, size_t slot)
+{
+    size_t count = (size_t)pf_value_rank(mending->node->inputs[0]) - 1;
+    int64_t *shape = PF_NEW_ARRAY(mending->patch->arena, int64_t, count);
+    for (size_t i = 0; i < count; i++)
+        shape[i] = i == 0 ? -1 : 1;
+    return pf_build_reshape(mending->patch, role, pf_mend_input(mending, slot),
+                            (pf_ints){shape, count});
+}
+
+static bool write_group_normalization(pf_mending *mending)
+{
+    pf_patch *patch = mending->patch;
+    const pf_node *node = mending->node;
+    int32_t element = mending->element;
+    int64_t groups = pf_read_int(node, "num_groups"), channel_axis;
+    if (groups < 1 || groups > MAX_GROUPS || !pf_element_is_real(element))
+        return pf_mend_refuse(mending, "its element type or its number of groups is unknown");
+    bool per_channel = node->scope->opset >= OPSET_SCALE_PER_CHANNEL;
+    if (per_channel && !pf_mend_axis(mending, 1, &channel_axis))
+        return false;
+
+    const char *x = pf_mend_input(mending, 0);
+    const char *y = pf_build_reshape(patch, "grouped", x, PF_INTS(0, groups, -1));
+    const char *scale = pf_mend_input(mending, 1), *bias = pf_mend_input(mending, 2);
+    if (per_channel) {
+        y = pf_mend_retype(mending, y, pf_mend_stash_type(mending));
+        scale = per_group(mending, "ones", groups, 1);
+        bias = per_group(mending, "zeros", groups, 0);
+    }
+    Onnx__NodeProto *norm =
+        PF_PATCH_ADD(patch, "InstanceNormalization", "normalised", y, scale, bias);
+    pf_attribute_set_float(patch->arena, norm, "epsilon", pf_read_float(node, "epsilon"));
+    y = pf_mend_retype(mending, norm->output[0], element);
+    const char *shape = PF_BUILD(patch, "Shape", "shape", x);
+    y = PF_BUILD(patch, "Reshape", "ungrouped", y, shape);
+    if (!per_channel)
+        return pf_mend_finish(mending, y);
+    scale = along_channels(mending, "scale", 1);
+    y = PF_BUILD(patch, "Mul", "scaled", y, scale);
+    bias = along_channels(mending, "bias", 2);
+    return pf_mend_finish(mending, PF_BUILD(patch, "Add", "shifted", y, bias));
+}
+
+const pf_mend pf_group_normalization_mend = {
+    .op_types = "GroupNormalization",
+    .name = "group-normalization",
+    .writes = "InstanceNormalization between two Reshapes",
+    .write = write_group_normalization,
+    .examples = "21 (float[N,6,4,5] x, float[6] s, float[6] b) => (float[N,6,4,5] y) "
+                "{ y = GroupNormalization <num_groups = 2, epsilon = 0.1> (x, s, b) }\n"
+                "18 (float[2,6,5] x, float[3] s, float[3] b) => (float[2,6,5] y) "
+                "{ y = GroupNormalization <num_groups = 3> (x, s, b) }\n",
+};

@@ -1,0 +1,35 @@
+/* A mend is another way to write a node: with other operators, or other attributes. Each has a
+ * file, names no runtime, and writes for the opset of the patch that it is given. */
+#ifndef POOLFIX_MEND_MEND_H
+#define POOLFIX_MEND_MEND_H
+
+#include "graph/patch.h"
+
+/* What a report says of a mend, which the prover does not cover. */
+#define PF_MEND_EVIDENCE "tested on real runtimes, not proved"
+
+typedef struct pf_mending {
+    const pf_node *node;
+    const Onnx__NodeProto *spelt; /* the node as the patch's opset has it, or NULL if it cannot */
+    pf_patch *patch;
+    int32_t element;     /* of the first input; pf_mend_write sets it */
+    const char *refusal; /* why the mend failed, or NULL if it is not meant for this node */
+} pf_mending;
+
+typedef struct pf_mend {
+    const char *op_types; /* separated by spaces */
+    const char *name;
+    const char *writes; /* completes "written as" */
+    bool (*write)(pf_mending *mending);
+    /* For the tests, one to a line: an opset, and a graph in ONNX's text syntax. */
+    const char *examples;
+} pf_mend;
+
+/* The next mend for the node's operator after `previous`, which may be NULL. */
+const pf_mend *pf_mend_next(const pf_node *node, const pf_mend *previous);
+
+/* Adds what replaces the node to the patch, all of it valid at the patch's opset. After a failure
+ * the patch is of no use. At the node's own opset, `spelt` is the node's proto. */
+bool pf_mend_write(const pf_mend *mend, pf_mending *mending);
+
+#endif

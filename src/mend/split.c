@@ -1,0 +1,44 @@
+/* A Split whose sizes only a run can tell is a Slice for each part. */
+#include "mend/parts.h"
+
+static const char *even_size(pf_mending *mending, int64_t axis)
+{
+    int64_t parts = (int64_t)mending->node->proto->n_output;
+    const char *size = pf_mend_size(mending, pf_mend_input(mending, 0), axis);
+    size = pf_mend_by_int(mending, "Add", "rounded_up", size, parts - 1);
+    size = pf_mend_by_int(mending, "Div", "part", size, parts);
+    return pf_build_axes(mending->patch, "Unsqueeze", "length", size, PF_INTS(0))->output[0];
+}
+
+static bool write_slices(pf_mending *mending)
+{
+    pf_patch *patch = mending->patch;
+    const pf_node *node = mending->node;
+    if (pf_attribute_find(node->proto, "split"))
+        return false;
+    int64_t axis = pf_read_int(node, "axis");
+    const char *sizes = pf_mend_input(mending, 1);
+    const char *length = sizes ? NULL : even_size(mending, axis);
+    const char *axes = pf_build_ints(patch, "axes", PF_INTS(axis));
+    const char *start = pf_build_ints(patch, "start", PF_INTS(0));
+    for (size_t i = 0; i < node->proto->n_output; i++) {
+        if (sizes)
+            length = pf_build_slice(patch, "length", sizes, 0, (int64_t)i, (int64_t)i + 1);
+        const char *end = PF_BUILD(patch, "Add", "end", start, length);
+        if (node->outputs[i])
+            pf_mend_output(
+                mending, i,
+                PF_BUILD(patch, "Slice", "Slice", pf_mend_input(mending, 0), start, end, axes));
+        start = end;
+    }
+    return true;
+}
+
+const pf_mend pf_split_mend = {
+    .op_types = "Split",
+    .name = "split",
+    .writes = "a Slice for each part",
+    .write = write_slices,
+    .examples = "18 (float[2,N] x) => (float[2,?] a, float[2,?] b) "
+                "{ a, b = Split <axis = 1, num_outputs = 2> (x) }\n",
+};
