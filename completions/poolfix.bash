@@ -2,15 +2,15 @@
 
 _poolfix_flags() {
     local common='--color --help --version'
-    local reports="$common --target --guess --format --quiet"
-    local batches="$reports --keep --files-from --null --jobs"
-    local writes="$batches --output --out-dir --in-place --dry-run --strategy --opset --relative-to"
-    writes+=" --replace-data"
+    local reports="$common --target --guess --format --quiet --fail-on --keep --strategy --any-size"
+    reports+=" --opset --max-opset --traced-shape --resample"
+    local batches="$reports --files-from --null --jobs"
+    local writes="$batches --output --out-dir --in-place --dry-run --relative-to --replace-data"
     case $1 in
     fix) echo "$writes" ;;
-    check) echo "$batches --input-shape --fail-on" ;;
+    check) echo "$batches --input-shape" ;;
     reshape) echo "$writes --input-shape" ;;
-    verify) echo "$reports" ;;
+    verify) echo "$reports --input-shape" ;;
     explain) echo "$common --target --guess" ;;
     targets) echo "$common --format" ;;
     *) echo "$common" ;;
@@ -37,6 +37,8 @@ _poolfix() {
     case $previous in
     --strategy) words='auto pad opset19' ;;
     --opset) words='19 20 21 22' ;;
+    --max-opset) words='11 13 17 18' ;;
+    --resample) words='bicubic antialias bilinear' ;;
     --fail-on) words='note warning error' ;;
     --format) words='text json sarif' ;;
     --color) words='auto always never' ;;

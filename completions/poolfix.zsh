@@ -21,10 +21,20 @@ analysis=(
   '--guess[act on likely faults]'
 )
 format=('--format=[format of the report]:format:(text json sarif)')
-reports=($common $analysis $format {-q,--quiet}'[print only the errors that remain]')
+reports=(
+  $common $analysis $format
+  {-q,--quiet}'[print only the errors that remain]'
+  '--fail-on=[lowest level that exits 1]:level:(note warning error)'
+  '--strategy=[how pools are rewritten]:strategy:(auto pad opset19)'
+  '--any-size[use only forms that hold at any size]'
+  '--opset=[raise the model to this opset]:opset:(19 20 21 22)'
+  '--max-opset=[lower the model to this opset]:opset:(11 13 17 18)'
+  '*--traced-shape=[the shape at which an input was traced]:shape: '
+  '--resample=[how position tables are resized]:way:(bicubic antialias bilinear)'
+  '*--keep=[take the constants of a node literally]:node: '
+)
 batches=(
   $reports
-  '*--keep=[take the constants of a node literally]:node: '
   '--files-from=[read more paths from a file]:list:_files'
   {-0,--null}'[those paths end in NUL]'
   {-j+,--jobs=}'[models to work on at once]:count: '
@@ -37,8 +47,6 @@ writes=(
   '--in-place[replace each model that needs a change]'
   '--dry-run[write nothing]'
   '--replace-data[replace a stale data file]'
-  '--strategy=[how pools are rewritten]:strategy:(auto pad opset19)'
-  '--opset=[raise the model to this opset]:opset:(19 20 21 22)'
   '--relative-to=[mirror the paths below this folder]:folder:_files -/'
 )
 shape=('*--input-shape=[a new shape for an input]:shape: ')
@@ -56,9 +64,9 @@ shift words
 (( CURRENT-- ))
 case $words[1] in
   fix) _arguments -s $writes ;;
-  check) _arguments -s $batches $shape '--fail-on=[lowest level that exits 1]:level:(note warning error)' ;;
+  check) _arguments -s $batches $shape ;;
   reshape) _arguments -s $writes $shape ;;
-  verify) _arguments -s $reports "1:original:$models" "2:fixed:$models" ;;
+  verify) _arguments -s $reports $shape "1:original:$models" "2:fixed:$models" ;;
   explain) _arguments -s $common $analysis "1:model or code:$models" '2:node: ' ;;
   targets) _arguments -s $common $format ;;
 esac

@@ -33,8 +33,9 @@ gzip input is recognised by its contents. Options may stand before or after
 paths.
 
 A finding has one of three levels. An _error_ is wrong or refused on a target. A
-_warning_ is a likely fault that needs *--guess*. A _note_ is right on the
-targets, but not portable.
+_warning_ is a likely fault, a wrong result on a target that was not named, or a
+target that is left behind. A _note_ is right on the targets that load the
+model, but not portable.
 
 # COMMANDS
 
@@ -43,8 +44,8 @@ targets, but not portable.
 	is proved before it is applied, and declared shapes are corrected.
 
 *check*
-	Report which targets get a model's pools wrong, and what *fix* would do. It
-	needs no external data files.
+	Report which targets get a model wrong, and what *fix* with the same options
+	would do. It needs no external data files.
 
 *reshape*
 	Change a model's input size, repair the constants into which the old size
@@ -53,7 +54,8 @@ targets, but not portable.
 
 *verify*
 	Prove that the pools of _FIXED_ compute what those of _ORIGINAL_ meant, and
-	that all else, weights included, is unchanged.
+	that all else, weights included, is unchanged. Give it the options that *fix*
+	had.
 
 *explain*
 	Draw the windows of one pool of _MODEL_, or of all. Given a finding's _CODE_,
@@ -105,19 +107,36 @@ targets, but not portable.
 *--target* _LIST_
 	Runtimes, separated by commas. A bare name such as _openvino_ means all of
 	its known versions, and _onnxruntime@1.20_ means one. The default is
-	onnxruntime, openvino, opencv and tvm; _all_ adds the others.
+	onnxruntime, openvino, opencv and tvm; _all_ adds ncnn, mnn, tract and iree.
+	*poolfix targets* lists the others, and _FILE.json_ is a target of your own.
+	A target that is named with a version, by a file, or from outside the default
+	four gets the opset and the mends that it needs.
+
+*--any-size*
+	Use only forms that hold at any input size, even in a static model.
 
 *--opset* _N_
-	Raise the model to opset _N_, from 19 to 22. An opset is never lowered.
+	Raise the model to opset _N_, from 19 to 22, if it is lower.
+
+*--max-opset* _N_
+	Lower the model to opset _N_, from 11 up, and to that opset's IR version. If
+	a node cannot be lowered exactly, name it and write nothing.
 
 *--guess*
 	Act on likely faults that the file alone does not settle. Each guess is
 	listed.
 
 *--input-shape* _NAME_:_DIMS_
-	A new shape for an input, for *reshape* and *check*, such as
+	A new shape for an input, for *reshape*, *check* and *verify*, such as
 	_image:1,3,H,W_. A number pins an axis; a name, -1 or ? makes it dynamic.
 	The name may be left out when there is one input. Repeat it for more inputs.
+
+*--traced-shape* _NAME_:_DIMS_
+	The shape at which an input was traced, where the file no longer says so.
+	With *--guess* it lets *fix* repair the sizes baked into a dynamic model.
+
+*--resample* bicubic|antialias|bilinear
+	How *--guess* resizes a learned position table. The default is _bicubic_.
 
 *--keep* _NODE_
 	Take the constants of _NODE_ literally, not as baked sizes. Repeatable.
@@ -138,7 +157,7 @@ targets, but not portable.
 ## Reports
 
 *--fail-on* note|warning|error
-	The lowest level that makes *check* exit 1. The default is _error_.
+	The lowest level that makes the command exit 1. The default is _error_.
 
 *--format* text|json|sarif
 	The format of the report. *targets* takes _text_ and _json_.
@@ -159,7 +178,8 @@ targets, but not portable.
 # EXIT STATUS
 
 *0*
-	Nothing is wrong, or all of it was fixed.
+	Nothing is wrong, or all of it was fixed. If there is no warning either, the
+	model gives PyTorch's outputs on every target that loads it.
 
 *1*
 	An error was found or remains, or *verify* or *reshape* says no.

@@ -241,8 +241,8 @@ static const pf_guide guides[PF_CODE_COUNT] = {
             .title = "some versions of a target cannot load the model",
             .cause = "The model's opset or IR version is newer than they are, so their handling of "
                      "its pools was not judged.",
-            .cure = "Export at an older opset if they matter. Naming a version, as in `--target "
-                    "onnxruntime@1.15`, makes this an error.",
+            .cure = "Export at an older opset if they matter. Name a version, as in `--target "
+                    "NAME@VERSION`, and `poolfix fix` lowers the model for it.",
         },
     [PF_CODE_OTHER_RUNTIMES] =
         {

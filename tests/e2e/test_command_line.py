@@ -161,6 +161,6 @@ def test_completions_agree_with_help(offers):
         options = options_in(help_text(command))
         assert set(offers(command, "--")) == {name for _, name, _ in options}
         choices |= {name: (command, values) for _, name, values in options if values}
-    assert len(choices) == 4
+    assert len(choices) == 5
     for name, (command, values) in choices.items():
         assert set(offers(command, name, "")) == set(values.split("|"))

@@ -1,6 +1,7 @@
 """Every rewrite is predicted from its own nodes, and the commands agree about it."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -158,7 +159,6 @@ def test_a_computed_output_size_is_proved_as_written_and_stays_a_pool():
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("b8-verify-after-keep", ["--keep=/Reshape"]),
         ("long-adaptive-unverifiable", []),
         ("pad-strategy-then-check", ["--strategy=pad"]),
         ("second-fix-undoes-first", []),
@@ -171,7 +171,14 @@ def test_the_commands_agree(name, options):
     run("fix", original, "-o", "fixed.onnx", *options)
     run("check", "fixed.onnx", *options)
     run("verify", original, "fixed.onnx", *options)
-    assert_settled(onnx.load("fixed.onnx"), *options)
+    assert run("fix", "fixed.onnx", "-o", "-", *options).stdout == Path("fixed.onnx").read_bytes()
+
+
+def test_verify_takes_keep():
+    original = CASES / "rewrites" / "b8-verify-after-keep" / "model.onnx"
+    # The Reshape cannot run as it is, which is an error; but the file is written.
+    run("fix", original, "-o", "fixed.onnx", "--keep=/Reshape", expect=1)
+    run("verify", original, "fixed.onnx", "--keep=/Reshape")
 
 
 def test_a_pad_form_that_was_asked_for_stays():
