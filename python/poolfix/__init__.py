@@ -1,34 +1,49 @@
 """Rewrite ONNX models so that every runtime pools as PyTorch does.
 
-    result = poolfix.fix("model.onnx", "fixed.onnx")
-    print(result)
+    print(poolfix.export(module, (x,), "model.onnx", check=True))
+    print(poolfix.fix("other.onnx", "fixed.onnx"))
+    print(poolfix.compare("fixed.onnx", data="sample.npz"))
 
-A model is a path, the bytes of a file, or an `onnx.ModelProto`. The functions release the GIL, so
-threads can work on several models at once.
+A model is a path, the bytes of a file, a binary file, an `onnx.ModelProto` or an `ONNXProgram`.
+Only `export` and `compare` need other packages.
 """
 
-from ._commands import InputShapes, Source, Strategy, check, fix, reshape, verify
+from ._commands import check, fix, reshape, verify
+from ._compare import compare
+from ._comparison import Comparison, Fault, Run, Sample
 from ._errors import FileError, LimitError, ModelError, PoolfixError, RefusedError, UsageError
+from ._export import export
 from ._native import version
+from ._options import InputShapes, Options, Resampling, Strategy
 from ._report import Deviation, Finding, Level, Report, Result
+from ._sources import Destination, Source
 
 __version__ = version()
 __all__ = [
+    "Comparison",
+    "Destination",
     "Deviation",
+    "Fault",
     "FileError",
     "Finding",
     "InputShapes",
     "Level",
     "LimitError",
     "ModelError",
+    "Options",
     "PoolfixError",
     "RefusedError",
     "Report",
+    "Resampling",
     "Result",
+    "Run",
+    "Sample",
     "Source",
     "Strategy",
     "UsageError",
     "check",
+    "compare",
+    "export",
     "fix",
     "reshape",
     "verify",

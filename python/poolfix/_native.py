@@ -10,7 +10,6 @@ from typing import Any
 from ._errors import FileError, LimitError, ModelError, PoolfixError, UsageError
 
 FORMATS = {"text": 0, "json": 1, "sarif": 2}
-STRATEGIES = {"auto": 0, "pad": 1, "opset19": 2}
 
 _EXCEPTIONS = {1: UsageError, 2: ModelError, 3: FileError, 4: LimitError, 5: MemoryError}
 _Out = POINTER(c_void_p)
@@ -24,7 +23,12 @@ _FALLIBLE: dict[str, list[Any]] = {
     "model_save_bytes": [c_void_p, _Out, POINTER(c_size_t)],
     "options_set_strategy": [c_void_p, c_int],
     "options_add_targets": [c_void_p, c_char_p],
+    "options_add_target_file": [c_void_p, c_char_p],
     "options_set_opset": [c_void_p, c_int],
+    "options_set_max_opset": [c_void_p, c_int],
+    "options_set_resampling": [c_void_p, c_int],
+    "options_set_fail_on": [c_void_p, c_int],
+    "options_add_traced_shape": [c_void_p, c_char_p],
     "options_add_input_shape": [c_void_p, c_char_p],
     "options_add_keep": [c_void_p, c_char_p],
     "check": [c_void_p, c_void_p, _Out],
@@ -41,10 +45,13 @@ _PLAIN: dict[str, list[Any]] = {
     "error_message": [c_char_p, c_void_p],
     "error_free": [None, c_void_p],
     "model_free": [None, c_void_p],
+    "model_set_replace_data": [None, c_void_p, c_bool],
     "options_new": [c_void_p],
     "options_set_guess": [None, c_void_p, c_bool],
+    "options_set_any_size": [None, c_void_p, c_bool],
     "options_free": [None, c_void_p],
     "report_refused": [c_bool, c_void_p],
+    "report_ok": [c_bool, c_void_p],
     "report_free": [None, c_void_p],
     "renderer_new": [c_void_p, c_int, c_uint, _Sink, c_void_p],
     "renderer_free": [None, c_void_p],
@@ -52,7 +59,7 @@ _PLAIN: dict[str, list[Any]] = {
 
 
 def _bind() -> dict[str, Any]:
-    suffix = ".dylib" if sys.platform == "darwin" else ".so"
+    suffix = {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")
     path = Path(__file__).with_name("libpoolfix" + suffix)
     try:
         library = ctypes.CDLL(str(path))

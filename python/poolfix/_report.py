@@ -6,6 +6,8 @@ from importlib import import_module
 from json import loads
 from typing import Any, Literal, TypeVar
 
+from ._comparison import Comparison
+
 Level = Literal["note", "warning", "error"]
 T = TypeVar("T")
 
@@ -38,11 +40,13 @@ class Finding:
     form: str | None
     proof: str | None
     hint: str | None
+    guess: str | None = None  # what must be assumed to mend it, where the file does not settle that
+    guessed: bool = False  # whether it was fixed on that assumption
 
 
 @dataclass(frozen=True)
 class Report:
-    """The findings on one model. It is true when no error remains, and prints as text."""
+    """The findings on one model. It is true when `ok` is, and prints as text."""
 
     file: str
     targets: tuple[str, ...] = field(repr=False)
@@ -51,16 +55,12 @@ class Report:
     text: str = field(repr=False)
     json: str = field(repr=False)
     sarif: str = field(repr=False)
+    ok: bool = field(default=True, kw_only=True)  # whether the command would exit with 0
 
     @property
     def errors(self) -> tuple[Finding, ...]:
         """The errors that have not been fixed."""
         return tuple(each for each in self.findings if each.level == "error" and not each.fixed)
-
-    @property
-    def ok(self) -> bool:
-        """Whether the command would exit with 0."""
-        return not self.errors
 
     def __bool__(self) -> bool:
         return self.ok
@@ -71,12 +71,13 @@ class Report:
 
 @dataclass(frozen=True)
 class Result(Report):
-    """The report of `fix` or `reshape`, with the new model unless that went to a file."""
+    """The report of `fix`, `reshape` or `export`, with the new model unless it went to a path."""
 
     changed: bool
     pools_rewritten: int
     output: str | None
     data: bytes | None = field(repr=False)
+    comparison: Comparison | None = field(default=None, repr=False)  # of `export` with `check`
 
     def to_proto(self) -> Any:
         """The new model as an `onnx.ModelProto`. This needs the onnx package."""

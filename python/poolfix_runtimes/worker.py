@@ -10,7 +10,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any
 
@@ -159,12 +159,20 @@ def answer(
     return results
 
 
+def _remembering(load: Loader) -> Loader:
+    """A path that is asked for twice in a row is loaded once."""
+    last = lru_cache(maxsize=1)(lambda path, *outputs: load(path, list(outputs)))
+    return lambda model, outputs: (
+        last(model, *outputs) if isinstance(model, str) else load(model, outputs)
+    )
+
+
 def serve(adapter: Adapter) -> None:
     """Answers requests on standard input until that ends."""
     # Runtimes print to standard output, so replies go through a private copy of it.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    load = adapter()
+    load = _remembering(adapter())
     reply: object = "ready"
     while True:
         pickle.dump(reply, replies)

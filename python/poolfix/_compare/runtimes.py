@@ -1,0 +1,142 @@
+"""Finds the runtimes to compare on, in this Python or in another."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from poolfix_runtimes import worker
+from poolfix_runtimes.process import Refusal, Result, StartError, Worker
+from poolfix_runtimes.worker import Feed
+
+from .._errors import UsageError
+
+# The module of each runtime, and the package that has it.
+PACKAGES = {
+    "onnxruntime": ("onnxruntime", "onnxruntime"),
+    "openvino": ("openvino", "openvino"),
+    "opencv": ("cv2", "opencv-python-headless"),
+    "tvm": ("tvm", "apache-tvm"),
+}
+# Prints the version of the package that holds a module, without the cost of importing that.
+_VERSION_PROGRAM = """
+import sys, importlib.metadata as metadata, importlib.util as util
+module = sys.argv[1]
+if util.find_spec(module):
+    found = (d.version for d in metadata.distributions() if sys.argv[2] in d.name.lower()
+             and any(file.parts[0] == module for file in d.files or ()))
+    print(next(found, "unknown"))
+"""
+
+
+@dataclass(frozen=True)
+class Installed:
+    family: str
+    version: str
+    python: str | None = None  # None stands for this one
+
+    @property
+    def name(self) -> str:
+        return f"{self.family}@{self.version}"
+
+
+@dataclass(frozen=True)
+class Selection:
+    chosen: list[Installed]
+    notes: list[str]
+
+
+def _environment(python: str | None) -> dict[str, str]:
+    """This Python's workers find what it finds. Another's see none of that."""
+    variables = {key: text for key, text in os.environ.items() if key != "PYTHONPATH"}
+    if python is None:
+        variables["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
+    return variables
+
+
+def find(family: str, python: str | None = None) -> Installed | None:
+    module = PACKAGES[family][0]
+    if python is None and find_spec(module) is None:
+        return None
+    command = [python or sys.executable, "-c", _VERSION_PROGRAM, module, family]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, env=_environment(python))
+    except OSError as error:
+        raise UsageError(f"{python} cannot be run: {error.strerror}") from None
+    if done.returncode != 0:
+        raise UsageError(f"{command[0]} is not a Python of version 3.10 or later")
+    version = done.stdout.strip()
+    return Installed(family, version, python) if version else None
+
+
+def _install_command(family: str, version: str = "", python: str | None = None) -> str:
+    package = PACKAGES[family][1]
+    requirement = f'"{package}=={version}.*"' if version else package
+    return f"{python} -m pip install {requirement}" if python else f"pip install {requirement}"
+
+
+def _named(spelling: str) -> Installed:
+    """Reads FAMILY[@VERSION][=PYTHON]."""
+    name, _, program = spelling.partition("=")
+    family, _, version = name.strip().lower().partition("@")
+    if family not in PACKAGES:
+        raise UsageError(f"unknown runtime '{name}'; compare runs {', '.join(PACKAGES)}")
+    python = shutil.which(os.path.expanduser(program)) if program else None
+    if program and not python:
+        raise UsageError(f"runtime '{spelling}': there is no program {program}")
+    python = python and os.path.abspath(python)
+    found = find(family, python)
+    install = _install_command(family, version, python)
+    if found is None:
+        raise UsageError(f"{family} is not installed: {install}")
+    if version and not f"{found.version}.".startswith(f"{version}."):
+        raise UsageError(
+            f"{family} is installed in version {found.version}, not {version}: {install}"
+        )
+    return found
+
+
+def select(names: Sequence[str], families: Sequence[str] = tuple(PACKAGES)) -> Selection:
+    """The named runtimes, or without names those of `families` that are installed."""
+    spellings = [part for name in names for part in ([name] if "=" in name else name.split(","))]
+    if spellings:
+        named = {each.name: each for each in map(_named, spellings)}
+        return Selection(list(named.values()), [])
+    found = {family: find(family) for family in families}
+    notes = [
+        f"{family} is not installed: {_install_command(family)}"
+        for family, installed in found.items()
+        if installed is None
+    ]
+    if not any(found.values()):
+        raise UsageError("there is no runtime to compare on; " + "; ".join(notes))
+    return Selection([each for each in found.values() if each], notes)
+
+
+class Runtime(Worker):
+    """An adapter at work on files of one folder."""
+
+    def __init__(self, installed: Installed, timeout: float, adapter: str | None = None) -> None:
+        super().__init__(installed.name, timeout)
+        self.installed = installed
+        self.adapter = adapter or installed.family
+        self.failed_start: Refusal | None = None
+
+    def command(self) -> tuple[list[str], dict[str, str]]:
+        python = self.installed.python
+        return [python or sys.executable, worker.__file__, self.adapter], _environment(python)
+
+    def run(self, path: str, outputs: Sequence[str], feed: Feed) -> Result:
+        if self.failed_start:
+            return self.failed_start
+        try:
+            (result,) = self.compute(path, list(outputs), [feed])
+        except StartError as error:
+            self.failed_start = Refusal(f"it does not start: {str(error).splitlines()[-1]}")
+            return self.failed_start
+        if isinstance(result, Refusal):
+            return Refusal(result.message.replace(path, "the model"), result.is_hang)
+        return result

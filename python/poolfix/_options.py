@@ -1,0 +1,90 @@
+"""The options that the commands share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from ctypes import c_int, c_void_p
+from typing import Literal, TypeAlias, TypedDict, get_args
+
+from . import _native as native
+from ._errors import UsageError
+from ._report import Level
+from ._sources import Path, encode
+
+Names: TypeAlias = str | Iterable[str]
+Targets: TypeAlias = Path | Iterable[Path]
+InputShapes: TypeAlias = Names | Mapping[str, Sequence[int | str | None]]
+# These and Level list their values in the order of poolfix.h.
+Strategy: TypeAlias = Literal["auto", "pad", "opset19"]
+Resampling: TypeAlias = Literal["bicubic", "antialias", "bilinear"]
+
+
+class Options(TypedDict, total=False):
+    """Each is the command's flag of the same name."""
+
+    targets: Targets
+    strategy: Strategy
+    opset: int | None
+    max_opset: int | None
+    any_size: bool
+    guess: bool
+    traced_shapes: InputShapes
+    resample: Resampling
+    keep: Names
+    fail_on: Level
+
+
+def listed(names: Targets) -> list[Path]:
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
+def spell_shapes(shapes: InputShapes) -> list[Path]:
+    if not isinstance(shapes, Mapping):
+        return listed(shapes)
+    return [
+        name + ":" + ",".join("?" if size is None else str(size) for size in sizes)
+        for name, sizes in shapes.items()
+    ]
+
+
+def _set_choice(handle: c_void_p, setter: str, name: str, value: str, kind: object) -> None:
+    choices = get_args(kind)
+    if value not in choices:
+        raise UsageError(f"{name} is one of {', '.join(choices)}, not {value!r}")
+    native.call(setter, handle, choices.index(value))
+
+
+def _set_opset(handle: c_void_p, setter: str, opset: int | None) -> None:
+    if opset is None:
+        return
+    if c_int(opset).value != opset:
+        raise UsageError(f"there is no opset {opset}")
+    native.call(setter, handle, opset)
+
+
+def build(stack: ExitStack, options: Options, input_shapes: InputShapes = ()) -> c_void_p:
+    """The library's options, which `stack` then owns."""
+    if unknown := sorted(options.keys() - Options.__annotations__.keys()):
+        known = ", ".join(Options.__annotations__)
+        raise TypeError(f"there is no option {unknown[0]!r}; there are {known}")
+    handle = native.new(stack, "options")
+    for setter, name, value, kind in (
+        ("options_set_strategy", "the strategy", options.get("strategy", "auto"), Strategy),
+        ("options_set_resampling", "resample", options.get("resample", "bicubic"), Resampling),
+        ("options_set_fail_on", "fail_on", options.get("fail_on", "error"), Level),
+    ):
+        _set_choice(handle, setter, name, value, kind)
+    _set_opset(handle, "options_set_opset", options.get("opset"))
+    _set_opset(handle, "options_set_max_opset", options.get("max_opset"))
+    native.functions["options_set_guess"](handle, options.get("guess", False))
+    native.functions["options_set_any_size"](handle, options.get("any_size", False))
+    for target in listed(options.get("targets", ())):
+        adder = "options_add_targets" if isinstance(target, str) else "options_add_target_file"
+        native.call(adder, handle, encode(target))
+    for adder, items in (
+        ("options_add_input_shape", spell_shapes(input_shapes)),
+        ("options_add_traced_shape", spell_shapes(options.get("traced_shapes", ()))),
+        ("options_add_keep", listed(options.get("keep", ()))),
+    ):
+        for item in items:
+            native.call(adder, handle, encode(item))
+    return handle

@@ -1,0 +1,21 @@
+"""A sample of tests/pytorch, on the newest PyTorch. docs/export.md says how to run them all."""
+
+from pathlib import Path
+
+import pytest
+from conformance.environments import NEWEST_PYTORCH
+from conformance.with_pytorch import run_tests
+from on_disk import PROGRAM
+
+pytestmark = pytest.mark.install
+
+SLOW = [
+    "computed_from_sizes and dynamo",
+    "ceil_mode and even",
+    "test_network and not vgg",
+]
+
+
+def test_export_with_real_pytorch():
+    sample = " and ".join(f"not ({words})" for words in SLOW)
+    assert run_tests(NEWEST_PYTORCH, Path(PROGRAM).parent, ["-k", sample]) == 0
