@@ -3,6 +3,7 @@
 
 #include "op/build.h"
 #include "reshape/plan.h"
+#include "table/table.h"
 
 enum {
     MAX_SCALED_SIZE = 1 << 16,
@@ -201,6 +202,34 @@ static const char *write_scales(writer *out, const pf_edit *edit)
         pf_tensor_of_reals(out->patch->arena, PF_FLOAT, (pf_ints){&count, 1}, scales));
 }
 
+static const char *write_sizes(void *context, const pf_list *sizes)
+{
+    return write_list(context, &(pf_edit){.role = "sizes", .element = PF_INT64, .now = *sizes},
+                      NULL);
+}
+
+/* All uses of a table in one scope share the new one. */
+static const char *write_table(writer *out, const pf_table *table)
+{
+    pf_arena *arena = out->plan->algebra.arena;
+    const void *key[] = {out->scope, table};
+    const char *name = pf_map_get_bytes(out->written, key, sizeof key);
+    const pf_value *earlier = name ? pf_scope_find(out->scope, name) : NULL;
+    if (earlier && !earlier->removed)
+        return name;
+    pf_maker maker = {.patch = out->patch,
+                      .algebra = &out->plan->algebra,
+                      .scratch = pf_arena_child(arena),
+                      .write_sizes = write_sizes,
+                      .context = out};
+    name = pf_table_make(table, &maker);
+    out->failed = out->failed || maker.failed;
+    pf_arena_free(maker.scratch);
+    *pf_map_slot_bytes(arena, out->written, pf_copy(arena, key, 1, sizeof key), sizeof key) =
+        (void *)name;
+    return name;
+}
+
 static const char *write_operand(writer *out, const pf_edit *edit, const char *old)
 {
     switch (edit->kind) {
@@ -211,6 +240,8 @@ static const char *write_operand(writer *out, const pf_edit *edit, const char *o
         return binary(out, "Expand", old, write_list(out, edit, NULL));
     case PF_EDIT_SCALES:
         return write_scales(out, edit);
+    case PF_EDIT_TABLE:
+        return write_table(out, edit->table);
     default:
         return write_number(out, edit);
     }
@@ -251,6 +282,10 @@ static void make_edit(writer *out, const pf_edit *edit, Onnx__NodeProto *node)
         return;
     }
     pf_patch_set_input(out->patch, node, edit->slot, write_operand(out, edit, old));
+    if (pf_equal(node->op_type, "Gather") && pf_equal(edit->role, "shape")) {
+        node->op_type = "Reshape";
+        node->n_attribute = 0;
+    }
     if (pf_equal(node->op_type, "Reshape") && gains_zero(edit))
         pf_attribute_remove(out->patch->arena, node, "allowzero");
     if (pf_equal(node->op_type, "Resize") && out->scope->opset >= 13)
@@ -262,6 +297,14 @@ bool pf_repair_write(pf_plan *plan, const pf_repair *repair, pf_map *written, pf
     pf_node *node = repair->node;
     *patch = pf_patch_start(node, node->scope->graph->model->arena);
     writer out = {.plan = plan, .patch = patch, .scope = node->scope, .written = written};
+    const pf_edit *first = repair->edits.items[0];
+    if (first->kind == PF_EDIT_TABLE && first->slot == SIZE_MAX) {
+        /* The table is an output, by the name in `role`. */
+        const char *table = write_table(&out, first->table);
+        pf_patch_set_output(patch, PF_PATCH_ADD(patch, "Identity", "output", table), 0,
+                            first->role);
+        return !out.failed;
+    }
     /* The copy goes in last, after the nodes that compute its new inputs. */
     Onnx__NodeProto *copy = pf_patch_copy(patch, node->proto);
     patch->nodes.count = 0;
@@ -269,14 +312,4 @@ bool pf_repair_write(pf_plan *plan, const pf_repair *repair, pf_map *written, pf
         make_edit(&out, repair->edits.items[i], copy);
     PF_PUSH(patch->arena, &patch->nodes, copy);
     return !out.failed;
-}
-
-bool pf_repair_apply(pf_plan *plan, const pf_repair *repair, pf_map *written)
-{
-    pf_patch patch;
-    if (repair->node->removed || repair->edits.count == 0 ||
-        (pf_repair_write(plan, repair, written, &patch) && pf_patch_apply(&patch)))
-        return true;
-    *written = (pf_map){0};
-    return false;
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "reshape/plan.h"
+#include "table/table.h"
 
 static void add_dim(const pf_plan *plan, pf_text *text, pf_dim dim, bool is_factor);
 
@@ -100,6 +101,11 @@ const char *pf_repair_text(const pf_plan *plan, const pf_repair *repair)
         add_intent(&text, &repair->intent);
     for (size_t i = 0; i < repair->edits.count; i++) {
         const pf_edit *edit = repair->edits.items[i];
+        if (edit->kind == PF_EDIT_TABLE) {
+            pf_text_format(&text, "%srebuild it for %s as %s", i > 0 ? ", " : "",
+                           pf_list_text(plan, &edit->now), edit->table->kind);
+            continue;
+        }
         pf_text_format(&text, "%s%s", i > 0 ? ", " : "", edit->role);
         pf_text_add(&text, edit->kind == PF_EDIT_EXPAND       ? " expanded to "
                            : edit->kind == PF_EDIT_RECIPROCAL ? "=1/"

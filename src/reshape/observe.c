@@ -21,13 +21,13 @@ static const struct examination {
     {"Reshape", pf_examine_reshape},
     {"Flatten", pf_examine_flatten},
     {"Squeeze", pf_examine_squeeze},
-    {"Slice", pf_examine_slice},
+    {"Slice", pf_examine_shift},
     {"Split", pf_examine_split},
     {"SplitToSequence", pf_examine_split},
-    {"Gather", pf_examine_gather},
-    {"GatherElements", pf_examine_index_table},
-    {"GatherND", pf_examine_index_table},
-    {"GridSample", pf_examine_grid},
+    {"Gather", pf_examine_lookup},
+    {"GatherElements", pf_examine_lookup},
+    {"GatherND", pf_examine_lookup},
+    {"GridSample", pf_examine_sampling},
     {"Scatter", pf_examine_index_table},
     {"ScatterElements", pf_examine_index_table},
     {"ScatterND", pf_examine_index_table},
@@ -47,6 +47,15 @@ static const struct examination {
     {"Sub", pf_examine_arithmetic},
     {"Max", pf_examine_broadcast},
     {"Where", pf_examine_broadcast},
+    {"Sum", pf_examine_broadcast},
+    {"Pow", pf_examine_broadcast},
+    {"Equal", pf_examine_broadcast},
+    {"Less", pf_examine_broadcast},
+    {"LessOrEqual", pf_examine_broadcast},
+    {"Greater", pf_examine_broadcast},
+    {"GreaterOrEqual", pf_examine_broadcast},
+    {"And", pf_examine_broadcast},
+    {"Or", pf_examine_broadcast},
 };
 
 static pf_map index_examiners(pf_arena *arena)
@@ -55,6 +64,12 @@ static pf_map index_examiners(pf_arena *arena)
     for (size_t i = 0; i < PF_COUNT(examinations); i++)
         *pf_map_slot(arena, &examiners, examinations[i].op_type) = (void *)&examinations[i];
     return examiners;
+}
+
+static bool meets_tables(const struct examination *found)
+{
+    return found && (found->examine == pf_examine_arithmetic ||
+                     found->examine == pf_examine_broadcast || found->examine == pf_examine_concat);
 }
 
 /* A single number or a table; one number for each channel holds no size. */
@@ -85,8 +100,7 @@ bool pf_may_hold_leaks(const pf_graph *graph, const pf_sites *sites)
                 pf_map_get(&examiners, pf_or_empty(node->proto->op_type));
             if (!found || found->examine == pf_examine_conv || found->examine == pf_examine_flatten)
                 continue;
-            bool needs_constant =
-                found->examine == pf_examine_arithmetic || found->examine == pf_examine_concat;
+            bool needs_constant = meets_tables(found);
             if (!needs_constant || has_telling_constant(node))
                 return true;
         }
@@ -94,15 +108,10 @@ bool pf_may_hold_leaks(const pf_graph *graph, const pf_sites *sites)
     return false;
 }
 
-static bool is_kept(const pf_solver *solver, const pf_node *node)
-{
-    return solver->task->kept && solver->task->kept[node->id];
-}
-
 /* The inner constants of a pool are its form's business. */
 static bool is_exempt(const pf_solver *solver, const pf_step *step)
 {
-    return is_kept(solver, step->node) || solver->site_of[step->node->id];
+    return pf_is_kept(solver, step->node) || solver->site_of[step->node->id];
 }
 
 static void before(void *context, pf_step *step)
@@ -112,7 +121,7 @@ static void before(void *context, pf_step *step)
     solver->step = step;
     solver->clock++;
     solver->visits[step->node->id]++;
-    if (site && site->pool.node == step->node && !is_kept(solver, step->node))
+    if (site && site->pool.node == step->node && !pf_is_kept(solver, step->node))
         pf_examine_pool(solver, step);
     if (is_exempt(solver, step) || !step->understood || step->node->callee ||
         !pf_is_standard_domain(step->proto->domain))
@@ -256,8 +265,11 @@ static void after(void *context, pf_step *step)
         pf_note_sums(solver, step);
     if (solver->final && !solver->leaks && !is_exempt(solver, step))
         pf_doubt_fixed_image(solver, step);
+    if (!solver->leaks)
+        pf_note_tables(solver, step);
     pf_finish_turn(solver);
-    if (solver->final && pf_node_output(step->node, 0) && step->outputs[0])
+    if (solver->final && pf_node_output(step->node, 0) && step->outputs[0] &&
+        !pf_is_free_of_data(solver, step->node->outputs[0]))
         pf_see(solver, step->node->outputs[0], step->outputs[0]);
 }
 
@@ -276,16 +288,6 @@ static const char *holder_of(pf_solver *solver, const pf_step *step, int64_t siz
         }
     }
     return "it";
-}
-
-bool pf_places_move(pf_solver *solver, pf_dim size)
-{
-    const pf_term *term = size.term;
-    bool compound = term && (term->kind == PF_TERM_SUM || term->kind == PF_TERM_PRODUCT);
-    for (size_t i = 0; compound && i < term->count; i++)
-        if (pf_places_move(solver, term->operands[i]))
-            return true;
-    return pf_changes(solver, size);
 }
 
 static bool has_constant_of_size(const pf_solver *solver, const pf_step *step, int64_t size)
@@ -344,6 +346,21 @@ static pf_dim simpler(pf_dim left, pf_dim right)
     return left.term->weight <= right.term->weight ? left : right;
 }
 
+/* Whether an operand that may be a table has this size. A bias has one axis, and is none. */
+static bool is_size_of_table(const pf_solver *solver, const pf_step *step, pf_dim size)
+{
+    bool found = false;
+    for (size_t slot = 0; slot < step->proto->n_input; slot++) {
+        const pf_type *type = pf_in(step, slot);
+        bool baked = pf_is_constant_input(solver, slot) ||
+                     (!size.term && pf_is_free_of_data(solver, step->node->inputs[slot]));
+        for (size_t i = 0; baked && type->rank > 1 && i < type->rank; i++)
+            found = found || pf_dim_equal(type->dims[i], size);
+    }
+    return found && !solver->leaks && !is_exempt(solver, step) &&
+           meets_tables(pf_map_get(&solver->examiners, step->proto->op_type));
+}
+
 static pf_dim equate(void *context, pf_step *step, pf_dim left, pf_dim right, bool broadcast)
 {
     pf_solver *solver = context;
@@ -359,15 +376,22 @@ static pf_dim equate(void *context, pf_step *step, pf_dim left, pf_dim right, bo
                       first, second);
         return simpler(left, right);
     }
-    if (!solver->final && first >= 0 && first == second)
+    /* The data may settle a table's size, but not the other way round. */
+    bool left_yields = right.term && is_size_of_table(solver, step, left);
+    bool right_yields = left.term && is_size_of_table(solver, step, right);
+    pf_dim result = left_yields == right_yields ? simpler(left, right) : left_yields ? right : left;
+    bool left_is_later = pf_dim_variable(left) > pf_dim_variable(right);
+    bool binds_data = (left_yields != right_yields && left_is_later == right_yields) ||
+                      pf_table_would_settle(solver, left_is_later ? left : right);
+    if (!solver->final && first >= 0 && first == second && !binds_data)
         pf_bind(solver, left, right, broadcast);
     if (!solver->final || is_exempt(solver, step))
-        return simpler(left, right);
+        return result;
     if (left.term && right.term)
         note_constraint(solver, step, left, right);
     else
         check_fixed_size(solver, step, (left.term ? right : left).offset, left.term ? left : right);
-    return simpler(left, right);
+    return result;
 }
 
 static const pf_type *input_type(void *context, const pf_value *input)
@@ -385,5 +409,9 @@ bool pf_run_round(pf_solver *solver, pf_error *error)
     solver->factors = solver->summands = solver->sliding_kernels = (pf_map){0};
     solver->progressed = false;
     const pf_observer observer = {solver, input_type, before, after, equate};
-    return pf_infer_observed(graph, solver->algebra, &observer, error);
+    if (!pf_infer_observed(graph, solver->algebra, &observer, error))
+        return false;
+    if (solver->final && !solver->leaks)
+        pf_finish_tables(solver);
+    return true;
 }

@@ -45,7 +45,7 @@ static bool add_factor(regrouping *state, pf_dim size, size_t axis)
     return true;
 }
 
-static pf_list factors_of(const pf_solver *solver, pf_dim size)
+pf_list pf_factors_of(const pf_solver *solver, pf_dim size)
 {
     const pf_list *known = pf_parts_of(&solver->factors, size);
     pf_factors found = pf_dim_factors(size);
@@ -63,7 +63,7 @@ static bool read_factors(regrouping *state, const pf_type *input, int64_t *cells
 {
     *cells = 1;
     for (size_t axis = 0; axis < input->rank; axis++) {
-        pf_list parts = factors_of(state->solver, input->dims[axis]);
+        pf_list parts = pf_factors_of(state->solver, input->dims[axis]);
         for (size_t i = 0; i < parts.count; i++)
             if (!add_factor(state, parts.items[i], axis) ||
                 !pf_mul(*cells, example_of(parts.items[i]), cells))
@@ -324,10 +324,16 @@ static void edit_target(regrouping *state, const pf_list *was)
         const pf_quantity *hole = pf_quantity_of(solver->plan, size.term);
         if (hole && hole->is_hole && !pf_parts_of(&solver->factors, size))
             pf_remember_parts(solver, &solver->factors, size, &axis->factors);
-        if (!was->items[i].term && was->items[i].offset != 0)
+        /* As in batch * windows, where the windows are counted but the batch was folded away. */
+        bool lacks_batch = axis->computed && !pf_dim_is_opaque(size) &&
+                           pf_is_batch(solver, pf_dim_div(solver->algebra, size, was->items[i]));
+        bool is_own = !axis->computed || lacks_batch;
+        if (lacks_batch && has_item(was, -1))
+            pf_guess(solver, size, "sizes of its input");
+        if (is_own && !pf_dim_is(was->items[i], 0))
             pf_set_size(solver, i, size);
-        now.items[i] = axis->flexible ? was->items[i] : size;
-        sizes.items[i] = was->items[i].term ? was->items[i] : size;
+        now.items[i] = axis->flexible && !lacks_batch ? was->items[i] : size;
+        sizes.items[i] = is_own ? size : was->items[i];
     }
     pf_edit *edit = pf_edit_list(solver, "shape", 1, was, &now);
     if (solver->final)
@@ -363,8 +369,14 @@ void pf_examine_flatten(pf_solver *solver, pf_step *step)
         return;
     const size_t bounds[] = {0, cut, input->rank};
     for (size_t side = 0; side < 2; side++) {
-        pf_list parts = {.count = bounds[side + 1] - bounds[side]};
-        memcpy(parts.items, input->dims + bounds[side], parts.count * sizeof(pf_dim));
+        pf_list parts = {0};
+        for (size_t axis = bounds[side]; axis < bounds[side + 1]; axis++) {
+            pf_list own = pf_factors_of(solver, input->dims[axis]);
+            if (parts.count + own.count + input->rank - axis > PF_MAX_LIST)
+                own = (pf_list){.count = 1, .items = {input->dims[axis]}};
+            memcpy(parts.items + parts.count, own.items, own.count * sizeof(pf_dim));
+            parts.count += own.count;
+        }
         pf_remember_parts(solver, &solver->factors,
                           pf_dim_product(solver->algebra, parts.items, parts.count), &parts);
     }

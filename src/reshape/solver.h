@@ -9,6 +9,7 @@
 #include <inttypes.h>
 
 #include "reshape/plan.h"
+#include "table/table.h"
 
 /* What is noted about a value in the final round. */
 typedef struct pf_notes {
@@ -16,6 +17,9 @@ typedef struct pf_notes {
     pf_dim summed;         /* how many cells went into each of its own, if that varies */
     pf_dim earlier_sum;    /* the same for a sum before that one, as in x.sum(3).sum(2) */
     const pf_type *source; /* the tensor that those were in */
+    bool free_of_data;     /* it is made of constants and sizes alone; noted in every round */
+    bool doubtful;         /* and may keep a traced size, even where its shape follows */
+    size_t dropped_uses;   /* that have a rebuilt table instead */
 } pf_notes;
 
 /* What is noted about the node at hand. */
@@ -46,6 +50,9 @@ typedef struct pf_solver {
     size_t clock;      /* numbers the variables in the order of their nodes */
     size_t cells_read; /* of large constants */
     pf_map examiners;
+    pf_map data_holes; /* by variable: those that were opened at nodes with data */
+    size_t holes_noted;
+    pf_map tables;          /* that were read, by value and shape */
     pf_map sliding_kernels; /* the axes of the pools so far whose kernel is literal */
     PF_VECTOR(pf_quantity *) holes;
     pf_map factors, summands; /* from a size to the pf_list that it was made of, in order */
@@ -97,6 +104,7 @@ void pf_guess_literal(pf_solver *solver, pf_dim beside, const char *format, ...)
 void pf_refuse(pf_solver *solver, const char *format, ...) PF_PRINTF(2, 3);
 void pf_finish_turn(pf_solver *solver);
 
+bool pf_is_kept(const pf_solver *solver, const pf_node *node);
 bool pf_is_constant_input(const pf_solver *solver, size_t slot);
 bool pf_is_loose_input(const pf_solver *solver, size_t slot);
 const pf_type *pf_old_type(const pf_solver *solver, const pf_value *value);
@@ -116,8 +124,35 @@ pf_dim pf_find_area(pf_solver *solver, int64_t area);
 void pf_remember_parts(pf_solver *solver, pf_map *map, pf_dim whole, const pf_list *parts);
 const pf_list *pf_parts_of(const pf_map *map, pf_dim whole);
 
-/* observe.c: whether the places along an axis change, even if their number does not. */
+/* table_places.c */
+
+/* Whether the places along an axis change, even if their number does not. */
 bool pf_places_move(pf_solver *solver, pf_dim size);
+bool pf_is_batch(const pf_solver *solver, pf_dim size);
+
+/* How a table may list the places of a flattened axis. */
+typedef enum pf_layout {
+    PF_LAYOUT_AS_DATA,
+    PF_LAYOUT_TRANSPOSED, /* by columns, where the data goes by rows */
+    PF_LAYOUT_FLAT,       /* by a single count */
+    PF_LAYOUT_COUNT,
+} pf_layout;
+
+/* Gives a table of this shape its levels and their indices. */
+bool pf_lay_out_table(pf_solver *solver, const pf_list *shape, pf_layout layout, pf_table *table,
+                      pf_arena *arena);
+
+/* table_uses.c */
+
+bool pf_is_free_of_data(const pf_solver *solver, const pf_value *value);
+/* Whether the node at hand only makes a table, and this size ends in a hole of the data's. */
+bool pf_table_would_settle(const pf_solver *solver, pf_dim size);
+/* Rebuilds an operand for the sizes `wanted`, counted from the last axis, if it is a table that
+ * needs it and follows a rule. A `doubt` makes that a guess. */
+bool pf_rebuild_operand(pf_solver *solver, size_t slot, const pf_type *wanted, bool broadcasts,
+                        const char *doubt);
+/* After the final round: rebuilds tables that are outputs, and drops the repairs of dead nodes. */
+void pf_finish_tables(pf_solver *solver);
 
 /* The examiners, by file. */
 typedef void pf_examiner(pf_solver *solver, pf_step *step);
@@ -138,6 +173,13 @@ pf_examiner pf_examine_pool;
 /* scalars.c */
 pf_examiner pf_examine_arithmetic, pf_note_sums;
 
+/* table_uses.c */
+pf_examiner pf_examine_sampling, pf_examine_lookup, pf_note_tables;
+/* table_shifts.c */
+pf_examiner pf_examine_shift;
+
+/* regroup.c: in the order of their axes. Just the size itself, unless it is a product. */
+pf_list pf_factors_of(const pf_solver *solver, pf_dim size);
 /* kernels.c: false if the kernel is literal whatever size the exporter believed in. */
 bool pf_kernel_may_be_computed(const pf_site *site);
 /* padding.c: whether these are the pads that SAME_UPPER gives a window at this size. */

@@ -52,21 +52,14 @@ static Onnx__TensorProto *cut_to_seed(pf_solver *solver, const pf_value *value, 
     return tensor;
 }
 
-static bool is_batch(const pf_solver *solver, pf_dim size)
-{
-    const pf_quantity *quantity = pf_quantity_of(solver->plan, size.term);
-    return quantity && quantity->value && quantity->value->is_input && quantity->axis == 0 &&
-           pf_dim_equal(size, quantity->variable);
-}
-
 /* Stretches a constant input to `wanted`, counted from the last axis. A 1 is stretched only to a
  * batch, and only where the node does not broadcast. */
-static void stretch(pf_solver *solver, pf_step *step, size_t slot, const pf_type *wanted,
+static bool stretch(pf_solver *solver, pf_step *step, size_t slot, const pf_type *wanted,
                     bool broadcasts)
 {
     const pf_type *constant = pf_in(step, slot);
     if (!solver->final || !pf_is_constant_input(solver, slot) || !pf_type_is_static(constant))
-        return;
+        return false;
     pf_list was = {.count = constant->rank}, now = was;
     int64_t seed[PF_MAX_RANK];
     bool stretched = false, cut = false;
@@ -76,7 +69,7 @@ static void stretch(pf_solver *solver, pf_step *step, size_t slot, const pf_type
         was.items[axis] = now.items[axis] = constant->dims[axis];
         seed[axis] = constant->dims[axis].offset;
         if (pf_traced(size) != seed[axis] || !pf_places_move(solver, size) ||
-            (seed[axis] == 1 && (broadcasts || !is_batch(solver, size))))
+            (seed[axis] == 1 && (broadcasts || !pf_is_batch(solver, size))))
             continue;
         cut = cut || seed[axis] > 1;
         stretched = true;
@@ -85,27 +78,43 @@ static void stretch(pf_solver *solver, pf_step *step, size_t slot, const pf_type
     }
     Onnx__TensorProto *tensor = cut ? cut_to_seed(solver, step->node->inputs[slot], seed) : NULL;
     if (!stretched || (cut && !tensor))
-        return;
+        return false;
     step->inputs[slot] = pf_type_new(solver->algebra, constant->element, now.count, now.items);
     pf_edit *edit = pf_edit_list(solver, "operand", SIZE_MAX, &was, &now);
     edit->kind = PF_EDIT_EXPAND;
     edit->slot = slot;
     edit->seed = tensor;
+    return true;
 }
 
-static const pf_type *first_that_varies(const pf_step *step)
+/* The operand that the others must fit: the first whose sizes vary, and data before a table. */
+static size_t leading_slot(const pf_solver *solver, const pf_step *step)
 {
-    for (size_t slot = 0; slot < step->proto->n_input; slot++)
-        if (pf_in(step, slot)->ranked && !pf_type_is_static(pf_in(step, slot)))
-            return pf_in(step, slot);
-    return &pf_any_type;
+    size_t found = SIZE_MAX;
+    for (size_t slot = step->proto->n_input; slot-- > 0;) {
+        bool outranked = found != SIZE_MAX &&
+                         pf_is_free_of_data(solver, step->node->inputs[slot]) &&
+                         !pf_is_free_of_data(solver, step->node->inputs[found]);
+        if (pf_in(step, slot)->ranked && !pf_type_is_static(pf_in(step, slot)) && !outranked)
+            found = slot;
+    }
+    return found;
+}
+
+/* A table is rebuilt where it meets the data, and not while it is still being made. */
+static void fit_operand(pf_solver *solver, pf_step *step, size_t slot, size_t leader,
+                        const pf_type *wanted, bool broadcasts)
+{
+    if (!stretch(solver, step, slot, wanted, broadcasts) &&
+        !pf_is_free_of_data(solver, step->node->inputs[leader]))
+        pf_rebuild_operand(solver, slot, wanted, broadcasts, NULL);
 }
 
 void pf_examine_broadcast(pf_solver *solver, pf_step *step)
 {
-    const pf_type *wanted = first_that_varies(step);
-    for (size_t slot = 0; wanted->ranked && slot < step->proto->n_input; slot++)
-        stretch(solver, step, slot, wanted, true);
+    size_t leader = leading_slot(solver, step);
+    for (size_t slot = 0; leader != SIZE_MAX && slot < step->proto->n_input; slot++)
+        fit_operand(solver, step, slot, leader, pf_in(step, leader), true);
 }
 
 /* Nothing ties down a constant's size on the joined axis, but it may equal one that varies. */
@@ -130,15 +139,15 @@ static pf_dim joined_size(pf_solver *solver, const pf_step *step, size_t slot, s
 
 void pf_examine_concat(pf_solver *solver, pf_step *step)
 {
-    const pf_type *varying = first_that_varies(step);
-    size_t joined;
+    size_t leader = leading_slot(solver, step), joined;
+    const pf_type *varying = pf_in(step, leader);
     if (!pf_step_axis(step, 1, varying->rank, &joined))
         return;
     pf_type *wanted = pf_type_like(solver->algebra, varying, varying->element);
     pf_list parts = {0};
     for (size_t slot = 0; slot < step->proto->n_input; slot++) {
         pf_dim like = wanted->dims[joined] = joined_size(solver, step, slot, joined);
-        stretch(solver, step, slot, wanted, false);
+        fit_operand(solver, step, slot, leader, wanted, false);
         if (like.term && pf_dim_equal(pf_in(step, slot)->dims[joined], like))
             pf_guess(solver, like, "the size of an earlier tensor");
         else if (like.term)

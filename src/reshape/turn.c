@@ -1,6 +1,11 @@
 /* Gathers what is found at one node into a repair. */
 #include "reshape/solver.h"
 
+bool pf_is_kept(const pf_solver *solver, const pf_node *node)
+{
+    return solver->task->kept && solver->task->kept[node->id];
+}
+
 bool pf_is_constant_input(const pf_solver *solver, size_t slot)
 {
     const pf_value *input = pf_node_input(solver->step->node, slot);
@@ -126,6 +131,10 @@ static void finish_edits(pf_solver *solver, pf_repair *repair, bool all)
     size_t kept = 0;
     for (size_t i = 0; i < repair->edits.count; i++) {
         pf_edit *edit = repair->edits.items[i];
+        if (edit->kind == PF_EDIT_TABLE) {
+            repair->edits.items[kept++] = edit;
+            continue;
+        }
         const char *traced = traced_text(solver, edit);
         for (size_t j = 0; j < edit->now.count; j++) {
             edit->was.items[j] = pf_at_new_size(solver, edit->was.items[j]);
@@ -133,11 +142,11 @@ static void finish_edits(pf_solver *solver, pf_repair *repair, bool all)
         }
         if (!all && lists_equal(&edit->was, &edit->now))
             continue;
-        pf_text_format(&problem, "%s%s=%s", kept > 0 ? ", " : "", edit->role, traced);
+        pf_text_format(&problem, "%s%s=%s", problem.length > 0 ? ", " : "", edit->role, traced);
         repair->edits.items[kept++] = edit;
     }
     repair->edits.count = kept;
-    if (kept > 0 && repair->verdict != PF_BEYOND_REPAIR)
+    if (problem.length > 0 && repair->verdict != PF_BEYOND_REPAIR)
         repair->problem = problem.bytes;
 }
 
@@ -148,7 +157,8 @@ static bool repairs_agree(const pf_repair *first, const pf_repair *second)
         (first ? first->site : NULL) != (second ? second->site : NULL))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (!lists_equal(&first->edits.items[i]->now, &second->edits.items[i]->now))
+        if (!lists_equal(&first->edits.items[i]->now, &second->edits.items[i]->now) ||
+            first->edits.items[i]->table != second->edits.items[i]->table)
             return false;
     return !first || !first->site || pf_intent_equal(&first->intent, &second->intent);
 }

@@ -1,1 +1,15 @@
-library_sources += files()
+library_sources += files(
+  'array.c',
+  'compute.c',
+  'evaluate.c',
+  'grid.c',
+  'learned.c',
+  'maker.c',
+  'mask.c',
+  'ruler.c',
+  'sinusoids.c',
+  'table.c',
+  '../reshape/table_places.c',
+  '../reshape/table_shifts.c',
+  '../reshape/table_uses.c',
+)
