@@ -1,6 +1,7 @@
 """Export each network at its first size with both exporters, beside PyTorch's outputs at all.
 
-Needs PyTorch, torchvision, timm and onnxscript. Weights are random, so nothing is downloaded.
+Needs PyTorch, torchvision, timm, transformers and onnxscript. Weights are random, but for those of
+the pretrained networks, which are exported only when they are named.
 
     PYTHONPATH=scripts python -m reshaping.export DIR [NAME...]
 """
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from reshaping.networks import NETWORKS, Network, torch
+from reshaping.tabled import PRETRAINED, TABLED
 
 
 def build(network: Network) -> Any:
@@ -46,6 +48,6 @@ def export(name: str, network: Network, root: Path) -> None:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     with torch.no_grad():
-        for chosen in sys.argv[2:] or NETWORKS:
+        for chosen in sys.argv[2:] or NETWORKS | TABLED:
             print(chosen, flush=True)
-            export(chosen, NETWORKS[chosen], Path(sys.argv[1]))
+            export(chosen, (NETWORKS | TABLED | PRETRAINED)[chosen], Path(sys.argv[1]))
