@@ -1,5 +1,6 @@
 #include "graph/attribute.h"
 
+#include "base/map.h"
 #include "base/text.h"
 
 Onnx__AttributeProto *pf_attribute_find(const Onnx__NodeProto *node, const char *name)
@@ -101,52 +102,77 @@ void pf_attribute_remove(pf_arena *arena, Onnx__NodeProto *node, const char *nam
         replace(arena, node, name, NULL);
 }
 
-static Onnx__AttributeProto *put_new(pf_arena *arena, Onnx__NodeProto *node, const char *name,
-                                     Onnx__AttributeProto__AttributeType type)
+#define TYPE(name) ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__##name
+
+static Onnx__AttributeProto *new_attribute(pf_arena *arena, const char *name,
+                                           Onnx__AttributeProto__AttributeType type,
+                                           const void *value, size_t size)
 {
     Onnx__AttributeProto *attribute = PF_NEW(arena, Onnx__AttributeProto);
     onnx__attribute_proto__init(attribute);
-    attribute->name = (char *)name;
+    attribute->name = pf_copy_string(arena, name);
     attribute->has_type = true;
     attribute->type = type;
-    pf_attribute_put(arena, node, attribute);
+    if ((attribute->has_i = type == TYPE(INT)))
+        attribute->i = *(const int64_t *)value;
+    if ((attribute->has_f = type == TYPE(FLOAT)))
+        attribute->f = *(const float *)value;
+    if ((attribute->has_s = type == TYPE(STRING)))
+        attribute->s = (ProtobufCBinaryData){size, (uint8_t *)pf_copy_string(arena, value)};
+    if (type == TYPE(INTS)) {
+        attribute->ints = pf_copy(arena, value, size, 1);
+        attribute->n_ints = size / sizeof(int64_t);
+    }
     return attribute;
 }
 
-#define TYPE(name) ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__##name
+/* The struct takes 248 bytes, and networks repeat their layers, so equal attributes share one. */
+static void put_value(pf_arena *arena, Onnx__NodeProto *node, const char *name,
+                      Onnx__AttributeProto__AttributeType type, const void *value, size_t size)
+{
+    char key[128] = {(char)type};
+    size_t start = 1 + strlen(name) + 1, length = start + size;
+    if (size == 0 || length > sizeof key) {
+        pf_attribute_put(arena, node, new_attribute(arena, name, type, value, size));
+        return;
+    }
+    memcpy(key + 1, name, start - 1);
+    memcpy(key + start, value, size);
+    pf_map *built = pf_map_of_arena(arena);
+    Onnx__AttributeProto *attribute = pf_map_get_bytes(built, key, length);
+    if (!attribute) {
+        attribute = new_attribute(arena, name, type, value, size);
+        *pf_map_slot_bytes(arena, built, pf_copy(arena, key, length, 1), length) = attribute;
+    }
+    pf_attribute_put(arena, node, attribute);
+}
 
 void pf_attribute_set_int(pf_arena *arena, Onnx__NodeProto *node, const char *name, int64_t value)
 {
-    Onnx__AttributeProto *attribute = put_new(arena, node, name, TYPE(INT));
-    attribute->has_i = true;
-    attribute->i = value;
+    put_value(arena, node, name, TYPE(INT), &value, sizeof value);
 }
 
 void pf_attribute_set_float(pf_arena *arena, Onnx__NodeProto *node, const char *name, float value)
 {
-    Onnx__AttributeProto *attribute = put_new(arena, node, name, TYPE(FLOAT));
-    attribute->has_f = true;
-    attribute->f = value;
+    put_value(arena, node, name, TYPE(FLOAT), &value, sizeof value);
 }
 
 void pf_attribute_set_ints(pf_arena *arena, Onnx__NodeProto *node, const char *name,
                            const int64_t *values, size_t count)
 {
-    Onnx__AttributeProto *attribute = put_new(arena, node, name, TYPE(INTS));
-    attribute->ints = pf_copy(arena, values, count, sizeof *values);
-    attribute->n_ints = count;
+    put_value(arena, node, name, TYPE(INTS), values, count * sizeof *values);
 }
 
 void pf_attribute_set_string(pf_arena *arena, Onnx__NodeProto *node, const char *name,
                              const char *value)
 {
-    Onnx__AttributeProto *attribute = put_new(arena, node, name, TYPE(STRING));
-    attribute->has_s = true;
-    attribute->s = (ProtobufCBinaryData){strlen(value), (uint8_t *)pf_copy_string(arena, value)};
+    put_value(arena, node, name, TYPE(STRING), value, strlen(value));
 }
 
 void pf_attribute_set_tensor(pf_arena *arena, Onnx__NodeProto *node, const char *name,
                              Onnx__TensorProto *tensor)
 {
-    put_new(arena, node, name, TYPE(TENSOR))->t = tensor;
+    Onnx__AttributeProto *attribute = new_attribute(arena, name, TYPE(TENSOR), NULL, 0);
+    attribute->t = tensor;
+    pf_attribute_put(arena, node, attribute);
 }

@@ -31,7 +31,7 @@ bool pf_attribute_is(const Onnx__NodeProto *node, const char *name, const char *
                      const char *expected);
 
 /* These replace or add an attribute. They change neither the old attribute nor the old list, which
- * a copy of the node may share. `name` and `tensor` must outlive the node; the rest is copied. */
+ * a copy of the node may share. `tensor` must outlive the node; the rest is copied. */
 void pf_attribute_put(pf_arena *arena, Onnx__NodeProto *node, Onnx__AttributeProto *attribute);
 void pf_attribute_set_int(pf_arena *arena, Onnx__NodeProto *node, const char *name, int64_t value);
 void pf_attribute_set_float(pf_arena *arena, Onnx__NodeProto *node, const char *name, float value);
