@@ -11,6 +11,7 @@ layers = [
   'form',
   'prove',
   'recognise',
+  'mend',
   'finding',
   'legalise',
   'opset',

@@ -97,17 +97,6 @@ bool pf_upgrade_pad(pf_carry *carry)
     return true;
 }
 
-static Onnx__NodeProto *swap_with_axis_1(pf_carry *carry, const char *input, int64_t axis,
-                                         int64_t rank)
-{
-    int64_t *order = PF_NEW_ARRAY(carry->arena, int64_t, (size_t)rank);
-    for (int64_t i = 0; i < rank; i++)
-        order[i] = i == 1 ? axis : i == axis ? 1 : i;
-    Onnx__NodeProto *swap = PF_PATCH_ADD(carry->patch, "Transpose", "swap", input);
-    pf_attribute_set_ints(carry->arena, swap, "perm", order, (size_t)rank);
-    return swap;
-}
-
 /* The default changed too, from 1 to -2, so the axis is always written. Some runtimes ignore the
  * new input and take axis 1, so the signal is moved there where its rank is known. */
 bool pf_upgrade_dft(pf_carry *carry)
@@ -116,10 +105,10 @@ bool pf_upgrade_dft(pf_carry *carry)
     int64_t rank = pf_value_rank(carry->original->inputs[0]);
     int64_t from_front = axis < 0 && rank > 0 ? axis + rank : axis;
     if (rank > 2 && from_front >= 0 && from_front < rank - 1 && from_front != 1) {
-        Onnx__NodeProto *swap = swap_with_axis_1(carry, carry->node->input[0], from_front, rank);
+        Onnx__NodeProto *swap = pf_carry_swap(carry, carry->node->input[0], 1, from_front, rank);
         carry->node->input[0] = swap->output[0];
         const char *spectrum = pf_carry_place(carry, "swapped_output");
-        pf_carry_finish(carry, swap_with_axis_1(carry, spectrum, from_front, rank));
+        pf_carry_finish(carry, pf_carry_swap(carry, spectrum, 1, from_front, rank));
         axis = 1;
     }
     Onnx__TensorProto *scalar = pf_tensor_of_ints(carry->arena, PF_INT64, (pf_ints){0}, &axis);

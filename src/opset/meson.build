@@ -1,5 +1,11 @@
 library_sources += files(
+  'attributes.c',
+  'conversion.c',
+  'features.c',
+  'inline.c',
   'inputs.c',
+  'ir.c',
+  'lower.c',
   'meaning.c',
   'normalise.c',
   'raise.c',

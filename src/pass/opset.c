@@ -1,10 +1,11 @@
-/* Raises the opset, for --opset and for the opset19 strategy. */
+/* Raises and lowers the opset and the IR version, as the options and the targets ask. */
+#include "pass/opset.h"
+
 #include <inttypes.h>
 
 #include "base/checked.h"
-#include "opset/raise.h"
+#include "opset/ir.h"
 #include "opset/step.h"
-#include "pass/pass.h"
 #include "pass/specialise.h"
 
 enum {
@@ -17,50 +18,188 @@ static int64_t wanted_opset(const pf_options *options)
     return pf_max(options->opset, by_strategy ? STRATEGY_OPSET : 0);
 }
 
-static void report_refusals(pf_report *report, const pf_raising *raising, int64_t opset)
+static int64_t highest_import(Onnx__OperatorSetIdProto **imports, size_t count)
 {
-    for (size_t i = 0; i < raising->refusals.count; i++) {
-        const pf_refusal *refusal = &raising->refusals.items[i];
-        const char *subject = refusal->node ? refusal->node->proto->op_type : "the model";
-        pf_finding *finding =
-            pf_report_add(report, PF_CODE_OPSET_REFUSED, POOLFIX_LEVEL_ERROR, refusal->node,
-                          "%s cannot be raised to opset %" PRId64 ": %s", pf_or_empty(subject),
-                          opset, refusal->reason);
-        finding->hint = "export the model at a newer opset, or fix it without raising the opset";
-    }
-    report->refused = true;
+    int64_t highest = 0;
+    for (size_t i = 0; i < count; i++)
+        if (pf_is_standard_domain(imports[i]->domain))
+            highest = pf_max(highest, imports[i]->version);
+    return highest;
 }
 
-static void report_raised(const pf_run *run, const pf_raising *raising, int64_t opset)
+static int64_t highest_opset(const Onnx__ModelProto *model)
 {
-    pf_finding *finding =
-        pf_report_add(run->report, PF_CODE_OPSET_RAISED, POOLFIX_LEVEL_NOTE, NULL,
-                      "the model is at opset %" PRId64 ", below %" PRId64, raising->from, opset);
-    finding->fix = pf_format(run->report->arena,
-                             "opset %" PRId64 " and IR version %" PRId64 ", with %zu %s rewritten",
-                             opset, run->model->proto->ir_version, raising->rewritten,
-                             raising->rewritten == 1 ? "node" : "nodes");
+    int64_t highest = highest_import(model->opset_import, model->n_opset_import);
+    for (size_t i = 0; i < model->n_functions; i++)
+        highest = pf_max(highest, highest_import(model->functions[i]->opset_import,
+                                                 model->functions[i]->n_opset_import));
+    return highest;
+}
+
+static void report_refusals(pf_report *report, const pf_conversion *job, const char *aim,
+                            const char *hint)
+{
+    for (size_t i = 0; i < job->refusals.count; i++) {
+        const pf_refusal *refusal = &job->refusals.items[i];
+        const char *subject = refusal->node ? refusal->node->proto->op_type : "the model";
+        pf_report_add(report, PF_CODE_OPSET_REFUSED, POOLFIX_LEVEL_ERROR, refusal->node,
+                      "%s cannot be %s: %s", pf_or_empty(subject), aim, refusal->reason)
+            ->hint = hint;
+        report->refused = true;
+    }
+}
+
+static void describe_fix(pf_finding *finding, const pf_conversion *job, pf_arena *arena)
+{
+    pf_text fix = {.arena = arena};
+    if (job->from > 0)
+        pf_text_format(&fix, "opset %" PRId64 " and ", job->opset);
+    pf_text_format(&fix, "IR version %" PRId64 ", with %zu %s rewritten",
+                   job->model->proto->ir_version, job->rewritten,
+                   job->rewritten == 1 ? "node" : "nodes");
+    if (job->inlined > 0)
+        pf_text_format(&fix, " and %zu %s inlined", job->inlined,
+                       job->inlined == 1 ? "function" : "functions");
+    finding->fix = pf_text_string(&fix);
     finding->fixed = true;
 }
 
-static bool has_a_step(const pf_node *node, const void *opset)
+static void warn_if_newer(const pf_run *run)
+{
+    int64_t opset = highest_opset(run->model->proto), ir_version = run->model->proto->ir_version;
+    if (opset > PF_NEWEST_OPSET || ir_version > PF_NEWEST_IR_VERSION)
+        pf_report_add(run->report, PF_CODE_NEWER_OPSET, POOLFIX_LEVEL_WARNING, NULL,
+                      "the model is at opset %" PRId64 " and IR version %" PRId64
+                      ", and poolfix knows them only up to %d and %d",
+                      opset, ir_version, PF_NEWEST_OPSET, PF_NEWEST_IR_VERSION)
+            ->hint = "its operators are read as they were then; take a newer poolfix";
+}
+
+static bool is_read_on_the_way_up(const pf_node *node, const void *opset)
 {
     return pf_has_references(node->proto) && pf_change_next(node, *(const int64_t *)opset, NULL);
 }
 
 bool pf_pass_raise_opset(pf_run *run, pf_error *error)
 {
-    int64_t opset = wanted_opset(run->options);
+    int64_t opset = wanted_opset(run->options), most = run->options->max_opset;
+    if (most > 0 && opset > most)
+        return PF_FAIL(error, POOLFIX_ERROR_USAGE,
+                       "the opset cannot be at least %" PRId64 " and at most %" PRId64, opset,
+                       most);
+    warn_if_newer(run);
     if (opset == 0)
         return true;
-    pf_arena *scratch = pf_arena_child(run->arena);
-    pf_raising raising;
-    bool done = pf_specialise_for_good(run->model, has_a_step, &opset, scratch, error) &&
-                pf_raise_opset(run->model, opset, &run->jury, scratch, &raising, error);
-    if (done && raising.refusals.count > 0)
-        report_refusals(run->report, &raising, opset);
-    else if (done && raising.from != 0)
-        report_raised(run, &raising, opset);
-    pf_arena_free(scratch);
-    return done;
+    pf_conversion job = {.model = run->model,
+                         .jury = &run->jury,
+                         .arena = pf_arena_child(run->arena),
+                         .opset = opset};
+    if (!pf_specialise_for_good(run->model, is_read_on_the_way_up, &opset, job.arena, error) ||
+        !pf_raise_opset(&job, error))
+        return false;
+    pf_report *report = run->report;
+    report_refusals(report, &job, pf_format(job.arena, "raised to opset %" PRId64, opset),
+                    "export the model at a newer opset, or fix it without raising the opset");
+    if (!report->refused && job.from > 0)
+        describe_fix(pf_report_add(report, PF_CODE_OPSET_RAISED, POOLFIX_LEVEL_NOTE, NULL,
+                                   "the model is at opset %" PRId64 ", below %" PRId64, job.from,
+                                   opset),
+                     &job, report->arena);
+    pf_arena_free(job.arena);
+    return true;
+}
+
+/* A limit of 0 is none. */
+static int64_t tighter(int64_t one, int64_t other)
+{
+    return one > 0 && other > 0 ? pf_min(one, other) : pf_max(one, other);
+}
+
+/* --max-opset always brings its IR version. A target's limit does where the opset must come down.
+ */
+static pf_conversion plan_lowering(const pf_run *run)
+{
+    int64_t opset = highest_opset(run->model->proto);
+    int64_t limit = tighter(run->options->max_opset, opset > run->max_opset ? run->max_opset : 0);
+    int64_t ir_version = tighter(run->max_ir_version, limit > 0 ? pf_opset_ir_version(limit) : 0);
+    ir_version = limit > PF_NEWEST_OPSET ? run->max_ir_version : ir_version;
+    return (pf_conversion){.model = run->model,
+                           .jury = &run->jury,
+                           .opset = tighter(opset, limit),
+                           .ir_version =
+                               ir_version > 0 ? ir_version : run->model->proto->ir_version};
+}
+
+static void report_lowered(pf_report *report, const pf_conversion *job, int64_t ir_before)
+{
+    pf_finding *finding =
+        job->from > 0 ? pf_report_add(report, PF_CODE_OPSET_LOWERED, POOLFIX_LEVEL_NOTE, NULL,
+                                      "the model is at opset %" PRId64 ", above %" PRId64,
+                                      job->from, job->opset)
+                      : pf_report_add(report, PF_CODE_OPSET_LOWERED, POOLFIX_LEVEL_NOTE, NULL,
+                                      "the model is at IR version %" PRId64 ", above %" PRId64,
+                                      ir_before, job->ir_version);
+    describe_fix(finding, job, report->arena);
+    for (size_t i = 0; i < job->mends.count; i++) {
+        const pf_mend_use *use = &job->mends.items[i];
+        finding = pf_report_add(report, PF_CODE_MENDED, POOLFIX_LEVEL_NOTE, use->first,
+                                "opset %" PRId64 " has no such %s (%zu %s)", job->opset,
+                                use->first->proto->op_type, use->count,
+                                use->count == 1 ? "node" : "nodes");
+        finding->fix = use->mend->writes;
+        finding->proof = PF_MEND_EVIDENCE;
+        finding->fixed = true;
+    }
+}
+
+static bool is_read_on_the_way_down(const pf_node *node, const void *opset)
+{
+    const pf_schema *schema = pf_node_schema(node);
+    return schema && schema->since > *(const int64_t *)opset &&
+           (pf_change_back(node, *(const int64_t *)opset, NULL) || pf_mend_next(node, NULL));
+}
+
+/* The model as the earlier passes have left it, with no index. */
+static void settle(pf_run *run)
+{
+    pf_specialisation_note_edits(run->specialisation, run->graph);
+    pf_graph_commit(run->graph);
+    pf_specialisation_end(run->specialisation, run->model);
+    run->specialisation = NULL;
+    run->graph = NULL;
+}
+
+bool pf_pass_lower_opset(pf_run *run, pf_error *error)
+{
+    pf_conversion job = plan_lowering(run);
+    int64_t ir_before = run->model->proto->ir_version;
+    bool lowers_opset = job.opset < highest_opset(run->model->proto), was_analysed = run->graph;
+    if (!lowers_opset && job.ir_version >= ir_before)
+        return true;
+    if (was_analysed)
+        settle(run);
+    job.arena = pf_arena_child(run->arena);
+    bool keeps_functions = lowers_opset && pf_ir_holds_functions(run->model->proto, job.ir_version);
+    if ((keeps_functions && !pf_specialise_for_good(run->model, is_read_on_the_way_down, &job.opset,
+                                                    job.arena, error)) ||
+        !pf_lower_opset(&job, error))
+        return false;
+    const char *aim = lowers_opset
+                          ? pf_format(job.arena, "lowered to opset %" PRId64, job.opset)
+                          : pf_format(job.arena, "lowered to IR version %" PRId64, job.ir_version);
+    report_refusals(run->report, &job, aim,
+                    "allow a newer opset or runtime, or export the model without this");
+    if (!run->report->refused)
+        report_lowered(run->report, &job, ir_before);
+    pf_arena_free(job.arena);
+    return !was_analysed || run->report->refused || pf_pass_analyse(run, error);
+}
+
+bool pf_pass_ir_version(pf_run *run, pf_error *error)
+{
+    (void)error;
+    for (size_t i = 0; i < run->report->findings.count; i++)
+        if (run->report->findings.items[i]->code == PF_CODE_OPSET_LOWERED)
+            pf_ir_drop_annotations(run->graph);
+    return true;
 }

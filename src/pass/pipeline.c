@@ -1,6 +1,6 @@
 /* The pass manager: every command runs the same passes, in this order. */
 #include "graph/clone.h"
-#include "pass/pass.h"
+#include "pass/opset.h"
 #include "pass/specialise.h"
 
 typedef bool (*pass)(pf_run *run, pf_error *error);
@@ -91,6 +91,7 @@ static const pass preparation[] = {
     pf_pass_raise_opset,    //
     pf_pass_analyse,        //
     settle_sizes,           //
+    pf_pass_lower_opset,    //
     pf_pass_admit_targets,  //
     legalise_operators,     //
     NULL,
@@ -100,6 +101,7 @@ static const pass completion[] = {
     legalise_pools,          //
     pf_pass_imports,         //
     pf_pass_declared_shapes, //
+    pf_pass_ir_version,      //
     commit_all,              //
     pf_pass_left_behind,     //
     NULL,

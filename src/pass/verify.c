@@ -6,6 +6,7 @@
 #include "verify/verifier.h"
 
 enum {
+    LOWEST_LOWERED_OPSET = 11,
     LOWEST_RAISED_OPSET = 19,
     HIGHEST_RAISED_OPSET = 22,
 };
@@ -87,15 +88,25 @@ static void compare(const pf_run *original, const pf_graph *fixed, pf_report *re
     }
     report->pools = original->sites.count;
     if (graph->main->opset != fixed->main->opset) {
-        pf_report_add(report, PF_CODE_UNVERIFIABLE, POOLFIX_LEVEL_ERROR, NULL,
-                      "the opset was %" PRId64 " and is now %" PRId64
-                      "; only a rise to 19, 20, 21 or 22 can be followed",
-                      graph->main->opset, fixed->main->opset);
+        pf_report_add(
+            report, PF_CODE_UNVERIFIABLE, POOLFIX_LEVEL_ERROR, NULL,
+            "the opset was %" PRId64 " and is now %" PRId64
+            "; only a rise to 19, 20, 21 or 22, or a fall to 11 or above, can be followed",
+            graph->main->opset, fixed->main->opset);
         return;
     }
     pf_verify_interface(&verifier);
     pf_verify_pairs(&verifier);
     pf_verify_pools(&verifier);
+}
+
+static bool was_lowered(const Onnx__ModelProto *original, const pf_graph *fixed)
+{
+    bool lowered = fixed->model->proto->ir_version < original->ir_version;
+    for (size_t i = 0; i < original->n_opset_import; i++)
+        lowered |= pf_is_standard_domain(original->opset_import[i]->domain) &&
+                   original->opset_import[i]->version > fixed->main->opset;
+    return lowered && fixed->main->opset >= LOWEST_LOWERED_OPSET;
 }
 
 /* Sets `*could_guess` if the original has something that a guess would read otherwise. */
@@ -108,6 +119,8 @@ static bool attempt(const pf_run *run, const pf_graph *fixed, bool guess, pf_rep
     options.guess = guess;
     if (options.opset == 0 && raisable)
         options.opset = opset;
+    if (options.max_opset == 0 && was_lowered(run->model->proto, fixed))
+        options.max_opset = opset;
     pf_report repairs = {.arena = run->arena};
     pf_run original = {.model = pf_working_copy(run->model, run->arena),
                        .options = &options,

@@ -189,7 +189,7 @@ def test_a_default_of_a_function_is_bound():
 
 def test_a_raised_model_is_left_alone():
     data, _ = fix(CASES["subgraphs"].model(), "--opset=22")
-    assert fix(data, "--opset=22") == (data, [])
+    assert fix(data, "--opset=22")[0] == data
 
 
 @pytest.mark.parametrize("opset", [19, 22])

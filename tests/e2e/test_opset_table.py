@@ -1,4 +1,4 @@
-"""The upgrader's tables, held against the schemas in the onnx package."""
+"""The tables of changes and of schemas, held against the schemas in the onnx package."""
 
 import re
 from collections import defaultdict
@@ -9,7 +9,12 @@ import onnx
 from opset_cases import CASES
 
 SOURCE = Path(__file__).parents[2] / "src" / "opset"
-OLDEST, NEWEST = 7, 22
+OLDEST, NEWEST = 7, 22  # of raising
+
+TABLE = (SOURCE.parent / "op" / "schemas.inc").read_text()
+ROW = re.compile(r'^    \{"(\w+)", (\d+)', re.M)
+VERSIONS = [(name, int(since)) for name, since in ROW.findall(TABLE.split("machine_learning")[0])]
+ALL_CHANGES = [new for old, new in pairwise(VERSIONS) if old[0] == new[0] and new[1] > OLDEST]
 
 SCHEMAS = defaultdict(dict)
 for each in onnx.defs.get_all_schemas_with_history():
@@ -21,10 +26,9 @@ CHANGES = {
     for old, new in pairwise(sorted(versions))
     if new > OLDEST
 }
-STEPS = [
-    (name, int(opset))
-    for name, opset in re.findall(r'\{"(\w+)", (\d+), pf_upgrade', (SOURCE / "table.c").read_text())
-]
+ROWS = re.findall(r'\{"(\w+)", (\d+), (\w+), \w+\}', (SOURCE / "table.c").read_text())
+STEPS = [(name, int(opset)) for name, opset, _ in ROWS]
+STEPS_UP = [(name, int(opset)) for name, opset, up in ROWS if up != "NULL"]
 HARMLESS = [
     (name, int(opset))
     for opset, names in re.findall(r"^(\d+) (.*)", (SOURCE / "harmless.txt").read_text(), re.M)
@@ -33,7 +37,7 @@ HARMLESS = [
 
 
 def test_each_change_is_either_handled_or_harmless():
-    assert sorted(STEPS + HARMLESS) == sorted(CHANGES)
+    assert sorted(STEPS + HARMLESS) == sorted(ALL_CHANGES)
 
 
 def test_the_steps_of_an_operator_are_in_order():
@@ -68,17 +72,14 @@ def breaks(old, new):
                 yield f"fewer types for {was.name}"
 
 
-def test_no_harmless_change_breaks_a_signature():
+def test_no_change_without_a_step_up_breaks_a_signature():
     broken = {change: [*breaks(*CHANGES[change])] for change in CHANGES}
     assert sorted(broken["Clip", 11]) == ["lost max", "lost min"]
-    assert {change: broken[change] for change in HARMLESS if broken[change]} == {}
+    assert {change: broken[change] for change in CHANGES.keys() - STEPS_UP if broken[change]} == {}
 
 
 def test_poolfix_has_every_schema_of_the_installed_onnx():
-    table = (SOURCE.parent / "op" / "schemas.inc").read_text()
-    known = {
-        (name, int(since)) for name, since in re.findall(r'^    \{"(\w+)", (\d+)', table, re.M)
-    }
+    known = {(name, int(since)) for name, since in ROW.findall(TABLE)}
     installed = {
         (each.name, each.since_version)
         for each in onnx.defs.get_all_schemas_with_history()
@@ -94,4 +95,4 @@ def test_each_step_has_a_case_from_before_it():
     for case in CASES.values():
         for node in case.model().graph.node:
             oldest[node.op_type] = min(oldest[node.op_type], case.opset)
-    assert [(name, opset) for name, opset in STEPS if oldest[name] >= opset] == []
+    assert [(name, opset) for name, opset in STEPS_UP if oldest[name] >= opset] == []
