@@ -1,0 +1,1 @@
+"""Measures --max-opset on the default exports of real networks."""
