@@ -12,7 +12,7 @@ _poolfix_flags() {
     reshape) echo "$writes --input-shape" ;;
     verify) echo "$reports --input-shape" ;;
     explain) echo "$common --target --guess" ;;
-    targets) echo "$common --format" ;;
+    targets) echo "$common --format --target" ;;
     *) echo "$common" ;;
     esac
 }

@@ -23,7 +23,7 @@ complete -c poolfix -n $reports -l opset -x -a '19 20 21 22' -d 'Raise the model
 complete -c poolfix -n $reports -l max-opset -x -a '11 13 17 18' -d 'Lower the model to this opset'
 complete -c poolfix -n $reports -l any-size -d 'Use only forms that hold at any size'
 
-complete -c poolfix -n "$reports explain" -l target -x -a 'onnxruntime openvino opencv tvm all' -d 'Runtimes to be right on'
+complete -c poolfix -n "$reports explain targets" -l target -x -a 'onnxruntime openvino opencv tvm all' -d 'Runtimes to be right on'
 complete -c poolfix -n "$reports explain" -l guess -d 'Act on likely faults'
 complete -c poolfix -n '__fish_seen_subcommand_from reshape check verify' -l input-shape -x -d 'A new shape for an input'
 complete -c poolfix -n $reports -l traced-shape -x -d 'The shape at which an input was traced'

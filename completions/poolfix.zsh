@@ -68,5 +68,5 @@ case $words[1] in
   reshape) _arguments -s $writes $shape ;;
   verify) _arguments -s $reports $shape "1:original:$models" "2:fixed:$models" ;;
   explain) _arguments -s $common $analysis "1:model or code:$models" '2:node: ' ;;
-  targets) _arguments -s $common $format ;;
+  targets) _arguments -s $common $format $analysis[1] ;;
 esac

@@ -184,7 +184,7 @@ POOLFIX_API const poolfix_finding *poolfix_report_finding(const poolfix_report *
                                                           size_t index);
 /* How many findings at `level` or above have not been fixed. */
 POOLFIX_API size_t poolfix_report_remaining(const poolfix_report *report, poolfix_level level);
-/* True when the model could not be reshaped or raised as asked. It then cannot be saved. */
+/* True when the model could not be reshaped, raised or lowered. It then cannot be saved. */
 POOLFIX_API bool poolfix_report_refused(const poolfix_report *report);
 /* True where the command line would exit with 0: the model was not refused, and no finding remains
  * at the level of poolfix_options_set_fail_on, which is POOLFIX_LEVEL_ERROR by default. */

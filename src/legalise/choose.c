@@ -115,13 +115,14 @@ static motive motive_for(const chooser *state)
     return pf_site_has_ceil_mode(site) ? DROP_CEIL_MODE : NO_MOTIVE;
 }
 
-static bool helps_some_juror(const pf_forecast *before, const pf_forecast *after)
+/* Harm aside, a gain must outweigh any loss, or two forms could take turns on every run. */
+static bool is_a_gain(const pf_forecast *before, const pf_forecast *after)
 {
+    int gain = 0;
     for (size_t i = 0; i < after->jury->jurors.count; i++)
-        if (after->jury->jurors.items[i].standing != PF_SPARED &&
-            pf_grade(&after->on[i]) < pf_grade(&before->on[i]))
-            return true;
-    return false;
+        if (after->jury->jurors.items[i].standing != PF_SPARED)
+            gain += pf_grade(&before->on[i]) - pf_grade(&after->on[i]);
+    return gain > 0;
 }
 
 static bool makes_fragile(const pf_proposal *proposal)
@@ -161,8 +162,9 @@ static bool is_acceptable(const chooser *state, const candidate *option)
         return false;
     if (state->motive == DROP_CEIL_MODE)
         return option->draft->patch.nodes.count == 1 &&
-               !pf_attribute_int(option->draft->marked, "ceil_mode", 0) && !makes_fragile(proposal);
-    return state->motive == REPLACE || helps_some_juror(&proposal->before, &proposal->after);
+               !pf_attribute_int(option->draft->marked, "ceil_mode", 0) &&
+               !makes_fragile(proposal) && !is_a_gain(&proposal->after, &proposal->before);
+    return state->motive == REPLACE || is_a_gain(&proposal->before, &proposal->after);
 }
 
 /* `own` is set where only the form's own nodes share the Pad, which an optimiser may simplify. */
@@ -298,7 +300,7 @@ static candidate *best_candidate(chooser *state)
 static bool is_present_form(const chooser *state, const candidate *option)
 {
     return option->form == state->site->form && state->site->flaw == PF_FLAW_NONE &&
-           !helps_some_juror(&state->before, &option->proposal.after);
+           !is_a_gain(&state->before, &option->proposal.after);
 }
 
 /* The targets that stand in the way of the first form that would do what was asked. */
@@ -306,9 +308,9 @@ static pf_targets find_objectors(const chooser *state, const pf_forecast *result
 {
     for (size_t i = 0; state->candidates.items && i < state->candidates.count; i++) {
         const candidate *option = &state->candidates.items[i];
-        if (wants_pad_family(state) ? option->form->family == PF_FAMILY_PAD
-                                    : state->site->flaw != PF_FLAW_NONE ||
-                                          helps_some_juror(result, &option->proposal.after))
+        if (wants_pad_family(state)
+                ? option->form->family == PF_FAMILY_PAD
+                : state->site->flaw != PF_FLAW_NONE || is_a_gain(result, &option->proposal.after))
             return option->proposal.harmed;
     }
     return (pf_targets){0};
@@ -332,6 +334,10 @@ pf_choice pf_choose(const pf_legaliser *legaliser, const pf_site *site, pf_queri
     chooser state = {.strategy = legaliser->strategy, .site = site, .arena = arena};
     pf_choice choice = {.is_predicted = !pf_flaw_spoils_result(site->flaw)};
     state.before = pf_forecast_of(legaliser->jury, queries, pf_site_meant(site), arena);
+    if (legaliser->jury->trial) {
+        const pf_trial trial = pf_trial_of_nodes(legaliser->jury->trial, &site->nodes, arena);
+        pf_forecast_trial(&state.before, &trial);
+    }
     for (size_t i = 0; !choice.is_predicted && i < legaliser->jury->jurors.count; i++)
         state.before.on[i] = (pf_prediction){.outcome = PF_WRONG_VALUES};
     choice.proposal = (pf_proposal){.before = state.before, .after = state.before};

@@ -47,8 +47,9 @@ static poolfix_level level_of(const pf_faults *faults, size_t juror)
     const pf_prediction *made = &faults->forecast->on[juror];
     if (faults->serious || faults->forecast->jury->jurors.items[juror].standing >= PF_NAMED)
         return pf_is_broken(made) ? POOLFIX_LEVEL_ERROR : POOLFIX_LEVEL_WARNING;
-    return pf_is_broken(made) && made->outcome != PF_REFUSED ? POOLFIX_LEVEL_WARNING
-                                                             : POOLFIX_LEVEL_NOTE;
+    bool loads =
+        made->outcome != PF_REFUSED && !faults->forecast->jury->jurors.items[juror].refuses_model;
+    return pf_is_broken(made) && loads ? POOLFIX_LEVEL_WARNING : POOLFIX_LEVEL_NOTE;
 }
 
 static pf_code code_of(const pf_prediction *made)
@@ -155,4 +156,26 @@ void pf_add_faults(const pf_faults *faults, pf_diagnosis *findings, pf_arena *ar
                                has_shape ? shape_text(faults->pool, made->sizes, arena) : NULL,
                                keep(made->detail, arena), keep(made->when, arena)});
     }
+}
+
+struct pf_series {
+    pf_finding *first;
+    size_t others, length;
+    pf_text message;
+};
+
+pf_series *pf_series_start(pf_finding *first, pf_arena *arena)
+{
+    return pf_copy(arena, &(pf_series){.first = first, .length = strlen(first->message)}, 1,
+                   sizeof(pf_series));
+}
+
+void pf_series_extend(pf_series *series, pf_report *report)
+{
+    series->message.arena = report->arena;
+    if (series->others++ == 0)
+        pf_text_add(&series->message, series->first->message);
+    series->message.length = series->length;
+    pf_text_format(&series->message, " (and %zu more like it)", series->others);
+    series->first->message = pf_text_string(&series->message);
 }

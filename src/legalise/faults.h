@@ -19,6 +19,12 @@ typedef struct pf_faults {
 /* Adds one finding for each cause and level. All text goes into `arena`. */
 void pf_add_faults(const pf_faults *faults, pf_diagnosis *findings, pf_arena *arena);
 
+/* A finding that stands for many nodes. */
+typedef struct pf_series pf_series;
+pf_series *pf_series_start(pf_finding *first, pf_arena *arena);
+/* Counts one more node in the finding's message. */
+void pf_series_extend(pf_series *series, pf_report *report);
+
 /* PyTorch's output shape, or NULL. */
 const char *pf_expected_shape(const pf_pool *pool, pf_arena *arena);
 

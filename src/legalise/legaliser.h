@@ -24,7 +24,15 @@ void pf_legalise_pools(const pf_legaliser *legaliser, const pf_sites *sites);
  * change of size. False if no form can express it. */
 bool pf_legalise_pin(const pf_legaliser *legaliser, const pf_site *site);
 
+/* ---- mends.c ---- */
+
+/* Mends the nodes outside pools for the demanding jurors. True if the graph has changed. */
+bool pf_legalise_mends(const pf_legaliser *legaliser, pf_graph *graph, const pf_sites *sites);
+
 /* ---- operators.c ---- */
+
+/* By node id: whether it is judged as part of a pool. */
+bool *pf_mark_pools(const pf_graph *graph, const pf_sites *sites, pf_arena *arena);
 
 /* Judges the nodes that belong to no pool, and marks the jurors that refuse one. */
 void pf_legalise_operators(const pf_legaliser *legaliser, pf_graph *graph, const pf_sites *sites);

@@ -3,6 +3,7 @@ library_sources += files(
   'diagnose.c',
   'faults.c',
   'forecast.c',
+  'mends.c',
   'operators.c',
   'pools.c',
   'proposal.c',

@@ -3,16 +3,10 @@
 #include "legalise/faults.h"
 #include "legalise/legaliser.h"
 
-/* The findings that are alike but for their node. */
-typedef struct series {
-    pf_finding *first;
-    size_t others;
-} series;
-
 typedef struct verdict {
     pf_forecast forecast;
     bool is_right, is_told;
-    PF_VECTOR(series *) findings;
+    PF_VECTOR(pf_series *) findings;
 } verdict;
 
 typedef struct suspect {
@@ -24,7 +18,6 @@ typedef struct survey {
     const pf_jury *jury;
     pf_arena *arena, *scratch;
     pf_map verdicts, series_by_text;
-    PF_VECTOR(series *) all_series;
 } survey;
 
 static verdict *judge(survey *state, const pf_node *node)
@@ -45,7 +38,7 @@ static verdict *judge(survey *state, const pf_node *node)
     return *known;
 }
 
-static series *series_of(survey *state, const pf_finding *finding)
+static pf_series **series_of(survey *state, const pf_finding *finding)
 {
     pf_text key = {.arena = state->scratch};
     PF_FINGERPRINT_NUMBERS(&key, finding->level);
@@ -54,12 +47,7 @@ static series *series_of(survey *state, const pf_finding *finding)
         pf_fingerprint_text(&key, finding->deviations.items[i].targets.label);
         pf_fingerprint_text(&key, finding->deviations.items[i].detail);
     }
-    series **known = (series **)pf_result_slot(state->arena, &state->series_by_text, &key);
-    if (!*known) {
-        *known = PF_NEW(state->arena, series);
-        PF_PUSH(state->arena, &state->all_series, *known);
-    }
-    return *known;
+    return (pf_series **)pf_result_slot(state->arena, &state->series_by_text, &key);
 }
 
 static void note_refusals(const pf_jury *jury, const pf_forecast *forecast)
@@ -72,7 +60,7 @@ static void note_refusals(const pf_jury *jury, const pf_forecast *forecast)
 static void report_verdict(survey *state, pf_report *report, const pf_node *node, verdict *found)
 {
     for (size_t i = 0; i < found->findings.count; i++)
-        found->findings.items[i]->others++;
+        pf_series_extend(found->findings.items[i], report);
     if (found->is_told)
         return;
     found->is_told = true;
@@ -86,16 +74,17 @@ static void report_verdict(survey *state, pf_report *report, const pf_node *node
     pf_add_faults(&(pf_faults){.forecast = &found->forecast, .told = told}, &findings,
                   report->arena);
     for (size_t i = 0; i < findings.count; i++) {
-        series *alike = series_of(state, &findings.items[i]);
-        alike->others += alike->first != NULL;
-        if (!alike->first)
-            alike->first = pf_report_copy(report, &findings.items[i], node);
-        PF_PUSH(state->arena, &found->findings, alike);
+        pf_series **alike = series_of(state, &findings.items[i]);
+        if (*alike)
+            pf_series_extend(*alike, report);
+        else
+            *alike =
+                pf_series_start(pf_report_copy(report, &findings.items[i], node), state->arena);
+        PF_PUSH(state->arena, &found->findings, *alike);
     }
 }
 
-/* By node id. */
-static bool *mark_pools(const pf_graph *graph, const pf_sites *sites, pf_arena *arena)
+bool *pf_mark_pools(const pf_graph *graph, const pf_sites *sites, pf_arena *arena)
 {
     bool *in_pool = PF_NEW_ARRAY(arena, bool, graph->node_count);
     for (size_t i = 0; i < sites->count; i++) {
@@ -114,19 +103,21 @@ static bool is_run(const pf_node *node)
     return !node->callee && (!root->function || root->callers.count > 0);
 }
 
-static pf_trial *trial_for(const pf_jury *jury, const pf_graph *graph, pf_arena *arena)
+static pf_trial *trial_for(const pf_jury *jury, const pf_graph *graph, const bool *exempt,
+                           pf_arena *arena)
 {
     for (size_t i = 0; i < jury->jurors.count; i++)
         if (jury->jurors.items[i].target->tries_sizes)
-            return pf_trial_of(graph, arena);
+            return pf_trial_of(graph, exempt, arena);
     return NULL;
 }
 
 /* Once a trial has ended in a refusal, no change can make it worse. */
-static void hold_trial(survey *state, const pf_legaliser *legaliser, const pf_graph *graph)
+static void hold_trial(survey *state, const pf_legaliser *legaliser, const pf_graph *graph,
+                       const bool *in_pool)
 {
     pf_jury *jury = legaliser->jury;
-    pf_trial *trial = jury->trial = trial_for(jury, graph, legaliser->arena);
+    pf_trial *trial = jury->trial = trial_for(jury, graph, in_pool, legaliser->arena);
     if (!trial || !trial->faulty)
         return;
     pf_query query = pf_query_of(trial->faulty, false, state->arena);
@@ -143,7 +134,7 @@ void pf_legalise_operators(const pf_legaliser *legaliser, pf_graph *graph, const
 {
     pf_arena *arena = pf_arena_child(legaliser->arena);
     survey state = {.jury = legaliser->jury, .arena = arena, .scratch = pf_arena_child(arena)};
-    const bool *in_pool = mark_pools(graph, sites, arena);
+    const bool *in_pool = pf_mark_pools(graph, sites, arena);
     PF_VECTOR(suspect) suspects = {0};
     for (size_t i = 0; i < graph->scopes.count; i++) {
         PF_EACH_NODE(node, graph->scopes.items[i]) {
@@ -154,15 +145,9 @@ void pf_legalise_operators(const pf_legaliser *legaliser, pf_graph *graph, const
             PF_PUSH(arena, &suspects, (suspect){node, found});
         }
     }
-    hold_trial(&state, legaliser, graph);
+    hold_trial(&state, legaliser, graph, in_pool);
     for (size_t i = 0; i < suspects.count; i++)
         report_verdict(&state, legaliser->report, suspects.items[i].node, suspects.items[i].found);
-    for (size_t i = 0; i < state.all_series.count; i++) {
-        const series *alike = state.all_series.items[i];
-        if (alike->others > 0)
-            alike->first->message = pf_format(legaliser->report->arena, "%s (and %zu more like it)",
-                                              alike->first->message, alike->others);
-    }
     pf_arena_free(arena);
 }
 
@@ -179,7 +164,7 @@ const pf_node **pf_find_refusals(const pf_jury *jury, const pf_graph *graph, pf_
                     refused[j] = node;
         }
     }
-    const pf_trial *trial = trial_for(jury, graph, state.arena);
+    const pf_trial *trial = trial_for(jury, graph, NULL, state.arena);
     for (size_t i = 0; trial && trial->fault.outcome == PF_REFUSED && i < jury->jurors.count; i++)
         if (!refused[i] && jury->jurors.items[i].target->tries_sizes)
             refused[i] = trial->faulty;

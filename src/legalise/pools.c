@@ -67,7 +67,11 @@ static verdict after_trial(const bench *state, const pf_site *site, pf_queries q
 {
     const pf_legaliser *legaliser = state->legaliser;
     pf_draft draft;
-    if (!legaliser->jury->trial || !write_form(site, &shared, state->scratch, &draft))
+    if (!legaliser->jury->trial)
+        return shared;
+    if (pf_trial_of_nodes(legaliser->jury->trial, &site->nodes, state->scratch).faulty)
+        return decide(legaliser, site, queries, state->scratch);
+    if (!write_form(site, &shared, state->scratch, &draft))
         return shared;
     shared.proposal.after.jury = legaliser->jury;
     pf_scope *stage = pf_stage_patch(&draft.patch, &site->nodes, state->scratch);

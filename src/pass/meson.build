@@ -2,6 +2,7 @@ library_sources += files(
   'declared.c',
   'imports.c',
   'leaks.c',
+  'needs.c',
   'opset.c',
   'pipeline.c',
   'repairs.c',

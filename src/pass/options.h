@@ -19,6 +19,13 @@ struct poolfix_options {
 };
 typedef struct poolfix_options pf_options;
 
+/* The opset below which the model must not end, or 0. */
+static inline int64_t pf_opset_floor(const pf_options *options)
+{
+    int64_t by_strategy = options->strategy == POOLFIX_STRATEGY_OPSET19 ? 19 : 0;
+    return options->opset > by_strategy ? options->opset : by_strategy;
+}
+
 /* Whether the user wants a change that may leave targets behind. */
 static inline bool pf_options_ask_for_change(const pf_options *options)
 {

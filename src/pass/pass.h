@@ -35,6 +35,11 @@ bool pf_pass_analyse(pf_run *run, pf_error *error);
 
 /* Seats the jury. It runs first. */
 bool pf_pass_select_targets(pf_run *run, pf_error *error);
+/* Marks the demanding jurors, and sets the run's limits to what they need. */
+bool pf_pass_needs(pf_run *run, pf_error *error);
+/* By juror: why it refuses the model as it stands, or NULL. `*nodes` gets the nodes at fault. */
+const char **pf_find_objections(const pf_run *run, const pf_jury *jury, const pf_node ***nodes,
+                                pf_error *error);
 /* Dismisses the targets that cannot load the opset and IR version, once those are settled. */
 bool pf_pass_admit_targets(pf_run *run, pf_error *error);
 /* Warns of the targets that loaded the input, and that a change which was asked for has lost. */

@@ -3,6 +3,10 @@
 #include "pass/opset.h"
 #include "pass/specialise.h"
 
+enum {
+    MEND_ROUNDS = 3
+};
+
 typedef bool (*pass)(pf_run *run, pf_error *error);
 
 pf_model *pf_working_copy(const pf_model *model, pf_arena *arena)
@@ -18,6 +22,18 @@ static void commit(pf_run *run)
     pf_graph_commit(run->graph);
 }
 
+/* A pool that must stay as it is must do so after any later analysis too. */
+static void keep_held(const pf_sites *earlier, const pf_sites *sites, pf_arena *arena)
+{
+    pf_map held = {0};
+    for (size_t i = 0; i < earlier->count; i++)
+        if (earlier->items[i]->held)
+            *pf_map_slot(arena, &held, pf_node_label(earlier->items[i]->pool.node)) =
+                (void *)earlier->items[i]->held;
+    for (size_t i = 0; held.entries && i < sites->count; i++)
+        sites->items[i]->held = pf_map_get(&held, pf_node_label(sites->items[i]->pool.node));
+}
+
 bool pf_pass_analyse(pf_run *run, pf_error *error)
 {
     if (run->graph)
@@ -25,7 +41,11 @@ bool pf_pass_analyse(pf_run *run, pf_error *error)
     else if (!pf_specialise(run->model, run->arena, &run->specialisation, error))
         return false;
     run->graph = pf_graph_index(run->model, run->arena, error);
-    return run->graph && pf_recognise(run->graph, run->options->guess, &run->sites, error);
+    const pf_sites earlier = run->sites;
+    if (!run->graph || !pf_recognise(run->graph, run->options->guess, &run->sites, error))
+        return false;
+    keep_held(&earlier, &run->sites, run->arena);
+    return true;
 }
 
 static bool report_missing_data(pf_run *run, pf_error *error)
@@ -61,6 +81,17 @@ static bool settle_sizes(pf_run *run, pf_error *error)
     return (run->options->input_shapes.count > 0 ? pf_pass_reshape : pf_pass_sizes)(run, error);
 }
 
+/* A mend's own nodes may need mending in turn. */
+static bool mend_operators(pf_run *run, pf_error *error)
+{
+    const pf_legaliser legaliser = pf_run_legaliser(run);
+    for (int round = 0;
+         round < MEND_ROUNDS && pf_legalise_mends(&legaliser, run->graph, &run->sites); round++)
+        if (!pf_pass_analyse(run, error))
+            return false;
+    return true;
+}
+
 static bool legalise_operators(pf_run *run, pf_error *error)
 {
     (void)error;
@@ -91,8 +122,10 @@ static const pass preparation[] = {
     pf_pass_raise_opset,    //
     pf_pass_analyse,        //
     settle_sizes,           //
+    pf_pass_needs,          //
     pf_pass_lower_opset,    //
     pf_pass_admit_targets,  //
+    mend_operators,         //
     legalise_operators,     //
     NULL,
 };
@@ -124,6 +157,8 @@ static bool run_all(pf_run *run, pf_error *error)
 {
     bool done = run_passes(run, preparation, error) && run_passes(run, completion, error);
     pf_specialisation_end(run->specialisation, run->model);
+    for (size_t i = 0; run->report->refused && i < run->report->findings.count; i++)
+        run->report->findings.items[i]->fixed = false;
     run->report->changed = run->model->changed && !run->report->refused;
     return done;
 }

@@ -1,12 +1,9 @@
 /* Settles which targets the model is judged on, and which of them a change has lost. */
-#include "base/checked.h"
-#include "op/schema.h"
 #include "pass/pass.h"
 #include "shape/infer.h"
 
-/* By juror: why it refuses the model as it stands, or NULL. `*nodes` gets the node at fault. */
-static const char **find_objections(const pf_run *run, const pf_jury *jury, const pf_node ***nodes,
-                                    pf_error *error)
+const char **pf_find_objections(const pf_run *run, const pf_jury *jury, const pf_node ***nodes,
+                                pf_error *error)
 {
     pf_graph *graph = pf_graph_index(run->model, run->arena, error);
     if (!graph || !pf_infer_shapes(graph, error))
@@ -45,7 +42,7 @@ bool pf_pass_select_targets(pf_run *run, pf_error *error)
         return true;
 
     const pf_node **nodes;
-    const char **objections = find_objections(run, &run->jury, &nodes, error);
+    const char **objections = pf_find_objections(run, &run->jury, &nodes, error);
     for (size_t i = 0; objections && i < run->jury.jurors.count; i++) {
         pf_standing standing = run->jury.jurors.items[i].standing;
         if (!objections[i] && standing != PF_SPARED && standing != PF_PINNED)
@@ -60,7 +57,7 @@ bool pf_pass_left_behind(pf_run *run, pf_error *error)
     if (jury->jurors.count == 0 || !run->model->changed)
         return true;
     const pf_node **nodes;
-    const char **objections = find_objections(run, jury, &nodes, error);
+    const char **objections = pf_find_objections(run, jury, &nodes, error);
     for (size_t i = 0; objections && i < jury->jurors.count; i++) {
         const char *objection = objections[i];
         pf_targets lost = {0};
@@ -159,23 +156,13 @@ static void report_jury(pf_run *run)
                       "no target can load the model, so nothing was judged");
 }
 
-/* The IR version is lowered last, since the passes before read what goes with it. */
-static int64_t final_ir_version(const pf_run *run)
-{
-    int64_t version = run->model->proto->ir_version;
-    if (run->options->max_opset > 0)
-        version = pf_min(version, pf_opset_ir_version(run->options->max_opset));
-    return run->max_ir_version > 0 ? pf_min(version, run->max_ir_version) : version;
-}
-
 bool pf_pass_admit_targets(pf_run *run, pf_error *error)
 {
     (void)error;
-    Onnx__ModelProto model = *run->model->proto;
-    model.ir_version = final_ir_version(run);
+    const Onnx__ModelProto *model = run->model->proto;
     dismissal wanted = {0}, left_out = {0}, outside = {0};
-    run->jury = admit(run, &run->jury, &model, &wanted, &left_out);
-    run->outsiders = admit(run, &run->outsiders, &model, &outside, &outside);
+    run->jury = admit(run, &run->jury, model, &wanted, &left_out);
+    run->outsiders = admit(run, &run->outsiders, model, &outside, &outside);
     report_dismissal(run, &wanted, PF_CODE_REFUSED, POOLFIX_LEVEL_ERROR);
     report_jury(run);
     if (run->sites.count > 0 || run->report->targets.ids.count == 0)

@@ -1,6 +1,7 @@
 /* Brings the original to where `fix` has it before it touches a pool, and compares. */
 #include <inttypes.h>
 
+#include "mend/mend.h"
 #include "pass/pass.h"
 #include "pass/specialise.h"
 #include "verify/verifier.h"
@@ -27,9 +28,12 @@ static pf_graph *index_fixed(pf_model *model, pf_arena *arena, pf_error *error)
 
 static bool reports(const pf_report *report, pf_code code)
 {
-    for (size_t i = 0; i < report->findings.count; i++)
-        if (report->findings.items[i]->code == code && report->findings.items[i]->fixed)
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const pf_finding *finding = report->findings.items[i];
+        bool is_mend = code == PF_CODE_MENDED && pf_equal(finding->proof, PF_MEND_EVIDENCE);
+        if (finding->fixed && (finding->code == code || is_mend))
             return true;
+    }
     return false;
 }
 

@@ -15,6 +15,7 @@ typedef enum pf_standing {
 typedef struct pf_juror {
     const pf_target *target;
     pf_standing standing;
+    bool demanding;     /* the opset and nodes other than pools may be changed for it */
     bool refuses_model; /* for a node that stays, so no change to another can harm it */
 } pf_juror;
 

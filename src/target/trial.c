@@ -248,13 +248,19 @@ static bool has_dynamic_input(const pf_scope *scope)
     return false;
 }
 
-pf_trial *pf_trial_of(const pf_graph *graph, pf_arena *arena)
+pf_trial *pf_trial_of(const pf_graph *graph, const bool *exempt, pf_arena *arena)
 {
     if (!has_dynamic_input(graph->main))
         return NULL;
     pf_trial *trial = pf_copy(arena, &(pf_trial){.arena = arena}, 1, sizeof *trial);
-    PF_EACH_NODE(node, graph->main)
+    PF_EACH_NODE(node, graph->main) {
+        const pf_trial before = *trial;
         visit(trial, node, arena);
+        if (exempt && exempt[node->id] && trial->faulty == node) {
+            trial->faulty = before.faulty;
+            trial->fault = before.fault;
+        }
+    }
     return trial;
 }
 
@@ -283,10 +289,17 @@ pf_trial pf_trial_with(const pf_trial *base, const pf_scope *stage, const pf_nod
     return trial;
 }
 
+pf_trial pf_trial_of_nodes(const pf_trial *base, const pf_nodes *nodes, pf_arena *arena)
+{
+    pf_trial trial = {.arena = arena, .base = base};
+    for (size_t i = 0; i < nodes->count; i++)
+        if (nodes->items[i]->scope == nodes->items[i]->scope->graph->main)
+            follow(&trial, nodes->items[i], arena);
+    return trial;
+}
+
 void pf_trial_adopt(pf_trial *base, const pf_trial *changed)
 {
     for (size_t i = 0; i < changed->names.count; i++)
         store(base, changed->names.items[i], pf_map_get(&changed->sizes, changed->names.items[i]));
-    if (changed->faulty)
-        fail(base, changed->faulty, changed->fault.outcome, changed->fault.detail);
 }

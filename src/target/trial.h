@@ -15,12 +15,16 @@ typedef struct pf_trial {
     pf_prediction fault;
 } pf_trial;
 
-/* NULL for a model that needs no trial. The graph must have its types. */
-pf_trial *pf_trial_of(const pf_graph *graph, pf_arena *arena);
+/* NULL for a model that needs no trial. The graph must have its types. `exempt` may be NULL; else
+ * it has, by node id, those whose own faults do not count. */
+pf_trial *pf_trial_of(const pf_graph *graph, const bool *exempt, pf_arena *arena);
 
 /* The trial after a staged patch in front of `position`. */
 pf_trial pf_trial_with(const pf_trial *base, const pf_scope *stage, const pf_node *position,
                        pf_arena *arena);
+
+/* The fault of some nodes of the graph as they stand. */
+pf_trial pf_trial_of_nodes(const pf_trial *base, const pf_nodes *nodes, pf_arena *arena);
 
 /* Takes over the sizes of a patch that has been applied. */
 void pf_trial_adopt(pf_trial *base, const pf_trial *changed);

@@ -1,0 +1,163 @@
+/* Works out what the named targets need: a lower opset or IR version, and mends. */
+#include <inttypes.h>
+
+#include "base/checked.h"
+#include "pass/opset.h"
+#include "shape/infer.h"
+
+enum {
+    LOWEST_OPSET = 11
+};
+
+static bool is_refused_by_every_version(const pf_jury *jury, const pf_runtime *runtime,
+                                        const char *const *objections)
+{
+    for (size_t i = 0; i < jury->jurors.count; i++)
+        if (jury->jurors.items[i].target->runtime == runtime && !objections[i])
+            return false;
+    return true;
+}
+
+/* A default runtime without a version stands for many, and the file is changed for them only if
+ * none would load it. */
+static bool find_demanding(pf_run *run, pf_error *error)
+{
+    const char **objections = NULL;
+    for (size_t i = 0; i < run->jury.jurors.count; i++) {
+        pf_juror *juror = &run->jury.jurors.items[i];
+        juror->demanding =
+            juror->standing == PF_PINNED ||
+            (juror->standing == PF_NAMED && !pf_target_is_in(juror->target, "default"));
+        if (juror->demanding || juror->standing != PF_NAMED)
+            continue;
+        if (!objections &&
+            !(objections = pf_find_objections(run, &run->jury, &(const pf_node **){0}, error)))
+            return false;
+        juror->demanding =
+            is_refused_by_every_version(&run->jury, juror->target->runtime, objections);
+    }
+    return true;
+}
+
+static void tighten(int64_t *limit, int64_t to)
+{
+    *limit = *limit > 0 ? pf_min(*limit, to) : to;
+}
+
+/* Of a runtime without a version, the newest sets the limits. */
+static bool sets_limits(const pf_juror *juror)
+{
+    const pf_runtime *runtime = juror->target->runtime;
+    return juror->demanding &&
+           (juror->standing == PF_PINNED ||
+            juror->target == &runtime->targets.items[runtime->targets.count - 1]);
+}
+
+static void lower_to_limits(pf_run *run, int64_t opset)
+{
+    const Onnx__ModelProto *model = run->model->proto;
+    pf_targets refusing = {0};
+    const char *objection = NULL;
+    for (size_t i = 0; i < run->jury.jurors.count; i++) {
+        const pf_target *target = run->jury.jurors.items[i].target;
+        bool is_beyond = opset > target->opset.most || model->ir_version > target->ir_version.most;
+        if (!sets_limits(&run->jury.jurors.items[i]) ||
+            target->opset.most < pf_max(LOWEST_OPSET, pf_opset_floor(run->options)))
+            continue;
+        tighten(&run->max_opset, target->opset.most);
+        tighten(&run->max_ir_version, target->ir_version.most);
+        if (!is_beyond)
+            continue;
+        PF_PUSH(run->arena, &refusing, target);
+        objection = pf_target_objection(target, model, run->arena);
+    }
+    if (!objection)
+        return;
+    const pf_target_names names = pf_name_targets(&refusing, run->report->arena);
+    pf_finding *finding = pf_report_add(run->report, PF_CODE_REFUSED, POOLFIX_LEVEL_ERROR, NULL,
+                                        "%s cannot load %s", names.label, objection);
+    PF_PUSH(run->report->arena, &finding->deviations,
+            (pf_deviation){.targets = names, .outcome = PF_REFUSED});
+    finding->fix = "lower the model";
+    finding->fixed = true;
+}
+
+/* What the demanding targets would say of a copy of the model at this opset. NULL if it cannot be
+ * brought there. */
+static const pf_report *audit_at(const pf_run *run, int64_t opset, pf_arena *arena, pf_error *error)
+{
+    pf_report *report = pf_copy(arena, &(pf_report){.arena = arena}, 1, sizeof *report);
+    pf_run trial = {.model = pf_working_copy(run->model, run->arena),
+                    .options = run->options,
+                    .report = report,
+                    .arena = run->arena,
+                    .max_opset = opset};
+    for (size_t i = 0; i < run->jury.jurors.count; i++)
+        if (run->jury.jurors.items[i].demanding)
+            PF_PUSH(run->arena, &trial.jury.jurors, run->jury.jurors.items[i]);
+    if ((opset > 0 && !pf_pass_lower_opset(&trial, error)) || report->refused ||
+        !(trial.graph = pf_graph_index(trial.model, run->arena, error)) ||
+        !pf_infer_shapes(trial.graph, error))
+        return NULL;
+    report->findings.count = 0;
+    const pf_legaliser legaliser = pf_run_legaliser(&trial);
+    pf_legalise_operators(&legaliser, trial.graph, &trial.sites);
+    return report;
+}
+
+static bool has_the_like(const pf_report *report, const pf_finding *finding)
+{
+    for (size_t i = 0; i < report->findings.count; i++)
+        if (report->findings.items[i]->code == finding->code &&
+            pf_equal(report->findings.items[i]->op_type, finding->op_type))
+            return true;
+    return false;
+}
+
+static size_t count_errors_beyond(const pf_report *report, const pf_report *other)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const pf_finding *finding = report->findings.items[i];
+        count += finding->code != PF_CODE_UNKNOWN_SUPPORT && !has_the_like(other, finding);
+    }
+    return count;
+}
+
+/* A target may load an opset, and yet run more nodes right at an older one. */
+static void lower_to_best(pf_run *run, int64_t opset)
+{
+    int64_t best = 0;
+    for (size_t i = 0; i < run->jury.jurors.count; i++)
+        if (run->jury.jurors.items[i].demanding && run->jury.jurors.items[i].target->best_opset > 0)
+            tighten(&best, run->jury.jurors.items[i].target->best_opset);
+    int64_t present = run->max_opset > 0 ? pf_min(opset, run->max_opset) : opset;
+    if (best < pf_max(LOWEST_OPSET, pf_opset_floor(run->options)) || best >= present)
+        return;
+    pf_error unused; /* the passes that follow meet the same, and report it */
+    pf_report *report = run->report;
+    const pf_report *before = audit_at(run, present < opset ? present : 0, report->arena, &unused);
+    const pf_report *after =
+        before && before->findings.count > 0 ? audit_at(run, best, run->arena, &unused) : NULL;
+    if (!after || count_errors_beyond(before, after) == 0 || count_errors_beyond(after, before) > 0)
+        return;
+    run->max_opset = best;
+    for (size_t i = 0; i < before->findings.count; i++) {
+        pf_finding *finding = before->findings.items[i];
+        if (has_the_like(after, finding))
+            continue;
+        finding->fix = pf_format(report->arena, "lower the model to opset %" PRId64, best);
+        finding->fixed = true;
+        PF_PUSH(report->arena, &report->findings, finding);
+    }
+}
+
+bool pf_pass_needs(pf_run *run, pf_error *error)
+{
+    if (!find_demanding(run, error))
+        return false;
+    int64_t opset = run->graph->main->opset;
+    lower_to_limits(run, opset);
+    lower_to_best(run, opset);
+    return true;
+}

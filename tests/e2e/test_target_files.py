@@ -1,0 +1,232 @@
+"""Targets that users describe, and what named targets get without further flags."""
+
+import json
+import re
+from pathlib import Path
+
+import jsonschema
+import onnx
+import pytest
+import write_target_schema
+from conformance.cases import load_case
+from conformance.runtimes import Runtime
+from on_disk import CASES, in_tmp_path, refusal, run  # noqa: F401
+from onnx import helper
+from support import (
+    as_bytes,
+    assert_right,
+    assert_settled,
+    attributes,
+    check,
+    codes,
+    fix,
+    make_model,
+    noise,
+    operators,
+    pool_model,
+    pool_node,
+    pooled,
+    tensor,
+)
+
+ROOT = Path(__file__).parents[2]
+MANUAL = (ROOT / "docs" / "targets.md").read_text()
+EXAMPLE = re.search(r"```json\n(.*?)```", MANUAL, re.S)[1]
+SCHEMA = jsonschema.Draft202012Validator(json.loads(write_target_schema.PAGE.read_text()))
+
+
+def device(**fields):
+    document = {"format": "poolfix-target/1", "name": "board", "unlisted": "right"} | fields
+    Path("board.json").write_text(json.dumps(document))
+    return "--target=board.json"
+
+
+def one_node(op, opset=17):
+    shape = [1, 2, 6, 8]
+    node = helper.make_node(op, ["x"], ["y"])
+    return make_model([node], [tensor("x", shape)], [tensor("y", shape)], opset=opset)
+
+
+def test_the_schema_and_the_manual_have_all_that_the_loader_takes():
+    assert write_target_schema.PAGE.read_text() == write_target_schema.schema()
+    names = [name for h in ("query.h", "behaviour.h") for name, _ in write_target_schema.rows(h)]
+    assert len(names) > 50
+    assert [name for name in names if f"`{name}`" not in MANUAL] == []
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "targets").glob("*.json")), ids=lambda p: p.stem)
+def test_a_built_in_target_is_a_valid_file(path):
+    SCHEMA.validate(json.loads(path.read_text()))
+    model = pool_model("MaxPool", opset=13)
+    by_name, by_file = (fix(model, f"--target={t}", expect=None) for t in (path.stem, path))
+    assert by_name == by_file or path.stem == "onnxruntime"  # a file spares no other runtime
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [EXAMPLE.encode(), EXAMPLE.encode("utf-8-sig"), EXAMPLE.replace("\n", "\r\n").encode()],
+    ids=["plain", "bom", "crlf"],
+)
+def test_the_example_gets_what_it_needs(saved, onnxruntimes):
+    SCHEMA.validate(json.loads(EXAMPLE))
+    Path("my, npu.JSON").write_bytes(saved)
+    model = pool_model("MaxPool", opset=20)
+    assert "refused" in codes(check(model, "--target=my, npu.JSON", expect=1), "error")
+    fixed = fix(model, "--target=my, npu.JSON")
+    assert (fixed.opset_import[0].version, fixed.ir_version) == (17, 8)
+    assert "ceil_mode" not in attributes(fixed.graph.node[0])
+    x = noise(1, 2, 6, 8)
+    assert_right(onnxruntimes, fixed, [{"x": x}], [[pooled("MaxPool", x)]])
+    assert_settled(fixed, "--target=my, npu.JSON")
+
+
+def clause(**fields):
+    return {"operators": {"Relu": [{"is": "right"}, {"is": "right"} | fields]}}
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"format": "poolfix-target/2"}, "format: .* needs a newer poolfix"),
+        ({"name": 7}, "name: must be some text"),
+        ({"opsets": 13}, "opsets: unknown key"),
+        ({"opset": [11]}, r"opset: must be the highest number, or \[lowest"),
+        ({"opset": "13"}, "opset: must be a whole number"),
+        ({"versions": "latest"}, "versions: must be text such as"),
+        ({"unlisted": "fine"}, "unlisted: 'fine' is not one of"),
+        ({"operators": []}, "operators: must be an object"),
+        ({"operators": {"Relu": ["right"]}}, r"Relu\[0\]: must be an object"),
+        ({"operators": {"Relu": [{}]}}, r'Relu\[0\]: needs "is" or "behaves"'),
+        (clause(when={"ceil": 1}), r"operators.Relu\[1\].when.ceil: unknown key"),
+        (clause(when={"rank": "five"}), "when.rank: 'five' is not one of"),
+        (clause(when={"rank": []}), "when.rank: the list is empty"),
+        (clause(when={"rank": {"multiple_of": 0}}), "multiple_of: must be positive"),
+        (clause(when={"type": "float32"}), "when.type: 'float32' is not one of"),
+        (clause(behaves=["odd"]), r"behaves\[0\]: 'odd' is not one of"),
+    ],
+)
+def test_a_bad_file_gets_the_key_and_the_cause(fields, message):
+    assert re.search("board.json: .*" + message, refusal("check", "-", device(**fields), input=b""))
+    assert not SCHEMA.is_valid(json.loads(Path("board.json").read_text()))
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [
+        (b'{"name": "a",\n}', "line 2, column 1: not JSON"),
+        (b'{"name": "a", "name": "b"}', "duplicate"),
+        (EXAMPLE.encode("utf-16"), "not JSON in UTF-8"),
+        (b"", "not JSON"),
+        (b" " * (5 << 20), "at most 4 MB"),
+        (None, "cannot read the target file"),
+    ],
+    ids=["comma", "twice", "utf16", "empty", "huge", "missing"],
+)
+def test_a_file_that_is_no_json_is_refused(saved, message):
+    if saved is not None:
+        Path("board.json").write_bytes(saved)
+    assert message in refusal("check", "-", "--target=board.json", input=b"")
+
+
+def test_a_name_stays_text():
+    name = 'a "b" \\ \x1b[31m一'
+    target = device(name=name, operators={"Relu": {"is": "refused"}})
+    assert check(one_node("Relu"), target, expect=1)[0]["deviations"][0]["targets"] == [name]
+    assert b"\x1b" not in run("check", "-", target, input=as_bytes(one_node("Relu")), expect=1).stdout
+    listed = json.loads(run("targets", target, "--format=json").stdout)
+    assert listed["runtimes"][-1]["name"] == name
+
+
+def test_there_is_no_limit_on_targets():
+    releases = [{"versions": f"1.{minor}"} for minor in range(200)]
+    target = device(releases=releases, operators={"Relu": {"versions": "1.199", "is": "refused"}})
+    (finding,) = check(one_node("Relu"), target, expect=1)
+    assert finding["deviations"][0]["targets"] == ["board@1.199"]
+
+
+def test_what_is_not_listed_is_unknown():
+    (finding,) = check(one_node("Relu"), device(unlisted="unknown"), expect=0)
+    assert (finding["code"], finding["level"]) == ("unknown-support", "warning")
+
+
+def test_a_fallback_is_a_warning_that_the_form_avoids():
+    target = device(operators={"MaxPool": [{"when": {"padded": True}, "is": "fallback"}]})
+    model = pool_model("MaxPool")
+    assert "cpu-fallback" in codes(check(model, target, expect=0), "warning")
+    fixed = fix(model, target)
+    assert "Pad" in operators(fixed)
+    assert check(fixed, target) == []
+
+
+def test_a_refused_operator_is_mended_only_for_a_named_target():
+    model = one_node("HardSwish")
+    target = device(operators={"HardSwish": {"is": "refused"}})
+    (finding,) = check(model, target, expect=1)
+    assert finding["fix"]
+    assert operators(fix(model, target)) == ["HardSigmoid", "Mul"]
+    assert fix(model) == fix(model, "--target=all") == model
+
+
+def test_a_mend_that_the_target_would_refuse_is_not_made():
+    target = device(operators={"HardSwish Mul": {"is": "refused"}})
+    assert fix(one_node("HardSwish"), target, expect=1) == one_node("HardSwish")
+
+
+def test_the_best_opset_is_taken_only_where_it_helps():
+    rules = {"Relu": {"when": {"opset": {"min": 18}}, "is": "refused"}}
+    target = device(best_opset=17, operators=rules)
+    assert fix(one_node("Relu", 20), target).opset_import[0].version == 17
+    assert fix(one_node("Tanh", 20), target) == one_node("Tanh", 20)
+    assert fix(one_node("Relu", 17), target, "--opset=19", expect=1).opset_import[0].version == 19
+
+
+def test_a_pool_that_must_stay_does_so_after_lowering():
+    nodes = [pool_node("MaxPool", output="p", kernel=2), helper.make_node("Reshape", ["p", "s"], ["y"])]
+    shape = helper.make_tensor("s", onnx.TensorProto.INT64, [2], [1, 32])
+    model = make_model(nodes, [tensor("x", [1, 2, 5, 6])], [tensor("y", [1, 32])], [shape])
+    kept = fix(model, "--keep=y", "--max-opset=13", expect=1)
+    assert attributes(kept.graph.node[0])["ceil_mode"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "targets"),
+    [
+        ("nudenet-156", "onnxruntime@1.15"),
+        ("opencv-25118", "opencv@4.7,openvino@2023.1"),
+        ("onnxruntime-20582", "onnxruntime@1.26"),
+        ("onnxruntime-20582", "onnxruntime"),
+        ("b10-opset-harms-targets", "opencv@4.7,openvino@2023.1"),
+        ("ese-opencv5-unseen", "opencv@5.1"),
+    ],
+)
+def test_a_named_target_runs_what_fix_writes(name, targets):
+    case = load_case(CASES / "rewrites" / name)
+    options = ["--target", targets, *(["--opset=19"] if name.startswith("b10") else [])]
+    check(case.model, *options, expect=1)
+    fixed = fix(case.model, *options)
+    assert_settled(fixed, *options)
+    Path("before.onnx").write_bytes(case.model)
+    run("verify", "before.onnx", "-", *options, input=as_bytes(fixed))
+    for target in targets.split(","):
+        with Runtime(target if "@" in target else "onnxruntime@1.20") as runtime:
+            assert_right([runtime], fixed, case.feeds, case.expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "cause"),
+    [
+        ("ml-opset-limit", "onnxruntime@1.15", "ai.onnx.ml"),
+        ("onnx-2398", "openvino@2023.1", "MaxUnpool"),
+        ("onnx-2398", "opencv@5.1", "MaxUnpool"),
+    ],
+)
+def test_what_cannot_be_mended_is_an_error_that_names_the_cause(name, target, cause):
+    model = CASES / "rewrites" / name / "model.onnx"
+    assert cause in run("fix", model, "--dry-run", "-q", "--target", target, expect=1).stdout.decode()
+
+
+def test_divisors_that_a_quantizer_has_spoilt_are_mended():
+    case = load_case(CASES / "rewrites" / "fix-then-int8-openvino")
+    check(case.model, expect=1)
+    with Runtime("openvino@2026.4") as openvino, Runtime("onnxruntime@1.26") as onnxruntime:
+        assert_right([openvino, onnxruntime], fix(case.model), case.feeds, case.expected, 0.04)
