@@ -92,10 +92,3 @@ bool pf_repair_leaks(pf_run *run, pf_progress *progress, pf_error *error)
         ->hint = "both are mended together, once the findings above are settled";
     return true;
 }
-
-bool pf_pass_leaks(pf_run *run, pf_error *error)
-{
-    (void)run;
-    (void)error;
-    return true;
-}

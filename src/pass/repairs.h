@@ -60,6 +60,10 @@ typedef PF_VECTOR(pf_traced_input) pf_traced_inputs;
 bool pf_read_requests(pf_run *run, const pf_words *shapes, pf_requests *requests, pf_error *error);
 void pf_restore_inputs(const pf_traced_inputs *traced);
 
+/* Writes the adaptive pools anew whose output size the file gives for a dynamic axis. At a static
+ * size one that is computed, or None, would pass for a number. */
+bool pf_pin_dynamic_pools(pf_run *run, pf_error *error);
+
 /* Takes the model from the traced shapes to those that it declares. */
 bool pf_refit(pf_run *run, const pf_traced_inputs *traced, pf_error *error);
 

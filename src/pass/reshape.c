@@ -44,7 +44,9 @@ static void request_declared(pf_run *run, const pf_traced_inputs *traced, pf_req
 
 static bool is_pinned(const pf_site *site, bool traced_size_changes)
 {
-    bool fragile = site->origin == PF_ORIGIN_BAKED_PADS || site->origin == PF_ORIGIN_ADAPTIVE;
+    /* An ATen node says what it means at any size. */
+    bool fragile = site->origin == PF_ORIGIN_BAKED_PADS ||
+                   (site->origin == PF_ORIGIN_ADAPTIVE && site->flaw != PF_FLAW_NOT_STANDARD);
     return site->guess || (fragile && (traced_size_changes || site->flaw == PF_FLAW_BAKED_SIZE));
 }
 
@@ -70,6 +72,20 @@ static bool pin_pool(pf_run *run, const pf_site *site)
     else
         finding->hint = "no form can express it";
     return finding->fixed;
+}
+
+bool pf_pin_dynamic_pools(pf_run *run, pf_error *error)
+{
+    size_t rewritten = run->report->pools_rewritten;
+    for (size_t i = 0; i < run->sites.count; i++) {
+        const pf_site *site = run->sites.items[i];
+        site = site->stand_in ? site->stand_in : site;
+        if (site->origin == PF_ORIGIN_ADAPTIVE && site->flaw == PF_FLAW_BAKED_SIZE &&
+            !site->guess && !site->pool.node->removed)
+            pin_pool(run, site);
+    }
+    run->report->pools_rewritten = rewritten;
+    return !pf_has_edits(run) || pf_pass_analyse(run, error);
 }
 
 static bool *mark_affected(pf_run *run, const pf_requests *requests)
@@ -293,7 +309,9 @@ bool pf_reshape(pf_run *run, const pf_traced_inputs *traced, pf_error *error)
         correct_sizes(run, false);
     }
     if (plan->constrained && !report->refused)
-        pf_report_add(report, PF_CODE_UNFIT_SIZE, POOLFIX_LEVEL_NOTE, plan->constrained,
-                      "the model runs only at sizes where %s", plan->constraint);
+        pf_report_add(report, PF_CODE_UNFIT_SIZE, POOLFIX_LEVEL_WARNING, plan->constrained,
+                      "the model runs only at sizes where %s", plan->constraint)
+            ->hint = "if PyTorch takes other sizes too, a pad or a crop that did nothing at the "
+                     "traced size is missing; export the model again at an odd size";
     return true;
 }

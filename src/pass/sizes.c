@@ -11,7 +11,10 @@ static const char ask_for_traced_shape[] =
 static bool assume_traced_shapes(pf_run *run, pf_traced_inputs *traced, pf_error *error)
 {
     pf_requests requests = {0};
-    if (!pf_read_requests(run, &run->options->traced_shapes, &requests, error))
+    if (run->options->traced_shapes.count == 0)
+        return true;
+    if (!pf_pin_dynamic_pools(run, error) ||
+        !pf_read_requests(run, &run->options->traced_shapes, &requests, error))
         return false;
     for (size_t i = 0; i < requests.count; i++) {
         const pf_request *request = &requests.items[i];

@@ -37,6 +37,14 @@ static bool set_count(pf_pool *pool, size_t axis, int64_t count)
     return count > 0 && count <= PF_MAX_EXTENT;
 }
 
+static bool is_dimension_of(const pf_search *search, const pf_pool *pool, size_t axis,
+                            const pf_value *index)
+{
+    double dimension, from_end = (double)axis - (double)pool->intent.rank;
+    return pf_value_scalar(index, search->scratch, &dimension) &&
+           (dimension == from_end || dimension == from_end + (double)pf_value_rank(pool->input));
+}
+
 /* Where every operator falls back, None becomes Unsqueeze(ATen size(input, dimension)). */
 static bool is_aten_size(const pf_search *search, const pf_pool *pool, size_t axis,
                          const pf_value *item)
@@ -44,19 +52,37 @@ static bool is_aten_size(const pf_search *search, const pf_pool *pool, size_t ax
     if (!pf_node_is(pf_value_producer(item), "Unsqueeze"))
         return false;
     const pf_node *size = pf_value_producer(pf_node_input(item->producer, 0));
-    double dimension, from_end = (double)axis - (double)pool->intent.rank;
     return pf_equal(aten_operator(size, search->scratch), "size") &&
            pf_node_input(size, 0) == pool->input &&
-           pf_value_scalar(pf_node_input(size, 1), search->scratch, &dimension) &&
-           (dimension == from_end || dimension == from_end + (double)pf_value_rank(pool->input));
+           is_dimension_of(search, pool, axis, pf_node_input(size, 1));
+}
+
+/* Else it becomes Gather(Shape(input), dimension), which a static size would hide. */
+static bool is_gathered_size(const pf_search *search, const pf_pool *pool, size_t axis,
+                             const pf_value *item)
+{
+    const pf_node *gather = pf_value_producer(item);
+    if (pf_node_is(gather, "Unsqueeze"))
+        gather = pf_value_producer(pf_node_input(gather, 0));
+    if (!pf_node_is(gather, "Gather"))
+        return false;
+    const pf_node *shape = pf_value_producer(pf_node_input(gather, 0));
+    return pf_node_is(shape, "Shape") && shape->proto->n_attribute == 0 &&
+           pf_node_input(shape, 0) == pool->input &&
+           is_dimension_of(search, pool, axis, pf_node_input(gather, 1));
+}
+
+static const pf_value *part_of(const pf_pool *pool, size_t axis, const pf_value *list)
+{
+    const pf_node *concat = list->producer;
+    bool is_joined = pf_node_is(concat, "Concat") && concat->proto->n_input == pool->intent.rank;
+    return is_joined ? pf_node_input(concat, axis) : NULL;
 }
 
 /* One item of an output size that is not a constant as a whole. */
 static bool read_item(const pf_search *search, pf_pool *pool, size_t axis, const pf_value *list)
 {
-    const pf_node *concat = list->producer;
-    bool is_joined = pf_node_is(concat, "Concat") && concat->proto->n_input == pool->intent.rank;
-    const pf_value *part = is_joined ? pf_node_input(concat, axis) : NULL;
+    const pf_value *part = part_of(pool, axis, list);
     const pf_type *type = list->type;
     pf_ints number;
     if (type && type->items && axis < type->count && !type->items[axis].term)
@@ -79,6 +105,9 @@ static bool read_output_size(const pf_search *search, pf_pool *pool)
         bool valid = counts.count == rank || counts.count == 1;
         for (size_t i = 0; valid && i < rank; i++)
             valid = set_count(pool, i, counts.items[i % counts.count]);
+        for (size_t i = 0; valid && list && i < rank; i++)
+            if (is_gathered_size(search, pool, i, part_of(pool, i, list)))
+                pool->intent.axes[i] = pf_adaptive_axis(0);
         return valid;
     }
     int64_t length = pf_value_size(list, 0), list_rank = pf_value_rank(list);

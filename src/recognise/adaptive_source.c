@@ -225,7 +225,9 @@ pf_kernel_source pf_source_of_kernel(const pf_pool *pool, pf_arena *arena)
     if (!pf_is_from_dynamo(node))
         return PF_KERNEL_UNTOLD;
     const char *line = last_line(node, arena), *modules = modules_of(node);
-    if (strstr(modules, "torch.nn.modules.pooling.") && !strstr(modules, "pooling.Adaptive"))
+    /* Indices come with a second pool of 1x1, whose values nothing reads. */
+    if (!pf_value_is_used(pool->output) ||
+        (strstr(modules, "torch.nn.modules.pooling.") && !strstr(modules, "pooling.Adaptive")))
         return PF_KERNEL_LITERAL;
     const char *call = strstr(line, pool->intent.kind == PF_MAX ? "max_pool" : "avg_pool");
     if (!call || strstr(line, "adaptive_"))

@@ -345,25 +345,21 @@ static bool correct_merged_axes(auditor *state, pf_step *step)
     if (!pf_node_is(step->node, "Reshape") || !data || !output || !state->after_pool[data->id])
         return false;
     pf_list now = pf_step_list(step, NULL, 1);
+    pf_list sizes = {.count = now.count};
     bool differs = false;
     for (size_t i = 0, first = 0; i < now.count; i++) {
-        pf_dim declared, real;
+        pf_dim declared, *real = &sizes.items[i];
         if (!read_declared(state, output, i, &declared) ||
-            !find_product(state, data, declared, &first, &real) || pf_dim_is_opaque(real))
+            !find_product(state, data, declared, &first, real) || pf_dim_is_opaque(*real))
             return false;
         if (!now.items[i].term)
             continue;
-        differs |= pf_curve_of(&state->curves, real) != pf_curve_of(&state->curves, now.items[i]);
-        now.items[i] = real;
+        differs |= pf_curve_of(&state->curves, *real) != pf_curve_of(&state->curves, now.items[i]);
+        now.items[i] = *real;
     }
     if (!differs)
         return false;
-    pf_type *type = pf_out_like(step, step->outputs[0], step->outputs[0]->element);
-    for (size_t i = 0, first = 0; i < type->rank; i++) {
-        pf_dim declared;
-        read_declared(state, output, i, &declared);
-        find_product(state, data, declared, &first, &type->dims[i]);
-    }
+    pf_out_shaped(step, step->outputs[0]->element, sizes.count, sizes.items);
     if (state->final)
         add_edit(state, add_repair(state, step->node, STALE), step, 1, &now);
     return true;
@@ -427,6 +423,7 @@ pf_plan *pf_plan_arithmetic(const pf_task *task, pf_error *error)
                      .changed = true};
     const pf_observer observer = {&state, input_type, NULL, after, equate};
     state.final = !set_inputs(&state);
+    pf_follow_aten_intents(task->sites, false);
     for (int round = 0; !state.final; round++) {
         state.final = !state.changed || round == MAX_ROUNDS;
         state.changed = false;
@@ -435,5 +432,6 @@ pf_plan *pf_plan_arithmetic(const pf_task *task, pf_error *error)
         if (!pf_infer_aside(graph, state.algebra, &observer, error))
             return NULL;
     }
+    pf_follow_aten_intents(task->sites, true);
     return plan;
 }

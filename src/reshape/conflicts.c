@@ -20,6 +20,18 @@ bool *pf_inner_nodes(const pf_graph *graph, const pf_sites *sites)
     return inner;
 }
 
+void pf_follow_aten_intents(const pf_sites *sites, bool follow)
+{
+    for (size_t i = 0; i < sites->count; i++) {
+        const pf_pool *pool = &sites->items[i]->pool;
+        if (sites->items[i]->flaw != PF_FLAW_NOT_STANDARD)
+            continue;
+        pool->output->pool = follow ? pool : NULL;
+        if (pool->indices)
+            pool->indices->pool = pool->output->pool;
+    }
+}
+
 bool pf_infer_aside(pf_graph *graph, pf_algebra *algebra, const pf_observer *observer,
                     pf_error *error)
 {

@@ -22,6 +22,10 @@ bool pf_find_conflicts(pf_graph *graph, const pf_sites *sites, pf_misfits *found
 /* By node id: whether it lies inside a pool, whose form answers for its sizes. */
 bool *pf_inner_nodes(const pf_graph *graph, const pf_sites *sites);
 
+/* An ATen pool may compute its output size, of which an intent has only the present value. So
+ * inference at other sizes must go by the node. */
+void pf_follow_aten_intents(const pf_sites *sites, bool follow);
+
 /* Infers for the observer's sake alone. */
 bool pf_infer_aside(pf_graph *graph, pf_algebra *algebra, const pf_observer *observer,
                     pf_error *error);

@@ -18,11 +18,12 @@ static bool is_two_throughout(const pf_intent *intent)
     return true;
 }
 
-/* Where the call is out of sight, a kernel of 2 is still more often a literal. */
+/* Where the call is out of sight, a lone kernel of 2 is still more often a literal. */
 static bool looks_adaptive(const pf_site *site, pf_kernel_source source)
 {
     return pf_lost_its_adaptive_layer(site) ||
-           (source == PF_KERNEL_HIDDEN && !is_two_throughout(&site->pool.intent));
+           (source == PF_KERNEL_HIDDEN &&
+            (!is_two_throughout(&site->pool.intent) || pf_is_in_a_pyramid(&site->pool)));
 }
 
 /* As in avg_pool2d(x, (h // 2, w // 2)): a kernel that is not square, and an output that is. */
@@ -194,7 +195,7 @@ void pf_examine_pool(pf_solver *solver, pf_step *step)
     pf_site *site = solver->site_of[step->node->id];
     pf_intent intent = site->pool.intent;
     int64_t sizes[PF_MAX_AXES] = {0};
-    pf_dim changing = changing_size(solver, &site->pool, sizes);
+    pf_dim changing = site->stand_in ? pf_number(0) : changing_size(solver, &site->pool, sizes);
     if (!changing.term)
         return;
     if (!has_uneven_pads(&intent) || intent.ceil_mode || solver->leaks)

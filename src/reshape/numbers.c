@@ -10,6 +10,7 @@ enum {
     LARGEST_SMALL_DIVISOR = 4,
     HARD_SIGMOID_RANGE = 6,
     LOOK_BACK = 2,
+    MAX_SIBLINGS = 64,
 };
 
 bool pf_read_whole(double value, int64_t *whole)
@@ -62,6 +63,20 @@ bool pf_lost_its_adaptive_layer(const pf_site *site)
     return kind == PF_AVERAGE
                ? !pf_attribute_find(node->proto, "pads")
                : node->scope->opset >= 10 && !pf_attribute_find(node->proto, "dilations");
+}
+
+bool pf_is_in_a_pyramid(const pf_pool *pool)
+{
+    const pf_nodes *users = &pool->input->users;
+    for (size_t i = 0; i < users->count && i < MAX_SIBLINGS; i++) {
+        pf_ints kernel = pf_attribute_ints(users->items[i]->proto, "kernel_shape");
+        pf_ints strides = pf_attribute_ints(users->items[i]->proto, "strides");
+        if (pf_operator_of(users->items[i]->proto) == pool->op && kernel.count > 0 &&
+            strides.count > 0 && kernel.items[0] == strides.items[0] &&
+            kernel.items[0] != pool->intent.axes[0].kernel)
+            return true;
+    }
+    return false;
 }
 
 /* A tool may have replaced the producer, but seldom renames the nodes. */

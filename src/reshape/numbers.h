@@ -22,6 +22,9 @@ bool pf_is_usual_divisor(const pf_node *node, const pf_value *data, int64_t divi
 /* Whether the pool is spelt as the TorchScript exporter spells only an adaptive one. */
 bool pf_lost_its_adaptive_layer(const pf_site *site);
 
+/* Whether another pool lays windows of another size side by side on the same input. */
+bool pf_is_in_a_pyramid(const pf_pool *pool);
+
 /* Whether one of PyTorch's exporters wrote the model. */
 bool pf_was_traced(const pf_graph *graph);
 

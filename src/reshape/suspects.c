@@ -11,7 +11,6 @@
 
 enum {
     WIDEST_USUAL_MARGIN = 4,
-    MAX_SIBLINGS = 64,
 };
 
 typedef struct search {
@@ -215,20 +214,6 @@ static const struct {
     {"Resize", doubt_resize}, {"Slice", doubt_slice},
 };
 
-static bool has_sibling(const pf_pool *pool)
-{
-    const pf_nodes *users = &pool->input->users;
-    for (size_t i = 0; i < users->count && i < MAX_SIBLINGS; i++) {
-        pf_ints kernel = pf_attribute_ints(users->items[i]->proto, "kernel_shape");
-        pf_ints strides = pf_attribute_ints(users->items[i]->proto, "strides");
-        if (pf_operator_of(users->items[i]->proto) == pool->op && kernel.count > 0 &&
-            strides.count > 0 && kernel.items[0] == strides.items[0] &&
-            kernel.items[0] != pool->intent.axes[0].kernel)
-            return true;
-    }
-    return false;
-}
-
 static bool kernel_is_telling(const search *state, const pf_site *site)
 {
     const pf_pool *pool = &site->pool;
@@ -248,7 +233,7 @@ static bool kernel_is_telling(const search *state, const pf_site *site)
         oblong = oblong || (i > 0 && axis->kernel != axis[-1].kernel && axis->kernel > 1 &&
                             axis[-1].kernel > 1);
     }
-    return large || (tiles && (oblong || has_sibling(pool)));
+    return large || (tiles && (oblong || pf_is_in_a_pyramid(pool)));
 }
 
 static const char *doubt_pool(const search *state, const pf_site *site)

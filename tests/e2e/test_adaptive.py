@@ -315,3 +315,28 @@ def test_a_pool_in_a_function(onnxruntimes):
     assert ATEN.encode() not in as_bytes(model)
     expected = [adaptive_pool(x, (5, 4), False)[0] for x in feed.values()]
     assert_right(onnxruntimes, model, [feed], [expected])
+
+
+def shape_of(feed):
+    ((name, x),) = feed.items()
+    return f"{name}:{','.join(map(str, x.shape))}"
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in EXPORTS.glob("*-dynamic")))
+def test_the_traced_shape_keeps_what_a_dynamic_export_states(onnxruntimes, name):
+    case = load_case(EXPORTS / name)
+    traced = f"--traced-shape={shape_of(case.feeds[0])}"
+    model = fix(case.model, traced)
+    assert_right(onnxruntimes[-1:], model, case.feeds, case.expected)
+    assert_settled(model, traced)
+    for options in ([traced], [])[: 1 if name in (*GUESSED, LONE_KERNEL) else 2]:
+        pinned = reshaped(case.model, shape_of(case.feeds[-1]), *options)
+        assert_right(onnxruntimes[-1:], pinned, case.feeds[-1:], case.expected[-1:])
+
+
+def test_none_survives_a_static_size(six):
+    layer = AdaptiveLayer(shape=(1, 2, 4, 18), counts=(2, None))
+    x = noise(1, 2, 5, 19)
+    expected = [[adaptive_pool(x, (2, None), False)[0]]]
+    for model in (layer.model(), fix(layer.model())):
+        assert_right(six, reshaped(model, "1,2,5,19"), [{"x": x}], expected)

@@ -146,7 +146,7 @@ def test_limits_around_non_max_suppression_are_guesses():
 
 
 def test_a_table_does_not_stop_a_change_of_batch(current):
-    case = retraced(traced.anchor_grid, [TRACED, (5, 4, 16, 18)])
+    case = retraced(traced.learned_gate, [TRACED, (5, 4, 16, 18)])
     assert_at_every_size(current, case)
 
 

@@ -195,8 +195,8 @@ GUESSED = [
 ]
 
 
-def anchor_grid(g, n, h, w):
-    return g.Add("x", weights(1, 1, h, w))
+def learned_gate(g, n, h, w):
+    return g.Mul("x", weights(1, 1, h, w))
 
 
 def linear_after_flatten(g, n, h, w):
@@ -233,7 +233,7 @@ def unknown_operator(g, n, h, w):
 
 # With the node at fault, and a part of what must be said of it.
 REFUSED = [
-    (anchor_grid, "Add0", "'c0' (1x1x16x18)"),
+    (learned_gate, "Mul0", "'c0' (1x1x16x18)"),
     (linear_after_flatten, "Gemm0", "'c0' (1152x2)"),
     (traced_box_count, "Reshape2", "shape=[17,3]"),
     (each_traced_box, "Gather0", "'c3' (17)"),

@@ -1,4 +1,5 @@
 /* Sets up the variables, and runs the rounds. */
+#include "reshape/fit.h"
 #include "reshape/solver.h"
 #include "shape/downstream.h"
 
@@ -68,12 +69,14 @@ static void index_sites(pf_solver *solver)
 {
     for (size_t i = 0; i < solver->task->sites->count; i++) {
         pf_site *site = solver->task->sites->items[i];
-        if (site->origin == PF_ORIGIN_UNREADABLE)
+        if (site->origin == PF_ORIGIN_UNREADABLE && !site->stand_in)
             continue;
         solver->site_of[site->pool.node->id] = site;
         for (size_t j = 0; j < site->nodes.count; j++)
             if (!solver->site_of[site->nodes.items[j]->id])
                 solver->site_of[site->nodes.items[j]->id] = site;
+        if (site->stand_in)
+            continue;
         site->pool.output->pool = &site->pool;
         if (site->pool.indices)
             site->pool.indices->pool = &site->pool;
@@ -91,6 +94,7 @@ static bool run_rounds(pf_solver *solver, pf_error *error)
             solver->holes.items[i]->filling =
                 pf_number(solver->holes.items[i]->variable.term->example);
         index_sites(solver);
+        pf_follow_aten_intents(solver->task->sites, false);
         if (!pf_run_round(solver, error))
             return false;
     }

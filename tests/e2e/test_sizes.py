@@ -1,0 +1,345 @@
+"""No traced size stays baked in without a word, and its repairs land together or not at all."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+import traced
+from conformance.verdicts import RIGHT, judge_all
+from on_disk import PROGRAM, refusal, run
+from reshaping import trial
+from support import (
+    as_bytes,
+    assert_right,
+    check,
+    codes,
+    fix,
+    make_model,
+    noise,
+    pool_model,
+    pool_node,
+    pooled,
+    tensor,
+)
+
+SIZES = Path(__file__).parents[1] / "sizes"
+SIZE_CODES = {"baked-pool", "baked-size", "leaked-size", "unfit-size"}
+TRACED = (1, 4, 18, 22)
+COMPUTED = sorted(path.name for kind in ("stale", "negative") for path in SIZES.glob(f"{kind}-*"))
+
+
+@pytest.fixture(scope="module")
+def current(runtimes):
+    """The newest ONNX Runtime and OpenVINO."""
+    newest = {runtime.release.family: runtime for runtime in runtimes}
+    return [newest[family] for family in ("onnxruntime", "openvino") if family in newest]
+
+
+def load(name):
+    return trial.load_trial(SIZES / name)
+
+
+def reshape(model, shape, *options):
+    return trial.reshape(PROGRAM, as_bytes(model), [shape], *options)
+
+
+def remaining(findings, level):
+    return [f for f in findings if f["level"] == level and not f["fixed"]]
+
+
+def about_sizes(findings):
+    return [finding for finding in findings if finding["code"] in SIZE_CODES]
+
+
+def assert_settled_by(tmp_path, original, *options):
+    """Returns the fixed model, with which check, verify and a second fix all agree."""
+    fixed = fix(original, *options)
+    onnx.checker.check_model(fixed, full_check=True)
+    assert as_bytes(fix(fixed, *options)) == as_bytes(fixed)
+    assert not about_sizes(remaining(check(fixed, *options, expect=0), "warning"))
+    paths = [tmp_path / "original.onnx", tmp_path / "fixed.onnx"]
+    for path, model in zip(paths, (original, fixed), strict=True):
+        path.write_bytes(as_bytes(model))
+    run("verify", *paths, *options)
+    return fixed
+
+
+def overwritten(model, *sizes):
+    """As a tool leaves it that changes only the input."""
+    copy = onnx.load_from_string(as_bytes(model))
+    copy.graph.input[0].CopyFrom(tensor("x", sizes))
+    return copy
+
+
+# A finding's level and code, and the shape at the export.
+BAKED = {
+    "global-pool-int-kernel": ("warning", "baked-pool", "1,3,32,32"),
+    "onnx-3483-edited": ("error", "unfit-size", "1,3,8,8"),
+    "onnxruntime-10463": ("error", "baked-size", "1,3,16,16"),
+    "ppm-after-onnxslim": ("warning", "baked-pool", "1,3,24,24"),
+    "ppm-dynamo-exit0": ("error", "baked-pool", "1,3,24,24"),
+    "ppm-guess-still-wrong": ("error", "baked-pool", "1,3,12,12"),
+}
+
+
+@pytest.mark.parametrize("name", BAKED)
+def test_a_baked_size_is_reported_with_the_option_that_settles_it(name):
+    level, code, _ = BAKED[name]
+    model = load(name).model
+    found = about_sizes(remaining(check(model, expect=int(level == "error")), level))
+    assert code in codes(found)
+    assert all("--traced-shape" in finding["hint"] for finding in found)
+    assert as_bytes(fix(model, expect=int(level == "error"))) == model
+
+
+@pytest.mark.parametrize("name", BAKED)
+def test_one_fix_with_the_traced_shape_repairs_it(current, tmp_path, name):
+    case = load(name)
+    fixed = assert_settled_by(tmp_path, case.model, f"--traced-shape=x:{BAKED[name][2]}", "--guess")
+    assert fixed.graph.input[0].type == onnx.load_from_string(case.model).graph.input[0].type
+    first = int(name == "onnx-3483-edited")  # it declares only the batch of the second feed
+    assert_right(current, fixed, case.feeds[first:], case.expected[first:])
+
+
+@pytest.mark.parametrize("name", ["ppm-dynamo-exit0", "ppm-guess-still-wrong"])
+def test_siblings_settle_each_others_guesses(current, tmp_path, name):
+    case = load(name)
+    assert_right(
+        current, assert_settled_by(tmp_path, case.model, "--guess"), case.feeds, case.expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "options"),
+    [
+        ("onnx-3483", "32,3,8,8", []),
+        ("onnx-3483", "N,3,8,8", []),
+        ("onnx-3483-edited", "32,3,8,8", ["--traced-shape=1,3,8,8"]),
+        ("onnxruntime-10463", "N,3,16,16", ["--traced-shape=1,3,16,16"]),
+        ("adaptive-in-helper", "1,3,48,48", []),
+    ],
+)
+def test_reshape_needs_a_guess_and_is_then_right(current, name, shape, options):
+    case = load(name)
+    refused = reshape(case.model, shape, *options)
+    assert not refused.model and remaining(refused.findings, "error")
+    assert all(finding["guess"] for finding in remaining(refused.findings, "warning"))
+    done = reshape(case.model, shape, "--guess", *options)
+    assert_right(current, onnx.load_from_string(done.model), case.feeds[-1:], case.expected[-1:])
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), [("onnx-3483-edited", "32,3,8,8"), ("onnxruntime-10463", "8,3,16,16")]
+)
+def test_reshape_asks_for_the_traced_shape(name, shape):
+    done = reshape(load(name).model, shape, "--guess")
+    assert not done.model
+    assert "--traced-shape" in remaining(done.findings, "error")[0]["hint"]
+
+
+def test_a_wrong_traced_shape_changes_nothing():
+    model = load("onnxruntime-10463").model
+    options = ("--traced-shape=1,3,20,20", "--guess")
+    assert "at the traced size" in remaining(check(model, *options), "error")[0]["message"]
+    assert as_bytes(fix(model, *options, expect=1)) == model
+    assert "with 4 axes and not 2" in refusal("check", "-", "--traced-shape=1,3", input=model)
+
+
+def test_a_traced_shape_leaves_a_sound_model_as_it_is():
+    model = overwritten(traced.trace(traced.literals_stay, TRACED), "N", 4, "H", "W")
+    assert as_bytes(fix(model, "--traced-shape=1,4,18,22", "--guess")) == as_bytes(model)
+
+
+def test_repairs_of_a_traced_shape_wait_for_their_guesses():
+    model = load("onnx-3483-edited").model
+    assert as_bytes(fix(model, "--traced-shape=1,3,8,8", expect=1)) == model
+
+
+def extra_window(x):
+    return pooled("MaxPool", x, kernel=2)
+
+
+SILENT = {
+    "model": lambda y: y[:, :, :-1],
+    "mid": lambda y: y[:, :, y.shape[2] // 2],
+    "div": lambda y: y / y.shape[2],
+}
+
+
+@pytest.mark.parametrize("name", SILENT)
+def test_a_leak_that_nothing_forces_is_a_guess(current, tmp_path, name):
+    model = (SIZES / "silent-baked-sizes" / f"{name}.onnx").read_bytes()
+    assert codes(remaining(check(fix(model)), "warning")) == {"leaked-size"}
+    x = noise(1, 4, 13, 13)
+    expected = [[SILENT[name](extra_window(x))]]
+    for start in (model, fix(model)):
+        assert_right(current, assert_settled_by(tmp_path, start, "--guess"), [{"x": x}], expected)
+
+
+@pytest.mark.parametrize(
+    ("path", "forward"),
+    [
+        ("silent-baked-sizes/reshape-div.onnx", SILENT["div"]),
+        ("zeros-concat-half-repaired/reshape.onnx", lambda y: np.concatenate([y, 0 * y], 2)),
+    ],
+)
+def test_reshape_finds_a_side_in_a_constant(current, path, forward):
+    model, x = (SIZES / path).read_bytes(), noise(1, 4, 30, 34)
+    assert not reshape(model, "1,4,30,34").model
+    done = onnx.load_from_string(reshape(model, "1,4,30,34", "--guess").model)
+    expected = forward(pooled("MaxPool", x, kernel=2, pad=0))
+    assert_right(current, done, [{"x": x}], [[expected]])
+
+
+def test_a_divisor_that_is_both_sides_is_refused_where_they_part():
+    model = traced.trace(lambda g, n, h, w: g.Div(g.conv("x"), float(h)), (1, 4, 11, 11))
+    assert not reshape(model, "1,4,12,14", "--guess").model
+    assert reshape(model, "1,4,14,14", "--guess").model
+
+
+@pytest.mark.parametrize("name", ["unet-pad-broken-by-fix", "zeros-concat-half-repaired"])
+def test_a_pool_is_fixed_with_its_repairs_or_not_at_all(six, runtimes, tmp_path, name):
+    case = load(name)
+    left = fix(case.model, expect=1)
+    assert left.graph.node == onnx.load_from_string(case.model).graph.node
+    check(left, expect=1)
+    for runtime in runtimes:
+        if judge_all(runtime.run(case.model, case.feeds), case.expected) == RIGHT:
+            assert_right([runtime], left, case.feeds, case.expected)
+    assert_right(six, assert_settled_by(tmp_path, case.model, "--guess"), case.feeds, case.expected)
+
+
+def test_a_forced_repair_waits_for_the_guess_beside_it():
+    def forward(g, n, h, w):
+        y = g.MaxPool("x", kernel_shape=[2, 2], strides=[2, 2], pads=[1] * 4, ceil_mode=1)
+        return g.Div(g.Reshape(y, [1, 4, 64]), 64.0)
+
+    model = traced.trace(forward, (1, 4, 13, 13))
+    assert fix(model, expect=1).graph == model.graph
+
+
+@pytest.mark.parametrize("name", COMPUTED)
+def test_sizes_that_a_dynamic_export_computes_wrongly(current, tmp_path, name):
+    case = load(name)
+    assert judge_all(current[0].run(case.model, case.feeds), case.expected) != RIGHT
+    assert "baked-size" in codes(check(case.model, "--guess"))
+    fixed = assert_settled_by(tmp_path, case.model, "--guess", "--target=onnxruntime")
+    assert_right(current, fixed, case.feeds, case.expected)
+
+
+@pytest.mark.parametrize(
+    ("forward", "sizes", "cause"),
+    [
+        (traced.channel_shuffle, ("N", 4, 18, 22), "axis 0 of 'x' is declared dynamic"),
+        (traced.channel_shuffle, (1, 4, 18, "W"), "only at a size of 22"),
+        (traced.learned_gate, (1, 4, "H", 22), "only at a size of 18"),
+        (traced.linear_after_flatten, (1, 4, "H", "W"), "axis 2 of 'x' and axis 3 of 'x'"),
+        (traced.two_resizes_meet, (1, 4, None, 22), "at sizes up to 18"),
+        (traced.folded_zeros, ("N", 4, 18, 22), "only at a size of 1"),
+    ],
+)
+def test_an_axis_that_works_at_one_size_is_an_error(forward, sizes, cause):
+    model = overwritten(traced.trace(forward, TRACED), *sizes)
+    (error,) = remaining(check(model, expect=1), "error")
+    assert error["code"] == "baked-size" and cause in error["message"]
+
+
+def doubled(g, n, h, w):
+    return g.Add("x", g.Resize(g.conv("x", stride=2), "", [1.0, 1.0, 2.0, 2.0]))
+
+
+def table_of_positions(g, n, h, w):
+    width = g.Slice(g.Shape("x"), [3], [4])
+    return g.Add("x", g.Slice(traced.weights(1, 1, 1, 40), [0], width, [3]))
+
+
+def hard_swish(g, n, h, w):
+    y = g.conv("x")
+    return g.Div(g.Mul(y, g.Clip(g.Add(y, 3.0), 0.0, 6.0)), 6.0)
+
+
+@pytest.mark.parametrize("forward", [doubled, table_of_positions, hard_swish, traced.literals_stay])
+def test_a_dynamic_model_that_is_right_gets_no_finding_about_a_size(forward):
+    model = overwritten(traced.trace(forward, TRACED), "N", 4, "H", "W")
+    assert not about_sizes(check(model))
+
+
+def test_two_inputs_may_depend_on_each_other():
+    g = traced.Tracer()
+    y = g.Add(g.conv("x", stride=2), "half")
+    inputs = [tensor("x", ["N", 4, "H", "W"]), tensor("half", ["M", 4, "h", "w"])]
+    check(
+        make_model(g.nodes, inputs, [tensor(y, [None] * 4)], g.constants),
+        "--fail-on=warning",
+        expect=0,
+    )
+
+
+@pytest.mark.parametrize(
+    ("forward", "node"),
+    [
+        (traced.lower_half, "Slice0"),
+        (traced.last_column, "Gather0"),
+        (traced.unbiased_mean_square, "Div0"),
+        (traced.same_pad_node, "Pad0"),
+        (lambda g, n, h, w: g.resize(g.conv("x"), n, 4, h, w), "Resize0"),
+        (lambda g, n, h, w: g.Reshape("x", [-1, 4, h, w]), "Reshape0"),
+    ],
+)
+def test_a_number_that_passes_in_silence_is_a_warning(forward, node):
+    model = overwritten(traced.trace(forward, TRACED), 1, 4, "H", "W")
+    (warning,) = [f for f in check(model, expect=0) if f["code"] == "baked-size"]
+    assert (warning["level"], warning["node"]) == ("warning", node)
+    assert "baked-size" not in codes(check(model, f"--keep={node}"))
+
+
+def test_a_static_input_that_was_overwritten_is_seen_from_its_declarations():
+    model = traced.trace(traced.lower_half, TRACED)
+    model.graph.output[0].CopyFrom(tensor(model.graph.output[0].name, [1, 4 * 9 * 22]))
+    assert "baked-size" not in codes(check(model))
+    assert "baked-size" in codes(check(overwritten(model, 1, 4, 30, 22)), "warning")
+
+
+@pytest.mark.parametrize("fixed_first", [False, True])
+def test_a_kernel_that_spans_one_axis_by_chance_stays(current, fixed_first):
+    node = pool_node("MaxPool", kernel=3, pad=0)
+    model = make_model([node], [tensor("x", [1, 2, 3, 8])], [tensor("y", [None] * 4)])
+    done = reshape(fix(model, "--strategy=pad") if fixed_first else model, "1,2,9,8")
+    x = noise(1, 2, 9, 8)
+    expected = [[pooled("MaxPool", x, pad=0)]]
+    assert_right(current, onnx.load_from_string(done.model), [{"x": x}], expected)
+
+
+def test_each_none_is_an_axis_of_its_own(current):
+    done = onnx.load_from_string(reshape(pool_model("MaxPool"), "None,2,None,None").model)
+    assert not any(dim.dim_param for dim in done.graph.input[0].type.tensor_type.shape.dim)
+    x = noise(3, 2, 7, 10)
+    assert_right(current, done, [{"x": x}], [[pooled("MaxPool", x)]])
+
+
+def test_a_refusal_has_one_error_for_what_blocks_it():
+    def forward(g, n, h, w):
+        y = g.MaxPool(traced.channel_shuffle(g, n, h, w), kernel_shape=[1, 1], ceil_mode=0)
+        return g.Gemm(g.Flatten(y), traced.weights(4 * h * w, 2))
+
+    arguments = ("reshape", "-", "-o", "-", "--input-shape=1,4,20,20", "--format=json")
+    done = run(*arguments, input=as_bytes(traced.trace(forward, TRACED)), expect=1)
+    (file,) = json.loads(done.stderr)["files"]
+    assert [finding["node"] for finding in remaining(file["findings"], "error")] == ["Gemm0"]
+    assert file["pools"] == 1
+
+
+def test_empty_strides_are_the_kernel(runtimes, tmp_path):
+    case = load("pytorch-32954")
+    check(case.model, expect=1)
+    assert_right(runtimes, assert_settled_by(tmp_path, case.model), case.feeds, case.expected)
+    foreign = onnx.load_from_string(case.model)
+    foreign.producer_name = "other"
+    assert fix(foreign, expect=1) == foreign
+
+
+def test_a_stride_of_zero_asks_for_a_new_export():
+    message = refusal("check", SIZES / "mmsegmentation-1253-stride0" / "model.onnx")
+    assert "adaptive pool" in message and "export the model again" in message
