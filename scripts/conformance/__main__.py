@@ -83,6 +83,14 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         help="how many of them go to runtimes outside the default set (default: %(default)s)",
     )
+    command.add_argument(
+        "--static-layers",
+        type=int,
+        default=300,
+        metavar="N",
+        help="how many static 2-D layers go to each device instead (default: %(default)s)",
+    )
+    command.add_argument("--static", action="store_true", help="give those to every runtime")
     command.add_argument("--unusual", action="store_true", help="layers beyond PyTorch's")
     command.add_argument("--embedded", action="store_true", help="each between two convolutions")
     command.add_argument("--show", type=int, default=10, metavar="N", help="faults per runtime")

@@ -35,7 +35,8 @@ class Case:
         refusal = next((result for result in results if isinstance(result, Refusal)), None)
         if explain and refusal:
             print(f"  {runtime.name}: {refusal.message[:400]}")
-        return verdicts.judge_all(results, self.expected, self.tolerance)
+        tolerance = max(self.tolerance, runtime.release.tolerance)
+        return verdicts.judge_all(results, self.expected, tolerance)
 
 
 def _fits(feed: Feed, graph: onnx.GraphProto) -> bool:
@@ -106,7 +107,7 @@ def main(arguments: argparse.Namespace) -> int:
     with ExitStack() as stack:
         runtimes = [stack.enter_context(Runtime(release)) for release in arguments.runtimes]
         print("columns:", " ".join(runtime.name for runtime in runtimes))
-        print(". right   V wrong values   S wrong shape   R refused")
+        print(". right   C left to the CPU   V wrong values   S wrong shape   R refused")
         failures = sum(not _run_case(load_case(f), runtimes, arguments) for f in folders)
     if failures:
         print(f"{failures} of {len(folders)} cases got worse or failed", file=sys.stderr)

@@ -47,6 +47,7 @@ class Layer:
     producer: str = "pytorch"
     terse: bool = field(default=False, repr=False)  # leaves out count_include_pad=0
     embedded: bool = field(default=False, repr=False)  # stands between two convolutions
+    slack: float = field(default=0.0, repr=False)  # the tolerance of the device that it runs on
 
     @property
     def dilated(self) -> bool:
@@ -100,7 +101,7 @@ class Layer:
 
     @property
     def tolerance(self) -> float:
-        return 1e-2 if self.dtype == "float16" else 1e-4
+        return max(self.slack, 1e-2 if self.dtype == "float16" else 1e-4)
 
     def run_sizes(self) -> list[Sizes]:
         """Its own size, and for a dynamic layer every remainder of every stride as well."""
@@ -247,6 +248,32 @@ def random_layer(rng: random.Random) -> Layer:
         small = any(size < a.kernel for size, a in zip(layer.sizes, layer.axes, strict=True))
         if layer.accepts(layer.sizes) and not (small and rank == 3 and not is_max):
             return layer
+
+
+def static_layer(rng: random.Random) -> Layer:
+    """A 2-D layer at one size and opset 20, as PyTorch exports it for a device."""
+    while True:
+        is_max = rng.random() < 0.4
+        dilated = is_max and rng.random() < 0.15
+        down = _random_axis(rng, dilated)
+        layer = Layer(
+            op="MaxPool" if is_max else "AveragePool",
+            axes=(down, down if rng.random() < 0.5 else _random_axis(rng, dilated)),
+            sizes=(rng.randint(2, 32), rng.randint(2, 32)),
+            ceil_mode=rng.random() < 0.9,
+            count_pads=not is_max and rng.random() < 0.5,
+            channels=rng.choice([3, 8, 16, 32, 40]),
+            opset=20,
+        )
+        # With as many rows as channels, nothing shows that a converter has moved the channels last.
+        rows = down.count(layer.sizes[0], layer.ceil_mode)
+        if layer.accepts(layer.sizes) and rows != layer.channels:
+            return layer
+
+
+def static_layers(seed: int, count: int) -> list[Layer]:
+    rng = random.Random(seed)
+    return [static_layer(rng) for _ in range(count)]
 
 
 def _random_padding(rng: random.Random, rank: int, is_max: bool, dtype: str) -> Padding:

@@ -34,7 +34,7 @@ class Program:
             return [(fixed / name).read_bytes() for name in names]
 
     def predict_all(self, models: Sequence[bytes], targets: Sequence[str]) -> dict[str, list[str]]:
-        """For each target, the verdict on each model that `check --target` gives as an error."""
+        """For each target, the verdict on each model that `check --target` gives."""
         with tempfile.TemporaryDirectory() as scratch:
             names = _write(Path(scratch), models)
             return {target: self._predict(scratch, names, target) for target in targets}
@@ -47,7 +47,9 @@ class Program:
             # An error without a deviation is about the whole model, such as its opset.
             outcomes = [d["outcome"] for error in errors for d in error["deviations"]]
             marks = [VERDICT_OF_OUTCOME[outcome] for outcome in outcomes]
-            marks = marks or [verdicts.REFUSED if errors else verdicts.RIGHT]
+            on_cpu = any(finding["code"] == "cpu-fallback" for finding in file["findings"])
+            loaded = verdicts.ON_CPU if on_cpu else verdicts.RIGHT
+            marks = marks or [verdicts.REFUSED if errors else loaded]
             predicted[Path(file["file"]).name] = verdicts.worst(marks)
         return [predicted[name] for name in names]
 

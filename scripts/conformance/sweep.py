@@ -9,13 +9,19 @@ from tqdm import tqdm
 
 from . import verdicts
 from .environments import Release
-from .layers import Layer, random_layers
+from .layers import Layer, random_layers, static_layers
 from .measure import Memory, Outcome, Trial, open_memory
 from .program import Program
 from .runtimes import Runtime
 from .verdicts import RIGHT
 
 MOST_FALSE_ALARMS = 0.05
+# These compile for one size, so they get static 2-D layers only.
+DEVICES = {"rknn", "qnn", "litert", "webgpu", "nncase", "k230"}
+# `fix` with their own target makes every such layer right, and leaves none to the CPU.
+CURED = {"rknn", "qnn", "litert", "webgpu", "ncnn"}
+# Their faults come and go with sizes in no known way, so `check` names every node that may have one.
+ERRATIC = {"qnn"}
 
 
 @dataclass(frozen=True)
@@ -47,11 +53,13 @@ class Results:
 
     release: Release
     rows: list[Row]
+    is_static: bool = False
 
     @property
     def unfixed(self) -> list[Row]:
         """Plain layers that are wrong after `fix`. Others may have no form that it can load."""
-        return [row for row in self.rows if row.layer.plain and row.after.verdict != RIGHT]
+        promised = (row for row in self.rows if row.layer.plain or self.is_static)
+        return [row for row in promised if row.after.verdict != RIGHT]
 
     @property
     def worse(self) -> list[Row]:
@@ -75,11 +83,11 @@ class Results:
         return len(self.false_alarms) / max(1, sum(r.before.verdict == RIGHT for r in self.rows))
 
     def faults(self) -> list[str]:
-        """What poolfix promises and did not keep. Only default targets are promised a fix."""
-        groups = {"check missed": self.missed}
-        if self.release.by_default:
-            groups |= {"not fixed": self.unfixed, "made worse": self.worse}
-        if self.false_alarm_rate >= MOST_FALSE_ALARMS:
+        """What poolfix promises and did not keep."""
+        groups = {"check missed": self.missed, "made worse": self.worse}
+        if self.release.by_default or (self.is_static and self.release.family in CURED):
+            groups["not fixed"] = self.unfixed
+        if self.false_alarm_rate >= MOST_FALSE_ALARMS and self.release.family not in ERRATIC:
             groups["false alarm"] = self.false_alarms
         return [
             f"{self.release.name}: {kind}: layer {row.index}, {row.layer}: "
@@ -96,7 +104,7 @@ def _run(layer: Layer, outcome: Outcome, predicted: str) -> Run:
     for sizes, mark in zip(layer.run_sizes(), outcome.marks, strict=True):
         marks[layer.dynamic and layer.is_small(sizes)].append(mark)
     verdict = verdicts.worst(marks[False])
-    complaint = outcome.complaint if verdict == verdicts.REFUSED else ""
+    complaint = outcome.complaint if verdict in (verdicts.REFUSED, verdicts.ON_CPU) else ""
     return Run(verdict, predicted, complaint, verdicts.worst(marks[True]))
 
 
@@ -131,20 +139,48 @@ def sweep(
     return results
 
 
+def _aimed(program: Program, target: str) -> Program:
+    return Program(program.path, [*program.fix_options, "--target", target])
+
+
+def sweep_static(
+    layers: Sequence[Layer], release: Release, program: Program, memory: Memory
+) -> Results:
+    """Static layers on one runtime, fixed for it, and judged at the precision that it has."""
+    coarse = [replace(layer, slack=release.tolerance) for layer in layers]
+    (results,) = sweep(coarse, [release], _aimed(program, release.name), memory)
+    return replace(results, is_static=True)
+
+
+def predict(layers: Sequence[Layer], target: str, program: Program) -> list[Row]:
+    """Rows for a target that cannot be run here: each verdict is what `check` says."""
+    originals = [Trial(layer).model for layer in layers]
+    stages = originals, _aimed(program, target).fix_all(originals)
+    marks = [program.predict_all(models, [target])[target] for models in stages]
+    return [
+        Row(index, layer, *(Run(stage[index], stage[index], "", RIGHT) for stage in marks))
+        for index, layer in enumerate(layers)
+    ]
+
+
 def run(arguments: argparse.Namespace) -> list[Results]:
     """Sweep as the command line says. Slow converters outside the default set get fewer layers."""
     layers = list(random_layers(arguments.seed, arguments.layers, arguments.unusual))
+    statics = static_layers(arguments.seed, arguments.static_layers)
     if arguments.embedded:
         layers = [replace(layer, embedded=layer.dtype == "float32") for layer in layers]
-    default = [release for release in arguments.runtimes if release.by_default]
-    extra = [release for release in arguments.runtimes if not release.by_default]
+        statics = [replace(layer, embedded=True) for layer in statics]
+    static = [r for r in arguments.runtimes if arguments.static or r.family in DEVICES]
+    default = [r for r in arguments.runtimes if r.by_default and r not in static]
+    extra = [r for r in arguments.runtimes if r not in default + static]
     program = Program(arguments.poolfix, arguments.fix_options)
     with open_memory(keep=not arguments.fresh) as memory:
         results = sweep(layers, default, program, memory) if default else []
         for release in extra:
             # `fix` does not aim at these unless it is told to.
-            aimed = Program(program.path, [*program.fix_options, "--target", release.name])
+            aimed = _aimed(program, release.name)
             results += sweep(layers[: arguments.extra_layers], [release], aimed, memory)
+        results += [sweep_static(statics, release, program, memory) for release in static]
     return results
 
 

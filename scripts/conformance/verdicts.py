@@ -5,15 +5,16 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from .runtimes import Refusal, Result
+from .toolchains._accelerator import LeftToCpuError
 from .worker import Array
 
-RIGHT, WRONG_VALUES, WRONG_SHAPE, REFUSED = ".", "V", "S", "R"
+RIGHT, ON_CPU, WRONG_VALUES, WRONG_SHAPE, REFUSED = ".", "C", "V", "S", "R"
 TOLERANCE = 1e-4
 
 
 def judge(result: Result, expected: Sequence[Array], tolerance: float = TOLERANCE) -> str:
     if isinstance(result, Refusal):
-        return REFUSED
+        return ON_CPU if result.message.startswith(LeftToCpuError.__name__) else REFUSED
     if [array.shape for array in result] != [array.shape for array in expected]:
         return WRONG_SHAPE
     close = (
@@ -24,7 +25,7 @@ def judge(result: Result, expected: Sequence[Array], tolerance: float = TOLERANC
 
 
 def worst(verdicts: Iterable[str]) -> str:
-    return max(verdicts, key=[RIGHT, WRONG_VALUES, WRONG_SHAPE, REFUSED].index)
+    return max(verdicts, key=[RIGHT, ON_CPU, WRONG_VALUES, WRONG_SHAPE, REFUSED].index)
 
 
 def judge_all(
@@ -34,4 +35,4 @@ def judge_all(
 
 
 def got_worse(before: str, after: str) -> bool:
-    return before == RIGHT and after != RIGHT
+    return before in (RIGHT, ON_CPU) and worst([before, after]) != before

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "base/checked.h"
+
 enum {
     MAX_RANK = PF_MAX_AXES + 2
 };
@@ -44,7 +46,7 @@ static double fill_value(const pf_draft *draft, pf_fill fill, int32_t element)
     if (!pf_element_is_real(element))
         return pf_element_lowest(element);
     /* Not every runtime takes an infinity in the attribute, which is a float whatever the type. */
-    if (!pf_takes_as_input(&draft->patch, "Pad", "value"))
+    if (draft->fills_finitely || !pf_takes_as_input(&draft->patch, "Pad", "value"))
         return pf_element_lowest(element == PF_DOUBLE ? PF_FLOAT : element);
     return -INFINITY;
 }
@@ -103,6 +105,37 @@ static pf_stream pad_as_it_is(pf_draft *draft, pf_stream input, const char *role
     return padded;
 }
 
+pf_stream pf_draft_crop(pf_draft *draft, pf_stream input, const char *role,
+                        const pf_margins *margins)
+{
+    const pf_pool *pool = draft->pool;
+    for (size_t i = 0; i < pool->intent.rank; i++) {
+        if (margins->begin[i] == 0 && margins->end[i] == 0)
+            continue;
+        const char *own_role =
+            pf_format(draft->patch.arena, "%s_%s", role, pf_axis_name(pool->intent.rank, i));
+        int64_t end = margins->end[i] > 0 ? -margins->end[i] : INT32_MAX;
+        input.name =
+            pf_build_slice(&draft->patch, own_role, input.name,
+                           (int64_t)pf_tensor_axis(&pool->operand, i), margins->begin[i], end);
+        input.after_zeros = false;
+    }
+    return input;
+}
+
+static pf_stream pad_evenly(pf_draft *draft, pf_stream input, const char *role, pf_fill fill,
+                            const pf_margins *margins)
+{
+    pf_margins even, excess;
+    for (size_t i = 0; i < PF_MAX_AXES; i++) {
+        even.begin[i] = even.end[i] = pf_max(margins->begin[i], margins->end[i]);
+        excess.begin[i] = even.begin[i] - margins->begin[i];
+        excess.end[i] = even.end[i] - margins->end[i];
+    }
+    pf_stream padded = pad_as_it_is(draft, input, role, fill, &even);
+    return pf_draft_crop(draft, padded, pf_format(draft->patch.arena, "%s_cropped", role), &excess);
+}
+
 /* Runtimes that fuse only uint8 first convert each QuantizeLinear that feeds a DequantizeLinear. A
  * Pad of int8 between the two would stop that, so it pads the reals and quantizes them again. */
 pf_stream pf_draft_pad(pf_draft *draft, pf_stream input, const char *role, pf_fill fill,
@@ -111,6 +144,8 @@ pf_stream pf_draft_pad(pf_draft *draft, pf_stream input, const char *role, pf_fi
     const pf_node *dequantize = draft->pool->dequantize;
     if (!pf_margins_any(margins))
         return input;
+    if (draft->pads_evenly)
+        return pad_evenly(draft, input, role, fill, margins);
     if (!dequantize || input.element != PF_INT8)
         return pad_as_it_is(draft, input, role, fill, margins);
     pf_stream padded = pad_as_it_is(draft, dequantized(draft, input), role, fill, margins);

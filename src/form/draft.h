@@ -51,6 +51,10 @@ bool pf_draft_can_pad(const pf_draft *draft);
 pf_stream pf_draft_pad(pf_draft *draft, pf_stream input, const char *role, pf_fill fill,
                        const pf_margins *margins);
 
+/* Cuts the margins off, with a Slice for each axis that has any. */
+pf_stream pf_draft_crop(pf_draft *draft, pf_stream input, const char *role,
+                        const pf_margins *margins);
+
 /* A Pad of any axes by a constant. `pads` is in ONNX's order, for `rank` tensor dimensions. */
 const char *pf_draft_pad_constant(pf_draft *draft, const char *input, const char *role,
                                   const int64_t *pads, size_t rank, int32_t element, double value);
@@ -70,6 +74,16 @@ bool pf_draft_finish(pf_draft *draft, pf_stream result);
 /* An average for `meant`: a pool that divides every window by its whole kernel, then a correction.
  * The zeros come from a Pad if `explicit_pad`, and else from the pool's own pads. */
 bool pf_draft_rescaled_average(pf_draft *draft, const pf_intent *meant, bool explicit_pad);
+
+/* What a pool has divided its windows by. */
+typedef enum pf_division {
+    PF_BY_KERNEL,
+    PF_BY_DATA, /* their cells within the input */
+} pf_division;
+
+/* Finishes with that correction alone, as a Mul. False where a dynamic size decides the factors. */
+bool pf_draft_rescale(pf_draft *draft, const pf_intent *meant, pf_stream averages,
+                      pf_division division);
 
 /* Turns row-major indices into the input as padded by `margins` into those that the pool meant. */
 const char *pf_draft_renumber(pf_draft *draft, const char *indices, const pf_margins *margins);

@@ -11,6 +11,7 @@ typedef struct pf_draft {
     const pf_pool *pool;
     bool relies_on[PF_MAX_AXES]; /* the axes on which it is right at the present size only */
     bool stores_divisors, computes_divisors;
+    bool fills_finitely, pads_evenly; /* set by a form, for every Pad that it then writes */
     Onnx__NodeProto *marked; /* carries the record; by default, whatever gives the output */
 } pf_draft;
 
@@ -32,6 +33,8 @@ typedef struct pf_form {
 
 /* From the cheapest to the dearest; NULL past the last. */
 const pf_form *pf_form_at(size_t index);
+/* The same, and then the forms for devices. The default runtimes need none of those. */
+const pf_form *pf_any_form_at(size_t index);
 const pf_form *pf_form_named(const char *name);
 
 /* Why no form may touch this pool, or NULL. */

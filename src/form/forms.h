@@ -23,4 +23,13 @@ extern const pf_form pf_tiled_form;
 extern const pf_form pf_reduced_form;
 extern const pf_form pf_ranked_form;
 
+extern const pf_form pf_reweighed_form;
+extern const pf_form pf_cropped_form;
+extern const pf_form pf_replicated_form;
+extern const pf_form pf_finite_form;
+extern const pf_form pf_finite_shifted_form;
+extern const pf_form pf_framed_form;
+extern const pf_form pf_taps_form;
+extern const pf_form pf_joined_form;
+
 #endif

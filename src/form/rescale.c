@@ -6,44 +6,50 @@ enum {
     MAX_AXIS_FACTORS = 1 << 16,  /* beyond this, the divisors are computed when the model runs */
 };
 
-/* Per axis, kernel over divisor for each window. One factor of 1 stands for all of an axis. */
+/* Per axis, the pool's divisor over PyTorch's for each window. One factor of 1 stands for all of an
+ * axis. */
 typedef struct factors {
     int64_t counts[PF_MAX_AXES];
     const double *values[PF_MAX_AXES];
 } factors;
 
-static bool needs_factors(const pf_intent *meant, size_t axis)
+static bool needs_factors(const pf_intent *meant, size_t axis, pf_division division)
 {
+    if (division == PF_BY_DATA)
+        return meant->axes[axis].pad_begin > 0 || meant->axes[axis].pad_end > 0;
     return meant->divisor == 0 && !pf_divides_by_kernel(meant, axis);
 }
 
-static bool factors_are_known(const pf_draft *draft, const pf_intent *meant)
+static bool factors_are_known(const pf_draft *draft, const pf_intent *meant, pf_division division)
 {
     for (size_t i = 0; i < meant->rank; i++) {
         int64_t size = draft->pool->operand.sizes[i];
-        if (needs_factors(meant, i) && (size == PF_DYNAMIC || draft->pool->variant.computed ||
-                                        pf_window_count(meant, i, size) > MAX_AXIS_FACTORS))
+        if (needs_factors(meant, i, division) &&
+            (size == PF_DYNAMIC || draft->pool->variant.computed ||
+             pf_window_count(meant, i, size) > MAX_AXIS_FACTORS))
             return false;
     }
     return true;
 }
 
 /* False if some window has nothing to divide by. */
-static bool find_factors(pf_draft *draft, const pf_intent *meant, size_t axis, factors *found)
+static bool find_factors(pf_draft *draft, const pf_intent *meant, size_t axis, pf_division division,
+                         factors *found)
 {
     static const double one = 1;
     found->counts[axis] = 1;
     found->values[axis] = &one;
-    if (!needs_factors(meant, axis))
+    if (!needs_factors(meant, axis, division))
         return true;
     int64_t size = pf_draft_rely_on(draft, axis), count = pf_window_count(meant, axis, size);
     double *values = PF_NEW_ARRAY(draft->patch.arena, double, (size_t)count);
     for (int64_t i = 0; i < count; i++) {
-        int64_t divisor = pf_window_at(meant, axis, size, i).divisor;
-        if (divisor < 1)
+        const pf_window window = pf_window_at(meant, axis, size, i);
+        int64_t used = division == PF_BY_DATA ? window.cells : meant->axes[axis].kernel;
+        if (window.divisor < 1 || used < 1)
             return false;
-        values[i] = (double)meant->axes[axis].kernel / (double)divisor;
-        if (divisor != meant->axes[axis].kernel) {
+        values[i] = (double)used / (double)window.divisor;
+        if (window.divisor != used) {
             found->counts[axis] = count;
             found->values[axis] = values;
         }
@@ -114,14 +120,15 @@ static bool is_one(const factors *all, size_t axis)
     return all->counts[axis] == 1 && all->values[axis][0] == 1;
 }
 
-static bool rescale_by_constants(pf_draft *draft, const pf_intent *meant, pf_stream pooled)
+static bool rescale_by_constants(pf_draft *draft, const pf_intent *meant, pf_stream pooled,
+                                 pf_division division)
 {
     factors all;
     double kernel_cells = 1;
     int64_t plane = 1;
     bool all_one = true;
     for (size_t i = 0; i < meant->rank; i++) {
-        if (!find_factors(draft, meant, i, &all))
+        if (!find_factors(draft, meant, i, division, &all))
             return false;
         kernel_cells *= (double)meant->axes[i].kernel;
         plane *= all.counts[i];
@@ -141,9 +148,17 @@ static bool rescale_by_constants(pf_draft *draft, const pf_intent *meant, pf_str
     return finish_real(draft, result);
 }
 
+bool pf_draft_rescale(pf_draft *draft, const pf_intent *meant, pf_stream averages,
+                      pf_division division)
+{
+    return pf_element_is_real(real_element(draft)) && draft->patch.opset >= PF_OPSET_BROADCAST &&
+           factors_are_known(draft, meant, division) &&
+           rescale_by_constants(draft, meant, averages, division);
+}
+
 /* One channel of ones, as large as the input. Appending a channel and taking it off again needs no
  * Shape, which some runtimes refuse, and unlike Clip(x, 1, 1) it lets no NaN through. */
-static pf_stream ones_like_input(pf_draft *draft)
+static pf_stream ones_like_input(pf_draft *draft, bool explicit_pad)
 {
     const pf_pool *pool = draft->pool;
     size_t rank = pool->intent.rank + 2;
@@ -153,6 +168,13 @@ static pf_stream ones_like_input(pf_draft *draft)
     ones.name = pf_build_slice(&draft->patch, "channel", pool->input->name, 1, 0, 1);
     if (pf_draft_is_quantized(draft))
         ones.name = pf_build_cast(&draft->patch, "real_channel", ones.name, ones.element);
+    /* OpenCV 4 refuses the arithmetic below in front of a Pad of dynamic size. */
+    if (explicit_pad) {
+        ones.name =
+            pf_draft_pad_constant(draft, ones.name, "with_ones", pads, rank, ones.element, 1);
+        ones.name = pf_build_slice(&draft->patch, "ones", ones.name, 1, 1, 2);
+        return ones;
+    }
     ones.name = pf_draft_pad_constant(draft, ones.name, "with_zeros", pads, rank, ones.element, 0);
     ones.name = pf_build_slice(&draft->patch, "zeros", ones.name, 1, 1, 2);
     /* A quantizer gives the Pad its input's scale, and its constant may then be read as anything.
@@ -190,7 +212,7 @@ static bool rescale_by_ones(pf_draft *draft, const pf_intent *meant, pf_stream p
     pf_intent floor = pf_floor_pool(meant);
     floor.count_include_pad = true;
     draft->computes_divisors = true;
-    pf_stream ones = ones_like_input(draft);
+    pf_stream ones = ones_like_input(draft, explicit_pad);
     if (meant->count_include_pad && pf_intent_has_pads(meant))
         ones = count_pads(draft, ones, meant, &floor, explicit_pad);
     if (explicit_pad) {
@@ -210,11 +232,11 @@ bool pf_draft_rescaled_average(pf_draft *draft, const pf_intent *meant, bool exp
 {
     if (!pf_element_is_real(real_element(draft)) || draft->patch.opset < PF_OPSET_BROADCAST)
         return false;
-    bool by_constants = factors_are_known(draft, meant);
+    bool by_constants = factors_are_known(draft, meant, PF_BY_KERNEL);
     pf_intent floor = pf_floor_pool(meant);
     floor.count_include_pad = true;
     for (size_t i = 0; by_constants && i < meant->rank; i++)
-        if (needs_factors(meant, i))
+        if (needs_factors(meant, i, PF_BY_KERNEL))
             pf_draft_fit_end_pad(draft, meant, i, &floor);
 
     pf_stream stream = pf_draft_input(draft);
@@ -224,6 +246,6 @@ bool pf_draft_rescaled_average(pf_draft *draft, const pf_intent *meant, bool exp
         stream = pf_draft_pad(draft, stream, "Pad", PF_FILL_NEGATIVE_ZERO, &margins);
     }
     stream = pf_draft_pool(draft, stream, &floor);
-    return by_constants ? rescale_by_constants(draft, meant, stream)
+    return by_constants ? rescale_by_constants(draft, meant, stream, PF_BY_KERNEL)
                         : rescale_by_ones(draft, meant, stream, explicit_pad);
 }

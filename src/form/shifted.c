@@ -30,20 +30,6 @@ static pf_stream maximum_of_taps(pf_draft *draft, pf_stream input, const pf_inte
     return maximum;
 }
 
-/* Keeps the windows that lie within the pool's pads. */
-static pf_stream crop(pf_draft *draft, pf_stream maxima, const pf_intent *floor, size_t axis)
-{
-    const pf_axis *a = &floor->axes[axis];
-    int64_t reach = pf_axis_span(a) - 1, front = reach - a->pad_begin, back = reach - a->pad_end;
-    if (front == 0 && back == 0)
-        return maxima;
-    const char *role = pf_format(draft->patch.arena, "Slice_%s", pf_axis_name(floor->rank, axis));
-    maxima.name = pf_build_slice(&draft->patch, role, maxima.name,
-                                 (int64_t)pf_tensor_axis(&draft->pool->operand, axis), front,
-                                 back > 0 ? -back : INT32_MAX);
-    return maxima;
-}
-
 static bool is_dilated(const pf_axis *axis)
 {
     return pf_axis_span(axis) != axis->kernel;
@@ -58,13 +44,15 @@ static bool write_shifted(pf_draft *draft)
         return false;
     const pf_intent floor = pf_floor_pool(&meant);
     pf_intent strides = floor;
-    pf_margins margins = pf_take_pads(&strides);
+    pf_margins margins = pf_take_pads(&strides), beyond_pads = {0};
     for (size_t i = 0; i < floor.rank; i++) {
         const pf_axis *axis = &floor.axes[i];
         if (!is_dilated(axis))
             continue;
         if (axis->kernel > MAX_TAPS || axis->pad_end >= pf_axis_span(axis))
             return false;
+        beyond_pads.begin[i] = pf_axis_span(axis) - 1 - axis->pad_begin;
+        beyond_pads.end[i] = pf_axis_span(axis) - 1 - axis->pad_end;
         margins.begin[i] = margins.end[i] = 0;
         strides.axes[i].kernel = strides.axes[i].dilation = 1;
     }
@@ -74,9 +62,7 @@ static bool write_shifted(pf_draft *draft)
     for (size_t i = floor.rank; i-- > 0;)
         if (is_dilated(&floor.axes[i]))
             stream = maximum_of_taps(draft, stream, &floor, i);
-    for (size_t i = 0; i < floor.rank; i++)
-        if (is_dilated(&floor.axes[i]))
-            stream = crop(draft, stream, &floor, i);
+    stream = pf_draft_crop(draft, stream, "Slice", &beyond_pads);
     return pf_draft_finish(draft, pf_draft_pool(draft, stream, &strides));
 }
 

@@ -1,10 +1,17 @@
 #include "target/query.h"
 
+#include <math.h>
+
 #include "base/checked.h"
 #include "graph/fingerprint.h"
+#include "op/read.h"
 #include "shape/infer.h"
 #include "shape/type.h"
 #include "target/operand.h"
+
+enum {
+    MAX_SLICES = 8 /* in a row, that are seen past */
+};
 
 static pf_datum word(const char *text)
 {
@@ -40,7 +47,7 @@ static pf_datum input_word(const pf_value *input)
     return word(pf_type_is_static(type) ? "computed" : "dynamic");
 }
 
-static pf_datum fill_word(const pf_node *pad, pf_arena *arena)
+static void describe_fill(const pf_node *pad, pf_datum *facts, pf_arena *arena)
 {
     static const char *const names[] = {[PF_FILL_NONE] = "computed",
                                         [PF_FILL_ZERO] = "zero",
@@ -49,10 +56,54 @@ static pf_datum fill_word(const pf_node *pad, pf_arena *arena)
                                         [PF_FILL_OTHER] = "positive",
                                         [PF_FILL_EDGE] = "edge"};
     double value;
+    facts[PF_FACT_FILL] = word("none");
     if (!pf_node_is(pad, "Pad"))
-        return word("none");
+        return;
     pf_fill fill = pf_fill_of(pad, arena, &value);
-    return word(fill == PF_FILL_OTHER && value < 0 ? "negative" : names[fill]);
+    facts[PF_FACT_FILL] = word(fill == PF_FILL_OTHER && value < 0 ? "negative" : names[fill]);
+    facts[PF_FACT_INFINITE_FILL] = number(isinf(value) != 0);
+}
+
+static bool is_cut_from_dequantized(const pf_value *value)
+{
+    for (int i = 0; value && i < MAX_SLICES && pf_node_is(value->producer, "Slice"); i++)
+        value = pf_node_input(value->producer, 0);
+    return value && pf_node_is(value->producer, "DequantizeLinear");
+}
+
+static bool reads(const pf_node *node, const pf_value *value)
+{
+    for (size_t i = 0; node && value && i < node->proto->n_input; i++)
+        if (node->inputs[i] == value)
+            return true;
+    return false;
+}
+
+static void describe_pad(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    int64_t rank = pf_value_rank(pf_node_input(node, 0));
+    facts[PF_FACT_QUANTIZED] = number(is_cut_from_dequantized(pf_node_input(node, 0)));
+    pf_pad pad;
+    if (rank < 1 || !pf_read_pad(node, (size_t)rank, arena, &pad))
+        return;
+    const int64_t *begins = pad.amounts, *ends = pad.amounts + rank;
+    for (int64_t i = 0; i < rank; i++) {
+        bool is_padded = begins[i] != 0 || ends[i] != 0;
+        facts[PF_FACT_PADDED].number |= is_padded;
+        facts[PF_FACT_PADS_CHANNELS].number |= is_padded && i < 2;
+        facts[PF_FACT_UNEVEN_PADS].number |= begins[i] != ends[i];
+    }
+    facts[PF_FACT_PAD_LEFT] = number(begins[rank - 1]);
+    facts[PF_FACT_PAD_RIGHT] = number(ends[rank - 1]);
+}
+
+static void describe_slice(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    pf_ints steps = {0};
+    if (pf_node_input(node, 4))
+        facts[PF_FACT_STRIDED] = number(!pf_read_ints(node, "steps", arena, &steps));
+    for (size_t i = 0; i < steps.count; i++)
+        facts[PF_FACT_STRIDED].number |= steps.items[i] != 1;
 }
 
 static bool differ_in_shape(const pf_value *left, const pf_value *right)
@@ -80,6 +131,7 @@ static void describe_inputs(const pf_node *node, pf_datum *facts)
     facts[PF_FACT_RANK] = size(rank);
     facts[PF_FACT_BATCH] = size(pf_value_size(widest, 0));
     facts[PF_FACT_CHANNELS] = size(pf_value_size(widest, 1));
+    facts[PF_FACT_HEIGHT] = size(pf_value_size(widest, (size_t)rank - 2));
     facts[PF_FACT_WIDTH] = size(pf_value_size(widest, (size_t)rank - 1));
     if (rank > 0 && widest->type)
         facts[PF_FACT_LEAST_WIDTH] = number(pf_max(1, pf_dim_least(widest->type->dims[rank - 1])));
@@ -108,6 +160,32 @@ static void describe_quantization(pf_query *query, const pf_node *source, const 
                is_shifted(pf_node_input(node, 4), arena));
 }
 
+/* Whether ceil_mode lets the last window pass the end pad, at some size that the axis can have. */
+static bool overhangs(const pf_query *query, size_t axis)
+{
+    const pf_intent *pool = &query->attributes;
+    const pf_margins *front = &query->front.margins;
+    int64_t cells = query->operand.sizes[axis], end = pool->axes[axis].pad_end;
+    if (!pool->ceil_mode || pf_intent_pads_same(pool))
+        return false;
+    if (cells == PF_DYNAMIC)
+        return pf_floor_end_pad(pool, axis) > end;
+    return pf_overhang(pool, axis, front->begin[axis] + cells + front->end[axis]) > end;
+}
+
+/* A 1-D pool counts as one of height 1. */
+static void describe_last_axes(const pf_intent *pool, pf_datum *facts)
+{
+    const pf_axis *across = &pool->axes[pool->rank - 1];
+    const pf_axis *down = pool->rank > 1 ? across - 1 : &(pf_axis){.kernel = 1, .stride = 1};
+    facts[PF_FACT_KERNEL_HEIGHT] = number(down->kernel);
+    facts[PF_FACT_KERNEL_WIDTH] = number(across->kernel);
+    facts[PF_FACT_STRIDE_HEIGHT] = number(down->stride);
+    facts[PF_FACT_STRIDE_WIDTH] = number(across->stride);
+    facts[PF_FACT_PAD_LEFT] = number(across->pad_begin);
+    facts[PF_FACT_PAD_RIGHT] = number(across->pad_end);
+}
+
 static void describe_windows(pf_query *query, bool any_size, pf_arena *arena)
 {
     static const char *const auto_pads[] = {"none", "valid", "same_upper", "same_lower"};
@@ -121,7 +199,9 @@ static void describe_windows(pf_query *query, bool any_size, pf_arena *arena)
     for (size_t i = 0; i < pool->rank; i++) {
         facts[PF_FACT_DYNAMIC].number |= operand->sizes[i] == PF_DYNAMIC;
         operand->sizes[i] = any_size || operand->sizes[i] < 1 ? PF_DYNAMIC : operand->sizes[i];
+        facts[PF_FACT_OVERHANG].number |= overhangs(query, i);
     }
+    describe_last_axes(pool, facts);
     facts[PF_FACT_TYPE] = type_word(operand->element);
     facts[PF_FACT_RANK] = number((int64_t)pool->rank + 2);
     facts[PF_FACT_CHANNELS] = size(operand->channels);
@@ -147,9 +227,16 @@ pf_query pf_query_of(const pf_node *node, bool any_size, pf_arena *arena)
 
     pf_datum *facts = query.facts;
     describe_inputs(node, facts);
+    facts[PF_FACT_SELF_GATED] = number(reads(reader, input));
     facts[PF_FACT_OPSET] = number(node->scope->opset);
     facts[PF_FACT_AUTO_PAD] = facts[PF_FACT_INDICES] = word("none");
-    facts[PF_FACT_FILL] = fill_word(query.op == PF_OP_NONE ? node : source, arena);
+    describe_fill(query.op == PF_OP_NONE ? node : source, facts, arena);
+    if (pf_node_is(node, "Pad"))
+        describe_pad(node, facts, arena);
+    else if (pf_node_is(node, "Slice"))
+        describe_slice(node, facts, arena);
+    else if (pf_node_is(node, "Gather"))
+        facts[PF_FACT_INDEX_LIST] = number(pf_value_rank(pf_node_input(node, 1)) > 0);
     facts[PF_FACT_AFTER] = word(source ? source->proto->op_type : "input");
     facts[PF_FACT_BEFORE] = word(reader                        ? reader->proto->op_type
                                  : output && output->is_output ? "output"
@@ -171,6 +258,8 @@ pf_datum pf_query_attribute(const pf_query *query, const char *name, pf_arena *a
     const Onnx__AttributeProto *attribute = pf_attribute_find(query->node->proto, name);
     if (!attribute || attribute->has_s)
         return word(pf_attribute_string(query->node->proto, name, "absent", arena));
+    if (attribute->has_f)
+        return word(pf_format(arena, "%.9g", attribute->f));
     int64_t largest = attribute->n_ints > 0 ? INT64_MIN : attribute->i;
     for (size_t i = 0; i < attribute->n_ints; i++)
         largest = pf_max(largest, attribute->ints[i]);

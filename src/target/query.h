@@ -17,10 +17,12 @@
     X(RANK, "rank", "dynamic")                                                               \
     X(BATCH, "batch", "dynamic")                                                             \
     X(CHANNELS, "channels", "dynamic")                                                       \
+    X(HEIGHT, "height", "dynamic")                                                           \
     X(WIDTH, "width", "dynamic")                                                             \
     X(LEAST_WIDTH, "least_width", NULL)                                                      \
     X(DYNAMIC, "dynamic", NULL)                                                              \
     X(BROADCAST, "broadcast", NULL)                                                          \
+    X(SELF_GATED, "self_gated", NULL)                                                        \
     X(INPUT_0, "input_0", PF_INPUT_WORDS)                                                    \
     X(INPUT_1, "input_1", PF_INPUT_WORDS)                                                    \
     X(INPUT_2, "input_2", PF_INPUT_WORDS)                                                    \
@@ -28,15 +30,28 @@
     /* Of a pool. */                                                                         \
     X(CEIL_MODE, "ceil_mode", NULL)                                                          \
     X(COUNT_INCLUDE_PAD, "count_include_pad", NULL)                                          \
-    X(PADDED, "padded", NULL)                                                                \
-    X(UNEVEN_PADS, "uneven_pads", NULL)                                                      \
+    X(OVERHANG, "overhang", NULL)                                                            \
+    X(KERNEL_HEIGHT, "kernel_height", NULL)                                                  \
+    X(KERNEL_WIDTH, "kernel_width", NULL)                                                    \
+    X(STRIDE_HEIGHT, "stride_height", NULL)                                                  \
+    X(STRIDE_WIDTH, "stride_width", NULL)                                                    \
     X(DILATED, "dilated", NULL)                                                              \
     X(AUTO_PAD, "auto_pad", "none valid same_upper same_lower")                              \
     X(INDICES, "indices", "none row_major column_major")                                     \
     X(QUANTIZED, "quantized", NULL)                                                          \
     X(ZERO_POINT, "zero_point", NULL)                                                        \
+    /* Of a pool or a Pad. */                                                                \
+    X(PADDED, "padded", NULL)                                                                \
+    X(UNEVEN_PADS, "uneven_pads", NULL)                                                      \
+    X(PAD_LEFT, "pad_left", NULL)                                                            \
+    X(PAD_RIGHT, "pad_right", NULL)                                                          \
+    /* Of a Pad, a Slice and a Gather. */                                                    \
+    X(PADS_CHANNELS, "pads_channels", NULL)                                                  \
+    X(STRIDED, "strided", NULL)                                                              \
+    X(INDEX_LIST, "index_list", NULL)                                                        \
     /* Of a Pad, or of the one in front of a pool. */                                        \
     X(FILL, "fill", "none zero negative-zero lowest negative positive edge computed")        \
+    X(INFINITE_FILL, "infinite_fill", NULL)                                                  \
     /* Words from the model. These come last. */                                             \
     X(AFTER, "after", PF_ANY_WORD)                                                           \
     X(BEFORE, "before", PF_ANY_WORD)                                                         \

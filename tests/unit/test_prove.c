@@ -132,7 +132,7 @@ ARENA_TEST(every_form_of_every_strided_pool_is_proved)
         layer given = random_layer(&state);
         const pf_pool *pool = pool_of(&given, arena);
         const pf_form *form;
-        for (size_t i = 0; !pf_form_obstacle(pool) && (form = pf_form_at(i)); i++) {
+        for (size_t i = 0; !pf_form_obstacle(pool) && (form = pf_any_form_at(i)); i++) {
             pf_draft draft;
             if (!pf_form_write(form, pool, arena, &draft))
                 continue;
