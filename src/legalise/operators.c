@@ -126,8 +126,7 @@ static void hold_trial(survey *state, const pf_legaliser *legaliser, const pf_gr
     pf_forecast_trial(&found.forecast, trial);
     note_refusals(jury, &found.forecast);
     report_verdict(state, legaliser->report, trial->faulty, &found);
-    if (trial->fault.outcome == PF_REFUSED)
-        jury->trial = NULL;
+    jury->trial = NULL;
 }
 
 void pf_legalise_operators(const pf_legaliser *legaliser, pf_graph *graph, const pf_sites *sites)
@@ -165,7 +164,7 @@ const pf_node **pf_find_refusals(const pf_jury *jury, const pf_graph *graph, pf_
         }
     }
     const pf_trial *trial = trial_for(jury, graph, NULL, state.arena);
-    for (size_t i = 0; trial && trial->fault.outcome == PF_REFUSED && i < jury->jurors.count; i++)
+    for (size_t i = 0; trial && trial->faulty && i < jury->jurors.count; i++)
         if (!refused[i] && jury->jurors.items[i].target->tries_sizes)
             refused[i] = trial->faulty;
     pf_arena_free(state.arena);

@@ -90,6 +90,7 @@ static void describe_pad(const pf_node *node, pf_datum *facts, pf_arena *arena)
     for (int64_t i = 0; i < rank; i++) {
         bool is_padded = begins[i] != 0 || ends[i] != 0;
         facts[PF_FACT_PADDED].number |= is_padded;
+        facts[PF_FACT_CROPS].number |= begins[i] < 0 || ends[i] < 0;
         facts[PF_FACT_PADS_CHANNELS].number |= is_padded && i < 2;
         facts[PF_FACT_UNEVEN_PADS].number |= begins[i] != ends[i];
     }

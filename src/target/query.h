@@ -47,6 +47,7 @@
     X(PAD_RIGHT, "pad_right", NULL)                                                          \
     /* Of a Pad, a Slice and a Gather. */                                                    \
     X(PADS_CHANNELS, "pads_channels", NULL)                                                  \
+    X(CROPS, "crops", NULL)                                                                  \
     X(STRIDED, "strided", NULL)                                                              \
     X(INDEX_LIST, "index_list", NULL)                                                        \
     /* Of a Pad, or of the one in front of a pool. */                                        \

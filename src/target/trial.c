@@ -45,18 +45,17 @@ static void store(pf_trial *trial, const char *name, const made_up *shape)
         PF_PUSH(trial->arena, &trial->names, name);
 }
 
-static void fail(pf_trial *trial, const pf_node *node, pf_outcome outcome, const char *detail)
+static void fail(pf_trial *trial, const pf_node *node, const char *detail)
 {
-    if (outcome <= trial->fault.outcome)
+    if (trial->faulty)
         return;
     trial->faulty = node;
-    trial->fault = (pf_prediction){.outcome = outcome, .detail = detail};
+    trial->fault = (pf_prediction){.outcome = PF_REFUSED, .detail = detail};
 }
 
 static void refuse(pf_trial *trial, const pf_node *node)
 {
-    fail(trial, node, PF_REFUSED,
-         "it tries dynamic axes at made-up sizes, at which two branches do not fit");
+    fail(trial, node, "it tries dynamic axes at made-up sizes, at which two branches do not fit");
 }
 
 static int64_t item_or(pf_ints list, size_t index, int64_t fallback)
@@ -174,17 +173,12 @@ static void concatenate(pf_trial *trial, const pf_node *node, made_up *shape)
     }
 }
 
-/* A Shape becomes a constant of the made-up sizes. */
 static void read_shape(pf_trial *trial, const pf_node *node, made_up *shape)
 {
     shape->known = false;
-    for (size_t i = 0; i < shape->rank; i++) {
+    for (size_t i = 0; i < shape->rank; i++)
         if (shape->sizes[i] == 0)
-            fail(trial, node, PF_REFUSED, "it cannot take the Shape of a tensor of dynamic size");
-        else if (shape->sizes[i] != pf_value_size(node->inputs[0], i))
-            fail(trial, node, PF_WRONG_VALUES,
-                 "it takes the Shape of a dynamic tensor at a made-up size");
-    }
+            fail(trial, node, "it cannot take the Shape of a tensor of dynamic size");
 }
 
 static made_up follow(pf_trial *trial, const pf_node *node, pf_arena *scratch)
