@@ -29,7 +29,7 @@ static uint64_t mix(uint64_t hash, uint64_t word)
     return hash ^ hash >> 32;
 }
 
-static uint64_t hash_of(const char *key, size_t size)
+uint64_t pf_hash(const char *key, size_t size)
 {
     uint64_t hash = size;
     uint64_t word;
@@ -77,7 +77,7 @@ static table *grow(pf_arena *arena, table *old)
 void *pf_map_get_bytes(const pf_map *map, const void *key, size_t size)
 {
     const entry *found =
-        map->entries ? find(map->entries, hash_of(key, size), key, size)->entry : NULL;
+        map->entries ? find(map->entries, pf_hash(key, size), key, size)->entry : NULL;
     return found ? found->value : NULL;
 }
 
@@ -85,7 +85,7 @@ void **pf_map_slot_bytes(pf_arena *arena, pf_map *map, const void *key, size_t s
 {
     if (!map->entries || map->entries->count >= map->entries->capacity / 4 * 3)
         map->entries = grow(arena, map->entries);
-    uint64_t hash = hash_of(key, size);
+    uint64_t hash = pf_hash(key, size);
     table *cells = map->entries;
     cell *at = find(cells, hash, key, size);
     if (!at->entry) {

@@ -3,11 +3,15 @@
 #ifndef POOLFIX_BASE_MAP_H
 #define POOLFIX_BASE_MAP_H
 
+#include <stdint.h>
+
 #include "base/arena.h"
 
 typedef struct pf_map {
     struct pf_map_table *entries;
 } pf_map;
+
+uint64_t pf_hash(const char *key, size_t size);
 
 /* NULL if the key is absent. */
 void *pf_map_get(const pf_map *map, const char *key);

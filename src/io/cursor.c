@@ -97,8 +97,25 @@ bool pf_cursor_number(pf_cursor *cursor, unsigned wire_type, uint64_t end, uint6
     return true;
 }
 
+/* Most records are a tag of one byte and a length or number of one byte. */
+static bool read_short_record(pf_cursor *cursor, uint64_t end, pf_record *next)
+{
+    const uint8_t *head = pf_cursor_peek(cursor, cursor->position + 2);
+    if (!head || (head[0] | head[1]) >= 0x80 || head[0] >> 3 == 0)
+        return false;
+    unsigned wire_type = head[0] & 7U;
+    uint64_t last = cursor->position + 2 + (wire_type == PF_WIRE_BYTES ? head[1] : 0);
+    if (last > end || (wire_type != PF_WIRE_BYTES && wire_type != PF_WIRE_VARINT))
+        return false;
+    *next = (pf_record){head[0], wire_type, cursor->position + 1, last, head[1], end};
+    cursor->position += 2;
+    return true;
+}
+
 bool pf_cursor_record(pf_cursor *cursor, uint64_t end, pf_record *next, pf_error *error)
 {
+    if (read_short_record(cursor, end, next))
+        return true;
     if (!read_varint(cursor, end, &next->tag, error))
         return false;
     next->wire_type = next->tag & 7;

@@ -13,12 +13,19 @@ enum {
     CACHE_LINE = 64,
 };
 
+typedef struct recent {
+    const ProtobufCMessage *message;
+    const uint8_t *bytes;
+    size_t size;
+} recent;
+
 typedef struct encoder {
     const pf_source *source;
     pf_arena *arena;
     pf_encoding closed;
     uint8_t *floor, *front, *back; /* the open piece is from `front` to `back`, and grows down */
     size_t chunk_size;
+    recent recent[251];
 } encoder;
 
 static uint64_t size_so_far(const encoder *state)
@@ -90,6 +97,26 @@ static void put_fixed32(encoder *state, const void *value)
 
 static void put_message(encoder *state, const ProtobufCMessage *message);
 
+/* Equal attributes and types are one struct, so most have just been encoded. */
+static void put_or_repeat(encoder *state, const ProtobufCMessage *message)
+{
+    if (message->descriptor != &onnx__attribute_proto__descriptor &&
+        message->descriptor != &onnx__type_proto__descriptor) {
+        put_message(state, message);
+        return;
+    }
+    recent *memo = &state->recent[(uintptr_t)message / sizeof(void *) % PF_COUNT(state->recent)];
+    if (memo->message == message) {
+        memcpy(take(state, memo->size), memo->bytes, memo->size);
+        return;
+    }
+    const pf_piece *last = state->closed.first;
+    const uint8_t *end = state->front;
+    put_message(state, message);
+    if (state->closed.first == last && end - state->front < PF_SPAN_MIN_SIZE)
+        *memo = (recent){message, state->front, (size_t)(end - state->front)};
+}
+
 /* Returns the wire type. */
 static unsigned put_value(encoder *state, ProtobufCType type, const void *value)
 {
@@ -97,7 +124,7 @@ static unsigned put_value(encoder *state, ProtobufCType type, const void *value)
     const ProtobufCBinaryData *bytes = value;
     switch (type) {
     case PROTOBUF_C_TYPE_MESSAGE:
-        put_message(state, *(ProtobufCMessage *const *)value);
+        put_or_repeat(state, *(ProtobufCMessage *const *)value);
         break;
     case PROTOBUF_C_TYPE_STRING:
         put_bytes(state, *(char *const *)value, strlen(pf_or_empty(*(char *const *)value)));
