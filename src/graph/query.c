@@ -118,7 +118,8 @@ const char *pf_node_metadata(const pf_node *node, const char *key)
     const char *value = NULL;
     for (size_t i = 0; !value && i < message->n_unknown_fields; i++) {
         const ProtobufCMessageUnknownField *field = &message->unknown_fields[i];
-        if (field->tag != PF_NODE_METADATA_FIELD)
+        if (field->tag != PF_NODE_METADATA_FIELD ||
+            field->wire_type != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED)
             continue;
         pf_arena *scratch = pf_arena_child(graph->arena);
         pf_extent entries = pf_source_payload(graph->model->source, field->data, field->len);

@@ -358,6 +358,10 @@ static bool decode_field(decoder *state, ProtobufCMessage *message, const pf_rec
         number <= type->n_fields && type->fields[number - 1].id == number
             ? &type->fields[number - 1]
             : protobuf_c_message_descriptor_get_field(type, number);
+    /* A node's device configurations follow its metadata, and keep their place in the same way. */
+    if (type == &onnx__node_proto__descriptor && value->wire_type == PF_WIRE_BYTES &&
+        (number == PF_NODE_METADATA_FIELD || number == PF_NODE_METADATA_FIELD + 1))
+        return keep_entries(state, message, value);
     if (!field)
         return keep_unknown(state, message, value);
     if (field->type == PROTOBUF_C_TYPE_BYTES)
@@ -366,9 +370,6 @@ static bool decode_field(decoder *state, ProtobufCMessage *message, const pf_rec
         return decode_numbers(state, message, field, value);
     if (value->wire_type != PF_WIRE_BYTES)
         return wrong_type(state, field);
-    /* What follows the metadata is not read either, and so keeps its place. */
-    if (type == &onnx__node_proto__descriptor && number >= PF_NODE_METADATA_FIELD)
-        return keep_entries(state, message, value);
     return decode_pointer(state, message, field, value);
 }
 

@@ -24,7 +24,9 @@ static void add_declarations(const pf_scope *scope, Onnx__ValueInfoProto **infos
 
 pf_declarations pf_shared_declarations(const pf_graph *graph, pf_arena *arena)
 {
-    pf_declarations all = {0};
+    const Onnx__GraphProto *main = graph->main->proto;
+    size_t room = main->n_output + main->n_value_info;
+    pf_declarations all = {PF_NEW_ARRAY(arena, pf_declaration, room), 0, room};
     for (size_t i = 0; i < graph->scopes.count; i++) {
         const pf_scope *scope = graph->scopes.items[i];
         const Onnx__GraphProto *proto = scope->proto;
