@@ -7,7 +7,7 @@
 #include "system/file.h"
 #include "system/process.h"
 
-#define HOW_TO_GET_IT "run `pip install \"poolfix[onnxruntime]\"`, then `python -m poolfix compare`"
+#define HOW_TO_GET_IT "run `pip install \"poolfix[compare]\"`, then `python -m poolfix compare`"
 
 /* As `-m poolfix`, except that nothing is imported from the current folder. Python's own -I would
  * also hide the runtimes in the user's site and on PYTHONPATH, and -P needs version 3.11. */

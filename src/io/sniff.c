@@ -25,7 +25,7 @@ typedef struct signature {
 } signature;
 
 static const signature binary_signatures[] = {
-    {4, "ORTM", "an ONNX Runtime .ort file; use the .onnx file that it was made from"},
+    {4, "ORTM", "an .ort file; use the .onnx file that it was made from"},
     {4, "TFL3", "a TensorFlow Lite model"},
     {8, "{\"", "a safetensors file, which holds weights but no graph"},
     {0, "\x80\x02", "a pickle, such as " CHECKPOINT},
@@ -52,7 +52,7 @@ static const struct {
     {"<html", WEB_PAGE},
     {"<head", WEB_PAGE},
     {"<!--", WEB_PAGE},
-    {"<?xml", "an XML file, such as an OpenVINO model or a server's error page"},
+    {"<?xml", "an XML file, such as a converted model or a server's error page"},
     {"ir_version", TEXT_FORMAT("text format")},
     {"producer_name", TEXT_FORMAT("text format")},
     {"graph {", TEXT_FORMAT("text format")},

@@ -8,6 +8,7 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -17,8 +18,8 @@ enum {
 
 size_t pf_system_copy(int from, uint64_t offset, int to, size_t size)
 {
-    off_t position = (off_t)offset;
-    ssize_t copied = copy_file_range(from, &position, to, NULL, size, 0);
+    /* glibc has a function for this only from 2.27 on. */
+    long copied = syscall(SYS_copy_file_range, from, &offset, to, NULL, size, 0U);
     return copied > 0 ? (size_t)copied : 0;
 }
 

@@ -8,7 +8,7 @@
  * `*size` becomes the length of the result, which a NUL follows. */
 char *pf_utf8_from_utf16(char *bytes, size_t *size);
 
-/* The same for all names that differ only in letter case. */
+/* The same for all names that differ only in letter case. For one thread at a time. */
 char *pf_utf8_fold_case(const char *name);
 
 #endif

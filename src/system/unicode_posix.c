@@ -1,6 +1,7 @@
 #include "system/unicode.h"
 
 #ifndef _WIN32
+#include <ctype.h>
 #include <iconv.h>
 #include <locale.h>
 #include <stdint.h>
@@ -33,17 +34,17 @@ char *pf_utf8_from_utf16(char *bytes, size_t *size)
     return text;
 }
 
-/* A byte that is no character stays as it is. */
+/* ASCII takes the quick way, as does a byte that is no character. */
 static void fold_in_locale(const char *name, char *folded)
 {
     while (*name) {
         wchar_t letter;
-        int length = mbtowc(&letter, name, MB_CUR_MAX);
+        int length = isascii(*name) ? 0 : mbtowc(&letter, name, MB_CUR_MAX);
         if (length > 0) {
             folded += wctomb(folded, (wchar_t)towupper((wint_t)letter));
             name += length;
         } else {
-            *folded++ = *name++;
+            *folded++ = (char)toupper((unsigned char)*name++);
         }
     }
 }

@@ -2,9 +2,11 @@
 #define _GNU_SOURCE
 #include "inject.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
+#include <sys/syscall.h>
 #include <sys/types.h>
 
 #include "base/arena.h"
@@ -84,12 +86,20 @@ SYSTEM_CALL(int, linkat, (int from_fd, const char *from, int to_fd, const char *
 SYSTEM_CALL(ssize_t, write, (int fd, const void *bytes, size_t size),
             (fd, bytes, size > 4096 ? size / 2 : size))
 
-WRAPPER(ssize_t, copy_file_range,
-        (int from, off_t *at, int to, off_t *to_at, size_t size, unsigned flags))
+WRAPPER(long, syscall, (long number, ...))
 {
+    assert(number == SYS_copy_file_range);
+    va_list rest;
+    va_start(rest, number);
+    int from = va_arg(rest, int);
+    uint64_t *at = va_arg(rest, uint64_t *);
+    int to = va_arg(rest, int);
+    void *to_at = va_arg(rest, void *);
+    size_t size = va_arg(rest, size_t);
+    va_end(rest);
     if (faults.posix_only || strikes(FAULT_SYSTEM_CALL))
         return -1;
-    return __real_copy_file_range(from, at, to, to_at, size > 4096 ? size / 2 : size, flags);
+    return __real_syscall(number, from, at, to, to_at, size > 4096 ? size / 2 : size, 0U);
 }
 
 WRAPPER(int, open64, (const char *path, int flags, ...))

@@ -6,7 +6,7 @@ endif
 
 wrapped = [
   'malloc', 'calloc', 'realloc', 'free', 'pf_alloc', 'pf_copy', 'pf_copy_string',
-  'open64', 'mkstemp64', 'pread64', 'write', 'copy_file_range', 'fchmod', 'fsync', 'close',
+  'open64', 'mkstemp64', 'pread64', 'write', 'syscall', 'fchmod', 'fsync', 'close',
   'rename', 'link', 'linkat',
 ]
 wrap_arguments = []
