@@ -32,7 +32,9 @@ static inline const char *pf_or_empty(const char *string)
 
 static inline bool pf_equal(const char *left, const char *right)
 {
-    return strcmp(pf_or_empty(left), pf_or_empty(right)) == 0;
+    left = pf_or_empty(left);
+    right = pf_or_empty(right);
+    return *left == *right && strcmp(left, right) == 0; /* most differ at once, and need no call */
 }
 
 static inline bool pf_starts_with(const char *string, const char *prefix)

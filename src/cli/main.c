@@ -43,7 +43,9 @@ static exit_code list_targets(const request *asked)
 {
     char *text = NULL;
     poolfix_error *error = NULL;
-    return print_answer(poolfix_describe_targets(asked->format, &text, &error), &text, &error);
+    return print_answer(
+        poolfix_options_describe_targets(asked->options, asked->format, &text, &error), &text,
+        &error);
 }
 
 static exit_code process_models(const request *asked)
