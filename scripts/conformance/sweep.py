@@ -20,7 +20,7 @@ MOST_FALSE_ALARMS = 0.05
 DEVICES = {"rknn", "qnn", "litert", "webgpu", "nncase", "k230"}
 # `fix` with their own target makes every such layer right, and leaves none to the CPU.
 CURED = {"rknn", "qnn", "litert", "webgpu", "ncnn"}
-# Their faults come and go with sizes in no known way, so `check` names every node that may have one.
+# Their faults depend on sizes in no known way, so `check` names every node that may have one.
 ERRATIC = {"qnn"}
 
 
