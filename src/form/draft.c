@@ -123,6 +123,13 @@ pf_stream pf_draft_crop(pf_draft *draft, pf_stream input, const char *role,
     return input;
 }
 
+/* Max(x, x) is x in every type, NaN included, and no optimiser knows it. */
+static pf_stream set_apart(pf_draft *draft, pf_stream input, const char *role)
+{
+    return (pf_stream){.name = PF_BUILD(&draft->patch, "Max", role, input.name, input.name),
+                       .element = input.element};
+}
+
 static pf_stream pad_evenly(pf_draft *draft, pf_stream input, const char *role, pf_fill fill,
                             const pf_margins *margins)
 {
@@ -133,6 +140,9 @@ static pf_stream pad_evenly(pf_draft *draft, pf_stream input, const char *role, 
         excess.end[i] = even.end[i] - margins->end[i];
     }
     pf_stream padded = pad_as_it_is(draft, input, role, fill, &even);
+    /* A compiler would merge the Pad and the Slices into the uneven Pad again. */
+    if (pf_margins_any(&excess))
+        padded = set_apart(draft, padded, pf_format(draft->patch.arena, "%s_apart", role));
     return pf_draft_crop(draft, padded, pf_format(draft->patch.arena, "%s_cropped", role), &excess);
 }
 
@@ -156,13 +166,6 @@ pf_stream pf_draft_pad(pf_draft *draft, pf_stream input, const char *role, pf_fi
     return (pf_stream){.name = PF_BUILD(&draft->patch, "QuantizeLinear", "QuantizeLinear",
                                         padded.name, dequantize->proto->input[1], zero_point),
                        .element = PF_INT8};
-}
-
-/* Max(x, x) is x in every type, NaN included, and no optimiser knows it. */
-static pf_stream set_apart(pf_draft *draft, pf_stream input, const char *role)
-{
-    return (pf_stream){.name = PF_BUILD(&draft->patch, "Max", role, input.name, input.name),
-                       .element = input.element};
 }
 
 static pf_stream configure_pool(pf_draft *draft, Onnx__NodeProto *node, pf_stream input,

@@ -2,7 +2,7 @@
 #ifndef POOLFIX_FORM_DRAFT_H
 #define POOLFIX_FORM_DRAFT_H
 
-#include "form/form.h"
+#include "form/types.h"
 
 enum {
     PF_OPSET_BROADCAST = 7

@@ -1,4 +1,4 @@
-/* Every form, for the list in form.c. */
+/* Every form, for the list in catalog.c. */
 #ifndef POOLFIX_FORM_FORMS_H
 #define POOLFIX_FORM_FORMS_H
 

@@ -4,6 +4,7 @@ library_sources += files(
   'adaptive_nodes.c',
   'adaptive_reduced.c',
   'adaptive_windows.c',
+  'catalog.c',
   'ceil.c',
   'counted.c',
   'cropped.c',

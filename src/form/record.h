@@ -3,7 +3,7 @@
 #ifndef POOLFIX_FORM_RECORD_H
 #define POOLFIX_FORM_RECORD_H
 
-#include "form/form.h"
+#include "form/catalog.h"
 
 typedef struct pf_pool_record {
     pf_intent intent;

@@ -168,7 +168,7 @@ static pf_stream ones_like_input(pf_draft *draft, bool explicit_pad)
     ones.name = pf_build_slice(&draft->patch, "channel", pool->input->name, 1, 0, 1);
     if (pf_draft_is_quantized(draft))
         ones.name = pf_build_cast(&draft->patch, "real_channel", ones.name, ones.element);
-    /* OpenCV 4 refuses the arithmetic below in front of a Pad of dynamic size. */
+    /* Some runtimes refuse the arithmetic below in front of a Pad of dynamic size. */
     if (explicit_pad) {
         ones.name =
             pf_draft_pad_constant(draft, ones.name, "with_ones", pads, rank, ones.element, 1);

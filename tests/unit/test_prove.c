@@ -1,6 +1,7 @@
 /* The proof accepts every form, and stops forms that were broken on purpose. */
 #include "unit.h"
 
+#include "form/form.h"
 #include "form/forms.h"
 #include "prove/prove.h"
 
