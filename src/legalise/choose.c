@@ -265,10 +265,33 @@ static bool write_candidate(chooser *state, candidate *option, size_t variant)
     return is_written;
 }
 
+static bool has_objected(const chooser *state, const pf_target *target)
+{
+    for (size_t i = 0; i < state->candidates.count; i++)
+        for (size_t j = 0; j < state->candidates.items[i].proposal.harmed.count; j++)
+            if (state->candidates.items[i].proposal.harmed.items[j] == target)
+                return true;
+    return false;
+}
+
+/* The forms for devices are on offer only where one is a target, or has stood in the way. */
+static const pf_form *form_at(const chooser *state, size_t index)
+{
+    const pf_form *common = pf_form_at(index);
+    const pf_jury *jury = state->before.jury;
+    for (size_t i = 0; !common && i < jury->jurors.count; i++) {
+        const pf_juror *juror = &jury->jurors.items[i];
+        if (juror->standing == PF_SPARED ? has_objected(state, juror->target)
+                                         : !pf_target_is_in(juror->target, "default"))
+            return pf_any_form_at(index);
+    }
+    return common;
+}
+
 /* False when there is no further form to try. */
 static bool add_candidate(chooser *state)
 {
-    for (const pf_form *form; (form = pf_form_at(state->next_try / TRIES_PER_FORM));) {
+    for (const pf_form *form; (form = form_at(state, state->next_try / TRIES_PER_FORM));) {
         candidate option = {.form = form};
         if (write_candidate(state, &option, state->next_try++ % TRIES_PER_FORM)) {
             PF_PUSH(state->arena, &state->candidates, option);

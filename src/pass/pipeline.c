@@ -2,6 +2,7 @@
 #include "graph/clone.h"
 #include "pass/opset.h"
 #include "pass/specialise.h"
+#include "recognise/recognise.h"
 
 enum {
     MEND_ROUNDS = 3

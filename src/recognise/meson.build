@@ -12,6 +12,6 @@ library_sources += files(
   'fx.c',
   'plain.c',
   'quantized.c',
+  'recognise.c',
   'record.c',
-  'site.c',
 )

@@ -1,4 +1,4 @@
-/* Finds the pools of a model, however its exporter wrote them. */
+/* One pool in a graph: its nodes, and what they were meant to compute. */
 #ifndef POOLFIX_RECOGNISE_SITE_H
 #define POOLFIX_RECOGNISE_SITE_H
 
@@ -58,9 +58,5 @@ typedef struct pf_site {
 } pf_site;
 
 typedef PF_VECTOR(pf_site *) pf_sites;
-
-/* Infers shapes, finds the sites of all scopes in node order, and sets `pool` on their outputs.
- * Afterwards every shape follows from the intents. Fails on a pool that is not valid ONNX. */
-bool pf_recognise(pf_graph *graph, bool guess, pf_sites *sites, pf_error *error);
 
 #endif

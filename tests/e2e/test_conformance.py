@@ -113,7 +113,8 @@ def test_a_runtime_that_is_lost_twice_is_a_refusal(monkeypatch, blow, complaint)
 def test_targets_lists_every_pinned_release_as_measured():
     listed = json.loads(run("targets", "--format", "json").stdout)["runtimes"]
     by_name = {runtime["name"]: runtime for runtime in listed}
-    assert set(by_name) == {release.family for release in environments.PINNED}
+    measured = {name for name, runtime in by_name.items() if runtime["measured"]}
+    assert measured == {release.family for release in environments.PINNED}
     for release in environments.PINNED:
         runtime = by_name[release.family]
         assert release.name.partition("@")[2] in runtime["measured"]

@@ -1,4 +1,5 @@
-/* Runs the recognisers over a model. */
+#include "recognise/recognise.h"
+
 #include "recognise/recognisers.h"
 #include "shape/infer.h"
 
