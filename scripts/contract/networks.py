@@ -18,7 +18,7 @@ from conformance.worker import Array
 
 from .generate import source
 
-# Of an output's largest value. Rounding stays below a tenth of this.
+# Of an output's largest value.
 RELATIVE_TOLERANCE = 2e-4
 
 
@@ -30,6 +30,7 @@ class Network:
     model: bytes
     inputs: list[Array]
     expected: list[list[Array]]
+    tolerance: float = RELATIVE_TOLERANCE
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -54,20 +55,21 @@ class Network:
     def run(self, runtime: Runtime, model: bytes) -> Outcome:
         results = runtime.run(model, [{"x": x} for x in self.inputs])
         marks = (
-            verdicts.REFUSED if isinstance(result, Refusal) else _judge(result, wanted)
+            verdicts.REFUSED if isinstance(result, Refusal) else self._judge(result, wanted)
             for result, wanted in zip(results, self.expected, strict=True)
         )
         complaints = (result.message for result in results if isinstance(result, Refusal))
         return Outcome("".join(marks), next(complaints, "")[-500:])
 
-
-def _judge(outputs: Sequence[Array], expected: Sequence[Array]) -> str:
-    """Against the scale of each output, since random weights can make one tiny."""
-    return verdicts.worst(
-        verdicts.judge([got.astype(float) / scale], [want / scale], RELATIVE_TOLERANCE)
-        for got, want in zip(outputs, expected, strict=True)
-        for scale in [np.abs(want).max() or 1]
-    )
+    def _judge(self, outputs: Sequence[Array], expected: Sequence[Array]) -> str:
+        """Against the scale of each output, since random weights can make one tiny."""
+        if [output.shape for output in outputs] != [output.shape for output in expected]:
+            return verdicts.WRONG_SHAPE
+        close = (
+            np.abs(got.astype(float) - want).max() <= self.tolerance * np.abs(want).max()
+            for got, want in zip(outputs, expected, strict=True)
+        )
+        return verdicts.RIGHT if all(close) else verdicts.WRONG_VALUES
 
 
 def _is_current(folder: Path, seed: int) -> bool:
