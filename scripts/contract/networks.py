@@ -89,5 +89,6 @@ def exported(seeds: Iterable[int]) -> list[Path]:
         variables = {key: text for key, text in os.environ.items() if not key.startswith("PYTHON")}
         variables["PYTHONPATH"] = str(Path(__file__).parents[1])
         command = [str(environments.pytorch()), "-m", "contract.export", str(root), *missing]
-        subprocess.run(command, env=variables, check=True)
+        # TorchScript prints the graph of each attempt that it cannot export.
+        subprocess.run(command, env=variables, stdout=subprocess.DEVNULL, check=True)
     return list(folders.values())
