@@ -16,14 +16,10 @@ from conformance.measure import open_memory
 from conformance.runtimes import Runtime
 from conformance.verdicts import RIGHT
 
-from .audit import KINDS, Audit, Auditor
+from .audit import KINDS, RUNTIMES, Audit, Auditor
 from .command import Poolfix
 from .networks import Network, exported
 
-RUNTIMES = (
-    "onnxruntime@1.20,onnxruntime@1.26,onnxruntime@1.32,"
-    "openvino@2023.1,openvino@2026.5,opencv@4.13,opencv@5.1"
-)
 ENDINGS = ["clean", "warned", "exit 1"]
 
 

@@ -11,6 +11,10 @@ from .networks import Network
 from .rules import RULES, Evidence, Marks
 from .uses import Use, uses
 
+RUNTIMES = (
+    "onnxruntime@1.20,onnxruntime@1.26,onnxruntime@1.32,"
+    "openvino@2023.1,openvino@2026.5,opencv@4.13,opencv@5.1"
+)
 UNSETTLED, DISAGREES, FAILED = "unsettled", "disagrees", "failed"
 KINDS = [*(rule.__name__ for rule in RULES), UNSETTLED, DISAGREES, FAILED]
 

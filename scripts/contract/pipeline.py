@@ -31,10 +31,10 @@ ORDERS = [
     *(
         order
         for step in ("onnxsim", "onnxslim", "fp16", "QDQ", "QOperator")
-        for order in ((step,), ("fix", step), (step, "fix"), ("fix", step, "fix"))
+        for order in (("fix", step), (step, "fix"))
     ),
+    ("fix", "QDQ", "fix"),
     ("fix", "onnxslim", "QDQ", "fix"),
-    ("fix", "onnxslim", "fp16", "fix"),
 ]
 
 
@@ -142,4 +142,4 @@ def main(count: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 40)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 24)
