@@ -44,7 +44,7 @@ static pf_index index_of(pf_solver *solver, pf_dim size, size_t axis)
         .axis = axis,
         .traced = pf_traced(size),
         .size = pf_at_new_size(solver, size),
-        .varies = size.term != NULL,
+        .counts_places = size.term && !pf_is_batch(solver, size),
         .is_batch = pf_is_batch(solver, size),
         .traced_side = pf_traced(side),
         .stride = samples ? (LONG_SIDE + places.offset / 2) / places.offset : 1,

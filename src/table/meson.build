@@ -6,6 +6,7 @@ library_sources += files(
   'learned.c',
   'maker.c',
   'mask.c',
+  'proposals.c',
   'ruler.c',
   'sinusoids.c',
   'table.c',

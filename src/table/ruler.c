@@ -276,7 +276,7 @@ void pf_adopt_reading(pf_table *table, const pf_readings *readings, size_t chose
                                      ruler_text(readings->items[i]->ruler, arena));
 }
 
-static pf_piece *make_positions(pf_maker *maker, pf_ruler ruler, const pf_level *level,
+pf_piece *pf_make_positions(pf_maker *maker, pf_ruler ruler, const pf_level *level,
                                 size_t index)
 {
     const pf_dim size = level->indices[index].size;
@@ -320,7 +320,7 @@ pf_piece *pf_make_formula(pf_maker *maker, const pf_table *table, const pf_level
         pf_piece *rates = make_coefficients(maker, level, index);
         if (!rates)
             continue;
-        pf_piece *positions = make_positions(maker, formula->ruler, level, index);
+        pf_piece *positions = pf_make_positions(maker, formula->ruler, level, index);
         sum = pf_make_binary(maker, "Add", pf_make_binary(maker, "Mul", positions, rates), sum);
     }
     return sum;

@@ -73,6 +73,8 @@ pf_readings pf_read_formulas(const pf_table *table, const pf_curve *curve, pf_al
 /* Gives the table one of the readings, and a doubt if another differs from it at the new size. */
 void pf_adopt_reading(pf_table *table, const pf_readings *readings, size_t chosen, const char *noun,
                       pf_algebra *algebra, pf_arena *arena);
+/* (index + origin) * unit, along its axis of the level. */
+pf_piece *pf_make_positions(pf_maker *maker, pf_ruler ruler, const pf_level *level, size_t index);
 /* The argument of the curve. */
 pf_piece *pf_make_formula(pf_maker *maker, const pf_table *table, const pf_level *level);
 

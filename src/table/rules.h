@@ -10,6 +10,7 @@ typedef bool pf_table_rule(pf_table *table, pf_algebra *algebra, pf_arena *arena
 pf_table_rule pf_fit_grid;      /* grid.c */
 pf_table_rule pf_fit_sinusoids; /* sinusoids.c */
 pf_table_rule pf_fit_mask;      /* mask.c */
+pf_table_rule pf_fit_proposals; /* proposals.c */
 pf_table_rule pf_fit_learned;   /* learned.c */
 
 /* table.c */

@@ -27,6 +27,7 @@ static int64_t cut_level(pf_level *level, const pf_array *array, size_t axis, in
     cells = pf_array_regroup(arena, cells, level->rank, dims);
     for (size_t i = 0; i < level->rank; i++) {
         pf_index *index = &level->indices[i];
+        index->varies = index->counts_places || index->is_batch;
         if (index->varies && (index->traced > 1 || index->is_batch) &&
             pf_array_repeats_along(cells, i)) {
             cells = pf_array_cut(arena, cells, i, 0, 1);
@@ -81,7 +82,7 @@ bool pf_table_recognise(pf_table *table, const pf_array *array, bool as_learned,
     bool fits = as_learned ? pf_fit_learned(table, algebra, arena)
                            : pf_fit_grid(table, algebra, arena) ||
                                  pf_fit_sinusoids(table, algebra, arena) ||
-                                 pf_fit_mask(table, algebra, arena);
+                                 pf_fit_mask(table, algebra, arena) || pf_fit_proposals(table, algebra, arena);
     if (fits && is_too_large(table))
         table->obstacle =
             pf_format(arena, "it would have more than %d cells", (int)PF_MAX_TABLE_CELLS);

@@ -11,8 +11,8 @@ typedef struct pf_index {
     size_t axis;
     int64_t traced;
     pf_dim size; /* as it will be */
-    bool varies; /* it counts places, and not channels or anchors */
-    bool is_batch;
+    bool counts_places, is_batch; /* neither for channels or anchors */
+    bool varies; /* set by pf_table_recognise: it is either, and the cells do not repeat along it */
     /* The side of the input that it samples, and how many cells of that go to a place. */
     int64_t traced_side, stride;
     pf_dim side;
@@ -24,7 +24,7 @@ typedef struct pf_level {
     size_t rank;
     pf_index indices[PF_MAX_RANK];
     /* Set by pf_table_recognise. The cells have an axis for each index. One along which they repeat
-     * is cut to its first place, and no longer `varies`. */
+     * is cut to its first place. */
     const pf_array *cells;
     const void *fit; /* the rule's own */
 } pf_level;
