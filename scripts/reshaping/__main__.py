@@ -94,11 +94,12 @@ def main() -> int:
     parser.add_argument("--poolfix", default="build/poolfix")
     parser.add_argument("--peers", action="store_true", help="try onnxslim and OpenVINO too")
     parser.add_argument("-v", "--verbose", action="store_true", help="print the findings")
+    parser.add_argument("--runtimes", nargs=2, default=RELEASES, metavar="RELEASE")
     options = parser.parse_args()
     columns = ["Export", "Repairs", "Pinned", "Dynamic", *["onnxslim", "OpenVINO"] * options.peers]
     print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     wrong = False
-    with Runtime(RELEASES[0]) as first, Runtime(RELEASES[1]) as second:
+    with Runtime(options.runtimes[0]) as first, Runtime(options.runtimes[1]) as second:
         for trial in map(load_trial, options.cases):
             others = list(range(1, len(trial.feeds)))
             tries = [(trial.pinned(i), [i]) for i in others] + [(trial.dynamic(), others)]

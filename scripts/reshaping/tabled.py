@@ -38,27 +38,29 @@ def levels(x: Any, body: Any) -> list[Any]:
     return found
 
 
+def neck(maps: list[Any]) -> list[Any]:
+    """Each level with the coarser ones added."""
+    for index in reversed(range(len(maps) - 1)):
+        maps[index] = F.interpolate(maps[index + 1], scale_factor=2) + maps[index]
+    return maps
+
+
 def cells(height: Any, width: Any) -> Any:
     """The (x, y) of each cell."""
     rows, columns = torch.arange(height).float(), torch.arange(width).float()
     return torch.stack(torch.meshgrid(rows, columns, indexing="ij")[::-1], -1)
 
 
-def stored(table: Any) -> Any:
-    """The table as one constant, as when a module keeps it from an earlier call."""
-    return table if torch.compiler.is_compiling() else torch.tensor(table.tolist())
-
-
-def anchor_free(keep: Callable[[Any], Any]) -> Any:
+def anchor_free() -> Any:
     """As in YOLOv8: distances from the centres of the cells of three levels."""
 
     def forward(x: Any, body: Any, head: Any, bins: Any) -> Any:
-        maps = [head(level) for level in levels(x, body)]
+        maps = [head(level) for level in neck(levels(x, body))]
         points = torch.cat([cells(*m.shape[2:]).view(-1, 2) + 0.5 for m in maps])
         strides = torch.cat(
             [torch.full((m.shape[2] * m.shape[3], 1), 8.0 * 2**i) for i, m in enumerate(maps)]
         )
-        points, strides = keep(points.transpose(0, 1)), keep(strides.transpose(0, 1))
+        points, strides = points.transpose(0, 1), strides.transpose(0, 1)
         batch = x.shape[0]
         box, scores = torch.cat([m.view(batch, 19, -1) for m in maps], 2).split((16, 3), 1)
         count = box.shape[2]
@@ -75,7 +77,7 @@ def anchored() -> Any:
 
     def forward(x: Any, body: Any, head: Any) -> Any:
         found = []
-        for index, level in enumerate(levels(x, body)):
+        for index, level in enumerate(neck(levels(x, body))):
             batch, _, height, width = level.shape
             y = head(level).view(batch, 3, 7, height, width).permute(0, 1, 3, 4, 2).contiguous()
             shape = (1, 3, height, width, 2)
@@ -181,8 +183,7 @@ TINY = {"hidden_size": 24, "num_hidden_layers": 1, "num_attention_heads": 2, "pa
 ANY_SIZE = {"interpolate_pos_encoding": True}
 
 TABLED = {
-    "anchor-free": Network(lambda: anchor_free(lambda table: table), DETECTED),
-    "anchor-free-stored": Network(lambda: anchor_free(stored), DETECTED),
+    "anchor-free": Network(anchor_free, DETECTED),
     "anchored": Network(anchored, DETECTED),
     "retinanet-boxes": Network(lambda: retinanet(True), sizes((256, 384), (300, 500), (128, 160))),
     "retinanet-anchors": Network(lambda: retinanet(False), DETECTED),

@@ -145,6 +145,16 @@ static const char *write_list(writer *out, const pf_edit *edit, const char *old)
     return pf_with_int(out->patch, list, "axis", 0);
 }
 
+/* Of a `rank`, with its sizes in `scaled`. */
+static const char *write_shaped_list(writer *out, const pf_edit *edit)
+{
+    int64_t dims[PF_MAX_RANK];
+    for (size_t i = 0; i < edit->rank; i++)
+        dims[i] = edit->scaled[i].offset;
+    const char *list = write_list(out, edit, NULL);
+    return pf_build_reshape(out->patch, edit->role, list, (pf_ints){dims, edit->rank});
+}
+
 static const char *write_number(writer *out, const pf_edit *edit)
 {
     pf_dim number = edit->now.items[0];
@@ -234,7 +244,7 @@ static const char *write_operand(writer *out, const pf_edit *edit, const char *o
 {
     switch (edit->kind) {
     case PF_EDIT_LIST:
-        return write_list(out, edit, old);
+        return edit->rank > 0 ? write_shaped_list(out, edit) : write_list(out, edit, old);
     case PF_EDIT_EXPAND:
         old = edit->seed ? pf_patch_tensor(out->patch, "seed", edit->seed) : old;
         return binary(out, "Expand", old, write_list(out, edit, NULL));

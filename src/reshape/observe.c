@@ -34,7 +34,8 @@ static const struct examination {
     {"TopK", pf_examine_top_k},
     {"NonMaxSuppression", pf_examine_suppression},
     {"Pad", pf_examine_pad},
-    {"Conv", pf_examine_conv},
+    {"Conv", pf_examine_projection},
+    {"MatMul", pf_examine_projection},
     {"ConvInteger", pf_examine_conv},
     {"QLinearConv", pf_examine_conv},
     {"ConvTranspose", pf_examine_conv_transpose},
@@ -98,7 +99,8 @@ bool pf_may_hold_leaks(const pf_graph *graph, const pf_sites *sites)
         PF_EACH_NODE(node, graph->scopes.items[i]) {
             const struct examination *found =
                 pf_map_get(&examiners, pf_or_empty(node->proto->op_type));
-            if (!found || found->examine == pf_examine_conv || found->examine == pf_examine_flatten)
+            if (!found || found->examine == pf_examine_conv ||
+                found->examine == pf_examine_projection || found->examine == pf_examine_flatten)
                 continue;
             bool needs_constant = meets_tables(found);
             if (!needs_constant || has_telling_constant(node))

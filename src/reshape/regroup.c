@@ -267,10 +267,13 @@ static void report_unexplained(pf_solver *solver, const pf_step *step, const pf_
         pf_guess_literal(solver, pf_unknown(solver->algebra, 0), "shape=%s", text);
 }
 
+/* A batch that is read from the input counts as changing, for the runtimes that fold it to 1. */
 static bool stays(pf_solver *solver, const pf_list *was, const pf_list *now)
 {
     for (size_t i = 0; i < was->count; i++)
-        if (!pf_dim_equal(pf_at_new_size(solver, was->items[i]),
+        if ((pf_is_batch(solver, was->items[i]) && pf_changes(solver, was->items[i]) &&
+             !solver->leaks) ||
+            !pf_dim_equal(pf_at_new_size(solver, was->items[i]),
                           pf_at_new_size(solver, now->items[i])))
             return false;
     return true;
@@ -311,7 +314,7 @@ static void edit_target(regrouping *state, const pf_list *was)
     for (size_t i = 0; i < state->rank; i++) {
         const new_axis *axis = &state->axes[i];
         pf_dim size = pf_dim_product(solver->algebra, axis->factors.items, axis->factors.count);
-        pf_remember_parts(solver, &solver->factors, size, &axis->factors);
+        pf_note_places(solver, &solver->factors, size, &axis->factors);
         pf_dim settled;
         /* With a -1 the target fits any size, so nothing forces its numbers to change. */
         bool open = !axis->flexible && (axis->uncertain || has_item(was, -1));
@@ -323,7 +326,7 @@ static void edit_target(regrouping *state, const pf_list *was)
             pf_quantity_at(solver, i, axis->traced)->filling = size;
         const pf_quantity *hole = pf_quantity_of(solver->plan, size.term);
         if (hole && hole->is_hole && !pf_parts_of(&solver->factors, size))
-            pf_remember_parts(solver, &solver->factors, size, &axis->factors);
+            pf_note_places(solver, &solver->factors, size, &axis->factors);
         /* As in batch * windows, where the windows are counted but the batch was folded away. */
         bool lacks_batch = axis->computed && !pf_dim_is_opaque(size) &&
                            pf_is_batch(solver, pf_dim_div(solver->algebra, size, was->items[i]));
@@ -377,8 +380,8 @@ void pf_examine_flatten(pf_solver *solver, pf_step *step)
             memcpy(parts.items + parts.count, own.items, own.count * sizeof(pf_dim));
             parts.count += own.count;
         }
-        pf_remember_parts(solver, &solver->factors,
-                          pf_dim_product(solver->algebra, parts.items, parts.count), &parts);
+        pf_note_places(solver, &solver->factors,
+                       pf_dim_product(solver->algebra, parts.items, parts.count), &parts);
     }
 }
 

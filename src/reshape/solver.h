@@ -133,6 +133,7 @@ bool pf_is_batch(const pf_solver *solver, pf_dim size);
 /* How a table may list the places of a flattened axis. */
 typedef enum pf_layout {
     PF_LAYOUT_AS_DATA,
+    PF_LAYOUT_AS_MAP,     /* as a feature map of that area, where the data was cut otherwise */
     PF_LAYOUT_TRANSPOSED, /* by columns, where the data goes by rows */
     PF_LAYOUT_FLAT,       /* by a single count */
     PF_LAYOUT_COUNT,
@@ -145,6 +146,8 @@ bool pf_lay_out_table(pf_solver *solver, const pf_list *shape, pf_layout layout,
 /* table_uses.c */
 
 bool pf_is_free_of_data(const pf_solver *solver, const pf_value *value);
+/* As pf_remember_parts, but a node that only makes a table leaves what the data has shown. */
+void pf_note_places(pf_solver *solver, pf_map *map, pf_dim whole, const pf_list *parts);
 /* Whether the node at hand only makes a table, and this size ends in a hole of the data's. */
 bool pf_table_would_settle(const pf_solver *solver, pf_dim size);
 /* Rebuilds an operand for the sizes `wanted`, counted from the last axis, if it is a table that
@@ -153,6 +156,9 @@ bool pf_rebuild_operand(pf_solver *solver, size_t slot, const pf_type *wanted, b
                         const char *doubt);
 /* After the final round: rebuilds tables that are outputs, and drops the repairs of dead nodes. */
 void pf_finish_tables(pf_solver *solver);
+
+/* table_sides.c: rebuilds an operand that lists the sides of feature maps. */
+bool pf_rebuild_sides(pf_solver *solver, size_t slot);
 
 /* The examiners, by file. */
 typedef void pf_examiner(pf_solver *solver, pf_step *step);
@@ -174,7 +180,7 @@ pf_examiner pf_examine_pool;
 pf_examiner pf_examine_arithmetic, pf_note_sums;
 
 /* table_uses.c */
-pf_examiner pf_examine_sampling, pf_examine_lookup, pf_note_tables;
+pf_examiner pf_examine_sampling, pf_examine_lookup, pf_examine_projection, pf_note_tables;
 /* table_shifts.c */
 pf_examiner pf_examine_shift;
 

@@ -58,7 +58,7 @@ static bool stretch(pf_solver *solver, pf_step *step, size_t slot, const pf_type
                     bool broadcasts)
 {
     const pf_type *constant = pf_in(step, slot);
-    if (!solver->final || !pf_is_constant_input(solver, slot) || !pf_type_is_static(constant))
+    if (!solver->final || !pf_is_constant_input(solver, slot) || !constant->ranked)
         return false;
     pf_list was = {.count = constant->rank}, now = was;
     int64_t seed[PF_MAX_RANK];
@@ -68,7 +68,8 @@ static bool stretch(pf_solver *solver, pf_step *step, size_t slot, const pf_type
         pf_dim size = back <= wanted->rank ? wanted->dims[wanted->rank - back] : pf_number(0);
         was.items[axis] = now.items[axis] = constant->dims[axis];
         seed[axis] = constant->dims[axis].offset;
-        if (pf_traced(size) != seed[axis] || !pf_places_move(solver, size) ||
+        if (constant->dims[axis].term || pf_traced(size) != seed[axis] ||
+            !pf_places_move(solver, size) ||
             (seed[axis] == 1 && (broadcasts || !pf_is_batch(solver, size))))
             continue;
         cut = cut || seed[axis] > 1;
@@ -76,6 +77,11 @@ static bool stretch(pf_solver *solver, pf_step *step, size_t slot, const pf_type
         seed[axis] = 1;
         now.items[axis] = size;
     }
+    /* Where nodes make it and follow some sizes already, only the batch is left to stretch. */
+    for (size_t axis = 0; axis < constant->rank; axis++)
+        if (constant->dims[axis].term &&
+            (cut || pf_dim_is_opaque(constant->dims[axis]) || !pf_node_is(step->node, "Concat")))
+            return false;
     Onnx__TensorProto *tensor = cut ? cut_to_seed(solver, step->node->inputs[slot], seed) : NULL;
     if (!stretched || (cut && !tensor))
         return false;
@@ -105,16 +111,21 @@ static size_t leading_slot(const pf_solver *solver, const pf_step *step)
 static void fit_operand(pf_solver *solver, pf_step *step, size_t slot, size_t leader,
                         const pf_type *wanted, bool broadcasts)
 {
-    if (!stretch(solver, step, slot, wanted, broadcasts) &&
-        !pf_is_free_of_data(solver, step->node->inputs[leader]))
-        pf_rebuild_operand(solver, slot, wanted, broadcasts, NULL);
+    bool meets_data = !pf_is_free_of_data(solver, step->node->inputs[leader]);
+    bool stored = pf_type_is_static(pf_in(step, slot));
+    if ((stored && stretch(solver, step, slot, wanted, broadcasts)) ||
+        (meets_data && pf_rebuild_operand(solver, slot, wanted, broadcasts, NULL)))
+        return;
+    if (!stored)
+        stretch(solver, step, slot, wanted, broadcasts);
 }
 
 void pf_examine_broadcast(pf_solver *solver, pf_step *step)
 {
     size_t leader = leading_slot(solver, step);
-    for (size_t slot = 0; leader != SIZE_MAX && slot < step->proto->n_input; slot++)
-        fit_operand(solver, step, slot, leader, pf_in(step, leader), true);
+    for (size_t slot = 0; slot < step->proto->n_input; slot++)
+        if (!pf_rebuild_sides(solver, slot) && leader != SIZE_MAX)
+            fit_operand(solver, step, slot, leader, pf_in(step, leader), true);
 }
 
 /* Nothing ties down a constant's size on the joined axis, but it may equal one that varies. */
@@ -159,7 +170,7 @@ void pf_examine_concat(pf_solver *solver, pf_step *step)
     pf_dim whole = pf_number(0);
     for (size_t i = 0; i < parts.count; i++)
         whole = pf_dim_add(solver->algebra, whole, parts.items[i]);
-    pf_remember_parts(solver, &solver->summands, whole, &parts);
+    pf_note_places(solver, &solver->summands, whole, &parts);
 }
 
 void pf_examine_recurrent(pf_solver *solver, pf_step *step)

@@ -129,11 +129,26 @@ static void swap_last_sides(pf_list *factors)
     }
 }
 
+static void take_sides_of_map(pf_solver *solver, pf_dim area, pf_list *factors)
+{
+    for (size_t i = 0; i < solver->seen.count; i++) {
+        const pf_type *type = solver->seen.items[i]->type;
+        const pf_dim *sides = type->rank == 4 ? type->dims + 2 : NULL;
+        if (sides && sides[0].term && sides[1].term &&
+            pf_dim_equal(pf_dim_product(solver->algebra, sides, 2), area)) {
+            *factors = (pf_list){.count = 2, .items = {sides[0], sides[1]}};
+            return;
+        }
+    }
+}
+
 static bool add_factors(reading *state, pf_dim size)
 {
     pf_list factors = pf_factors_of(state->solver, size);
     if (!are_proper(&factors, size))
         return add_index(state, size);
+    if (state->layout == PF_LAYOUT_AS_MAP)
+        take_sides_of_map(state->solver, size, &factors);
     if (state->layout == PF_LAYOUT_TRANSPOSED)
         swap_last_sides(&factors);
     for (size_t i = 0; i < factors.count; i++)

@@ -51,6 +51,12 @@ bool pf_table_would_settle(const pf_solver *solver, pf_dim size)
            reads_no_data(solver, solver->step->node);
 }
 
+void pf_note_places(pf_solver *solver, pf_map *map, pf_dim whole, const pf_list *parts)
+{
+    if (!pf_parts_of(map, whole) || !reads_no_data(solver, solver->step->node))
+        pf_remember_parts(solver, map, whole, parts);
+}
+
 void pf_note_tables(pf_solver *solver, pf_step *step)
 {
     const pf_node *node = step->node;
@@ -157,14 +163,14 @@ static const pf_table *recognise(pf_solver *solver, const demand *asked)
     return *known;
 }
 
-/* Whether the nodes that make it give the new sizes already, and can be trusted to. */
-static bool is_followed(const pf_solver *solver, const demand *asked, const pf_type *type)
+/* Whether the nodes that make it give the new sizes already. */
+static bool is_followed(const demand *asked, const pf_type *type)
 {
     for (size_t axis = 0; axis < asked->shape.count; axis++)
         if (pf_traced(asked->shape.items[axis]) > asked->broadcasts &&
             (axis >= type->rank || !pf_dim_equal(type->dims[axis], asked->shape.items[axis])))
             return false;
-    return !solver->notes[asked->value->id].doubtful;
+    return true;
 }
 
 /* `type` is what its nodes would make of it. */
@@ -176,7 +182,8 @@ static bool needs_rebuilding(pf_solver *solver, const demand *asked, const pf_ty
         lists_places = lists_places || (size.term && pf_traced(size) > 1);
         moves = moves || pf_places_move(solver, size);
     }
-    return lists_places && moves && !is_followed(solver, asked, type);
+    return lists_places && moves &&
+           (!is_followed(asked, type) || solver->notes[asked->value->id].doubtful);
 }
 
 /* False unless the value is a table of a known shape, with which the demand starts. */
@@ -280,7 +287,7 @@ bool pf_rebuild_operand(pf_solver *solver, size_t slot, const pf_type *wanted, b
         *own = size;
     }
     asked.broadcasts = broadcasts;
-    asked.may_resample = pf_node_is(node, "Add");
+    asked.may_resample = pf_node_is(node, "Add") && !is_followed(&asked, pf_in(solver->step, slot));
     return replace_operand(solver, slot, &asked, doubt);
 }
 
@@ -308,6 +315,32 @@ static void demand_like(pf_solver *solver, demand *asked, const pf_type *type, s
 }
 
 static const char UNTIED[] = "only its length says that it has an entry for each place";
+
+/* Weights make of positions what follows no rule, so those are rebuilt before them. */
+void pf_examine_projection(pf_solver *solver, pf_step *step)
+{
+    bool convolves = pf_node_is(step->node, "Conv");
+    demand asked;
+    if (start_demand(solver, pf_node_input(step->node, 0), &asked) && asked.shape.count > 1 &&
+        pf_is_free_of_data(solver, pf_node_input(step->node, 1))) {
+        const pf_list traced = asked.shape;
+        bool sides[PF_MAX_RANK] = {0};
+        for (size_t axis = 0; axis < traced.count; axis++) {
+            sides[axis] = axis >= 2;
+            if (!convolves && axis + 1 < traced.count)
+                demand_like(solver, &asked, pf_in(step, 0), axis);
+        }
+        if (convolves)
+            pf_find_shape(solver, &traced, sides, &asked.shape);
+        /* Queries that start as zeros may be as many as the places by chance. */
+        const pf_table *table =
+            needs_rebuilding(solver, &asked, pf_in(step, 0)) ? recognise(solver, &asked) : NULL;
+        if (table && pf_table_varies(table))
+            replace_operand(solver, 0, &asked, UNTIED);
+    }
+    if (convolves)
+        pf_examine_conv(solver, step);
+}
 
 static bool counts_from_zero(pf_solver *solver, const pf_value *value)
 {

@@ -1,209 +1,28 @@
 /* The operators with which exporters make tables, and with which poolfix makes them anew. */
-#include <math.h>
-
-#include "shape/step.h"
-#include "table/array.h"
+#include "table/computation.h"
 
 enum {
     MAX_PRODUCTS = 1 << 30 /* in one MatMul */
 };
 
-typedef struct call {
-    const Onnx__NodeProto *node;
-    const pf_array *const *inputs;
-    pf_array *result;
-    pf_arena *arena;
-    const struct operation *operation;
-} call;
-
-typedef struct operation {
-    const char *op_type;
-    size_t inputs; /* that it cannot do without */
-    bool (*run)(const call *self);
-    bool is_formula;
-    double (*unary)(double);
-    double (*binary)(double, double);
-} operation;
-
-static const pf_array *input(const call *self, size_t slot)
+static bool range(const pf_computation *self)
 {
-    return slot < self->node->n_input ? self->inputs[slot] : NULL;
-}
-
-static int64_t whole(double value)
-{
-    return value > -0x1p40 ? (int64_t)fmin(value, 0x1p40) : -((int64_t)1 << 40);
-}
-
-static bool read_axis(const call *self, size_t *axis)
-{
-    return pf_resolve_axis(pf_attribute_int(self->node, "axis", 0), input(self, 0)->rank, axis);
-}
-
-static bool copy(const call *self)
-{
-    const pf_array *source = input(self, 0);
-    if (source->count != self->result->count)
-        return false;
-    memcpy(self->result->cells, source->cells, source->count * sizeof(double));
-    return true;
-}
-
-static bool repeat(const call *self)
-{
-    return pf_array_repeat(input(self, 0), self->result);
-}
-
-/* A mask of ones is resized to the size of the features. Nothing else is followed. */
-static bool resize(const call *self)
-{
-    const pf_array *source = input(self, 0);
-    for (size_t i = 1; i < source->count; i++)
-        if (source->cells[i] != source->cells[0])
-            return false;
-    return pf_array_walk(source, 0, (pf_walk[PF_MAX_RANK]){0}, self->result);
-}
-
-static bool range(const call *self)
-{
-    if (input(self, 0)->count != 1 || input(self, 2)->count != 1)
+    if (pf_operand_at(self, 0)->count != 1 || pf_operand_at(self, 2)->count != 1)
         return false;
     for (size_t i = 0; i < self->result->count; i++)
-        self->result->cells[i] = input(self, 0)->cells[0] + (double)i * input(self, 2)->cells[0];
+        self->result->cells[i] =
+            pf_operand_at(self, 0)->cells[0] + (double)i * pf_operand_at(self, 2)->cells[0];
     return true;
 }
 
-static bool transpose(const call *self)
-{
-    const pf_array *source = input(self, 0);
-    pf_ints listed = pf_attribute_ints(self->node, "perm");
-    pf_walk walks[PF_MAX_RANK] = {0};
-    for (size_t i = 0; i < source->rank; i++) {
-        size_t axis = source->rank - 1 - i;
-        if (i < listed.count && !pf_resolve_axis(listed.items[i], source->rank, &axis))
-            return false;
-        walks[i].step = (int64_t)pf_array_span(source, axis + 1, source->rank);
-    }
-    return pf_array_walk(source, 0, walks, self->result);
-}
-
-static int64_t slice_item(const call *self, const char *name, size_t slot, size_t index,
-                          int64_t fallback)
-{
-    pf_ints listed = pf_attribute_ints(self->node, name);
-    const pf_array *given = input(self, slot);
-    if (index < listed.count)
-        return listed.items[index];
-    return given && index < given->count ? whole(given->cells[index]) : fallback;
-}
-
-static bool slice(const call *self)
-{
-    const pf_array *source = input(self, 0);
-    pf_walk walks[PF_MAX_RANK] = {0};
-    for (size_t axis = 0; axis < source->rank; axis++)
-        walks[axis].step = (int64_t)pf_array_span(source, axis + 1, source->rank);
-    size_t count =
-        input(self, 1) ? input(self, 1)->count : pf_attribute_ints(self->node, "starts").count;
-    int64_t first = 0;
-    for (size_t i = 0, axis; i < count; i++) {
-        if (!pf_resolve_axis(slice_item(self, "axes", 3, i, (int64_t)i), source->rank, &axis))
-            return false;
-        int64_t size = source->dims[axis], start = slice_item(self, "starts", 1, i, 0);
-        int64_t step = pf_max(-size, pf_min(slice_item(self, "steps", 4, i, 1), size));
-        int64_t stride = (int64_t)pf_array_span(source, axis + 1, source->rank);
-        first += pf_max(0, pf_min(start < 0 ? start + size : start, size - 1)) * stride;
-        walks[axis].step = step * stride;
-    }
-    return pf_array_walk(source, first, walks, self->result);
-}
-
-static bool read_index(double value, int64_t size, size_t *index)
-{
-    return pf_resolve_axis(whole(value), (size_t)size, index);
-}
-
-static bool gather(const call *self)
-{
-    const pf_array *source = input(self, 0), *indices = input(self, 1);
-    size_t axis, index;
-    if (!read_axis(self, &axis))
-        return false;
-    size_t rows = pf_array_span(source, 0, axis);
-    size_t width = pf_array_span(source, axis + 1, source->rank);
-    if (rows * width * indices->count != self->result->count)
-        return false;
-    for (size_t i = 0; width > 0 && i < rows * indices->count; i++) {
-        if (!read_index(indices->cells[i % indices->count], source->dims[axis], &index))
-            return false;
-        size_t row = i / indices->count * (size_t)source->dims[axis] + index;
-        memcpy(self->result->cells + i * width, source->cells + row * width,
-               width * sizeof(double));
-    }
-    return true;
-}
-
-/* Moves rows between `listed`, which has them in the order of the indices, and their places in
- * `all`, as GatherND and ScatterND do. */
-static bool move_rows(const call *self, const pf_array *all, const pf_array *listed, bool gathers)
-{
-    const pf_array *indices = input(self, 1);
-    size_t depth = indices->rank > 0 ? (size_t)indices->dims[indices->rank - 1] : 0;
-    if (depth == 0 || depth > all->rank)
-        return false;
-    size_t width = pf_array_span(all, depth, all->rank), count = indices->count / depth;
-    for (size_t i = 0; listed->count == count * width && i < count; i++) {
-        size_t row = 0, index;
-        for (size_t axis = 0; axis < depth; axis++) {
-            if (!read_index(indices->cells[i * depth + axis], all->dims[axis], &index))
-                return false;
-            row = row * (size_t)all->dims[axis] + index;
-        }
-        double *placed = all->cells + row * width, *in_list = listed->cells + i * width;
-        memcpy(gathers ? in_list : placed, gathers ? placed : in_list, width * sizeof(double));
-    }
-    return listed->count == count * width;
-}
-
-static bool gather_rows(const call *self)
-{
-    return pf_attribute_int(self->node, "batch_dims", 0) == 0 &&
-           move_rows(self, input(self, 0), self->result, true);
-}
-
-static bool scatter_rows(const call *self)
-{
-    return pf_attribute_is(self->node, "reduction", "none", "none") && copy(self) &&
-           move_rows(self, self->result, input(self, 2), false);
-}
-
-static bool concat(const call *self)
-{
-    size_t axis, done = 0;
-    if (!read_axis(self, &axis) || self->result->rank != input(self, 0)->rank)
-        return false;
-    size_t rows = pf_array_span(self->result, 0, axis);
-    size_t width = pf_array_span(self->result, axis, self->result->rank);
-    for (size_t slot = 0; rows > 0 && slot < self->node->n_input; slot++) {
-        const pf_array *part = input(self, slot);
-        if (!part || done + part->count / rows > width)
-            return false;
-        size_t own = part->count / rows;
-        for (size_t row = 0; row < rows; row++)
-            memcpy(self->result->cells + row * width + done, part->cells + row * own,
-                   own * sizeof(double));
-        done += own;
-    }
-    return true;
-}
-
-static bool accumulate(const call *self)
+static bool accumulate(const pf_computation *self)
 {
     pf_array *result = self->result;
     size_t axis;
-    if (input(self, 1)->count != 1 || !copy(self) || pf_attribute_int(self->node, "reverse", 0) ||
+    if (pf_operand_at(self, 1)->count != 1 || !pf_run_copy(self) ||
+        pf_attribute_int(self->node, "reverse", 0) ||
         pf_attribute_int(self->node, "exclusive", 0) ||
-        !read_index(input(self, 1)->cells[0], (int64_t)result->rank, &axis))
+        !pf_resolve_axis(pf_whole(pf_operand_at(self, 1)->cells[0]), result->rank, &axis))
         return false;
     size_t width = pf_array_span(result, axis + 1, result->rank);
     for (size_t i = 0; i < result->count; i++)
@@ -213,9 +32,9 @@ static bool accumulate(const call *self)
 }
 
 /* One matrix times a stack of them, or a stack times one. */
-static bool multiply(const call *self)
+static bool multiply(const pf_computation *self)
 {
-    const pf_array *left = input(self, 0), *right = input(self, 1);
+    const pf_array *left = pf_operand_at(self, 0), *right = pf_operand_at(self, 1);
     if (left->rank < 2 || right->rank < 2 || (left->rank > 2 && right->rank > 2))
         return false;
     size_t rows = pf_array_span(left, 0, left->rank - 1),
@@ -237,29 +56,79 @@ static bool multiply(const call *self)
     return products < MAX_PRODUCTS;
 }
 
-/* An input with a cell for each of the result's, or NULL. */
-static const double *spread(const call *self, size_t slot)
+/* An Einsum such as "i,j->ij". */
+static bool multiply_all(const pf_computation *self)
 {
-    const pf_array *source = input(self, slot), *result = self->result;
+    const pf_array *left = pf_operand_at(self, 0), *right = pf_operand_at(self, 1);
+    const char *equation = pf_attribute_string(self->node, "equation", "", self->arena);
+    char *letters = pf_copy_string(self->arena, equation), *end = letters;
+    for (; *equation; equation++)
+        if (*equation != ' ' && *equation != ',')
+            *end++ = *equation;
+    *end = '\0';
+    const char *arrow = strstr(letters, "->");
+    if (!arrow || strlen(arrow + 2) != (size_t)(arrow - letters) ||
+        strncmp(letters, arrow + 2, strlen(arrow + 2)) != 0 || self->node->n_input != 2 ||
+        self->result->count != left->count * right->count)
+        return false;
+    for (size_t i = 0; i < self->result->count; i++)
+        self->result->cells[i] = left->cells[i / right->count] * right->cells[i % right->count];
+    return true;
+}
+
+static bool reduce(const pf_computation *self)
+{
+    const pf_array *source = pf_operand_at(self, 0);
+    size_t count = pf_operand_at(self, 1) ? pf_operand_at(self, 1)->count
+                                          : pf_attribute_ints(self->node, "axes").count;
+    bool reduced[PF_MAX_RANK] = {0};
+    for (size_t i = 0, axis; i < (count > 0 ? count : source->rank); i++) {
+        if (!pf_resolve_axis(pf_listed_item(self, "axes", 1, i, (int64_t)i), source->rank, &axis))
+            return false;
+        reduced[axis] = true;
+    }
+    for (size_t cell = 0; cell < source->count; cell++) {
+        size_t rest = cell, kept = 0, step = 1;
+        bool is_first = true;
+        for (size_t axis = source->rank; axis-- > 0;) {
+            size_t size = (size_t)source->dims[axis], place = rest % size;
+            rest /= size;
+            is_first = is_first && (!reduced[axis] || place == 0);
+            kept += reduced[axis] ? 0 : place * step;
+            step *= reduced[axis] ? 1 : size;
+        }
+        if (step != self->result->count)
+            return false;
+        double *total = &self->result->cells[kept];
+        *total =
+            is_first ? source->cells[cell] : self->operation->binary(*total, source->cells[cell]);
+    }
+    return true;
+}
+
+/* An input with a cell for each of the result's, or NULL. */
+static const double *spread(const pf_computation *self, size_t slot)
+{
+    const pf_array *source = pf_operand_at(self, slot), *result = self->result;
     if (!source || source->count == result->count)
         return source ? source->cells : NULL;
     pf_array *spread = pf_array_new(self->arena, source->element, result->rank, result->dims);
     return pf_array_repeat(source, spread) ? spread->cells : NULL;
 }
 
-static bool map(const call *self)
+static bool map(const pf_computation *self)
 {
-    if (!copy(self))
+    if (!pf_run_copy(self))
         return false;
     for (size_t i = 0; i < self->result->count; i++)
         self->result->cells[i] = self->operation->unary(self->result->cells[i]);
     return true;
 }
 
-static bool combine(const call *self)
+static bool combine(const pf_computation *self)
 {
     double *cells = self->result->cells;
-    if (!repeat(self) || pf_attribute_find(self->node, "axis") ||
+    if (!pf_run_repeat(self) || pf_attribute_find(self->node, "axis") ||
         pf_attribute_int(self->node, "fmod", 0))
         return false;
     for (size_t slot = 1; slot < self->node->n_input; slot++) {
@@ -272,7 +141,7 @@ static bool combine(const call *self)
     return true;
 }
 
-static bool choose(const call *self)
+static bool choose(const pf_computation *self)
 {
     const double *conditions = spread(self, 0);
     const double *yes = spread(self, 1);
@@ -283,10 +152,10 @@ static bool choose(const call *self)
 }
 
 /* With one scale for the whole tensor. */
-static bool dequantize(const call *self)
+static bool dequantize(const pf_computation *self)
 {
-    const pf_array *scale = input(self, 1), *zero = input(self, 2);
-    if (scale->count != 1 || (zero && zero->count != 1) || !copy(self))
+    const pf_array *scale = pf_operand_at(self, 1), *zero = pf_operand_at(self, 2);
+    if (scale->count != 1 || (zero && zero->count != 1) || !pf_run_copy(self))
         return false;
     for (size_t i = 0; i < self->result->count; i++)
         self->result->cells[i] =
@@ -320,28 +189,32 @@ BINARY(greater, a > b)
 BINARY(at_least, a >= b)
 /* clang-format on */
 
-static const operation operations[] = {
-    {"Identity", 1, .run = copy},
-    {"Cast", 1, .run = copy},
-    {"CastLike", 1, .run = copy},
-    {"Reshape", 1, .run = copy},
-    {"Flatten", 1, .run = copy},
-    {"Squeeze", 1, .run = copy},
-    {"Unsqueeze", 1, .run = copy},
-    {"Expand", 1, .run = repeat},
-    {"Tile", 1, .run = repeat},
-    {"Resize", 1, .run = resize},
-    {"Transpose", 1, .run = transpose},
-    {"Slice", 1, .run = slice},
-    {"Gather", 2, .run = gather},
-    {"GatherND", 2, .run = gather_rows},
-    {"ScatterND", 3, .run = scatter_rows},
-    {"Concat", 1, .run = concat},
+static const pf_operation operations[] = {
+    {"Identity", 1, .run = pf_run_copy},
+    {"Cast", 1, .run = pf_run_copy},
+    {"CastLike", 1, .run = pf_run_copy},
+    {"Reshape", 1, .run = pf_run_copy},
+    {"Flatten", 1, .run = pf_run_copy},
+    {"Squeeze", 1, .run = pf_run_copy},
+    {"Unsqueeze", 1, .run = pf_run_copy},
+    {"Expand", 1, .run = pf_run_repeat},
+    {"Tile", 1, .run = pf_run_repeat},
+    {"Resize", 1, .run = pf_run_resize},
+    {"Transpose", 1, .run = pf_run_transpose},
+    {"Slice", 1, .run = pf_run_slice},
+    {"Gather", 2, .run = pf_run_gather},
+    {"GatherND", 2, .run = pf_run_gather_rows},
+    {"ScatterND", 3, .run = pf_run_scatter_rows},
+    {"Concat", 1, .run = pf_run_concat},
     {"Where", 3, .run = choose},
     {"DequantizeLinear", 2, .run = dequantize},
     {"Range", 3, .run = range},
     {"CumSum", 2, .run = accumulate, .is_formula = true},
     {"MatMul", 2, .run = multiply, .is_formula = true},
+    {"Einsum", 2, .run = multiply_all, .is_formula = true},
+    {"ReduceSum", 1, .run = reduce, .binary = sum},
+    {"ReduceMin", 1, .run = reduce, .binary = fmin},
+    {"ReduceMax", 1, .run = reduce, .binary = fmax},
     {"Sin", 1, .run = map, .is_formula = true, .unary = sin},
     {"Cos", 1, .run = map, .is_formula = true, .unary = cos},
     {"Exp", 1, .run = map, .is_formula = true, .unary = exp},
@@ -370,7 +243,7 @@ static const operation operations[] = {
     {"GreaterOrEqual", 2, .run = combine, .binary = at_least},
 };
 
-static const operation *operation_of(const Onnx__NodeProto *node)
+static const pf_operation *operation_of(const Onnx__NodeProto *node)
 {
     for (size_t i = 0; i < PF_COUNT(operations); i++)
         if (pf_equal(node->op_type, operations[i].op_type))
@@ -395,9 +268,9 @@ static void round_to_element(pf_array *array)
 bool pf_compute(const Onnx__NodeProto *node, const pf_array *const *inputs, pf_array *result,
                 pf_arena *arena)
 {
-    call self = {node, inputs, result, NULL, operation_of(node)};
+    pf_computation self = {node, inputs, result, NULL, operation_of(node)};
     for (size_t slot = 0; self.operation && slot < self.operation->inputs; slot++)
-        if (!input(&self, slot))
+        if (!pf_operand_at(&self, slot))
             return false;
     if (!self.operation)
         return false;

@@ -20,19 +20,19 @@ static const method methods[] = {
     [POOLFIX_RESAMPLE_BILINEAR] = {"bilinear", 0, false},
 };
 
-static pf_piece *with(pf_maker *maker, const char *op_type, pf_piece *operand, double number)
+static pf_made *with(pf_maker *maker, const char *op_type, pf_made *operand, double number)
 {
     return pf_make_binary(maker, op_type, operand, pf_make_real(maker, number));
 }
 
 /* The cubic one is a polynomial within one cell, and another that falls to zero at two. */
-static pf_piece *make_kernel(pf_maker *maker, pf_piece *distance, double a)
+static pf_made *make_kernel(pf_maker *maker, pf_made *distance, double a)
 {
-    pf_piece *d = with(maker, "Min", distance, a == 0 ? 1 : REACH);
+    pf_made *d = with(maker, "Min", distance, a == 0 ? 1 : REACH);
     if (a == 0)
         return pf_make_binary(maker, "Sub", pf_make_real(maker, 1), d);
     const double pieces[2][4] = {{a + 2, -(a + 3), 0, 1}, {a, -5 * a, 8 * a, -4 * a}};
-    pf_piece *values[2];
+    pf_made *values[2];
     for (size_t i = 0; i < 2; i++) {
         values[i] = pf_make_real(maker, pieces[i][0]);
         for (size_t k = 1; k < 4; k++)
@@ -43,14 +43,14 @@ static pf_piece *make_kernel(pf_maker *maker, pf_piece *distance, double a)
 }
 
 /* The centres of `count` cells from the cell `first` on, in a row or a column. */
-static pf_piece *make_centres(pf_maker *maker, pf_dim count, double first, const pf_list *shape)
+static pf_made *make_centres(pf_maker *maker, pf_dim count, double first, const pf_list *shape)
 {
-    pf_piece *places = pf_make_cast(maker, pf_make_range(maker, count), PF_FLOAT);
+    pf_made *places = pf_make_cast(maker, pf_make_range(maker, count), PF_FLOAT);
     return pf_make_reshape(maker, with(maker, "Add", places, first + 0.5), shape);
 }
 
 /* Gives the weights of the cells beyond either end to the cell at that end. */
-static pf_piece *fold_margins(pf_maker *maker, pf_piece *weights, int64_t count)
+static pf_made *fold_margins(pf_maker *maker, pf_made *weights, int64_t count)
 {
     int64_t rows = count + 2 * (int64_t)REACH;
     pf_array *folding = pf_array_new(maker->scratch, PF_FLOAT, 2, (int64_t[]){rows, count});
@@ -60,42 +60,42 @@ static pf_piece *fold_margins(pf_maker *maker, pf_piece *weights, int64_t count)
     return folding ? pf_make_product(maker, weights, pf_make_known(maker, folding)) : weights;
 }
 
-static pf_piece *normalise_rows(pf_maker *maker, pf_piece *weights, int64_t count)
+static pf_made *normalise_rows(pf_maker *maker, pf_made *weights, int64_t count)
 {
-    pf_piece *ones =
+    pf_made *ones =
         pf_make_expand(maker, pf_make_real(maker, 1), PF_SHAPE(pf_number(count), pf_number(1)));
     return pf_make_binary(maker, "Div", weights, pf_make_product(maker, weights, ones));
 }
 
 /* A row for each new place, and a column for each traced one. */
-static pf_piece *make_weights(pf_maker *maker, const pf_index *index, const method *way)
+static pf_made *make_weights(pf_maker *maker, const pf_index *index, const method *way)
 {
     const pf_dim one = pf_number(1);
     int64_t margin = way->antialias ? 0 : REACH;
     pf_dim sources = pf_number(index->traced + 2 * margin);
-    pf_piece *scale = pf_make_binary(maker, "Div", pf_make_real(maker, (double)index->traced),
-                                     pf_make_size(maker, index->size, PF_FLOAT));
-    pf_piece *to = make_centres(maker, index->size, 0, PF_SHAPE(index->size, one));
-    pf_piece *from = make_centres(maker, sources, (double)-margin, PF_SHAPE(one, sources));
+    pf_made *scale = pf_make_binary(maker, "Div", pf_make_real(maker, (double)index->traced),
+                                    pf_make_size(maker, index->size, PF_FLOAT));
+    pf_made *to = make_centres(maker, index->size, 0, PF_SHAPE(index->size, one));
+    pf_made *from = make_centres(maker, sources, (double)-margin, PF_SHAPE(one, sources));
     to = pf_make_binary(maker, "Mul", to, scale);
-    pf_piece *distance = pf_make_unary(maker, "Abs", pf_make_binary(maker, "Sub", to, from));
+    pf_made *distance = pf_make_unary(maker, "Abs", pf_make_binary(maker, "Sub", to, from));
     if (!way->antialias)
         return fold_margins(maker, make_kernel(maker, distance, way->cubic), index->traced);
     distance = pf_make_binary(maker, "Div", distance, with(maker, "Max", scale, 1));
     return normalise_rows(maker, make_kernel(maker, distance, way->cubic), index->traced);
 }
 
-static pf_piece *make_level(pf_maker *maker, const pf_table *table, const pf_level *level)
+static pf_made *make_level(pf_maker *maker, const pf_table *table, const pf_level *level)
 {
-    pf_piece *cells = pf_make_cast(maker, pf_make_known(maker, level->cells), PF_FLOAT);
+    pf_made *cells = pf_make_cast(maker, pf_make_known(maker, level->cells), PF_FLOAT);
     pf_list shape = cells->shape;
     for (size_t i = 0; i < level->rank; i++) {
         const pf_index *index = &level->indices[i];
-        if (!index->varies || !pf_index_changes(index))
+        if (!index->varies || pf_dim_is(index->size, index->traced))
             continue;
         pf_dim before = pf_dim_product(maker->algebra, shape.items, i);
         pf_dim after = pf_dim_product(maker->algebra, shape.items + i + 1, shape.count - i - 1);
-        pf_piece *weights = make_weights(maker, index, &methods[table->resampling]);
+        pf_made *weights = make_weights(maker, index, &methods[table->resampling]);
         cells = pf_make_reshape(maker, cells, PF_SHAPE(before, shape.items[i], after));
         cells = pf_make_product(maker, weights, cells);
         shape.items[i] = index->size;

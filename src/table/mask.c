@@ -40,21 +40,21 @@ static bool check_cell(const pf_level *level, size_t cell, bool *masking)
 }
 
 /* Keeps the first and the last window on each side, and picks from those. */
-static pf_piece *make_level(pf_maker *maker, const pf_table *table, const pf_level *level)
+static pf_made *make_level(pf_maker *maker, const pf_table *table, const pf_level *level)
 {
     (void)table;
     const pf_array *corners = level->cells;
     for (size_t i = 0; i < level->rank; i++)
         if (level->indices[i].varies)
             corners = pf_array_cut(maker->scratch, corners, i, corners->dims[i] - 2, 2);
-    pf_piece *mask = pf_make_known(maker, corners);
+    pf_made *mask = pf_make_known(maker, corners);
     for (size_t i = 0; i < level->rank; i++) {
         if (!level->indices[i].varies)
             continue;
         pf_dim count = level->indices[i].size;
-        pf_piece *places = pf_make_range(maker, count);
+        pf_made *places = pf_make_range(maker, count);
         places = pf_make_binary(maker, "Add", places, pf_make_size(maker, pf_number(1), PF_INT64));
-        pf_piece *is_last =
+        pf_made *is_last =
             pf_make_binary(maker, "Div", places, pf_make_size(maker, count, PF_INT64));
         mask = pf_make_gather(maker, mask, i, is_last);
     }

@@ -6,11 +6,13 @@ library_sources += files(
   'learned.c',
   'maker.c',
   'mask.c',
+  'moves.c',
   'proposals.c',
   'ruler.c',
   'sinusoids.c',
   'table.c',
   '../reshape/table_places.c',
   '../reshape/table_shifts.c',
+  '../reshape/table_sides.c',
   '../reshape/table_uses.c',
 )

@@ -71,7 +71,9 @@ static bool fit_channel(const pf_level *level, size_t number, size_t index, pf_c
 
 static bool fit_logits(const pf_level *level, pf_formula *formula, pf_arena *arena)
 {
-    enum { MAX_CHANNELS = 4 };
+    enum {
+        MAX_CHANNELS = 4
+    };
     formula->count = place_of(level, level->cells->count - 1).channel + 1;
     formula->channels = PF_NEW_ARRAY(arena, pf_channel, MAX_CHANNELS);
     size_t rising = 0;
@@ -90,7 +92,8 @@ static bool fit_logits(const pf_level *level, pf_formula *formula, pf_arena *are
 /* False unless all places at the edge have one value. `*uniform` says whether the others do. */
 static bool read_values(const pf_table *table, proposals *found, bool *uniform)
 {
-    for (const pf_level *level = table->levels; level < table->levels + table->level_count; level++) {
+    for (const pf_level *level = table->levels; level < table->levels + table->level_count;
+         level++) {
         for (size_t cell = 0; cell < level->cells->count; cell++) {
             double value = level->cells->cells[cell];
             if (place_of(level, cell).valid)
@@ -102,29 +105,29 @@ static bool read_values(const pf_table *table, proposals *found, bool *uniform)
     return true;
 }
 
-static pf_piece *make_valid(pf_maker *maker, const pf_level *level)
+static pf_made *make_valid(pf_maker *maker, const pf_level *level)
 {
-    pf_piece *valid = pf_make_real(maker, 1);
+    pf_made *valid = pf_make_real(maker, 1);
     for (size_t i = 0; i < level->rank; i++) {
         if (!level->indices[i].counts_places)
             continue;
-        pf_piece *at = pf_make_positions(maker, centres, level, i);
+        pf_made *at = pf_make_positions(maker, centres, level, i);
         for (int far = 0; far < 2; far++) {
-            pf_piece *within = pf_make_binary(maker, far ? "Less" : "Greater", at,
-                                              pf_make_real(maker, far ? FAR_MARGIN : MARGIN));
+            pf_made *within = pf_make_binary(maker, far ? "Less" : "Greater", at,
+                                             pf_make_real(maker, far ? FAR_MARGIN : MARGIN));
             valid = pf_make_binary(maker, "Mul", pf_make_cast(maker, within, PF_FLOAT), valid);
         }
     }
     return pf_make_cast(maker, valid, PF_BOOL);
 }
 
-static pf_piece *make_level(pf_maker *maker, const pf_table *table, const pf_level *level)
+static pf_made *make_level(pf_maker *maker, const pf_table *table, const pf_level *level)
 {
     const proposals *fit = level->fit;
-    pf_piece *inside = pf_make_real(maker, fit->inside);
+    pf_made *inside = pf_make_real(maker, fit->inside);
     if (fit->formula.count > 0) {
-        pf_piece *fraction = pf_make_formula(maker, table, level);
-        pf_piece *rest = pf_make_binary(maker, "Sub", pf_make_real(maker, 1), fraction);
+        pf_made *fraction = pf_make_formula(maker, table, level);
+        pf_made *rest = pf_make_binary(maker, "Sub", pf_make_real(maker, 1), fraction);
         inside = pf_make_unary(maker, "Log", pf_make_binary(maker, "Div", fraction, rest));
     }
     return isnan(fit->outside) ? inside

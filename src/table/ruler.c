@@ -113,7 +113,7 @@ static bool read_profiles(const pf_level *level, profiles *found, pf_arena *aren
 
 typedef struct reader {
     const pf_table *table;
-    const pf_curve *curve;
+    const pf_family *curve;
     const profiles *levels;
     pf_algebra *algebra;
     pf_arena *arena;
@@ -178,7 +178,7 @@ static bool read_formula(const reader *from, size_t number, pf_formula *formula)
     return has_plain_rates(from, level, formula);
 }
 
-pf_readings pf_read_formulas(const pf_table *table, const pf_curve *curve, pf_algebra *algebra,
+pf_readings pf_read_formulas(const pf_table *table, const pf_family *curve, pf_algebra *algebra,
                              pf_arena *arena)
 {
     pf_readings readings = {0};
@@ -276,14 +276,13 @@ void pf_adopt_reading(pf_table *table, const pf_readings *readings, size_t chose
                                      ruler_text(readings->items[i]->ruler, arena));
 }
 
-pf_piece *pf_make_positions(pf_maker *maker, pf_ruler ruler, const pf_level *level,
-                                size_t index)
+pf_made *pf_make_positions(pf_maker *maker, pf_ruler ruler, const pf_level *level, size_t index)
 {
     const pf_dim size = level->indices[index].size;
     marks at = new_marks(ruler, &level->indices[index], maker->algebra);
-    pf_piece *places = pf_make_cast(maker, pf_make_range(maker, size), PF_FLOAT);
-    pf_piece *origin = pf_make_binary(maker, "Mul", pf_make_size(maker, at.twice_origin, PF_FLOAT),
-                                      pf_make_real(maker, 0.5));
+    pf_made *places = pf_make_cast(maker, pf_make_range(maker, size), PF_FLOAT);
+    pf_made *origin = pf_make_binary(maker, "Mul", pf_make_size(maker, at.twice_origin, PF_FLOAT),
+                                     pf_make_real(maker, 0.5));
     places = pf_make_binary(maker, "Add", places, origin);
     places = pf_make_binary(maker, "Mul", places, pf_make_size(maker, at.above, PF_FLOAT));
     places = pf_make_binary(maker, "Div", places, pf_make_size(maker, at.below, PF_FLOAT));
@@ -294,7 +293,7 @@ pf_piece *pf_make_positions(pf_maker *maker, pf_ruler ruler, const pf_level *lev
 }
 
 /* The rates along an index, or for SIZE_MAX the bases. NULL if no channel follows the index. */
-static pf_piece *make_coefficients(pf_maker *maker, const pf_level *level, size_t index)
+static pf_made *make_coefficients(pf_maker *maker, const pf_level *level, size_t index)
 {
     const pf_formula *formula = level->fit;
     int64_t dims[PF_MAX_RANK];
@@ -311,16 +310,16 @@ static pf_piece *make_coefficients(pf_maker *maker, const pf_level *level, size_
     return followed ? pf_make_known(maker, array) : NULL;
 }
 
-pf_piece *pf_make_formula(pf_maker *maker, const pf_table *table, const pf_level *level)
+pf_made *pf_make_formula(pf_maker *maker, const pf_table *table, const pf_level *level)
 {
     (void)table;
     const pf_formula *formula = level->fit;
-    pf_piece *sum = make_coefficients(maker, level, SIZE_MAX);
+    pf_made *sum = make_coefficients(maker, level, SIZE_MAX);
     for (size_t index = 0; index < level->rank; index++) {
-        pf_piece *rates = make_coefficients(maker, level, index);
+        pf_made *rates = make_coefficients(maker, level, index);
         if (!rates)
             continue;
-        pf_piece *positions = pf_make_positions(maker, formula->ruler, level, index);
+        pf_made *positions = pf_make_positions(maker, formula->ruler, level, index);
         sum = pf_make_binary(maker, "Add", pf_make_binary(maker, "Mul", positions, rates), sum);
     }
     return sum;

@@ -54,7 +54,8 @@ typedef struct pf_formula {
     pf_channel *channels;
 } pf_formula;
 
-typedef struct pf_curve {
+/* A curve, and the rulers with which it is found. */
+typedef struct pf_family {
     const pf_ruler *rulers; /* the likeliest first */
     size_t ruler_count;
     /* Sets the base and the rate with which `origin` and `unit` give back the profile. */
@@ -62,21 +63,21 @@ typedef struct pf_curve {
                 pf_channel *channel);
     /* Whether a person would have chosen this as the highest rate along an index. */
     bool (*is_plain)(pf_ruler ruler, double rate);
-} pf_curve;
+} pf_family;
 
 /* The formulas of all levels under one ruler. A level that does not vary has no channels. */
 typedef PF_VECTOR(pf_formula *) pf_readings;
 
 /* Those that give back the table, in the order of the curve's rulers. */
-pf_readings pf_read_formulas(const pf_table *table, const pf_curve *curve, pf_algebra *algebra,
+pf_readings pf_read_formulas(const pf_table *table, const pf_family *curve, pf_algebra *algebra,
                              pf_arena *arena);
 /* Gives the table one of the readings, and a doubt if another differs from it at the new size. */
 void pf_adopt_reading(pf_table *table, const pf_readings *readings, size_t chosen, const char *noun,
                       pf_algebra *algebra, pf_arena *arena);
 /* (index + origin) * unit, along its axis of the level. */
-pf_piece *pf_make_positions(pf_maker *maker, pf_ruler ruler, const pf_level *level, size_t index);
+pf_made *pf_make_positions(pf_maker *maker, pf_ruler ruler, const pf_level *level, size_t index);
 /* The argument of the curve. */
-pf_piece *pf_make_formula(pf_maker *maker, const pf_table *table, const pf_level *level);
+pf_made *pf_make_formula(pf_maker *maker, const pf_table *table, const pf_level *level);
 
 static inline bool pf_unit_is_fraction(pf_unit unit)
 {

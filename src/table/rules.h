@@ -3,7 +3,7 @@
 #ifndef POOLFIX_TABLE_RULES_H
 #define POOLFIX_TABLE_RULES_H
 
-#include "table/table.h"
+#include "table/layout.h"
 
 typedef bool pf_table_rule(pf_table *table, pf_algebra *algebra, pf_arena *arena);
 
@@ -12,9 +12,5 @@ pf_table_rule pf_fit_sinusoids; /* sinusoids.c */
 pf_table_rule pf_fit_mask;      /* mask.c */
 pf_table_rule pf_fit_proposals; /* proposals.c */
 pf_table_rule pf_fit_learned;   /* learned.c */
-
-/* table.c */
-bool pf_level_varies(const pf_level *level);
-bool pf_index_changes(const pf_index *index);
 
 #endif

@@ -106,7 +106,7 @@ static bool fit_wave(const pf_profile *profile, pf_ruler ruler, double origin, d
     return false;
 }
 
-static pf_piece *make_level(pf_maker *maker, const pf_table *table, const pf_level *level)
+static pf_made *make_level(pf_maker *maker, const pf_table *table, const pf_level *level)
 {
     return pf_make_unary(maker, "Sin", pf_make_formula(maker, table, level));
 }
@@ -123,7 +123,7 @@ static bool shows_every_index(const pf_table *table)
 
 bool pf_fit_sinusoids(pf_table *table, pf_algebra *algebra, pf_arena *arena)
 {
-    static const pf_curve sine = {rulers, PF_COUNT(rulers), fit_wave, is_plain};
+    static const pf_family sine = {rulers, PF_COUNT(rulers), fit_wave, is_plain};
     if (!pf_element_is_real(table->element) || !shows_every_index(table))
         return false;
     pf_readings readings = pf_read_formulas(table, &sine, algebra, arena);

@@ -1,17 +1,14 @@
 /* Cuts a table into its levels for the rules, and joins what they make. */
+#include "table/table.h"
+
 #include "table/rules.h"
 
-bool pf_level_varies(const pf_level *level)
+bool pf_table_varies(const pf_table *table)
 {
-    for (size_t i = 0; i < level->rank; i++)
-        if (level->indices[i].varies)
+    for (size_t i = 0; i < table->level_count; i++)
+        if (pf_level_varies(&table->levels[i]))
             return true;
     return false;
-}
-
-bool pf_index_changes(const pf_index *index)
-{
-    return !pf_dim_is(index->size, index->traced);
 }
 
 /* Returns its length on the joined axis. */
@@ -82,7 +79,8 @@ bool pf_table_recognise(pf_table *table, const pf_array *array, bool as_learned,
     bool fits = as_learned ? pf_fit_learned(table, algebra, arena)
                            : pf_fit_grid(table, algebra, arena) ||
                                  pf_fit_sinusoids(table, algebra, arena) ||
-                                 pf_fit_mask(table, algebra, arena) || pf_fit_proposals(table, algebra, arena);
+                                 pf_fit_mask(table, algebra, arena) ||
+                                 pf_fit_proposals(table, algebra, arena);
     if (fits && is_too_large(table))
         table->obstacle =
             pf_format(arena, "it would have more than %d cells", (int)PF_MAX_TABLE_CELLS);
@@ -91,18 +89,18 @@ bool pf_table_recognise(pf_table *table, const pf_array *array, bool as_learned,
 
 const char *pf_table_make(const pf_table *table, pf_maker *maker)
 {
-    pf_piece **parts = PF_NEW_ARRAY(maker->scratch, pf_piece *, table->level_count);
+    pf_made **parts = PF_NEW_ARRAY(maker->scratch, pf_made *, table->level_count);
     for (size_t i = 0; i < table->level_count; i++) {
         const pf_level *level = &table->levels[i];
         pf_list sizes = {.count = level->rank};
         for (size_t j = 0; j < level->rank; j++)
             sizes.items[j] = level->indices[j].size;
-        pf_piece *part = level->fit ? table->make_level(maker, table, level)
-                                    : pf_make_known(maker, level->cells);
+        pf_made *part = level->fit ? table->make_level(maker, table, level)
+                                   : pf_make_known(maker, level->cells);
         part = pf_make_expand(maker, pf_make_cast(maker, part, table->element), &sizes);
         sizes = shape_of(level, table->shape.count, maker->algebra);
         parts[i] = pf_make_reshape(maker, part, &sizes);
     }
-    return pf_piece_name(maker,
-                         pf_make_concat(maker, parts, table->level_count, table->joined_axis));
+    return pf_made_name(maker,
+                        pf_make_concat(maker, parts, table->level_count, table->joined_axis));
 }
