@@ -75,17 +75,17 @@ def with_peer(peer: Callable[[Runtime, Trial, int], Result], runtime: Runtime, t
 
 def outcome(program: str, trial: Trial, verbose: bool) -> str:
     """What it takes to make the model dynamic."""
-    done = reshape(program, trial.model, trial.dynamic())
-    baked = [f for f in done.findings if f["code"] in ("baked-size", "leaked-size", "unfit-size")]
+    done = reshape(program, trial.model, trial.dynamic(), "--guess")
+    baked = [f for f in done.findings if f["code"] in ("baked-size", "leaked-size")]
     for finding in baked if verbose else []:
         print(f"  {finding['level']} {finding['node']}: {finding['message']}", file=sys.stderr)
         print(f"    {finding.get('fix')}", file=sys.stderr)
-    levels = [finding["level"] for finding in baked]
-    if done.model:
-        return f"{levels.count('error')} forced" if "error" in levels else "nothing baked"
-    if not reshape(program, trial.model, trial.dynamic(), "--guess").model:
+    if not done.model:
         return "refused"
-    return f"{levels.count('error')} forced, {levels.count('warning')} guessed"
+    guessed = sum(finding["level"] == "warning" for finding in baked)
+    if guessed:
+        return f"{len(baked) - guessed} forced, {guessed} guessed"
+    return f"{len(baked)} forced" if baked else "nothing baked"
 
 
 def main() -> int:

@@ -309,7 +309,9 @@ bool pf_repair_write(pf_plan *plan, const pf_repair *repair, pf_map *written, pf
     writer out = {.plan = plan, .patch = patch, .scope = node->scope, .written = written};
     const pf_edit *first = repair->edits.items[0];
     if (first->kind == PF_EDIT_TABLE && first->slot == SIZE_MAX) {
-        /* The table is an output, by the name in `role`. */
+        /* The table is an output, by the name in `role`. It comes out of turn, so what it adds is
+         * not to be shared. */
+        out.written = PF_NEW(plan->algebra.arena, pf_map);
         const char *table = write_table(&out, first->table);
         pf_patch_set_output(patch, PF_PATCH_ADD(patch, "Identity", "output", table), 0,
                             first->role);

@@ -143,13 +143,16 @@ typedef enum pf_layout {
 bool pf_lay_out_table(pf_solver *solver, const pf_list *shape, pf_layout layout, pf_table *table,
                       pf_arena *arena);
 
-/* table_uses.c */
+/* table_notes.c */
 
 bool pf_is_free_of_data(const pf_solver *solver, const pf_value *value);
 /* As pf_remember_parts, but a node that only makes a table leaves what the data has shown. */
 void pf_note_places(pf_solver *solver, pf_map *map, pf_dim whole, const pf_list *parts);
 /* Whether the node at hand only makes a table, and this size ends in a hole of the data's. */
 bool pf_table_would_settle(const pf_solver *solver, pf_dim size);
+
+/* table_uses.c */
+
 /* Rebuilds an operand for the sizes `wanted`, counted from the last axis, if it is a table that
  * needs it and follows a rule. A `doubt` makes that a guess. */
 bool pf_rebuild_operand(pf_solver *solver, size_t slot, const pf_type *wanted, bool broadcasts,
@@ -159,6 +162,9 @@ void pf_finish_tables(pf_solver *solver);
 
 /* table_sides.c: rebuilds an operand that lists the sides of feature maps. */
 bool pf_rebuild_sides(pf_solver *solver, size_t slot);
+
+/* table_shifts.c: makes a Reshape of a Gather that takes every cell in order. */
+bool pf_restores_shape(pf_solver *solver, pf_step *step);
 
 /* The examiners, by file. */
 typedef void pf_examiner(pf_solver *solver, pf_step *step);
@@ -180,7 +186,9 @@ pf_examiner pf_examine_pool;
 pf_examiner pf_examine_arithmetic, pf_note_sums;
 
 /* table_uses.c */
-pf_examiner pf_examine_sampling, pf_examine_lookup, pf_examine_projection, pf_note_tables;
+pf_examiner pf_examine_sampling, pf_examine_lookup, pf_examine_projection;
+/* table_notes.c */
+pf_examiner pf_note_tables;
 /* table_shifts.c */
 pf_examiner pf_examine_shift;
 

@@ -1,4 +1,5 @@
-/* torch.roll, with which windows are shifted: two Slices that are joined the other way round. */
+/* Moves of the data that exporters spell with places: torch.roll, by which windows are shifted, and
+ * as_strided. */
 #include "reshape/solver.h"
 
 typedef struct stretch {
@@ -30,7 +31,8 @@ static bool read_stretch(const pf_solver *solver, const pf_node *node, const pf_
     return size > 0;
 }
 
-/* The cut counts from the nearer end. One in the middle is rather half of the axis. */
+/* A roll is two Slices, joined the other way round. The cut counts from the nearer end. One in the
+ * middle is rather half of the axis. */
 static bool examine_roll(pf_solver *solver, pf_step *step)
 {
     const pf_value *data = pf_node_input(step->node, 0), *part = pf_node_output(step->node, 0);
@@ -71,4 +73,42 @@ void pf_examine_shift(pf_solver *solver, pf_step *step)
 {
     if (solver->leaks || !examine_roll(solver, step))
         pf_examine_slice(solver, step);
+}
+
+static bool counts_from_zero(pf_solver *solver, const pf_value *value)
+{
+    pf_arena *scratch = pf_arena_child(solver->arena);
+    const pf_array *array = pf_evaluate(value, solver->old_types, scratch);
+    bool counts = array != NULL;
+    for (size_t i = 0; counts && i < array->count; i++)
+        counts = array->cells[i] == (double)i;
+    pf_arena_free(scratch);
+    return counts;
+}
+
+/* dynamo writes as_strided as a Gather from the flattened tensor. Where that takes every cell in
+ * order, it only restores the shape, and becomes a Reshape. */
+bool pf_restores_shape(pf_solver *solver, pf_step *step)
+{
+    const pf_node *flatten = pf_value_producer(pf_node_input(step->node, 0));
+    const pf_type *flat = pf_in(step, 0), *indices = pf_in(step, 1);
+    if (solver->leaks || !pf_node_is(flatten, "Reshape") || !pf_node_input(flatten, 0) ||
+        flat->rank != 1 || !flat->dims[0].term || !pf_is_constant_input(solver, 1) ||
+        !pf_type_is_static(indices))
+        return false;
+    const pf_type *whole = flatten->inputs[0]->type;
+    pf_list was = {.count = indices->rank}, now = was;
+    for (size_t axis = 0; axis < was.count; axis++) {
+        if (whole->rank != was.count || pf_traced(whole->dims[axis]) != indices->dims[axis].offset)
+            return false;
+        was.items[axis] = indices->dims[axis];
+        now.items[axis] = whole->dims[axis];
+    }
+    if (was.count < 2 || !counts_from_zero(solver, step->node->inputs[1]))
+        return false;
+    pf_edit *edit = pf_edit_list(solver, "shape", SIZE_MAX, &was, &now);
+    edit->slot = 1;
+    for (size_t axis = 0; axis < now.count; axis++)
+        pf_set_size(solver, axis, now.items[axis]);
+    return true;
 }

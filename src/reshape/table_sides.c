@@ -12,12 +12,18 @@ enum {
 static bool find_sides(pf_solver *solver, const pf_dim *was, pf_dim *now)
 {
     for (size_t height = 2; height-- > 0;) {
-        pf_list sides = {.count = 2, .items = {was[height], was[1 - height]}}, found = sides;
-        const pf_value *like = pf_find_shape(solver, &sides, (const bool[]){true, true}, &found);
-        now[height] = found.items[0];
-        now[1 - height] = found.items[1];
-        if (like)
-            return !like->is_input;
+        for (size_t i = 0; i < solver->seen.count; i++) {
+            const pf_type *map = solver->seen.items[i]->type;
+            if (map->rank != 4 || !map->dims[2].term || !map->dims[3].term ||
+                pf_traced(map->dims[2]) != was[height].offset ||
+                pf_traced(map->dims[3]) != was[1 - height].offset)
+                continue;
+            now[height] = map->dims[2];
+            now[1 - height] = map->dims[3];
+            /* The input's own sides may scale pixels, which is not settled here. */
+            const pf_quantity *side = pf_quantity_of(solver->plan, map->dims[2].term);
+            return !side || !pf_dim_equal(side->variable, map->dims[2]);
+        }
     }
     return false;
 }

@@ -8,86 +8,12 @@ enum {
     MAX_CELLS_IN_ALL = 1 << 28,
 };
 
-bool pf_is_free_of_data(const pf_solver *solver, const pf_value *value)
-{
-    if (value && !value->producer)
-        return value->initializer && !pf_value_is_overridable(value);
-    return value && solver->notes[value->id].free_of_data;
-}
-
-/* As the 800 in 800 / rows, which would stay though the rest follows the size. */
-static bool is_traced_side(pf_solver *solver, const pf_type *type)
-{
-    if (type->count != 1 || type->items[0].term)
-        return false;
-    double value = pf_item_real(type->element, type->items[0]);
-    for (size_t i = 0; value >= SMALLEST_TELLING_SIDE && i < solver->inputs.count; i++) {
-        const pf_type *input = solver->inputs.items[i]->type;
-        for (size_t axis = 0; axis < input->rank; axis++)
-            if (value == (double)pf_traced(input->dims[axis]) &&
-                pf_changes(solver, input->dims[axis]))
-                return true;
-    }
-    return false;
-}
-
-static bool measures(const pf_node *node)
-{
-    return pf_node_is(node, "Shape") || pf_node_is(node, "Size");
-}
-
-static bool reads_no_data(const pf_solver *solver, const pf_node *node)
-{
-    for (size_t slot = 0; !measures(node) && slot < node->proto->n_input; slot++)
-        if (node->inputs[slot] && !pf_is_free_of_data(solver, node->inputs[slot]))
-            return false;
-    return node->subscopes.count == 0;
-}
-
-bool pf_table_would_settle(const pf_solver *solver, pf_dim size)
-{
-    size_t variable = pf_dim_variable(size);
-    return pf_map_get_bytes(&solver->data_holes, &variable, sizeof variable) &&
-           reads_no_data(solver, solver->step->node);
-}
-
-void pf_note_places(pf_solver *solver, pf_map *map, pf_dim whole, const pf_list *parts)
-{
-    if (!pf_parts_of(map, whole) || !reads_no_data(solver, solver->step->node))
-        pf_remember_parts(solver, map, whole, parts);
-}
-
-void pf_note_tables(pf_solver *solver, pf_step *step)
-{
-    const pf_node *node = step->node;
-    bool free = reads_no_data(solver, node);
-    for (; solver->holes_noted < solver->holes.count; solver->holes_noted++) {
-        pf_quantity *hole = solver->holes.items[solver->holes_noted];
-        if (!free)
-            *pf_map_slot_bytes(solver->arena, &solver->data_holes, &hole->variable.term->variable,
-                               sizeof(size_t)) = hole;
-    }
-    bool scales = pf_node_is(node, "Div") || pf_node_is(node, "Mul");
-    /* Indices that follow the size may outgrow what they pick from. */
-    bool doubtful = solver->turn.repair.verdict != PF_FORCED || pf_node_is(node, "CumSum") ||
-                    (free && pf_starts_with(node->proto->op_type, "Gather") &&
-                     !pf_in(step, 1)->items && pf_type_changes(solver, pf_in(step, 1)));
-    for (size_t slot = 0; free && !measures(node) && slot < step->proto->n_input; slot++)
-        doubtful = doubtful || (scales && is_traced_side(solver, pf_in(step, slot))) ||
-                   (node->inputs[slot] && solver->notes[node->inputs[slot]->id].doubtful);
-    for (size_t slot = 0; slot < step->proto->n_output; slot++) {
-        if (!node->outputs[slot])
-            continue;
-        solver->notes[node->outputs[slot]->id].free_of_data = free;
-        solver->notes[node->outputs[slot]->id].doubtful = free && doubtful;
-    }
-}
-
 /* A table, and the sizes that its use asks of it. */
 typedef struct demand {
     const pf_value *value;
     pf_list shape;
     bool may_resample, broadcasts;
+    bool has_own_size; /* one that the use leaves open, and its nodes make vary */
     bool hides_a_side; /* one that had a single place, on which the table may broadcast */
 } demand;
 
@@ -199,6 +125,18 @@ static bool start_demand(const pf_solver *solver, const pf_value *value, demand 
     return true;
 }
 
+/* An axis that the use leaves open keeps the size that the table's own nodes give it. */
+static void keep_own_sizes(demand *asked, const pf_type *type)
+{
+    for (size_t axis = 0; axis < type->rank && axis < asked->shape.count; axis++) {
+        pf_dim *size = &asked->shape.items[axis];
+        if (!size->term && pf_traced(type->dims[axis]) == size->offset) {
+            asked->has_own_size = asked->has_own_size || type->dims[axis].term;
+            *size = type->dims[axis];
+        }
+    }
+}
+
 /* The nodes that only made a replaced table go with it, and so do their repairs. */
 static void drop_use(pf_solver *solver, const pf_value *first)
 {
@@ -251,8 +189,12 @@ static bool replace_operand(pf_solver *solver, size_t slot, const demand *asked,
     pf_step *step = solver->step;
     const pf_table *table =
         needs_rebuilding(solver, asked, pf_in(step, slot)) ? recognise(solver, asked) : NULL;
-    if (!table)
+    /* Zeros that are joined to the data are as good as their nodes make them. */
+    if (!table ||
+        (!asked->broadcasts && is_followed(asked, pf_in(step, slot)) && !pf_table_varies(table)))
         return false;
+    if (!doubt && asked->has_own_size)
+        doubt = "nothing that it meets settles all of its sizes";
     const pf_repair found = repair_for(solver, asked->value, table, doubt);
     pf_repair *repair = &solver->turn.repair;
     if (found.verdict >= repair->verdict) {
@@ -286,6 +228,7 @@ bool pf_rebuild_operand(pf_solver *solver, size_t slot, const pf_type *wanted, b
         asked.hides_a_side = asked.hides_a_side || single;
         *own = size;
     }
+    keep_own_sizes(&asked, pf_in(solver->step, slot));
     asked.broadcasts = broadcasts;
     asked.may_resample = pf_node_is(node, "Add") && !is_followed(&asked, pf_in(solver->step, slot));
     return replace_operand(solver, slot, &asked, doubt);
@@ -305,13 +248,11 @@ void pf_examine_sampling(pf_solver *solver, pf_step *step)
 }
 
 /* Where no node ties a table to the data, its sizes are taken for those of earlier tensors. */
-static void demand_like(pf_solver *solver, demand *asked, const pf_type *type, size_t axis)
+static void demand_like(pf_solver *solver, demand *asked, size_t axis)
 {
     pf_dim *size = &asked->shape.items[axis];
-    if (size->offset >= SMALLEST_TELLING_SIDE && pf_find_size(solver, size->offset, 0, 0, size))
-        return;
-    if (axis < type->rank && pf_traced(type->dims[axis]) == size->offset)
-        *size = type->dims[axis];
+    if (size->offset >= SMALLEST_TELLING_SIDE)
+        pf_find_size(solver, size->offset, 0, 0, size);
 }
 
 static const char UNTIED[] = "only its length says that it has an entry for each place";
@@ -328,10 +269,11 @@ void pf_examine_projection(pf_solver *solver, pf_step *step)
         for (size_t axis = 0; axis < traced.count; axis++) {
             sides[axis] = axis >= 2;
             if (!convolves && axis + 1 < traced.count)
-                demand_like(solver, &asked, pf_in(step, 0), axis);
+                demand_like(solver, &asked, axis);
         }
         if (convolves)
             pf_find_shape(solver, &traced, sides, &asked.shape);
+        keep_own_sizes(&asked, pf_in(step, 0));
         /* Queries that start as zeros may be as many as the places by chance. */
         const pf_table *table =
             needs_rebuilding(solver, &asked, pf_in(step, 0)) ? recognise(solver, &asked) : NULL;
@@ -342,59 +284,18 @@ void pf_examine_projection(pf_solver *solver, pf_step *step)
         pf_examine_conv(solver, step);
 }
 
-static bool counts_from_zero(pf_solver *solver, const pf_value *value)
-{
-    pf_arena *scratch = pf_arena_child(solver->arena);
-    const pf_array *array = pf_evaluate(value, solver->old_types, scratch);
-    bool counts = array != NULL;
-    for (size_t i = 0; counts && i < array->count; i++)
-        counts = array->cells[i] == (double)i;
-    pf_arena_free(scratch);
-    return counts;
-}
-
-/* dynamo writes as_strided as a Gather from the flattened tensor. Where that takes every cell in
- * order, it only restores the shape, and becomes a Reshape. */
-static bool restores_shape(pf_solver *solver, pf_step *step)
-{
-    const pf_node *flatten = pf_value_producer(pf_node_input(step->node, 0));
-    const pf_type *flat = pf_in(step, 0), *indices = pf_in(step, 1);
-    if (solver->leaks || !pf_node_is(flatten, "Reshape") || !pf_node_input(flatten, 0) ||
-        flat->rank != 1 || !flat->dims[0].term || !pf_is_constant_input(solver, 1) ||
-        !pf_type_is_static(indices))
-        return false;
-    const pf_type *whole = flatten->inputs[0]->type;
-    pf_list was = {.count = indices->rank}, now = was;
-    for (size_t axis = 0; axis < was.count; axis++) {
-        if (whole->rank != was.count || pf_traced(whole->dims[axis]) != indices->dims[axis].offset)
-            return false;
-        was.items[axis] = indices->dims[axis];
-        now.items[axis] = whole->dims[axis];
-    }
-    if (was.count < 2 || !counts_from_zero(solver, step->node->inputs[1]))
-        return false;
-    pf_edit *edit = pf_edit_list(solver, "shape", SIZE_MAX, &was, &now);
-    edit->slot = 1;
-    for (size_t axis = 0; axis < now.count; axis++)
-        pf_set_size(solver, axis, now.items[axis]);
-    return true;
-}
-
 void pf_examine_lookup(pf_solver *solver, pf_step *step)
 {
     demand asked;
     size_t axis;
-    if (pf_node_is(step->node, "Gather") && restores_shape(solver, step))
+    if (pf_node_is(step->node, "Gather") && pf_restores_shape(solver, step))
         return;
     if (start_demand(solver, pf_node_input(step->node, 0), &asked) &&
         !pf_is_free_of_data(solver, pf_node_input(step->node, 1)) &&
         pf_step_axis(step, 0, asked.shape.count, &axis) &&
         asked.shape.items[axis].offset >= SMALLEST_TELLING_LENGTH) {
-        const pf_type *type = pf_in(step, 0);
-        for (size_t i = 0; i < type->rank && i < asked.shape.count; i++)
-            if (i != axis && pf_traced(type->dims[i]) == asked.shape.items[i].offset)
-                asked.shape.items[i] = type->dims[i];
-        demand_like(solver, &asked, type, axis);
+        demand_like(solver, &asked, axis);
+        keep_own_sizes(&asked, pf_in(step, 0));
         replace_operand(solver, 0, &asked, UNTIED);
     }
     (pf_node_is(step->node, "Gather") ? pf_examine_gather : pf_examine_index_table)(solver, step);
@@ -407,7 +308,8 @@ static void examine_output(pf_solver *solver, const pf_value *output, pf_node *l
     if (!start_demand(solver, output, &asked))
         return;
     for (size_t axis = 0; axis < asked.shape.count; axis++)
-        demand_like(solver, &asked, output->type, axis);
+        demand_like(solver, &asked, axis);
+    keep_own_sizes(&asked, output->type);
     if (!needs_rebuilding(solver, &asked, output->type))
         return;
     const pf_table *table = recognise(solver, &asked);

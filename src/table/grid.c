@@ -82,7 +82,7 @@ static census count_channels(const pf_table *table, const pf_formula *formulas)
 
 bool pf_fit_grid(pf_table *table, pf_algebra *algebra, pf_arena *arena)
 {
-    static const pf_family line = {rulers, PF_COUNT(rulers), fit_line, is_plain};
+    static const pf_contour line = {rulers, PF_COUNT(rulers), fit_line, is_plain};
     pf_readings readings = pf_read_formulas(table, &line, algebra, arena);
     if (readings.count == 0)
         return false;

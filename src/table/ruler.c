@@ -113,7 +113,7 @@ static bool read_profiles(const pf_level *level, profiles *found, pf_arena *aren
 
 typedef struct reader {
     const pf_table *table;
-    const pf_family *curve;
+    const pf_contour *curve;
     const profiles *levels;
     pf_algebra *algebra;
     pf_arena *arena;
@@ -178,7 +178,7 @@ static bool read_formula(const reader *from, size_t number, pf_formula *formula)
     return has_plain_rates(from, level, formula);
 }
 
-pf_readings pf_read_formulas(const pf_table *table, const pf_family *curve, pf_algebra *algebra,
+pf_readings pf_read_formulas(const pf_table *table, const pf_contour *curve, pf_algebra *algebra,
                              pf_arena *arena)
 {
     pf_readings readings = {0};

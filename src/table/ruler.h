@@ -55,7 +55,7 @@ typedef struct pf_formula {
 } pf_formula;
 
 /* A curve, and the rulers with which it is found. */
-typedef struct pf_family {
+typedef struct pf_contour {
     const pf_ruler *rulers; /* the likeliest first */
     size_t ruler_count;
     /* Sets the base and the rate with which `origin` and `unit` give back the profile. */
@@ -63,13 +63,13 @@ typedef struct pf_family {
                 pf_channel *channel);
     /* Whether a person would have chosen this as the highest rate along an index. */
     bool (*is_plain)(pf_ruler ruler, double rate);
-} pf_family;
+} pf_contour;
 
 /* The formulas of all levels under one ruler. A level that does not vary has no channels. */
 typedef PF_VECTOR(pf_formula *) pf_readings;
 
 /* Those that give back the table, in the order of the curve's rulers. */
-pf_readings pf_read_formulas(const pf_table *table, const pf_family *curve, pf_algebra *algebra,
+pf_readings pf_read_formulas(const pf_table *table, const pf_contour *curve, pf_algebra *algebra,
                              pf_arena *arena);
 /* Gives the table one of the readings, and a doubt if another differs from it at the new size. */
 void pf_adopt_reading(pf_table *table, const pf_readings *readings, size_t chosen, const char *noun,

@@ -123,7 +123,7 @@ static bool shows_every_index(const pf_table *table)
 
 bool pf_fit_sinusoids(pf_table *table, pf_algebra *algebra, pf_arena *arena)
 {
-    static const pf_family sine = {rulers, PF_COUNT(rulers), fit_wave, is_plain};
+    static const pf_contour sine = {rulers, PF_COUNT(rulers), fit_wave, is_plain};
     if (!pf_element_is_real(table->element) || !shows_every_index(table))
         return false;
     pf_readings readings = pf_read_formulas(table, &sine, algebra, arena);

@@ -1,0 +1,217 @@
+"""`poolfix reshape` rebuilds the tables that have an entry for each place."""
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import tables
+import traced
+from on_disk import CASES, PROGRAM, run
+from onnx import numpy_helper
+from reshaping import trial
+from support import as_bytes, assert_right, noise, operators
+
+TRACED = (1, 4, 16, 24)
+OTHERS = [(1, 4, 32, 40), (1, 4, 8, 16), (1, 4, 24, 16), (2, 4, 16, 24)]
+DYNAMIC = "N,4,H,W"
+
+
+@pytest.fixture(scope="module")
+def current(runtimes):
+    """The newest ONNX Runtime and OpenVINO."""
+    newest = {runtime.release.family: runtime for runtime in runtimes}
+    return [newest[family] for family in ("onnxruntime", "openvino") if family in newest]
+
+
+def reshape(model, shape, *options):
+    spelt = shape if isinstance(shape, str) else ",".join(map(str, shape))
+    return trial.reshape(PROGRAM, as_bytes(model), [spelt], *options)
+
+
+def written(done):
+    assert done.status == 0, done.findings
+    onnx.checker.check_model(done.model, full_check=True)
+    return onnx.load_from_string(done.model)
+
+
+def outputs(model, feed):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(as_bytes(model), options).run(None, feed)
+
+
+def assert_as_retraced(runtimes, forward, *options, shapes=OTHERS, dynamic=True, like=None):
+    """Pinned on the first runtime, and dynamic on all."""
+    model = traced.trace(forward, TRACED, 18)
+    feeds = [{"x": noise(*shape)} for shape in shapes]
+    expected = [outputs(traced.trace(like or forward, f["x"].shape, 18), f) for f in feeds]
+    for shape, feed, wanted in zip(shapes, feeds, expected, strict=True):
+        pinned = written(reshape(model, shape, *options))
+        assert "Range" not in operators(pinned)
+        assert_right(runtimes[:1], pinned, [feed], [wanted], 1e-3)
+    if dynamic:
+        assert_right(
+            runtimes, written(reshape(model, DYNAMIC, "--guess", *options)), feeds, expected, 1e-3
+        )
+
+
+def about_tables(done):
+    return [f for f in done.findings if "the table" in f["message"]]
+
+
+def blockers(done):
+    assert (done.status, done.model) == (1, b"")
+    return [f for f in done.findings if f["level"] == "error"]
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in (CASES / "tables").iterdir()))
+def test_real_export(current, name):
+    case = trial.load_trial(CASES / "tables" / name)
+    for feed, expected in zip(case.feeds, case.expected, strict=True):
+        pinned = written(reshape(case.model, feed["x"].shape, "--guess"))
+        assert_right(current[:1], pinned, [feed], [expected], 1e-3)
+    dynamic = written(reshape(case.model, "N,3,H,W", "--guess"))
+    assert_right(current, dynamic, case.feeds, case.expected, 1e-3)
+
+
+@pytest.mark.parametrize("forward", tables.FORCED)
+def test_a_single_rule_needs_no_guess(current, forward):
+    assert_as_retraced(current, forward)
+
+
+@pytest.mark.parametrize("forward", tables.GUESSED)
+def test_a_doubtful_rule_is_a_guess(current, forward):
+    assert_as_retraced(current, forward, "--guess")
+    done = reshape(traced.trace(forward, TRACED, 18), DYNAMIC)
+    assert (done.status, done.model) == (1, b"")
+
+
+def test_rules_that_differ_only_at_some_sizes_are_a_guess_only_there(current):
+    model = traced.trace(tables.box_anchors, TRACED)
+    assert reshape(model, (1, 4, 32, 40)).status == 0
+    (finding,) = about_tables(reshape(model, (1, 4, 21, 35)))
+    assert finding["level"] == "warning" and "could also be counted" in finding["message"]
+    assert_as_retraced(current, tables.box_anchors, "--guess", shapes=[(1, 4, 21, 35)])
+
+
+def test_proposals_keep_their_margin(current):
+    shapes = [(1, 4, 104, 8), (1, 4, 8, 16), (2, 4, 56, 112)]
+    model = traced.trace(tables.proposals, (1, 4, 64, 16))
+    feeds = [{"x": noise(*shape)} for shape in shapes]
+    expected = [outputs(traced.trace(tables.proposals, f["x"].shape), f) for f in feeds]
+    assert_right(current, written(reshape(model, DYNAMIC, "--guess")), feeds, expected)
+    unseen = reshape(traced.trace(tables.proposals, TRACED), shapes[0], "--guess")
+    assert "shows none" in blockers(unseen)[0]["message"]
+
+
+@pytest.mark.parametrize("method", tables.METHODS)
+def test_learned_positions_are_resampled_around_their_tokens(current, method):
+    assert_as_retraced(
+        current,
+        tables.learned(None),
+        "--guess",
+        f"--resample={method}",
+        like=tables.learned(method),
+    )
+
+
+def test_learned_positions_stay_without_a_guess():
+    done = reshape(traced.trace(tables.learned(None), TRACED), OTHERS[0])
+    assert (done.status, done.model) == (1, b"")
+    (finding,) = about_tables(done)
+    assert finding["level"] == "warning" and "PyTorch's own bicubic" in finding["message"]
+
+
+def test_a_table_that_the_graph_resizes_is_followed(current):
+    forward = tables.learned("bicubic", source=(5, 5))
+    assert_as_retraced(current, forward, "--guess")
+    assert not about_tables(reshape(traced.trace(forward, TRACED, 18), OTHERS[0], "--guess"))
+
+
+@pytest.mark.parametrize("shape", [(1, 4, 32, 40), (1, 4, 24, 16)])
+@pytest.mark.parametrize(("forward", "node"), tables.REFUSED)
+def test_what_follows_no_rule_is_refused_at_one_node(forward, node, shape):
+    done = reshape(traced.trace(forward, TRACED), shape, "--guess")
+    assert [finding["node"] for finding in blockers(done)] == [node]
+
+
+def test_a_stage_of_one_window_is_refused():
+    done = reshape(traced.trace(tables.window_mask, TRACED), (1, 4, 4, 16), "--guess")
+    assert "no larger than its window" in blockers(done)[0]["message"]
+
+
+def test_a_side_of_one_place_shows_no_rule():
+    done = reshape(traced.trace(tables.grid_by_rows, (1, 4, 1, 24)), (1, 4, 8, 24), "--guess")
+    assert "a single place" in blockers(done)[0]["message"]
+
+
+def test_an_absurd_table_is_refused():
+    done = reshape(traced.trace(tables.grid_by_rows, TRACED), (1, 4, 100000, 100000))
+    assert "more than 33554432 cells" in blockers(done)[0]["message"]
+
+
+def test_an_old_opset_takes_a_pinned_table_but_no_dynamic_one():
+    model = traced.trace(tables.grid_by_rows, TRACED, 10)
+    assert reshape(model, OTHERS[0]).status == 0
+    assert "--opset" in blockers(reshape(model, DYNAMIC))[0]["hint"]
+    assert reshape(model, DYNAMIC, "--opset=19").status == 0
+
+
+@pytest.mark.parametrize(
+    "forward", [tables.sinusoids, tables.pixel_centres, tables.grid_of_fractions]
+)
+def test_a_table_in_half_precision(forward):
+    def halved(g, n, h, w):
+        result = forward(g, n, h, w)
+        table = max(g.constants, key=lambda constant: np.prod(constant.dims))
+        name = table.name
+        table.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(table).astype("f2"), "half"))
+        g.nodes.insert(0, onnx.helper.make_node("Cast", ["half"], [name], to=1))
+        return result
+
+    feed = {"x": noise(*OTHERS[0])}
+    (got,) = outputs(written(reshape(traced.trace(halved, TRACED), OTHERS[0])), feed)
+    (wanted,) = outputs(traced.trace(forward, OTHERS[0]), feed)
+    np.testing.assert_allclose(got, wanted, atol=1e-2)
+
+
+def test_a_table_in_external_data(tmp_path):
+    model, result = tmp_path / "model.onnx", tmp_path / "out" / "model.onnx"
+    result.parent.mkdir()
+    traced_model = traced.trace(tables.joined_levels, TRACED)
+    onnx.save(traced_model, model, save_as_external_data=True, size_threshold=256)
+    run("reshape", model, "--input-shape=1,4,32,40", "-o", result)
+    feed = {"x": noise(*OTHERS[0])}
+    wanted = outputs(traced.trace(tables.joined_levels, OTHERS[0]), feed)
+    np.testing.assert_allclose(outputs(onnx.load(result), feed), wanted, rtol=1e-5)
+
+
+def test_a_table_that_is_an_output():
+    def exported(shape):
+        model = traced.trace(lambda g, n, h, w: g.Reshape("x", [n, 4, h * w]), shape)
+        points = tables.cells(*shape[2:]).reshape(-1, 2).astype("f4")
+        model.graph.initializer.append(numpy_helper.from_array(points, "points"))
+        model.graph.output.append(onnx.helper.make_tensor_value_info("points", 1, points.shape))
+        return model
+
+    assert reshape(exported(TRACED), OTHERS[2]).status == 1
+    feed = {"x": noise(*OTHERS[2])}
+    for shape in (OTHERS[2], DYNAMIC):
+        got = outputs(written(reshape(exported(TRACED), shape, "--guess")), feed)
+        np.testing.assert_array_equal(got[1], outputs(exported(OTHERS[2]), feed)[1])
+
+
+def test_a_kept_node_keeps_its_table():
+    model = traced.trace(tables.joined_levels, TRACED)
+    kept = reshape(model, OTHERS[2], "--keep=Add0", "--keep=Mul0")
+    assert kept.status == 0 and not about_tables(kept)
+
+
+def test_a_dynamic_batch_needs_no_arithmetic(runtimes):
+    def forward(g, n, h, w):
+        return g.Reshape(g.Reshape("x", [n, 2, 2, h * w]), [n * 2, 2 * h * w])
+
+    model = written(reshape(traced.trace(forward, TRACED), "N,4,16,24"))
+    assert operators(model) == ["Reshape", "Reshape", "Flatten"]
+    x = noise(3, 4, 16, 24)
+    assert_right(runtimes[:1], model, [{"x": x}], [[x.reshape(6, -1)]])
