@@ -52,8 +52,12 @@ TIMM = [
     "eca_resnet33ts",
     "starnet_s050",
 ]
-# Dynamo folds no size of a static export that ONNX miscounts, so those cannot get a finding.
-EXPORTS = ["torchscript-static", "torchscript-dynamic", "dynamo-dynamic"]
+# Dynamo takes minutes over each network's dynamic sizes. It leaks none into a static export.
+EXPORTS = {
+    "torchscript-static": TORCHVISION + TIMM,
+    "torchscript-dynamic": TORCHVISION + TIMM,
+    "dynamo-dynamic": [*TORCHVISION[:4], "resnet10t", "ese_vovnet19b_dw", "lcnet_035"],
+}
 SHAPES = [(2, 3, 224, 224), (1, 3, 96, 160), (3, 3, 97, 75)]  # the first is traced
 SIZE_CODES = {"baked-pool", "baked-size", "leaked-size", "unfit-size"}
 RELATIVE_TOLERANCE = 2e-3
@@ -141,8 +145,8 @@ def main() -> None:
     options.folder.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore")
     counts: Counter[tuple[str, bool]] = Counter()
-    for kind in EXPORTS:
-        for name in TORCHVISION + TIMM:
+    for kind, names in EXPORTS.items():
+        for name in names:
             path = options.folder / f"{name}-{kind}.onnx"
             verdict = path.with_suffix(".txt")
             if not verdict.exists():

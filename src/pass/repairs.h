@@ -82,4 +82,7 @@ bool pf_report_limit(pf_run *run, const char *hint, bool *certain, pf_error *err
 /* Warns of the numbers that may be a traced size on an axis that varies. */
 bool pf_report_suspects(pf_run *run, pf_error *error);
 
+/* Warns of pads that the exporter may have rounded wrongly. Sets `*any`. */
+bool pf_report_misrounded_pads(pf_run *run, bool *any, pf_error *error);
+
 #endif

@@ -248,7 +248,8 @@ static bool declare_inputs(pf_run *run, const pf_requests *requests, const pf_tr
 static void mark_inputs(pf_run *run, const pf_requests *requests, const pf_traced_inputs *traced)
 {
     if (traced->count == 0 && !pf_may_leak(run) &&
-        pf_find_suspects(run->graph, &run->sites).count == 0)
+        pf_find_suspects(run->graph, &run->sites).count == 0 &&
+        pf_find_misrounded_pads(run->graph).count == 0)
         return;
     for (size_t i = 0; i < requests->count; i++) {
         const pf_value *input = requests->items[i].input;

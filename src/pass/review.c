@@ -69,3 +69,25 @@ bool pf_report_suspects(pf_run *run, pf_error *error)
                       "%zu more numbers may come from the traced size", count - MAX_SUSPECTS);
     return kept != NULL;
 }
+
+bool pf_report_misrounded_pads(pf_run *run, bool *any, pf_error *error)
+{
+    const pf_misfits found =
+        pf_has_marked_input(run->graph) ? (pf_misfits){0} : pf_find_misrounded_pads(run->graph);
+    const bool *kept = found.count > 0 ? pf_kept_nodes(run, error) : NULL;
+    *any = false;
+    for (size_t i = 0; kept && i < found.count; i++) {
+        if (kept[found.items[i].node->id])
+            continue;
+        *any = true;
+        pf_finding *finding = pf_report_add(
+            run->report, PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_WARNING, found.items[i].node,
+            "%s cuts the odd cell from the end; if that comes from w // 2, PyTorch cuts it from "
+            "the start",
+            found.items[i].text);
+        finding->guess = "the end is meant";
+        finding->hint = "export the model with dynamic axes; --keep with the node's name says "
+                        "that the end is meant";
+    }
+    return kept || found.count == 0;
+}

@@ -79,6 +79,15 @@ static bool start_from_export(pf_run *run, pf_traced_inputs *traced, bool *sound
     return true;
 }
 
+/* A pool that stays baked is wrong in silence. Its siblings may at least stop the model. */
+static void hold_baked_pools(pf_run *run)
+{
+    for (size_t i = 0; i < run->sites.count; i++)
+        if (run->sites.items[i]->flaw == PF_FLAW_BAKED_SIZE)
+            run->sites.items[i]->held =
+                "another pool's output size is unknown; with --traced-shape both are repaired";
+}
+
 static bool review(pf_run *run, bool sound, pf_error *error)
 {
     bool traced = run->options->traced_shapes.count > 0, faulty;
@@ -89,10 +98,13 @@ static bool review(pf_run *run, bool sound, pf_error *error)
         return false;
     if (faulty)
         pf_hold_miscounted_pools(run);
+    if (has_baked_pool(run))
+        hold_baked_pools(run);
     if (faulty || has_baked_pool(run))
         return true;
     return pf_report_limit(run, hint, &faulty, error) &&
-           (faulty || traced || pf_report_suspects(run, error));
+           (faulty || traced || pf_report_suspects(run, error)) &&
+           (!sound || pf_report_misrounded_pads(run, &faulty, error));
 }
 
 static bool fix_sizes(pf_run *run, pf_traced_inputs *traced, pf_error *error)
@@ -135,17 +147,24 @@ static void explain_refusal(pf_report *report)
             ->hint = "read the warnings above, then add --guess or --keep";
 }
 
+static bool reshape(pf_run *run, pf_traced_inputs *traced, pf_error *error)
+{
+    bool sound, doubtful = false;
+    if (!start_from_export(run, traced, &sound, error) ||
+        (traced->count == 0 && !pf_report_suspects(run, error)) ||
+        (sound && !pf_report_misrounded_pads(run, &doubtful, error)))
+        return false;
+    /* At another size nothing would be left to recognise such a fault by. */
+    run->report->refused = !sound || (doubtful && !run->options->guess);
+    return run->report->refused || pf_reshape(run, traced, error);
+}
+
 bool pf_pass_reshape(pf_run *run, pf_error *error)
 {
     pf_traced_inputs traced = {0};
-    bool sound;
-    /* At another size nothing would be left to recognise a leak by. */
-    bool done = start_from_export(run, &traced, &sound, error) &&
-                (traced.count > 0 || pf_report_suspects(run, error)) &&
-                (!sound || pf_reshape(run, &traced, error));
-    if (!done || !sound)
+    bool done = reshape(run, &traced, error);
+    if (!done)
         pf_restore_inputs(&traced);
-    run->report->refused |= done && !sound;
     run->report->pools = run->sites.count;
     if (done && run->report->refused)
         explain_refusal(run->report);

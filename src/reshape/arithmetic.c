@@ -35,7 +35,7 @@ typedef struct auditor {
     pf_algebra *algebra;
     pf_curves curves;
     pf_map symbols;
-    const bool *inner;                         /* by node id */
+    const bool *inner, *serving;               /* by node id */
     const bool *after_pool, *after_arithmetic; /* by value id */
     const pf_type **input_types, **as_written; /* by value id; those of the first round */
     flaw *flaws;                               /* by value id */
@@ -386,7 +386,8 @@ static void after(void *context, pf_step *step)
         state->flaws[output->id] = !exempt && step->outputs[0]->count == 1 && is_arithmetic(node)
                                        ? correct_number(state, step, found)
                                        : found;
-    else if (!exempt && !correct_merged_axes(state, step) && found != SOUND && state->final)
+    else if (!exempt && !state->serving[node->id] && !correct_merged_axes(state, step) &&
+             found != SOUND && state->final)
         repair_use(state, step, found);
     compare_with_declaration(state, output, step->outputs[0]);
 }
@@ -415,6 +416,7 @@ pf_plan *pf_plan_arithmetic(const pf_task *task, pf_error *error)
                      .algebra = &plan->algebra,
                      .curves.algebra = &plan->algebra,
                      .inner = pf_inner_nodes(graph, task->sites),
+                     .serving = pf_serving_nodes(graph, task->sites),
                      .after_pool = pf_mark_downstream(graph, &pools, NULL, arena),
                      .after_arithmetic = pf_mark_downstream(graph, &numbers, NULL, arena),
                      .input_types = PF_NEW_ARRAY(arena, const pf_type *, graph->value_count),

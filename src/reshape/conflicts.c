@@ -20,6 +20,38 @@ bool *pf_inner_nodes(const pf_graph *graph, const pf_sites *sites)
     return inner;
 }
 
+static bool feeds_only(const pf_node *node, const bool *serving, const bool *pooled)
+{
+    for (size_t i = 0; i < node->proto->n_output; i++) {
+        const pf_value *value = node->outputs[i];
+        if (value && (value->is_output || pooled[value->id]))
+            return false;
+        for (size_t j = 0; value && j < value->users.count; j++)
+            if (!serving[value->users.items[j]->id])
+                return false;
+    }
+    return true;
+}
+
+bool *pf_serving_nodes(const pf_graph *graph, const pf_sites *sites)
+{
+    bool *serving = PF_NEW_ARRAY(graph->arena, bool, graph->node_count);
+    bool *pooled = PF_NEW_ARRAY(graph->arena, bool, graph->value_count);
+    for (size_t i = 0; i < sites->count; i++) {
+        const pf_site *site =
+            sites->items[i]->stand_in ? sites->items[i]->stand_in : sites->items[i];
+        for (size_t j = 0; j < site->nodes.count; j++)
+            serving[site->nodes.items[j]->id] = true;
+        const pf_value *input =
+            site->pool.input ? site->pool.input : pf_node_input(site->pool.node, 0);
+        if (input)
+            pooled[input->id] = true;
+    }
+    for (const pf_node *node = graph->main->last; node; node = node->previous)
+        serving[node->id] = serving[node->id] || feeds_only(node, serving, pooled);
+    return serving;
+}
+
 void pf_follow_aten_intents(const pf_sites *sites, bool follow)
 {
     for (size_t i = 0; i < sites->count; i++) {

@@ -22,6 +22,9 @@ bool pf_find_conflicts(pf_graph *graph, const pf_sites *sites, pf_misfits *found
 /* By node id: whether it lies inside a pool, whose form answers for its sizes. */
 bool *pf_inner_nodes(const pf_graph *graph, const pf_sites *sites);
 
+/* By node id: whether it is part of a pool, or makes only what pools read beside their inputs. */
+bool *pf_serving_nodes(const pf_graph *graph, const pf_sites *sites);
+
 /* An ATen pool may compute its output size, of which an intent has only the present value. So
  * inference at other sizes must go by the node. */
 void pf_follow_aten_intents(const pf_sites *sites, bool follow);
@@ -44,5 +47,8 @@ bool pf_find_limit(pf_graph *graph, const pf_sites *sites, pf_misfit *limit, pf_
 /* The nodes with a number that may be a traced size, where the size is no longer that one and the
  * node would run all the same. */
 pf_misfits pf_find_suspects(const pf_graph *graph, const pf_sites *sites);
+
+/* The Pads whose amounts TorchScript may have folded from a negative w // 2, rounding it up. */
+pf_misfits pf_find_misrounded_pads(const pf_graph *graph);
 
 #endif

@@ -161,7 +161,8 @@ static size_t find_own_sides(pf_solver *solver, const pf_step *step, const pf_ty
     return found;
 }
 
-/* As in y / y.size(2). A factor, or a number that people often write, is only doubtful. */
+/* As in y / y.size(2). A factor is only doubtful, and nothing is guessed where the odds are even.
+ */
 static bool take_own_side(pf_solver *solver, const pf_step *step, const number *given,
                           const pf_value *data)
 {
@@ -170,14 +171,16 @@ static bool take_own_side(pf_solver *solver, const pf_step *step, const number *
     bool divides = given->reciprocal || (pf_node_is(step->node, "Div") && given->slot == 1);
     if (found == 0 || given->value == BRIGHTEST_PIXEL)
         return false;
-    if (!pf_source_reads_size(step->node, solver->arena) &&
-        (!divides || pf_is_usual_divisor(step->node, data, given->value, solver->arena)))
+    bool told = pf_source_reads_size(step->node, solver->arena);
+    bool usual = !told && pf_is_usual_divisor(step->node, data, given->value, solver->arena);
+    if ((!told && !divides) || (usual && solver->leaks))
         doubt(solver, given, divides || given->value > 2 ? size : pf_number(0));
-    else if (found == 1)
+    else if (found == 1 && !usual)
         take_if_equal(solver, given, size, "a side of the other operand");
     else if (pf_changes(solver, size))
-        pf_refuse(solver, "the operand %" PRId64 " is more than one size of '%s', and those part",
-                  given->value, data->name);
+        pf_refuse(solver, "the operand %" PRId64 " is %s", given->value,
+                  usual ? "as likely a literal as the side of the other operand that it equals"
+                        : "more than one side of the other operand, and those now differ");
     return true;
 }
 
@@ -338,10 +341,13 @@ static void examine_operand(pf_solver *solver, const pf_step *step, const pf_val
 void pf_examine_arithmetic(pf_solver *solver, pf_step *step)
 {
     pf_examine_broadcast(solver, step);
-    size_t data_slot = pf_is_constant_input(solver, 0) ? 1 : 0;
+    /* A sum over a mask of ones counts as data: it follows the size. */
+    size_t data_slot =
+        pf_is_constant_input(solver, 0) && !solver->notes[step->node->inputs[0]->id].source;
     const pf_value *data = pf_node_input(step->node, data_slot);
     const pf_type *type = pf_in(step, data_slot);
-    if (!solver->final || !data || !data->type || !solver->from_input[data->id] ||
+    if (!solver->final || !data || !data->type ||
+        !(solver->from_input[data->id] || solver->notes[data->id].source) ||
         (type->items && !pf_element_is_real(type->element)))
         return;
     for (size_t slot = 0; slot < step->proto->n_input && slot < PF_LIST_SLOTS; slot++)

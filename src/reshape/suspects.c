@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "op/read.h"
+#include "recognise/adaptive.h"
 #include "recognise/source.h"
 #include "reshape/fit.h"
 #include "reshape/numbers.h"
@@ -293,17 +294,11 @@ static bool was_resized(const pf_graph *graph, const pf_sites *sites)
     return contradicted;
 }
 
-static bool *nodes_of_pools(const pf_graph *graph, const pf_sites *sites)
-{
-    bool *taken = PF_NEW_ARRAY(graph->arena, bool, graph->node_count);
-    for (size_t i = 0; i < sites->count; i++)
-        for (size_t j = 0; j < sites->items[i]->nodes.count; j++)
-            taken[sites->items[i]->nodes.items[j]->id] = true;
-    return taken;
-}
-
 static const char *doubt_node(const search *state, const pf_node *node)
 {
+    if (pf_node_is(node, "GatherND") && state->sides_vary &&
+        pf_source_is_adaptive(node, PF_AVERAGE, state->arena))
+        return "the length of this adaptive pool's windows";
     /* Dynamo fixes an axis rather than bake a size of it in. */
     for (size_t i = 0; i < PF_COUNT(rules); i++)
         if (pf_node_is(node, rules[i].op_type))
@@ -328,13 +323,45 @@ pf_misfits pf_find_suspects(const pf_graph *graph, const pf_sites *sites)
         if (text)
             PF_PUSH(state.arena, &found, (pf_misfit){sites->items[i]->pool.node, text, false});
     }
-    const bool *taken = nodes_of_pools(graph, sites);
+    const bool *taken = pf_serving_nodes(graph, sites);
     for (size_t i = 0; i < graph->scopes.count; i++) {
         PF_EACH_NODE(node, graph->scopes.items[i]) {
             const char *text = taken[node->id] ? NULL : doubt_node(&state, node);
             if (text)
                 PF_PUSH(state.arena, &found, (pf_misfit){node, text, false});
         }
+    }
+    return found;
+}
+
+/* As F.pad(y, (w // 2, w - w // 2, ...)) comes out: the odd cell is cut from the end. */
+static bool is_misrounded(const pf_pad *pad, size_t rank)
+{
+    bool odd = false;
+    for (size_t i = 0; i < rank; i++) {
+        int64_t begin = pad->amounts[i], end = pad->amounts[rank + i], total;
+        if (!pf_add(begin, end, &total) || begin != total / 2)
+            return false;
+        odd = odd || end < begin;
+    }
+    return odd;
+}
+
+pf_misfits pf_find_misrounded_pads(const pf_graph *graph)
+{
+    const search state = {.arena = graph->arena};
+    pf_misfits found = {0};
+    for (const pf_node *node = pf_was_traced(graph) ? graph->main->first : NULL; node;
+         node = node->next) {
+        if (!pf_node_is(node, "Pad") || pf_is_from_dynamo(node))
+            continue;
+        int64_t rank = pf_value_rank(pf_node_input(node, 0));
+        pf_pad pad;
+        if (rank < 1 || !pf_read_pad(node, (size_t)rank, state.arena, &pad) ||
+            !is_misrounded(&pad, (size_t)rank))
+            continue;
+        const char *text = list_text(&state, "pads", (pf_ints){pad.amounts, 2 * (size_t)rank});
+        PF_PUSH(state.arena, &found, (pf_misfit){node, text, false});
     }
     return found;
 }

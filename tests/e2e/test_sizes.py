@@ -343,3 +343,16 @@ def test_empty_strides_are_the_kernel(runtimes, tmp_path):
 def test_a_stride_of_zero_asks_for_a_new_export():
     message = refusal("check", SIZES / "mmsegmentation-1253-stride0" / "model.onnx")
     assert "adaptive pool" in message and "export the model again" in message
+
+
+def test_a_crop_that_may_have_been_rounded_wrongly_is_a_warning():
+    def cropped(*amounts):
+        return traced.trace(
+            lambda g, n, h, w: g.Pad("x", [0, 0, *amounts[:2], 0, 0, *amounts[2:]]), TRACED
+        )
+
+    model = cropped(-1, 0, -2, -1)
+    assert codes(about_sizes(check(model, expect=0)), "warning") == {"baked-size"}
+    assert not reshape(model, "2,4,18,22").model
+    assert not about_sizes(check(model, "--keep=Pad0"))
+    assert not about_sizes(check(cropped(-2, -1, -1, 0)))
