@@ -5,11 +5,13 @@
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <jansson.h>
 #include <stdarg.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
 
 #include "base/arena.h"
+#include "target/load.h"
 
 fault_plan faults;
 
@@ -53,6 +55,32 @@ WRAPPER(void, free, (void *block))
 {
     faults.live_blocks -= block != NULL;
     __real_free(block);
+}
+
+/* jansson's parser overruns a buffer if one allocation fails and a later one succeeds. So it fails
+ * as a whole here, and as it does for want of memory: without a word. */
+WRAPPER(json_t *, json_loadb, (const char *text, size_t size, size_t flags, json_error_t *error))
+{
+    if (strikes(FAULT_ALLOCATION)) {
+        *error = (json_error_t){0};
+        return NULL;
+    }
+    fault_kind kind = faults.kind;
+    faults.kind = FAULT_NONE;
+    json_t *document = __real_json_loadb(text, size, flags, error);
+    faults.kind = kind;
+    return document;
+}
+
+WRAPPER(const pf_runtime *, pf_runtime_load,
+        (const char *text, size_t size, pf_arena *arena, pf_error *error))
+{
+    fault_kind kind = faults.kind;
+    if (!faults.in_targets)
+        faults.kind = FAULT_NONE;
+    const pf_runtime *runtime = __real_pf_runtime_load(text, size, arena, error);
+    faults.kind = kind;
+    return runtime;
 }
 
 /* An arena seldom calls malloc, so without these most places would never see a failure. */

@@ -15,6 +15,7 @@ typedef struct fault_plan {
     long calls_to_spare; /* this many succeed first */
     bool lasting;        /* all later calls fail too, as on a full disk */
     bool posix_only;     /* no unnamed files, and no copying in the kernel */
+    bool in_targets;     /* also while the built-in targets load, as they do for every command */
     bool struck;
     long live_blocks;
     bool synced, renamed_unsynced;

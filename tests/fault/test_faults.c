@@ -337,6 +337,22 @@ static void commands_in_memory(void **state)
         fail_each_in_turn(&subjects[i], (fault_plan){.kind = FAULT_ALLOCATION});
 }
 
+static bool list_targets(const scenario *self, contents *result, poolfix_error **error)
+{
+    char *text = NULL;
+    bool done = poolfix_describe_targets(self->format, &text, error) == POOLFIX_OK &&
+                collect(result, text, strlen(text));
+    poolfix_free(text);
+    return done;
+}
+
+static void loading_targets(void **state)
+{
+    (void)state;
+    fail_each_in_turn(&(scenario){.run = list_targets},
+                      (fault_plan){.kind = FAULT_ALLOCATION, .in_targets = true});
+}
+
 static int enter_folder(void **state)
 {
     (void)state;
@@ -368,6 +384,7 @@ int main(void)
         cmocka_unit_test(gzip_in_place),
         cmocka_unit_test(external_data_to_another_folder),
         cmocka_unit_test(commands_in_memory),
+        cmocka_unit_test(loading_targets),
         cmocka_unit_test(a_newer_model_is_never_replaced),
         cmocka_unit_test(a_model_may_replace_its_own_save),
     };
