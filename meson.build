@@ -18,11 +18,11 @@ add_project_arguments(
   language: 'c',
 )
 
-# A wheel brings along what a machine with Python may lack.
+# Debian's archive of jansson cannot go into a shared library. scripts/wheels builds one that can.
 libraries = [
   dependency('libprotobuf-c', static: get_option('wheel')),
   dependency('zlib'),
-  dependency('jansson', static: get_option('wheel')),
+  dependency('jansson'),
   dependency('threads'),
   cc.find_library('m', required: false),
 ]

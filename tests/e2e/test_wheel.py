@@ -79,10 +79,10 @@ def test_the_module_needs_no_other_package(environment, tmp_path):
     assert gives_pytorch_output(tmp_path / "fixed.onnx")
 
 
-def test_the_binaries_need_only_libc_and_zlib(environment, package):
+def test_the_binaries_need_only_libc_zlib_and_jansson(environment, package):
     for binary in (environment / "bin/poolfix", package / "libpoolfix.so"):
         needed = {name for name in needed_libraries(binary) if not name.startswith("ld-")}
-        assert {"libc", "libz"} <= needed <= {"libc", "libm", "libpthread", "libz"}
+        assert {"libc", "libz"} <= needed <= {"libc", "libjansson", "libm", "libpthread", "libz"}
     assert exported_symbols(package / "libpoolfix.so") == public_functions()
 
 

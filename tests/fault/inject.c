@@ -11,7 +11,7 @@
 #include <sys/types.h>
 
 #include "base/arena.h"
-#include "target/load.h"
+#include "target/runtime.h"
 
 fault_plan faults;
 
