@@ -46,9 +46,10 @@ typedef struct pf_solver {
     size_t *visits;                           /* by node id, in this round */
     pf_repair **repair_of;                    /* by node id */
 
-    pf_map variables;  /* by node, visit and index, so that each round finds the same ones */
-    size_t clock;      /* numbers the variables in the order of their nodes */
-    size_t cells_read; /* of large constants */
+    pf_map variables;      /* by node, visit and index, so that each round finds the same ones */
+    size_t clock;          /* numbers the variables in the order of their nodes */
+    size_t cells_read;     /* of large constants */
+    size_t cells_computed; /* for tables */
     pf_map examiners;
     pf_map data_holes; /* by variable: those that were opened at nodes with data */
     size_t holes_noted;

@@ -78,7 +78,7 @@ void pf_examine_shift(pf_solver *solver, pf_step *step)
 static bool counts_from_zero(pf_solver *solver, const pf_value *value)
 {
     pf_arena *scratch = pf_arena_child(solver->arena);
-    const pf_array *array = pf_evaluate(value, solver->old_types, scratch);
+    const pf_array *array = pf_evaluate(value, solver->old_types, &solver->cells_computed, scratch);
     bool counts = array != NULL;
     for (size_t i = 0; counts && i < array->count; i++)
         counts = array->cells[i] == (double)i;

@@ -5,7 +5,6 @@
 enum {
     SMALLEST_TELLING_SIDE = 8, /* smaller numbers match some size by chance */
     SMALLEST_TELLING_LENGTH = 16,
-    MAX_CELLS_IN_ALL = 1 << 28,
 };
 
 /* A table, and the sizes that its use asks of it. */
@@ -78,10 +77,8 @@ static const pf_table *recognise(pf_solver *solver, const demand *asked)
     *pf_map_slot_bytes(solver->arena, &solver->tables, pf_copy(solver->arena, &key, 1, sizeof key),
                        sizeof key) = (void *)known;
     pf_arena *scratch = pf_arena_child(solver->arena);
-    const pf_array *array = solver->cells_read < MAX_CELLS_IN_ALL
-                                ? pf_evaluate(asked->value, solver->old_types, scratch)
-                                : NULL;
-    solver->cells_read += array ? array->count : 0;
+    const pf_array *array =
+        pf_evaluate(asked->value, solver->old_types, &solver->cells_computed, scratch);
     demand least = *asked;
     if (array && array->count > 0)
         *known = find_rule(solver, cut_repeats(array, &least, scratch), &least);

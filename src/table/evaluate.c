@@ -4,7 +4,8 @@
 
 enum {
     MAX_DEPTH = 256,
-    MAX_CELLS_IN_ALL = 2 * PF_MAX_TABLE_CELLS,
+    MAX_CELLS_AT_ONCE = 2 * PF_MAX_TABLE_CELLS,
+    MAX_CELLS_IN_ALL = 16 * PF_MAX_TABLE_CELLS,
 };
 
 typedef struct evaluation {
@@ -27,7 +28,7 @@ static pf_array *allocate(evaluation *state, const pf_type *type)
     int64_t dims[PF_MAX_RANK];
     for (size_t i = 0; i < type->rank; i++)
         dims[i] = type->dims[i].offset;
-    pf_array *array = state->cells < MAX_CELLS_IN_ALL
+    pf_array *array = state->cells < MAX_CELLS_AT_ONCE
                           ? pf_array_new(state->arena, type->element, type->rank, dims)
                           : NULL;
     state->cells += array ? array->count : 0;
@@ -130,7 +131,11 @@ static const pf_array *evaluate(evaluation *state, const pf_value *value)
     return array;
 }
 
-const pf_array *pf_evaluate(const pf_value *value, const pf_type *const *types, pf_arena *arena)
+const pf_array *pf_evaluate(const pf_value *value, const pf_type *const *types, size_t *spent,
+                            pf_arena *arena)
 {
-    return evaluate(&(evaluation){.types = types, .arena = arena}, value);
+    evaluation state = {.types = types, .arena = arena};
+    const pf_array *array = *spent < MAX_CELLS_IN_ALL ? evaluate(&state, value) : NULL;
+    *spent += state.cells;
+    return array;
 }
