@@ -116,6 +116,11 @@ static size_t neighbour(const regrouping *state, size_t index, bool after_ones)
         return index == 0 ? 0 : last;
     if (state->axes[index].flexible || state->axes[index - 1].flexible)
         return state->axes[index].flexible ? index : index - 1;
+    /* A side of 1 goes with the other side, rather than with the channels. */
+    const factor *one = &state->factors[state->next];
+    if (state->next > 0 && state->next + 1 < state->count && one->axis > 1 && !one[-1].size.term &&
+        one[1].size.term && one[1].traced > 1)
+        return index;
     /* The last axis is mostly the features, and the first the batch; little else joins those. */
     return index == last || (after_ones && index > 1) ? index - 1 : index;
 }

@@ -129,26 +129,28 @@ static void swap_last_sides(pf_list *factors)
     }
 }
 
-static void take_sides_of_map(pf_solver *solver, pf_dim area, pf_list *factors)
+/* The height and width of a feature map with this area, or NULL. */
+static const pf_dim *sides_of_map(pf_solver *solver, pf_dim area)
 {
     for (size_t i = 0; i < solver->seen.count; i++) {
         const pf_type *type = solver->seen.items[i]->type;
         const pf_dim *sides = type->rank == 4 ? type->dims + 2 : NULL;
         if (sides && sides[0].term && sides[1].term &&
-            pf_dim_equal(pf_dim_product(solver->algebra, sides, 2), area)) {
-            *factors = (pf_list){.count = 2, .items = {sides[0], sides[1]}};
-            return;
-        }
+            pf_dim_equal(pf_dim_product(solver->algebra, sides, 2), area))
+            return sides;
     }
+    return NULL;
 }
 
 static bool add_factors(reading *state, pf_dim size)
 {
+    const pf_dim *sides =
+        state->layout == PF_LAYOUT_AS_MAP ? sides_of_map(state->solver, size) : NULL;
+    if (sides)
+        return add_index(state, sides[0]) && add_index(state, sides[1]);
     pf_list factors = pf_factors_of(state->solver, size);
     if (!are_proper(&factors, size))
         return add_index(state, size);
-    if (state->layout == PF_LAYOUT_AS_MAP)
-        take_sides_of_map(state->solver, size, &factors);
     if (state->layout == PF_LAYOUT_TRANSPOSED)
         swap_last_sides(&factors);
     for (size_t i = 0; i < factors.count; i++)

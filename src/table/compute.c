@@ -66,9 +66,11 @@ static bool multiply_all(const pf_computation *self)
         if (*equation != ' ' && *equation != ',')
             *end++ = *equation;
     *end = '\0';
-    const char *arrow = strstr(letters, "->");
-    if (!arrow || strlen(arrow + 2) != (size_t)(arrow - letters) ||
-        strncmp(letters, arrow + 2, strlen(arrow + 2)) != 0 || self->node->n_input != 2 ||
+    char *arrow = strstr(letters, "->");
+    if (!arrow)
+        return false;
+    *arrow = '\0';
+    if (!pf_equal(letters, arrow + 2) || self->node->n_input != 2 ||
         self->result->count != left->count * right->count)
         return false;
     for (size_t i = 0; i < self->result->count; i++)

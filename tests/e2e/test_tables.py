@@ -40,19 +40,17 @@ def outputs(model, feed):
     return onnxruntime.InferenceSession(as_bytes(model), options).run(None, feed)
 
 
-def assert_as_retraced(runtimes, forward, *options, shapes=OTHERS, dynamic=True, like=None):
+def assert_as_retraced(runtimes, forward, *options, shapes=OTHERS, like=None, traced_at=TRACED):
     """Pinned on the first runtime, and dynamic on all."""
-    model = traced.trace(forward, TRACED, 18)
+    model = traced.trace(forward, traced_at, 18)
     feeds = [{"x": noise(*shape)} for shape in shapes]
     expected = [outputs(traced.trace(like or forward, f["x"].shape, 18), f) for f in feeds]
     for shape, feed, wanted in zip(shapes, feeds, expected, strict=True):
         pinned = written(reshape(model, shape, *options))
         assert "Range" not in operators(pinned)
         assert_right(runtimes[:1], pinned, [feed], [wanted], 1e-3)
-    if dynamic:
-        assert_right(
-            runtimes, written(reshape(model, DYNAMIC, "--guess", *options)), feeds, expected, 1e-3
-        )
+    dynamic = written(reshape(model, DYNAMIC, "--guess", *options))
+    assert_right(runtimes, dynamic, feeds, expected, 1e-3)
 
 
 def about_tables(done):
@@ -77,6 +75,18 @@ def test_real_export(current, name):
 @pytest.mark.parametrize("forward", tables.FORCED)
 def test_a_single_rule_needs_no_guess(current, forward):
     assert_as_retraced(current, forward)
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [tables.joined_levels, tables.coordinate_channels, tables.sinusoids, tables.window_mask],
+)
+def test_a_square_trace_with_a_batch(current, forward):
+    assert_as_retraced(current[:1], forward, "--guess", traced_at=(2, 4, 16, 16))
+
+
+def test_a_level_of_one_place_follows_the_level_before(current):
+    assert_as_retraced(current[:1], tables.pixel_centres, "--guess", traced_at=(1, 4, 8, 16))
 
 
 @pytest.mark.parametrize("forward", tables.GUESSED)
