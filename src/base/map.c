@@ -1,5 +1,6 @@
 /* Open addressing with the hashes in the table, so that a look-up seldom touches a wrong entry.
- * On a large graph chained buckets spent a sixth of the whole run on cache misses. */
+ * On a large graph chained buckets spent a sixth of the whole run on cache misses. A byte for each
+ * cell is small enough to stay in the cache, and alone tells that most new names are absent. */
 #include "base/map.h"
 
 #include <string.h>
@@ -20,6 +21,7 @@ typedef struct pf_map_table {
     size_t count, capacity; /* a power of two */
     entry *spare;           /* the memory of the table before, used again for new entries */
     size_t spare_count;
+    uint8_t *tags; /* by cell: 0 if it is empty, or else a part of its hash */
     cell cells[];
 } table;
 
@@ -42,22 +44,36 @@ uint64_t pf_hash(const char *key, size_t size)
     return mix(mix(hash, word), 0);
 }
 
-/* The key's cell, or the empty one where it belongs. */
-static cell *find(table *cells, uint64_t hash, const void *key, size_t size)
+static uint8_t tag_of(uint64_t hash)
+{
+    return (uint8_t)(hash >> 56 | 1);
+}
+
+/* The index of the key's cell, or of the empty one where it belongs. */
+static size_t find(const table *cells, uint64_t hash, const void *key, size_t size)
 {
     for (uint64_t probe = hash;; probe++) {
-        cell *at = &cells->cells[probe & (cells->capacity - 1)];
-        if (!at->entry || (at->hash == hash && at->entry->size == size &&
-                           (size == 0 || memcmp(at->entry->key, key, size) == 0)))
-            return at;
+        size_t index = (size_t)(probe & (cells->capacity - 1));
+        const cell *at = &cells->cells[index];
+        if (cells->tags[index] == 0 ||
+            (cells->tags[index] == tag_of(hash) && at->hash == hash && at->entry->size == size &&
+             (size == 0 || memcmp(at->entry->key, key, size) == 0)))
+            return index;
     }
+}
+
+static void fill(table *cells, size_t index, cell content)
+{
+    cells->cells[index] = content;
+    cells->tags[index] = tag_of(content.hash);
 }
 
 static table *grow(pf_arena *arena, table *old)
 {
     size_t capacity = old ? old->capacity * 2 : 8;
-    table *larger = pf_alloc(arena, 1, sizeof(table) + capacity * sizeof(cell));
+    table *larger = pf_alloc(arena, 1, sizeof(table) + capacity * (sizeof(cell) + 1));
     larger->capacity = capacity;
+    larger->tags = (uint8_t *)&larger->cells[capacity];
     if (!old)
         return larger;
     larger->count = old->count;
@@ -67,18 +83,18 @@ static table *grow(pf_arena *arena, table *old)
         if (!old->cells[i].entry)
             continue;
         uint64_t probe = old->cells[i].hash;
-        while (larger->cells[probe & (capacity - 1)].entry)
+        while (larger->tags[probe & (capacity - 1)])
             probe++;
-        larger->cells[probe & (capacity - 1)] = old->cells[i];
+        fill(larger, (size_t)(probe & (capacity - 1)), old->cells[i]);
     }
     return larger;
 }
 
 void *pf_map_get_bytes(const pf_map *map, const void *key, size_t size)
 {
-    const entry *found =
-        map->entries ? find(map->entries, pf_hash(key, size), key, size)->entry : NULL;
-    return found ? found->value : NULL;
+    const table *cells = map->entries;
+    size_t index = cells ? find(cells, pf_hash(key, size), key, size) : 0;
+    return cells && cells->tags[index] ? cells->cells[index].entry->value : NULL;
 }
 
 void **pf_map_slot_bytes(pf_arena *arena, pf_map *map, const void *key, size_t size)
@@ -87,15 +103,15 @@ void **pf_map_slot_bytes(pf_arena *arena, pf_map *map, const void *key, size_t s
         map->entries = grow(arena, map->entries);
     uint64_t hash = pf_hash(key, size);
     table *cells = map->entries;
-    cell *at = find(cells, hash, key, size);
-    if (!at->entry) {
-        entry *room =
-            cells->spare_count > 0 ? &cells->spare[--cells->spare_count] : PF_NEW(arena, entry);
-        *room = (entry){key, size, NULL};
-        *at = (cell){hash, room};
-        cells->count++;
-    }
-    return &at->entry->value;
+    size_t index = find(cells, hash, key, size);
+    if (cells->tags[index])
+        return &cells->cells[index].entry->value;
+    entry *room =
+        cells->spare_count > 0 ? &cells->spare[--cells->spare_count] : PF_NEW(arena, entry);
+    *room = (entry){key, size, NULL};
+    fill(cells, index, (cell){hash, room});
+    cells->count++;
+    return &room->value;
 }
 
 void *pf_map_get(const pf_map *map, const char *key)
