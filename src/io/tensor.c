@@ -12,41 +12,6 @@ typedef struct run_list {
 
 #define RUNS(tensor, list) ((run_list){(tensor)->list, (tensor)->n_##list})
 
-size_t pf_element_size(int32_t element)
-{
-    switch (element) {
-    case PF_UINT8:
-    case PF_INT8:
-    case PF_BOOL:
-        return 1;
-    case PF_UINT16:
-    case PF_INT16:
-    case PF_FLOAT16:
-    case PF_BFLOAT16:
-        return 2;
-    case PF_FLOAT:
-    case PF_INT32:
-    case PF_UINT32:
-        return 4;
-    case PF_INT64:
-    case PF_DOUBLE:
-    case PF_UINT64:
-        return 8;
-    default:
-        return 0;
-    }
-}
-
-bool pf_tensor_count(const Onnx__TensorProto *tensor, int64_t *count)
-{
-    *count = 1;
-    for (size_t i = 0; i < tensor->n_dims; i++) {
-        if (tensor->dims[i] < 0 || !pf_mul(*count, tensor->dims[i], count))
-            return false;
-    }
-    return true;
-}
-
 static run_list typed_runs(const Onnx__TensorProto *tensor)
 {
     switch (tensor->data_type) {
