@@ -219,7 +219,9 @@ class Bench:
         if summary["fixed"] < count:
             sys.exit(f"{path.name}: {count} fixes were due, but the summary is {summary}")
 
-    def against_onnx(self, label: str, model: onnx.ModelProto, fixes: int) -> Row:
+    def against_onnx(
+        self, label: str, model: onnx.ModelProto, fixes: int, lean: bool = False
+    ) -> Row:
         path = self.folder / "large.onnx"
         path.write_bytes(model.SerializeToString())
         self.require_fixes(path, fixes)
@@ -228,8 +230,7 @@ class Bench:
         )
         ratio = peer.seconds / ours.seconds
         result, goal, met = f"{ratio:.1f} x as fast", "4 x", ratio >= 4
-        # Without metadata a node takes under 100 bytes of the file, which no index can match.
-        if model.graph.node[0].metadata_props:
+        if lean:
             growth = ours.megabytes * MEGABYTE / path.stat().st_size
             result += f", in {growth:.1f} x the file's size"
             goal, met = "4 x, 3 x", met and growth <= 3
@@ -251,7 +252,7 @@ class Bench:
 
     def dynamo(self) -> Iterator[Row]:
         label = "80,000 dynamo nodes with 24,000 pools"
-        yield self.against_onnx(label, dynamo_network(80_000), 16_000)
+        yield self.against_onnx(label, dynamo_network(80_000), 16_000, lean=True)
         yield self.tenfold(dynamo_network, 80_000)
 
     def leaks(self) -> Iterator[Row]:
