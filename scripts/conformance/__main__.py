@@ -25,9 +25,9 @@ def _install(arguments: argparse.Namespace) -> int:
 def _sweep(arguments: argparse.Namespace) -> int:
     results = sweep.run(arguments)
     faults = sweep.print_faults(results, arguments.show)
-    print(publish.table(results), end="")
+    print(*publish.tables(results).values(), sep="\n", end="")
     if arguments.write:
-        publish.write_docs(results, arguments.write)
+        publish.write_docs(results, sweep.predict_inferred(arguments), arguments.write)
     return int(faults > 0)
 
 

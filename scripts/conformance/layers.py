@@ -63,6 +63,12 @@ class Layer:
             and self.dtype == "float32"
         )
 
+    @property
+    def packable(self) -> bool:
+        """Whether it can share a model with the layers that devices get."""
+        is_static_plane = len(self.axes) == 2 and not self.dynamic and not self.indices
+        return is_static_plane and self.batch == 1 and self.opset == 20
+
     def __str__(self) -> str:
         axes = (
             f"{size}:k{a.kernel}s{a.stride}p{a.begin},{a.end}d{a.dilation}"

@@ -39,6 +39,10 @@ class Program:
             names = _write(Path(scratch), models)
             return {target: self._predict(scratch, names, target) for target in targets}
 
+    def unmeasured_runtimes(self) -> list[str]:
+        runtimes = json.loads(self._call("targets", "--format=json").stdout)["runtimes"]
+        return [runtime["name"] for runtime in runtimes if not runtime["measured"]]
+
     def _predict(self, folder: str, names: Sequence[str], target: str) -> list[str]:
         report = json.loads(self._call("check", folder, "--target", target, "--format=json").stdout)
         predicted = {}

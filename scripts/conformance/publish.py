@@ -1,11 +1,12 @@
 """A sweep's results as a Markdown table and as a heat map."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from .layers import Layer
-from .sweep import Results, Row
+from .sweep import DEVICES, Results, Row
 from .verdicts import RIGHT
 
 MARKED = re.compile(r"(<!-- sweep: begin -->\n).*?(<!-- sweep: end -->)", re.DOTALL)
@@ -82,36 +83,100 @@ def _cell(x: int, y: int, failed: int, total: int) -> str:
     return box + _text(x + CELL_WIDTH / 2 - 1, y + 14, words, ' fill="#fff"' * (share > 0.55))
 
 
-def heat_map(results: Sequence[Results]) -> str:
-    width = LABEL_WIDTH + 2 * PANEL_WIDTH + GAP + 10
-    height = HEADING_HEIGHT + CELL_HEIGHT * len(results) + 10
-    parts = [
+@dataclass(frozen=True)
+class Section:
+    """Lines of the heat map that were found in one way: for each runtime, its rows."""
+
+    title: str
+    lines: Mapping[str, Sequence[Row]]
+
+
+def _section(title: str, results: Iterable[Results]) -> Section:
+    return Section(title, {one.release.name.replace("@", " "): one.rows for one in results})
+
+
+def _left(stage: int) -> int:
+    return LABEL_WIDTH + stage * (PANEL_WIDTH + GAP)
+
+
+def _headings() -> Iterator[str]:
+    for stage, title in enumerate(["Layers that fail as exported", "After poolfix fix"]):
+        yield _text(_left(stage) + PANEL_WIDTH / 2, 22, title, ' font-size="14" font-weight="bold"')
+        for column, heading in enumerate(KINDS):
+            x = _left(stage) + (column + 0.5) * CELL_WIDTH
+            yield from (_text(x, 45 + 13 * i, words) for i, words in enumerate(heading))
+
+
+def _line(y: int, name: str, rows: Sequence[Row]) -> Iterator[str]:
+    yield _text(LABEL_WIDTH - 8, y + 14, name, ' text-anchor="end"')
+    for column, belongs in enumerate(KINDS.values()):
+        kind = [row for row in rows if belongs(row.layer)]
+        for stage, failed in enumerate(_failures(kind)):
+            yield _cell(_left(stage) + column * CELL_WIDTH, y, failed, len(kind))
+
+
+def heat_map(results: Sequence[Results], inferred: Mapping[str, Sequence[Row]] = {}) -> str:
+    default = [one for one in results if one.release.by_default]
+    devices = [one for one in results if one.release.family in DEVICES]
+    others = [one for one in results if not (one.release.by_default or one.is_static)]
+    sections = [
+        _section("Default targets: measured on a CPU", default),
+        _section("With --target NAME: measured on a CPU", others),
+        _section(
+            "With --target NAME: measured on a simulator or a CPU, not on the device. "
+            "A layer left to the CPU fails.",
+            devices,
+        ),
+        Section("With --target NAME: inferred from source and documents, not measured", inferred),
+    ]
+    parts, y = list(_headings()), HEADING_HEIGHT
+    for section in filter(lambda section: section.lines, sections):
+        style = ' text-anchor="start" font-weight="bold"'
+        parts.append(_text(LABEL_WIDTH, y + 15, section.title, style))
+        for name, rows in section.lines.items():
+            y += CELL_HEIGHT
+            parts += _line(y, name, rows)
+        y += CELL_HEIGHT
+    width, height = _left(2) - GAP + 10, y + 10
+    opening = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="11" '
         'text-anchor="middle" fill="#1b1b1b">',
         "<title>Share of random pooling layers that each runtime gets wrong or refuses</title>",
         f'<rect width="{width}" height="{height}" fill="#fff"/>',
     ]
-    tops = [HEADING_HEIGHT + CELL_HEIGHT * line for line in range(len(results))]
-    for one, y in zip(results, tops, strict=True):
-        name = one.release.name.replace("@", " ")
-        parts.append(_text(LABEL_WIDTH - 8, y + 14, name, ' text-anchor="end"'))
-    for stage, title in enumerate(["Layers that fail as exported", "After poolfix fix"]):
-        left = LABEL_WIDTH + stage * (PANEL_WIDTH + GAP)
-        parts.append(_text(left + PANEL_WIDTH / 2, 22, title, ' font-size="14" font-weight="bold"'))
-        for column, (heading, belongs) in enumerate(KINDS.items()):
-            x = left + column * CELL_WIDTH
-            parts += [_text(x + CELL_WIDTH / 2, 45 + 13 * i, heading[i]) for i in range(2)]
-            for one, y in zip(results, tops, strict=True):
-                rows = [row for row in one.rows if belongs(row.layer)]
-                parts.append(_cell(x, y, _failures(rows)[stage], len(rows)))
-    return "\n".join([*parts, "</svg>\n"])
+    return "\n".join([*opening, *parts, "</svg>\n"])
 
 
-def write_docs(results: Sequence[Results], folder: Path) -> None:
-    page = folder / "runtimes.md"
-    text, found = MARKED.subn(lambda match: match[1] + table(results) + match[2], page.read_text())
-    if found != 1:
-        raise ValueError(f"{page} has no marked place for the table")
-    page.write_text(text)
-    (folder / "runtimes.svg").write_text(heat_map([r for r in results if r.release.by_default]))
+def static_table(results: Sequence[Results]) -> str:
+    lines = [
+        "| Toolchain | Layers | Right as exported | Right after `fix` | Made worse "
+        "| Missed by `check` | False alarms |",
+        "|---|--:|--:|--:|--:|--:|--:|",
+    ]
+    for one in results:
+        right = [len(one.rows) - failed for failed in _failures(one.rows)]
+        counts = map(str, [len(one.rows), *right, len(one.worse), len(one.missed)])
+        name = f"{one.release.family} {one.release.version}"
+        lines.append(f"| {' | '.join([name, *counts])} | {one.false_alarm_rate:.1%} |")
+    return "\n".join(lines) + "\n"
+
+
+def tables(results: Sequence[Results]) -> dict[str, str]:
+    """By the page that each belongs on."""
+    static = [one for one in results if one.is_static]
+    general = [one for one in results if not one.is_static]
+    found = {"runtimes.md": table(general)} if general else {}
+    return found | ({"devices.md": static_table(static)} if static else {})
+
+
+def write_docs(
+    results: Sequence[Results], inferred: Mapping[str, Sequence[Row]], folder: Path
+) -> None:
+    for name, figures in tables(results).items():
+        page = folder / name
+        text, found = MARKED.subn(rf"\g<1>{figures}\g<2>", page.read_text())
+        if found != 1:
+            raise ValueError(f"{page} has no marked place for the table")
+        page.write_text(text)
+    (folder / "runtimes.svg").write_text(heat_map(results, inferred))

@@ -11,6 +11,7 @@ from . import verdicts
 from .environments import Release
 from .layers import Layer, random_layers, static_layers
 from .measure import Memory, Outcome, Trial, open_memory
+from .packing import SLOW_TO_START, PackingRuntime
 from .program import Program
 from .runtimes import Runtime
 from .verdicts import RIGHT
@@ -108,6 +109,24 @@ def _run(layer: Layer, outcome: Outcome, predicted: str) -> Run:
     return Run(verdict, predicted, complaint, verdicts.worst(marks[True]))
 
 
+def _runtime(
+    release: Release,
+    trials: Sequence[Trial],
+    stages: Sequence[Sequence[bytes]],
+    predictions: Sequence[Sequence[str]],
+) -> Runtime:
+    """For a slow converter, one that packs the static 2-D layers which are likely to load."""
+    if release.family not in SLOW_TO_START:
+        return Runtime(release)
+    waiting = {
+        models[index]: {"x": trial.inputs[0]}
+        for index, trial in enumerate(trials)
+        for models, predicted in zip(stages, predictions, strict=True)
+        if trial.layer.packable and predicted[index] != verdicts.REFUSED
+    }
+    return PackingRuntime(release, waiting)
+
+
 def sweep(
     layers: Sequence[Layer], releases: Sequence[Release], program: Program, memory: Memory
 ) -> list[Results]:
@@ -121,7 +140,9 @@ def sweep(
         for release in releases:
             progress.set_description(release.name)
             rows = []
-            with Runtime(release) as runtime:
+            with _runtime(
+                release, trials, stages, [each[release.name] for each in predictions]
+            ) as runtime:
                 for index, trial in enumerate(trials):
                     progress.update()
                     if not release.loads(trial.layer.opset):
@@ -152,7 +173,7 @@ def sweep_static(
     return replace(results, is_static=True)
 
 
-def predict(layers: Sequence[Layer], target: str, program: Program) -> list[Row]:
+def _predict(layers: Sequence[Layer], target: str, program: Program) -> list[Row]:
     """Rows for a target that cannot be run here: each verdict is what `check` says."""
     originals = [Trial(layer).model for layer in layers]
     stages = originals, _aimed(program, target).fix_all(originals)
@@ -163,6 +184,12 @@ def predict(layers: Sequence[Layer], target: str, program: Program) -> list[Row]
     ]
 
 
+def predict_inferred(arguments: argparse.Namespace) -> dict[str, list[Row]]:
+    layers = static_layers(arguments.seed, arguments.static_layers)
+    program = Program(arguments.poolfix, arguments.fix_options)
+    return {name: _predict(layers, name, program) for name in program.unmeasured_runtimes()}
+
+
 def run(arguments: argparse.Namespace) -> list[Results]:
     """Sweep as the command line says. Slow converters outside the default set get fewer layers."""
     layers = list(random_layers(arguments.seed, arguments.layers, arguments.unusual))
@@ -170,9 +197,10 @@ def run(arguments: argparse.Namespace) -> list[Results]:
     if arguments.embedded:
         layers = [replace(layer, embedded=layer.dtype == "float32") for layer in layers]
         statics = [replace(layer, embedded=True) for layer in statics]
-    static = [r for r in arguments.runtimes if arguments.static or r.family in DEVICES]
-    default = [r for r in arguments.runtimes if r.by_default and r not in static]
-    extra = [r for r in arguments.runtimes if r not in default + static]
+    static = [r for r in arguments.runtimes if arguments.static or r.family in DEVICES | CURED]
+    general = [r for r in arguments.runtimes if not (arguments.static or r.family in DEVICES)]
+    default = [release for release in general if release.by_default]
+    extra = [release for release in general if not release.by_default]
     program = Program(arguments.poolfix, arguments.fix_options)
     with open_memory(keep=not arguments.fresh) as memory:
         results = sweep(layers, default, program, memory) if default else []
