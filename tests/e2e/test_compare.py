@@ -109,6 +109,32 @@ def test_seeded_sizes_and_every_installed_runtime_are_the_default(command):
     assert "tvm is not installed: pip install apache-tvm" in report["notes"]
 
 
+def test_without_onnxruntime_the_reference_is_the_evaluator(poolfix, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    comparison = poolfix.compare(CASES / "core/window-in-padding/model.onnx")
+    assert "on onnx@" in comparison.samples[0].reference
+    assert [(f.runtime, f.op_type) for f in comparison.faults] == [("openvino@2026.4.0", "MaxPool")]
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(poolfix.UsageError, match="pip install onnx$"):
+        poolfix.compare(RELU)
+
+
+def test_a_fault_in_a_subgraph_is_laid_at_the_node_that_holds_it(poolfix):
+    def branch(name):
+        pool = pool_node("MaxPool", "outer", name, kernel=2)
+        return helper.make_graph([pool], name, [], [tensor(name, [None] * 4)])
+
+    nodes = [
+        helper.make_node("Neg", ["x"], ["outer"]),
+        helper.make_node("If", ["flag"], ["t"], then_branch=branch("a"), else_branch=branch("b")),
+        helper.make_node("Abs", ["t"], ["y"]),
+    ]
+    inputs = [tensor("x", [1, 2, "H", "W"]), tensor("flag", [], TensorProto.BOOL)]
+    model = make_model(nodes, inputs, [tensor("y", [None] * 4)])
+    (fault,) = poolfix.compare(model, runtimes=pinned("onnxruntime@1.20")).faults
+    assert fault.op_type == "If" and "Abs" not in fault.shown_by
+
+
 def test_a_baked_size_is_a_failure(poolfix):
     nodes = [helper.make_node("Reshape", ["x", "shape"], ["y"], name="baked")]
     shape = numpy_helper.from_array(np.array([1, 224 * 224]), "shape")
