@@ -4,11 +4,13 @@ Left alone it would work out the windows for the traced size. It keeps `divisor_
 node's metadata, so that needs nothing here.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import onnxscript
 import torch
+from onnx import TensorProto
 from onnx.defs import OpSchema
 from onnxscript import opset18
 
@@ -87,6 +89,10 @@ def _write_both(x: Any, size: Sequence[Any], is_max: bool) -> Any:
     return result if is_max else (result, opset18.Constant(value_int=0))
 
 
+def _write_truncation(self: Any) -> Any:
+    return opset18.Cast(self, to=TensorProto.INT64)
+
+
 def _translation(is_max: bool, rank: int) -> Callable[..., Any]:
     def translate(self: Any, output_size: Sequence[Any]) -> Any:
         return _write(self, list(output_size) * (rank // len(output_size)), is_max)
@@ -99,6 +105,8 @@ def translations() -> dict[Any, Callable[..., Any]]:
     table: dict[Any, Callable[..., Any]] = {
         torch.ops.poolfix.adaptive_pool.default: _write_both,
         torch.ops.poolfix.declare_shape.default: _write_declaration,
+        # `interpolate` needs it for an area's size, and older exporters lack it.
+        math.trunc: _write_truncation,
     }
     for is_max in (False, True):
         for rank in (1, 2, 3):

@@ -175,5 +175,6 @@ def export(
         arguments = _split_arguments(module, args, settings)
         names = settings.get("input_names") or ()
         example = find_example(module, *arguments, list(graph.inputs.values()), names)
+        options.setdefault("traced_shapes", _traced_shapes(graph, example))
         result = _fix(scratch, destination, replace_data, options)
     return _compared(result, example, request) if request else result
