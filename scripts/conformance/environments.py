@@ -26,6 +26,7 @@ PYTORCH = {
     "2.8.0": [
         *("torchvision==0.23.0", "onnxscript==0.4.0", "onnx-ir==0.1.7", "onnx==1.18.0"),
         *("timm==1.0.19", "transformers==4.55.4", "segmentation-models-pytorch==0.5.0"),
+        "protobuf==6.32.0",  # later ones refuse the booleans that this exporter writes as integers
     ],
 }
 NEWEST_PYTORCH = next(iter(PYTORCH))
