@@ -8,7 +8,7 @@ A model is a path, the bytes of a file, a binary file, an `onnx.ModelProto` or a
 Only `export` and `compare` need other packages.
 """
 
-from ._commands import check, fix, reshape, verify
+from ._commands import check, describe_targets, fix, reshape, verify
 from ._compare import compare
 from ._comparison import Comparison, Fault, Run, Sample
 from ._errors import FileError, LimitError, ModelError, PoolfixError, RefusedError, UsageError
@@ -43,6 +43,7 @@ __all__ = [
     "UsageError",
     "check",
     "compare",
+    "describe_targets",
     "export",
     "fix",
     "reshape",

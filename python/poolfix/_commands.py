@@ -1,14 +1,15 @@
-"""The four commands that the C library carries out."""
+"""The commands that the C library carries out."""
 
 from __future__ import annotations
 
+import json
 from contextlib import ExitStack
 from ctypes import c_void_p
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native as native
 from ._errors import RefusedError
-from ._options import InputShapes, Options, build
+from ._options import InputShapes, Options, Targets, build
 from ._report import Report, Result, parse_report
 from ._sources import Destination, Source, load, output_path, save
 
@@ -92,3 +93,10 @@ def verify(
         handle = build(stack, options, input_shapes)
         models = load(stack, original), load(stack, fixed)
         return _read(Report, native.create(stack, "report", "verify", *models, handle))
+
+
+def describe_targets(targets: Targets = ()) -> list[dict[str, Any]]:
+    """The known runtimes and those of any target files, as `poolfix targets` gives them in JSON."""
+    with ExitStack() as stack:
+        document = native.describe_targets(build(stack, {"targets": targets}))
+    return list(json.loads(document)["runtimes"])

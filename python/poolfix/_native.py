@@ -31,6 +31,7 @@ _FALLIBLE: dict[str, list[Any]] = {
     "options_add_traced_shape": [c_void_p, c_char_p],
     "options_add_input_shape": [c_void_p, c_char_p],
     "options_add_keep": [c_void_p, c_char_p],
+    "options_describe_targets": [c_void_p, c_int, _Out],
     "check": [c_void_p, c_void_p, _Out],
     "fix": [c_void_p, c_void_p, _Out],
     "reshape": [c_void_p, c_void_p, _Out],
@@ -113,6 +114,15 @@ def save_bytes(model: c_void_p) -> bytes:
         return ctypes.string_at(data, size.value)
     finally:
         functions["free"](data)
+
+
+def describe_targets(options: c_void_p) -> str:
+    text = c_void_p()
+    try:
+        call("options_describe_targets", options, FORMATS["json"], byref(text))
+        return ctypes.string_at(text).decode(errors="backslashreplace")
+    finally:
+        functions["free"](text)
 
 
 def render(report: c_void_p, output: bytes | None) -> dict[str, str]:

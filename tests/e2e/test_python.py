@@ -65,6 +65,7 @@ def test_a_target_is_a_name_or_a_file(poolfix, tmp_path):
         report = poolfix.check(EXAMPLE, targets=[given, "openvino@2026.4"])
         assert [name.partition("@")[0] for name in sorted(report.targets)] == ["my-npu", "openvino"]
         assert "Relu" in [finding.op_type for finding in report.errors]
+        assert {"my-npu", "tvm"} <= {each["name"] for each in poolfix.describe_targets(given)}
 
 
 def test_fail_on_decides_ok(poolfix):

@@ -39,6 +39,13 @@ def test_check_finds_a_size_that_python_baked_in():
     assert [run.outcome for run in result.comparison.runs] == ["agrees", *["wrong-values"] * 3]
 
 
+def test_the_traced_shape_lets_fix_repair_a_baked_size(runtimes):
+    module = Calls(lambda x: x.relu().reshape(1, 3, int(x.shape[2]) * int(x.shape[3])))
+    result = poolfix.export(module, torch.randn(IMAGE), targets=TARGETS, **dynamic(False, [2, 3]))
+    assert result, result.text
+    assert_right(result.data, module, [(1, 3, 7, 5)], runtimes)
+
+
 class Nested(nn.Module):
     def forward(self, unused, pair, scale=None, mask=None):
         return {"y": F.adaptive_max_pool2d(pair[0] * mask, 3) * scale + pair[1]}
