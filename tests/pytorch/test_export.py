@@ -73,7 +73,7 @@ def test_options_of_fix_and_every_kind_of_destination(tmp_path):
     result = poolfix.export(module, x, **settings)
     assert result.to_proto().opset_import[0].version == 19
     assert "Pad" in [node.op_type for node in result.to_proto().graph.node]
-    poolfix.export(module, x, file := io.BytesIO(), **settings)
+    poolfix.export(model=module, args=x, f=(file := io.BytesIO()), **settings)
     poolfix.export(module, x, packed := tmp_path / "m.onnx.gz", **settings)
     assert file.getvalue() == gzip.decompress(packed.read_bytes()) == result.data
 

@@ -9,7 +9,7 @@ from .._sources import Destination
 
 
 def export(
-    module: Any,
+    module: Any = None,
     args: Any = (),
     path: Destination = None,
     *,
@@ -25,7 +25,11 @@ def export(
     size and at others. That is the result's `comparison`, and a difference makes the result false.
     `tolerance` is that of `compare`.
     """
+    # PyTorch has other names for two of the arguments.
+    module, path = kwargs.pop("model", module), kwargs.pop("f", path)
+    if module is None:
+        raise TypeError("export needs a module")
     require("export", "torch", "numpy", "onnx")
     from . import run
 
-    return run.export(module, args, kwargs.pop("f", path), check, kwargs)
+    return run.export(module, args, path, check, kwargs)
