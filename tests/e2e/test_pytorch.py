@@ -11,7 +11,10 @@ pytestmark = pytest.mark.install
 
 SLOW = [
     "computed_from_sizes and dynamo",
+    "static_size and dynamo",
+    "adaptive_layers and (dynamo-1 or dynamo-3)",
     "ceil_mode and even",
+    "older_opsets",
     "test_network and not vgg",
 ]
 

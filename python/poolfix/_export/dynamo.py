@@ -48,6 +48,7 @@ _declare.register_fake(lambda x, shape: x.new_empty(shape))
 
 
 def _write_declaration(x: Any, shape: Sequence[Any]) -> Any:
+    x.shape = None  # or the file would still declare the wrong formula
     return opset18.Identity(x)
 
 
