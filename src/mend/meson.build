@@ -13,6 +13,7 @@ mends = [
   'group_normalization',
   'hard_sigmoid',
   'hard_swish',
+  'is_nan',
   'last_index',
   'layer_normalization',
   'mish',
@@ -32,7 +33,7 @@ mends = [
   'wrap',
 ]
 
-library_sources += files('mend.c', 'parts.c')
+library_sources += files('mend.c', 'parts.c', 'write.c')
 calls = []
 foreach name : mends
   library_sources += files(name + '.c')

@@ -2,26 +2,41 @@
 #include "mend/parts.h"
 #include "shape/type.h"
 
-static bool is_input_size(const pf_scope *main, const pf_term *symbol)
+enum {
+    MAX_STEPS = 2000 /* back through what computes a shape */
+};
+
+static bool find_sizing_by_data(const pf_graph *graph)
 {
-    for (size_t i = 0; i < main->inputs.count; i++) {
-        const pf_type *type = main->inputs.items[i]->type;
-        for (size_t axis = 0; type && axis < type->rank; axis++)
-            if (type->dims[axis].term == symbol)
-                return true;
-    }
+    static const char *const op_types[] = {"Compress", "NonMaxSuppression", "NonZero", "Unique"};
+    for (size_t i = 0; i < graph->scopes.count; i++)
+        PF_EACH_NODE(node, graph->scopes.items[i])
+            for (size_t j = 0; j < PF_COUNT(op_types); j++)
+                if (pf_node_is(node, op_types[j]))
+                    return true;
     return false;
 }
 
-/* Such a size is taken not to be 0, as one that depends on the data well may be. */
-static bool follows_from_inputs(const pf_scope *main, pf_dim size)
+/* Whether some size in the model depends on the data. The answer is kept with the index. */
+static bool sizes_depend_on_data(const pf_graph *graph)
 {
-    if (size.term && size.term->kind == PF_TERM_SYMBOL)
-        return is_input_size(main, size.term);
-    for (size_t i = 0; size.term && i < size.term->count; i++)
-        if (!follows_from_inputs(main, size.term->operands[i]))
-            return false;
-    return true;
+    bool **kept = (bool **)pf_map_slot(graph->arena, pf_map_of_arena(graph->arena), __func__);
+    if (!*kept)
+        *kept = pf_copy(graph->arena, &(bool){find_sizing_by_data(graph)}, 1, sizeof(bool));
+    return **kept;
+}
+
+static bool is_made_of_sizes(const pf_value *value, int *budget)
+{
+    const pf_node *node = pf_value_producer(value);
+    if (!node)
+        return !value || (value->initializer && !pf_value_is_overridable(value));
+    if (pf_node_is(node, "Shape") || pf_node_is(node, "Size"))
+        return true;
+    bool is_made = --*budget > 0 && node->subscopes.count == 0;
+    for (size_t i = 0; is_made && i < node->proto->n_input; i++)
+        is_made = is_made_of_sizes(node->inputs[i], budget);
+    return is_made;
 }
 
 static bool has_cells(const pf_type *data)
@@ -40,14 +55,18 @@ static bool zero_cannot_matter(const pf_node *node, pf_arena *arena)
         return true;
     pf_ints numbers;
     bool is_constant = pf_value_ints(node->inputs[1], arena, &numbers);
+    bool has_doubts = !is_constant && !shape->items;
     for (size_t i = 0; i < (is_constant ? numbers.count : shape->count); i++) {
         pf_dim size = is_constant ? pf_number(numbers.items[i]) : shape->items[i];
-        bool is_kept = i < data->rank && pf_dim_equal(size, data->dims[i]);
-        if (!is_kept &&
-            (pf_dim_is(size, 0) || !follows_from_inputs(node->scope->graph->main, size)))
+        if (i < data->rank && pf_dim_equal(size, data->dims[i]))
+            continue;
+        if (pf_dim_is(size, 0))
             return false;
+        has_doubts |= size.term != NULL;
     }
-    return is_constant || shape->items;
+    /* A size that follows from those of the model's inputs is taken not to be 0. */
+    return !has_doubts || (!sizes_depend_on_data(node->scope->graph) &&
+                           is_made_of_sizes(node->inputs[1], &(int){MAX_STEPS}));
 }
 
 /* The cells in a column of the shape's rank, repeated no times on each axis where the shape is 0.

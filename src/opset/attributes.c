@@ -52,6 +52,16 @@ static void reduce_nothing(pf_carry *carry)
     }
 }
 
+/* This is how AdaptiveAvgPool2d(1) is now exported. Runtimes have faster kernels for the pool. */
+static bool is_global_average(const pf_carry *carry)
+{
+    const pf_node *node = carry->original;
+    pf_ints axes = pf_attribute_ints(carry->node, "axes");
+    return pf_node_is(node, "ReduceMean") && pf_read_int(node, "keepdims") &&
+           pf_value_element(node->inputs[0]) == PF_FLOAT && pf_value_rank(node->inputs[0]) == 4 &&
+           axes.count == 2 && axes.items[0] == 2 && axes.items[1] == 3;
+}
+
 bool pf_downgrade_reduce(pf_carry *carry)
 {
     pf_ints axes;
@@ -61,6 +71,10 @@ bool pf_downgrade_reduce(pf_carry *carry)
     set_axes(carry, axes, pf_value_rank(carry->original->inputs[0]));
     if (axes.count == 0 && pf_read_int(carry->original, "noop_with_empty_axes"))
         reduce_nothing(carry);
+    if (is_global_average(carry)) {
+        carry->node->op_type = "GlobalAveragePool";
+        carry->node->n_attribute = 0;
+    }
     return true;
 }
 

@@ -8,16 +8,6 @@
 #include "opset/step.h"
 #include "pass/specialise.h"
 
-enum {
-    STRATEGY_OPSET = 19,
-};
-
-static int64_t wanted_opset(const pf_options *options)
-{
-    bool by_strategy = options->strategy == POOLFIX_STRATEGY_OPSET19;
-    return pf_max(options->opset, by_strategy ? STRATEGY_OPSET : 0);
-}
-
 static int64_t highest_import(Onnx__OperatorSetIdProto **imports, size_t count)
 {
     int64_t highest = 0;
@@ -82,7 +72,7 @@ static bool is_read_on_the_way_up(const pf_node *node, const void *opset)
 
 bool pf_pass_raise_opset(pf_run *run, pf_error *error)
 {
-    int64_t opset = wanted_opset(run->options), most = run->options->max_opset;
+    int64_t opset = pf_opset_floor(run->options), most = run->options->max_opset;
     if (most > 0 && opset > most)
         return PF_FAIL(error, POOLFIX_ERROR_USAGE,
                        "the opset cannot be at least %" PRId64 " and at most %" PRId64, opset,

@@ -116,8 +116,14 @@ static const row microsoft[] = {
 
 static const row aten = {pf_rule_aten, ""};
 
-static void index_rows(pf_arena *arena, pf_map *map, const row *rows, size_t count)
+/* Each staged patch is inferred anew, so the index is kept with the model, under the table's
+ * address. */
+static pf_map index_rows(pf_arena *arena, const row *rows, size_t count)
 {
+    const pf_map *kept = pf_map_get_bytes(pf_map_of_arena(arena), &rows, sizeof rows);
+    if (kept)
+        return *kept;
+    pf_map *map = PF_NEW(arena, pf_map);
     for (size_t i = 0; i < count; i++) {
         for (const char *name = rows[i].operators; *name;) {
             size_t length = strcspn(name, " ");
@@ -125,12 +131,16 @@ static void index_rows(pf_arena *arena, pf_map *map, const row *rows, size_t cou
             name += length + (name[length] == ' ');
         }
     }
+    const void *key = pf_copy(arena, &rows, 1, sizeof rows);
+    *pf_map_slot_bytes(arena, pf_map_of_arena(arena), key, sizeof rows) = map;
+    return *map;
 }
 
 void pf_rules_index(pf_inference *inference)
 {
-    index_rows(inference->scratch, &inference->standard_rules, standard, PF_COUNT(standard));
-    index_rows(inference->scratch, &inference->microsoft_rules, microsoft, PF_COUNT(microsoft));
+    pf_arena *arena = inference->graph->model->arena;
+    inference->standard_rules = index_rows(arena, standard, PF_COUNT(standard));
+    inference->microsoft_rules = index_rows(arena, microsoft, PF_COUNT(microsoft));
 }
 
 pf_rule *pf_rule_for(const pf_inference *inference, const Onnx__NodeProto *node)

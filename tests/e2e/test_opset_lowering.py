@@ -78,6 +78,7 @@ STEPS = {
     "reduce": unary(
         18, "y = ReduceMean <keepdims = 0> (x, a)", rank=2, constants="int64[2] a = {-1, 1}"
     ),
+    "reduce-images": unary(18, "y = ReduceMean (x, a)", constants="int64[2] a = {-1, -2}"),
     "reduce-all": unary(18, "y = ReduceMax (x)"),
     "reduce-none": unary(18, "y = ReduceSumSquare <noop_with_empty_axes = 1> (x)"),
     "computed-axes": unary(

@@ -14,7 +14,7 @@ from test_opset_lowering import assert_same_outputs, lowered, newest
 FOLDER = Path(__file__).parents[2] / "src" / "mend"
 FILES = re.findall(r"^  '(\w+)',", (FOLDER / "meson.build").read_text(), re.M)
 # Opset 11 has what these replace, so only a target calls for them.
-FOR_TARGETS = {"conv_pads", "crop", "global_pool", "hard_sigmoid", "pad_value"}
+FOR_TARGETS = {"conv_pads", "crop", "global_pool", "hard_sigmoid", "is_nan", "pad_value"}
 
 
 def read_field(file, name):
@@ -33,7 +33,7 @@ def examples(files):
 
 
 def test_every_file_is_a_mend_with_examples():
-    assert {path.stem for path in FOLDER.glob("*.c")} == {*FILES, "mend", "parts"}
+    assert {path.stem for path in FOLDER.glob("*.c")} == {*FILES, "mend", "parts", "write"}
     assert all(read_field(file, "examples") for file in FILES)
 
 
