@@ -19,7 +19,7 @@ import onnx
 import onnxruntime
 
 TOLERANCE = 1e-4  # of the largest output
-ROUNDS = 200
+LOADS, TURNS, RUNS = 4, 4, 6
 
 
 def load(path: Path) -> Any:
@@ -39,15 +39,17 @@ def largest_error(session: Any, feed: dict[str, Any], stored: Any) -> float:
     return float(np.max(errors))
 
 
-def latency_ratio(session: Any, twin: Any, feed: dict[str, Any]) -> float:
-    """The two take turns, and the best round of each counts."""
-    best = [float("inf")] * 2
-    for _ in range(ROUNDS):
-        for index, each in enumerate((session, twin)):
-            start = time.perf_counter()
-            each.run(None, feed)
-            best[index] = min(best[index], time.perf_counter() - start)
-    return best[0] / best[1]
+def latencies(paths: list[Path], feed: dict[str, Any]) -> list[float]:
+    """The models take turns, and the best run of each counts. They are loaded several times, since
+    a session keeps the luck of where its buffers lie."""
+    best = [float("inf")] * len(paths)
+    for _ in range(LOADS):
+        for index, session in [*enumerate(map(load, paths))] * TURNS:
+            for _ in range(RUNS):
+                start = time.perf_counter()
+                session.run(None, feed)
+                best[index] = min(best[index], time.perf_counter() - start)
+    return best
 
 
 def main() -> int:
@@ -57,7 +59,7 @@ def main() -> int:
     parser.add_argument("--opset", default="11")
     arguments = parser.parse_args()
 
-    print("| Network | Largest error | Time, against the twin |\n|---|---|---|")
+    print("| Network | Largest error | Time / twin | Time / export |\n|---|---|---|---|")
     all_right, ratios = True, []
     for path in sorted(arguments.folder.glob("*.npz")):
         stored, twin = np.load(path), path.with_suffix(".ts13.onnx")
@@ -67,19 +69,19 @@ def main() -> int:
             command = [arguments.program, "fix", path.with_suffix(".onnx"), "-o", lowered]
             done = subprocess.run([*command, "--max-opset", arguments.opset], capture_output=True)
             if done.returncode != 0:
-                print(f"| {path.stem} | exit {done.returncode} | |", flush=True)
+                print(f"| {path.stem} | exit {done.returncode} | | |", flush=True)
                 all_right = False
                 continue
             onnx.checker.check_model(lowered, full_check=True)
-            session = load(lowered)
-        error, timing = largest_error(session, feed, stored), ""
-        if twin.exists():
-            ratios.append(latency_ratio(session, load(twin), feed))
-            timing = f"{ratios[-1]:.2f} x"
+            error, timing = largest_error(load(lowered), feed, stored), " | "
+            if twin.exists():
+                ours, *others = latencies([lowered, twin, path.with_suffix(".onnx")], feed)
+                ratios.append([ours / other for other in others])
+                timing = " | ".join(f"{ratio:.2f}" for ratio in ratios[-1])
         print(f"| {path.stem} | {error:.1e} | {timing} |", flush=True)
         all_right &= error <= TOLERANCE
-    if ratios:
-        print(f"\nMedian {statistics.median(ratios):.2f} x, worst {max(ratios):.2f} x")
+    medians = " | ".join(f"{statistics.median(each):.2f}" for each in zip(*ratios, strict=True))
+    print(f"| Median | | {medians} |")
     return 0 if all_right else 1
 
 
