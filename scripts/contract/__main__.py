@@ -1,6 +1,7 @@
 """Check poolfix's contract on generated networks, on real runtimes. See docs/contract.md.
 
-Prints each breach, then a table. Exits 1 if there is a breach.
+Prints each breach, then a table. Exits 1 if there is a breach. Ctrl-C prints the table of the
+networks so far.
 """
 
 import argparse
@@ -8,7 +9,7 @@ import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from conformance.environments import select
@@ -69,8 +70,8 @@ def parse_options() -> argparse.Namespace:
 def main() -> int:
     options = parse_options()
     folders = options.cases or exported(range(options.first, options.first + options.count))
-    audits = []
-    with ExitStack() as stack:
+    audits: list[Audit] = []
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="poolfix-")))
         auditor = Auditor(
             Poolfix(options.poolfix.resolve(), scratch),
@@ -78,13 +79,15 @@ def main() -> int:
             stack.enter_context(open_memory(keep=not options.fresh)),
         )
         for folder in folders:
-            for audit in auditor.audit(Network.load(folder)):
-                audits.append(audit)
+            found = list(auditor.audit(Network.load(folder)))
+            audits += found
+            for audit in found:
                 use = " ".join([audit.evidence.use.command, *audit.evidence.use.options])
                 for kind, detail in audit.breaches.items():
                     print(f"{audit.network}: {kind}: {use}: {detail}", flush=True)
     print(f"\n{table(audits)}\n\n{false_alarms(audits)}")
-    return int(any(audit.breaches for audit in audits))
+    is_complete = len({audit.network for audit in audits}) == len(folders)
+    return int(not is_complete or any(audit.breaches for audit in audits))
 
 
 if __name__ == "__main__":

@@ -1,15 +1,63 @@
-"""The checker of the contract. It must notice each kind of breach."""
+"""The contract on a sample of generated networks, and that its checker notices each breach."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from conformance.environments import select
+from conformance.measure import open_memory
+from conformance.runtimes import Runtime
 from contract import generate, rules
-from contract.command import Reply, covers
+from contract.audit import RUNTIMES, Auditor
+from contract.command import Poolfix, Reply, covers
+from contract.networks import Network, exported
 from contract.uses import Use
+from on_disk import PROGRAM
 
 OLD, NEW = select("onnxruntime@1.20,onnxruntime@1.32")
 FIX, RESHAPE = Use("fix", "fix"), Use("reshape", "reshape")
 ASKED = Use("pad", "fix", may_leave_targets=True)
 NAMED = Use("named", "fix", target=OLD)
+SAMPLE = range(12)
+# docs/contract.md lists these among the breaches that remain.
+KNOWN_BREACHES = {6: {"silenced"}}
+
+
+@pytest.fixture(scope="module")
+def auditor(tmp_path_factory):
+    releases = select(os.environ.get("POOLFIX_RUNTIMES", RUNTIMES))
+    with ExitStack() as stack:
+        yield Auditor(
+            Poolfix(Path(PROGRAM), tmp_path_factory.mktemp("contract")),
+            [stack.enter_context(Runtime(release)) for release in releases],
+            stack.enter_context(open_memory(keep=False)),
+        )
+
+
+@pytest.fixture(scope="module")
+def networks():
+    return [Network.load(folder) for folder in exported(SAMPLE)]
+
+
+@pytest.mark.parametrize("seed", SAMPLE)
+def test_the_contract_holds(auditor, networks, seed):
+    breaches = [
+        (audit.evidence.use.label, kind, detail)
+        for audit in auditor.audit(networks[seed])
+        for kind, detail in audit.breaches.items()
+        if kind not in KNOWN_BREACHES.get(seed, ())
+    ]
+    assert breaches == []
+
+
+def test_a_model_that_is_not_pytorchs_is_a_breach(auditor, networks):
+    right = networks[0]
+    other = replace(right, expected=[[y * 1.001 for y in outputs] for outputs in right.expected])
+    audit = auditor.audit_use(other, FIX)
+    assert audit.evidence.reply.is_clean
+    assert "wrong" in audit.breaches
 
 
 def finding(level, target="onnxruntime@1.15-1.20", fixed=False):
