@@ -16,6 +16,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -32,6 +33,12 @@ ONNX_PEER = """
 import sys, time, onnx
 start = time.perf_counter()
 onnx.save(onnx.shape_inference.infer_shapes(onnx.load(sys.argv[1])), sys.argv[2])
+print(time.perf_counter() - start)
+"""
+CONVERTER_PEER = """
+import sys, time, onnx
+start = time.perf_counter()
+onnx.save(onnx.version_converter.convert_version(onnx.load(sys.argv[1]), 17), sys.argv[2])
 print(time.perf_counter() - start)
 """
 ONNXSLIM_PEER = """
@@ -134,15 +141,29 @@ def with_possible_leak(model: onnx.ModelProto) -> onnx.ModelProto:
     graph.initializer.append(numpy_helper.from_array(np.array([1, -1], np.int64), "flat"))
     graph.input.append(helper.make_tensor_value_info("more", onnx.TensorProto.FLOAT, [1, 4, 5, 5]))
     graph.output.append(helper.make_tensor_value_info("cells", onnx.TensorProto.FLOAT, [1, None]))
-    settings = {"kernel_shape": [2, 2], "strides": [2, 2], "pads": [1] * 4, "ceil_mode": 1}
-    graph.node.append(helper.make_node("MaxPool", ["more"], ["fewer"], "last_pool", **settings))
+    settings: dict[str, Any] = {"kernel_shape": [2, 2], "strides": [2, 2], "pads": [1] * 4}
+    graph.node.append(
+        helper.make_node("MaxPool", ["more"], ["fewer"], "last_pool", ceil_mode=1, **settings)
+    )
     graph.node.append(helper.make_node("Reshape", ["fewer", "flat"], ["cells"], "flatten"))
     return model
 
 
-def heavy_network(path: Path, megabytes: int, external: bool) -> None:
+def spell_for_newer_opset(model: onnx.ModelProto, opset: int) -> None:
+    """With each global pool as a ReduceMean, which is what the default exporter writes."""
+    model.opset_import[0].version, model.ir_version = opset, 10
+    model.graph.initializer.append(numpy_helper.from_array(np.array([2, 3], np.int64), "axes"))
+    for node in model.graph.node:
+        if node.op_type == "GlobalAveragePool":
+            node.op_type = "ReduceMean"
+            node.input.append("axes")
+
+
+def heavy_network(path: Path, megabytes: int, external: bool, opset: int = 17) -> None:
     """A small network with tensors of 2 MB each."""
     model = network(100)
+    if opset > 17:
+        spell_for_newer_opset(model, opset)
     weights = np.random.default_rng(0).standard_normal(MEGABYTE // 2, np.float32).tobytes()
     for index in range(megabytes // 2):
         tensor = model.graph.initializer.add(
@@ -213,6 +234,19 @@ class Bench:
     def external(self) -> Iterator[Row]:
         return self.against_cp("3 GB of external data", 3000, external=True)
 
+    def lowering(self) -> Iterator[Row]:
+        model = self.folder / "heavy.onnx"
+        heavy_network(model, 500, external=False, opset=18)
+        lower = [*self.fix(model), "--max-opset=17"]
+        copy, ours = self.race(["cp", model, self.out], lower)
+        converter: Command = [sys.executable, "-c", CONVERTER_PEER, model, self.out / "peer.onnx"]
+        (peer,) = self.race(converter, rounds=1)
+        ratio = ours.seconds / copy.seconds
+        peers = f"`cp`: {copy.seconds:.3f} s; `version_converter`: {peer}"
+        met = ratio <= 1.2 and ours.megabytes <= 32
+        task = "`fix --max-opset 17`, 500 MB"
+        yield Row(task, ours, peers, f"{ratio:.2f} x `cp`'s time", "1.2 x, 32 MB", met)
+
     def require_fixes(self, path: Path, count: int) -> None:
         command: Command = [self.program, "fix", path, "--dry-run", "--format=json"]
         summary = json.loads(subprocess.check_output(command))["summary"]
@@ -277,6 +311,7 @@ class Bench:
 PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "weights": Bench.weights,
     "external": Bench.external,
+    "lowering": Bench.lowering,
     "nodes": Bench.nodes,
     "dynamo": Bench.dynamo,
     "leaks": Bench.leaks,
