@@ -87,7 +87,7 @@ def test_ceil_mode(traced, dynamo, runtimes):
     module = Calls(
         *pools,
         *(partial(like_its_pool, pool) for pool in pools),
-        nn.MaxPool2d(2, 2, 1, ceil_mode=True, return_indices=True),
+        nn.MaxPool2d(3, 3, 1, ceil_mode=True, return_indices=True),
         nn.LPPool2d(2, 3, 2, ceil_mode=True),
         lambda x: torch.max_pool1d(x.flatten(2), 3, 2, 1, 2, True),
     )

@@ -74,8 +74,12 @@ class _Pools:
         kernels, strides, pads, _ = _frozen(axes)
         divisor = [] if divisor_override is None else [int(divisor_override)]
         pool = getattr(functional, f"avg_pool{self.rank}d")
-        result = pool(input, kernels, strides, pads, ceil_mode, count_include_pad, *divisor)
-        return self._finished(result, input, axes)
+        # Some exporters forget that ONNX's pool needs a batch.
+        is_unbatched = input.dim() == self.rank + 1
+        x = input.unsqueeze(0) if is_unbatched else input
+        result = pool(x, kernels, strides, pads, ceil_mode, count_include_pad, *divisor)
+        result = self._finished(result, x, axes)
+        return result.squeeze(0) if is_unbatched else result
 
     def maximum(
         self,
