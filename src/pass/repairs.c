@@ -38,9 +38,42 @@ typedef struct repairer {
     bool harmful;   /* the last patch was turned down for a target's sake */
 } repairer;
 
+static pf_node *find_dynamic_shape(const pf_graph *graph)
+{
+    PF_EACH_NODE(node, graph->main) {
+        const pf_value *data = pf_node_is(node, "Shape") ? pf_node_input(node, 0) : NULL;
+        if (data && data->type && data->type->ranked && !pf_type_is_static(data->type))
+            return node;
+    }
+    return NULL;
+}
+
+/* A target that fails on a Shape which the model already has is none the worse for a patch. */
+static bool harms_only_the_lost(const repairer *state, const pf_proposal *proposal)
+{
+    const pf_jury *jury = &state->run->jury;
+    pf_arena *arena = state->run->arena;
+    pf_node *shape = find_dynamic_shape(state->run->graph);
+    if (!shape)
+        return false;
+    pf_nodes present = {0};
+    PF_PUSH(arena, &present, shape);
+    const pf_forecast now = pf_forecast_of(jury, pf_queries_of(&present, jury, arena), NULL, arena);
+    for (size_t i = 0; i < jury->jurors.count; i++)
+        for (size_t j = 0; !pf_is_broken(&now.on[i]) && j < proposal->harmed.count; j++)
+            if (proposal->harmed.items[j] == jury->jurors.items[i].target)
+                return false;
+    return true;
+}
+
 static bool submit(repairer *state, pf_patch *patch)
 {
-    pf_ruling ruling = pf_submit(&state->run->jury, patch, state->warrant);
+    pf_arena *scratch = pf_arena_child(state->run->arena);
+    const pf_proposal proposal = pf_propose_patch(&state->run->jury, patch, scratch);
+    bool excused = state->warrant == PF_UNASKED && proposal.harmed.count > 0 &&
+                   harms_only_the_lost(state, &proposal);
+    pf_ruling ruling = pf_enact(&proposal, patch, excused ? PF_ASKED : state->warrant);
+    pf_arena_free(scratch);
     state->harmful = ruling == PF_HARMFUL;
     return ruling == PF_APPLIED;
 }

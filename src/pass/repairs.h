@@ -79,8 +79,9 @@ bool pf_report_conflicts(pf_run *run, const char *when, const char *hint, bool *
 /* Reports dynamic axes that work at one size or a few. `*certain` is set for an error. */
 bool pf_report_limit(pf_run *run, const char *hint, bool *certain, pf_error *error);
 
-/* Warns of the numbers that may be a traced size on an axis that varies. */
-bool pf_report_suspects(pf_run *run, pf_error *error);
+/* Warns of the numbers that may be a traced size on an axis that varies. Sets `*pools` if a
+ * kernel is among them. */
+bool pf_report_suspects(pf_run *run, bool *pools, pf_error *error);
 
 /* Warns of pads that the exporter may have rounded wrongly. Sets `*any`. */
 bool pf_report_misrounded_pads(pf_run *run, bool *any, pf_error *error);

@@ -44,10 +44,11 @@ static bool is_fitted(const pf_run *run)
     return false;
 }
 
-bool pf_report_suspects(pf_run *run, pf_error *error)
+bool pf_report_suspects(pf_run *run, bool *pools, pf_error *error)
 {
     const pf_misfits found =
         is_fitted(run) ? (pf_misfits){0} : pf_find_suspects(run->graph, &run->sites);
+    *pools = false;
     if (found.count == 0)
         return true;
     const bool *kept = pf_kept_nodes(run, error);
@@ -57,12 +58,14 @@ bool pf_report_suspects(pf_run *run, pf_error *error)
         if (kept[node->id] || count++ >= MAX_SUSPECTS)
             continue;
         bool is_pool = pf_operator_of(node->proto) != PF_OP_NONE;
-        pf_report_add(run->report, is_pool ? PF_CODE_BAKED_POOL : PF_CODE_BAKED_SIZE,
-                      POOLFIX_LEVEL_WARNING, node,
-                      "%s may come from the traced size, and would then be wrong at any other",
-                      found.items[i].text)
-            ->hint = "--traced-shape with the input's shape at the export looks into this, and "
-                     "--keep with the node's name says that it is meant literally";
+        *pools = *pools || is_pool;
+        pf_finding *finding = pf_report_add(
+            run->report, is_pool ? PF_CODE_BAKED_POOL : PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_WARNING,
+            node, "%s may come from the traced size, and would then be wrong at any other",
+            found.items[i].text);
+        finding->guess = "a literal";
+        finding->hint = "--traced-shape with the input's shape at the export looks into this, and "
+                        "--keep with the node's name says that it is meant literally";
     }
     if (count > MAX_SUSPECTS)
         pf_report_add(run->report, PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_NOTE, NULL,

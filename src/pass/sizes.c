@@ -42,6 +42,31 @@ static bool has_baked_pool(const pf_run *run)
     return false;
 }
 
+static const pf_node *first_edited(const pf_plan *plan)
+{
+    for (size_t i = 0; i < plan->repairs.count; i++)
+        if (plan->repairs.items[i]->edits.count > 0)
+            return plan->repairs.items[i]->node;
+    return NULL;
+}
+
+/* A runtime that keeps the window too many may agree with a formula that counts it. */
+static void hold_unsteady_pools(pf_run *run, const pf_node *unrepaired)
+{
+    bool any = false;
+    for (size_t i = 0; unrepaired && i < run->sites.count; i++) {
+        pf_site *site = run->sites.items[i];
+        if (site->origin == PF_ORIGIN_RECORD || !pf_has_unsteady_formula(site))
+            continue;
+        site->held = "a later node computes its size wrongly, and must be repaired with it";
+        any = true;
+    }
+    if (any)
+        pf_report_add(run->report, PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_ERROR, unrepaired,
+                      "while this node is not repaired, the pools before it stay as they are")
+            ->hint = "both are mended together, once the findings above are settled";
+}
+
 /* The pools are read at the traced shapes, and the arithmetic at the declared ones. */
 static bool repair_arithmetic(pf_run *run, const pf_traced_inputs *traced, pf_progress *progress,
                               pf_error *error)
@@ -58,9 +83,12 @@ static bool repair_arithmetic(pf_run *run, const pf_traced_inputs *traced, pf_pr
         return false;
     pf_checkpoint start = pf_checkpoint_of(run);
     *progress = pf_carry_out(run, plan, PF_CODE_BAKED_SIZE, PF_UNASKED);
-    if (*progress != PF_REPAIRED)
-        return pf_take_back(run, start, *progress, error);
-    return !pf_has_edits(run) || pf_pass_analyse(run, error);
+    if (*progress == PF_REPAIRED)
+        return !pf_has_edits(run) || pf_pass_analyse(run, error);
+    if (!pf_take_back(run, start, *progress, error))
+        return false;
+    hold_unsteady_pools(run, first_edited(plan));
+    return true;
 }
 
 /* Leaves the model sound at its traced shapes, or else clears `*sound`. */
@@ -103,7 +131,7 @@ static bool review(pf_run *run, bool sound, pf_error *error)
     if (faulty || has_baked_pool(run))
         return true;
     return pf_report_limit(run, hint, &faulty, error) &&
-           (faulty || traced || pf_report_suspects(run, error)) &&
+           (faulty || traced || pf_report_suspects(run, &faulty, error)) &&
            (!sound || pf_report_misrounded_pads(run, &faulty, error));
 }
 
@@ -149,13 +177,13 @@ static void explain_refusal(pf_report *report)
 
 static bool reshape(pf_run *run, pf_traced_inputs *traced, pf_error *error)
 {
-    bool sound, doubtful = false;
+    bool sound, kernels = false, pads = false;
     if (!start_from_export(run, traced, &sound, error) ||
-        (traced->count == 0 && !pf_report_suspects(run, error)) ||
-        (sound && !pf_report_misrounded_pads(run, &doubtful, error)))
+        (traced->count == 0 && !pf_report_suspects(run, &kernels, error)) ||
+        (sound && !pf_report_misrounded_pads(run, &pads, error)))
         return false;
     /* At another size nothing would be left to recognise such a fault by. */
-    run->report->refused = !sound || (doubtful && !run->options->guess);
+    run->report->refused = !sound || ((kernels || pads) && !run->options->guess);
     return run->report->refused || pf_reshape(run, traced, error);
 }
 

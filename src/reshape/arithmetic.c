@@ -41,6 +41,8 @@ typedef struct auditor {
     flaw *flaws;                               /* by value id */
     /* By declared curve. `stale` has true sizes, from the round before and from this one. */
     pf_map stale, next_stale, sound, independent;
+    pf_map undeclared; /* true curves that differ from what is declared */
+    bool exact;        /* the file computes one of those, so its formulas have been put right */
     bool final, changed;
 } auditor;
 
@@ -75,7 +77,7 @@ static bool is_dynamos(const pf_node *node)
     return pf_is_from_dynamo(node) && !strchr(pf_or_empty(node->proto->name), '/');
 }
 
-static bool has_unsteady_formula(const pf_site *site)
+bool pf_has_unsteady_formula(const pf_site *site)
 {
     const pf_intent *intent = &site->pool.intent;
     if (site->origin == PF_ORIGIN_UNREADABLE || !pf_is_from_dynamo(site->pool.node))
@@ -106,7 +108,7 @@ static bool find_sources(const pf_task *task, pf_values *pools, pf_values *numbe
     const pf_graph *graph = task->graph;
     bool rounds = false;
     for (size_t i = 0; i < task->sites->count; i++)
-        if (has_unsteady_formula(task->sites->items[i]))
+        if (pf_has_unsteady_formula(task->sites->items[i]))
             PF_PUSH(graph->arena, pools, task->sites->items[i]->pool.output);
     PF_EACH_NODE(node, graph->main) {
         if (!is_arithmetic(node))
@@ -192,6 +194,8 @@ static void compare_with_declaration(auditor *state, const pf_value *value, cons
             continue;
         bool after_pool = state->after_pool[value->id],
              computed = state->after_arithmetic[value->id];
+        if (declared != real && !computed)
+            enter(state, &state->undeclared, real, size);
         if (declared == real && !computed) {
             enter(state, after_pool ? &state->sound : &state->independent, real, size);
         } else if (declared != real && (after_pool || computed) &&
@@ -249,15 +253,17 @@ static flaw correct_number(auditor *state, pf_step *step, flaw inherited)
         return own;
     const pf_curve *curve = pf_curve_of(&state->curves, (*written)->items[0]);
     const pf_dim *real = find(&state->stale, curve);
-    bool is_true_too = find(&state->independent, curve);
+    bool undeclared = find(&state->undeclared, curve), sound = find(&state->sound, curve);
+    bool is_true_too = undeclared || sound || find(&state->independent, curve);
+    state->exact |= undeclared && !real && !sound && !find(&state->independent, curve);
     if (real && !is_true_too) {
         set_item(step, *real);
         return pf_source_divides(step->node, step->algebra->arena) ? MAYBE_STALE : STALE;
     }
-    if (!is_true_too && !find(&state->sound, curve))
+    if (!is_true_too)
         return own;
     step->outputs[0] = *written;
-    return real && real->term ? AMBIGUOUS : SOUND;
+    return real && real->term && !state->exact ? AMBIGUOUS : SOUND;
 }
 
 static pf_repair *add_repair(auditor *state, pf_node *node, flaw found)

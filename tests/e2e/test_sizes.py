@@ -139,6 +139,12 @@ def test_reshape_asks_for_the_traced_shape(name, shape):
     assert "--traced-shape" in remaining(done.findings, "error")[0]["hint"]
 
 
+def test_reshape_stops_at_a_kernel_that_may_be_baked():
+    model = load("global-pool-int-kernel").model
+    assert not reshape(model, "1,3,48,48").model
+    assert reshape(model, "1,3,48,48", "--keep=/AveragePool").model
+
+
 def test_a_wrong_traced_shape_changes_nothing():
     model = load("onnxruntime-10463").model
     options = ("--traced-shape=1,3,20,20", "--guess")
@@ -225,6 +231,7 @@ def test_sizes_that_a_dynamic_export_computes_wrongly(current, tmp_path, name):
     case = load(name)
     assert judge_all(current[0].run(case.model, case.feeds), case.expected) != RIGHT
     assert "baked-size" in codes(check(case.model, "--guess"))
+    fix(case.model, "--guess")
     fixed = assert_settled_by(tmp_path, case.model, "--guess", "--target=onnxruntime")
     assert_right(current, fixed, case.feeds, case.expected)
 
@@ -356,3 +363,9 @@ def test_a_crop_that_may_have_been_rounded_wrongly_is_a_warning():
     assert not reshape(model, "2,4,18,22").model
     assert not about_sizes(check(model, "--keep=Pad0"))
     assert not about_sizes(check(cropped(-2, -1, -1, 0)))
+
+
+def test_formulas_that_are_right_stay_whatever_is_declared():
+    model = (SIZES / "exact-formulas" / "model.onnx").read_bytes()
+    assert not about_sizes(check(model))
+    assert not about_sizes(check(model, "--traced-shape=1,2,13,9"))
