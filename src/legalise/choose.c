@@ -248,10 +248,20 @@ static bool is_worth_a_try(const chooser *state, const pf_form *form, size_t var
            (!(variant & TRY_COMPUTED) || state->plain->stores_divisors);
 }
 
+/* Only those fold a rescale into the Conv that follows. Devices take a Div worse than a Mul. */
+static bool has_default_juror(const pf_jury *jury)
+{
+    for (size_t i = 0; i < jury->jurors.count; i++)
+        if (pf_target_is_in(jury->jurors.items[i].target, "default"))
+            return true;
+    return false;
+}
+
 static bool write_candidate(chooser *state, candidate *option, size_t variant)
 {
     pf_pool *pool = pf_copy(state->arena, &state->site->pool, 1, sizeof *pool);
     pool->variant.apart = variant & TRY_APART;
+    pool->variant.computed &= has_default_juror(state->before.jury);
     pool->variant.computed |= (variant & TRY_COMPUTED) != 0;
     option->draft = PF_NEW(state->arena, pf_draft);
     bool is_written = is_worth_a_try(state, option->form, variant) &&

@@ -200,6 +200,8 @@ static void describe_windows(pf_query *query, bool any_size, pf_arena *arena)
     for (size_t i = 0; i < pool->rank; i++) {
         facts[PF_FACT_DYNAMIC].number |= operand->sizes[i] == PF_DYNAMIC;
         operand->sizes[i] = any_size || operand->sizes[i] < 1 ? PF_DYNAMIC : operand->sizes[i];
+        facts[PF_FACT_SMALL_INPUT].number |=
+            operand->sizes[i] != PF_DYNAMIC && operand->sizes[i] < pf_axis_span(&pool->axes[i]);
         facts[PF_FACT_OVERHANG].number |= overhangs(query, i);
     }
     describe_last_axes(pool, facts);

@@ -31,6 +31,7 @@
     X(CEIL_MODE, "ceil_mode", NULL)                                                          \
     X(COUNT_INCLUDE_PAD, "count_include_pad", NULL)                                          \
     X(OVERHANG, "overhang", NULL)                                                            \
+    X(SMALL_INPUT, "small_input", NULL)                                                      \
     X(KERNEL_HEIGHT, "kernel_height", NULL)                                                  \
     X(KERNEL_WIDTH, "kernel_width", NULL)                                                    \
     X(STRIDE_HEIGHT, "stride_height", NULL)                                                  \

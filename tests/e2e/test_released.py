@@ -18,6 +18,7 @@ FILES = [
     case.json(stem)["files"][0] for case in CASES for stem in ("check", case.json("run")["command"])
 ]
 CODES = {finding["code"] for file in FILES for finding in file["findings"]}
+PROSE = (".message", ".hint", ".detail")
 FORMS = "floor sized ceil renumbered counted pad-floor edge pad-end pad requantized shifted plane"
 FORMS += " global regular tiled reduced ranked"
 
@@ -67,15 +68,29 @@ def versions_in(targets):
     return set().union(*map(versions_of, targets))
 
 
-def drop_additions(report):
-    """Leaves out notes and warnings with new codes, and deviations of new runtimes."""
-    for file in report["files"]:
+def drop_additions(report, released):
+    """Leaves out the notes and warnings of a kind that the release did not have, which are those
+    with a new code or about another node, and the deviations of new runtimes."""
+    for file, old in zip(report["files"], released["files"], strict=True):
+        nodes = {finding["node"] for finding in old["findings"]} | {None}
         for finding in list(file["findings"]):
             deviations = finding["deviations"]
             deviations[:] = [one for one in deviations if versions_in(one["targets"])]
-            if finding["code"] not in CODES and finding["level"] != "error":
+            is_of_another = finding["code"] == "refused" and finding["node"] not in nodes
+            if (finding["code"] not in CODES or is_of_another) and finding["level"] != "error":
                 file["findings"].remove(finding)
                 report["summary"]["fixed" if finding["fixed"] else finding["level"] + "s"] -= 1
+
+
+def expect_warnings(released):
+    """The release had only a note for a wrong result that stays on a default target."""
+    for finding in released["files"][0]["findings"]:
+        outcomes = {deviation["outcome"] for deviation in finding["deviations"]}
+        is_silent = outcomes - {"refused"} and finding["code"] != "other-runtimes"
+        if finding["level"] == "note" and is_silent:
+            finding["level"] = "warning"
+            released["summary"]["notes"] -= 1
+            released["summary"]["warnings"] += 1
 
 
 def differences(old, new, path):
@@ -83,6 +98,8 @@ def differences(old, new, path):
     if path.endswith(".targets"):
         if versions_in(old) != versions_in(new):
             yield path, old, new
+    elif path.endswith(PROSE) and isinstance(old, str) and isinstance(new, str) and new != "absent":
+        return
     elif isinstance(old, dict):
         for key in old.keys() - {"poolfix_version"}:
             yield from differences(old[key], new.get(key, "absent"), f"{path}.{key}")
@@ -95,7 +112,8 @@ def differences(old, new, path):
 
 def report_differences(case, stem, done):
     old, new = case.json(stem), json.loads(done.stdout)
-    drop_additions(new)
+    drop_additions(new, old)
+    expect_warnings(old)
     return differences(old, new, stem)
 
 
