@@ -152,6 +152,9 @@ const pf_runtime *pf_runtime_load(const char *text, size_t size, pf_arena *arena
     pf_arena_on_free(scratch, release_document, document);
     json_error_t fault;
     *document = json_loadb(text, size, JSON_REJECT_DUPLICATES, &fault);
+    /* jansson often gives no reason when memory has run out. */
+    if (!*document && (!fault.text[0] || json_error_code(&fault) == json_error_out_of_memory))
+        pf_arena_exhausted(arena);
     pf_runtime *runtime = PF_NEW(arena, pf_runtime);
     bool is_read =
         *document
