@@ -45,8 +45,9 @@ static void attach_record(pf_draft *draft, const pf_form *form)
                              .has_computed_count = pf_has_computed_count(pool)};
     for (size_t i = 0; i < pool->intent.rank; i++)
         record.sizes[i] = draft->relies_on[i] ? pool->operand.sizes[i] : PF_DYNAMIC;
-    draft->marked->doc_string =
-        pf_record_append(pool->node->proto->doc_string, &record, draft->patch.arena);
+    const char *text =
+        pf_record_append(pool->node->proto->doc_string, &record, draft->patch.scratch);
+    draft->marked->doc_string = pf_copy_string(draft->patch.arena, text);
 }
 
 /* Puts the form between an Unsqueeze of the input and a Squeeze to each output. */
@@ -77,11 +78,13 @@ static bool write_unbatched(const pf_form *form, pf_draft *draft)
     return is_written;
 }
 
-bool pf_form_write(const pf_form *form, const pf_pool *pool, pf_arena *arena, pf_draft *draft)
+bool pf_form_write(const pf_form *form, const pf_pool *pool, pf_arena *arena, pf_arena *scratch,
+                   pf_draft *draft)
 {
     /* The scale of the QuantizeLinear may be a Constant node that comes after the pool. */
     *draft = (pf_draft){
         .patch = pf_patch_start(pool->quantize ? pool->quantize : pool->node, arena), .pool = pool};
+    draft->patch.scratch = scratch;
     draft->patch.stem = pf_node_label(pool->node);
     if (!(pool->unbatched ? write_unbatched(form, draft) : form->write(draft)))
         return false;

@@ -7,7 +7,9 @@
 /* Why no form may touch this pool, or NULL. */
 const char *pf_form_obstacle(const pf_pool *pool);
 
-/* Writes the form into a new draft, with its record. `pool` must outlive the draft. */
-bool pf_form_write(const pf_form *form, const pf_pool *pool, pf_arena *arena, pf_draft *draft);
+/* Writes the form into a new draft, with its record. `pool` and `scratch` must outlive the draft.
+ */
+bool pf_form_write(const pf_form *form, const pf_pool *pool, pf_arena *arena, pf_arena *scratch,
+                   pf_draft *draft);
 
 #endif

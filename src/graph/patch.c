@@ -4,6 +4,7 @@
 pf_patch pf_patch_start(pf_node *position, pf_arena *arena)
 {
     return (pf_patch){.arena = arena,
+                      .scratch = arena,
                       .position = position,
                       .opset = position->scope->opset,
                       .stem = pf_node_label(position)};
@@ -40,8 +41,9 @@ static void collect_names(pf_graph *graph)
 static bool is_taken(const pf_patch *patch, const char *name)
 {
     const pf_scope *scope = patch->position->scope;
+    uint64_t hash = pf_hash(name, strlen(name));
     for (size_t i = 0; i < patch->names.count; i++)
-        if (strcmp(patch->names.items[i], name) == 0)
+        if (patch->names.items[i] == hash)
             return true;
     return pf_map_get(&scope->graph->names, name) || pf_scope_find(scope, name);
 }
@@ -69,7 +71,7 @@ static char *new_name(pf_patch *patch, const char *role, const char *suffix)
     while (is_taken(patch, name))
         name = pf_format(patch->arena, "%s/%s%s_%zu", patch->stem, role, suffix,
                          ++graph->name_clashes);
-    PF_PUSH(patch->arena, &patch->names, name);
+    PF_PUSH(patch->scratch, &patch->names, pf_hash(name, strlen(name)));
     return name;
 }
 
@@ -112,7 +114,7 @@ Onnx__NodeProto *pf_patch_add(pf_patch *patch, const char *op_type, const char *
     for (size_t i = input_count; i-- > 0;)
         pf_patch_set_input(patch, node, i, inputs[i]);
     pf_patch_set_output(patch, node, 0, new_name(patch, role, "_output"));
-    PF_PUSH(patch->arena, &patch->nodes, node);
+    PF_PUSH(patch->scratch, &patch->nodes, node);
     return node;
 }
 
@@ -121,14 +123,14 @@ Onnx__NodeProto *pf_patch_copy(pf_patch *patch, const Onnx__NodeProto *original)
     Onnx__NodeProto *node = pf_copy(patch->arena, original, 1, sizeof *original);
     node->input = pf_copy(patch->arena, original->input, original->n_input, sizeof(char *));
     node->output = pf_copy(patch->arena, original->output, original->n_output, sizeof(char *));
-    PF_PUSH(patch->arena, &patch->nodes, node);
+    PF_PUSH(patch->scratch, &patch->nodes, node);
     return node;
 }
 
 const char *pf_patch_tensor(pf_patch *patch, const char *role, Onnx__TensorProto *tensor)
 {
     tensor->name = pf_patch_name(patch, role);
-    PF_PUSH(patch->arena, &patch->constants, tensor);
+    PF_PUSH(patch->scratch, &patch->constants, tensor);
     return tensor->name;
 }
 

@@ -265,7 +265,7 @@ static bool write_candidate(chooser *state, candidate *option, size_t variant)
     pool->variant.computed |= (variant & TRY_COMPUTED) != 0;
     option->draft = PF_NEW(state->arena, pf_draft);
     bool is_written = is_worth_a_try(state, option->form, variant) &&
-                      pf_form_write(option->form, pool, state->arena, option->draft);
+                      pf_form_write(option->form, pool, state->arena, state->arena, option->draft);
     if (is_written)
         option->proposal = pf_propose(&state->before, &option->draft->patch, state->arena);
     if (variant == 0) {

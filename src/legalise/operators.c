@@ -17,7 +17,7 @@ typedef struct suspect {
 typedef struct survey {
     const pf_jury *jury;
     pf_arena *arena, *scratch;
-    pf_map verdicts, series_by_text;
+    pf_map verdicts, series_by_text, in_question;
 } survey;
 
 static verdict *judge(survey *state, const pf_node *node)
@@ -36,6 +36,22 @@ static verdict *judge(survey *state, const pf_node *node)
             pf_jurors_where(&(*known)->forecast, pf_is_imperfect, state->scratch).count == 0;
     }
     return *known;
+}
+
+/* Most nodes are of operators that no juror has a word about, and need no query. */
+static bool is_in_question(survey *state, const pf_node *node)
+{
+    const char *op_type = pf_or_empty(node->proto->op_type);
+    if (!pf_is_standard_domain(node->proto->domain))
+        return true;
+    bool **known = (bool **)pf_map_slot(state->arena, &state->in_question, op_type);
+    if (!*known) {
+        bool asked = pf_operator_of(node->proto) != PF_OP_NONE;
+        for (size_t i = 0; !asked && i < state->jury->jurors.count; i++)
+            asked = !pf_is_always_right(state->jury->jurors.items[i].target, op_type);
+        *known = pf_copy(state->arena, &asked, 1, sizeof asked);
+    }
+    return **known;
 }
 
 static pf_series **series_of(survey *state, const pf_finding *finding)
@@ -137,7 +153,8 @@ void pf_legalise_operators(const pf_legaliser *legaliser, pf_graph *graph, const
     PF_VECTOR(suspect) suspects = {0};
     for (size_t i = 0; i < graph->scopes.count; i++) {
         PF_EACH_NODE(node, graph->scopes.items[i]) {
-            verdict *found = !in_pool[node->id] && is_run(node) ? judge(&state, node) : NULL;
+            bool is_judged = !in_pool[node->id] && is_run(node) && is_in_question(&state, node);
+            verdict *found = is_judged ? judge(&state, node) : NULL;
             if (!found || found->is_right)
                 continue;
             note_refusals(state.jury, &found->forecast);

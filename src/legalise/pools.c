@@ -53,11 +53,12 @@ static verdict decide(const pf_legaliser *legaliser, const pf_site *site, pf_que
                      pf_diagnose(legaliser, site, &choice, scratch)};
 }
 
-static bool write_form(const pf_site *site, const verdict *found, pf_arena *arena, pf_draft *draft)
+static bool write_form(const pf_site *site, const verdict *found, pf_arena *arena,
+                       pf_arena *scratch, pf_draft *draft)
 {
     pf_pool pool = site->pool;
     pool.variant = found->variant;
-    return found->form && pf_form_write(found->form, &pool, arena, draft);
+    return found->form && pf_form_write(found->form, &pool, arena, scratch, draft);
 }
 
 /* A trial depends on all the graph, so it is no part of what equal pools share. Where it goes
@@ -71,7 +72,7 @@ static verdict after_trial(const bench *state, const pf_site *site, pf_queries q
         return shared;
     if (pf_trial_of_nodes(legaliser->jury->trial, &site->nodes, state->scratch).faulty)
         return decide(legaliser, site, queries, state->scratch);
-    if (!write_form(site, &shared, state->scratch, &draft))
+    if (!write_form(site, &shared, state->scratch, state->scratch, &draft))
         return shared;
     shared.proposal.after.jury = legaliser->jury;
     pf_scope *stage = pf_stage_patch(&draft.patch, &site->nodes, state->scratch);
@@ -97,12 +98,13 @@ static verdict judge(bench *state, const pf_site *site)
     return after_trial(state, site, queries, **known);
 }
 
-static bool rewrite(const pf_legaliser *legaliser, const pf_site *site, const verdict *found)
+static bool rewrite(const bench *state, const pf_site *site, const verdict *found)
 {
+    pf_arena *lasting = site->pool.node->scope->graph->model->arena;
     pf_draft draft;
-    bool is_done = write_form(site, found, site->pool.node->scope->graph->model->arena, &draft) &&
+    bool is_done = write_form(site, found, lasting, state->scratch, &draft) &&
                    pf_enact(&found->proposal, &draft.patch, found->warrant) == PF_APPLIED;
-    legaliser->report->pools_rewritten += is_done;
+    state->legaliser->report->pools_rewritten += is_done;
     return is_done;
 }
 
@@ -130,7 +132,7 @@ static void legalise(bench *state, const pf_site *site)
     if (legaliser->jury->any_size)
         site = at_any_size(site, state->scratch);
     const verdict found = judge(state, site);
-    bool rewritten = rewrite(legaliser, site, &found);
+    bool rewritten = rewrite(state, site, &found);
     for (size_t i = 0; i < found.findings.count; i++) {
         pf_finding *finding =
             pf_report_copy(legaliser->report, &found.findings.items[i], site->pool.node);
@@ -184,7 +186,7 @@ bool pf_legalise_pin(const pf_legaliser *legaliser, const pf_site *site)
     stale.flaw = PF_FLAW_STALE_SIZE;
     stale.held = NULL;
     const verdict found = judge(&state, &stale);
-    bool pinned = rewrite(legaliser, &stale, &found);
+    bool pinned = rewrite(&state, &stale, &found);
     pf_arena_free(state.scratch);
     return pinned;
 }

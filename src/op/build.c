@@ -19,7 +19,13 @@ bool pf_takes_as_input(const pf_patch *patch, const char *op_type, const char *n
 
 static const char *role_of(const pf_patch *patch, const char *role, const char *name)
 {
-    return role ? pf_format(patch->arena, "%s_%s", role, name) : name;
+    if (!role)
+        return name;
+    pf_text text = {.arena = patch->scratch}; /* printf would take a third of a form's time */
+    pf_text_add(&text, role);
+    pf_text_add(&text, "_");
+    pf_text_add(&text, name);
+    return text.bytes;
 }
 
 void pf_set_ints(pf_patch *patch, Onnx__NodeProto *node, const char *role, const char *name,

@@ -17,9 +17,9 @@ enum {
 /* Whether the node is the one that the metadata describes, with windows side by side. */
 static bool is_baked_kernel(const pf_search *search, const pf_node *node, const pf_intent *intent)
 {
-    const char *call = pf_fx_call(node);
+    const char *call = intent->ceil_mode ? NULL : pf_fx_call(node);
     pf_ints kernel;
-    if (!call || intent->ceil_mode || intent->kind == PF_LP || pf_intent_has_pads(intent) ||
+    if (!call || intent->kind == PF_LP || pf_intent_has_pads(intent) ||
         pf_intent_is_dilated(intent) || !pf_value_is_used(pf_node_output(node, 0)) ||
         !pf_source_is_adaptive(node, intent->kind, search->scratch) ||
         !pf_fx_ints(call, 1, "kernel_size", search->scratch, &kernel) ||

@@ -34,10 +34,9 @@ static bool changes_nothing(const pf_intent *intent, int64_t divisor)
 void pf_recognise_divisor(const pf_search *search, pf_site *site)
 {
     pf_pool *pool = &site->pool;
-    const char *call = pf_fx_call(pool->node);
+    const char *call = pool->intent.kind == PF_AVERAGE ? pf_fx_call(pool->node) : NULL;
     pf_ints argument;
-    if (pool->intent.kind != PF_AVERAGE || !call ||
-        !pf_starts_with(pf_fx_operator(call, search->scratch), "avg_pool") ||
+    if (!call || !pf_starts_with(pf_fx_operator(call, search->scratch), "avg_pool") ||
         !pf_fx_ints(call, DIVISOR_POSITION, "divisor_override", search->scratch, &argument))
         return;
     int64_t divisor = argument.items[0];

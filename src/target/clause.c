@@ -35,6 +35,13 @@ static bool matches(const pf_clause *clause, const pf_target *target, const pf_q
     return holds;
 }
 
+bool pf_is_always_right(const pf_target *target, const char *op_type)
+{
+    const pf_runtime *runtime = target->runtime;
+    return runtime->unlisted == PF_RIGHT && runtime->wildcard.count == 0 &&
+           !pf_map_get(&runtime->by_operator, op_type);
+}
+
 pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena)
 {
     const pf_runtime *runtime = target->runtime;

@@ -107,6 +107,9 @@ typedef struct pf_answer {
 
 pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena);
 
+/* Whether it is right for this standard operator, whatever the node. */
+bool pf_is_always_right(const pf_target *target, const char *op_type);
+
 /* Why the target cannot load a model of these opsets and this IR version, or NULL. */
 const char *pf_target_objection(const pf_target *target, const Onnx__ModelProto *model,
                                 pf_arena *arena);

@@ -37,12 +37,19 @@ from on_disk import (
 from onnx import TensorProto, helper, numpy_helper
 
 PACKED_LISTS = {"float_data", "int32_data", "int64_data", "double_data", "uint64_data"}
+UNDECODED = {"metadata_props", "device_configurations", "NodeDeviceConfigurationProto"}
+UNDECODED |= {"ShardingSpecProto", "IntIntListEntryProto", "ShardedDimProto"}
+UNDECODED |= {"SimpleShardedDimProto"}
 
 
 def declarations(messages, prefix=""):
     for message in messages:
         name = prefix + message.name
+        if name in UNDECODED:
+            continue
         for item in message.field:
+            if name == "NodeProto" and item.name in UNDECODED:
+                continue
             kind = item.type
             if name == "TensorProto" and item.name in PACKED_LISTS and item.options.packed:
                 kind = item.TYPE_BYTES

@@ -66,7 +66,7 @@ static pf_pool *pool_of(const layer *given, pf_arena *arena)
 static pf_draft *written(const pf_form *form, layer given, pf_arena *arena)
 {
     pf_draft *draft = PF_NEW(arena, pf_draft);
-    assert_true(pf_form_write(form, pool_of(&given, arena), arena, draft));
+    assert_true(pf_form_write(form, pool_of(&given, arena), arena, arena, draft));
     return draft;
 }
 
@@ -135,7 +135,7 @@ ARENA_TEST(every_form_of_every_strided_pool_is_proved)
         const pf_form *form;
         for (size_t i = 0; !pf_form_obstacle(pool) && (form = pf_any_form_at(i)); i++) {
             pf_draft draft;
-            if (!pf_form_write(form, pool, arena, &draft))
+            if (!pf_form_write(form, pool, arena, arena, &draft))
                 continue;
             pf_proof proof = prove(&draft);
             if (!proof.holds || !pf_starts_with(proof.text, "proved for "))
