@@ -1,9 +1,11 @@
 #include "io/writer.h"
 
+#include "io/source.h"
 #include "system/shortcut.h"
 
 enum {
     BUFFER_SIZE = 1 << 18,
+    SHORT_RUN = 1 << 12,
     LEAST_WEIGHTS_APART = 1 << 14, /* fewer are not worth a change of compression method */
     KERNEL_COPY_STEP = 1 << 25,    /* small enough to notice a request to stop */
 };
@@ -25,6 +27,7 @@ pf_writer pf_writer_start(pf_arena *arena, const pf_model *model, int fd, uint64
         .compressor = gzip ? pf_compressor_new(arena, fd) : NULL,
         .buffer = pf_alloc(arena, capacity, 1),
         .capacity = capacity,
+        .input = pf_cursor_start(arena, model->source->encoded),
         .error = error,
     };
 }
@@ -40,6 +43,16 @@ static bool flush(pf_writer *writer, bool weights)
     return pf_write_all(writer->fd, writer->buffer, size, writer->error);
 }
 
+static bool read_run(pf_writer *writer, pf_extent run)
+{
+    pf_cursor *input = &writer->input;
+    uint8_t *room = writer->buffer + writer->used;
+    if (run.memory || input->input.memory || run.fd != input->input.fd || run.size > SHORT_RUN)
+        return pf_extent_read(run, 0, room, (size_t)run.size, writer->error);
+    input->position = run.offset - input->input.offset;
+    return pf_cursor_read(input, room, (size_t)run.size, writer->error);
+}
+
 static bool add_through_buffer(pf_writer *writer, pf_extent bytes, bool weights)
 {
     for (uint64_t done = 0; done < bytes.size;) {
@@ -47,7 +60,7 @@ static bool add_through_buffer(pf_writer *writer, pf_extent bytes, bool weights)
             return false;
         size_t room = writer->capacity - writer->used;
         size_t size = bytes.size - done < room ? (size_t)(bytes.size - done) : room;
-        if (!pf_extent_read(bytes, done, writer->buffer + writer->used, size, writer->error))
+        if (!read_run(writer, pf_extent_slice(bytes, done, size)))
             return false;
         writer->used += size;
         done += size;

@@ -2,7 +2,7 @@
 #ifndef POOLFIX_IO_WRITER_H
 #define POOLFIX_IO_WRITER_H
 
-#include "io/extent.h"
+#include "io/cursor.h"
 #include "io/gzip.h"
 #include "io/model.h"
 
@@ -12,6 +12,7 @@ typedef struct pf_writer {
     pf_compressor *compressor;
     uint8_t *buffer;
     size_t used, capacity;
+    pf_cursor input; /* reads ahead for short runs, of which each node may have one */
     pf_error *error;
 } pf_writer;
 
