@@ -5,7 +5,7 @@
 
 #include "base/checked.h"
 #include "base/text.h"
-#include "io/tensor.h"
+#include "io/element.h"
 
 enum {
     LONGEST_LOCATION = 4096

@@ -113,6 +113,7 @@ static void infer_node(pf_inference *inference, pf_node *node)
     const pf_type **types =
         count <= PF_COUNT(few) ? few : PF_NEW_ARRAY(inference->scratch, const pf_type *, count);
     pf_step step = {.inference = inference,
+                    .observer = inference->observer,
                     .algebra = inference->algebra,
                     .node = node,
                     .proto = proto,

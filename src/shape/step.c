@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "shape/inference.h"
+#include "shape/step.h"
 
 pf_type *pf_out_shaped(pf_step *step, int32_t element, size_t rank, const pf_dim *dims)
 {
@@ -23,7 +23,7 @@ void pf_out_unranked(pf_step *step, int32_t element)
 
 static pf_dim reconcile(pf_step *step, pf_dim left, pf_dim right, bool broadcast)
 {
-    const pf_observer *observer = step->inference->observer;
+    const pf_observer *observer = step->observer;
     if (pf_dim_equal(left, right))
         return left;
     if (!left.term && !right.term) {
@@ -32,7 +32,7 @@ static pf_dim reconcile(pf_step *step, pf_dim left, pf_dim right, bool broadcast
                       left.offset, right.offset);
         return pf_unknown(step->algebra, 0);
     }
-    step->inference->graph->sizes_in_doubt = true;
+    step->node->scope->graph->sizes_in_doubt = true;
     if (observer && observer->equate)
         return observer->equate(observer->context, step, left, right, broadcast);
     if (!left.term || !right.term)

@@ -18,6 +18,7 @@ typedef struct pf_list {
 
 typedef struct pf_step {
     struct pf_inference *inference;
+    const struct pf_observer *observer; /* the inference's */
     pf_algebra *algebra;
     pf_node *node;
     const Onnx__NodeProto *proto; /* with attribute references bound */
