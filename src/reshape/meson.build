@@ -20,6 +20,11 @@ library_sources += files(
   'solve.c',
   'stretch.c',
   'suspects.c',
+  'table_notes.c',
+  'table_places.c',
+  'table_shifts.c',
+  'table_sides.c',
+  'table_uses.c',
   'targets.c',
   'turn.c',
 )

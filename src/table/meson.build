@@ -11,9 +11,4 @@ library_sources += files(
   'ruler.c',
   'sinusoids.c',
   'table.c',
-  '../reshape/table_notes.c',
-  '../reshape/table_places.c',
-  '../reshape/table_shifts.c',
-  '../reshape/table_sides.c',
-  '../reshape/table_uses.c',
 )
