@@ -118,7 +118,10 @@ def _line(y: int, name: str, rows: Sequence[Row]) -> Iterator[str]:
 def heat_map(results: Sequence[Results], inferred: Mapping[str, Sequence[Row]] = {}) -> str:
     default = [one for one in results if one.release.by_default]
     devices = [one for one in results if one.release.family in DEVICES]
-    others = [one for one in results if not (one.release.by_default or one.is_static)]
+    # Where a runtime had both kinds of layer, the wider kind is shown.
+    others = [one for one in results if not one.release.by_default]
+    others = [one for one in others if one.release.family not in DEVICES]
+    others.sort(key=lambda one: not one.is_static)
     sections = [
         _section("Default targets: measured on a CPU", default),
         _section("With --target NAME: measured on a CPU", others),

@@ -133,17 +133,20 @@ static pf_stream set_apart(pf_draft *draft, pf_stream input, const char *role)
 static pf_stream pad_evenly(pf_draft *draft, pf_stream input, const char *role, pf_fill fill,
                             const pf_margins *margins)
 {
-    pf_margins even, excess;
+    pf_margins even = {0}, excess = {0};
     for (size_t i = 0; i < PF_MAX_AXES; i++) {
         even.begin[i] = even.end[i] = pf_max(margins->begin[i], margins->end[i]);
         excess.begin[i] = even.begin[i] - margins->begin[i];
         excess.end[i] = even.end[i] - margins->end[i];
     }
     pf_stream padded = pad_as_it_is(draft, input, role, fill, &even);
-    /* A compiler would merge the Pad and the Slices into the uneven Pad again. */
-    if (pf_margins_any(&excess))
-        padded = set_apart(draft, padded, pf_format(draft->patch.arena, "%s_apart", role));
-    return pf_draft_crop(draft, padded, pf_format(draft->patch.arena, "%s_cropped", role), &excess);
+    if (!pf_margins_any(&excess))
+        return padded;
+    /* A compiler would merge the Slices into the Pad, making it uneven again, or into the pool. */
+    pf_arena *arena = draft->patch.arena;
+    padded = set_apart(draft, padded, pf_format(arena, "%s_apart", role));
+    padded = pf_draft_crop(draft, padded, pf_format(arena, "%s_cropped", role), &excess);
+    return set_apart(draft, padded, pf_format(arena, "%s_cropped_apart", role));
 }
 
 /* Runtimes that fuse only uint8 first convert each QuantizeLinear that feeds a DequantizeLinear. A

@@ -14,7 +14,7 @@ from ._accelerator import forbid_cpu
 # A row of the compiler's table of layers: number, operator, type, processor.
 ON_CPU = re.compile(r"\b\d+ +(\w+) +[A-Z]+\d* +CPU\b")
 ALWAYS_ON_CPU = {"InputOperator", "OutputOperator"}
-LAYOUT_CHANGES = {"Reshape", "Transpose"}  # the compiler adds these at a model's ends
+NO_PART_OF_A_POOL = {"Reshape", "Transpose", "Resize"}
 
 
 def pip_arguments(version: str) -> list[str]:
@@ -46,7 +46,7 @@ def adapter() -> Loader:
             raise RuntimeError(log.read_text()[-300:])
         on_cpu = set(ON_CPU.findall(log.read_text()))
         assert on_cpu >= ALWAYS_ON_CPU, "the compiler's table of layers is missing"
-        forbid_cpu(on_cpu - ALWAYS_ON_CPU - LAYOUT_CHANGES)
+        forbid_cpu(on_cpu - ALWAYS_ON_CPU - NO_PART_OF_A_POOL)
 
         def run(feed: Feed) -> list[Array]:
             return list(toolkit.inference(list(feed.values()), data_format=["nchw"] * len(feed)))
