@@ -37,7 +37,8 @@ def port(parameter: OpSchema.FormalParameter, schema: OpSchema) -> str:
     groups = [constraint.type_param_str for constraint in schema.type_constraints]
     shares = parameter.type_str in groups and parameter.is_homogeneous
     group = groups.index(parameter.type_str) + 1 if shares else 0
-    return f'{{"{parameter.name}", PF_{parameter.option.name.upper()}, {group}, {types:#x}}}'
+    arity = str(parameter.option).split(".")[-1].upper()
+    return f'{{"{parameter.name}", PF_{arity}, {group}, {types:#x}}}'
 
 
 def attribute(schema: OpSchema.Attribute) -> str:
@@ -96,7 +97,7 @@ def element_names() -> str:
 
 
 def table() -> str:
-    schemas = onnx.defs.get_all_schemas_with_history()
+    schemas = list(onnx.defs.get_all_schemas_with_history())
     schemas.sort(key=lambda schema: (schema.name, schema.since_version))
     lists = Lists()
     rows = []

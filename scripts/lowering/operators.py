@@ -45,8 +45,8 @@ def lowered(program: str, model: onnx.ModelProto, opsets: tuple[int, ...]) -> by
         data = subprocess.run(command, input=model.SerializeToString(), capture_output=True).stdout
         operators = {node.op_type for node in onnx.load_from_string(data).graph.node}
         if model.graph.node[0].op_type in operators:
-            return data
-    return model.SerializeToString()
+            return bytes(data)
+    return bytes(model.SerializeToString())
 
 
 def read_tensors(folder: Path, kind: str, count: int) -> list[onnx.TensorProto]:

@@ -56,7 +56,7 @@ static bool zero_cannot_matter(const pf_node *node, pf_arena *arena)
     pf_ints numbers;
     bool is_constant = pf_value_ints(node->inputs[1], arena, &numbers);
     bool has_doubts = !is_constant && !shape->items;
-    for (size_t i = 0; i < (is_constant ? numbers.count : shape->count); i++) {
+    for (size_t i = 0; i < (is_constant ? numbers.count : shape->items ? shape->count : 0); i++) {
         pf_dim size = is_constant ? pf_number(numbers.items[i]) : shape->items[i];
         if (i < data->rank && pf_dim_equal(size, data->dims[i]))
             continue;

@@ -10,6 +10,9 @@ import numpy as np
 import on_disk
 import onnx
 import pytest
+from conformance.cases import load_case
+from conformance.runtimes import Runtime
+from conformance.verdicts import RIGHT
 from onnx.reference import ReferenceEvaluator
 from opset_cases import Old, unary
 from support import as_bytes, check, codes, pool_model, pooled
@@ -246,6 +249,35 @@ def test_a_window_that_opset_22_drops_stays_dropped(op, fixed_first):
     assert_close(run(result, {"x": x}), [pooled(op, x, kernel=2)])
     assert any("poolfix/1" in node.doc_string for node in result.graph.node)
     assert fix(result, "--max-opset=11")[0] == as_bytes(result)
+
+
+def test_real_exports_are_right_at_opset_11():
+    cases = [
+        load_case(folder) for folder in sorted(on_disk.CASES.glob("exporters/dynamo*-dynamic"))
+    ]
+    assert cases
+    with Runtime("onnxruntime@1.26") as runtime:
+        for case in cases:
+            data, _ = fix(case.model, "--max-opset=11", *case.needs)
+            assert case.judge(runtime, data) == RIGHT, case.name
+
+
+# ---- What the targets are known to run
+
+
+@pytest.mark.parametrize(
+    ("node", "target", "code"),
+    [
+        ("y = Gelu (x)", "openvino@2023.1", "refused"),
+        ("y = Identity (x)", "onnxruntime@1.15", "refused"),
+        ("y = Det (x)", "opencv@4.13", "refused"),
+        ("y = Bernoulli (x)", "onnxruntime@1.26", "unknown-support"),
+    ],
+)
+def test_a_target_foresees_an_operator_that_it_was_not_seen_to_run(node, target, code):
+    model = unary(20, node, "float[3,3]", 0 if "Det" in node else 2).model()
+    assert code in codes(check(model, "--target", target))
+    assert check(unary(17, "y = Relu (x)").model(), "--target", target) == []
 
 
 # ---- The onnx package's own test models
