@@ -119,7 +119,9 @@ static size_t count_errors_beyond(const pf_report *report, const pf_report *othe
     size_t count = 0;
     for (size_t i = 0; i < report->findings.count; i++) {
         const pf_finding *finding = report->findings.items[i];
-        count += finding->code != PF_CODE_UNKNOWN_SUPPORT && !has_the_like(other, finding);
+        /* A form mends a divisor at any opset, so that speaks for none. */
+        count += finding->code != PF_CODE_UNKNOWN_SUPPORT &&
+                 finding->code != PF_CODE_WRONG_DIVISOR && !has_the_like(other, finding);
     }
     return count;
 }
