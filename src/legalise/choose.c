@@ -275,27 +275,16 @@ static bool write_candidate(chooser *state, candidate *option, size_t variant)
     return is_written;
 }
 
-static bool has_objected(const chooser *state, const pf_target *target)
-{
-    for (size_t i = 0; i < state->candidates.count; i++)
-        for (size_t j = 0; j < state->candidates.items[i].proposal.harmed.count; j++)
-            if (state->candidates.items[i].proposal.harmed.items[j] == target)
-                return true;
-    return false;
-}
-
-/* The forms for devices are on offer only where one is a target, or has stood in the way. */
+/* The forms for devices are on offer only where one is a target. */
 static const pf_form *form_at(const chooser *state, size_t index)
 {
-    const pf_form *common = pf_form_at(index);
     const pf_jury *jury = state->before.jury;
-    for (size_t i = 0; !common && i < jury->jurors.count; i++) {
+    for (size_t i = 0; i < jury->jurors.count; i++) {
         const pf_juror *juror = &jury->jurors.items[i];
-        if (juror->standing == PF_SPARED ? has_objected(state, juror->target)
-                                         : !pf_target_is_in(juror->target, "default"))
+        if (juror->standing != PF_SPARED && !pf_target_is_in(juror->target, "default"))
             return pf_any_form_at(index);
     }
-    return common;
+    return pf_form_at(index);
 }
 
 /* False when there is no further form to try. */

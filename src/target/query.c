@@ -161,6 +161,36 @@ static void describe_quantization(pf_query *query, const pf_node *source, const 
                is_shifted(pf_node_input(node, 4), arena));
 }
 
+/* The average that an operand comes from, past one Slice or DequantizeLinear. NULL if none. */
+static const pf_node *average_behind(const pf_value *operand, pf_intent *windows)
+{
+    const pf_node *node = operand ? operand->producer : NULL;
+    if (pf_node_is(node, "Slice") || pf_node_is(node, "DequantizeLinear"))
+        node = pf_node_input(node, 0) ? node->inputs[0]->producer : NULL;
+    pf_error unused;
+    bool is_pool = node && pf_operator_of(node->proto) != PF_OP_NONE &&
+                   pf_intent_read(node->proto, windows, &unused) == PF_READ;
+    return is_pool && windows->kind == PF_AVERAGE ? node : NULL;
+}
+
+/* In a quotient of two averages over like windows, it does not matter what each divides by. */
+static bool divisor_cancels(const pf_node *node, const pf_node *reader, pf_arena *arena)
+{
+    if (pf_node_is(reader, "Slice") || pf_node_is(reader, "DequantizeLinear"))
+        reader = pf_reader_of(pf_node_output(reader, 0), arena);
+    if (!pf_node_is(reader, "Div"))
+        return false;
+    pf_intent above, below;
+    const pf_node *dividend = average_behind(pf_node_input(reader, 0), &above);
+    const pf_node *divisor = average_behind(pf_node_input(reader, 1), &below);
+    bool cancels =
+        dividend && divisor && (node == dividend || node == divisor) && above.rank == below.rank;
+    for (size_t i = 0; cancels && i < above.rank; i++)
+        cancels = above.axes[i].kernel == below.axes[i].kernel &&
+                  above.axes[i].stride == below.axes[i].stride;
+    return cancels;
+}
+
 /* Whether ceil_mode lets the last window pass the end pad, at some size that the axis can have. */
 static bool overhangs(const pf_query *query, size_t axis)
 {
@@ -253,6 +283,7 @@ pf_query pf_query_of(const pf_node *node, bool any_size, pf_arena *arena)
     }
     describe_windows(&query, any_size, arena);
     describe_quantization(&query, source, reader, arena);
+    facts[PF_FACT_DIVISOR_CANCELS] = number(divisor_cancels(node, reader, arena));
     return query;
 }
 

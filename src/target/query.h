@@ -32,6 +32,7 @@
     X(COUNT_INCLUDE_PAD, "count_include_pad", NULL)                                          \
     X(OVERHANG, "overhang", NULL)                                                            \
     X(SMALL_INPUT, "small_input", NULL)                                                      \
+    X(DIVISOR_CANCELS, "divisor_cancels", NULL)                                              \
     X(KERNEL_HEIGHT, "kernel_height", NULL)                                                  \
     X(KERNEL_WIDTH, "kernel_width", NULL)                                                    \
     X(STRIDE_HEIGHT, "stride_height", NULL)                                                  \

@@ -156,8 +156,8 @@ def test_a_dynamic_batch_in_one_dimension_has_no_pad_to_fuse(runtimes, op):
     assert_layer_is_fixed(runtimes, layer, "auto")
 
 
-def test_a_second_pad_is_no_cure_for_a_garbled_pad_of_integers():
+def test_a_garbled_pad_of_integers_is_made_in_a_wider_type(runtimes):
     """OpenCV 4 fills the first Pad with values that differ from run to run."""
     axes, padding = (Axis(2, 3, 1, 1), Axis(2, 2, 1, 1)), Padding((0, 0), (1, 0))
-    model = Layer("MaxPool", axes, (12, 6), ceil_mode=False, padding=padding, dtype="int8").model()
-    assert as_bytes(fix(model, "--target", "opencv@4.13", expect=1)) == as_bytes(model)
+    layer = Layer("MaxPool", axes, (12, 6), ceil_mode=False, padding=padding, dtype="int8")
+    assert operators(fix(layer.model(), "--target", "opencv@4.13")).count("Pad") == 1

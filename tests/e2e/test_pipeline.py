@@ -62,7 +62,6 @@ def test_the_documented_orders_are_right(newest, tmp_path, op, sides, gain):
     assert failures == []
 
 
-@pytest.mark.xfail(reason="the form's Max(x, x) and its Pad of ones do not survive these tools")
 @pytest.mark.parametrize(("step", "gain"), [("fp16", 1), ("QOperator", 1), ("QDQ", 300)])
 def test_a_fixed_model_can_be_converted(newest, tmp_path, step, gain):
     pipeline = Pipeline(Poolfix(Path(PROGRAM), tmp_path), network("AveragePool", ("H", "W"), gain))

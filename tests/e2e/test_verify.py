@@ -251,7 +251,7 @@ CHANGES = {
     "declared with 9 cells": lambda m: set_size(m.graph.output[0], 9),
     "list of inputs": lambda m: m.graph.input.append(tensor("more", [1])),
     "list of outputs": lambda m: m.graph.output.append(tensor("c", None)),
-    "the opset was": lambda m: setattr(m.opset_import[0], "version", 12),
+    "the opset was": lambda m: setattr(m.opset_import[0], "version", 10),
 }
 
 

@@ -183,9 +183,18 @@ ARENA_TEST(large_sizes_and_kernels_are_proved)
     assert_true(sampled.holds && pf_starts_with(sampled.text, "checked at H="));
 }
 
+/* Equal attributes are shared, so this changes a copy. */
 static pf_draft *with_attribute(pf_draft *draft, const char *name, size_t index, int64_t value)
 {
-    ((int64_t *)pf_attribute_ints(draft->marked, name).items)[index] = value;
+    pf_arena *arena = draft->patch.arena;
+    for (size_t i = 0; i < draft->marked->n_attribute; i++) {
+        Onnx__AttributeProto **slot = &draft->marked->attribute[i];
+        if (!pf_equal((*slot)->name, name))
+            continue;
+        *slot = pf_copy(arena, *slot, 1, sizeof **slot);
+        (*slot)->ints = pf_copy(arena, (*slot)->ints, (*slot)->n_ints, sizeof(int64_t));
+        (*slot)->ints[index] = value;
+    }
     return draft;
 }
 
