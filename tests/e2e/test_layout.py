@@ -26,14 +26,18 @@ def test_the_program_uses_only_the_public_header_and_the_system():
 
 
 def sources():
-    return {path.relative_to(SOURCE).as_posix(): path.read_text() for path in SOURCE.rglob("*.[ch]")}
+    return {
+        path.relative_to(SOURCE).as_posix(): path.read_text() for path in SOURCE.rglob("*.[ch]")
+    }
 
 
 def test_no_file_outside_target_names_a_runtime():
     files = [json.loads(path.read_text()) for path in (SOURCE.parent / "targets").glob("*.json")]
     names = "|".join(["onnx runtime", *(re.escape(file["name"]) for file in files)])
     found = {
-        path: re.findall(rf"\b(?:{names})\b", re.sub(r'GITHUB\(\s*"[^"]*"', "", text), re.IGNORECASE)
+        path: re.findall(
+            rf"\b(?:{names})\b", re.sub(r'GITHUB\(\s*"[^"]*"', "", text), re.IGNORECASE
+        )
         for path, text in sources().items()
         if not path.startswith("target/")
     }
@@ -59,6 +63,8 @@ def test_no_files_include_each_other_in_a_circle():
 
 def test_each_type_has_a_name_of_its_own():
     headers = "".join(text for path, text in sources().items() if path.endswith(".h"))
-    names = re.findall(r"^(?:\}|typedef (?!struct \w+ pf_\w+;)[^{;]*?) \*?(pf_\w+)(?:;|\()", headers, re.M)
+    names = re.findall(
+        r"^(?:\}|typedef (?!struct \w+ pf_\w+;)[^{;]*?) \*?(pf_\w+)(?:;|\()", headers, re.M
+    )
     assert len(names) > 100
     assert [name for name, count in collections.Counter(names).items() if count > 1] == []

@@ -197,7 +197,9 @@ def test_int8_without_a_zero_point_is_padded_as_reals(options, runtimes):
 
 
 def test_a_new_opset_names_the_targets_that_it_costs():
-    findings = report_of("fix", stored("b10-opset-harms-targets"), "--opset=22", expect=0)["findings"]
+    findings = report_of("fix", stored("b10-opset-harms-targets"), "--opset=22", expect=0)[
+        "findings"
+    ]
     assert {"miscomputed", "left-behind"} <= codes(findings, "warning")
 
 

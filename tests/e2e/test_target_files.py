@@ -132,7 +132,9 @@ def test_a_name_stays_text():
     name = 'a "b" \\ \x1b[31m一'
     target = device(name=name, operators={"Relu": {"is": "refused"}})
     assert check(one_node("Relu"), target, expect=1)[0]["deviations"][0]["targets"] == [name]
-    assert b"\x1b" not in run("check", "-", target, input=as_bytes(one_node("Relu")), expect=1).stdout
+    assert (
+        b"\x1b" not in run("check", "-", target, input=as_bytes(one_node("Relu")), expect=1).stdout
+    )
     listed = json.loads(run("targets", target, "--format=json").stdout)
     assert listed["runtimes"][-1]["name"] == name
 
@@ -181,7 +183,10 @@ def test_the_best_opset_is_taken_only_where_it_helps():
 
 
 def test_a_pool_that_must_stay_does_so_after_lowering():
-    nodes = [pool_node("MaxPool", output="p", kernel=2), helper.make_node("Reshape", ["p", "s"], ["y"])]
+    nodes = [
+        pool_node("MaxPool", output="p", kernel=2),
+        helper.make_node("Reshape", ["p", "s"], ["y"]),
+    ]
     shape = helper.make_tensor("s", onnx.TensorProto.INT64, [2], [1, 32])
     model = make_model(nodes, [tensor("x", [1, 2, 5, 6])], [tensor("y", [1, 32])], [shape])
     kept = fix(model, "--keep=y", "--max-opset=13", expect=1)
@@ -222,7 +227,9 @@ def test_a_named_target_runs_what_fix_writes(name, targets):
 )
 def test_what_cannot_be_mended_is_an_error_that_names_the_cause(name, target, cause):
     model = CASES / "rewrites" / name / "model.onnx"
-    assert cause in run("fix", model, "--dry-run", "-q", "--target", target, expect=1).stdout.decode()
+    assert (
+        cause in run("fix", model, "--dry-run", "-q", "--target", target, expect=1).stdout.decode()
+    )
 
 
 def test_divisors_that_a_quantizer_has_spoilt_are_mended():
