@@ -105,6 +105,10 @@ pf_value *pf_scope_find_next(const pf_scope *scope, const pf_value *previous, co
 /* 0 if the domain is not imported. */
 int64_t pf_scope_opset(const pf_scope *scope, const char *domain);
 
+/* The same without an index: the function's, or the model's if `function` is NULL. */
+int64_t pf_imported_opset(const Onnx__ModelProto *model, const Onnx__FunctionProto *function,
+                          const char *domain);
+
 /* The scope's nodes, each after those it reads from. Files do not always list them so. Fails on
  * a cycle. */
 bool pf_scope_sorted(const pf_scope *scope, pf_arena *arena, pf_nodes *sorted, pf_error *error);

@@ -21,10 +21,9 @@ pf_value *pf_scope_find_next(const pf_scope *scope, const pf_value *previous, co
                                               : pf_map_get(&scope->values, pf_or_empty(name));
 }
 
-int64_t pf_scope_opset(const pf_scope *scope, const char *domain)
+int64_t pf_imported_opset(const Onnx__ModelProto *model, const Onnx__FunctionProto *function,
+                          const char *domain)
 {
-    const Onnx__FunctionProto *function = scope->root->function;
-    const Onnx__ModelProto *model = scope->graph->model->proto;
     size_t count = function ? function->n_opset_import : model->n_opset_import;
     Onnx__OperatorSetIdProto **imports = function ? function->opset_import : model->opset_import;
     int64_t highest = 0; /* binds, where a domain is imported twice */
@@ -35,6 +34,11 @@ int64_t pf_scope_opset(const pf_scope *scope, const char *domain)
             highest = imports[i]->version;
     }
     return highest;
+}
+
+int64_t pf_scope_opset(const pf_scope *scope, const char *domain)
+{
+    return pf_imported_opset(scope->graph->model->proto, scope->root->function, domain);
 }
 
 const char *pf_node_label(const pf_node *node)

@@ -8,21 +8,11 @@
 #include "opset/step.h"
 #include "pass/specialise.h"
 
-static int64_t highest_import(Onnx__OperatorSetIdProto **imports, size_t count)
-{
-    int64_t highest = 0;
-    for (size_t i = 0; i < count; i++)
-        if (pf_is_standard_domain(imports[i]->domain))
-            highest = pf_max(highest, imports[i]->version);
-    return highest;
-}
-
 static int64_t highest_opset(const Onnx__ModelProto *model)
 {
-    int64_t highest = highest_import(model->opset_import, model->n_opset_import);
+    int64_t highest = pf_imported_opset(model, NULL, "");
     for (size_t i = 0; i < model->n_functions; i++)
-        highest = pf_max(highest, highest_import(model->functions[i]->opset_import,
-                                                 model->functions[i]->n_opset_import));
+        highest = pf_max(highest, pf_imported_opset(model, model->functions[i], ""));
     return highest;
 }
 

@@ -1,6 +1,7 @@
 /* Brings the original to where `fix` has it before it touches a pool, and compares. */
 #include <inttypes.h>
 
+#include "graph/call.h"
 #include "mend/mend.h"
 #include "pass/pass.h"
 #include "pass/specialise.h"
@@ -11,6 +12,22 @@ enum {
     LOWEST_RAISED_OPSET = 19,
     HIGHEST_RAISED_OPSET = 22,
 };
+
+static bool takes_from_its_call(const pf_node *node, const void *context)
+{
+    (void)context;
+    return pf_has_references(node->proto);
+}
+
+/* A raise may bind any number of a call's attributes, so both sides get all of them bound. */
+static pf_model *comparable_copy(const pf_run *run, const pf_model *model, bool binds_calls,
+                                 pf_error *error)
+{
+    pf_model *copy = pf_working_copy(model, run->arena);
+    bool is_ready =
+        !binds_calls || pf_specialise_for_good(copy, takes_from_its_call, NULL, run->arena, error);
+    return is_ready ? copy : NULL;
+}
 
 static pf_graph *index_fixed(pf_model *model, pf_arena *arena, pf_error *error)
 {
@@ -104,13 +121,21 @@ static void compare(const pf_run *original, const pf_graph *fixed, pf_report *re
     pf_verify_pools(&verifier);
 }
 
-static bool was_lowered(const Onnx__ModelProto *original, const pf_graph *fixed)
+static int64_t opset_of(const pf_model *model)
 {
-    bool lowered = fixed->model->proto->ir_version < original->ir_version;
-    for (size_t i = 0; i < original->n_opset_import; i++)
-        lowered |= pf_is_standard_domain(original->opset_import[i]->domain) &&
-                   original->opset_import[i]->version > fixed->main->opset;
-    return lowered && fixed->main->opset >= LOWEST_LOWERED_OPSET;
+    return pf_imported_opset(model->proto, NULL, "");
+}
+
+static bool was_raised(const pf_model *original, const pf_model *fixed)
+{
+    return opset_of(original) < opset_of(fixed);
+}
+
+static bool was_lowered(const pf_model *original, const pf_model *fixed)
+{
+    return (fixed->proto->ir_version < original->proto->ir_version ||
+            opset_of(fixed) < opset_of(original)) &&
+           opset_of(fixed) >= LOWEST_LOWERED_OPSET;
 }
 
 /* Sets `*could_guess` if the original has something that a guess would read otherwise. */
@@ -123,14 +148,15 @@ static bool attempt(const pf_run *run, const pf_graph *fixed, bool guess, pf_rep
     options.guess = guess;
     if (options.opset == 0 && raisable)
         options.opset = opset;
-    if (options.max_opset == 0 && was_lowered(run->model->proto, fixed))
+    if (options.max_opset == 0 && was_lowered(run->model, fixed->model))
         options.max_opset = opset;
     pf_report repairs = {.arena = run->arena};
-    pf_run original = {.model = pf_working_copy(run->model, run->arena),
-                       .options = &options,
-                       .report = &repairs,
-                       .arena = run->arena};
-    if (!pf_run_preparation(&original, error))
+    pf_run original = {
+        .model = comparable_copy(run, run->model, was_raised(run->model, fixed->model), error),
+        .options = &options,
+        .report = &repairs,
+        .arena = run->arena};
+    if (!original.model || !pf_run_preparation(&original, error))
         return false;
     report_preparation(&repairs, report);
     if (!repairs.refused)
@@ -143,8 +169,8 @@ static bool attempt(const pf_run *run, const pf_graph *fixed, bool guess, pf_rep
 
 bool pf_run_verify(pf_run *run, const pf_model *fixed, pf_error *error)
 {
-    pf_model *copy = pf_working_copy(fixed, run->arena);
-    const pf_graph *graph = index_fixed(copy, run->arena, error);
+    pf_model *copy = comparable_copy(run, fixed, was_raised(run->model, fixed), error);
+    const pf_graph *graph = copy ? index_fixed(copy, run->arena, error) : NULL;
     pf_report *report = run->report, guessing = *report;
     bool could_guess;
     if (!graph || !attempt(run, graph, run->options->guess, report, &could_guess, error))
