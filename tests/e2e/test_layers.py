@@ -7,10 +7,11 @@ import onnx
 import pytest
 from conformance.layers import Layer, Padding
 from conformance.oracle import Axis
+from conformance.runtimes import Runtime
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 from onnx.reference import ReferenceEvaluator
-from support import as_bytes, assert_right, assert_settled, check, codes, fix, operators
+from support import assert_right, assert_settled, check, codes, fix, operators
 
 
 def seeded(examples):
@@ -156,8 +157,10 @@ def test_a_dynamic_batch_in_one_dimension_has_no_pad_to_fuse(runtimes, op):
     assert_layer_is_fixed(runtimes, layer, "auto")
 
 
-def test_a_garbled_pad_of_integers_is_made_in_a_wider_type(runtimes):
+def test_a_garbled_pad_of_integers_is_made_in_a_wider_type():
     """OpenCV 4 fills the first Pad with values that differ from run to run."""
     axes, padding = (Axis(2, 3, 1, 1), Axis(2, 2, 1, 1)), Padding((0, 0), (1, 0))
     layer = Layer("MaxPool", axes, (12, 6), ceil_mode=False, padding=padding, dtype="int8")
-    assert operators(fix(layer.model(), "--target", "opencv@4.13")).count("Pad") == 1
+    model, (x,) = fix(layer.model(), "--target", "opencv@4.13"), layer.inputs()
+    with Runtime("opencv@4.13") as opencv:
+        assert_right([opencv], model, [{"x": x}], [layer.expected(x)])
