@@ -17,6 +17,8 @@ typedef struct pf_run {
     pf_sites sites;
     struct pf_specialisation *specialisation;
 
+    bool computes_tables; /* set by pf_pass_reshape, for a dynamic size */
+
     /* Set by pf_pass_select_targets. */
     pf_jury jury, outsiders;
     pf_jury loaders; /* the unnamed targets that load the input, if a change is asked for */
@@ -51,6 +53,9 @@ bool pf_pass_sizes(pf_run *run, pf_error *error);
 
 /* Sets the options' input shapes and repairs baked sizes. It leaves the run analysed anew. */
 bool pf_pass_reshape(pf_run *run, pf_error *error);
+
+/* Refuses a model that computes its tables, if a named target has been found to fail on it. */
+bool pf_pass_computed_tables(pf_run *run, pf_error *error);
 
 pf_legaliser pf_run_legaliser(pf_run *run);
 

@@ -118,16 +118,17 @@ static bool commit_all(pf_run *run, pf_error *error)
 }
 
 static const pass preparation[] = {
-    report_missing_data,    //
-    pf_pass_select_targets, //
-    pf_pass_raise_opset,    //
-    pf_pass_analyse,        //
-    settle_sizes,           //
-    pf_pass_needs,          //
-    pf_pass_lower_opset,    //
-    pf_pass_admit_targets,  //
-    mend_operators,         //
-    legalise_operators,     //
+    report_missing_data,     //
+    pf_pass_select_targets,  //
+    pf_pass_raise_opset,     //
+    pf_pass_analyse,         //
+    settle_sizes,            //
+    pf_pass_needs,           //
+    pf_pass_lower_opset,     //
+    pf_pass_admit_targets,   //
+    mend_operators,          //
+    legalise_operators,      //
+    pf_pass_computed_tables, //
     NULL,
 };
 

@@ -275,6 +275,28 @@ static bool check_result(pf_run *run, bool may_be_stale, pf_error *error)
     return true;
 }
 
+static bool rebuilds_a_table(const pf_plan *plan)
+{
+    for (size_t i = 0; i < plan->repairs.count; i++)
+        for (size_t j = 0; j < plan->repairs.items[i]->edits.count; j++)
+            if (plan->repairs.items[i]->edits.items[j]->kind == PF_EDIT_TABLE)
+                return true;
+    return false;
+}
+
+bool pf_pass_computed_tables(pf_run *run, pf_error *error)
+{
+    (void)error;
+    for (size_t i = 0; run->computes_tables && i < run->report->findings.count; i++) {
+        pf_finding *finding = run->report->findings.items[i];
+        if (finding->fixed || finding->level != POOLFIX_LEVEL_ERROR || !finding->deviations.count)
+            continue;
+        finding->hint = "a fixed size gets its tables as constants, which need no Shape";
+        run->report->refused = true;
+    }
+    return true;
+}
+
 /* Guesses are made even without --guess, so that the report shows whether they would be enough. */
 bool pf_reshape(pf_run *run, const pf_traced_inputs *traced, pf_error *error)
 {
@@ -303,6 +325,7 @@ bool pf_reshape(pf_run *run, const pf_traced_inputs *traced, pf_error *error)
     }
     if (!pf_pass_analyse(run, error) || !check_result(run, may_be_stale, error))
         return false;
+    run->computes_tables = rebuilds_a_table(plan) && pf_has_dynamic_axis(run->graph, 1);
     if (changed) {
         declare_sizes(run);
         mark_inputs(run, &requests, traced);

@@ -72,6 +72,17 @@ def test_real_export(current, name):
     assert_right(current, dynamic, case.feeds, case.expected, 1e-3)
 
 
+def test_a_named_target_that_cannot_compute_the_table_gets_no_model():
+    model = trial.load_trial(CASES / "tables" / "yolo-portrait").model
+    options = ["--guess", "--target=opencv@4.13"]
+    assert all(
+        "fixed size" in f["hint"]
+        for f in blockers(reshape(model, "1,3,H,W", *options))
+        if f["deviations"]
+    )
+    assert written(reshape(model, "1,3,64,96", *options))
+
+
 @pytest.mark.parametrize("forward", tables.FORCED)
 def test_a_single_rule_needs_no_guess(current, forward):
     assert_as_retraced(current, forward)
