@@ -168,6 +168,15 @@ static pf_values values_after(const pf_node *marked, pf_arena *scratch)
     return values;
 }
 
+/* The prover sees through quantization, so a proof would also hold between the reals around a pool
+ * of integers. */
+static bool may_be_output(const pf_value *value, const pf_pool *pool)
+{
+    int32_t element = pf_value_element(value);
+    return may_be(value, pool, PF_UNDEFINED) && element != PF_INT64 &&
+           !(pool->op == PF_OP_QLINEAR_AVERAGE_POOL && pf_element_is_real(element));
+}
+
 static bool find_ends(trial *state, const pf_pool_record *record)
 {
     pf_pool *pool = &state->site->pool;
@@ -178,8 +187,8 @@ static bool find_ends(trial *state, const pf_pool_record *record)
         pool->quantize = pool->dequantize ? pf_value_only_user(pool->output) : NULL;
         bool is_requantized = pf_node_is(pool->quantize, "QuantizeLinear") &&
                               pool->quantize->scope == pool->node->scope;
-        found = (!pool->dequantize || is_requantized) && may_be(pool->output, pool, PF_UNDEFINED) &&
-                pf_value_element(pool->output) != PF_INT64 && find_input(state, record);
+        found = (!pool->dequantize || is_requantized) && may_be_output(pool->output, pool) &&
+                find_input(state, record);
     }
     for (size_t i = 0; found && pool->intent.indices != PF_INDICES_NONE && i < after.count; i++) {
         pool->indices = after.items[i];
