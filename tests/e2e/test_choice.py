@@ -27,6 +27,11 @@ def resized(model, *sizes):
     return model
 
 
+def fixed_for_one_size():
+    """With stored divisors. For ONNX Runtime they are computed, to spare its GPU providers."""
+    return fix(pool_model("AveragePool", **PARTIAL), "--target", "openvino")
+
+
 def test_a_right_pool_is_left_where_dropping_ceil_mode_would_add_nodes():
     model = pool_model("AveragePool", **RESNET_D)
     assert as_bytes(fix(model)) == as_bytes(model)
@@ -59,7 +64,7 @@ def test_pad_after_auto_gives_what_pad_alone_does():
 
 
 def test_the_record_is_spelt_as_released():
-    (pool, _) = fix(pool_model("AveragePool", **PARTIAL)).graph.node
+    (pool, _) = fixed_for_one_size().graph.node
     assert pool.doc_string == (
         "poolfix/1 pool=average kernel=3,3 strides=2,2 pad_begin=1,1 pad_end=1,1 ceil_mode=1"
         " count_include_pad=1 size=6,8 form=counted"
@@ -67,7 +72,7 @@ def test_the_record_is_spelt_as_released():
 
 
 def test_a_changed_input_size_is_warned_of_and_refitted(runtimes):
-    model = resized(fix(pool_model("AveragePool", **PARTIAL)), 7, 10)
+    model = resized(fixed_for_one_size(), 7, 10)
     assert "stale-size" in codes(check(model), "warning")
     x = noise(1, 2, 7, 10)
     assert_right(
@@ -93,13 +98,13 @@ def edit_operator(model):
 
 @pytest.mark.parametrize("edit", [edit_constant, edit_version, add_key, edit_operator])
 def test_a_record_that_does_not_match_is_not_trusted(edit):
-    model = resized(fix(pool_model("AveragePool", **PARTIAL)), 7, 10)
+    model = resized(fixed_for_one_size(), 7, 10)
     edit(model)
     assert "stale-size" not in codes(check(model))
 
 
 def test_a_record_survives_renaming():
-    model = resized(fix(pool_model("AveragePool", **PARTIAL)), 7, 10)
+    model = resized(fixed_for_one_size(), 7, 10)
     pool, rescale = model.graph.node
     pool.name, rescale.name = "a", "b"
     pool.output[0] = rescale.input[0] = "c"

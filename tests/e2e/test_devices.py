@@ -80,8 +80,20 @@ class AveragePool(OpRun):
         return (x,)
 
 
+class MaxPool(OpRun):
+    """The evaluator's own misplaces the pads where all strides are 1."""
+
+    op_domain = ""
+
+    def _run(self, x, kernel_shape, strides, pads, **_):
+        rank = len(kernel_shape)
+        axes = [*map(Axis, kernel_shape, strides, pads[:rank], pads[rank:])]
+        return oracle.max_pool(x, axes, False)[:1]
+
+
 def on_cuda(model, feed):
-    return ReferenceEvaluator(onnx.load_from_string(model), new_ops=[AveragePool]).run(None, feed)
+    evaluator = ReferenceEvaluator(onnx.load_from_string(model), new_ops=[AveragePool, MaxPool])
+    return evaluator.run(None, feed)
 
 
 @pytest.mark.parametrize("options", [[], ["--target", "onnxruntime"], ["--target", "cuda"]])

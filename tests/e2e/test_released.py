@@ -190,5 +190,5 @@ def test_verify_still_accepts(case):
 def test_stored_output_reshapes_like_its_original(case):
     unpack(case)
     shape = case.json("run")["resized"]
-    done = run("reshape", OUTPUT, "-o", "-", "--input-shape", shape, "--target=onnxruntime")
+    done = run("reshape", OUTPUT, "-o", "-", "--input-shape", shape, "--target=onnxruntime@1.16+")
     assert case.is_right_resized(done.stdout)
