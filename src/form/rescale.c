@@ -156,14 +156,17 @@ bool pf_draft_rescale(pf_draft *draft, const pf_intent *meant, pf_stream average
            rescale_by_constants(draft, meant, averages, division);
 }
 
-/* One channel of ones, as large as the input. Appending a channel and taking it off again needs no
- * Shape, which some runtimes refuse, and unlike Clip(x, 1, 1) it lets no NaN through. */
-static pf_stream ones_like_input(pf_draft *draft, bool explicit_pad)
+/* One channel of ones, as large as the input with `margins` at its ends. Appending a channel and
+ * taking it off again needs no Shape, which some runtimes refuse, and unlike Clip(x, 1, 1) it lets
+ * no NaN through. */
+static pf_stream ones_like_input(pf_draft *draft, const pf_margins *margins, bool explicit_pad)
 {
     const pf_pool *pool = draft->pool;
     size_t rank = pool->intent.rank + 2;
     int64_t pads[2 * (PF_MAX_AXES + 2)] = {0};
     pads[rank + 1] = 1;
+    for (size_t i = 0; i < pool->intent.rank; i++)
+        pads[rank + 2 + i] = margins->end[i];
     pf_stream ones = {.element = real_element(draft)};
     ones.name = pf_build_slice(&draft->patch, "channel", pool->input->name, 1, 0, 1);
     if (pf_draft_is_quantized(draft))
@@ -186,21 +189,37 @@ static pf_stream ones_like_input(pf_draft *draft, bool explicit_pad)
     return ones;
 }
 
-/* Extends the ones over the pads that count, and takes those pads out of `floor`. */
-static pf_stream count_pads(pf_draft *draft, pf_stream ones, const pf_intent *meant,
-                            pf_intent *floor, bool explicit_pad)
+/* Takes the pads that count out of `floor`, since the ones are to cover them. */
+static pf_margins take_counted_pads(const pf_intent *meant, pf_intent *floor)
 {
-    pf_intent widen = {.kind = PF_MAX, .rank = meant->rank};
     pf_margins margins = {0};
-    for (size_t i = 0; i < meant->rank; i++) {
-        int64_t added = meant->axes[i].pad_begin + meant->axes[i].pad_end;
-        widen.axes[i] = (pf_axis){added + 1, 1, 1, added, added, 0};
-        margins.end[i] = added;
+    for (size_t i = 0; meant->count_include_pad && i < meant->rank; i++) {
+        margins.end[i] = meant->axes[i].pad_begin + meant->axes[i].pad_end;
         floor->axes[i].pad_begin = 0;
         floor->axes[i].pad_end -= meant->axes[i].pad_end;
     }
+    return margins;
+}
+
+static bool has_static_size(const pf_pool *pool)
+{
+    for (size_t i = 0; i < pool->intent.rank; i++)
+        if (pool->operand.sizes[i] == PF_DYNAMIC)
+            return false;
+    return true;
+}
+
+/* A dynamic axis is widened by a maximum, because some runtimes cannot follow a Pad of it. */
+static pf_stream counted_cells(pf_draft *draft, const pf_margins *counted, bool explicit_pad)
+{
+    if (!pf_margins_any(counted) || (!explicit_pad && has_static_size(draft->pool)))
+        return ones_like_input(draft, counted, explicit_pad);
+    const pf_stream ones = ones_like_input(draft, &(pf_margins){0}, explicit_pad);
     if (explicit_pad)
-        return pf_draft_pad(draft, ones, "counted_pads", PF_FILL_OTHER, &margins);
+        return pf_draft_pad(draft, ones, "counted_pads", PF_FILL_OTHER, counted);
+    pf_intent widen = {.kind = PF_MAX, .rank = draft->pool->intent.rank};
+    for (size_t i = 0; i < widen.rank; i++)
+        widen.axes[i] = (pf_axis){counted->end[i] + 1, 1, 1, counted->end[i], counted->end[i], 0};
     return pf_draft_extra_pool(draft, ones, "counted_pads", &widen);
 }
 
@@ -212,9 +231,8 @@ static bool rescale_by_ones(pf_draft *draft, const pf_intent *meant, pf_stream p
     pf_intent floor = pf_floor_pool(meant);
     floor.count_include_pad = true;
     draft->computes_divisors = true;
-    pf_stream ones = ones_like_input(draft, explicit_pad);
-    if (meant->count_include_pad && pf_intent_has_pads(meant))
-        ones = count_pads(draft, ones, meant, &floor, explicit_pad);
+    const pf_margins counted = take_counted_pads(meant, &floor);
+    pf_stream ones = counted_cells(draft, &counted, explicit_pad);
     if (explicit_pad) {
         const pf_margins margins = pf_take_pads(&floor);
         ones = pf_draft_pad(draft, ones, "uncounted_pads", PF_FILL_NEGATIVE_ZERO, &margins);
