@@ -58,6 +58,7 @@ static bool read_test(const pf_item *field, const char *words, pf_condition *con
 static bool read_conditions(const pf_item *when, bool are_attributes, pf_clause *clause)
 {
     static const char keys[] = PF_FACTS(FACT_KEY) "attributes";
+    /* NOLINTNEXTLINE(bugprone-suspicious-missing-comma): a long list of words is two literals */
     static const char *const words[] = {PF_FACTS(FACT_WORDS)};
     bool is_read = pf_item_check_keys(when, are_attributes ? NULL : keys);
     const char *key;

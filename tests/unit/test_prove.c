@@ -207,7 +207,7 @@ static pf_draft *with_constant(pf_draft *draft, const char *role, size_t index, 
         if (!pf_equal(strrchr(tensor->name, '/') + 1, role))
             continue;
         size_t size = pf_element_size(tensor->data_type);
-        assert_true(index < tensor->raw_data.len / size);
+        assert_true((index + 1) * size <= tensor->raw_data.len);
         memcpy(tensor->raw_data.data + index * size,
                pf_tensor_of_reals(patch->arena, tensor->data_type, (pf_ints){0}, &value)
                    ->raw_data.data,
