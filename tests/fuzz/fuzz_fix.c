@@ -10,6 +10,22 @@ static unsigned choose(uint64_t *choices, unsigned count)
     return choice;
 }
 
+/* Options that lower the opset, mend operators or bring in the forms for devices. */
+static void choose_needs(uint64_t *choices, poolfix_options *options)
+{
+    static const char *const targets[] = {NULL,  NULL,   "opencv@4.7", "openvino@2023.1",
+                                          "qnn", "ncnn", "k230"};
+    static const int opsets[] = {0, 0, 11, 13, 17};
+    const char *target = targets[choose(choices, PF_COUNT(targets))];
+    int opset = opsets[choose(choices, PF_COUNT(opsets))];
+    if (target)
+        poolfix_options_add_targets(options, target, NULL);
+    if (opset)
+        poolfix_options_set_max_opset(options, opset, NULL);
+    if (choose(choices, 4) == 3)
+        poolfix_options_add_traced_shape(options, "1,3,24,32", NULL);
+}
+
 static poolfix_options *choose_options(uint64_t *choices, bool *reshapes)
 {
     static const char *const targets[] = {NULL, "onnxruntime", "openvino", "opencv", "tvm", "all"};
@@ -27,6 +43,7 @@ static poolfix_options *choose_options(uint64_t *choices, bool *reshapes)
         poolfix_options_add_input_shape(options, shape, NULL);
     if (opset)
         poolfix_options_set_opset(options, opset, NULL);
+    choose_needs(choices, options);
     *reshapes = shape != NULL;
     return options;
 }
