@@ -20,18 +20,20 @@ static bool admits(const pf_condition *condition, pf_datum datum)
            datum.number % condition->multiple_of == 0;
 }
 
+bool pf_condition_holds(const pf_condition *condition, const pf_query *query, pf_arena *arena)
+{
+    pf_datum datum = condition->attribute ? pf_query_attribute(query, condition->attribute, arena)
+                                          : query->facts[condition->fact];
+    return admits(condition, datum) != condition->negated;
+}
+
 static bool matches(const pf_clause *clause, const pf_target *target, const pf_query *query,
                     pf_arena *arena)
 {
     pf_version version = target->versions.first;
     bool holds = clause->versions.first <= version && version <= clause->versions.last;
-    for (size_t i = 0; holds && i < clause->conditions.count; i++) {
-        const pf_condition *condition = &clause->conditions.items[i];
-        pf_datum datum = condition->attribute
-                             ? pf_query_attribute(query, condition->attribute, arena)
-                             : query->facts[condition->fact];
-        holds = admits(condition, datum) != condition->negated;
-    }
+    for (size_t i = 0; holds && i < clause->conditions.count; i++)
+        holds = pf_condition_holds(&clause->conditions.items[i], query, arena);
     return holds;
 }
 

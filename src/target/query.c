@@ -79,6 +79,13 @@ static bool reads(const pf_node *node, const pf_value *value)
     return false;
 }
 
+static void note_pads(int64_t begin, int64_t end, pf_datum *facts)
+{
+    facts[PF_FACT_BEGIN_PADS].number |= begin != 0;
+    facts[PF_FACT_LARGEST_PAD].number =
+        pf_max(facts[PF_FACT_LARGEST_PAD].number, pf_max(begin, end));
+}
+
 static void describe_pad(const pf_node *node, pf_datum *facts, pf_arena *arena)
 {
     int64_t rank = pf_value_rank(pf_node_input(node, 0));
@@ -93,6 +100,7 @@ static void describe_pad(const pf_node *node, pf_datum *facts, pf_arena *arena)
         facts[PF_FACT_CROPS].number |= begins[i] < 0 || ends[i] < 0;
         facts[PF_FACT_PADS_CHANNELS].number |= is_padded && i < 2;
         facts[PF_FACT_UNEVEN_PADS].number |= begins[i] != ends[i];
+        note_pads(begins[i], ends[i], facts);
     }
     facts[PF_FACT_PAD_LEFT] = number(begins[rank - 1]);
     facts[PF_FACT_PAD_RIGHT] = number(ends[rank - 1]);
@@ -217,6 +225,19 @@ static void describe_last_axes(const pf_intent *pool, pf_datum *facts)
     facts[PF_FACT_PAD_RIGHT] = number(across->pad_end);
 }
 
+static void describe_all_axes(const pf_intent *pool, pf_datum *facts)
+{
+    facts[PF_FACT_SQUARE_KERNEL] = facts[PF_FACT_EQUAL_STRIDES] = number(true);
+    for (const pf_axis *axis = pool->axes; axis < pool->axes + pool->rank; axis++) {
+        facts[PF_FACT_SQUARE_KERNEL].number &= axis->kernel == pool->axes[0].kernel;
+        facts[PF_FACT_EQUAL_STRIDES].number &= axis->stride == pool->axes[0].stride;
+        facts[PF_FACT_SKIPS_CELLS].number |= axis->stride > axis->kernel;
+        facts[PF_FACT_PAD_OVER_HALF].number |=
+            pf_max(axis->pad_begin, axis->pad_end) > axis->kernel / 2;
+        note_pads(axis->pad_begin, axis->pad_end, facts);
+    }
+}
+
 static void describe_windows(pf_query *query, bool any_size, pf_arena *arena)
 {
     static const char *const auto_pads[] = {"none", "valid", "same_upper", "same_lower"};
@@ -235,6 +256,7 @@ static void describe_windows(pf_query *query, bool any_size, pf_arena *arena)
         facts[PF_FACT_OVERHANG].number |= overhangs(query, i);
     }
     describe_last_axes(pool, facts);
+    describe_all_axes(pool, facts);
     facts[PF_FACT_TYPE] = type_word(operand->element);
     facts[PF_FACT_RANK] = number((int64_t)pool->rank + 2);
     facts[PF_FACT_CHANNELS] = size(operand->channels);

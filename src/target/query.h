@@ -37,6 +37,10 @@
     X(KERNEL_WIDTH, "kernel_width", NULL)                                                    \
     X(STRIDE_HEIGHT, "stride_height", NULL)                                                  \
     X(STRIDE_WIDTH, "stride_width", NULL)                                                    \
+    X(SQUARE_KERNEL, "square_kernel", NULL)                                                  \
+    X(EQUAL_STRIDES, "equal_strides", NULL)                                                  \
+    X(SKIPS_CELLS, "skips_cells", NULL)                                                      \
+    X(PAD_OVER_HALF, "pad_over_half", NULL)                                                  \
     X(DILATED, "dilated", NULL)                                                              \
     X(AUTO_PAD, "auto_pad", "none valid same_upper same_lower")                              \
     X(INDICES, "indices", "none row_major column_major")                                     \
@@ -45,6 +49,8 @@
     /* Of a pool or a Pad. */                                                                \
     X(PADDED, "padded", NULL)                                                                \
     X(UNEVEN_PADS, "uneven_pads", NULL)                                                      \
+    X(BEGIN_PADS, "begin_pads", NULL)                                                        \
+    X(LARGEST_PAD, "largest_pad", NULL)                                                      \
     X(PAD_LEFT, "pad_left", NULL)                                                            \
     X(PAD_RIGHT, "pad_right", NULL)                                                          \
     /* Of a Pad, a Slice and a Gather. */                                                    \

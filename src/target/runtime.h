@@ -105,6 +105,8 @@ typedef struct pf_answer {
     pf_behaviours behaviours; /* of all clauses that match */
 } pf_answer;
 
+bool pf_condition_holds(const pf_condition *condition, const pf_query *query, pf_arena *arena);
+
 pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena);
 
 /* Whether it is right for this standard operator, whatever the node. */
