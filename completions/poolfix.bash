@@ -13,13 +13,19 @@ _poolfix_flags() {
     verify) echo "$reports --input-shape" ;;
     explain) echo "$common --target --guess" ;;
     targets) echo "$common --format --target" ;;
+    learn) echo "$common --output --tolerance" ;;
+    compare)
+        echo --help --version --data --runtime --input-shape --tolerance --timeout --save \
+            --no-locate --format --quiet
+        ;;
     *) echo "$common" ;;
     esac
 }
 
 _poolfix() {
     local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-    local commands='fix check reshape verify explain targets' command='' word words prefix=''
+    local commands='fix check reshape verify explain targets probe learn compare'
+    local command='' word words prefix=''
 
     # bash makes three words of --flag=value.
     if [[ $current == = ]]; then
@@ -40,7 +46,8 @@ _poolfix() {
     --max-opset) words='11 13 17 18' ;;
     --resample) words='bicubic antialias bilinear' ;;
     --fail-on) words='note warning error' ;;
-    --format) words='text json sarif' ;;
+    --format) [[ $command == compare ]] && words='text json' || words='text json sarif' ;;
+    --runtime) words='onnxruntime openvino opencv tvm' ;;
     --color) words='auto always never' ;;
     --target)
         words='onnxruntime openvino opencv tvm all'

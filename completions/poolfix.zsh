@@ -1,7 +1,7 @@
 #compdef poolfix
 
 local models='_files -g "(#i)*.onnx(|.gz)"'
-local -a actions common analysis format reports batches writes shape
+local -a actions common analysis format reports batches writes shape tolerance comparison
 
 actions=(
   'fix:rewrite pools so that every target computes what PyTorch did'
@@ -10,6 +10,9 @@ actions=(
   'verify:prove a fixed model against its original'
   'explain:draw the windows of a pool, or describe a finding'
   'targets:list the known runtimes'
+  'probe:write a kit of models to run on a device'
+  'learn:make a target file from the answers to a kit'
+  'compare:run a model on real runtimes'
 )
 common=(
   '--color=-[colour the report]::when:(auto always never)'
@@ -50,6 +53,17 @@ writes=(
   '--relative-to=[mirror the paths below this folder]:folder:_files -/'
 )
 shape=('*--input-shape=[a new shape for an input]:shape: ')
+tolerance=('--tolerance=[the error that is allowed]:number: ')
+comparison=(
+  $common[2,-1] $shape $tolerance
+  '*--data=[inputs and the right outputs]:file:_files -g "*.npz"'
+  '*--runtime=[a runtime to run on]:runtime:(onnxruntime openvino opencv tvm)'
+  '--timeout=[seconds for one run]:seconds: '
+  '--save=[write a small model for each fault]:folder:_files -/'
+  '--no-locate[do not search for the first wrong node]'
+  '--format=[format of the report]:format:(text json)'
+  {-q,--quiet}'[print no progress]'
+)
 
 if (( CURRENT == 2 )); then
   if [[ $PREFIX == -* ]]; then
@@ -69,4 +83,7 @@ case $words[1] in
   verify) _arguments -s $reports $shape "1:original:$models" "2:fixed:$models" ;;
   explain) _arguments -s $common $analysis "1:model or code:$models" '2:node: ' ;;
   targets) _arguments -s $common $format $analysis[1] ;;
+  probe) _arguments -s $common '1:kit:_files -/' ;;
+  learn) _arguments -s $common $tolerance {-o+,--output=}'[the target file]:file:_files' '1:kit:_files -/' ;;
+  compare) _arguments -s $comparison "1:model:$models" ;;
 esac

@@ -18,6 +18,12 @@ poolfix - make ONNX models pool as PyTorch does, on every runtime
 
 *poolfix targets*
 
+*poolfix probe* _KIT_
+
+*poolfix learn* _KIT_ *-o* _FILE_
+
+*poolfix compare* _MODEL_ [_OPTION_...]
+
 # DESCRIPTION
 
 Runtimes disagree with PyTorch, and with each other, about pooling with
@@ -64,6 +70,20 @@ model, but not portable.
 *targets*
 	List the known runtimes, their versions and their quirks.
 
+*probe*
+	Write small models and their inputs into the folder _KIT_, with a script
+	that runs them. Run each on a device, and save its outputs beside it as
+	output\_0.npy, output\_1.npy. A case without them counts as refused.
+
+*learn*
+	Make a target file for *--target* from the outputs in _KIT_, and print what
+	the device gets wrong.
+
+*compare*
+	Run a model on real runtimes, and name the first node that goes wrong. It
+	needs the Python module, and has options of its own, which
+	*poolfix compare --help* lists.
+
 # OPTIONS
 
 ## Where the result goes
@@ -73,7 +93,7 @@ model, but not portable.
 *-o*, *--output* _FILE_
 	Write one model to _FILE_. A name that ends in .gz is compressed. With *-*
 	the model goes to standard output, unless that is a terminal, and the report
-	goes to standard error.
+	goes to standard error. For *learn*, _FILE_ is the path of the target file.
 
 *--out-dir* _DIR_
 	Write into _DIR_. A folder's tree is mirrored, a single file keeps its name,
@@ -140,6 +160,11 @@ model, but not portable.
 
 *--keep* _NODE_
 	Take the constants of _NODE_ literally, not as baked sizes. Repeatable.
+
+*--tolerance* _X_
+	For *learn*: a cell is right within _X_ times one more than its magnitude.
+	The default is 0.001; take 0.01 for a device that computes in float16, and
+	0.1 for one that computes in 8 bits.
 
 ## Batches
 
@@ -219,6 +244,15 @@ Fix a tree of models for two runtimes:
 
 ```
 poolfix fix models/ --out-dir fixed/ --target onnxruntime@1.20,openvino
+```
+
+Learn what a device gets wrong, and fix a model for it:
+
+```
+poolfix probe kit
+python kit/run_kit.py    # once it is adapted to the device
+poolfix learn kit -o device.json
+poolfix fix model.onnx --target device.json -o fixed.onnx
 ```
 
 Make the height and width dynamic:

@@ -20,6 +20,7 @@ layers = [
   'verify',
   'pass',
   'report',
+  'probe',
   'api',
 ]
 

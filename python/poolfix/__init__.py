@@ -8,7 +8,7 @@ A model is a path, the bytes of a file, a binary file, an `onnx.ModelProto` or a
 Only `export` and `compare` need other packages.
 """
 
-from ._commands import check, describe_targets, fix, reshape, verify
+from ._commands import check, describe_targets, fix, learn, probe, reshape, verify
 from ._compare import compare
 from ._comparison import Comparison, Fault, Run, Sample
 from ._errors import FileError, LimitError, ModelError, PoolfixError, RefusedError, UsageError
@@ -46,6 +46,8 @@ __all__ = [
     "describe_targets",
     "export",
     "fix",
+    "learn",
+    "probe",
     "reshape",
     "verify",
 ]

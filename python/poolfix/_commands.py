@@ -11,7 +11,7 @@ from . import _native as native
 from ._errors import RefusedError
 from ._options import InputShapes, Options, Targets, build
 from ._report import Report, Result, parse_report
-from ._sources import Destination, Source, load, output_path, save
+from ._sources import Destination, Path, Source, encode, load, output_path, save
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -98,5 +98,19 @@ def verify(
 def describe_targets(targets: Targets = ()) -> list[dict[str, Any]]:
     """The known runtimes and those of any target files, as `poolfix targets` gives them in JSON."""
     with ExitStack() as stack:
-        document = native.describe_targets(build(stack, {"targets": targets}))
+        options = build(stack, {"targets": targets})
+        document = native.text_from("options_describe_targets", options, native.FORMATS["json"])
     return list(json.loads(document)["runtimes"])
+
+
+def probe(kit: Path) -> str:
+    """Writes the probe kit into this folder, and returns what the command prints."""
+    return native.text_from("probe", encode(kit))
+
+
+def learn(kit: Path, destination: Path, *, tolerance: float | None = None) -> str:
+    """Writes a target file from a device's answers to the kit, and returns what was found.
+
+    The tolerance is 0.001 by default. Take 0.01 for a device in float16, and 0.1 for 8 bits.
+    """
+    return native.text_from("learn", encode(kit), encode(destination), tolerance or 0)

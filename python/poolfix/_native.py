@@ -3,7 +3,7 @@
 import ctypes
 import sys
 from contextlib import ExitStack
-from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_size_t, c_uint, c_void_p
+from ctypes import POINTER, byref, c_bool, c_char_p, c_double, c_int, c_size_t, c_uint, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,8 @@ _FALLIBLE: dict[str, list[Any]] = {
     "fix": [c_void_p, c_void_p, _Out],
     "reshape": [c_void_p, c_void_p, _Out],
     "verify": [c_void_p, c_void_p, c_void_p, _Out],
+    "probe": [c_char_p, _Out],
+    "learn": [c_char_p, c_char_p, c_double, _Out],
     "renderer_add": [c_void_p, c_void_p, c_char_p],
     "renderer_finish": [c_void_p],
 }
@@ -116,10 +118,11 @@ def save_bytes(model: c_void_p) -> bytes:
         functions["free"](data)
 
 
-def describe_targets(options: c_void_p) -> str:
+def text_from(name: str, *arguments: Any) -> str:
+    """Calls a function that gives text."""
     text = c_void_p()
     try:
-        call("options_describe_targets", options, FORMATS["json"], byref(text))
+        call(name, *arguments, byref(text))
         return ctypes.string_at(text).decode(errors="backslashreplace")
     finally:
         functions["free"](text)

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import adaptive, cases, environments, optimisers, publish, slowdown, sweep
+from . import adaptive, cases, environments, optimisers, probing, publish, slowdown, sweep
 
 BUILT_PROGRAM = Path(__file__).parents[2] / "build" / "poolfix"
 
@@ -100,6 +100,17 @@ def _parser() -> argparse.ArgumentParser:
     command = commands.add_parser("adaptive", help="run random adaptive pools after `fix`")
     _add_layers(command, 500)
     command.set_defaults(run=adaptive.main)
+
+    command = commands.add_parser("probe", help="learn targets, and try them on random layers")
+    command.add_argument(
+        "devices", nargs="+", metavar="DEVICE", help="a runtime, or limits such as no-ceil+opset-11"
+    )
+    command.add_argument("--layers", type=int, default=300, metavar="N", help="of each kind")
+    command.add_argument("--seed", type=int, default=1, metavar="N", help="default: %(default)s")
+    command.add_argument("--embedded", action="store_true", help="each between two convolutions")
+    command.add_argument("--show", type=int, default=3, metavar="N", help="wrong layers of a kind")
+    _add_program(command)
+    command.set_defaults(run=probing.main)
 
     command = commands.add_parser("optimisers", help="run fixed layers through graph optimisers")
     _add_layers(command, 300)

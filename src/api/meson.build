@@ -4,6 +4,7 @@ library_sources += files(
   'explain.c',
   'model.c',
   'options.c',
+  'probe.c',
   'report.c',
   'targets.c',
   'verify.c',

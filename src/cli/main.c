@@ -48,6 +48,18 @@ static exit_code list_targets(const request *asked)
         &error);
 }
 
+static exit_code use_kit(const request *asked)
+{
+    char *text = NULL;
+    poolfix_error *error = NULL;
+    const char *kit = asked->operands[0];
+    poolfix_status status =
+        asked->command == COMMAND_PROBE
+            ? poolfix_probe(kit, &text, &error)
+            : poolfix_learn(kit, asked->output, asked->tolerance, &text, &error);
+    return print_answer(status, &text, &error);
+}
+
 static exit_code process_models(const request *asked)
 {
     plan planned;
@@ -66,6 +78,8 @@ static exit_code run(const request *asked)
         return explain(asked);
     else if (asked->command == COMMAND_TARGETS)
         return list_targets(asked);
+    else if (asked->command == COMMAND_PROBE || asked->command == COMMAND_LEARN)
+        return use_kit(asked);
     else
         return process_models(asked);
     return EXIT_CLEAN;
@@ -86,7 +100,7 @@ int main(int argc, char **argv)
 {
     if (!pf_process_start(&argc, &argv))
         out_of_memory();
-    if (argc > 1 && strcmp(argv[1], "compare") == 0)
+    if (argc > 1 && strcmp(argv[1], commands[COMMAND_COMPARE].name) == 0)
         return compare_in_python(argv + 2);
     signals_install();
     request asked;

@@ -53,6 +53,14 @@ static bool set_path(const char **path, flag_id id, const char *value)
     return true;
 }
 
+static bool set_tolerance(request *asked, const char *value)
+{
+    char *end;
+    asked->tolerance = strtod(value, &end);
+    return (!*end && asked->tolerance > 0) ||
+           REFUSE("--tolerance takes a positive number, not '%s'", value);
+}
+
 /* Hands a flag to the library's options, if it is one of theirs. */
 static poolfix_status set_option(poolfix_options *options, flag_id id, const char *value,
                                  int number, poolfix_error **error)
@@ -109,6 +117,8 @@ static bool take_flag(request *asked, flag_id id, const char *value)
     case FLAG_COLOR:
         asked->color = (color_choice)number;
         return true;
+    case FLAG_TOLERANCE:
+        return set_tolerance(asked, value);
     case FLAG_JOBS:
         asked->jobs = number;
         return true;
@@ -234,6 +244,12 @@ static bool check_operands(const request *asked)
     case COMMAND_TARGETS:
         fits = count == 0;
         break;
+    case COMMAND_PROBE:
+        fits = count == 1 && *asked->operands[0];
+        break;
+    case COMMAND_LEARN:
+        fits = count == 1 && asked->output;
+        break;
     default:
         fits = count > 0 || asked->files_from;
     }
@@ -272,6 +288,8 @@ static bool check_destination(const request *asked)
 
 static bool check_combination(const request *asked)
 {
+    if (asked->command == COMMAND_COMPARE)
+        return REFUSE("compare must come before its options");
     unsigned command_bit = 1U << asked->command;
     for (flag_id id = 0; id < FLAG_COUNT; id++) {
         if (asked->given[id] && !(flags[id].commands & command_bit))
@@ -285,6 +303,9 @@ static bool check_combination(const request *asked)
         return REFUSE("reshape needs --input-shape, such as --input-shape image:1,3,H,W");
     if (asked->given[FLAG_NULL] && !asked->files_from)
         return REFUSE("-0 goes with --files-from");
+    if (asked->command == COMMAND_PROBE || asked->command == COMMAND_LEARN)
+        return !(is_dash(asked->operands[0]) || is_stdout(asked->output)) ||
+               REFUSE("a kit and its target file need paths, and cannot go through a pipe");
     bool writes = flags[FLAG_OUTPUT].commands & command_bit;
     return (!writes || check_destination(asked)) && check_standard_input(asked);
 }

@@ -23,6 +23,7 @@ typedef struct request {
     poolfix_format format;
     color_choice color;
     int jobs;
+    double tolerance;
 } request;
 
 /* Complains and returns false on bad usage. Free the request either way. */

@@ -7,10 +7,12 @@ enum {
     VERIFY = 1 << COMMAND_VERIFY,
     EXPLAIN = 1 << COMMAND_EXPLAIN,
     TARGETS = 1 << COMMAND_TARGETS,
+    PROBE = 1 << COMMAND_PROBE,
+    LEARN = 1 << COMMAND_LEARN,
     WRITERS = FIX | RESHAPE,
     BATCHES = WRITERS | CHECK,
     REPORTERS = BATCHES | VERIFY,
-    ALL = REPORTERS | EXPLAIN | TARGETS,
+    ALL = REPORTERS | EXPLAIN | TARGETS | PROBE | LEARN,
     HELP_COLUMN = 28,
 };
 
@@ -42,11 +44,23 @@ const command_syntax commands[COMMAND_COUNT] = {
     [COMMAND_TARGETS] = {"targets", "", "List the known runtimes and their quirks",
                          "These are the names that --target takes.\n",
                          "  poolfix targets --format json\n"},
+    [COMMAND_PROBE] =
+        {"probe", "KIT", "Write small models that find out what a device gets wrong",
+         "KIT is a folder. Run each case in it on the device, as its run_kit.py does.\n",
+         "  poolfix probe kit\n"},
+    [COMMAND_LEARN] = {"learn", "KIT -o FILE",
+                       "Make a target file from a device's answers to the kit",
+                       "A case without output_0.npy counts as refused.\n",
+                       "  poolfix learn kit -o device.json --tolerance 0.01\n"},
+    [COMMAND_COMPARE] = {"compare", "MODEL [OPTION...]",
+                         "Run a model on runtimes, and find where they differ",
+                         "It needs Python; `poolfix compare --help` shows its options.\n",
+                         "  poolfix compare model.onnx\n"},
 };
 
 const flag_syntax flags[FLAG_COUNT] = {
-    [FLAG_OUTPUT] = {"output", "FILE", "Write here; - is standard output, and .gz compresses",
-                     WRITERS, 'o'},
+    [FLAG_OUTPUT] = {"output", "FILE", "Write here; for a model, - is stdout and .gz compresses",
+                     WRITERS | LEARN, 'o'},
     [FLAG_OUT_DIR] = {"out-dir", "DIR", "Write into this folder, mirroring the tree", WRITERS, 0},
     [FLAG_IN_PLACE] = {"in-place", NULL, "Replace each model that needs a change", WRITERS, 0},
     [FLAG_DRY_RUN] = {"dry-run", NULL, "Report, but write nothing", WRITERS, 0},
@@ -70,6 +84,8 @@ const flag_syntax flags[FLAG_COUNT] = {
                        "How --guess resizes learned position tables", REPORTERS, 0},
     [FLAG_KEEP] = {"keep", "NODE", "Take this node's constants literally; repeatable", REPORTERS,
                    0},
+    [FLAG_TOLERANCE] = {"tolerance", "X",
+                        "Allowed error: 0.001 by default, 0.01 for fp16, 0.1 for int8", LEARN, 0},
     [FLAG_FAIL_ON] = {"fail-on", "note|warning|error",
                       "The lowest level that exits 1 (default: error)", REPORTERS, 0},
     [FLAG_FILES_FROM] = {"files-from", "FILE", "Read more paths from FILE or -, one a line",

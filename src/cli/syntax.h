@@ -11,6 +11,9 @@ typedef enum command_id {
     COMMAND_VERIFY,
     COMMAND_EXPLAIN,
     COMMAND_TARGETS,
+    COMMAND_PROBE,
+    COMMAND_LEARN,
+    COMMAND_COMPARE, /* Python reads its arguments */
     COMMAND_COUNT,
     COMMAND_NONE = COMMAND_COUNT,
 } command_id;
@@ -31,6 +34,7 @@ typedef enum flag_id {
     FLAG_TRACED_SHAPE,
     FLAG_RESAMPLE,
     FLAG_KEEP,
+    FLAG_TOLERANCE,
     FLAG_FAIL_ON,
     FLAG_FILES_FROM,
     FLAG_NULL,

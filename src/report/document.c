@@ -42,6 +42,16 @@ void pf_json_write(pf_renderer *renderer)
     pf_text_add(&renderer->pending, "\n");
 }
 
+const char *pf_json_text(pf_renderer *renderer)
+{
+    size_t size = json_dumpb(renderer->document, NULL, 0, JSON_INDENT(2));
+    char *text = pf_alloc(renderer->arena, size + 2, 1);
+    if (size == 0 || json_dumpb(renderer->document, text, size, JSON_INDENT(2)) != size)
+        pf_arena_exhausted(renderer->arena);
+    text[size] = '\n';
+    return text;
+}
+
 /* jansson takes the value over even when this fails, and fails on NULL. */
 static pf_json attach(pf_json parent, const char *key, json_t *value)
 {

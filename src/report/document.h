@@ -18,6 +18,8 @@ typedef struct pf_json {
 /* The root object, made on the first call. */
 pf_json pf_json_root(pf_renderer *renderer);
 void pf_json_write(pf_renderer *renderer);
+/* The whole document, for a renderer without a sink. */
+const char *pf_json_text(pf_renderer *renderer);
 
 /* A member that is already there; of an array, the first. */
 pf_json pf_json_member(pf_json parent, const char *key);

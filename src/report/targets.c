@@ -184,10 +184,5 @@ const char *pf_targets_as_json(const pf_runtimes *runtimes, pf_renderer *rendere
     pf_json list = pf_json_array(pf_json_root(renderer), "runtimes");
     for (size_t i = 0; i < runtimes->count; i++)
         add_runtime_json(pf_json_object(list, NULL), runtimes->items[i]);
-    size_t size = json_dumpb(renderer->document, NULL, 0, JSON_INDENT(2));
-    char *text = pf_alloc(renderer->arena, size + 2, 1);
-    if (size == 0 || json_dumpb(renderer->document, text, size, JSON_INDENT(2)) != size)
-        pf_arena_exhausted(renderer->arena);
-    text[size] = '\n';
-    return text;
+    return pf_json_text(renderer);
 }

@@ -227,10 +227,13 @@ static void describe_last_axes(const pf_intent *pool, pf_datum *facts)
 
 static void describe_all_axes(const pf_intent *pool, pf_datum *facts)
 {
-    facts[PF_FACT_SQUARE_KERNEL] = facts[PF_FACT_EQUAL_STRIDES] = number(true);
+    facts[PF_FACT_SQUARE_KERNEL] = facts[PF_FACT_EQUAL_STRIDES] = facts[PF_FACT_EQUAL_PADS] =
+        number(true);
     for (const pf_axis *axis = pool->axes; axis < pool->axes + pool->rank; axis++) {
         facts[PF_FACT_SQUARE_KERNEL].number &= axis->kernel == pool->axes[0].kernel;
         facts[PF_FACT_EQUAL_STRIDES].number &= axis->stride == pool->axes[0].stride;
+        facts[PF_FACT_EQUAL_PADS].number &=
+            axis->pad_begin == pool->axes[0].pad_begin && axis->pad_end == pool->axes[0].pad_end;
         facts[PF_FACT_SKIPS_CELLS].number |= axis->stride > axis->kernel;
         facts[PF_FACT_PAD_OVER_HALF].number |=
             pf_max(axis->pad_begin, axis->pad_end) > axis->kernel / 2;

@@ -39,6 +39,7 @@
     X(STRIDE_WIDTH, "stride_width", NULL)                                                    \
     X(SQUARE_KERNEL, "square_kernel", NULL)                                                  \
     X(EQUAL_STRIDES, "equal_strides", NULL)                                                  \
+    X(EQUAL_PADS, "equal_pads", NULL)                                                        \
     X(SKIPS_CELLS, "skips_cells", NULL)                                                      \
     X(PAD_OVER_HALF, "pad_over_half", NULL)                                                  \
     X(DILATED, "dilated", NULL)                                                              \

@@ -18,7 +18,7 @@ from on_disk import (
 )
 
 ROOT = Path(__file__).parents[2]
-COMMANDS = ["fix", "check", "reshape", "verify", "explain", "targets"]
+COMMANDS = ["fix", "check", "reshape", "verify", "explain", "targets", "probe", "learn", "compare"]
 
 
 @pytest.mark.parametrize(
@@ -53,6 +53,15 @@ COMMANDS = ["fix", "check", "reshape", "verify", "explain", "targets"]
         ("verify m.onnx", "usage: poolfix verify"),
         ("explain absent.onnx", "absent.onnx: cannot open"),
         ("targets m.onnx", "usage: poolfix targets"),
+        ("probe", "usage: poolfix probe"),
+        ("probe m.onnx", "not a folder"),
+        ("learn .", "usage: poolfix learn"),
+        ("learn . -o -", "need paths"),
+        ("learn . -o a", "not a kit"),
+        ("learn absent -o a", "absent: cannot read the kit"),
+        ("learn . -o a --tolerance 1%", "positive number"),
+        ("learn . -o a --tolerance 2", "between 0 and 0.5"),
+        ("--color=never compare m.onnx", "compare must come before"),
     ],
 )
 def test_bad_usage(line, cause):
@@ -157,7 +166,11 @@ def zsh_offers(*words):
 def test_completions_agree_with_help(offers):
     assert set(offers("")) == set(COMMANDS)
     choices = {}
-    for command in COMMANDS:
+    # Python reads the options of compare, and the program's help does not have them.
+    python_source = (ROOT / "python/poolfix/__main__.py").read_text()
+    in_python = {"--help", *re.findall(r'"(--[a-z-]+)"', python_source)} - {"--color"}
+    assert set(offers("compare", "--")) == in_python
+    for command in COMMANDS[:-1]:
         options = options_in(help_text(command))
         assert set(offers(command, "--")) == {name for _, name, _ in options}
         choices |= {name: (command, values) for _, name, values in options if values}

@@ -1,0 +1,193 @@
+/* Covers the failures with rules, taking each time the one that costs least for each case that it
+ * explains. A fault that comes and goes thus gets one wide rule, and not many narrow ones. */
+#include "probe/search.h"
+
+enum {
+    MAX_RIVALS = 3
+};
+
+typedef struct cover {
+    pf_lesson *lesson;
+    pf_search *search;
+    pf_arena *arena;
+    pf_role roles[PF_KIT_MAX_CASES];
+} cover;
+
+/* Whether a rule other than `except` calls the case broken. */
+static bool is_blamed(const cover *state, const pf_case *own, const pf_learnt_rule *except)
+{
+    const pf_learnt_rules *faults = &state->lesson->faults;
+    for (const pf_learnt_rule *rule = faults->items; rule && rule < faults->items + faults->count;
+         rule++)
+        if (rule != except && rule->outcome >= PF_WRONG_VALUES &&
+            pf_rule_covers(rule, own, state->arena))
+            return true;
+    return false;
+}
+
+/* Any answer speaks against a refusal, but only a right one against a wrong result. Returns how
+ * many cases are to be explained. */
+static size_t cast_roles(cover *state, bool refusals, const pf_learnt_rule *except)
+{
+    size_t open = 0;
+    for (size_t i = 0; i < state->lesson->cases.count; i++) {
+        const pf_case *own = &state->lesson->cases.items[i];
+        bool is_answered = own->outcome != PF_REFUSED && own->outcome != PF_UNTRIED;
+        state->roles[i] = PF_BYSTANDER;
+        if (refusals ? is_answered : own->outcome == PF_RIGHT)
+            state->roles[i] = PF_TO_SPARE;
+        else if (pf_case_failed(own) && refusals != is_answered && !own->explained &&
+                 !is_blamed(state, own, except))
+            state->roles[i] = PF_TO_EXPLAIN;
+        open += state->roles[i] == PF_TO_EXPLAIN;
+    }
+    return open;
+}
+
+static void keep_cheapest(void *context, const pf_candidate *candidate)
+{
+    pf_candidate *best = context;
+    if (best->explained == 0 ||
+        candidate->cost * (double)best->explained < best->cost * (double)candidate->explained)
+        *best = *candidate;
+}
+
+/* The mildest among the cases that the rule is there for. */
+static pf_outcome outcome_of(const cover *state, const pf_learnt_rule *rule)
+{
+    pf_outcome outcome = PF_REFUSED;
+    for (size_t i = 0; i < state->lesson->cases.count; i++) {
+        const pf_case *own = &state->lesson->cases.items[i];
+        if (state->roles[i] == PF_TO_EXPLAIN && own->outcome < outcome &&
+            pf_rule_covers(rule, own, state->arena))
+            outcome = own->outcome;
+    }
+    return outcome;
+}
+
+static void explain_all(cover *state, bool refusals)
+{
+    while (cast_roles(state, refusals, NULL) > 0) {
+        pf_candidate best = {0};
+        pf_search_rules(state->search, state->roles, PF_MAX_TRAITS, 1, keep_cheapest, &best);
+        best.rule.outcome = outcome_of(state, &best.rule);
+        PF_PUSH(state->lesson->arena, &state->lesson->faults, best.rule);
+    }
+}
+
+/* A later rule may cover all that an earlier one was taken for. */
+static void drop_needless(cover *state)
+{
+    pf_learnt_rules *faults = &state->lesson->faults;
+    for (size_t i = faults->count; i-- > 0;) {
+        pf_learnt_rule *rule = &faults->items[i];
+        if (cast_roles(state, false, rule) + cast_roles(state, true, rule) == 0)
+            memmove(rule, rule + 1, (--faults->count - i) * sizeof *rule);
+    }
+}
+
+/* ---- Doubts ---- */
+
+/* Whether every node that `narrow` matches is one that `wide` matches. */
+static bool implies(const pf_learnt_rule *narrow, const pf_learnt_rule *wide)
+{
+    size_t shared = 0;
+    for (size_t i = 0; i < wide->trait_count; i++)
+        for (size_t j = 0; j < narrow->trait_count; j++)
+            shared += wide->traits[i] == narrow->traits[j];
+    return shared == wide->trait_count && (pf_equal(wide->operators, narrow->operators) ||
+                                           pf_rule_is_about(wide, narrow->operators));
+}
+
+static bool is_known(const pf_lesson *lesson, const pf_learnt_rule *rule)
+{
+    for (size_t i = 0; i < lesson->faults.count; i++)
+        if (implies(rule, &lesson->faults.items[i]))
+            return true;
+    return false;
+}
+
+static void add_doubt(pf_lesson *lesson, pf_learnt_rule rule)
+{
+    rule.outcome = PF_UNTRIED;
+    if (!is_known(lesson, &rule))
+        PF_PUSH(lesson->arena, &lesson->faults, rule);
+}
+
+typedef struct rivalry {
+    const pf_lesson *lesson;
+    const pf_learnt_rule *chosen;
+    pf_candidate best;
+} rivalry;
+
+static void keep_rival(void *context, const pf_candidate *candidate)
+{
+    rivalry *found = context;
+    if (candidate->spoilt == 0 && !pf_equal(candidate->rule.operators, "*") &&
+        !implies(found->chosen, &candidate->rule) && !is_known(found->lesson, &candidate->rule))
+        keep_cheapest(&found->best, candidate);
+}
+
+/* The answers do not tell a rule from one that is as short and explains the same. */
+static void doubt_rivals(cover *state, size_t index)
+{
+    pf_lesson *lesson = state->lesson;
+    const pf_learnt_rule rule = lesson->faults.items[index];
+    size_t own = cast_roles(state, rule.outcome == PF_REFUSED, &lesson->faults.items[index]);
+    for (int i = 0; own > 0 && i < MAX_RIVALS; i++) {
+        rivalry found = {.lesson = lesson, .chosen = &rule};
+        pf_search_rules(state->search, state->roles, rule.trait_count, own, keep_rival, &found);
+        if (found.best.explained == 0)
+            return;
+        add_doubt(lesson, found.best.rule);
+    }
+}
+
+/* Whether such nodes stand only in cases that were lost to something else. */
+static bool is_hidden(const cover *state, const pf_learnt_rule *kind)
+{
+    const pf_lesson *lesson = state->lesson;
+    bool is_unnamed = false;
+    for (const pf_case *own = lesson->cases.items; own < lesson->cases.items + lesson->cases.count;
+         own++) {
+        for (size_t i = 0; i < own->queries.count; i++) {
+            if (!pf_rule_matches(kind, &own->queries.items[i], state->arena))
+                continue;
+            if (own->outcome == PF_RIGHT)
+                return false;
+            bool is_named = own->explained && own->queries.items[i].op != PF_OP_NONE;
+            for (size_t j = 0; !is_named && j < lesson->faults.count; j++)
+                is_named =
+                    pf_rule_matches(&lesson->faults.items[j], &own->queries.items[i], state->arena);
+            is_unnamed |= !is_named &&
+                          (own->outcome != PF_UNTRIED || own->recipe.opset <= lesson->opset.most);
+        }
+    }
+    return is_unnamed;
+}
+
+static void doubt_hidden(cover *state, const char *op_type)
+{
+    const pf_traits *traits = &state->lesson->traits;
+    for (const pf_trait *trait = traits->items; trait < traits->items + traits->count; trait++) {
+        const pf_learnt_rule kind = {op_type, {trait}, .trait_count = 1};
+        if (trait->cost <= PF_COMMON_TRAIT && is_hidden(state, &kind))
+            add_doubt(state->lesson, kind);
+    }
+}
+
+void pf_learn_faults(pf_lesson *lesson)
+{
+    pf_arena *arena = pf_arena_child(lesson->arena);
+    cover state = {.lesson = lesson, .search = pf_search_new(lesson, arena), .arena = arena};
+    lesson->faults.count = 0;
+    explain_all(&state, false);
+    explain_all(&state, true);
+    drop_needless(&state);
+    for (size_t i = 0, count = lesson->faults.count; i < count; i++)
+        doubt_rivals(&state, i);
+    doubt_hidden(&state, "MaxPool");
+    doubt_hidden(&state, "AveragePool");
+    doubt_hidden(&state, "Pad");
+    pf_arena_free(arena);
+}

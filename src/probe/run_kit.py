@@ -1,0 +1,58 @@
+"""Run a poolfix probe kit: adapt `run` to your device, then start `python run_kit.py`.
+
+Each case runs in a process of its own, so a crash or a hang counts as a refusal of that case.
+Cases that have their answer are skipped. Afterwards: poolfix learn KIT -o device.json
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+TIMEOUT_SECONDS = 600
+
+
+def run(model: Path, inputs: Sequence[Any]) -> Sequence[Any]:
+    """Convert the model as you would a real one, run it, and return its outputs in order.
+
+    Arrays are in ONNX's layout, with the channels first. Raise an exception if the device refuses
+    the model, or leaves a node to the CPU. This example uses ONNX Runtime.
+    """
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    runtime = import_module("onnxruntime")
+    session = runtime.InferenceSession(str(model), providers=["CPUExecutionProvider"])
+    return list(session.run(None, {x.name: inputs[i] for i, x in enumerate(session.get_inputs())}))
+
+
+def answer(case: Path) -> None:
+    inputs = [np.load(path) for path in sorted(case.glob("input_*.npy"))]
+    # The first output is saved last, because it marks the case as done.
+    for index, output in reversed(list(enumerate(run(case / "model.onnx", inputs)))):
+        np.save(case / f"output_{index}.npy", output)
+
+
+def attempt(case: Path) -> str:
+    command = [sys.executable, __file__, str(case)]
+    try:
+        done = subprocess.run(command, capture_output=True, timeout=TIMEOUT_SECONDS, check=False)
+    except subprocess.TimeoutExpired:
+        return "refused: timed out"
+    complaint = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    return "answered" if (case / "output_0.npy").exists() else f"refused: {complaint}"
+
+
+def main() -> None:
+    for name in sys.argv[1:]:
+        answer(Path(name))
+    for model in [] if sys.argv[1:] else sorted(Path(__file__).parent.glob("*/model.onnx")):
+        if not (model.parent / "output_0.npy").exists():
+            print(model.parent.name, attempt(model.parent), flush=True)
+
+
+if __name__ == "__main__":
+    main()
