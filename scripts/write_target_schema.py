@@ -87,6 +87,7 @@ def schema() -> str:
         "domains": {"type": "object", "additionalProperties": ref("limit")},
         "best_opset": INTEGER,
         "tries_sizes": FLAG,
+        "tries_products": FLAG,
         "groups": listed(TEXT),
     }
     top = {

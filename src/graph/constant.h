@@ -33,6 +33,12 @@ double pf_constant_real(const pf_constant *constant, size_t index);
  * initializer is listed as an input, and is constant all the same. */
 bool pf_value_is_overridable(const pf_value *value);
 
+/* Whether it is an initializer or comes from a Constant node. `value` may be NULL. */
+static inline bool pf_value_is_stored(const pf_value *value)
+{
+    return value && (value->initializer || pf_node_is(value->producer, "Constant"));
+}
+
 bool pf_element_is_real(int32_t element);
 /* The lowest finite value of a real type, or of int8 or uint8. */
 double pf_element_lowest(int32_t element);

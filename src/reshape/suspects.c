@@ -21,11 +21,6 @@ typedef struct search {
     bool overwritten; /* the export was static */
 } search;
 
-static bool is_stored(const pf_value *value)
-{
-    return value->initializer || pf_node_is(value->producer, "Constant");
-}
-
 static bool varies(const search *state, const pf_value *value, size_t axis)
 {
     if (!value || !value->type || value->type->rank < 3 || axis == 0 || axis >= value->type->rank)
@@ -33,7 +28,7 @@ static bool varies(const search *state, const pf_value *value, size_t axis)
     return value->type->dims[axis].term
                ? state->sides_vary
                : state->resized && axis > 1 && value->type->dims[axis].offset > 1 &&
-                     !is_stored(value);
+                     !pf_value_is_stored(value);
 }
 
 static bool any_varies(const search *state, const pf_value *value)
@@ -122,11 +117,11 @@ static const char *doubt_resize(const search *state, const pf_node *node)
 {
     const pf_value *data = pf_node_input(node, 0), *given = pf_node_input(node, 3);
     const pf_type *sizes = given ? given->type : NULL;
-    if (!data || data->is_input || is_stored(data) || !sizes || sizes->count < 2)
+    if (!data || data->is_input || pf_value_is_stored(data) || !sizes || sizes->count < 2)
         return NULL;
     /* Beside a dynamic batch the list is computed; in a static model all its items are numbers. */
     pf_dim last = sizes->items[sizes->count - 1];
-    bool fixed = !last.term && (state->sides_vary || (state->resized && is_stored(given)));
+    bool fixed = !last.term && (state->sides_vary || (state->resized && pf_value_is_stored(given)));
     return fixed ? pf_format(state->arena, "the size %" PRId64, last.offset) : NULL;
 }
 
@@ -200,7 +195,7 @@ static const char *doubt_concat(const search *state, const pf_node *node)
         !pf_resolve_axis(pf_read_int(node, "axis"), output->type->rank, &axis) || axis < 2)
         return NULL;
     for (size_t i = 0; i < node->proto->n_input; i++)
-        if (node->inputs[i] && is_stored(node->inputs[i]) &&
+        if (node->inputs[i] && pf_value_is_stored(node->inputs[i]) &&
             pf_value_size(node->inputs[i], axis) > 1)
             return pf_format(state->arena, "the size of '%s'", node->inputs[i]->name);
     return NULL;

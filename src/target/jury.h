@@ -16,6 +16,7 @@ typedef struct pf_juror {
     const pf_target *target;
     pf_standing standing;
     bool demanding;     /* the opset and nodes other than pools may be changed for it */
+    bool minds_shapes;  /* so may the nodes to which it gives a wrong shape */
     bool refuses_model; /* for a node that stays, so no change to another can harm it */
 } pf_juror;
 

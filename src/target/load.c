@@ -10,7 +10,8 @@ enum {
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define FORMAT "poolfix-target/1"
-#define RELEASE_KEYS "versions opset ir_version domains groups best_opset tries_sizes"
+#define RELEASE_KEYS \
+    "versions opset ir_version domains groups best_opset tries_sizes tries_products"
 
 /* The highest number, or the lowest and the highest. */
 static bool read_limit(const pf_item *field, pf_limit *limit)
@@ -50,12 +51,14 @@ static bool read_release(const pf_item *field, pf_target *target)
                   domains = pf_item_member(field, "domains"),
                   groups = pf_item_member(field, "groups"),
                   best_opset = pf_item_member(field, "best_opset"),
-                  tries_sizes = pf_item_member(field, "tries_sizes");
+                  tries_sizes = pf_item_member(field, "tries_sizes"),
+                  tries_products = pf_item_member(field, "tries_products");
     bool is_read = pf_item_versions(&versions, &target->versions) &&
                    read_limit(&opset, &target->opset) &&
                    read_limit(&ir_version, &target->ir_version) && read_domains(&domains, target) &&
                    pf_item_number(&best_opset, &target->best_opset) &&
-                   pf_item_flag(&tries_sizes, &target->tries_sizes);
+                   pf_item_flag(&tries_sizes, &target->tries_sizes) &&
+                   pf_item_flag(&tries_products, &target->tries_products);
     for (size_t i = 0; is_read && i < pf_item_length(&groups); i++) {
         const pf_item item = pf_item_at(&groups, i);
         PF_PUSH(field->arena, &target->groups, NULL);

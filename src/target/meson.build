@@ -1,6 +1,7 @@
 library_sources += files(
   'clause.c',
   'compare.c',
+  'idiom.c',
   'item.c',
   'jury.c',
   'load.c',

@@ -11,6 +11,9 @@ bool pf_node_is_one_of(const pf_node *node, const char *const *op_types);
 /* Whether their sizes are equal on every run. */
 bool pf_have_one_shape(const pf_value *left, const pf_value *right);
 
+/* The model's first input with a size that is not fixed, other than the batch. NULL if none. */
+const pf_value *pf_dynamic_input(const pf_graph *graph);
+
 /* What inference knows of a tensor with `rank` pooled axes. */
 pf_operand pf_operand_of(const pf_value *value, size_t rank, bool channels_last);
 

@@ -54,11 +54,17 @@
     X(LARGEST_PAD, "largest_pad", NULL)                                                      \
     X(PAD_LEFT, "pad_left", NULL)                                                            \
     X(PAD_RIGHT, "pad_right", NULL)                                                          \
-    /* Of a Pad, a Slice and a Gather. */                                                    \
+    /* Of one other operator each. */                                                        \
     X(PADS_CHANNELS, "pads_channels", NULL)                                                  \
     X(CROPS, "crops", NULL)                                                                  \
     X(STRIDED, "strided", NULL)                                                              \
     X(INDEX_LIST, "index_list", NULL)                                                        \
+    X(COMPUTED_INDEX, "computed_index", NULL)                                                \
+    X(INFERS_SIZE, "infers_size", NULL)                                                      \
+    X(DYNAMIC_MODEL, "dynamic_model", NULL)                                                  \
+    X(SERVES_RESIZE, "serves_resize", NULL)                                                  \
+    X(SHARES_CONSTANT, "shares_constant", NULL)                                              \
+    X(REDUCES_JOIN, "reduces_join", NULL)                                                    \
     /* Of a Pad, or of the one in front of a pool. */                                        \
     X(FILL, "fill", "none zero negative-zero lowest negative positive edge computed")        \
     X(INFINITE_FILL, "infinite_fill", NULL)                                                  \

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "op/read.h"
 #include "shape/type.h"
+#include "target/idiom.h"
 #include "target/operand.h"
 
 enum {
@@ -109,6 +110,14 @@ static void resize(const pf_node *node, made_up *shape, pf_arena *scratch)
     }
 }
 
+static void resize_like(const pf_trial *trial, const pf_node *node, made_up *shape)
+{
+    const made_up like = sizes_of(trial, pf_resized_like(node));
+    shape->known = like.known && like.rank == shape->rank;
+    for (size_t i = 2; shape->known && i < shape->rank; i++)
+        shape->sizes[i] = like.sizes[i];
+}
+
 static int64_t bound_within(int64_t bound, int64_t size, int64_t most)
 {
     bound = pf_min(pf_max(bound, -size), most);
@@ -173,11 +182,73 @@ static void concatenate(pf_trial *trial, const pf_node *node, made_up *shape)
     }
 }
 
+/* The target is taken as it is spelt, with its 0 and its -1. */
+static void reshape(const pf_node *node, made_up *shape, pf_arena *scratch)
+{
+    pf_ints target;
+    shape->known = pf_read_ints(node, "shape", scratch, &target) && target.count <= MAX_RANK;
+    for (shape->rank = 0; shape->known && shape->rank < target.count; shape->rank++)
+        shape->sizes[shape->rank] = (int32_t)target.items[shape->rank];
+}
+
+static void flatten(const pf_node *node, made_up *shape)
+{
+    int64_t axis = pf_read_int(node, "axis");
+    axis += axis < 0 ? (int64_t)shape->rank : 0;
+    uint32_t cells[2] = {1, 1};
+    for (size_t i = 0; i < shape->rank; i++)
+        cells[(int64_t)i >= axis] *= (uint32_t)shape->sizes[i];
+    *shape = (made_up){true, 2, {(int32_t)cells[0], (int32_t)cells[1]}};
+}
+
+static void transpose(const pf_node *node, made_up *shape)
+{
+    const made_up source = *shape;
+    pf_ints order = pf_attribute_ints(node->proto, "perm");
+    for (size_t i = 0; shape->known && i < source.rank; i++) {
+        uint64_t axis = (uint64_t)item_or(order, i, (int64_t)(source.rank - 1 - i));
+        shape->known = axis < source.rank;
+        shape->sizes[i] = shape->known ? source.sizes[axis] : 0;
+    }
+}
+
+static void reduce(const pf_node *node, made_up *shape, pf_arena *scratch)
+{
+    const made_up source = *shape;
+    pf_ints axes;
+    shape->known = pf_read_ints(node, "axes", scratch, &axes);
+    shape->rank = 0;
+    for (size_t i = 0; shape->known && i < source.rank; i++) {
+        bool is_reduced = axes.count == 0;
+        for (size_t j = 0; j < axes.count; j++)
+            is_reduced |=
+                axes.items[j] == (int64_t)i || axes.items[j] == (int64_t)i - (int64_t)source.rank;
+        if (!is_reduced || pf_read_int(node, "keepdims"))
+            shape->sizes[shape->rank++] = is_reduced ? 1 : source.sizes[i];
+    }
+}
+
+/* Only a product with a matrix of weights is followed. */
+static void multiply(pf_trial *trial, const pf_node *node, made_up *shape)
+{
+    const made_up weights = sizes_of(trial, pf_node_input(node, 1));
+    shape->known = weights.known && weights.rank == 2 && shape->rank >= 2 &&
+                   !pf_attribute_int(node->proto, "transA", 0);
+    if (!shape->known)
+        return;
+    bool is_transposed = pf_attribute_int(node->proto, "transB", 0) != 0;
+    int32_t *last = &shape->sizes[shape->rank - 1];
+    /* Where one does not fit already, a patch can make nothing worse. */
+    if (*last != weights.sizes[is_transposed] && !(trial->base && trial->base->products.count > 0))
+        PF_PUSH(trial->arena, &trial->products, node);
+    *last = weights.sizes[!is_transposed];
+}
+
 static void read_shape(pf_trial *trial, const pf_node *node, made_up *shape)
 {
     shape->known = false;
     for (size_t i = 0; i < shape->rank; i++)
-        if (shape->sizes[i] == 0)
+        if (shape->sizes[i] == 0 && !pf_serves_resize_like(node))
             fail(trial, node, "it cannot take the Shape of a tensor of dynamic size");
 }
 
@@ -186,6 +257,7 @@ static made_up follow(pf_trial *trial, const pf_node *node, pf_arena *scratch)
     static const char *const broadcasts[] = {"Add", "Sub", "Mul", "Div", "Max", "Min", "Sum", NULL};
     static const char *const pools[] = {"MaxPool", "AveragePool", "GlobalMaxPool",
                                         "GlobalAveragePool", NULL};
+    static const char *const reductions[] = {"ReduceMax", "ReduceMean", "ReduceSum", NULL};
     made_up shape = sizes_of(trial, pf_node_input(node, 0));
     if (!shape.known || pf_node_is_one_of(node, pools))
         return shape;
@@ -193,6 +265,8 @@ static made_up follow(pf_trial *trial, const pf_node *node, pf_arena *scratch)
         convolve(node, &shape);
     else if (pf_node_is(node, "Pad"))
         pad(node, &shape, scratch);
+    else if (pf_resized_like(node))
+        resize_like(trial, node, &shape);
     else if (pf_node_is(node, "Resize"))
         resize(node, &shape, scratch);
     else if (pf_node_is(node, "Slice"))
@@ -201,11 +275,20 @@ static made_up follow(pf_trial *trial, const pf_node *node, pf_arena *scratch)
         concatenate(trial, node, &shape);
     else if (pf_node_is_one_of(node, broadcasts))
         broadcast(trial, node, &shape);
+    else if (pf_node_is(node, "Reshape"))
+        reshape(node, &shape, scratch);
+    else if (pf_node_is(node, "Flatten"))
+        flatten(node, &shape);
+    else if (pf_node_is(node, "Transpose"))
+        transpose(node, &shape);
+    else if (pf_node_is_one_of(node, reductions))
+        reduce(node, &shape, scratch);
+    else if (pf_node_is(node, "Gemm") || pf_node_is(node, "MatMul"))
+        multiply(trial, node, &shape);
     else if (pf_node_is(node, "Shape"))
         read_shape(trial, node, &shape);
     else
-        shape.known = pf_have_one_shape(node->inputs[0], pf_node_output(node, 0)) &&
-                      !pf_node_is(node, "Reshape");
+        shape.known = pf_have_one_shape(node->inputs[0], pf_node_output(node, 0));
     return shape;
 }
 
@@ -230,27 +313,34 @@ static size_t visit(pf_trial *trial, const pf_node *node, pf_arena *scratch)
     return output->users.count;
 }
 
-static bool has_dynamic_input(const pf_scope *scope)
+const pf_node *pf_trial_refusal(const pf_trial *trial, const pf_target *target)
 {
-    for (size_t i = 0; i < scope->inputs.count; i++) {
-        const pf_value *input = scope->inputs.items[i];
-        /* A dynamic batch alone is taken for 1. */
-        for (int64_t axis = pf_value_rank(input) >= 3; axis < pf_value_rank(input); axis++)
-            if (pf_value_size(input, (size_t)axis) == PF_UNKNOWN)
-                return true;
-    }
-    return false;
+    if (!trial || !target->tries_sizes)
+        return NULL;
+    bool minds_product = target->tries_products && trial->products.count > 0;
+    return trial->faulty || !minds_product ? trial->faulty : trial->products.items[0];
+}
+
+pf_prediction pf_trial_prediction(const pf_trial *trial, const pf_target *target)
+{
+    static const pf_prediction misfit = {
+        .outcome = PF_REFUSED,
+        .detail = "it tries dynamic axes at made-up sizes, at which the weights do not fit"};
+    if (!pf_trial_refusal(trial, target))
+        return (pf_prediction){0};
+    return trial->faulty ? trial->fault : misfit;
 }
 
 pf_trial *pf_trial_of(const pf_graph *graph, const bool *exempt, pf_arena *arena)
 {
-    if (!has_dynamic_input(graph->main))
+    if (!pf_dynamic_input(graph))
         return NULL;
     pf_trial *trial = pf_copy(arena, &(pf_trial){.arena = arena}, 1, sizeof *trial);
     PF_EACH_NODE(node, graph->main) {
         const pf_trial before = *trial;
         visit(trial, node, arena);
-        if (exempt && exempt[node->id] && trial->faulty == node) {
+        if (exempt && exempt[node->id]) {
+            trial->products.count = before.products.count;
             trial->faulty = before.faulty;
             trial->fault = before.fault;
         }

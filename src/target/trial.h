@@ -13,7 +13,18 @@ typedef struct pf_trial {
     PF_VECTOR(const char *) names;
     const pf_node *faulty; /* the node that `fault` is about, or NULL */
     pf_prediction fault;
+    /* The Gemms and MatMuls whose weights do not fit. Only some releases look at that. */
+    PF_VECTOR(const pf_node *) products;
 } pf_trial;
+
+static inline bool pf_trial_has_faults(const pf_trial *trial)
+{
+    return trial->faulty || trial->products.count > 0;
+}
+
+/* The node at which the target refuses the model, or NULL. `trial` may be NULL. */
+const pf_node *pf_trial_refusal(const pf_trial *trial, const pf_target *target);
+pf_prediction pf_trial_prediction(const pf_trial *trial, const pf_target *target);
 
 /* NULL for a model that needs no trial. The graph must have its types. `exempt` may be NULL; else
  * it has, by node id, those whose own faults do not count. */

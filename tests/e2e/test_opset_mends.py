@@ -14,7 +14,17 @@ from test_opset_lowering import assert_same_outputs, lowered, newest
 FOLDER = Path(__file__).parents[2] / "src" / "mend"
 FILES = re.findall(r"^  '(\w+)',", (FOLDER / "meson.build").read_text(), re.M)
 # Opset 11 has what these replace, so only a target calls for them.
-FOR_TARGETS = {"conv_pads", "crop", "global_pool", "hard_sigmoid", "is_nan", "pad_value"}
+FOR_TARGETS = {
+    "conv_pads",
+    "crop",
+    "flatten",
+    "folded",
+    "global_pool",
+    "hard_sigmoid",
+    "is_nan",
+    "own_constant",
+    "pad_value",
+}
 
 
 def read_field(file, name):
