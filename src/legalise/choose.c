@@ -112,7 +112,8 @@ static motive motive_for(const chooser *state)
     if (count_jurors(&state->before, PF_GROUPED, pf_is_imperfect) > 0 &&
         !is_accepted_pad_form(state))
         return MEND;
-    return pf_site_has_ceil_mode(site) ? DROP_CEIL_MODE : NO_MOTIVE;
+    /* A form that keeps ceil_mode has been chosen over those without. */
+    return pf_site_has_ceil_mode(site) && !site->form ? DROP_CEIL_MODE : NO_MOTIVE;
 }
 
 /* Harm aside, a gain must outweigh any loss, or two forms could take turns on every run. */
