@@ -64,11 +64,17 @@ static pf_dim explain(pf_solver *solver, const sliced_axis *along, int64_t posit
     return pf_number(position);
 }
 
-/* On a short side, 1 is the middle or the last place as well. */
+/* On a short side, 1 is the middle as well, and neither reading is the likelier. */
 static void doubt_one(pf_solver *solver, const sliced_axis *along, int64_t position)
 {
-    if (position == 1 && along->traced / 2 == 1 && along->axis >= 2 &&
-        !pf_source_spells(solver->step->node, position, solver->arena))
+    if (position != 1 || along->traced / 2 != 1 || along->axis < 2 || !solver->final ||
+        pf_source_spells(solver->step->node, position, solver->arena))
+        return;
+    if (!solver->leaks &&
+        pf_changes(solver, pf_dim_div(solver->algebra, along->size, pf_number(2))))
+        pf_refuse(solver, "the position 1 on axis %zu may be a literal or half of the axis",
+                  along->axis);
+    else
         pf_guess_literal(solver, along->size, "the position 1 on axis %zu", along->axis);
 }
 
