@@ -23,8 +23,8 @@ pf_forecast pf_forecast_of(const pf_jury *jury, pf_queries queries, const pf_int
 void pf_forecast_trial(pf_forecast *forecast, const pf_trial *trial)
 {
     for (size_t i = 0; i < forecast->jury->jurors.count; i++)
-        if (forecast->jury->jurors.items[i].target->tries_sizes)
-            forecast->on[i] = pf_worse_prediction(forecast->on[i], trial->fault);
+        forecast->on[i] = pf_worse_prediction(
+            forecast->on[i], pf_trial_prediction(trial, forecast->jury->jurors.items[i].target));
 }
 
 /* A refusal is a safeguard, so silence in its place is harm. A target that misnumbers Indices does

@@ -30,6 +30,11 @@ static inline bool pf_is_broken(const pf_prediction *made)
     return made->outcome >= PF_WRONG_VALUES;
 }
 
+static inline bool pf_is_refused(const pf_prediction *made)
+{
+    return made->outcome == PF_REFUSED;
+}
+
 /* 0 where it is right, 1 where it may be or runs slowly, and 2 where it is broken. */
 static inline int pf_grade(const pf_prediction *made)
 {

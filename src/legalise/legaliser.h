@@ -6,12 +6,15 @@
 #include "legalise/proposal.h"
 #include "recognise/site.h"
 
+typedef PF_VECTOR(pf_finding *) pf_findings;
+
 typedef struct pf_legaliser {
     pf_jury *jury;
     const pf_jury *outsiders; /* others whose faults are worth a note, or NULL */
     poolfix_strategy strategy;
     bool rehearsal; /* a fault that remains is told as the input has it */
     pf_report *report;
+    pf_findings *of_trial; /* those of the report that a trial gave */
     pf_arena *arena;
 } pf_legaliser;
 
@@ -37,7 +40,26 @@ bool *pf_mark_pools(const pf_graph *graph, const pf_sites *sites, pf_arena *aren
 /* Judges the nodes that belong to no pool, and marks the jurors that refuse one. */
 void pf_legalise_operators(const pf_legaliser *legaliser, pf_graph *graph, const pf_sites *sites);
 
-/* By juror: the first node that it refuses, or NULL. The graph must have its types. */
-const pf_node **pf_find_refusals(const pf_jury *jury, const pf_graph *graph, pf_arena *arena);
+/* By juror: the first node whose prediction passes the test, else one that it refuses in a trial,
+ * or NULL. The graph must have its types. */
+const pf_node **pf_find_faults(const pf_jury *jury, const pf_graph *graph,
+                               bool (*test)(const pf_prediction *made), pf_arena *arena);
+
+/* ---- trials.c ---- */
+
+/* As pf_trial_of, but NULL too if no juror tries sizes. */
+pf_trial *pf_trial_for(const pf_jury *jury, const pf_graph *graph, const bool *exempt,
+                       pf_arena *arena);
+
+/* Mends what keeps a demanding juror from fitting a product. True if the graph has changed. */
+bool pf_mend_products(const pf_legaliser *legaliser, const pf_graph *graph);
+
+/* Reports the trial's fault, and gives the jury the trial that the pools' forms must pass. */
+void pf_hold_trial(const pf_legaliser *legaliser, const pf_graph *graph, const bool *in_pool);
+
+/* Whether new pools could have changed a refusal that was found before them. */
+bool pf_needs_retrial(const pf_legaliser *legaliser);
+/* Judges that refusal again, on a graph that has the new pools and their types. */
+void pf_hold_retrial(const pf_legaliser *legaliser, const pf_graph *graph);
 
 #endif

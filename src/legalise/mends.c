@@ -29,6 +29,7 @@ static bool *find_helped(const pf_forecast *before, const pf_forecast *after, bo
     for (size_t i = 0; i < jury->jurors.count; i++) {
         const pf_prediction *was = &before->on[i];
         bool is_for = jury->jurors.items[i].demanding ||
+                      (jury->jurors.items[i].minds_shapes && was->outcome == PF_WRONG_SHAPE) ||
                       (for_all && jury->jurors.items[i].standing != PF_SPARED);
         helped[i] = is_for && was->outcome != PF_UNTRIED &&
                     pf_grade(was) > (after ? pf_grade(&after->on[i]) : 0);
@@ -98,7 +99,8 @@ bool pf_legalise_mends(const pf_legaliser *legaliser, pf_graph *graph, const pf_
 {
     bool any_demands = false, changed = false;
     for (size_t i = 0; i < legaliser->jury->jurors.count; i++)
-        any_demands = any_demands || legaliser->jury->jurors.items[i].demanding;
+        any_demands = any_demands || legaliser->jury->jurors.items[i].demanding ||
+                      legaliser->jury->jurors.items[i].minds_shapes;
     mender state = {.legaliser = legaliser, .scratch = pf_arena_child(legaliser->arena)};
     size_t node_count = graph->node_count;
     const bool *in_pool = pf_mark_pools(graph, sites, legaliser->arena);

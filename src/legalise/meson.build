@@ -7,4 +7,5 @@ library_sources += files(
   'operators.c',
   'pools.c',
   'proposal.c',
+  'trials.c',
 )

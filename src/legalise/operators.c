@@ -119,32 +119,6 @@ static bool is_run(const pf_node *node)
     return !node->callee && (!root->function || root->callers.count > 0);
 }
 
-static pf_trial *trial_for(const pf_jury *jury, const pf_graph *graph, const bool *exempt,
-                           pf_arena *arena)
-{
-    for (size_t i = 0; i < jury->jurors.count; i++)
-        if (jury->jurors.items[i].target->tries_sizes)
-            return pf_trial_of(graph, exempt, arena);
-    return NULL;
-}
-
-/* Once a trial has ended in a refusal, no change can make it worse. */
-static void hold_trial(survey *state, const pf_legaliser *legaliser, const pf_graph *graph,
-                       const bool *in_pool)
-{
-    pf_jury *jury = legaliser->jury;
-    pf_trial *trial = jury->trial = trial_for(jury, graph, in_pool, legaliser->arena);
-    if (!trial || !trial->faulty)
-        return;
-    pf_query query = pf_query_of(trial->faulty, false, state->arena);
-    verdict found = {.forecast = pf_forecast_of(jury, (pf_queries){0}, NULL, state->arena)};
-    found.forecast.queries = (pf_queries){&query, 1, 1};
-    pf_forecast_trial(&found.forecast, trial);
-    note_refusals(jury, &found.forecast);
-    report_verdict(state, legaliser->report, trial->faulty, &found);
-    jury->trial = NULL;
-}
-
 void pf_legalise_operators(const pf_legaliser *legaliser, pf_graph *graph, const pf_sites *sites)
 {
     pf_arena *arena = pf_arena_child(legaliser->arena);
@@ -161,29 +135,30 @@ void pf_legalise_operators(const pf_legaliser *legaliser, pf_graph *graph, const
             PF_PUSH(arena, &suspects, (suspect){node, found});
         }
     }
-    hold_trial(&state, legaliser, graph, in_pool);
+    pf_hold_trial(legaliser, graph, in_pool);
     for (size_t i = 0; i < suspects.count; i++)
         report_verdict(&state, legaliser->report, suspects.items[i].node, suspects.items[i].found);
     pf_arena_free(arena);
 }
 
-const pf_node **pf_find_refusals(const pf_jury *jury, const pf_graph *graph, pf_arena *arena)
+const pf_node **pf_find_faults(const pf_jury *jury, const pf_graph *graph,
+                               bool (*test)(const pf_prediction *made), pf_arena *arena)
 {
-    const pf_node **refused = PF_NEW_ARRAY(arena, const pf_node *, jury->jurors.count);
+    const pf_node **found = PF_NEW_ARRAY(arena, const pf_node *, jury->jurors.count);
     survey state = {.jury = jury, .arena = pf_arena_child(arena)};
     state.scratch = pf_arena_child(state.arena);
     for (size_t i = 0; i < graph->scopes.count; i++) {
         PF_EACH_NODE(node, graph->scopes.items[i]) {
             const pf_prediction *on = is_run(node) ? judge(&state, node)->forecast.on : NULL;
             for (size_t j = 0; on && j < jury->jurors.count; j++)
-                if (!refused[j] && on[j].outcome == PF_REFUSED)
-                    refused[j] = node;
+                if (!found[j] && test(&on[j]))
+                    found[j] = node;
         }
     }
-    const pf_trial *trial = trial_for(jury, graph, NULL, state.arena);
-    for (size_t i = 0; trial && trial->faulty && i < jury->jurors.count; i++)
-        if (!refused[i] && jury->jurors.items[i].target->tries_sizes)
-            refused[i] = trial->faulty;
+    const pf_trial *trial = pf_trial_for(jury, graph, NULL, state.arena);
+    for (size_t i = 0; i < jury->jurors.count; i++)
+        if (!found[i])
+            found[i] = pf_trial_refusal(trial, jury->jurors.items[i].target);
     pf_arena_free(state.arena);
-    return refused;
+    return found;
 }

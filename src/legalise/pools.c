@@ -79,7 +79,9 @@ static verdict after_trial(const bench *state, const pf_site *site, pf_queries q
     pf_infer_stage(stage, state->scratch);
     shared.proposal.trial =
         pf_trial_with(legaliser->jury->trial, stage, draft.patch.position, state->scratch);
-    return shared.proposal.trial.faulty ? decide(legaliser, site, queries, state->scratch) : shared;
+    return pf_trial_has_faults(&shared.proposal.trial)
+               ? decide(legaliser, site, queries, state->scratch)
+               : shared;
 }
 
 static verdict judge(bench *state, const pf_site *site)

@@ -34,17 +34,6 @@ void pf_hold_miscounted_pools(pf_run *run)
     }
 }
 
-/* Such a Pad may cut the extra window off, and so be right where the pool is wrong. */
-static const pf_node *find_edited_pad(const pf_plan *plan)
-{
-    for (size_t i = 0; i < plan->repairs.count; i++) {
-        const pf_repair *repair = plan->repairs.items[i];
-        if (pf_node_is(repair->node, "Pad") && repair->edits.count > 0)
-            return repair->node;
-    }
-    return NULL;
-}
-
 static void mark_repaired(pf_run *run)
 {
     const pf_values *inputs = &run->graph->main->inputs;
@@ -83,12 +72,14 @@ bool pf_repair_leaks(pf_run *run, pf_progress *progress, pf_error *error)
     }
     if (!pf_take_back(run, start, *progress, error))
         return false;
-    const pf_node *pad = find_edited_pad(plan);
-    if (!pad)
+    /* A Pad may cut the extra window off, and so be right where the pool is wrong. With any other
+     * such node, a right pool would only let more targets give the wrong result. */
+    const pf_node *unrepaired = pf_first_edited(plan);
+    if (!unrepaired)
         return true;
     pf_hold_miscounted_pools(run);
-    pf_report_add(run->report, PF_CODE_LEAKED_SIZE, POOLFIX_LEVEL_ERROR, pad,
-                  "these pads suit only a pool with the window too many, so that pool stays")
+    pf_report_add(run->report, PF_CODE_LEAKED_SIZE, POOLFIX_LEVEL_ERROR, unrepaired,
+                  "while this node is not repaired, the pool with the window too many stays")
         ->hint = "both are mended together, once the findings above are settled";
     return true;
 }

@@ -1,4 +1,5 @@
 library_sources += files(
+  'accommodate.c',
   'declared.c',
   'imports.c',
   'leaks.c',

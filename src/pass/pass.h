@@ -17,12 +17,15 @@ typedef struct pf_run {
     pf_sites sites;
     struct pf_specialisation *specialisation;
 
-    bool computes_tables; /* set by pf_pass_reshape, for a dynamic size */
+    bool axes_are_dynamos; /* set with a traced shape: dynamo itself made those axes dynamic */
+    bool computes_tables;  /* set by pf_pass_reshape, for a dynamic size */
 
     /* Set by pf_pass_select_targets. */
     pf_jury jury, outsiders;
-    pf_jury loaders; /* the unnamed targets that load the input, if a change is asked for */
+    pf_jury loaders; /* the unnamed targets that load the input; see pf_note_loaders */
     int64_t max_opset, max_ir_version; /* what the named targets need; 0 for no limit */
+
+    pf_findings of_trial; /* for the legaliser */
 } pf_run;
 
 /* A pass returns false for an error. To refuse the model it sets report->refused, which ends the
@@ -39,11 +42,15 @@ bool pf_pass_analyse(pf_run *run, pf_error *error);
 bool pf_pass_select_targets(pf_run *run, pf_error *error);
 /* Marks the demanding jurors, and sets the run's limits to what they need. */
 bool pf_pass_needs(pf_run *run, pf_error *error);
+/* Right after the sizes: meets those needs and lowers the opset, as far as that is safe. */
+bool pf_pass_accommodate(pf_run *run, pf_error *error);
 /* By juror: why it refuses the model as it stands, or NULL. `*nodes` gets the nodes at fault. */
 const char **pf_find_objections(const pf_run *run, const pf_jury *jury, const pf_node ***nodes,
                                 pf_error *error);
 /* Dismisses the targets that cannot load the opset and IR version, once those are settled. */
 bool pf_pass_admit_targets(pf_run *run, pf_error *error);
+/* Before a change that may leave targets behind, finds those that load the model. */
+bool pf_note_loaders(pf_run *run, pf_error *error);
 /* Warns of the targets that loaded the input, and that a change which was asked for has lost. */
 bool pf_pass_left_behind(pf_run *run, pf_error *error);
 

@@ -3,6 +3,7 @@
 #include "pass/opset.h"
 #include "pass/specialise.h"
 #include "recognise/recognise.h"
+#include "shape/infer.h"
 
 enum {
     MEND_ROUNDS = 3
@@ -68,6 +69,7 @@ pf_legaliser pf_run_legaliser(pf_run *run)
                           .strategy = strategy,
                           .rehearsal = run->rehearsal,
                           .report = run->report,
+                          .of_trial = &run->of_trial,
                           .arena = run->arena};
 }
 
@@ -90,7 +92,7 @@ static bool mend_operators(pf_run *run, pf_error *error)
          round < MEND_ROUNDS && pf_legalise_mends(&legaliser, run->graph, &run->sites); round++)
         if (!pf_pass_analyse(run, error))
             return false;
-    return true;
+    return !pf_mend_products(&legaliser, run->graph) || pf_pass_analyse(run, error);
 }
 
 static bool legalise_operators(pf_run *run, pf_error *error)
@@ -117,14 +119,26 @@ static bool commit_all(pf_run *run, pf_error *error)
     return true;
 }
 
+static bool retry_sizes(pf_run *run, pf_error *error)
+{
+    const pf_legaliser legaliser = pf_run_legaliser(run);
+    if (!pf_needs_retrial(&legaliser))
+        return true;
+    pf_graph *graph = pf_graph_index(run->model, run->arena, error);
+    if (!graph || !pf_infer_shapes(graph, error))
+        return false;
+    pf_hold_retrial(&legaliser, graph);
+    pf_graph_commit(graph);
+    return true;
+}
+
 static const pass preparation[] = {
     report_missing_data,     //
     pf_pass_select_targets,  //
     pf_pass_raise_opset,     //
     pf_pass_analyse,         //
     settle_sizes,            //
-    pf_pass_needs,           //
-    pf_pass_lower_opset,     //
+    pf_pass_accommodate,     //
     pf_pass_admit_targets,   //
     mend_operators,          //
     legalise_operators,      //
@@ -138,6 +152,7 @@ static const pass completion[] = {
     pf_pass_declared_shapes, //
     pf_pass_ir_version,      //
     commit_all,              //
+    retry_sizes,             //
     pf_pass_left_behind,     //
     NULL,
 };

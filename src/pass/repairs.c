@@ -1,7 +1,9 @@
 /* Reports the repairs of a plan, and makes them or takes them back. */
 #include "pass/repairs.h"
 
-const bool *pf_kept_nodes(const pf_run *run, pf_error *error)
+#include "recognise/source.h"
+
+bool *pf_kept_nodes(const pf_run *run, pf_error *error)
 {
     const pf_options *options = run->options;
     bool *kept = PF_NEW_ARRAY(run->arena, bool, run->graph->node_count);
@@ -22,11 +24,23 @@ const bool *pf_kept_nodes(const pf_run *run, pf_error *error)
     return kept;
 }
 
+/* Dynamo bakes a size of its dynamic axes into nothing but pools. */
+static void keep_dynamos_numbers(const pf_graph *graph, bool *kept)
+{
+    for (size_t i = 0; i < graph->scopes.count; i++)
+        PF_EACH_NODE(node, graph->scopes.items[i])
+            kept[node->id] |= pf_operator_of(node->proto) == PF_OP_NONE && pf_is_from_dynamo(node);
+}
+
 pf_plan *pf_plan_for(pf_run *run, const pf_requests *requests, pf_error *error)
 {
-    const pf_task task = {run->graph, &run->sites, pf_kept_nodes(run, error), requests,
-                          run->options->resampling};
-    return task.kept ? pf_plan_repairs(&task, error) : NULL;
+    bool *kept = pf_kept_nodes(run, error);
+    if (!kept)
+        return NULL;
+    if (run->axes_are_dynamos)
+        keep_dynamos_numbers(run->graph, kept);
+    return pf_plan_repairs(
+        &(pf_task){run->graph, &run->sites, kept, requests, run->options->resampling}, error);
 }
 
 typedef struct repairer {
@@ -209,6 +223,14 @@ pf_progress pf_carry_out(pf_run *run, pf_plan *plan, pf_code code, pf_warrant wa
         worst = progress > worst ? progress : worst;
     }
     return worst;
+}
+
+const pf_node *pf_first_edited(const pf_plan *plan)
+{
+    for (size_t i = 0; i < plan->repairs.count; i++)
+        if (plan->repairs.items[i]->edits.count > 0)
+            return plan->repairs.items[i]->node;
+    return NULL;
 }
 
 pf_checkpoint pf_checkpoint_of(const pf_run *run)

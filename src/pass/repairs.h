@@ -8,7 +8,7 @@
 /* ---- repairs.c ---- */
 
 /* By node id, whether --keep names it. NULL, with an error, for a name that no node has. */
-const bool *pf_kept_nodes(const pf_run *run, pf_error *error);
+bool *pf_kept_nodes(const pf_run *run, pf_error *error);
 
 /* Plans the repairs for these new shapes, or for leaks if `requests` is NULL. NULL for an error. */
 pf_plan *pf_plan_for(pf_run *run, const pf_requests *requests, pf_error *error);
@@ -22,6 +22,9 @@ typedef enum pf_progress {
 /* Reports a plan's repairs and makes all that can be made, guesses included. Unless the result is
  * PF_REPAIRED, the caller takes them back or refuses the model. */
 pf_progress pf_carry_out(pf_run *run, pf_plan *plan, pf_code code, pf_warrant warrant);
+
+/* The first node whose constants the plan changes, or NULL. */
+const pf_node *pf_first_edited(const pf_plan *plan);
 
 /* A point to return to. The run is freshly analysed there, and not again before pf_take_back. */
 typedef struct pf_checkpoint {
@@ -79,11 +82,11 @@ bool pf_report_conflicts(pf_run *run, const char *when, const char *hint, bool *
 /* Reports dynamic axes that work at one size or a few. `*certain` is set for an error. */
 bool pf_report_limit(pf_run *run, const char *hint, bool *certain, pf_error *error);
 
-/* Warns of the numbers that may be a traced size on an axis that varies. Sets `*pools` if a
- * kernel is among them. */
-bool pf_report_suspects(pf_run *run, bool *pools, pf_error *error);
+/* Warns of the numbers that may be a traced size on an axis that varies. A kernel gets the
+ * level that is given. */
+bool pf_report_suspects(pf_run *run, poolfix_level for_kernels, pf_error *error);
 
-/* Warns of pads that the exporter may have rounded wrongly. Sets `*any`. */
-bool pf_report_misrounded_pads(pf_run *run, bool *any, pf_error *error);
+/* Reports pads that the exporter may have rounded wrongly. */
+bool pf_report_misrounded_pads(pf_run *run, poolfix_level level, pf_error *error);
 
 #endif

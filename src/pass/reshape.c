@@ -1,5 +1,6 @@
 /* Gives the inputs new shapes: repairs what was baked, checks the result, and declares it. */
 #include "pass/repairs.h"
+#include "recognise/source.h"
 #include "reshape/fit.h"
 #include "reshape/mark.h"
 #include "shape/declare.h"
@@ -297,6 +298,22 @@ bool pf_pass_computed_tables(pf_run *run, pf_error *error)
     return true;
 }
 
+/* A line of source that reads a size, as x + y[..., :x.size(3)] does, made the operands fit. */
+static void report_constraint(pf_run *run, const pf_plan *plan)
+{
+    bool is_lost = pf_source_reads_size(plan->constrained, run->arena);
+    pf_finding *finding = pf_report_add(
+        run->report, PF_CODE_UNFIT_SIZE, is_lost ? POOLFIX_LEVEL_ERROR : POOLFIX_LEVEL_WARNING,
+        plan->constrained, "the model runs only at sizes where %s", plan->constraint);
+    finding->hint =
+        is_lost
+            ? "its line of source reads a size, so a pad or a crop that did nothing at the "
+              "traced size is missing; export the model again at an odd size, or --keep this node"
+            : "if PyTorch takes other sizes too, a pad or a crop that did nothing at the "
+              "traced size is missing; export the model again at an odd size";
+    run->report->refused = is_lost;
+}
+
 /* Guesses are made even without --guess, so that the report shows whether they would be enough. */
 bool pf_reshape(pf_run *run, const pf_traced_inputs *traced, pf_error *error)
 {
@@ -333,9 +350,6 @@ bool pf_reshape(pf_run *run, const pf_traced_inputs *traced, pf_error *error)
         correct_sizes(run, false);
     }
     if (plan->constrained && !report->refused)
-        pf_report_add(report, PF_CODE_UNFIT_SIZE, POOLFIX_LEVEL_WARNING, plan->constrained,
-                      "the model runs only at sizes where %s", plan->constraint)
-            ->hint = "if PyTorch takes other sizes too, a pad or a crop that did nothing at the "
-                     "traced size is missing; export the model again at an odd size";
+        report_constraint(run, plan);
     return true;
 }

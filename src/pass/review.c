@@ -44,11 +44,10 @@ static bool is_fitted(const pf_run *run)
     return false;
 }
 
-bool pf_report_suspects(pf_run *run, bool *pools, pf_error *error)
+bool pf_report_suspects(pf_run *run, poolfix_level for_kernels, pf_error *error)
 {
     const pf_misfits found =
         is_fitted(run) ? (pf_misfits){0} : pf_find_suspects(run->graph, &run->sites);
-    *pools = false;
     if (found.count == 0)
         return true;
     const bool *kept = pf_kept_nodes(run, error);
@@ -58,11 +57,11 @@ bool pf_report_suspects(pf_run *run, bool *pools, pf_error *error)
         if (kept[node->id] || count++ >= MAX_SUSPECTS)
             continue;
         bool is_pool = pf_operator_of(node->proto) != PF_OP_NONE;
-        *pools = *pools || is_pool;
-        pf_finding *finding = pf_report_add(
-            run->report, is_pool ? PF_CODE_BAKED_POOL : PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_WARNING,
-            node, "%s may come from the traced size, and would then be wrong at any other",
-            found.items[i].text);
+        pf_finding *finding =
+            pf_report_add(run->report, is_pool ? PF_CODE_BAKED_POOL : PF_CODE_BAKED_SIZE,
+                          is_pool ? for_kernels : POOLFIX_LEVEL_WARNING, node,
+                          "%s may come from the traced size, and would then be wrong at any other",
+                          found.items[i].text);
         finding->guess = "a literal";
         finding->hint = "--traced-shape with the input's shape at the export looks into this, and "
                         "--keep with the node's name says that it is meant literally";
@@ -73,18 +72,16 @@ bool pf_report_suspects(pf_run *run, bool *pools, pf_error *error)
     return kept != NULL;
 }
 
-bool pf_report_misrounded_pads(pf_run *run, bool *any, pf_error *error)
+bool pf_report_misrounded_pads(pf_run *run, poolfix_level level, pf_error *error)
 {
     const pf_misfits found =
         pf_has_marked_input(run->graph) ? (pf_misfits){0} : pf_find_misrounded_pads(run->graph);
     const bool *kept = found.count > 0 ? pf_kept_nodes(run, error) : NULL;
-    *any = false;
     for (size_t i = 0; kept && i < found.count; i++) {
         if (kept[found.items[i].node->id])
             continue;
-        *any = true;
         pf_finding *finding = pf_report_add(
-            run->report, PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_WARNING, found.items[i].node,
+            run->report, PF_CODE_BAKED_SIZE, level, found.items[i].node,
             "%s cuts the odd cell from the end; if that comes from w // 2, PyTorch cuts it from "
             "the start",
             found.items[i].text);

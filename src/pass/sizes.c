@@ -7,6 +7,42 @@
 static const char ask_for_traced_shape[] =
     "--traced-shape with the input's shape at the export lets poolfix repair what was baked in";
 
+/* Dynamo lists the range of each axis that it was told is dynamic, as in "s53: VR[2, int_oo]". */
+static size_t count_dynamos_axes(const Onnx__GraphProto *graph)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < graph->n_metadata_props; i++) {
+        const Onnx__StringStringEntryProto *entry = graph->metadata_props[i];
+        if (!pf_equal(entry->key, "pkg.torch.export.ExportedProgram.range_constraints"))
+            continue;
+        for (const char *at = pf_or_empty(entry->value); (at = strstr(at, ": VR[")); at++)
+            count++;
+    }
+    return count;
+}
+
+/* Whether the inputs differ from their traced shapes only on such axes. */
+static bool are_dynamos_axes(const pf_graph *graph, const pf_requests *traced)
+{
+    pf_map axes = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < traced->count; i++) {
+        const pf_request *request = &traced->items[i];
+        const pf_type *type = request->input->type;
+        if (type->rank != request->rank)
+            return false;
+        for (size_t axis = 0; axis < type->rank; axis++) {
+            const pf_dim *size = &type->dims[axis];
+            if (!size->term && size->offset != request->sizes[axis].size)
+                return false;
+            void **seen = pf_map_slot_bytes(graph->arena, &axes, size, sizeof *size);
+            count += size->term && !*seen;
+            *seen = (void *)size;
+        }
+    }
+    return count > 0 && count == count_dynamos_axes(graph->main->proto);
+}
+
 /* Lets the inputs declare their traced shapes, so that every pass sees the model as exported. */
 static bool assume_traced_shapes(pf_run *run, pf_traced_inputs *traced, pf_error *error)
 {
@@ -16,6 +52,7 @@ static bool assume_traced_shapes(pf_run *run, pf_traced_inputs *traced, pf_error
     if (!pf_pin_dynamic_pools(run, error) ||
         !pf_read_requests(run, &run->options->traced_shapes, &requests, error))
         return false;
+    run->axes_are_dynamos = are_dynamos_axes(run->graph, &requests);
     for (size_t i = 0; i < requests.count; i++) {
         const pf_request *request = &requests.items[i];
         Onnx__ValueInfoProto *info = request->input->as_input;
@@ -42,21 +79,14 @@ static bool has_baked_pool(const pf_run *run)
     return false;
 }
 
-static const pf_node *first_edited(const pf_plan *plan)
-{
-    for (size_t i = 0; i < plan->repairs.count; i++)
-        if (plan->repairs.items[i]->edits.count > 0)
-            return plan->repairs.items[i]->node;
-    return NULL;
-}
-
-/* A runtime that keeps the window too many may agree with a formula that counts it. */
+/* A runtime that keeps the window too many may agree with a formula that counts it, or make up for
+ * a number that is rounded wrongly. */
 static void hold_unsteady_pools(pf_run *run, const pf_node *unrepaired)
 {
     bool any = false;
     for (size_t i = 0; unrepaired && i < run->sites.count; i++) {
         pf_site *site = run->sites.items[i];
-        if (site->origin == PF_ORIGIN_RECORD || !pf_has_unsteady_formula(site))
+        if (site->origin == PF_ORIGIN_RECORD || !pf_has_unsteady_size(site))
             continue;
         site->held = "a later node computes its size wrongly, and must be repaired with it";
         any = true;
@@ -65,6 +95,15 @@ static void hold_unsteady_pools(pf_run *run, const pf_node *unrepaired)
         pf_report_add(run->report, PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_ERROR, unrepaired,
                       "while this node is not repaired, the pools before it stay as they are")
             ->hint = "both are mended together, once the findings above are settled";
+}
+
+/* A target that gives some node a wrong shape may have been stopped by the old arithmetic. It will
+ * now run on, so that node is mended with the rest. */
+static bool adopt_arithmetic(pf_run *run, pf_error *error)
+{
+    for (size_t i = 0; i < run->jury.jurors.count; i++)
+        run->jury.jurors.items[i].minds_shapes = run->jury.jurors.items[i].standing != PF_SPARED;
+    return pf_pass_analyse(run, error);
 }
 
 /* The pools are read at the traced shapes, and the arithmetic at the declared ones. */
@@ -84,10 +123,10 @@ static bool repair_arithmetic(pf_run *run, const pf_traced_inputs *traced, pf_pr
     pf_checkpoint start = pf_checkpoint_of(run);
     *progress = pf_carry_out(run, plan, PF_CODE_BAKED_SIZE, PF_UNASKED);
     if (*progress == PF_REPAIRED)
-        return !pf_has_edits(run) || pf_pass_analyse(run, error);
+        return !pf_has_edits(run) || adopt_arithmetic(run, error);
     if (!pf_take_back(run, start, *progress, error))
         return false;
-    hold_unsteady_pools(run, first_edited(plan));
+    hold_unsteady_pools(run, pf_first_edited(plan));
     return true;
 }
 
@@ -131,8 +170,8 @@ static bool review(pf_run *run, bool sound, pf_error *error)
     if (faulty || has_baked_pool(run))
         return true;
     return pf_report_limit(run, hint, &faulty, error) &&
-           (faulty || traced || pf_report_suspects(run, &faulty, error)) &&
-           (!sound || pf_report_misrounded_pads(run, &faulty, error));
+           (faulty || traced || pf_report_suspects(run, POOLFIX_LEVEL_WARNING, error)) &&
+           (!sound || pf_report_misrounded_pads(run, POOLFIX_LEVEL_WARNING, error));
 }
 
 static bool fix_sizes(pf_run *run, pf_traced_inputs *traced, pf_error *error)
@@ -149,9 +188,20 @@ static bool fix_sizes(pf_run *run, pf_traced_inputs *traced, pf_error *error)
                   error);
 }
 
+/* Whoever declares an axis dynamic asks for it, though a true one costs some targets. */
+static bool will_free_an_axis(const pf_run *run)
+{
+    for (size_t i = 0; i < run->sites.count; i++)
+        if (run->sites.items[i]->flaw == PF_FLAW_BAKED_SIZE)
+            return true;
+    return run->options->traced_shapes.count > 0;
+}
+
 bool pf_pass_sizes(pf_run *run, pf_error *error)
 {
     pf_traced_inputs traced = {0};
+    if (will_free_an_axis(run) && !pf_note_loaders(run, error))
+        return false;
     bool done = fix_sizes(run, &traced, error);
     pf_restore_inputs(&traced);
     return done;
@@ -177,13 +227,14 @@ static void explain_refusal(pf_report *report)
 
 static bool reshape(pf_run *run, pf_traced_inputs *traced, pf_error *error)
 {
-    bool sound, kernels = false, pads = false;
+    bool sound;
+    /* At another size nothing would be left to recognise a baked kernel or a misrounded pad by, and
+     * neither reading of them is likely enough for a guess. */
     if (!start_from_export(run, traced, &sound, error) ||
-        (traced->count == 0 && !pf_report_suspects(run, &kernels, error)) ||
-        (sound && !pf_report_misrounded_pads(run, &pads, error)))
+        (traced->count == 0 && !pf_report_suspects(run, POOLFIX_LEVEL_ERROR, error)) ||
+        (sound && !pf_report_misrounded_pads(run, POOLFIX_LEVEL_ERROR, error)))
         return false;
-    /* At another size nothing would be left to recognise such a fault by. */
-    run->report->refused = !sound || ((kernels || pads) && !run->options->guess);
+    run->report->refused = !sound || pf_report_remaining(run->report, POOLFIX_LEVEL_ERROR) > 0;
     return run->report->refused || pf_reshape(run, traced, error);
 }
 

@@ -8,7 +8,7 @@ const char **pf_find_objections(const pf_run *run, const pf_jury *jury, const pf
     pf_graph *graph = pf_graph_index(run->model, run->arena, error);
     if (!graph || !pf_infer_shapes(graph, error))
         return NULL;
-    *nodes = pf_find_refusals(jury, graph, run->arena);
+    *nodes = pf_find_faults(jury, graph, pf_is_refused, run->arena);
     const char **objections = PF_NEW_ARRAY(run->arena, const char *, jury->jurors.count);
     for (size_t i = 0; i < jury->jurors.count; i++) {
         objections[i] =
@@ -20,6 +20,20 @@ const char **pf_find_objections(const pf_run *run, const pf_jury *jury, const pf
                 pf_format(run->arena, "this %s", pf_or_empty((*nodes)[i]->proto->op_type));
     }
     return objections;
+}
+
+bool pf_note_loaders(pf_run *run, pf_error *error)
+{
+    if (run->loaders.jurors.count > 0)
+        return true;
+    const pf_node **nodes;
+    const char **objections = pf_find_objections(run, &run->jury, &nodes, error);
+    for (size_t i = 0; objections && i < run->jury.jurors.count; i++) {
+        pf_standing standing = run->jury.jurors.items[i].standing;
+        if (!objections[i] && standing != PF_SPARED && standing != PF_PINNED)
+            PF_PUSH(run->arena, &run->loaders.jurors, run->jury.jurors.items[i]);
+    }
+    return objections != NULL;
 }
 
 bool pf_pass_select_targets(pf_run *run, pf_error *error)
@@ -38,17 +52,7 @@ bool pf_pass_select_targets(pf_run *run, pf_error *error)
     for (size_t i = 0; i < everyone.jurors.count; i++)
         if (!pf_jury_find(&chosen, everyone.jurors.items[i].target))
             PF_PUSH(run->arena, &run->outsiders.jurors, everyone.jurors.items[i]);
-    if (!pf_options_ask_for_change(options))
-        return true;
-
-    const pf_node **nodes;
-    const char **objections = pf_find_objections(run, &run->jury, &nodes, error);
-    for (size_t i = 0; objections && i < run->jury.jurors.count; i++) {
-        pf_standing standing = run->jury.jurors.items[i].standing;
-        if (!objections[i] && standing != PF_SPARED && standing != PF_PINNED)
-            PF_PUSH(run->arena, &run->loaders.jurors, run->jury.jurors.items[i]);
-    }
-    return objections != NULL;
+    return !pf_options_ask_for_change(options) || pf_note_loaders(run, error);
 }
 
 bool pf_pass_left_behind(pf_run *run, pf_error *error)

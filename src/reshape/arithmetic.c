@@ -77,14 +77,12 @@ static bool is_dynamos(const pf_node *node)
     return pf_is_from_dynamo(node) && !strchr(pf_or_empty(node->proto->name), '/');
 }
 
-bool pf_has_unsteady_formula(const pf_site *site)
+bool pf_has_unsteady_size(const pf_site *site)
 {
     const pf_intent *intent = &site->pool.intent;
-    if (site->origin == PF_ORIGIN_UNREADABLE || !pf_is_from_dynamo(site->pool.node))
-        return false;
-    for (size_t i = 0; i < intent->rank; i++)
-        if (intent->axes[i].adaptive > 1 ||
-            (intent->ceil_mode && pf_axis_can_drop_window(&intent->axes[i])))
+    for (size_t i = 0; site->origin != PF_ORIGIN_UNREADABLE && i < intent->rank; i++)
+        if ((intent->ceil_mode && pf_axis_can_drop_window(&intent->axes[i])) ||
+            (intent->axes[i].adaptive > 1 && pf_is_from_dynamo(site->pool.node)))
             return true;
     return false;
 }
@@ -108,7 +106,8 @@ static bool find_sources(const pf_task *task, pf_values *pools, pf_values *numbe
     const pf_graph *graph = task->graph;
     bool rounds = false;
     for (size_t i = 0; i < task->sites->count; i++)
-        if (pf_has_unsteady_formula(task->sites->items[i]))
+        if (pf_has_unsteady_size(task->sites->items[i]) &&
+            pf_is_from_dynamo(task->sites->items[i]->pool.node))
             PF_PUSH(graph->arena, pools, task->sites->items[i]->pool.output);
     PF_EACH_NODE(node, graph->main) {
         if (!is_arithmetic(node))

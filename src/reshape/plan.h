@@ -97,8 +97,8 @@ pf_plan *pf_plan_repairs(const pf_task *task, pf_error *error);
  * shapes that they declare, whatever their types, and the task's requests are ignored. */
 pf_plan *pf_plan_arithmetic(const pf_task *task, pf_error *error);
 
-/* Whether dynamo's formula for the pool's size may hold only at sizes like the traced one. */
-bool pf_has_unsteady_formula(const pf_site *site);
+/* Whether runtimes, or dynamo's formula, may give the pool another size than PyTorch does. */
+bool pf_has_unsteady_size(const pf_site *site);
 
 /* NULL unless the term is a variable or a target. */
 pf_quantity *pf_quantity_of(const pf_plan *plan, const pf_term *term);

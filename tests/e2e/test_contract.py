@@ -13,7 +13,7 @@ from contract import generate, rules
 from contract.audit import RUNTIMES, Auditor
 from contract.command import Poolfix, Reply, covers
 from contract.networks import Network, exported
-from contract.uses import Use
+from contract.uses import Use, uses
 from on_disk import PROGRAM
 
 OLD, NEW = select("onnxruntime@1.20,onnxruntime@1.32")
@@ -21,8 +21,27 @@ FIX, RESHAPE = Use("fix", "fix"), Use("reshape", "reshape")
 ASKED = Use("pad", "fix", may_leave_targets=True)
 NAMED = Use("named", "fix", target=OLD)
 SAMPLE = range(12)
-# docs/contract.md lists these among the breaches that remain.
-KNOWN_BREACHES = {6: {"silenced"}}
+# One for each way in which the contract was once broken: the seed, the use, and its exit code.
+# test_made_up_sizes.py has those of OpenCV 4.
+HARD_CASES = {
+    "a Shape of some axes that loads": (427, "reshape, pinned", 0),
+    "a fused Resize that a newer opset breaks up": (446, "fix --opset=21", 0),
+    "a maximum along a Concat": (891, "fix --max-opset=13", 0),
+    "a form that keeps ceil_mode": (160, "fix --opset=21", 0),
+    "a traced shape that costs a target": (291, "fix --guess --traced-shape", 0),
+    "a literal in dynamo's dynamic export": (475, "fix --guess --traced-shape", 0),
+    "right arithmetic behind a misread Shape": (731, "fix", 0),
+    "an extra window that makes up for a misrounded size": (366, "fix", 1),
+    "a leaked divisor behind pools that disagree": (620, "fix", 1),
+    "a baked kernel and a named target": (127, "fix --target", 1),
+    "a misrounded pad and a named target": (220, "fix --target", 1),
+    "a baked kernel and a lower opset": (479, "fix --max-opset=13", 1),
+    "a doubted kernel and a lower opset": (570, "fix --max-opset=13", 0),
+    "a crop that dynamo dropped": (77, "reshape --guess, dynamic", 1),
+    "a misrounded pad at a new size": (296, "reshape --guess, pinned", 1),
+    "a kernel of int(x.shape[2])": (362, "reshape --guess, pinned", 1),
+    "a 1 that is half of its axis": (644, "reshape --guess, pinned", 1),
+}
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +57,8 @@ def auditor(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def networks():
-    return [Network.load(folder) for folder in exported(SAMPLE)]
+    seeds = sorted({*SAMPLE, *(seed for seed, _, _ in HARD_CASES.values())})
+    return dict(zip(seeds, map(Network.load, exported(seeds)), strict=True))
 
 
 @pytest.mark.parametrize("seed", SAMPLE)
@@ -47,9 +67,16 @@ def test_the_contract_holds(auditor, networks, seed):
         (audit.evidence.use.label, kind, detail)
         for audit in auditor.audit(networks[seed])
         for kind, detail in audit.breaches.items()
-        if kind not in KNOWN_BREACHES.get(seed, ())
     ]
     assert breaches == []
+
+
+@pytest.mark.parametrize(("seed", "label", "status"), HARD_CASES.values(), ids=HARD_CASES)
+def test_the_contract_holds_in_a_hard_case(auditor, networks, seed, label, status):
+    # The seed picks its named target from all seven runtimes.
+    (use,) = [use for use in uses(networks[seed], select(RUNTIMES)) if use.label == label]
+    audit = auditor.audit_use(networks[seed], use)
+    assert (audit.breaches, audit.evidence.reply.status) == ({}, status)
 
 
 def test_a_model_that_is_not_pytorchs_is_a_breach(auditor, networks):

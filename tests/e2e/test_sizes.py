@@ -141,7 +141,7 @@ def test_reshape_asks_for_the_traced_shape(name, shape):
 
 def test_reshape_stops_at_a_kernel_that_may_be_baked():
     model = load("global-pool-int-kernel").model
-    assert not reshape(model, "1,3,48,48").model
+    assert not reshape(model, "1,3,48,48", "--guess").model
     assert reshape(model, "1,3,48,48", "--keep=/AveragePool").model
 
 
@@ -177,11 +177,11 @@ SILENT = {
 @pytest.mark.parametrize("name", SILENT)
 def test_a_leak_that_nothing_forces_is_a_guess(current, tmp_path, name):
     model = (SIZES / "silent-baked-sizes" / f"{name}.onnx").read_bytes()
-    assert codes(remaining(check(fix(model)), "warning")) == {"leaked-size"}
+    assert "leaked-size" in codes(remaining(check(model), "warning"))
+    assert as_bytes(fix(model, expect=1)) == model
     x = noise(1, 4, 13, 13)
     expected = [[SILENT[name](extra_window(x))]]
-    for start in (model, fix(model)):
-        assert_right(current, assert_settled_by(tmp_path, start, "--guess"), [{"x": x}], expected)
+    assert_right(current, assert_settled_by(tmp_path, model, "--guess"), [{"x": x}], expected)
 
 
 @pytest.mark.parametrize(
@@ -360,7 +360,8 @@ def test_a_crop_that_may_have_been_rounded_wrongly_is_a_warning():
 
     model = cropped(-1, 0, -2, -1)
     assert codes(about_sizes(check(model, expect=0)), "warning") == {"baked-size"}
-    assert not reshape(model, "2,4,18,22").model
+    assert not reshape(model, "2,4,18,22", "--guess").model
+    assert reshape(model, "2,4,18,22", "--keep=Pad0").model
     assert not about_sizes(check(model, "--keep=Pad0"))
     assert not about_sizes(check(cropped(-2, -1, -1, 0)))
 

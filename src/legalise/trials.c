@@ -1,0 +1,161 @@
+/* Acts on what a trial at made-up sizes finds; see target/trial.h. A form changes those sizes, so
+ * a refusal is judged before the pools are rewritten, and again afterwards. */
+#include "legalise/faults.h"
+#include "legalise/legaliser.h"
+#include "mend/mend.h"
+#include "target/operand.h"
+
+pf_trial *pf_trial_for(const pf_jury *jury, const pf_graph *graph, const bool *exempt,
+                       pf_arena *arena)
+{
+    for (size_t i = 0; i < jury->jurors.count; i++)
+        if (jury->jurors.items[i].target->tries_sizes)
+            return pf_trial_of(graph, exempt, arena);
+    return NULL;
+}
+
+static pf_forecast forecast_of_trial(const pf_jury *jury, const pf_trial *trial,
+                                     const pf_node *node, pf_arena *arena)
+{
+    pf_forecast forecast = pf_forecast_of(jury, (pf_queries){0}, NULL, arena);
+    forecast.queries =
+        pf_queries_of(&(pf_nodes){(pf_node *[]){(pf_node *)node}, 1, 1}, jury, arena);
+    pf_forecast_trial(&forecast, trial);
+    return forecast;
+}
+
+/* Returns what it has added to the report. */
+static pf_findings report_trial(const pf_legaliser *legaliser, const pf_trial *trial)
+{
+    const pf_node *node = trial->faulty ? trial->faulty : trial->products.items[0];
+    const pf_forecast forecast = forecast_of_trial(legaliser->jury, trial, node, legaliser->arena);
+    pf_diagnosis faults = {0};
+    pf_findings added = {0};
+    pf_add_faults(&(pf_faults){.forecast = &forecast}, &faults, legaliser->report->arena);
+    for (size_t i = 0; i < faults.count; i++)
+        PF_PUSH(legaliser->arena, &added,
+                pf_report_copy(legaliser->report, &faults.items[i], node));
+    return added;
+}
+
+static void mark_fixed(const pf_findings *findings, const char *fix, const char *proof)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        findings->items[i]->fixed = true;
+        findings->items[i]->fix = fix;
+        findings->items[i]->proof = proof;
+    }
+}
+
+static bool is_demanded(const pf_jury *jury)
+{
+    for (size_t i = 0; i < jury->jurors.count; i++)
+        if (jury->jurors.items[i].demanding && jury->jurors.items[i].target->tries_products)
+            return true;
+    return false;
+}
+
+/* Rows of a stated length fit the weights at any size. */
+static bool mend_product(const pf_legaliser *legaliser, const pf_node *product)
+{
+    pf_node *rows = pf_value_producer(product->inputs[0]);
+    const pf_mend *mend = pf_node_is(rows, "Flatten") ? pf_mend_next(rows, NULL) : NULL;
+    if (!mend)
+        return false;
+    pf_patch patch = pf_patch_start(rows, rows->scope->graph->model->arena);
+    if (!pf_mend_write(mend, &(pf_mending){.node = rows, .spelt = rows->proto, .patch = &patch}) ||
+        pf_submit(legaliser->jury, &patch, PF_UNASKED) != PF_APPLIED)
+        return false;
+    const pf_findings added = report_trial(legaliser, &(pf_trial){.products = {&product, 1, 1}});
+    mark_fixed(&added, "a Reshape in the place of the Flatten in front", PF_MEND_EVIDENCE);
+    return true;
+}
+
+bool pf_mend_products(const pf_legaliser *legaliser, const pf_graph *graph)
+{
+    const pf_trial *trial =
+        is_demanded(legaliser->jury) ? pf_trial_of(graph, NULL, legaliser->arena) : NULL;
+    bool changed = false;
+    for (size_t i = 0; trial && !trial->faulty && i < trial->products.count; i++)
+        changed = mend_product(legaliser, trial->products.items[i]) || changed;
+    return changed;
+}
+
+void pf_hold_trial(const pf_legaliser *legaliser, const pf_graph *graph, const bool *in_pool)
+{
+    pf_jury *jury = legaliser->jury;
+    pf_trial *trial = jury->trial = pf_trial_for(jury, graph, in_pool, legaliser->arena);
+    if (!trial || !pf_trial_has_faults(trial))
+        return;
+    *legaliser->of_trial = report_trial(legaliser, trial);
+    /* A form may well make a product fit, so those who mind only that keep their say. */
+    if (!trial->faulty)
+        return;
+    for (size_t i = 0; i < jury->jurors.count; i++)
+        jury->jurors.items[i].refuses_model |= jury->jurors.items[i].target->tries_sizes;
+    jury->trial = NULL;
+}
+
+bool pf_needs_retrial(const pf_legaliser *legaliser)
+{
+    return legaliser->of_trial->count > 0 && legaliser->report->pools_rewritten > 0;
+}
+
+/* No size is made up before the input's, so a Shape of that is always refused. Nothing reads it. */
+static bool keep_refusal(const pf_legaliser *legaliser, const pf_graph *graph)
+{
+    pf_patch patch = pf_patch_start(graph->main->first, graph->model->arena);
+    patch.stem = "poolfix";
+    PF_PATCH_ADD(&patch, "Shape", "safeguard", pf_dynamic_input(graph)->name);
+    return pf_submit(legaliser->jury, &patch, PF_UNASKED) == PF_APPLIED;
+}
+
+/* The jurors that were taken to refuse the model, and would now run it and get it wrong. */
+static pf_targets find_silenced(const pf_jury *jury, const pf_graph *graph, const pf_node **node,
+                                pf_arena *arena)
+{
+    pf_jury unheard = {0};
+    for (size_t i = 0; i < jury->jurors.count; i++)
+        if (jury->jurors.items[i].refuses_model && jury->jurors.items[i].target->tries_sizes)
+            PF_PUSH(arena, &unheard.jurors, jury->jurors.items[i]);
+    const pf_node **refused = pf_find_faults(&unheard, graph, pf_is_refused, arena);
+    const pf_node **broken = pf_find_faults(&unheard, graph, pf_is_broken, arena);
+    pf_targets silenced = {0};
+    for (size_t i = 0; i < unheard.jurors.count; i++) {
+        if (refused[i] || !broken[i])
+            continue;
+        PF_PUSH(arena, &silenced, unheard.jurors.items[i].target);
+        *node = broken[i];
+    }
+    return silenced;
+}
+
+static void guard_silenced(const pf_legaliser *legaliser, const pf_graph *graph,
+                           const pf_targets *silenced, const pf_node *node)
+{
+    pf_report *report = legaliser->report;
+    const pf_target_names names = pf_name_targets(silenced, report->arena);
+    bool is_kept = keep_refusal(legaliser, graph);
+    pf_finding *finding = pf_report_add(
+        report, PF_CODE_MISCOMPUTED, is_kept ? POOLFIX_LEVEL_NOTE : POOLFIX_LEVEL_WARNING, node,
+        "with the new pools, %s would no longer refuse the model, and would get this %s wrong",
+        names.label, pf_or_empty(node->proto->op_type));
+    finding->fixed = is_kept;
+    finding->fix = is_kept ? "a Shape of the input, which keeps up the refusal" : NULL;
+    finding->hint = "`poolfix reshape` to a static shape makes the sizes real";
+}
+
+void pf_hold_retrial(const pf_legaliser *legaliser, const pf_graph *graph)
+{
+    pf_jury *jury = legaliser->jury;
+    const pf_trial *trial = pf_trial_of(graph, NULL, legaliser->arena);
+    jury->trial = NULL; /* it was of the earlier graph */
+    if (!trial || trial->faulty)
+        return;
+    const pf_node *node = NULL;
+    const pf_targets silenced = find_silenced(jury, graph, &node, legaliser->arena);
+    if (node)
+        guard_silenced(legaliser, graph, &silenced, node);
+    else if (trial->products.count == 0)
+        mark_fixed(legaliser->of_trial, "the new pools change those sizes", NULL);
+}
