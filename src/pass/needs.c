@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/checked.h"
+#include "op/schema.h"
 #include "pass/opset.h"
 #include "shape/infer.h"
 
@@ -126,7 +127,21 @@ static size_t count_errors_beyond(const pf_report *report, const pf_report *othe
     return count;
 }
 
-/* A target may load an opset, and yet run more nodes right at an older one. */
+static void report_cured(pf_report *report, const pf_report *before, const pf_report *after,
+                         int64_t opset)
+{
+    for (size_t i = 0; i < before->findings.count; i++) {
+        pf_finding *finding = before->findings.items[i];
+        if (has_the_like(after, finding))
+            continue;
+        finding->fix = pf_format(report->arena, "lower the model to opset %" PRId64, opset);
+        finding->fixed = true;
+        PF_PUSH(report->arena, &report->findings, finding);
+    }
+}
+
+/* A target may load an opset, and yet run more nodes right at an older one. Where the best cannot
+ * be reached, or spoils a node, one on the way there may still help. */
 static void lower_to_best(pf_run *run, int64_t opset)
 {
     int64_t best = 0;
@@ -134,23 +149,21 @@ static void lower_to_best(pf_run *run, int64_t opset)
         if (run->jury.jurors.items[i].demanding && run->jury.jurors.items[i].target->best_opset > 0)
             tighten(&best, run->jury.jurors.items[i].target->best_opset);
     int64_t present = run->max_opset > 0 ? pf_min(opset, run->max_opset) : opset;
-    if (best < pf_max(LOWEST_OPSET, pf_opset_floor(run->options)) || best >= present)
+    int64_t lowest = pf_max(best, pf_max(LOWEST_OPSET, pf_opset_floor(run->options)));
+    if (best == 0 || lowest >= present || present > PF_NEWEST_OPSET)
         return;
     pf_error unused; /* the passes that follow meet the same, and report it */
-    pf_report *report = run->report;
-    const pf_report *before = audit_at(run, present < opset ? present : 0, report->arena, &unused);
-    const pf_report *after =
-        before && before->findings.count > 0 ? audit_at(run, best, run->arena, &unused) : NULL;
-    if (!after || count_errors_beyond(before, after) == 0 || count_errors_beyond(after, before) > 0)
-        return;
-    run->max_opset = best;
-    for (size_t i = 0; i < before->findings.count; i++) {
-        pf_finding *finding = before->findings.items[i];
-        if (has_the_like(after, finding))
-            continue;
-        finding->fix = pf_format(report->arena, "lower the model to opset %" PRId64, best);
-        finding->fixed = true;
-        PF_PUSH(report->arena, &report->findings, finding);
+    const pf_report *before =
+        audit_at(run, present < opset ? present : 0, run->report->arena, &unused);
+    for (int64_t tried = lowest; before && before->findings.count > 0 && tried < present; tried++) {
+        const pf_report *after = audit_at(run, tried, run->arena, &unused);
+        if (after && count_errors_beyond(before, after) == 0)
+            return;
+        if (after && count_errors_beyond(after, before) == 0) {
+            run->max_opset = tried;
+            report_cured(run->report, before, after, tried);
+            return;
+        }
     }
 }
 
