@@ -56,7 +56,7 @@ def definitions() -> Schema:
         "dynamic": ("size", {"anyOf": [NUMBER, {"const": "dynamic"}]}),
     }
     tests, when = {"attribute": condition({"anyOf": [NUMBER, TEXT]})}, {}
-    for key, words in rows("query.h"):
+    for key, words in rows("fact.h"):
         name, value = values.setdefault(words, (key, {"enum": words.split()}))
         tests[name], when[key] = condition(value), ref(name)
     when["attributes"] = {"type": "object", "additionalProperties": ref("attribute")}

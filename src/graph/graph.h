@@ -34,6 +34,7 @@ struct pf_value {
 
     /* Set by shape inference. */
     const struct pf_type *type;
+    bool from_constants; /* a node computes it from constants alone, so optimisers fold it */
     /* Set on the outputs of a recognised pool, whose shape is then that of the pool's intent. */
     const struct pf_pool *pool;
 };

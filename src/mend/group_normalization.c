@@ -6,16 +6,6 @@ enum {
     MAX_GROUPS = 1 << 20,
 };
 
-static const char *per_group(pf_mending *mending, const char *role, int64_t groups, double value)
-{
-    pf_arena *arena = mending->patch->arena;
-    double *values = PF_NEW_ARRAY(arena, double, (size_t)groups);
-    for (int64_t i = 0; i < groups; i++)
-        values[i] = value;
-    return pf_patch_tensor(mending->patch, role,
-                           pf_tensor_of_reals(arena, mending->element, PF_INTS(groups), values));
-}
-
 static const char *along_channels(pf_mending *mending, const char *role, size_t slot)
 {
     size_t count = (size_t)pf_value_rank(mending->node->inputs[0]) - 1;
@@ -43,8 +33,8 @@ static bool write_group_normalization(pf_mending *mending)
     const char *scale = pf_mend_input(mending, 1), *bias = pf_mend_input(mending, 2);
     if (per_channel) {
         y = pf_mend_retype(mending, y, pf_mend_stash_type(mending));
-        scale = per_group(mending, "ones", groups, 1);
-        bias = per_group(mending, "zeros", groups, 0);
+        scale = pf_mend_filled(mending, "ones", PF_INTS(groups), 1);
+        bias = pf_mend_filled(mending, "zeros", PF_INTS(groups), 0);
     }
     Onnx__NodeProto *norm =
         PF_PATCH_ADD(patch, "InstanceNormalization", "normalised", y, scale, bias);

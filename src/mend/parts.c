@@ -33,6 +33,21 @@ const char *pf_mend_number(pf_mending *mending, const char *role, double value)
     return "";
 }
 
+const char *pf_mend_filled(pf_mending *mending, const char *role, pf_ints dims, double value)
+{
+    size_t count = 1;
+    for (size_t i = 0; i < dims.count; i++)
+        count *= (size_t)dims.items[i];
+    pf_arena *scratch = pf_arena_child(mending->patch->arena);
+    double *values = PF_NEW_ARRAY(scratch, double, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = value;
+    Onnx__TensorProto *tensor =
+        pf_tensor_of_reals(mending->patch->arena, mending->element, dims, values);
+    pf_arena_free(scratch);
+    return pf_patch_tensor(mending->patch, role, tensor);
+}
+
 const char *pf_mend_by(pf_mending *mending, const char *op_type, const char *role,
                        const char *input, double value)
 {

@@ -17,7 +17,9 @@ bool pf_mend_axis(pf_mending *mending, int64_t axis, int64_t *from_front);
 
 /* A scalar of the mending's element type. Refuses if that is unknown. */
 const char *pf_mend_number(pf_mending *mending, const char *role, double value);
-/* A binary operator with such a scalar on its right. */
+/* A tensor of that type, with one value in every cell. */
+const char *pf_mend_filled(pf_mending *mending, const char *role, pf_ints dims, double value);
+/* A binary operator with a scalar of that type on its right. */
 const char *pf_mend_by(pf_mending *mending, const char *op_type, const char *role,
                        const char *input, double value);
 /* The same with an int64. */

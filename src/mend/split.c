@@ -1,4 +1,5 @@
-/* A Split whose sizes only a run can tell is a Slice for each part. */
+/* A Split as a Slice for each part. Its sizes may be such as only a run can tell. */
+#include "base/checked.h"
 #include "mend/parts.h"
 
 static const char *even_size(pf_mending *mending, int64_t axis)
@@ -10,6 +11,27 @@ static const char *even_size(pf_mending *mending, int64_t axis)
     return pf_build_axes(mending->patch, "Unsqueeze", "length", size, PF_INTS(0))->output[0];
 }
 
+static bool has_static_parts(const pf_node *node, size_t axis)
+{
+    for (size_t i = 0; i < node->proto->n_output; i++)
+        if (pf_value_size(node->outputs[i], axis) == PF_UNKNOWN)
+            return false;
+    return true;
+}
+
+static bool write_static_slices(pf_mending *mending, int64_t axis)
+{
+    const pf_node *node = mending->node;
+    int64_t start = 0, end = 0;
+    for (size_t i = 0; i < node->proto->n_output; i++, start = end) {
+        if (!pf_add(start, pf_value_size(node->outputs[i], (size_t)axis), &end))
+            return false;
+        const char *x = pf_mend_input(mending, 0);
+        pf_mend_output(mending, i, pf_build_slice(mending->patch, "Slice", x, axis, start, end));
+    }
+    return true;
+}
+
 static bool write_slices(pf_mending *mending)
 {
     pf_patch *patch = mending->patch;
@@ -17,6 +39,9 @@ static bool write_slices(pf_mending *mending)
     if (pf_attribute_find(node->proto, "split"))
         return false;
     int64_t axis = pf_read_int(node, "axis");
+    int64_t from_front = axis < 0 ? axis + pf_value_rank(node->inputs[0]) : axis;
+    if (has_static_parts(node, (size_t)from_front))
+        return write_static_slices(mending, from_front);
     const char *sizes = pf_mend_input(mending, 1);
     const char *length = sizes ? NULL : even_size(mending, axis);
     const char *axes = pf_build_ints(patch, "axes", PF_INTS(axis));

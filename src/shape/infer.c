@@ -105,6 +105,20 @@ static void apply_rule(pf_step *step)
         observer->after(observer->context, step);
 }
 
+/* Optimisers leave a DequantizeLinear of weights in place, to fuse it with what reads it. */
+static bool is_folded(const pf_node *node)
+{
+    for (size_t i = 0; i < node->proto->n_input; i++)
+        if (node->inputs[i] && !pf_value_is_constant(node->inputs[i]))
+            return false;
+    static const char *const kept[] = {"Random", "Bernoulli", "Multinomial", "DequantizeLinear"};
+    for (size_t i = 0; i < PF_COUNT(kept); i++)
+        if (pf_starts_with(node->proto->op_type, kept[i]))
+            return false;
+    return node->subscopes.count == 0 && !node->callee &&
+           pf_is_standard_domain(node->proto->domain);
+}
+
 static void infer_node(pf_inference *inference, pf_node *node)
 {
     const Onnx__NodeProto *proto = node->proto;
@@ -128,12 +142,14 @@ static void infer_node(pf_inference *inference, pf_node *node)
     if (step.conflict)
         inference->graph->sizes_in_doubt = true;
 
-    bool credible = declarations_are_credible(&step);
-    for (size_t i = 0; i < proto->n_output; i++)
-        if (node->outputs[i])
-            node->outputs[i]->type = complete_from_declaration(
-                &step, node->outputs[i], step.outputs[i] ? step.outputs[i] : &pf_any_type,
-                credible);
+    bool credible = declarations_are_credible(&step), folded = is_folded(node);
+    for (size_t i = 0; i < proto->n_output; i++) {
+        if (!node->outputs[i])
+            continue;
+        node->outputs[i]->from_constants = folded;
+        node->outputs[i]->type = complete_from_declaration(
+            &step, node->outputs[i], step.outputs[i] ? step.outputs[i] : &pf_any_type, credible);
+    }
 }
 
 static void remember(pf_inference *inference, pf_value *value)

@@ -64,3 +64,9 @@ bool pf_value_scalar(const pf_value *value, pf_arena *arena, double *scalar)
         return false;
     return true;
 }
+
+bool pf_value_is_constant(const pf_value *value)
+{
+    return value && (value->from_constants || (value->type && pf_type_is_constant(value->type)) ||
+                     (value->initializer && !pf_value_is_overridable(value)));
+}

@@ -51,8 +51,8 @@ bool pf_can_compute(const Onnx__NodeProto *node);
 /* evaluate.c */
 
 /* The contents of a value that depends on no data. `types` has, by value id, the types of the
- * nodes' outputs at the traced size. `*spent` counts the cells of all calls. NULL if it cannot be
- * computed, or only with too much memory or time. */
+ * nodes' outputs at the traced size, or is NULL for their own. `*spent` counts the cells of all
+ * calls. NULL if it cannot be computed, or only with too much memory or time. */
 const pf_array *pf_evaluate(const pf_value *value, const pf_type *const *types, size_t *spent,
                             pf_arena *arena);
 

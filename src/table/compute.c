@@ -84,6 +84,8 @@ static bool reduce(const pf_computation *self)
     size_t count = pf_operand_at(self, 1) ? pf_operand_at(self, 1)->count
                                           : pf_attribute_ints(self->node, "axes").count;
     bool reduced[PF_MAX_RANK] = {0};
+    if (count == 0 && pf_attribute_int(self->node, "noop_with_empty_axes", 0))
+        return pf_run_copy(self);
     for (size_t i = 0, axis; i < (count > 0 ? count : source->rank); i++) {
         if (!pf_resolve_axis(pf_listed_item(self, "axes", 1, i, (int64_t)i), source->rank, &axis))
             return false;
@@ -104,6 +106,37 @@ static bool reduce(const pf_computation *self)
         double *total = &self->result->cells[kept];
         *total =
             is_first ? source->cells[cell] : self->operation->binary(*total, source->cells[cell]);
+    }
+    return true;
+}
+
+static bool average(const pf_computation *self)
+{
+    double cells = (double)pf_operand_at(self, 0)->count;
+    if (!reduce(self))
+        return false;
+    for (size_t i = 0; i < self->result->count; i++)
+        self->result->cells[i] *= (double)self->result->count / cells;
+    return true;
+}
+
+static bool normalise(const pf_computation *self)
+{
+    pf_array *result = self->result;
+    if (result->rank < 2 || self->node->n_output > 1 || !pf_run_copy(self) ||
+        pf_attribute_int(self->node, "training_mode", 0))
+        return false;
+    size_t channels = (size_t)result->dims[1], width = pf_array_span(result, 2, result->rank);
+    for (size_t slot = 1; slot < self->operation->inputs; slot++)
+        if (pf_operand_at(self, slot)->count != channels)
+            return false;
+    const double *scale = self->inputs[1]->cells, *bias = self->inputs[2]->cells;
+    const double *mean = self->inputs[3]->cells, *variance = self->inputs[4]->cells;
+    double epsilon = pf_attribute_float(self->node, "epsilon", 1e-5F);
+    for (size_t i = 0; i < result->count; i++) {
+        size_t c = i / width % channels;
+        result->cells[i] =
+            (result->cells[i] - mean[c]) / sqrt(variance[c] + epsilon) * scale[c] + bias[c];
     }
     return true;
 }
@@ -178,6 +211,7 @@ static bool dequantize(const pf_computation *self)
 /* clang-format off */
 UNARY(negated, -a)
 UNARY(inverse, 1 / a)
+UNARY(rectified, a < 0 ? 0 : a)
 UNARY(is_zero, a == 0)
 BINARY(sum, a + b)
 BINARY(difference, a - b)
@@ -215,12 +249,16 @@ static const pf_operation operations[] = {
     {"MatMul", 2, .run = multiply, .is_formula = true},
     {"Einsum", 2, .run = multiply_all, .is_formula = true},
     {"ReduceSum", 1, .run = reduce, .binary = sum},
+    {"ReduceMean", 1, .run = average, .binary = sum},
+    {"BatchNormalization", 5, .run = normalise},
     {"ReduceMin", 1, .run = reduce, .binary = fmin},
     {"ReduceMax", 1, .run = reduce, .binary = fmax},
     {"Sin", 1, .run = map, .is_formula = true, .unary = sin},
     {"Cos", 1, .run = map, .is_formula = true, .unary = cos},
     {"Exp", 1, .run = map, .is_formula = true, .unary = exp},
     {"Log", 1, .run = map, .is_formula = true, .unary = log},
+    {"Tanh", 1, .run = map, .unary = tanh},
+    {"Relu", 1, .run = map, .unary = rectified},
     {"Sqrt", 1, .run = map, .unary = sqrt},
     {"Abs", 1, .run = map, .unary = fabs},
     {"Floor", 1, .run = map, .unary = floor},

@@ -19,7 +19,9 @@ static const pf_array *evaluate(evaluation *state, const pf_value *value);
 
 static const pf_type *type_of(const evaluation *state, const pf_value *value)
 {
-    const pf_type *type = !value ? NULL : value->producer ? state->types[value->id] : value->type;
+    if (!value)
+        return &pf_any_type;
+    const pf_type *type = value->producer && state->types ? state->types[value->id] : value->type;
     return type ? type : &pf_any_type;
 }
 

@@ -10,6 +10,7 @@ library_sources += files(
   'parse.c',
   'predict.c',
   'query.c',
+  'traits.c',
   'trial.c',
   'version.c',
   'view.c',

@@ -7,11 +7,11 @@
 #include "op/read.h"
 #include "shape/infer.h"
 #include "shape/type.h"
-#include "target/idiom.h"
 #include "target/operand.h"
+#include "target/traits.h"
 
 enum {
-    MAX_SEEN_PAST = 8 /* nodes in a row */
+    MAX_SLICES = 8 /* in a row, that are seen past */
 };
 
 static pf_datum word(const char *text)
@@ -42,8 +42,7 @@ static pf_datum input_word(const pf_value *input)
     const pf_type *type = input && input->type ? input->type : &pf_any_type;
     if (!input)
         return word("absent");
-    if ((input->initializer && !pf_value_is_overridable(input)) ||
-        pf_node_is(input->producer, "Constant") || pf_type_is_constant(type))
+    if (pf_value_is_constant(input))
         return word("constant");
     return word(pf_type_is_static(type) ? "computed" : "dynamic");
 }
@@ -67,7 +66,7 @@ static void describe_fill(const pf_node *pad, pf_datum *facts, pf_arena *arena)
 
 static bool is_cut_from_dequantized(const pf_value *value)
 {
-    for (int i = 0; value && i < MAX_SEEN_PAST && pf_node_is(value->producer, "Slice"); i++)
+    for (int i = 0; value && i < MAX_SLICES && pf_node_is(value->producer, "Slice"); i++)
         value = pf_node_input(value->producer, 0);
     return value && pf_node_is(value->producer, "DequantizeLinear");
 }
@@ -107,75 +106,27 @@ static void describe_pad(const pf_node *node, pf_datum *facts, pf_arena *arena)
     facts[PF_FACT_PAD_RIGHT] = number(ends[rank - 1]);
 }
 
-static void describe_slice(const pf_node *node, pf_datum *facts, pf_arena *arena)
-{
-    pf_ints steps = {0};
-    if (pf_node_input(node, 4))
-        facts[PF_FACT_STRIDED] = number(!pf_read_ints(node, "steps", arena, &steps));
-    for (size_t i = 0; i < steps.count; i++)
-        facts[PF_FACT_STRIDED].number |= steps.items[i] != 1;
-}
-
-static void describe_gather(const pf_node *node, pf_datum *facts)
-{
-    static const char *const movers[] = {"Cast", "Concat", "Reshape", NULL};
-    const pf_node *source = pf_value_producer(pf_node_input(node, 1));
-    for (int i = 0; i < MAX_SEEN_PAST && pf_node_is_one_of(source, movers); i++)
-        source = pf_value_producer(pf_node_input(source, 0));
-    facts[PF_FACT_INDEX_LIST] = number(pf_value_rank(pf_node_input(node, 1)) > 0);
-    facts[PF_FACT_COMPUTED_INDEX] =
-        number(source && !pf_node_is(source, "Constant") && !pf_node_is(source, "Range"));
-}
-
-static void describe_reshape(const pf_node *node, pf_datum *facts, pf_arena *arena)
-{
-    pf_ints target = {0};
-    bool is_known = pf_read_ints(node, "shape", arena, &target);
-    for (size_t i = 0; is_known && i < target.count; i++)
-        facts[PF_FACT_INFERS_SIZE].number |= target.items[i] == -1;
-    facts[PF_FACT_DYNAMIC_MODEL] = number(pf_dynamic_input(node->scope->graph) != NULL);
-}
-
-/* Whether it is joined with data here for a second time. */
-static bool is_joined_again(const pf_value *constant, const pf_node *concat)
-{
-    size_t joins = 0;
-    for (size_t i = 0; joins < 2 && i < constant->users.count; i++)
-        joins += pf_node_is(constant->users.items[i], "Concat") &&
-                 constant->users.items[i]->id <= concat->id;
-    return joins >= 2;
-}
-
-static bool shares_constant(const pf_node *concat)
-{
-    bool shares = false, has_data = false;
-    for (size_t i = 0; i < concat->proto->n_input; i++) {
-        const pf_value *input = concat->inputs[i];
-        if (pf_value_is_stored(input))
-            shares = shares || is_joined_again(input, concat);
-        else
-            has_data = has_data || (input && input->type && !input->type->items);
-    }
-    return shares && has_data;
-}
-
-static bool reduces_join(const pf_node *node, const pf_node *source, pf_arena *arena)
-{
-    pf_ints axes;
-    if (!pf_node_is(source, "Concat") || source->proto->n_input != 2 ||
-        !pf_read_ints(node, "axes", arena, &axes) || axes.count != 1)
-        return false;
-    uint64_t gap = (uint64_t)axes.items[0] - (uint64_t)pf_read_int(source, "axis");
-    uint64_t rank = (uint64_t)pf_value_rank(node->inputs[0]);
-    return gap == 0 || gap == rank || -gap == rank;
-}
-
 static bool differ_in_shape(const pf_value *left, const pf_value *right)
 {
     bool differ = pf_value_rank(left) != pf_value_rank(right);
     for (int64_t i = 0; !differ && i < pf_value_rank(left); i++)
         differ = pf_value_size(left, (size_t)i) != pf_value_size(right, (size_t)i);
     return differ;
+}
+
+static void describe_operands(const pf_node *node, int64_t rank, pf_datum *facts)
+{
+    bool all_constant = true;
+    for (size_t i = 0; i < node->proto->n_input; i++)
+        all_constant = all_constant && pf_value_is_constant(node->inputs[i]);
+    for (size_t i = 0; i < node->proto->n_input; i++) {
+        const pf_value *input = node->inputs[i];
+        facts[PF_FACT_STORED_BOOL].number |=
+            pf_value_is_stored(input) && pf_value_element(input) == PF_BOOL;
+        facts[PF_FACT_COMPUTED_ROW].number |= rank > 1 && pf_value_rank(input) == 1 &&
+                                              pf_value_size(input, 0) != 1 &&
+                                              (all_constant || !pf_value_is_stored(input));
+    }
 }
 
 /* Sizes are those of the input that has the highest rank. */
@@ -191,6 +142,7 @@ static void describe_inputs(const pf_node *node, pf_datum *facts)
     for (size_t i = 0; i <= PF_FACT_INPUT_3 - PF_FACT_INPUT_0; i++)
         facts[PF_FACT_INPUT_0 + i] = input_word(pf_node_input(node, i));
     int64_t rank = pf_value_rank(widest);
+    describe_operands(node, rank, facts);
     facts[PF_FACT_TYPE] = type_word(pf_value_element(first));
     facts[PF_FACT_RANK] = size(rank);
     facts[PF_FACT_BATCH] = size(pf_value_size(widest, 0));
@@ -346,18 +298,7 @@ pf_query pf_query_of(const pf_node *node, bool any_size, pf_arena *arena)
     describe_fill(query.op == PF_OP_NONE ? node : source, facts, arena);
     if (pf_node_is(node, "Pad"))
         describe_pad(node, facts, arena);
-    else if (pf_node_is(node, "Slice"))
-        describe_slice(node, facts, arena);
-    else if (pf_node_is(node, "Gather"))
-        describe_gather(node, facts);
-    else if (pf_node_is(node, "Reshape"))
-        describe_reshape(node, facts, arena);
-    else if (pf_node_is(node, "Shape"))
-        facts[PF_FACT_SERVES_RESIZE] = number(pf_serves_resize_like(node));
-    else if (pf_node_is(node, "Concat"))
-        facts[PF_FACT_SHARES_CONSTANT] = number(shares_constant(node));
-    else if (pf_node_is(node, "ReduceMax") || pf_node_is(node, "ReduceMin"))
-        facts[PF_FACT_REDUCES_JOIN] = number(reduces_join(node, source, arena));
+    pf_describe_traits(node, facts, arena);
     facts[PF_FACT_AFTER] = word(source ? source->proto->op_type : "input");
     facts[PF_FACT_BEFORE] = word(reader                        ? reader->proto->op_type
                                  : output && output->is_output ? "output"

@@ -7,9 +7,12 @@ from pathlib import Path
 
 import onnx
 import pytest
+from conformance.runtimes import Runtime
 from on_disk import PROGRAM
 from opset_cases import Old
-from test_opset_lowering import assert_same_outputs, lowered, newest
+from support import assert_right, assert_settled, check, fix
+from test_opset import run
+from test_opset_lowering import assert_same_outputs, lowered, newest, signed_feed
 
 FOLDER = Path(__file__).parents[2] / "src" / "mend"
 FILES = re.findall(r"^  '(\w+)',", (FOLDER / "meson.build").read_text(), re.M)
@@ -25,6 +28,9 @@ FOR_TARGETS = {
     "own_constant",
     "pad_value",
 }
+# OpenCV 4 fails on the examples of these.
+FOR_OPENCV = {"axes", "conv_margins", "defaults", "expand", "index", "nan_guard", "row"}
+FOR_OPENCV |= {"sum", "tile", "weights"}
 
 
 def read_field(file, name):
@@ -61,9 +67,56 @@ def test_a_mend_is_right_at_the_opset_of_the_node(file, case, tmp_path):
     assert_same_outputs(result, original)
 
 
-@pytest.mark.parametrize(("file", "case"), examples(sorted(set(FILES) - FOR_TARGETS)))
+@pytest.mark.parametrize(("file", "case"), examples(sorted(set(FILES) - FOR_TARGETS - FOR_OPENCV)))
 def test_a_mend_takes_its_examples_to_opset_11(file, case):
     result, findings = lowered(newest(case), 11)
     proofs = {each["fix"]: each["proof"] for each in findings if each["code"] == "mended"}
     assert proofs[read_field(file, "writes")].startswith("tested")
     assert_same_outputs(result, newest(case))
+
+
+@pytest.fixture(scope="module")
+def opencv():
+    with Runtime("opencv@4.7") as old, Runtime("opencv@4.13") as new:
+        yield {"4.7": old, "4.13": new}
+
+
+def assert_cured(runtime, case):
+    model, target = case.model(), f"--target={runtime.release.name}"
+    feed = signed_feed(model)
+    expected = [run(model, feed)]
+    with pytest.raises(AssertionError):
+        assert_right([runtime], model, [feed], expected)
+    check(model, target, expect=1)
+    fixed = fix(model, target)
+    assert_right([runtime], fixed, [feed], expected)
+    assert_settled(fixed, target)
+
+
+@pytest.mark.parametrize(("file", "case"), examples(sorted(FOR_OPENCV)))
+def test_a_mend_cures_its_examples_on_opencv(file, case, opencv):
+    assert_cured(opencv["4.13" if "GatherElements" in case.text else "4.7"], case)
+
+
+@pytest.mark.parametrize(
+    ("opset", "node"),
+    [(13, "Split <axis = 1> (x, s)"), (18, "Split <axis = 1, num_outputs = 2> (x)")],
+)
+def test_uneven_parts_are_cured_on_opencv(opset, node, opencv):
+    graph = "(float[2,5] x) => (float[2,3] a, float[2,2] b) <int64[2] s = {3, 2}>"
+    assert_cured(opencv["4.7"], Old(opset, f"{graph} {{ a, b = {node} }}"))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "r = Sigmoid (x) e = Exp (r) c = Conv <kernel_shape = [1, 1]> (e, w) y = Add (c, r)",
+        "c = Conv <kernel_shape = [1, 1]> (x, w) r = Sigmoid (x) s = Add (c, r) y = Mul (s, r)",
+    ],
+)
+def test_a_residual_that_opencv_adds_right_is_left_alone(body, opencv):
+    graph = "(float[1,2,4,4] x) => (float[1,2,4,4] y) <float[2,2,1,1] w = {1, 2, 3, 4}>"
+    model = Old(13, f"{graph} {{ {body} }}").model()
+    assert fix(model, "--target=opencv@4.7") == model
+    feed = signed_feed(model)
+    assert_right([opencv["4.7"]], model, [feed], [run(model, feed)])

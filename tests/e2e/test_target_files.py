@@ -49,7 +49,7 @@ def one_node(op, opset=17):
 
 def test_the_schema_and_the_manual_have_all_that_the_loader_takes():
     assert write_target_schema.PAGE.read_text() == write_target_schema.schema()
-    names = [name for h in ("query.h", "behaviour.h") for name, _ in write_target_schema.rows(h)]
+    names = [name for h in ("fact.h", "behaviour.h") for name, _ in write_target_schema.rows(h)]
     assert len(names) > 50
     assert [name for name in names if f"`{name}`" not in MANUAL] == []
 
@@ -182,6 +182,13 @@ def test_the_best_opset_is_taken_only_where_it_helps():
     assert fix(one_node("Relu", 17), target, "--opset=19", expect=1).opset_import[0].version == 19
 
 
+def test_an_opset_on_the_way_to_the_best_is_taken_where_that_is_out_of_reach():
+    graph = """<ir_version: 9, opset_import: ["" : 20]> g (int32[4] x) => (int32[4] y) {
+        bits = BitwiseNot (x) y = Neg (bits) }"""
+    target = device(best_opset=13, operators={"Neg": {"when": {"opset": 20}, "is": "refused"}})
+    assert fix(onnx.parser.parse_model(graph), target).opset_import[0].version == 18
+
+
 def test_a_pool_that_must_stay_does_so_after_lowering():
     nodes = [
         pool_node("MaxPool", output="p", kernel=2),
@@ -222,6 +229,7 @@ def test_a_named_target_runs_what_fix_writes(name, targets):
     [
         ("ml-opset-limit", "onnxruntime@1.15", "ai.onnx.ml"),
         ("onnx-2398", "openvino@2023.1", "MaxUnpool"),
+        ("onnx-2398", "openvino@2026.4", "MaxUnpool"),
         ("onnx-2398", "opencv@5.1", "MaxUnpool"),
     ],
 )

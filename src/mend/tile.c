@@ -1,0 +1,36 @@
+/* Tile as a Concat of copies on each axis. */
+#include "mend/parts.h"
+
+enum {
+    MAX_COPIES = 1024
+};
+
+static bool write_copies(pf_mending *mending)
+{
+    pf_patch *patch = mending->patch;
+    const char *y = pf_mend_input(mending, 0);
+    pf_ints repeats;
+    if (!pf_value_ints(pf_node_input(mending->node, 1), patch->arena, &repeats))
+        return false;
+    for (size_t axis = 0; axis < repeats.count; axis++) {
+        if (repeats.items[axis] < 1 || repeats.items[axis] > MAX_COPIES)
+            return false;
+        size_t count = (size_t)repeats.items[axis];
+        const char **copies = PF_NEW_ARRAY(patch->arena, const char *, count);
+        for (size_t i = 0; i < count; i++)
+            copies[i] = y;
+        if (count > 1)
+            y = pf_with_int(patch, pf_patch_add(patch, "Concat", "Concat", copies, count), "axis",
+                            (int64_t)axis);
+    }
+    return pf_mend_finish(mending, y);
+}
+
+const pf_mend pf_tile_mend = {
+    .op_types = "Tile",
+    .name = "copies",
+    .writes = "a Concat of copies",
+    .write = write_copies,
+    .examples = "13 (float[2,3,4] x) => (float[4,3,12] y) <int64[3] r = {2, 1, 3}> "
+                "{ y = Tile (x, r) }\n",
+};

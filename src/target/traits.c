@@ -1,0 +1,230 @@
+#include "target/traits.h"
+
+#include "op/read.h"
+#include "shape/type.h"
+#include "target/idiom.h"
+#include "target/operand.h"
+
+enum {
+    MAX_SEEN_PAST = 8, /* nodes in a row */
+    ENOUGH_USERS = 64, /* a constant may have thousands */
+};
+
+static void describe_listed_axes(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    pf_ints axes = {0};
+    pf_read_ints(node, "axes", arena, &axes);
+    facts[PF_FACT_AXES].number = (int64_t)axes.count;
+    for (size_t i = 0; i < axes.count; i++)
+        facts[PF_FACT_NEGATIVE_AXIS].number |= axes.items[i] < 0;
+}
+
+static void describe_growth(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    (void)arena;
+    const pf_value *input = node->inputs[0], *output = pf_node_output(node, 0);
+    int64_t rank = pf_value_rank(output), added = rank - pf_value_rank(input);
+    for (int64_t axis = 0; pf_value_rank(input) != PF_UNKNOWN && axis < rank; axis++) {
+        if (axis >= added &&
+            pf_value_size(input, (size_t)(axis - added)) == pf_value_size(output, (size_t)axis))
+            continue;
+        facts[PF_FACT_AXES].number++;
+        facts[PF_FACT_LAST_GROWN_AXIS].number = axis;
+    }
+}
+
+static void describe_slice(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    pf_ints steps = {0};
+    if (pf_node_input(node, 4))
+        facts[PF_FACT_STRIDED].number = !pf_read_ints(node, "steps", arena, &steps);
+    for (size_t i = 0; i < steps.count; i++) {
+        facts[PF_FACT_STRIDED].number |= steps.items[i] != 1;
+        facts[PF_FACT_BACKWARDS].number |= steps.items[i] < 0;
+    }
+}
+
+static void describe_split(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    (void)arena;
+    const pf_value *first = pf_node_output(node, 0);
+    for (size_t i = 1; i < node->proto->n_output; i++)
+        for (size_t axis = 0; (int64_t)axis < pf_value_rank(node->outputs[i]); axis++)
+            facts[PF_FACT_UNEVEN_PARTS].number |=
+                pf_value_size(first, axis) != pf_value_size(node->outputs[i], axis);
+}
+
+static bool is_computed_index(const pf_value *indices)
+{
+    static const char *const movers[] = {"Cast", "Concat", "Reshape", NULL};
+    const pf_node *source = pf_value_producer(indices);
+    for (int i = 0; i < MAX_SEEN_PAST && pf_node_is_one_of(source, movers); i++)
+        source = pf_value_producer(pf_node_input(source, 0));
+    return source && !pf_node_is(source, "Constant") && !pf_node_is(source, "Range");
+}
+
+static void describe_gather(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    (void)arena;
+    const pf_value *indices = pf_node_input(node, 1);
+    facts[PF_FACT_INDEX_LIST].number = pf_value_rank(indices) > 0;
+    facts[PF_FACT_COMPUTED_INDEX].number = is_computed_index(indices);
+    for (size_t i = 0; indices && i < indices->users.count && i < ENOUGH_USERS; i++) {
+        const pf_node *user = indices->users.items[i];
+        facts[PF_FACT_SHARED_INDEX].number |= user != node &&
+                                              pf_node_is(user, node->proto->op_type) &&
+                                              !pf_value_is_constant(pf_node_input(user, 0));
+    }
+}
+
+static void describe_reshape(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    pf_ints target = {0};
+    bool is_known = pf_read_ints(node, "shape", arena, &target);
+    for (size_t i = 0; is_known && i < target.count; i++)
+        facts[PF_FACT_INFERS_SIZE].number |= target.items[i] == -1;
+    facts[PF_FACT_DYNAMIC_MODEL].number = pf_dynamic_input(node->scope->graph) != NULL;
+}
+
+/* Whether it is joined with data here for a second time. */
+static bool is_joined_again(const pf_value *constant, const pf_node *concat)
+{
+    size_t joins = 0;
+    for (size_t i = 0; joins < 2 && i < constant->users.count; i++)
+        joins += pf_node_is(constant->users.items[i], "Concat") &&
+                 constant->users.items[i]->id <= concat->id;
+    return joins >= 2;
+}
+
+static void describe_concat(const pf_node *concat, pf_datum *facts, pf_arena *arena)
+{
+    (void)arena;
+    bool shares = false, has_data = false;
+    for (size_t i = 0; i < concat->proto->n_input; i++) {
+        const pf_value *input = concat->inputs[i];
+        if (pf_value_is_stored(input))
+            shares = shares || is_joined_again(input, concat);
+        else
+            has_data = has_data || (input && input->type && !input->type->items);
+    }
+    facts[PF_FACT_SHARES_CONSTANT].number = shares && has_data;
+}
+
+static bool reduces_join(const pf_node *node, pf_arena *arena)
+{
+    const pf_node *source = pf_source_of(node->inputs[0], &(bool){0}, arena)->producer;
+    pf_ints axes;
+    if (!pf_node_is(source, "Concat") || source->proto->n_input != 2 ||
+        !pf_read_ints(node, "axes", arena, &axes) || axes.count != 1)
+        return false;
+    uint64_t gap = (uint64_t)axes.items[0] - (uint64_t)pf_read_int(source, "axis");
+    uint64_t rank = (uint64_t)pf_value_rank(node->inputs[0]);
+    return gap == 0 || gap == rank || -gap == rank;
+}
+
+static void describe_extreme(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    facts[PF_FACT_REDUCES_JOIN].number = reduces_join(node, arena);
+}
+
+static void describe_shape(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    (void)arena;
+    facts[PF_FACT_SERVES_RESIZE].number = pf_serves_resize_like(node);
+}
+
+static void describe_stacks(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    (void)arena;
+    const pf_value *left = node->inputs[0], *right = pf_node_input(node, 1);
+    int64_t rank = pf_value_rank(left);
+    bool is_weight = pf_value_is_constant(right) && pf_value_rank(right) <= 2;
+    if (is_weight || rank == PF_UNKNOWN || pf_value_rank(right) == PF_UNKNOWN)
+        return;
+    bool differ = rank != pf_value_rank(right);
+    for (size_t axis = 0; !differ && (int64_t)axis < rank - 2; axis++)
+        differ = (pf_value_size(left, axis) == 1) != (pf_value_size(right, axis) == 1);
+    facts[PF_FACT_BROADCAST_STACK].number = differ;
+}
+
+static void describe_kernel(const pf_node *conv, pf_datum *facts)
+{
+    const pf_value *weights = pf_node_input(conv, 1);
+    int64_t rank = pf_value_rank(weights), groups = pf_attribute_int(conv->proto, "group", 1);
+    if (rank < 3)
+        return;
+    facts[PF_FACT_DEPTHWISE].number =
+        groups > 1 && pf_value_size(weights, 0) == groups && pf_value_size(weights, 1) == 1;
+    facts[PF_FACT_KERNEL_HEIGHT].number = rank > 3 ? pf_value_size(weights, (size_t)rank - 2) : 1;
+    facts[PF_FACT_KERNEL_WIDTH].number = pf_value_size(weights, (size_t)rank - 1);
+}
+
+static void describe_conv(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    (void)arena;
+    describe_kernel(node, facts);
+    const pf_ints pads = pf_attribute_ints(node->proto, "pads");
+    for (size_t i = 0, axes = pads.count / 2; i < axes; i++)
+        facts[PF_FACT_UNEVEN_PADS].number |= pads.items[i] != pads.items[axes + i];
+}
+
+/* The Conv whose result this is, with any BatchNormalization folded in, if nothing else reads it.
+ */
+static const pf_node *conv_behind(const pf_value *value, pf_arena *arena)
+{
+    bool shared = false;
+    const pf_node *source = pf_source_of(value, &shared, arena)->producer;
+    if (!shared && pf_node_is(source, "BatchNormalization") && pf_node_input(source, 0))
+        source = pf_source_of(source->inputs[0], &shared, arena)->producer;
+    return !shared && pf_node_is(source, "Conv") ? source : NULL;
+}
+
+static bool outlives(const pf_value *addend, const pf_node *conv, const pf_node *add)
+{
+    bool lives = !addend->producer || addend->is_output || addend->producer->proto->n_output > 1;
+    for (size_t i = 0; !lives && i < addend->users.count && i < ENOUGH_USERS; i++)
+        lives = addend->users.items[i] != add && addend->users.items[i]->id >= conv->id;
+    return lives;
+}
+
+/* Runtimes let a Conv add its result to a tensor that is there before it, in that one's place. */
+static void describe_residual(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    if (!pf_node_input(node, 1) || !pf_have_one_shape(node->inputs[0], node->inputs[1]))
+        return;
+    for (size_t slot = 0; slot < 2; slot++) {
+        const pf_node *conv = conv_behind(node->inputs[slot], arena);
+        const pf_value *addend = node->inputs[1 - slot];
+        if (!conv || pf_value_is_constant(addend) ||
+            (addend->producer && addend->producer->id > conv->id))
+            continue;
+        facts[PF_FACT_RESIDUAL].word = outlives(addend, conv, node) ? "reused" : "spent";
+        describe_kernel(conv, facts);
+    }
+}
+
+void pf_describe_traits(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    static const struct {
+        const char *op_type;
+        void (*describe)(const pf_node *node, pf_datum *facts, pf_arena *arena);
+    } rows[] = {
+        {"Add", describe_residual},      {"Concat", describe_concat},
+        {"Conv", describe_conv},         {"Expand", describe_growth},
+        {"Gather", describe_gather},     {"GatherElements", describe_gather},
+        {"MatMul", describe_stacks},     {"ReduceMax", describe_extreme},
+        {"ReduceMin", describe_extreme}, {"Reshape", describe_reshape},
+        {"Shape", describe_shape},       {"Slice", describe_slice},
+        {"Split", describe_split},       {"Squeeze", describe_listed_axes},
+        {"Tile", describe_growth},       {"Unsqueeze", describe_listed_axes},
+    };
+    facts[PF_FACT_RESIDUAL].word = "none";
+    const char *op_type = node->proto->op_type;
+    if (!pf_node_input(node, 0) || !pf_node_is(node, op_type))
+        return;
+    if (pf_starts_with(op_type, "Reduce"))
+        describe_listed_axes(node, facts, arena);
+    for (size_t i = 0; i < PF_COUNT(rows); i++)
+        if (pf_equal(op_type, rows[i].op_type))
+            rows[i].describe(node, facts, arena);
+}
