@@ -19,7 +19,7 @@ import onnx
 import onnxruntime
 
 TOLERANCE = 1e-4  # of the largest output
-LOADS, TURNS, RUNS = 4, 4, 6
+LOADS, TURNS = 6, 15
 
 
 def load(path: Path) -> Any:
@@ -39,17 +39,25 @@ def largest_error(session: Any, feed: dict[str, Any], stored: Any) -> float:
     return float(np.max(errors))
 
 
-def latencies(paths: list[Path], feed: dict[str, Any]) -> list[float]:
-    """The models take turns, and the best run of each counts. They are loaded several times, since
-    a session keeps the luck of where its buffers lie."""
-    best = [float("inf")] * len(paths)
-    for _ in range(LOADS):
-        for index, session in [*enumerate(map(load, paths))] * TURNS:
-            for _ in range(RUNS):
-                start = time.perf_counter()
-                session.run(None, feed)
-                best[index] = min(best[index], time.perf_counter() - start)
-    return best
+def cpu_time(session: Any, feed: dict[str, Any]) -> float:
+    """Of the second of two runs, which finds the caches warm."""
+    session.run(None, feed)
+    start = time.thread_time()
+    session.run(None, feed)
+    return time.thread_time() - start
+
+
+def time_ratios(ours: Path, others: list[Path], feed: dict[str, Any]) -> list[float]:
+    """The models take turns, so that each ratio is of two runs under the same load. They are loaded
+    several times, since a session keeps the luck of where its buffers lie."""
+    paths, ratios = [ours, *others], []
+    for turn in range(LOADS):
+        order = np.roll(range(len(paths)), turn).tolist()
+        sessions = {index: load(paths[index]) for index in order}
+        for _ in range(TURNS):
+            times = {index: cpu_time(session, feed) for index, session in sessions.items()}
+            ratios.append([times[0] / times[index] for index in range(1, len(paths))])
+    return list(np.median(ratios, axis=0))
 
 
 def main() -> int:
@@ -75,8 +83,7 @@ def main() -> int:
             onnx.checker.check_model(lowered, full_check=True)
             error, timing = largest_error(load(lowered), feed, stored), " | "
             if twin.exists():
-                ours, *others = latencies([lowered, twin, path.with_suffix(".onnx")], feed)
-                ratios.append([ours / other for other in others])
+                ratios.append(time_ratios(lowered, [twin, path.with_suffix(".onnx")], feed))
                 timing = " | ".join(f"{ratio:.2f}" for ratio in ratios[-1])
         print(f"| {path.stem} | {error:.1e} | {timing} |", flush=True)
         all_right &= error <= TOLERANCE

@@ -61,8 +61,8 @@ def fault_of(runtime: Runtime, model: Path, stored: Path) -> str:
 def measure(program: Path, runtime: Runtime, stored: Path) -> Outcome:
     with tempfile.TemporaryDirectory() as scratch:
         fixed = Path(scratch) / "fixed.onnx"
-        command = [program, "fix", stored.with_suffix(".onnx"), "-o", fixed]
-        done = subprocess.run([*command, "--target", runtime.release.name], capture_output=True)
+        model, target = stored.with_suffix(".onnx"), f"--target={runtime.release.name}"
+        done = subprocess.run([program, "fix", model, "-o", fixed, target], capture_output=True)
         fault = fault_of(runtime, fixed, stored)
     twin_fault = fault_of(runtime, stored.with_suffix(".ts13.onnx"), stored)
     return Outcome(done.returncode, fault, not twin_fault)
