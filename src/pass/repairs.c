@@ -165,6 +165,8 @@ static const char *message_of(const pf_plan *plan, const pf_repair *repair, pf_a
 {
     if (repair->verdict == PF_BEYOND_REPAIR)
         return pf_format(arena, "%s; that comes from %s", repair->problem, plan->origin);
+    if (repair->verdict == PF_FORCED && repair->is_spelling)
+        return "its target is computed from the batch, which some runtimes take for 1";
     if (repair->verdict == PF_FORCED)
         return pf_format(arena, "%s comes from %s", repair->problem, plan->origin);
     if (is_taken_literally(repair))
@@ -211,6 +213,7 @@ static pf_progress carry_out_one(repairer *state, const pf_repair *repair)
         return PF_BLOCKED;
     }
     finding->fixed = true;
+    finding->level = repair->is_spelling ? POOLFIX_LEVEL_NOTE : finding->level;
     return repair->verdict == PF_GUESSED ? report_guess(state->run, repair, finding) : PF_REPAIRED;
 }
 

@@ -47,6 +47,7 @@ typedef struct pf_repair {
     pf_verdict verdict;
     const char *problem; /* names the constant */
     const char *reason;  /* for a guess: what it is taken to be */
+    bool is_spelling;    /* the node is right, and only gets a plainer spelling */
     PF_VECTOR(pf_edit *) edits;
     pf_site *site; /* not NULL if this pool is to get `intent` */
     pf_intent intent;

@@ -272,13 +272,18 @@ static void report_unexplained(pf_solver *solver, const pf_step *step, const pf_
         pf_guess_literal(solver, pf_unknown(solver->algebra, 0), "shape=%s", text);
 }
 
-/* A batch that is read from the input counts as changing, for the runtimes that fold it to 1. */
+static bool reads_changing_batch(pf_solver *solver, const pf_list *target)
+{
+    for (size_t i = 0; !solver->leaks && i < target->count; i++)
+        if (pf_is_batch(solver, target->items[i]) && pf_changes(solver, target->items[i]))
+            return true;
+    return false;
+}
+
 static bool stays(pf_solver *solver, const pf_list *was, const pf_list *now)
 {
     for (size_t i = 0; i < was->count; i++)
-        if ((pf_is_batch(solver, was->items[i]) && pf_changes(solver, was->items[i]) &&
-             !solver->leaks) ||
-            !pf_dim_equal(pf_at_new_size(solver, was->items[i]),
+        if (!pf_dim_equal(pf_at_new_size(solver, was->items[i]),
                           pf_at_new_size(solver, now->items[i])))
             return false;
     return true;
@@ -306,8 +311,11 @@ static void spell_plainly(pf_solver *solver, const pf_list *sizes, pf_edit *edit
         else
             return;
     }
-    if (!computed || stays(solver, &edit->was, &edit->now))
+    /* A target that is right is spelt anew only for the runtimes that fold its batch to 1. */
+    bool is_right = stays(solver, &edit->was, &edit->now);
+    if (!computed || (is_right && !reads_changing_batch(solver, &edit->was)))
         return;
+    solver->turn.repair.is_spelling = is_right;
     solver->step->replaced[1] = pf_copy(solver->arena, &edit->now, 1, sizeof edit->now);
     edit->now = plain;
 }

@@ -317,6 +317,10 @@ static void examine_operand(pf_solver *solver, const pf_step *step, const pf_val
     bool whole = read_number(step, slot, &given);
     if (whole && pf_has_literal_use(step->node, data, given.value, solver->arena))
         return;
+    /* Such as the stride of windows whose places are computed from the sizes. */
+    if (whole && indexes && given.value <= PF_LARGEST_USUAL_KERNEL &&
+        pf_is_free_of_data(solver, data))
+        return;
     if (whole && scales &&
         (take_count(solver, &given, data) ||
          (!indexes && take_own_side(solver, step, &given, data))))
@@ -325,7 +329,7 @@ static void examine_operand(pf_solver *solver, const pf_step *step, const pf_val
         check_list_of_sides(solver, step, slot);
     if (indexes && !solver->leaks)
         check_offsets(solver, step, slot);
-    if (scales)
+    if (scales && !indexes)
         check_roots(solver, step, slot, data);
     if (!whole) {
         doubt_one(solver, step, slot, data->type);

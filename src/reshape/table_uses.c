@@ -186,9 +186,9 @@ static bool replace_operand(pf_solver *solver, size_t slot, const demand *asked,
     pf_step *step = solver->step;
     const pf_table *table =
         needs_rebuilding(solver, asked, pf_in(step, slot)) ? recognise(solver, asked) : NULL;
-    /* Zeros that are joined to the data are as good as their nodes make them. */
-    if (!table ||
-        (!asked->broadcasts && is_followed(asked, pf_in(step, slot)) && !pf_table_varies(table)))
+    /* Zeros, or counts that happen to be equal at this size, are as good as their nodes make them.
+     */
+    if (!table || (is_followed(asked, pf_in(step, slot)) && !pf_table_varies(table)))
         return false;
     if (!doubt && asked->has_own_size)
         doubt = "nothing that it meets settles all of its sizes";

@@ -370,3 +370,25 @@ def test_formulas_that_are_right_stay_whatever_is_declared():
     model = (SIZES / "exact-formulas" / "model.onnx").read_bytes()
     assert not about_sizes(check(model))
     assert not about_sizes(check(model, "--traced-shape=1,2,13,9"))
+
+
+def counted_windows(g, n, h, w):
+    """Sums of every third column, each divided by a count that is computed from the width."""
+    width = g.Gather(g.Shape("x"), 3)
+    starts = g.Mul(g.Range(0, g.Div(g.Add(width, 2), 3), 1), 3)
+    cells = g.Add(g.Unsqueeze(starts, [1]), [0, 1, 2])
+    counts = g.ReduceSum(g.Cast(g.Less(cells, width), to=1), [1], keepdims=0)
+    return g.Div(g.Gather("x", starts, axis=3), counts)
+
+
+def computed_batch(g, n, h, w):
+    return g.Reshape("x", g.Concat(g.Slice(g.Shape("x"), [0], [1]), [4, -1], axis=0))
+
+
+@pytest.mark.parametrize("forward", [counted_windows, computed_batch])
+def test_a_traced_shape_raises_no_alarm_over_what_is_computed(current, forward):
+    model = overwritten(traced.trace(forward, (1, 4, 5, 3)), "N", 4, "H", "W")
+    options = ("--traced-shape=1,4,5,3", "--guess")
+    assert {finding["level"] for finding in about_sizes(check(model, *options))} <= {"note"}
+    feeds = [{"x": noise(2, 4, 6, 7)}]
+    assert_right(current, fix(model, *options), feeds, current[0].run(as_bytes(model), feeds))

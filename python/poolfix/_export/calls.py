@@ -15,9 +15,9 @@ from .aten import adaptive_name
 from .windows import Axis, Number, per_axis
 
 
-@dataclass
+@dataclass(frozen=True)
 class Tracer:
-    """What differs between the exporters, and what a trace has met."""
+    """What differs between the exporters."""
 
     # Whether a number can change with the input's size.
     varies: Callable[[Number], bool]
@@ -27,7 +27,6 @@ class Tracer:
     adaptive_pool: Callable[[Any, list[Number], bool], Any]
     # Takes a ceil_mode pool's result, its input and its axes. Gives the result back.
     after_ceil_mode: Callable[[Any, Any, list[Axis]], Any] = lambda result, *_: result
-    has_spelt_out_windows: bool = False
 
 
 def plain_adaptive_pool(x: Any, size: list[Number], is_max: bool) -> Any:
@@ -71,7 +70,6 @@ class _Pools:
         if divisor_override is None and self._is_global(input, axes):
             return self.adaptive(False, input, 1)
         if self._varies(axes) or self.tracer.varies(divisor_override):
-            self.tracer.has_spelt_out_windows = True
             return windows.average(input, axes, count_include_pad, divisor_override)
         kernels, strides, pads, _ = _frozen(axes)
         divisor = [] if divisor_override is None else [int(divisor_override)]
@@ -105,7 +103,6 @@ class _Pools:
                 "poolfix cannot export the indices of a max pool whose kernel or stride depends on "
                 "a dynamic size; use an adaptive max pool, or make that size static"
             )
-        self.tracer.has_spelt_out_windows = True
         return windows.maximum(input, axes)
 
     def maximum_with_indices(self, *args: Any, **kwargs: Any) -> Any:

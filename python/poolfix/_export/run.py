@@ -35,7 +35,7 @@ def _uses_dynamo(module: Any, settings: dict[str, Any]) -> bool:
     return bool(settings.get("dynamo", by_default)) or is_program
 
 
-def _trace_with_dynamo(module: Any, args: Any, path: Path, settings: dict[str, Any]) -> Tracer:
+def _trace_with_dynamo(module: Any, args: Any, path: Path, settings: dict[str, Any]) -> None:
     require("the dynamo exporter", "onnxscript")
     from torch.fx.experimental.symbolic_shapes import is_concrete_int, statically_known_true
 
@@ -50,10 +50,9 @@ def _trace_with_dynamo(module: Any, args: Any, path: Path, settings: dict[str, A
     table = (settings.get("custom_translation_table") or {}) | dynamo.translations()
     with PoolCatcher(tracer):
         torch.onnx.export(module, args, str(path), **settings | {"custom_translation_table": table})
-    return tracer
 
 
-def _trace_with_torchscript(module: Any, args: Any, path: Path, settings: dict[str, Any]) -> Tracer:
+def _trace_with_torchscript(module: Any, args: Any, path: Path, settings: dict[str, Any]) -> None:
     from . import torchscript
 
     has_dynamic_axes = bool(settings.get("dynamic_axes"))
@@ -64,7 +63,6 @@ def _trace_with_torchscript(module: Any, args: Any, path: Path, settings: dict[s
     )
     with torchscript.symbolics(), PoolCatcher(tracer):
         torch.onnx.export(module, args, str(path), **settings)
-    return tracer
 
 
 def _split_arguments(
@@ -172,13 +170,11 @@ def export(
         build(stack, options)  # a mistake in them should not wait for the trace
         scratch = _scratch_path(stack, path)
         with modes_kept(module):
-            tracer = trace(module, args, scratch, settings)
+            trace(module, args, scratch, settings)
         graph = Graph(scratch)
         arguments = _split_arguments(module, args, settings)
         names = settings.get("input_names") or ()
         example = find_example(module, *arguments, list(graph.inputs.values()), names)
-        # At a fixed size, `fix` would take the indices of such windows for baked tables.
-        if not tracer.has_spelt_out_windows:
-            options.setdefault("traced_shapes", _traced_shapes(graph, example))
+        options.setdefault("traced_shapes", _traced_shapes(graph, example))
         result = _fix(scratch, destination, replace_data, options)
     return _compared(result, example, request) if request else result
