@@ -428,7 +428,8 @@ pf_plan *pf_plan_arithmetic(const pf_task *task, pf_error *error)
                      .as_written = PF_NEW_ARRAY(arena, const pf_type *, graph->value_count),
                      .flaws = PF_NEW_ARRAY(arena, flaw, graph->value_count),
                      .changed = true};
-    const pf_observer observer = {&state, input_type, NULL, after, equate};
+    const pf_observer observer = {
+        .context = &state, .input = input_type, .after = after, .equate = equate};
     state.final = !set_inputs(&state);
     pf_follow_aten_intents(task->sites, false);
     for (int round = 0; !state.final; round++) {

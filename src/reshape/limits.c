@@ -311,8 +311,9 @@ bool pf_find_limit(pf_graph *graph, const pf_sites *sites, pf_misfit *limit, pf_
     survey state = {.algebra.arena = graph->arena,
                     .inner = pf_inner_nodes(graph, sites),
                     .candidate_at = PF_NEW_ARRAY(graph->arena, equation *, graph->node_count)};
-    const pf_observer symbolic = {&state, input_type, NULL, equate_cell_counts, equate};
-    const pf_observer sampling = {&state, input_type, NULL, note_outcome, NULL};
+    const pf_observer symbolic = {
+        .context = &state, .input = input_type, .after = equate_cell_counts, .equate = equate};
+    const pf_observer sampling = {.context = &state, .input = input_type, .after = note_outcome};
     if (!pf_infer_aside(graph, &state.algebra, &symbolic, error))
         return false;
     for (size_t i = 0; state.candidates.count > 0 && i < PF_COUNT(samples); i++) {

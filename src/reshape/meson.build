@@ -5,6 +5,7 @@ library_sources += files(
   'conflicts.c',
   'curve.c',
   'describe.c',
+  'examiners.c',
   'formula.c',
   'kernels.c',
   'limits.c',

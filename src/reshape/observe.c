@@ -2,114 +2,6 @@
 #include "reshape/solver.h"
 #include "shape/declare.h"
 
-static const struct examination {
-    const char *op_type;
-    pf_examiner *examine;
-} examinations[] = {
-    {"Resize", pf_examine_resize},
-    {"Upsample", pf_examine_resize},
-    {"MaxUnpool", pf_examine_target},
-    {"Col2Im", pf_examine_target},
-    {"AffineGrid", pf_examine_target},
-    {"Expand", pf_examine_expand},
-    {"Tile", pf_examine_expand},
-    {"ConstantOfShape", pf_examine_expand},
-    {"Concat", pf_examine_concat},
-    {"GRU", pf_examine_recurrent},
-    {"LSTM", pf_examine_recurrent},
-    {"RNN", pf_examine_recurrent},
-    {"Reshape", pf_examine_reshape},
-    {"Flatten", pf_examine_flatten},
-    {"Squeeze", pf_examine_squeeze},
-    {"Slice", pf_examine_shift},
-    {"Split", pf_examine_split},
-    {"SplitToSequence", pf_examine_split},
-    {"Gather", pf_examine_lookup},
-    {"GatherElements", pf_examine_lookup},
-    {"GatherND", pf_examine_lookup},
-    {"GridSample", pf_examine_sampling},
-    {"Scatter", pf_examine_index_table},
-    {"ScatterElements", pf_examine_index_table},
-    {"ScatterND", pf_examine_index_table},
-    {"TopK", pf_examine_top_k},
-    {"NonMaxSuppression", pf_examine_suppression},
-    {"Pad", pf_examine_pad},
-    {"Conv", pf_examine_projection},
-    {"MatMul", pf_examine_projection},
-    {"ConvInteger", pf_examine_conv},
-    {"QLinearConv", pf_examine_conv},
-    {"ConvTranspose", pf_examine_conv_transpose},
-    {"Add", pf_examine_arithmetic},
-    {"Clip", pf_examine_arithmetic},
-    {"Div", pf_examine_arithmetic},
-    {"Min", pf_examine_arithmetic},
-    {"Mod", pf_examine_arithmetic},
-    {"Mul", pf_examine_arithmetic},
-    {"Sub", pf_examine_arithmetic},
-    {"Max", pf_examine_broadcast},
-    {"Where", pf_examine_broadcast},
-    {"Sum", pf_examine_broadcast},
-    {"Pow", pf_examine_broadcast},
-    {"Equal", pf_examine_broadcast},
-    {"Less", pf_examine_broadcast},
-    {"LessOrEqual", pf_examine_broadcast},
-    {"Greater", pf_examine_broadcast},
-    {"GreaterOrEqual", pf_examine_broadcast},
-    {"And", pf_examine_broadcast},
-    {"Or", pf_examine_broadcast},
-};
-
-static pf_map index_examiners(pf_arena *arena)
-{
-    pf_map examiners = {0};
-    for (size_t i = 0; i < PF_COUNT(examinations); i++)
-        *pf_map_slot(arena, &examiners, examinations[i].op_type) = (void *)&examinations[i];
-    return examiners;
-}
-
-static bool meets_tables(const struct examination *found)
-{
-    return found && (found->examine == pf_examine_arithmetic ||
-                     found->examine == pf_examine_broadcast || found->examine == pf_examine_concat);
-}
-
-/* A single number or a table; one number for each channel holds no size. */
-static bool has_telling_constant(const pf_node *node)
-{
-    for (size_t i = 0; i < node->proto->n_input; i++) {
-        const pf_value *input = node->inputs[i];
-        if (!input || !input->type || (input->is_input && !input->initializer) ||
-            (input->producer && !pf_node_is(input->producer, "Constant") && !input->type->items))
-            continue;
-        const pf_type *type = input->type;
-        if (type->count == 1 || (type->rank > 0 && !pf_dim_is(type->dims[type->rank - 1], 1)))
-            return true;
-    }
-    return false;
-}
-
-bool pf_may_hold_leaks(const pf_graph *graph, const pf_sites *sites)
-{
-    for (size_t i = 0; i < sites->count; i++)
-        if (sites->items[i]->origin != PF_ORIGIN_UNREADABLE &&
-            pf_kernel_may_be_computed(sites->items[i]))
-            return true;
-    const pf_map examiners = index_examiners(graph->arena);
-    for (size_t i = 0; i < graph->scopes.count; i++) {
-        PF_EACH_NODE(node, graph->scopes.items[i]) {
-            const struct examination *found =
-                pf_map_get(&examiners, pf_or_empty(node->proto->op_type));
-            if (!found || found->examine == pf_examine_conv ||
-                found->examine == pf_examine_projection || found->examine == pf_examine_flatten)
-                continue;
-            bool needs_constant = meets_tables(found);
-            if (!needs_constant || has_telling_constant(node))
-                return true;
-        }
-    }
-    return false;
-}
-
 /* The inner constants of a pool are its form's business. */
 static bool is_exempt(const pf_solver *solver, const pf_step *step)
 {
@@ -128,9 +20,9 @@ static void before(void *context, pf_step *step)
     if (is_exempt(solver, step) || !step->understood || step->node->callee ||
         !pf_is_standard_domain(step->proto->domain))
         return;
-    const struct examination *found = pf_map_get(&solver->examiners, step->proto->op_type);
-    if (found)
-        found->examine(solver, step);
+    pf_examiner *examine = pf_examiner_of(&solver->examiners, step->proto->op_type);
+    if (examine)
+        examine(solver, step);
 }
 
 static bool has_unknown_size(const pf_type *type)
@@ -360,7 +252,7 @@ static bool is_size_of_table(const pf_solver *solver, const pf_step *step, pf_di
             found = found || pf_dim_equal(type->dims[i], size);
     }
     return found && !solver->leaks && !is_exempt(solver, step) &&
-           meets_tables(pf_map_get(&solver->examiners, step->proto->op_type));
+           pf_meets_tables(pf_examiner_of(&solver->examiners, step->proto->op_type));
 }
 
 static pf_dim equate(void *context, pf_step *step, pf_dim left, pf_dim right, bool broadcast)
@@ -405,12 +297,12 @@ static const pf_type *input_type(void *context, const pf_value *input)
 bool pf_run_round(pf_solver *solver, pf_error *error)
 {
     pf_graph *graph = solver->task->graph;
-    solver->examiners = index_examiners(solver->arena);
+    solver->examiners = pf_index_examiners(solver->arena);
     memset(solver->visits, 0, graph->node_count * sizeof *solver->visits);
     memset(solver->notes, 0, graph->value_count * sizeof *solver->notes);
     solver->factors = solver->summands = solver->sliding_kernels = (pf_map){0};
     solver->progressed = false;
-    const pf_observer observer = {solver, input_type, before, after, equate};
+    const pf_observer observer = {solver, input_type, pf_keep_types, before, after, equate};
     if (!pf_infer_observed(graph, solver->algebra, &observer, error))
         return false;
     if (solver->final && !solver->leaks)

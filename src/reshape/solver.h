@@ -167,8 +167,16 @@ bool pf_rebuild_sides(pf_solver *solver, size_t slot);
 /* table_shifts.c: makes a Reshape of a Gather that takes every cell in order. */
 bool pf_restores_shape(pf_solver *solver, pf_step *step);
 
-/* The examiners, by file. */
+/* examiners.c */
 typedef void pf_examiner(pf_solver *solver, pf_step *step);
+pf_map pf_index_examiners(pf_arena *arena);
+/* NULL for an operator that holds no size. */
+pf_examiner *pf_examiner_of(const pf_map *examiners, const char *op_type);
+bool pf_meets_tables(pf_examiner *examine);
+/* An observer's `settle`. Most of a network never sees a leaked size, and keeps its types. */
+bool pf_keep_types(void *context, pf_node *node);
+
+/* The examiners, by file. */
 /* targets.c */
 pf_examiner pf_examine_resize, pf_examine_target, pf_examine_expand, pf_examine_grid,
     pf_doubt_fixed_image;

@@ -189,8 +189,10 @@ void pf_infer_scope(pf_inference *inference, pf_scope *scope)
     const pf_nodes *order = pf_map_get_bytes(&inference->orders, &scope, sizeof scope);
     inference->budget -= 1 + (int64_t)scope->inputs.count;
     inference->depth++;
+    const pf_observer *observer = inference->observer;
     for (size_t i = 0; i < order->count; i++)
-        infer_node(inference, order->items[i]);
+        if (!observer || !observer->settle || !observer->settle(observer->context, order->items[i]))
+            infer_node(inference, order->items[i]);
     inference->depth--;
     if (scope->root->function)
         each_value(inference, scope, remember);

@@ -36,6 +36,8 @@ typedef struct pf_observer {
     void *context;
     /* The type of an input of the main graph, or NULL for the declared one. */
     const pf_type *(*input)(void *context, const pf_value *input);
+    /* True to pass over a node, whose outputs it has then given their types. */
+    bool (*settle)(void *context, pf_node *node);
     /* These may replace the step's inputs, and its outputs. */
     void (*before)(void *context, pf_step *step);
     void (*after)(void *context, pf_step *step);
