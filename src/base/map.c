@@ -90,11 +90,17 @@ static table *grow(pf_arena *arena, table *old)
     return larger;
 }
 
-void *pf_map_get_bytes(const pf_map *map, const void *key, size_t size)
+void **pf_map_find_slot(const pf_map *map, const void *key, size_t size)
 {
     const table *cells = map->entries;
     size_t index = cells ? find(cells, pf_hash(key, size), key, size) : 0;
-    return cells && cells->tags[index] ? cells->cells[index].entry->value : NULL;
+    return cells && cells->tags[index] ? &cells->cells[index].entry->value : NULL;
+}
+
+void *pf_map_get_bytes(const pf_map *map, const void *key, size_t size)
+{
+    void **slot = pf_map_find_slot(map, key, size);
+    return slot ? *slot : NULL;
 }
 
 void **pf_map_slot_bytes(pf_arena *arena, pf_map *map, const void *key, size_t size)

@@ -16,6 +16,7 @@ uint64_t pf_hash(const char *key, size_t size);
 /* NULL if the key is absent. */
 void *pf_map_get(const pf_map *map, const char *key);
 void *pf_map_get_bytes(const pf_map *map, const void *key, size_t size);
+void **pf_map_find_slot(const pf_map *map, const void *key, size_t size);
 
 /* Where the key's value is kept. A new key's value is NULL. */
 void **pf_map_slot(pf_arena *arena, pf_map *map, const char *key);

@@ -22,7 +22,8 @@ void pf_fingerprint_constant(pf_text *key, const pf_constant *constant)
 
 void **pf_result_slot(pf_arena *arena, pf_map *results, const pf_text *key)
 {
-    bool is_known = pf_map_get_bytes(results, key->bytes, key->length) != NULL;
-    const char *lasting = is_known ? key->bytes : pf_copy(arena, key->bytes, key->length, 1);
-    return pf_map_slot_bytes(arena, results, lasting, key->length);
+    void **known = pf_map_find_slot(results, key->bytes, key->length);
+    return known ? known
+                 : pf_map_slot_bytes(arena, results, pf_copy(arena, key->bytes, key->length, 1),
+                                     key->length);
 }

@@ -27,28 +27,43 @@ bool pf_condition_holds(const pf_condition *condition, const pf_query *query, pf
     return admits(condition, datum) != condition->negated;
 }
 
+static bool is_about(const pf_clause *clause, const pf_target *target)
+{
+    pf_version version = target->versions.first;
+    return clause->versions.first <= version && version <= clause->versions.last;
+}
+
 static bool matches(const pf_clause *clause, const pf_target *target, const pf_query *query,
                     pf_arena *arena)
 {
-    pf_version version = target->versions.first;
-    bool holds = clause->versions.first <= version && version <= clause->versions.last;
+    bool holds = is_about(clause, target);
     for (size_t i = 0; holds && i < clause->conditions.count; i++)
         holds = pf_condition_holds(&clause->conditions.items[i], query, arena);
     return holds;
 }
 
+static const pf_clauses *clauses_for(const pf_runtime *runtime, const char *operator_name)
+{
+    const pf_clauses *clauses = pf_map_get(&runtime->by_operator, operator_name);
+    return clauses ? clauses : &runtime->wildcard;
+}
+
 bool pf_is_always_right(const pf_target *target, const char *op_type)
 {
-    const pf_runtime *runtime = target->runtime;
-    return runtime->unlisted == PF_RIGHT && runtime->wildcard.count == 0 &&
-           !pf_map_get(&runtime->by_operator, op_type);
+    const pf_clauses *clauses = clauses_for(target->runtime, op_type);
+    for (size_t i = 0; i < clauses->count; i++) {
+        const pf_clause *clause = clauses->items[i];
+        if (is_about(clause, target) &&
+            (clause->outcome != PF_RIGHT || (clause->decides && clause->conditions.count == 0)))
+            return clause->outcome == PF_RIGHT;
+    }
+    return target->runtime->unlisted == PF_RIGHT;
 }
 
 pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena)
 {
     const pf_runtime *runtime = target->runtime;
-    const pf_clauses *clauses = pf_map_get(&runtime->by_operator, query->operator_name);
-    clauses = clauses ? clauses : &runtime->wildcard;
+    const pf_clauses *clauses = clauses_for(runtime, query->operator_name);
     pf_answer answer = {.outcome = runtime->unlisted};
     bool decided = false;
     for (size_t i = 0; i < clauses->count; i++) {

@@ -331,8 +331,18 @@ pf_datum pf_query_attribute(const pf_query *query, const char *name, pf_arena *a
 
 void pf_query_add_to_key(const pf_query *query, pf_text *key)
 {
-    /* The words before these are literals, so their addresses tell them apart. */
-    pf_text_add_bytes(key, (const char *)query->facts, PF_FACT_AFTER * sizeof(pf_datum));
+    /* Most facts are 0, and are left out. These words are literals, so their addresses will do. */
+    char kinds[PF_FACT_AFTER];
+    int64_t values[PF_FACT_AFTER];
+    size_t count = 0;
+    for (size_t i = 0; i < PF_FACT_AFTER; i++) {
+        const pf_datum *fact = &query->facts[i];
+        values[count] = fact->word ? (int64_t)(intptr_t)fact->word : fact->number;
+        kinds[i] = (char)(fact->word ? 'w' : fact->number ? 'n' : '0');
+        count += values[count] != 0;
+    }
+    pf_text_add_bytes(key, kinds, sizeof kinds);
+    pf_text_add_bytes(key, (const char *)values, count * sizeof *values);
     pf_fingerprint_text(key, query->facts[PF_FACT_AFTER].word);
     pf_fingerprint_text(key, query->facts[PF_FACT_BEFORE].word);
     pf_fingerprint_operator(key, query->node->proto);
