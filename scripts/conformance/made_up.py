@@ -36,7 +36,7 @@ class Node:
 
 
 # True for a node that the device refuses.
-Limit = Callable[[Node], bool]
+Limit = Callable[[Node], bool | np.bool_]
 
 
 def _misreads(op: str, name: str, change: Callable[[Any], Any]) -> Limit:
@@ -69,10 +69,20 @@ LIMITS: dict[str, Limit] = {
     "half-pads": lambda n: max(n.of_pool("pads")) > max(n.of_pool("kernel_shape")) // 2,
     "finite-fills": lambda node: node.op == "Pad" and np.isinf(node.settings.get("value", 0)),
     "zero-fills": lambda node: node.op == "Pad" and node.settings.get("value", 0) != 0,
+    "spatial-pads": lambda n: (
+        n.op == "Pad" and np.reshape(n.settings["pads"], (2, -1))[:, :2].any()
+    ),
     "no-edge": lambda node: node.op == "Pad" and node.settings.get("mode") == b"edge",
     "no-steps": lambda node: bool(np.any(node.settings.get("steps", 1) != 1)),
     "kernel-3": lambda node: max(node.of_pool("kernel_shape")) > 3,
     "stride-2": lambda node: max(node.of_pool("strides")) > 2,
+    "kernel-2-up": lambda node: 1 in node.of_pool("kernel_shape"),
+    "odd-kernels": lambda node: any(k and k % 2 == 0 for k in node.of_pool("kernel_shape")),
+    "kernel-area-9": lambda node: bool(np.prod(node.of_pool("kernel_shape")) > 9),
+    "no-gaps": lambda n: any(np.greater(n.of_pool("strides"), n.of_pool("kernel_shape"))),
+    "end-pads": lambda node: any(node.of_pool("pads")[: len(node.of_pool("pads")) // 2]),
+    "pad-nodes-1": lambda node: node.op == "Pad" and max(node.settings["pads"]) > 1,
+    "opset-13-up": lambda node: node.opset < 13,
     "square": lambda node: len(set(node.of_pool("kernel_shape"))) > 1,
     "equal-strides": lambda node: len(set(node.of_pool("strides"))) > 1,
     "ignores-ceil": _misreads("MaxPool AveragePool", "ceil_mode", lambda _: 0),

@@ -59,11 +59,11 @@ Onnx__NodeProto *pf_add_axes_node(pf_draft *draft, const char *op_type, const ch
 typedef struct pf_taps_table {
     int64_t count, taps;
     int64_t *cells;
-    double *weights; /* each row adds up to 1 */
+    double *weights; /* each row adds up to 1, unless pads count */
     bool even;       /* all weights are equal */
 } pf_taps_table;
 
-/* False if the size is dynamic or the table too large. */
+/* False if the size is dynamic, the table too large, or a window empty. */
 bool pf_tabulate_taps(pf_draft *draft, size_t axis, pf_taps_table *table);
 
 /* The same as tensors, from the size that the input has when the model runs. */

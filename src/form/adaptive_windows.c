@@ -9,7 +9,7 @@ enum {
 bool pf_tabulate_taps(pf_draft *draft, size_t axis, pf_taps_table *table)
 {
     const pf_intent *intent = &draft->pool->intent;
-    int64_t count = intent->axes[axis].adaptive, size = draft->pool->operand.sizes[axis];
+    int64_t size = draft->pool->operand.sizes[axis], count = pf_window_count(intent, axis, size);
     if (size == PF_DYNAMIC || size + 2 * count > PF_MAX_TAPS)
         return false;
     pf_draft_rely_on(draft, axis);
@@ -22,11 +22,13 @@ bool pf_tabulate_taps(pf_draft *draft, size_t axis, pf_taps_table *table)
     for (int64_t i = 0; i < count; i++) {
         pf_window window = pf_window_at(intent, axis, size, i);
         int64_t last = window.cells - 1;
+        if (last < 0)
+            return false;
         table->even = table->even && window.cells == taps;
         for (int64_t tap = 0; tap < taps; tap++) {
             int64_t copies = tap < last ? 1 : taps - last;
-            table->cells[i * taps + tap] = window.first + pf_min(tap, last);
-            table->weights[i * taps + tap] = 1 / (double)(window.cells * copies);
+            table->cells[i * taps + tap] = window.first + pf_min(tap, last) * window.step;
+            table->weights[i * taps + tap] = 1 / (double)(window.divisor * copies);
         }
     }
     return true;

@@ -33,15 +33,29 @@ static const pf_form *const device_forms[] = {
     &pf_joined_form,         //
 };
 
+static const pf_form *const last_resorts[] = {
+    &pf_masked_form,        //
+    &pf_subsampled_form,    //
+    &pf_sliced_form,        //
+    &pf_sliced_framed_form, //
+    &pf_gathered_form,      //
+};
+
 const pf_form *pf_form_at(size_t index)
 {
     return index < PF_COUNT(forms) ? forms[index] : NULL;
 }
 
-const pf_form *pf_any_form_at(size_t index)
+const pf_form *pf_device_form_at(size_t index)
 {
     size_t further = index - PF_COUNT(forms);
     return further < PF_COUNT(device_forms) ? device_forms[further] : pf_form_at(index);
+}
+
+const pf_form *pf_any_form_at(size_t index)
+{
+    size_t further = index - PF_COUNT(forms) - PF_COUNT(device_forms);
+    return further < PF_COUNT(last_resorts) ? last_resorts[further] : pf_device_form_at(index);
 }
 
 const pf_form *pf_form_named(const char *name)

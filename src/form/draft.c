@@ -188,6 +188,8 @@ pf_stream pf_draft_pool(pf_draft *draft, pf_stream input, const pf_intent *attri
 {
     const pf_pool *pool = draft->pool;
     pf_patch *patch = &draft->patch;
+    if (draft->pools_by)
+        return draft->pools_by(draft, input, attributes);
     if (pool->dequantize)
         input = dequantized(draft, input);
     if (pool->variant.apart)
@@ -208,6 +210,13 @@ pf_stream pf_draft_pool(pf_draft *draft, pf_stream input, const pf_intent *attri
 
 pf_stream pf_draft_extra_pool(pf_draft *draft, pf_stream input, const char *role,
                               const pf_intent *attributes)
+{
+    return draft->pools_by ? draft->pools_by(draft, input, attributes)
+                           : pf_draft_pool_node(draft, input, role, attributes);
+}
+
+pf_stream pf_draft_pool_node(pf_draft *draft, pf_stream input, const char *role,
+                             const pf_intent *attributes)
 {
     const char *op_type = attributes->kind == PF_MAX ? "MaxPool" : "AveragePool";
     if (draft->pool->variant.apart && input.after_zeros)

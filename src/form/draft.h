@@ -5,16 +5,9 @@
 #include "form/types.h"
 
 enum {
-    PF_OPSET_BROADCAST = 7
+    PF_OPSET_BROADCAST = 7,
+    PF_MAX_KERNEL_TAPS = 32, /* of one axis, where each costs nodes of its own */
 };
-
-/* A tensor on its way through a form. */
-typedef struct pf_stream {
-    const char *name;
-    int32_t element;
-    bool after_zeros;    /* a Pad that may be fused produced it */
-    const char *indices; /* beside a MaxPool's output */
-} pf_stream;
 
 /* ---- What to write (geometry.c) ---- */
 
@@ -66,8 +59,20 @@ pf_stream pf_draft_pool(pf_draft *draft, pf_stream input, const pf_intent *attri
 pf_stream pf_draft_extra_pool(pf_draft *draft, pf_stream input, const char *role,
                               const pf_intent *attributes);
 
+/* The same whatever `pools_by` is, and so for its own use. */
+pf_stream pf_draft_pool_node(pf_draft *draft, pf_stream input, const char *role,
+                             const pf_intent *attributes);
+
 /* Makes these tensors of the draft the pool's outputs. Always true, as a form's last word. */
 bool pf_draft_finish(pf_draft *draft, pf_stream result);
+
+/* ---- Without a pooling node (taps.c) ---- */
+
+/* Whether the pool is a maximum or an average of reals, with a kernel that is small enough. */
+bool pf_draft_can_tap(const pf_draft *draft);
+
+/* An unpadded floor-mode pool, as strided Slices and their sum or maximum. */
+pf_stream pf_draft_taps(pf_draft *draft, pf_stream input, const pf_intent *attributes);
 
 /* ---- Shared tails (rescale.c, renumber.c) ---- */
 

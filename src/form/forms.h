@@ -32,4 +32,10 @@ extern const pf_form pf_framed_form;
 extern const pf_form pf_taps_form;
 extern const pf_form pf_joined_form;
 
+extern const pf_form pf_masked_form;
+extern const pf_form pf_subsampled_form;
+extern const pf_form pf_sliced_form;
+extern const pf_form pf_sliced_framed_form;
+extern const pf_form pf_gathered_form;
+
 #endif

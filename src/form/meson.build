@@ -14,7 +14,9 @@ library_sources += files(
   'floor.c',
   'form.c',
   'framed.c',
+  'gathered.c',
   'geometry.c',
+  'masked.c',
   'pad.c',
   'pad_end.c',
   'pad_floor.c',
@@ -27,5 +29,7 @@ library_sources += files(
   'reweighed.c',
   'shifted.c',
   'sized.c',
+  'sliced.c',
+  'subsampled.c',
   'taps.c',
 )

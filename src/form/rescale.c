@@ -156,6 +156,16 @@ bool pf_draft_rescale(pf_draft *draft, const pf_intent *meant, pf_stream average
            rescale_by_constants(draft, meant, averages, division);
 }
 
+static pf_stream turn_into_ones(pf_draft *draft, pf_stream input)
+{
+    pf_stream ones = {input.name, .element = input.element};
+    const char *zero = pf_patch_scalar(&draft->patch, "zero", ones.element, 0);
+    ones.name = PF_BUILD(&draft->patch, "Mul", "exact_zeros", ones.name, zero);
+    const char *one = pf_patch_scalar(&draft->patch, "one", ones.element, 1);
+    ones.name = PF_BUILD(&draft->patch, "Add", "ones", ones.name, one);
+    return ones;
+}
+
 /* One channel of ones, as large as the input with `margins` at its ends. Appending a channel and
  * taking it off again needs no Shape, which some runtimes refuse, and unlike Clip(x, 1, 1) it lets
  * no NaN through. */
@@ -182,11 +192,7 @@ static pf_stream ones_like_input(pf_draft *draft, const pf_margins *margins, boo
     ones.name = pf_build_slice(&draft->patch, "zeros", ones.name, 1, 1, 2);
     /* A quantizer gives the Pad its input's scale, and its constant may then be read as anything.
      */
-    const char *zero = pf_patch_scalar(&draft->patch, "zero", ones.element, 0);
-    ones.name = PF_BUILD(&draft->patch, "Mul", "exact_zeros", ones.name, zero);
-    const char *one = pf_patch_scalar(&draft->patch, "one", ones.element, 1);
-    ones.name = PF_BUILD(&draft->patch, "Add", "ones", ones.name, one);
-    return ones;
+    return turn_into_ones(draft, ones);
 }
 
 /* Takes the pads that count out of `floor`, since the ones are to cover them. */
@@ -212,6 +218,9 @@ static bool has_static_size(const pf_pool *pool)
 /* A dynamic axis is widened by a maximum, because some runtimes cannot follow a Pad of it. */
 static pf_stream counted_cells(pf_draft *draft, const pf_margins *counted, bool explicit_pad)
 {
+    if (draft->masks_input)
+        return turn_into_ones(draft, pf_draft_pad(draft, pf_draft_input(draft), "counted_pads",
+                                                  PF_FILL_NEGATIVE_ZERO, counted));
     if (!pf_margins_any(counted) || (!explicit_pad && has_static_size(draft->pool)))
         return ones_like_input(draft, counted, explicit_pad);
     const pf_stream ones = ones_like_input(draft, &(pf_margins){0}, explicit_pad);
@@ -240,7 +249,8 @@ static bool rescale_by_ones(pf_draft *draft, const pf_intent *meant, pf_stream p
     const char *share = pf_draft_extra_pool(draft, ones, "counted_share", &floor).name;
     /* This keeps every cell. It ends the blocked layout that some runtimes give a pool's output,
      * and in which they cannot broadcast one channel. */
-    share = pf_build_slice(&draft->patch, "plain_share", share, 1, 0, 1);
+    if (!draft->masks_input)
+        share = pf_build_slice(&draft->patch, "plain_share", share, 1, 0, 1);
     const char *real = to_real(draft, pooled.name);
     return finish_real(draft,
                        PF_PATCH_ADD(&draft->patch, "Div", "rescale", real, share)->output[0]);

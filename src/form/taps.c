@@ -3,10 +3,6 @@
  * could not tell that the Slices have one shape. */
 #include "form/forms.h"
 
-enum {
-    MAX_TAPS = 32 /* of one axis; each costs two nodes */
-};
-
 static const char *take_tap(pf_draft *draft, const char *input, const pf_intent *pool, size_t axis,
                             int64_t tap)
 {
@@ -48,16 +44,36 @@ static const char *divide_by_kernel(pf_draft *draft, pf_stream input, const pf_i
     return PF_BUILD(&draft->patch, "Mul", "shares", input.name, share);
 }
 
+bool pf_draft_can_tap(const pf_draft *draft)
+{
+    const pf_intent *intent = &draft->pool->intent;
+    for (size_t i = 0; i < intent->rank; i++)
+        if (intent->axes[i].kernel > PF_MAX_KERNEL_TAPS)
+            return false;
+    return intent->kind != PF_LP && intent->indices == PF_INDICES_NONE &&
+           pf_element_is_real(draft->pool->operand.element) && !pf_draft_is_quantized(draft) &&
+           pf_takes_as_input(&draft->patch, "Slice", "steps");
+}
+
+pf_stream pf_draft_taps(pf_draft *draft, pf_stream input, const pf_intent *attributes)
+{
+    pf_stream stream = {input.name, .element = input.element};
+    if (attributes->kind == PF_AVERAGE)
+        stream.name = divide_by_kernel(draft, stream, attributes);
+    for (size_t i = 0; i < attributes->rank; i++)
+        if (attributes->axes[i].kernel > 1 || attributes->axes[i].stride > 1)
+            stream.name = join_taps(draft, stream.name, attributes, i);
+    return stream;
+}
+
 static bool write_taps(pf_draft *draft)
 {
     pf_intent meant;
-    if (!pf_draft_strided(draft, &meant) || meant.kind == PF_LP ||
-        meant.indices != PF_INDICES_NONE || !pf_element_is_real(draft->pool->operand.element) ||
-        pf_draft_is_quantized(draft) || !pf_takes_as_input(&draft->patch, "Slice", "steps"))
+    if (!pf_draft_strided(draft, &meant) || !pf_draft_can_tap(draft))
         return false;
     pf_intent floor = pf_floor_pool(&meant);
     for (size_t i = 0; i < floor.rank; i++) {
-        if (floor.axes[i].kernel > MAX_TAPS || pf_draft_rely_on(draft, i) == PF_DYNAMIC)
+        if (pf_draft_rely_on(draft, i) == PF_DYNAMIC)
             return false;
         pf_draft_fit_end_pad(draft, &meant, i, &floor);
     }
@@ -66,11 +82,7 @@ static bool write_taps(pf_draft *draft)
     draft->pads_evenly = draft->fills_finitely = true;
     pf_stream stream = pf_draft_pad(draft, pf_draft_input(draft), "Pad",
                                     is_average ? PF_FILL_NEGATIVE_ZERO : PF_FILL_LOWEST, &margins);
-    if (is_average)
-        stream.name = divide_by_kernel(draft, stream, &floor);
-    for (size_t i = 0; i < floor.rank; i++)
-        if (floor.axes[i].kernel > 1 || floor.axes[i].stride > 1)
-            stream.name = join_taps(draft, stream.name, &floor, i);
+    stream = pf_draft_taps(draft, stream, &floor);
     if (draft->patch.nodes.count == 0)
         return false;
     return is_average ? pf_draft_rescale(draft, &meant, stream, PF_BY_KERNEL)

@@ -5,6 +5,14 @@
 #include "op/build.h"
 #include "pool/pool.h"
 
+/* A tensor on its way through a form. */
+typedef struct pf_stream {
+    const char *name;
+    int32_t element;
+    bool after_zeros;    /* a Pad that may be fused produced it */
+    const char *indices; /* beside a MaxPool's output */
+} pf_stream;
+
 /* A form as written for one pool. */
 typedef struct pf_draft {
     pf_patch patch;
@@ -12,6 +20,9 @@ typedef struct pf_draft {
     bool relies_on[PF_MAX_AXES]; /* the axes on which it is right at the present size only */
     bool stores_divisors, computes_divisors;
     bool fills_finitely, pads_evenly; /* set by a form, for every Pad that it then writes */
+    bool masks_input;                 /* computed divisors need no Slice, and no Pad but of zeros */
+    /* If a form sets it, this writes every pool that the form asks for. */
+    pf_stream (*pools_by)(struct pf_draft *draft, pf_stream input, const pf_intent *attributes);
     Onnx__NodeProto *marked; /* carries the record; by default, whatever gives the output */
 } pf_draft;
 

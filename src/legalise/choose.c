@@ -276,16 +276,20 @@ static bool write_candidate(chooser *state, candidate *option, size_t variant)
     return is_written;
 }
 
-/* The forms for devices are on offer only where one is a target. */
+/* The forms for devices are on offer only where one is a target, and the last resorts only where
+ * all targets are the user's own. */
 static const pf_form *form_at(const chooser *state, size_t index)
 {
     const pf_jury *jury = state->before.jury;
+    bool has_device = false, has_built_in = false;
     for (size_t i = 0; i < jury->jurors.count; i++) {
         const pf_juror *juror = &jury->jurors.items[i];
-        if (juror->standing != PF_SPARED && !pf_target_is_in(juror->target, "default"))
-            return pf_any_form_at(index);
+        if (juror->standing == PF_SPARED)
+            continue;
+        has_device = has_device || !pf_target_is_in(juror->target, "default");
+        has_built_in = has_built_in || !juror->target->runtime->is_users;
     }
-    return pf_form_at(index);
+    return (!has_device ? pf_form_at : has_built_in ? pf_device_form_at : pf_any_form_at)(index);
 }
 
 /* False when there is no further form to try. */

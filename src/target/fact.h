@@ -39,6 +39,8 @@
     X(KERNEL_WIDTH, "kernel_width", NULL)                                                    \
     X(STRIDE_HEIGHT, "stride_height", NULL)                                                  \
     X(STRIDE_WIDTH, "stride_width", NULL)                                                    \
+    X(SMALLEST_KERNEL, "smallest_kernel", NULL)                                              \
+    X(EVEN_KERNEL, "even_kernel", NULL)                                                      \
     X(SQUARE_KERNEL, "square_kernel", NULL)                                                  \
     X(EQUAL_STRIDES, "equal_strides", NULL)                                                  \
     X(EQUAL_PADS, "equal_pads", NULL)                                                        \

@@ -148,7 +148,7 @@ static void release_document(void *document)
     json_decref(*(json_t **)document);
 }
 
-const pf_runtime *pf_runtime_load(const char *text, size_t size, pf_arena *arena, pf_error *error)
+pf_runtime *pf_runtime_load(const char *text, size_t size, pf_arena *arena, pf_error *error)
 {
     pf_arena *scratch = pf_arena_child(arena);
     json_t **document = PF_NEW(scratch, json_t *);
@@ -186,9 +186,11 @@ const pf_runtime *pf_runtime_read(const char *path, pf_arena *arena, pf_error *e
     if (fd >= 0)
         pf_file_close(fd);
     size_t skipped = pf_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    const pf_runtime *runtime =
+    pf_runtime *runtime =
         got == 0 ? pf_runtime_load(text + skipped, size - skipped, arena, error) : NULL;
-    if (!runtime)
+    if (runtime)
+        runtime->is_users = true;
+    else
         pf_error_prefix(error, "%s", path);
     pf_arena_free(scratch);
     return runtime;

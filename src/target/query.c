@@ -236,7 +236,11 @@ static void describe_all_axes(const pf_intent *pool, pf_datum *facts)
 {
     facts[PF_FACT_SQUARE_KERNEL] = facts[PF_FACT_EQUAL_STRIDES] = facts[PF_FACT_EQUAL_PADS] =
         number(true);
+    facts[PF_FACT_SMALLEST_KERNEL] = number(PF_MAX_EXTENT);
     for (const pf_axis *axis = pool->axes; axis < pool->axes + pool->rank; axis++) {
+        facts[PF_FACT_SMALLEST_KERNEL].number =
+            pf_min(facts[PF_FACT_SMALLEST_KERNEL].number, axis->kernel);
+        facts[PF_FACT_EVEN_KERNEL].number |= axis->kernel % 2 == 0;
         facts[PF_FACT_SQUARE_KERNEL].number &= axis->kernel == pool->axes[0].kernel;
         facts[PF_FACT_EQUAL_STRIDES].number &= axis->stride == pool->axes[0].stride;
         facts[PF_FACT_EQUAL_PADS].number &=

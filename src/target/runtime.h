@@ -74,6 +74,7 @@ typedef struct pf_runtime {
     const char *alias;              /* another name that people use, or NULL */
     const char *spared_by;          /* a fix for that runtime never harms this one; may be NULL */
     bool inferred;                  /* from source and documents, and not measured */
+    bool is_users;                  /* read from a file, and not built in */
     PF_VECTOR(pf_version) measured; /* in rising order */
     PF_VECTOR(pf_target) targets;   /* in rising order */
 
@@ -92,7 +93,7 @@ typedef PF_VECTOR(const pf_runtime *) pf_runtimes;
 extern const char *const pf_built_in_files[];
 
 /* NULL, with the key and the cause, for a file that breaks the format. */
-const pf_runtime *pf_runtime_load(const char *text, size_t size, pf_arena *arena, pf_error *error);
+pf_runtime *pf_runtime_load(const char *text, size_t size, pf_arena *arena, pf_error *error);
 
 /* The same for a file, whose path goes in front of an error. */
 const pf_runtime *pf_runtime_read(const char *path, pf_arena *arena, pf_error *error);

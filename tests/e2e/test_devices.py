@@ -152,6 +152,21 @@ FINITE_ONLY = {"Pad": refuses(infinite_fill=True) + refuses(fill="edge")}
         ),
         ("taps", DILATED, {"pools": refuses()}),
         ("taps", AVERAGE, {"pools": refuses()}),
+        (
+            "masked",
+            replace(AVERAGE, dynamic=True),
+            UNPADDED | {"Pad": refuses(fill="positive"), "Slice": refuses()},
+        ),
+        ("subsampled", MAXIMUM, {"pools": refuses(stride_width=2), "Max": refuses()}),
+        ("sliced", replace(DILATED, dynamic=True), {"pools": refuses()}),
+        ("sliced", replace(AVERAGE, dynamic=True), {"pools": refuses()}),
+        (
+            "sliced-framed",
+            replace(MAXIMUM, dynamic=True),
+            {"pools": refuses(), "Pad": refuses(uneven_pads=True)},
+        ),
+        ("gathered", DILATED, {"pools Pad Slice": refuses()}),
+        ("gathered", AVERAGE, {"pools Pad Slice": refuses()}),
     ],
 )
 def test_a_limit_of_a_device_is_met_by_its_form(tmp_path, form, layer, operators):
