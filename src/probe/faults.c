@@ -3,7 +3,8 @@
 #include "probe/search.h"
 
 enum {
-    MAX_RIVALS = 3
+    MAX_RIVALS = 3,
+    FIRM_SUPPORT = 6, /* the failures from which one limit is no chance */
 };
 
 typedef struct cover {
@@ -12,6 +13,32 @@ typedef struct cover {
     pf_arena *arena;
     pf_role roles[PF_KIT_MAX_CASES];
 } cover;
+
+/* Whether every node that `narrow` matches is one that `wide` matches. */
+static bool implies(const pf_learnt_rule *narrow, const pf_learnt_rule *wide)
+{
+    size_t shared = 0;
+    for (size_t i = 0; i < wide->trait_count; i++)
+        for (size_t j = 0; j < narrow->trait_count; j++)
+            shared += wide->traits[i] == narrow->traits[j];
+    return shared == wide->trait_count && (pf_equal(wide->operators, narrow->operators) ||
+                                           pf_rule_is_about(wide, narrow->operators));
+}
+
+static bool is_known(const pf_lesson *lesson, const pf_learnt_rule *rule)
+{
+    for (size_t i = 0; i < lesson->faults.count; i++)
+        if (implies(rule, &lesson->faults.items[i]))
+            return true;
+    return false;
+}
+
+static void add_doubt(pf_lesson *lesson, pf_learnt_rule rule)
+{
+    rule.outcome = PF_UNTRIED;
+    if (!is_known(lesson, &rule))
+        PF_PUSH(lesson->arena, &lesson->faults, rule);
+}
 
 /* Whether a rule other than `except` calls the case broken. */
 static bool is_blamed(const cover *state, const pf_case *own, const pf_learnt_rule *except)
@@ -65,13 +92,49 @@ static pf_outcome outcome_of(const cover *state, const pf_learnt_rule *rule)
     return outcome;
 }
 
+static bool covers_all_of(const cover *state, const pf_learnt_rule *wide,
+                          const pf_learnt_rule *rule)
+{
+    for (size_t i = 0; i < state->lesson->cases.count; i++) {
+        const pf_case *own = &state->lesson->cases.items[i];
+        if (state->roles[i] == PF_TO_EXPLAIN && pf_rule_covers(rule, own, state->arena) &&
+            !pf_rule_covers(wide, own, state->arena))
+            return false;
+    }
+    return true;
+}
+
+/* Wrong values at a few sizes come from a bug, which strikes at other sizes too. So the rule is
+ * widened to the kind of node. If there is no kind short of the operator, each trait is doubted. */
+static pf_learnt_rule widen_to_kind(cover *state, const pf_learnt_rule *rule)
+{
+    pf_learnt_rule kind = {rule->operators, .outcome = rule->outcome};
+    for (size_t i = 0; i < rule->trait_count; i++)
+        if (!(rule->traits[i]->uses & PF_TRAIT_OF_SIZE))
+            kind.traits[kind.trait_count++] = rule->traits[i];
+    if (kind.trait_count > 0 || rule->trait_count == 0)
+        return kind;
+    pf_fact fact = pf_equal(rule->operators, "Pad") ? PF_FACT_UNEVEN_PADS : PF_FACT_PADDED;
+    kind.traits[kind.trait_count++] = pf_trait_on(&state->lesson->traits, fact);
+    if (covers_all_of(state, &kind, rule))
+        return kind;
+    for (size_t i = 0; rule->trait_count > 1 && i < rule->trait_count; i++)
+        add_doubt(state->lesson,
+                  (pf_learnt_rule){rule->operators, {rule->traits[i]}, .trait_count = 1});
+    return *rule;
+}
+
 static void explain_all(cover *state, bool refusals)
 {
     while (cast_roles(state, refusals, NULL) > 0) {
         pf_candidate best = {0};
         pf_search_rules(state->search, state->roles, PF_MAX_TRAITS, 1, keep_cheapest, &best);
         best.rule.outcome = outcome_of(state, &best.rule);
-        PF_PUSH(state->lesson->arena, &state->lesson->faults, best.rule);
+        bool is_firm =
+            best.rule.trait_count == 1 && best.explained >= FIRM_SUPPORT && best.spoilt == 0;
+        const pf_learnt_rule rule =
+            refusals || is_firm ? best.rule : widen_to_kind(state, &best.rule);
+        PF_PUSH(state->lesson->arena, &state->lesson->faults, rule);
     }
 }
 
@@ -81,38 +144,13 @@ static void drop_needless(cover *state)
     pf_learnt_rules *faults = &state->lesson->faults;
     for (size_t i = faults->count; i-- > 0;) {
         pf_learnt_rule *rule = &faults->items[i];
-        if (cast_roles(state, false, rule) + cast_roles(state, true, rule) == 0)
+        if (rule->outcome != PF_UNTRIED &&
+            cast_roles(state, false, rule) + cast_roles(state, true, rule) == 0)
             memmove(rule, rule + 1, (--faults->count - i) * sizeof *rule);
     }
 }
 
 /* ---- Doubts ---- */
-
-/* Whether every node that `narrow` matches is one that `wide` matches. */
-static bool implies(const pf_learnt_rule *narrow, const pf_learnt_rule *wide)
-{
-    size_t shared = 0;
-    for (size_t i = 0; i < wide->trait_count; i++)
-        for (size_t j = 0; j < narrow->trait_count; j++)
-            shared += wide->traits[i] == narrow->traits[j];
-    return shared == wide->trait_count && (pf_equal(wide->operators, narrow->operators) ||
-                                           pf_rule_is_about(wide, narrow->operators));
-}
-
-static bool is_known(const pf_lesson *lesson, const pf_learnt_rule *rule)
-{
-    for (size_t i = 0; i < lesson->faults.count; i++)
-        if (implies(rule, &lesson->faults.items[i]))
-            return true;
-    return false;
-}
-
-static void add_doubt(pf_lesson *lesson, pf_learnt_rule rule)
-{
-    rule.outcome = PF_UNTRIED;
-    if (!is_known(lesson, &rule))
-        PF_PUSH(lesson->arena, &lesson->faults, rule);
-}
 
 typedef struct rivalry {
     const pf_lesson *lesson;
@@ -185,7 +223,8 @@ void pf_learn_faults(pf_lesson *lesson)
     explain_all(&state, true);
     drop_needless(&state);
     for (size_t i = 0, count = lesson->faults.count; i < count; i++)
-        doubt_rivals(&state, i);
+        if (lesson->faults.items[i].outcome != PF_UNTRIED)
+            doubt_rivals(&state, i);
     doubt_hidden(&state, "MaxPool");
     doubt_hidden(&state, "AveragePool");
     doubt_hidden(&state, "Pad");

@@ -10,6 +10,7 @@ enum {
     ODD = 8,
     ANY_NODE = PF_TRAIT_OF_ANY_NODE,
     CONTEXT = PF_TRAIT_CONTEXT,
+    SIZE = PF_TRAIT_OF_SIZE,
     MAX_NUMBER = 40, /* for a bound */
 };
 
@@ -58,16 +59,16 @@ static const pattern patterns[] = {
     {PF_FACT_AUTO_PAD, IS, 0, "with SAME_LOWER", RARE, .words = {"same_lower"}},
     {PF_FACT_AUTO_PAD, IS, 0, "with auto_pad=VALID", RARE, CONTEXT, .words = {"valid"}},
     {PF_FACT_SMALL_INPUT, IS, 1, "of an input smaller than the window", .cost = COMMON},
-    {PF_FACT_SQUARE_KERNEL, IS, 0, "with an oblong kernel", .cost = COMMON},
-    {PF_FACT_EQUAL_STRIDES, IS, 0, "with unequal strides", .cost = COMMON},
-    {PF_FACT_EQUAL_PADS, IS, 0, "with pads that differ between axes", .cost = COMMON},
-    {PF_FACT_SKIPS_CELLS, IS, 1, "with a stride beyond the kernel", .cost = COMMON},
-    {PF_FACT_PAD_OVER_HALF, IS, 1, "with a pad beyond half the kernel", .cost = COMMON},
-    {PF_FACT_BEGIN_PADS, IS, 1, "with pads at the start", .cost = RARE},
-    {PF_FACT_BEGIN_PADS, IS, 0, "without pads at the start", .cost = RARE},
-    {PF_FACT_PAD_LEFT, IS, 0, "without a left pad", .cost = RARE},
-    {PF_FACT_PAD_LEFT, IS_NOT, 0, "with a left pad", .cost = RARE},
-    {PF_FACT_PAD_RIGHT, IS_NOT, 0, "with a right pad", .cost = RARE},
+    {PF_FACT_SQUARE_KERNEL, IS, 0, "with an oblong kernel", COMMON, .uses = SIZE},
+    {PF_FACT_EQUAL_STRIDES, IS, 0, "with unequal strides", COMMON, .uses = SIZE},
+    {PF_FACT_EQUAL_PADS, IS, 0, "with pads that differ between axes", COMMON, .uses = SIZE},
+    {PF_FACT_SKIPS_CELLS, IS, 1, "with a stride beyond the kernel", COMMON, .uses = SIZE},
+    {PF_FACT_PAD_OVER_HALF, IS, 1, "with a pad beyond half the kernel", COMMON, .uses = SIZE},
+    {PF_FACT_BEGIN_PADS, IS, 1, "with pads at the start", RARE, .uses = SIZE},
+    {PF_FACT_BEGIN_PADS, IS, 0, "without pads at the start", RARE, .uses = SIZE},
+    {PF_FACT_PAD_LEFT, IS, 0, "without a left pad", RARE, .uses = SIZE},
+    {PF_FACT_PAD_LEFT, IS_NOT, 0, "with a left pad", RARE, .uses = SIZE},
+    {PF_FACT_PAD_RIGHT, IS_NOT, 0, "with a right pad", RARE, .uses = SIZE},
     {PF_FACT_PADS_CHANNELS, IS, 1, "of the channels", .cost = COMMON},
     {PF_FACT_CROPS, IS, 1, "by a negative amount", .cost = COMMON},
     {PF_FACT_INFINITE_FILL, IS, 1, "with an infinite fill", .cost = COMMON - 1},
@@ -89,28 +90,28 @@ static const pattern patterns[] = {
     {PF_FACT_INPUT_1, IS, 0, "with a computed second input", RARE, .words = {"computed", "dynamic"}},
     {PF_FACT_PRODUCER, IS, 0, "in a model from PyTorch", ODD, CONTEXT, .words = {"pytorch"}},
     {PF_FACT_PRODUCER, IS_NOT, 0, "in a model from elsewhere", ODD, CONTEXT, .words = {"pytorch"}},
-    {PF_FACT_CHANNELS, MULTIPLE_OF, 8, "of a multiple of 8 channels", ODD, .uses = CONTEXT},
-    {PF_FACT_EVEN_KERNEL, IS, 1, "with an even kernel", .cost = RARE},
-    {PF_FACT_SMALLEST_KERNEL, IS, 1, "with a kernel of 1 on some axis", .cost = COMMON + 1},
-    {PF_FACT_KERNEL_WIDTH, IS, 1, "with a kernel width of 1", .cost = RARE},
-    {PF_FACT_KERNEL_HEIGHT, IS, 1, "with a kernel height of 1", .cost = RARE},
-    {PF_FACT_KERNEL_WIDTH, IS, 2, "with a kernel width of 2", .cost = ODD},
-    {PF_FACT_STRIDE_WIDTH, IS, 2, "with a stride of 2 across", .cost = ODD},
-    {0, AT_LEAST, 2, "with a kernel of", .cost = COMMON, .attribute = "kernel_shape"},
-    {0, AT_LEAST, 2, "with a stride of", .cost = COMMON, .attribute = "strides"},
-    {0, AT_LEAST, 3, "with a dilation of", .cost = RARE, .attribute = "dilations"},
-    {0, AT_MOST, 2, "with kernels of", .cost = RARE, .attribute = "kernel_shape"},
-    {0, AT_MOST, 1, "with strides of", .cost = RARE, .attribute = "strides"},
-    {PF_FACT_LARGEST_PAD, AT_LEAST, 2, "with a pad of", .cost = COMMON + 1},
-    {PF_FACT_KERNEL_WIDTH, AT_LEAST, 2, "with a kernel width of", .cost = ODD},
-    {PF_FACT_KERNEL_HEIGHT, AT_LEAST, 2, "with a kernel height of", .cost = ODD},
-    {PF_FACT_STRIDE_WIDTH, AT_LEAST, 2, "with a stride across of", .cost = ODD},
-    {PF_FACT_STRIDE_HEIGHT, AT_LEAST, 2, "with a stride down of", .cost = ODD},
+    {PF_FACT_CHANNELS, MULTIPLE_OF, 8, "of a multiple of 8 channels", ODD, .uses = CONTEXT | SIZE},
+    {PF_FACT_EVEN_KERNEL, IS, 1, "with an even kernel", RARE, .uses = SIZE},
+    {PF_FACT_SMALLEST_KERNEL, IS, 1, "with a kernel of 1 on some axis", COMMON + 1, .uses = SIZE},
+    {PF_FACT_KERNEL_WIDTH, IS, 1, "with a kernel width of 1", RARE, .uses = SIZE},
+    {PF_FACT_KERNEL_HEIGHT, IS, 1, "with a kernel height of 1", RARE, .uses = SIZE},
+    {PF_FACT_KERNEL_WIDTH, IS, 2, "with a kernel width of 2", ODD, .uses = SIZE},
+    {PF_FACT_STRIDE_WIDTH, IS, 2, "with a stride of 2 across", ODD, .uses = SIZE},
+    {0, AT_LEAST, 2, "with a kernel of", COMMON, .uses = SIZE, .attribute = "kernel_shape"},
+    {0, AT_LEAST, 2, "with a stride of", COMMON, .uses = SIZE, .attribute = "strides"},
+    {0, AT_LEAST, 3, "with a dilation of", RARE, .uses = SIZE, .attribute = "dilations"},
+    {0, AT_MOST, 2, "with kernels of", RARE, .uses = SIZE, .attribute = "kernel_shape"},
+    {0, AT_MOST, 1, "with strides of", RARE, .uses = SIZE, .attribute = "strides"},
+    {PF_FACT_LARGEST_PAD, AT_LEAST, 2, "with a pad of", COMMON + 1, .uses = SIZE},
+    {PF_FACT_KERNEL_WIDTH, AT_LEAST, 2, "with a kernel width of", ODD, .uses = SIZE},
+    {PF_FACT_KERNEL_HEIGHT, AT_LEAST, 2, "with a kernel height of", ODD, .uses = SIZE},
+    {PF_FACT_STRIDE_WIDTH, AT_LEAST, 2, "with a stride across of", ODD, .uses = SIZE},
+    {PF_FACT_STRIDE_HEIGHT, AT_LEAST, 2, "with a stride down of", ODD, .uses = SIZE},
     {PF_FACT_OPSET, AT_LEAST, PF_KIT_OPSET + 1, "at opset", RARE, .uses = CONTEXT},
     {PF_FACT_OPSET, AT_MOST, 21, "at opset", ODD, .uses = CONTEXT},
-    {PF_FACT_CHANNELS, AT_LEAST, 3, "with a channel count of", .cost = ODD},
-    {PF_FACT_WIDTH, AT_LEAST, 8, "of width", .cost = ODD + 2},
-    {PF_FACT_HEIGHT, AT_LEAST, 8, "of height", .cost = ODD + 2},
+    {PF_FACT_CHANNELS, AT_LEAST, 3, "with a channel count of", ODD, .uses = SIZE},
+    {PF_FACT_WIDTH, AT_LEAST, 8, "of width", ODD + 2, .uses = SIZE},
+    {PF_FACT_HEIGHT, AT_LEAST, 8, "of height", ODD + 2, .uses = SIZE},
     {PF_FACT_BEFORE, IS_OPERATOR, 0, "before", .cost = ODD},
     {PF_FACT_AFTER, IS_OPERATOR, 0, "after", .cost = ODD + 1},
 };
@@ -166,6 +167,14 @@ pf_traits pf_traits_of(const pf_words *operators, pf_arena *arena)
             PF_PUSH(arena, &traits, trait_of(from, arena));
     }
     return traits;
+}
+
+const pf_trait *pf_trait_on(const pf_traits *traits, pf_fact fact)
+{
+    const pf_trait *trait = traits->items;
+    while (trait->condition.fact != fact)
+        trait++;
+    return trait;
 }
 
 bool pf_traits_combine(const pf_trait *one, const pf_trait *other)

@@ -11,6 +11,7 @@ enum {
 enum {
     PF_TRAIT_OF_ANY_NODE = 1, /* a device may fail on it whatever the operator */
     PF_TRAIT_CONTEXT = 2,     /* a runtime may choose another kernel by it */
+    PF_TRAIT_OF_SIZE = 4,     /* it tells nodes apart that are of one kind */
 };
 
 typedef struct pf_trait {
@@ -25,6 +26,9 @@ typedef PF_VECTOR(pf_trait) pf_traits;
 
 /* `operators` are those that may be a node's neighbours. */
 pf_traits pf_traits_of(const pf_words *operators, pf_arena *arena);
+
+/* The first that tests this fact. */
+const pf_trait *pf_trait_on(const pf_traits *traits, pf_fact fact);
 
 /* Whether one clause can state both. */
 bool pf_traits_combine(const pf_trait *one, const pf_trait *other);
