@@ -34,6 +34,7 @@ def loader(target: str, quantize: bool) -> Loader:
         if quantize:
             calibration = nncase.PTQTensorOptions()
             calibration.samples_count = 1
+            calibration.calibrate_method = "NoClip"  # the default cuts off the rarest values
             calibration.set_tensor_data([[array] for array in feed.values()])
             compiler.use_ptq(calibration)
         compiler.compile()
