@@ -6,7 +6,7 @@ from . import Toolchain, nncase
 
 
 def adapter() -> Loader:
-    return nncase.loader("k230", quantize=True)
+    return nncase.loader("k230", "NoClip")  # the default method cuts off the rarest values
 
 
 TOOLCHAIN = Toolchain(

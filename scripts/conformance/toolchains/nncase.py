@@ -21,7 +21,8 @@ def prepare() -> dict[str, str]:
     return {"DOTNET_ROOT": str(dotnet / "lib/dotnet"), "DOTNET_CLI_TELEMETRY_OPTOUT": "1"}
 
 
-def loader(target: str, quantize: bool) -> Loader:
+def loader(target: str, calibrate_method: str = "") -> Loader:
+    """With a method of calibration, it quantizes."""
     # A chip's simulator is a program, which the wheel puts among the packages.
     os.environ["PATH"] += os.pathsep + sysconfig.get_path("purelib")
     nncase = import_module("nncase")
@@ -31,10 +32,10 @@ def loader(target: str, quantize: bool) -> Loader:
         options.target = target
         compiler = nncase.Compiler(options)
         compiler.import_onnx(Path(saved(model)).read_bytes(), nncase.ImportOptions())
-        if quantize:
+        if calibrate_method:
             calibration = nncase.PTQTensorOptions()
             calibration.samples_count = 1
-            calibration.calibrate_method = "NoClip"  # the default cuts off the rarest values
+            calibration.calibrate_method = calibrate_method
             calibration.set_tensor_data([[array] for array in feed.values()])
             compiler.use_ptq(calibration)
         compiler.compile()
@@ -56,7 +57,7 @@ def loader(target: str, quantize: bool) -> Loader:
 
 
 def adapter() -> Loader:
-    return loader("cpu", quantize=False)
+    return loader("cpu")
 
 
 TOOLCHAIN = Toolchain("2.11.0", pip_arguments, adapter, prepare=prepare)
