@@ -82,6 +82,7 @@ LIMITS: dict[str, Limit] = {
     "no-gaps": lambda n: any(np.greater(n.of_pool("strides"), n.of_pool("kernel_shape"))),
     "end-pads": lambda node: any(node.of_pool("pads")[: len(node.of_pool("pads")) // 2]),
     "pad-nodes-1": lambda node: node.op == "Pad" and max(node.settings["pads"]) > 1,
+    "old-averages": lambda node: node.op == "AveragePool" and node.opset > 18,
     "opset-13-up": lambda node: node.opset < 13,
     "square": lambda node: len(set(node.of_pool("kernel_shape"))) > 1,
     "equal-strides": lambda node: len(set(node.of_pool("strides"))) > 1,

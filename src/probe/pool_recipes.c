@@ -101,6 +101,9 @@ static const row windows[] = {
     {"padded-columns", BOTH, .across = PADDED, .down = AXIS(9, 3, 2, 0, 0)},
     {"same-upper", BOTH, .across = AXIS(8, 3, 2, 0, 0), .auto_pad = PF_PAD_SAME_UPPER},
     {"same-lower", BOTH, .across = AXIS(7, 4, 2, 0, 0), .auto_pad = PF_PAD_SAME_LOWER},
+    {"same-1d", BOTH | LINE, .across = AXIS(7, 3, 1, 0, 0), .auto_pad = PF_PAD_SAME_UPPER},
+    {"same-dilated", MAX, .across = DILATED(8, 2, 2, 0, 3), .auto_pad = PF_PAD_SAME_UPPER},
+    {"same-dilated", AVERAGE, .across = DILATED(8, 2, 2, 0, 3), .auto_pad = PF_PAD_SAME_UPPER, .opset = 19},
     {"valid-ceil", BOTH | CEIL, .across = OVERHANG, .auto_pad = PF_PAD_VALID},
 
     {"ceil-idle", BOTH | CEIL, .across = PLAIN},

@@ -29,6 +29,7 @@ typedef struct step {
 /* clang-format off */
 CELLWISE(relu, fmax(x, 0))
 CELLWISE(clip, fmin(fmax(x, self->inputs[1]->cells[0]), self->inputs[2]->cells[0]))
+CELLWISE(elu, x > 0 ? x : expm1(x))
 CELLWISE(sigmoid, 1 / (1 + exp(-x)))
 CELLWISE(hard_sigmoid, fmin(fmax(x / 5 + 0.5, 0), 1))
 CELLWISE(hard_swish, (x * fmin(fmax(x / 6 + 0.5, 0), 1)))
@@ -62,7 +63,7 @@ static double normalise(const step *self, size_t cell, size_t group, double mean
     return standard * self->inputs[1]->cells[group] + self->inputs[2]->cells[group];
 }
 
-static double layer_normalization(const step *self, size_t cell)
+static double normalise_row(const step *self, size_t cell, size_t group)
 {
     size_t width;
     const double *row = row_of(self->inputs[0], cell, &width);
@@ -71,7 +72,18 @@ static double layer_normalization(const step *self, size_t cell)
         mean += row[i] / (double)width;
         square += row[i] * row[i] / (double)width;
     }
-    return normalise(self, cell, cell % width, mean, square - mean * mean);
+    return normalise(self, cell, group, mean, square - mean * mean);
+}
+
+static double layer_normalization(const step *self, size_t cell)
+{
+    return normalise_row(self, cell, cell % self->inputs[1]->count);
+}
+
+/* In 1-D. */
+static double instance_normalization(const step *self, size_t cell)
+{
+    return normalise_row(self, cell, cell / (size_t)self->result->dims[2]);
 }
 
 static double batch_normalization(const step *self, size_t cell)
@@ -145,6 +157,7 @@ static const struct {
 } operators[] = {
     {"Relu", relu},
     {"Clip", clip},
+    {"Elu", elu},
     {"Sigmoid", sigmoid},
     {"HardSigmoid", hard_sigmoid},
     {"HardSwish", hard_swish},
@@ -155,6 +168,7 @@ static const struct {
     {"Gelu", gelu},
     {"Softmax", softmax},
     {"LayerNormalization", layer_normalization},
+    {"InstanceNormalization", instance_normalization},
     {"BatchNormalization", batch_normalization},
     {"ReduceMean", reduce_mean},
     {"Gemm", gemm},

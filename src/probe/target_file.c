@@ -1,4 +1,5 @@
 /* Writes a lesson in the format of docs/targets.md. */
+#include "base/checked.h"
 #include "probe/lesson.h"
 #include "report/document.h"
 
@@ -168,6 +169,34 @@ static void add_limit(pf_json root, const char *key, pf_limit limit)
     pf_json_count(ends, NULL, (size_t)limit.most);
 }
 
+/* The last opset before the one that the rule starts at, or INT64_MAX. */
+static int64_t opset_before(const pf_learnt_rule *rule)
+{
+    for (size_t i = 0; rule->outcome != PF_UNTRIED && i < rule->trait_count; i++) {
+        const pf_condition *bound = &rule->traits[i]->condition;
+        if (!bound->attribute && bound->fact == PF_FACT_OPSET && bound->least > 0)
+            return bound->least - 1;
+    }
+    return INT64_MAX;
+}
+
+/* An opset that has lost a pooling operator counts as one that the device does not load. */
+static void add_opsets(pf_json root, const pf_lesson *lesson)
+{
+    pf_limit limit = lesson->opset;
+    int64_t best = INT64_MAX;
+    for (size_t i = 0; i < lesson->faults.count; i++) {
+        const pf_learnt_rule *rule = &lesson->faults.items[i];
+        best = pf_min(best, opset_before(rule));
+        if (rule->trait_count == 1 &&
+            (pf_rule_is_about(rule, "MaxPool") || pf_rule_is_about(rule, "AveragePool")))
+            limit.most = pf_max(limit.least, pf_min(limit.most, opset_before(rule)));
+    }
+    add_limit(root, "opset", limit);
+    if (best < limit.most)
+        pf_json_count(root, "best_opset", (size_t)best);
+}
+
 const char *pf_lesson_as_target(const pf_lesson *lesson, const char *name)
 {
     pf_renderer *renderer = PF_NEW(lesson->arena, pf_renderer);
@@ -176,7 +205,7 @@ const char *pf_lesson_as_target(const pf_lesson *lesson, const char *name)
     pf_json_string(root, "format", "poolfix-target/1");
     pf_json_string(root, "name", name);
     pf_json_string(root, "comment", "Learnt by poolfix " POOLFIX_VERSION " from its probe kit.");
-    add_limit(root, "opset", lesson->opset);
+    add_opsets(root, lesson);
     add_limit(root, "ir_version", lesson->ir_version);
     if (lesson->tries_sizes)
         pf_json_bool(root, "tries_sizes", true);

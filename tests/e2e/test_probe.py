@@ -17,7 +17,7 @@ from conformance.made_up import MadeUp
 from conformance.verdicts import RIGHT
 from module import poolfix, site  # noqa: F401
 from on_disk import PROGRAM, refusal, run
-from support import check, codes, pool_model
+from support import check, codes, fix, operators, pool_model
 
 ROOT = Path(__file__).parents[2]
 SCHEMA = json.loads((ROOT / "docs/target.schema.json").read_text())
@@ -70,11 +70,14 @@ def test_the_kit_is_small_and_valid_and_has_every_form(tmp_path):
     assert forms - probed == {"floor", "sized", "ceil", "regular", "pad-floor", "requantized"}
 
 
-def test_a_right_runtime_agrees_with_every_expected_value(tmp_path):
+def test_a_sound_runtime_shows_its_known_faults_and_no_others(tmp_path):
     with probing.Runtime("onnxruntime@1.32") as runtime:
         found = probing.learn(Path(PROGRAM), runtime, tmp_path / "device.json")
-    assert "0 wrong values, 0 wrong shape" in found
-    assert found.splitlines()[3:] == ["  in MaxPool, refuses a pad as large as the kernel"]
+    assert found.splitlines()[3:] == [
+        "  in MaxPool, works out SAME pads without the dilations",
+        "  in MaxPool, refuses a pad as large as the kernel",
+        "  in AveragePool, works out SAME pads without the dilations",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -93,6 +96,12 @@ def test_a_learnt_target_makes_new_layers_right(name, finding, tmp_path):
     attempts = probing.attempt(Path(PROGRAM), device, target, layers)
     assert any(each.before != RIGHT for each in attempts)
     assert [each for each in attempts if each.after != RIGHT or each.is_named] == []
+
+
+def test_an_operator_that_a_newer_opset_loses_keeps_models_below_it(tmp_path):
+    probing.learn(Path(PROGRAM), MadeUp("old-averages"), tmp_path / "device.json")
+    fixed = fix(pool_model("AveragePool", opset=20), "--target", tmp_path / "device.json")
+    assert (fixed.opset_import[0].version, operators(fixed)) == (18, ["AveragePool"])
 
 
 def test_a_runtime_is_learnt_as_if_it_were_unknown(tmp_path):
