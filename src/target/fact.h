@@ -74,6 +74,7 @@
     X(AXES, "axes", NULL)                                                                    \
     X(NEGATIVE_AXIS, "negative_axis", NULL)                                                  \
     X(LAST_GROWN_AXIS, "last_grown_axis", NULL)                                              \
+    X(GROWS_APART, "grows_apart", NULL)                                                      \
     X(UNEVEN_PARTS, "uneven_parts", NULL)                                                    \
     X(BROADCAST_STACK, "broadcast_stack", NULL)                                              \
     X(DEPTHWISE, "depthwise", NULL)                                                          \

@@ -28,6 +28,8 @@ static void describe_growth(const pf_node *node, pf_datum *facts, pf_arena *aren
         if (axis >= added &&
             pf_value_size(input, (size_t)(axis - added)) == pf_value_size(output, (size_t)axis))
             continue;
+        facts[PF_FACT_GROWS_APART].number |=
+            facts[PF_FACT_AXES].number > 0 && facts[PF_FACT_LAST_GROWN_AXIS].number != axis - 1;
         facts[PF_FACT_AXES].number++;
         facts[PF_FACT_LAST_GROWN_AXIS].number = axis;
     }
