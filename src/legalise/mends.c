@@ -19,6 +19,12 @@ static bool is_own_node(const pf_node *node)
     return pf_starts_with(role, "/with_ones");
 }
 
+static bool minds(const pf_juror *juror, pf_outcome outcome)
+{
+    return juror->demanding || (juror->minds_shapes && outcome == PF_WRONG_SHAPE) ||
+           (juror->minds_refusals && outcome == PF_REFUSED);
+}
+
 /* By juror: whether the change helps one that it is for. NULL if it helps none. `after` may be
  * NULL, for the best that could be. */
 static bool *find_helped(const pf_forecast *before, const pf_forecast *after, bool for_all,
@@ -28,8 +34,7 @@ static bool *find_helped(const pf_forecast *before, const pf_forecast *after, bo
     bool *helped = PF_NEW_ARRAY(arena, bool, jury->jurors.count), any = false;
     for (size_t i = 0; i < jury->jurors.count; i++) {
         const pf_prediction *was = &before->on[i];
-        bool is_for = jury->jurors.items[i].demanding ||
-                      (jury->jurors.items[i].minds_shapes && was->outcome == PF_WRONG_SHAPE) ||
+        bool is_for = minds(&jury->jurors.items[i], was->outcome) ||
                       (for_all && jury->jurors.items[i].standing != PF_SPARED);
         helped[i] = is_for && was->outcome != PF_UNTRIED &&
                     pf_grade(was) > (after ? pf_grade(&after->on[i]) : 0);
@@ -99,8 +104,8 @@ bool pf_legalise_mends(const pf_legaliser *legaliser, pf_graph *graph, const pf_
 {
     bool any_demands = false, changed = false;
     for (size_t i = 0; i < legaliser->jury->jurors.count; i++)
-        any_demands = any_demands || legaliser->jury->jurors.items[i].demanding ||
-                      legaliser->jury->jurors.items[i].minds_shapes;
+        any_demands = any_demands || minds(&legaliser->jury->jurors.items[i], PF_WRONG_SHAPE) ||
+                      minds(&legaliser->jury->jurors.items[i], PF_REFUSED);
     mender state = {.legaliser = legaliser, .scratch = pf_arena_child(legaliser->arena)};
     size_t node_count = graph->node_count;
     const bool *in_pool = pf_mark_pools(graph, sites, legaliser->arena);

@@ -298,6 +298,15 @@ bool pf_pass_computed_tables(pf_run *run, pf_error *error)
     return true;
 }
 
+/* Only a dynamic size may cost a target. A static one can make a Pad negative, which is mended. */
+static void keep_loaders(pf_run *run)
+{
+    for (size_t i = 0; !pf_has_dynamic_axis(run->graph, 0) && i < run->jury.jurors.count; i++) {
+        pf_juror *juror = &run->jury.jurors.items[i];
+        juror->minds_refusals = pf_jury_find(&run->loaders, juror->target) != NULL;
+    }
+}
+
 /* A line of source that reads a size, as x + y[..., :x.size(3)] does, made the operands fit. */
 static void report_constraint(pf_run *run, const pf_plan *plan)
 {
@@ -344,6 +353,7 @@ bool pf_reshape(pf_run *run, const pf_traced_inputs *traced, pf_error *error)
         return false;
     run->computes_tables = rebuilds_a_table(plan) && pf_has_dynamic_axis(run->graph, 1);
     if (changed) {
+        keep_loaders(run);
         declare_sizes(run);
         mark_inputs(run, &requests, traced);
     } else if (traced->count > 0) {

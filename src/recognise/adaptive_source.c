@@ -171,6 +171,13 @@ bool pf_source_divides(const pf_node *node, pf_arena *arena)
     return strstr(last_line(node, arena), "//");
 }
 
+bool pf_source_pads_end(const pf_node *node, pf_arena *arena)
+{
+    const char *line = last_line(node, arena), *call = strstr(line, "pad(");
+    const char *amounts = call && occurrences(line, "pad(") == 1 ? strchr(call, ',') : NULL;
+    return pf_starts_with(amounts, ", (0,") || pf_starts_with(amounts, ", [0,");
+}
+
 bool pf_source_is_floor_division(const pf_node *node)
 {
     return pf_starts_with(node->proto->name, "node_floordiv") ||

@@ -27,6 +27,9 @@ bool pf_source_reads_axis(const pf_node *node, size_t rank, pf_arena *arena, siz
 bool pf_source_divides(const pf_node *node, pf_arena *arena);
 bool pf_source_is_floor_division(const pf_node *node);
 
+/* Whether that line pads as F.pad(y, (0, w, 0, h)) does, with a literal 0 at the start. */
+bool pf_source_pads_end(const pf_node *node, pf_arena *arena);
+
 /* Whether dynamo wrote the node. Its names outlast its metadata. */
 bool pf_is_from_dynamo(const pf_node *node);
 

@@ -1,4 +1,5 @@
 /* Pads that were computed from a size: to match another tensor, a multiple, or SAME padding. */
+#include "recognise/source.h"
 #include "reshape/solver.h"
 
 enum {
@@ -122,7 +123,8 @@ static bool guess_same(pf_solver *solver, const pf_step *step, padded *pad)
             return false;
         window->pad_begin = pad->begins[i];
         window->pad_end = pad->ends[i];
-        if (!pf_pads_are_same(window, pf_traced(pad->input->dims[axis])))
+        if (!pf_was_fixed(solver, pad->input->dims[axis]) ||
+            !pf_pads_are_same(window, pf_traced(pad->input->dims[axis])))
             return false;
         /* Even reflection is a layer's own, whatever the size. */
         strided = strided || (window->stride > 1 &&
@@ -253,12 +255,24 @@ static pf_dim guess_padded_size(pf_solver *solver, const padded *pad, size_t ind
     return pf_dim_add(algebra, size, pf_number(begin + end));
 }
 
+/* Amounts of 0 do not show which end they are for. A single cell is added at the end either way,
+ * but one is cut from the start by (w // 2, w - w // 2), and from the end by (0, w). */
+static void refuse_unknown_crop(pf_solver *solver, const padded *pad, pf_dim total)
+{
+    const pf_node *node = solver->step->node;
+    if (solver->final && !solver->leaks && pads_nothing(pad) && pf_turns_negative(solver, total) &&
+        !pf_source_divides(node, solver->arena) && !pf_source_pads_end(node, solver->arena))
+        pf_refuse(solver, "pads=%s would have to cut cells off, and does not show at which end",
+                  pf_list_text(solver->plan, &pad->was.pads));
+}
+
 static void share_out(pf_solver *solver, padded *pad, size_t index, pf_dim padded_size, bool forced)
 {
     pf_algebra *algebra = solver->algebra;
     pf_dim total = pf_dim_sub(algebra, padded_size, pad->input->dims[pad->was.axes[index]]);
     pf_dim *begin = &pad->now.items[index], *end = begin + pad->was.count;
-    bool centred = true, at_start = pad->begins[index] != 0 && pad->ends[index] == 0;
+    bool centred = !solver->final || !pf_source_pads_end(solver->step->node, solver->arena);
+    bool at_start = pad->begins[index] != 0 && pad->ends[index] == 0;
     bool begins_anywhere = false;
     for (size_t i = 0; i < pad->was.count; i++) {
         /* TorchScript folds // of a negative number with the wrong rounding. */
@@ -271,6 +285,7 @@ static void share_out(pf_solver *solver, padded *pad, size_t index, pf_dim padde
     *end = pf_number(pad->ends[index]);
     if (pf_dim_is(total, pad->begins[index] + pad->ends[index]))
         return;
+    refuse_unknown_crop(solver, pad, total);
     if (centred && (forced || begins_anywhere))
         centre(algebra, total, begin, end);
     else if (at_start)
@@ -292,8 +307,9 @@ void pf_examine_pad(pf_solver *solver, pf_step *step)
     for (size_t i = 0; !same && i < pad.was.count; i++) {
         size_t axis = pad.was.axes[i];
         int64_t traced = pf_traced(pad.input->dims[axis]), total = pad.begins[i] + pad.ends[i];
-        if (!pad.input->dims[axis].term || traced < 1 || (axis == 0 && total == 0) ||
-            serves_a_window(solver, &pad, i))
+        /* An axis that was dynamic has baked nothing. */
+        if (!pad.input->dims[axis].term || !pf_was_fixed(solver, pad.input->dims[axis]) ||
+            traced < 1 || (axis == 0 && total == 0) || serves_a_window(solver, &pad, i))
             continue;
         pf_dim size;
         bool forced = pf_settled(solver, i, traced + total, &size);
@@ -316,7 +332,8 @@ void pf_examine_conv(pf_solver *solver, pf_step *step)
     if (solver->leaks || input->rank != axes + 2)
         return;
     for (size_t i = 0; i < axes; i++) {
-        if (!read_window(solver, step->node, i + 2, input->rank, &windows[i]))
+        if (!read_window(solver, step->node, i + 2, input->rank, &windows[i]) ||
+            !pf_was_fixed(solver, input->dims[i + 2]))
             return;
         uneven = uneven || (windows[i].stride > 1 && windows[i].pad_begin < windows[i].pad_end);
         same = same && pf_pads_are_same(&windows[i], pf_traced(input->dims[i + 2]));

@@ -1,6 +1,10 @@
 /* Variables: what they stand for, their old and new values, and the binding of holes. */
 #include "reshape/solver.h"
 
+enum {
+    SAMPLED_SIZES = 64 /* in a row, so that a map at any usual stride is odd at one of them */
+};
+
 static void register_term(pf_solver *solver, const pf_term *term, pf_quantity *quantity)
 {
     *pf_map_slot_bytes(solver->arena, &solver->plan->quantities, &term->id, sizeof term->id) =
@@ -94,6 +98,29 @@ bool pf_changes(pf_solver *solver, pf_dim dim)
 bool pf_was_fixed(pf_solver *solver, pf_dim dim)
 {
     return !pf_dim_substitute(solver->algebra, dim, look_up_fixed, solver->plan).term;
+}
+
+typedef struct sample {
+    const pf_plan *plan;
+    int64_t beyond_traced;
+} sample;
+
+static pf_dim look_up_sample(void *context, pf_dim variable)
+{
+    const sample *at = context;
+    pf_dim target = pf_quantity_of(at->plan, variable.term)->target;
+    return target.term ? pf_number(pf_min(variable.term->example, PF_MAX_SIZE) + at->beyond_traced)
+                       : target;
+}
+
+bool pf_turns_negative(pf_solver *solver, pf_dim dim)
+{
+    for (sample at = {solver->plan, 0}; at.beyond_traced < SAMPLED_SIZES; at.beyond_traced++) {
+        pf_dim value = pf_dim_substitute(solver->algebra, dim, look_up_sample, &at);
+        if (!value.term && value.offset < 0)
+            return true;
+    }
+    return false;
 }
 
 bool pf_type_changes(pf_solver *solver, const pf_type *type)

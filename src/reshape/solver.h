@@ -81,6 +81,8 @@ bool pf_changes(pf_solver *solver, pf_dim dim);
 bool pf_type_changes(pf_solver *solver, const pf_type *type);
 /* Whether it follows from axes that the file fixed, and from no other. */
 bool pf_was_fixed(pf_solver *solver, pf_dim dim);
+/* At the new size, or at one of a run of sizes where that is dynamic. */
+bool pf_turns_negative(pf_solver *solver, pf_dim dim);
 /* A size as it was, or -1 if that is unknown. */
 int64_t pf_traced(pf_dim dim);
 

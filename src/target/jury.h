@@ -15,8 +15,9 @@ typedef enum pf_standing {
 typedef struct pf_juror {
     const pf_target *target;
     pf_standing standing;
-    bool demanding;     /* the opset and nodes other than pools may be changed for it */
-    bool minds_shapes;  /* so may the nodes to which it gives a wrong shape */
+    bool demanding; /* the opset and nodes other than pools may be changed for it */
+    /* A repair of sizes has those nodes mended for it too that it misshapes, or refuses. */
+    bool minds_shapes, minds_refusals;
     bool refuses_model; /* for a node that stays, so no change to another can harm it */
 } pf_juror;
 

@@ -40,6 +40,9 @@ HARD_CASES = {
     "a crop that dynamo dropped": (77, "reshape --guess, dynamic", 1),
     "a misrounded pad at a new size": (296, "reshape --guess, pinned", 1),
     "a kernel of int(x.shape[2])": (362, "reshape --guess, pinned", 1),
+    "pads of 0 that would have to crop": (1164, "reshape --guess, pinned", 1),
+    "such pads with their line of source": (1185, "reshape --guess, pinned", 0),
+    "a Pad on an axis that was dynamic": (1203, "reshape, pinned", 0),
     "a 1 that is half of its axis": (644, "reshape --guess, pinned", 1),
 }
 
