@@ -1,4 +1,4 @@
-"""Thirty small networks with random weights, and five variants with other export options."""
+"""Thirty small networks with random weights, and variants with other options or real widths."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,14 +17,15 @@ LAYERS = {
     "num_attention_heads": 4,
     "intermediate_size": 64,
 }
+WIDE_LAYERS = LAYERS | {"hidden_size": 768, "num_attention_heads": 12, "intermediate_size": 3072}
 
 
 def images(size: int = 64, batch: int = 1) -> Callable[[], tuple[Any, ...]]:
     return lambda: (torch.randn(batch, 3, size, size),)
 
 
-def tokens() -> tuple[Any, ...]:
-    return torch.randint(3, 100, (1, 12)), torch.tensor([[1] * 10 + [0] * 2])
+def tokens(count: int = 12) -> tuple[Any, ...]:
+    return torch.randint(3, 100, (1, count)), torch.tensor([[1] * (count - 2) + [0] * 2])
 
 
 @dataclass(frozen=True)
@@ -76,18 +77,23 @@ def ssdlite() -> Wrapped:
     return Wrapped(network, boxes_and_scores)
 
 
-def bert() -> Wrapped:
-    return text(hf.BertModel(hf.BertConfig(vocab_size=100, **LAYERS)))
+def bert(layers: dict[str, int] = LAYERS) -> Wrapped:
+    return text(hf.BertModel(hf.BertConfig(vocab_size=100, **layers)))
 
 
-def llama() -> Wrapped:
-    config = hf.LlamaConfig(vocab_size=100, num_key_value_heads=2, use_cache=False, **LAYERS)
+def llama(layers: dict[str, int] = LAYERS) -> Wrapped:
+    config = hf.LlamaConfig(vocab_size=100, num_key_value_heads=2, use_cache=False, **layers)
     return text(hf.LlamaForCausalLM(config))
 
 
-def gpt2() -> Wrapped:
+def gpt2(layers: dict[str, int] = LAYERS) -> Wrapped:
     config = hf.GPT2Config(
-        vocab_size=100, n_embd=32, n_layer=2, n_head=4, n_positions=32, use_cache=False
+        vocab_size=100,
+        n_embd=layers["hidden_size"],
+        n_layer=layers["num_hidden_layers"],
+        n_head=layers["num_attention_heads"],
+        n_positions=128,
+        use_cache=False,
     )
     return text(hf.GPT2LMHeadModel(config))
 
@@ -103,14 +109,14 @@ def deberta() -> Wrapped:
     return text(hf.DebertaV2Model(config))
 
 
-def wav2vec2() -> Wrapped:
+def wav2vec2(layers: dict[str, int] = LAYERS) -> Wrapped:
     config = hf.Wav2Vec2Config(
         conv_dim=(16, 16),
         conv_stride=(5, 2),
         conv_kernel=(10, 3),
         num_conv_pos_embeddings=16,
         num_conv_pos_embedding_groups=2,
-        **LAYERS,
+        **layers,
     )
     return first_output(hf.Wav2Vec2Model(config))
 
@@ -206,6 +212,11 @@ NETWORKS = {
     "hf_whisper_encoder": Network(whisper_encoder, lambda: (torch.randn(1, 16, 40),)),
     "hf_segformer": Network(segformer),
     "hf_yolos": Network(yolos),
+    "wide_bert": Network(lambda: bert(WIDE_LAYERS), lambda: tokens(128)),
+    "wide_gpt2": Network(lambda: gpt2(WIDE_LAYERS), lambda: tokens(128)),
+    "wide_llama": Network(lambda: llama(WIDE_LAYERS), lambda: tokens(128)),
+    "wide_vit": Network(from_timm("vit_base_patch16_224", depth=2), images(224)),
+    "wide_wav2vec2": Network(lambda: wav2vec2(WIDE_LAYERS), lambda: (torch.randn(1, 1290),)),
     "x_bert_dynamic": Network(bert, tokens, ANY_LENGTH),
     "x_llama_dynamic": Network(llama, tokens, ANY_LENGTH),
     "x_llama_opset23": Network(llama, tokens, {"opset_version": 23}),
