@@ -43,9 +43,8 @@ static bool write_result(pf_mending *mending)
 }
 
 const pf_mend pf_weights_mend = {
-    .op_types =
-        "Abs Add BatchNormalization Div Expand Gather GatherND Mul Neg ReduceMax ReduceMean "
-        "ReduceMin ReduceSum Relu Slice Sub Tanh Where",
+    .op_types = "Abs Add BatchNormalization Div Expand Gather GatherND Mul Neg ReduceL2 "
+                "ReduceMax ReduceMean ReduceMin ReduceSum Relu Slice Sub Tanh Where",
     .name = "stored-weights",
     .writes = "its result, as a constant",
     .write = write_result,

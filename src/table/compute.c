@@ -78,14 +78,13 @@ static bool multiply_all(const pf_computation *self)
     return true;
 }
 
-static bool reduce(const pf_computation *self)
+static bool reduce_array(const pf_computation *self, const pf_array *source)
 {
-    const pf_array *source = pf_operand_at(self, 0);
     size_t count = pf_operand_at(self, 1) ? pf_operand_at(self, 1)->count
                                           : pf_attribute_ints(self->node, "axes").count;
     bool reduced[PF_MAX_RANK] = {0};
     if (count == 0 && pf_attribute_int(self->node, "noop_with_empty_axes", 0))
-        return pf_run_copy(self);
+        return false;
     for (size_t i = 0, axis; i < (count > 0 ? count : source->rank); i++) {
         if (!pf_resolve_axis(pf_listed_item(self, "axes", 1, i, (int64_t)i), source->rank, &axis))
             return false;
@@ -110,6 +109,11 @@ static bool reduce(const pf_computation *self)
     return true;
 }
 
+static bool reduce(const pf_computation *self)
+{
+    return reduce_array(self, pf_operand_at(self, 0));
+}
+
 static bool average(const pf_computation *self)
 {
     double cells = (double)pf_operand_at(self, 0)->count;
@@ -117,6 +121,19 @@ static bool average(const pf_computation *self)
         return false;
     for (size_t i = 0; i < self->result->count; i++)
         self->result->cells[i] *= (double)self->result->count / cells;
+    return true;
+}
+
+static bool measure_length(const pf_computation *self)
+{
+    const pf_array *source = pf_operand_at(self, 0);
+    pf_array *squares = pf_array_new(self->arena, source->element, source->rank, source->dims);
+    for (size_t i = 0; i < source->count; i++)
+        squares->cells[i] = source->cells[i] * source->cells[i];
+    if (!reduce_array(self, squares))
+        return false;
+    for (size_t i = 0; i < self->result->count; i++)
+        self->result->cells[i] = sqrt(self->result->cells[i]);
     return true;
 }
 
@@ -250,6 +267,7 @@ static const pf_operation operations[] = {
     {"Einsum", 2, .run = multiply_all, .is_formula = true},
     {"ReduceSum", 1, .run = reduce, .binary = sum},
     {"ReduceMean", 1, .run = average, .binary = sum},
+    {"ReduceL2", 1, .run = measure_length, .binary = sum},
     {"BatchNormalization", 5, .run = normalise},
     {"ReduceMin", 1, .run = reduce, .binary = fmin},
     {"ReduceMax", 1, .run = reduce, .binary = fmax},
