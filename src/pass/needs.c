@@ -83,10 +83,11 @@ static void lower_to_limits(pf_run *run, int64_t opset)
     finding->fixed = true;
 }
 
-/* What the demanding targets would say of a copy of the model at this opset. NULL if it cannot be
- * brought there. */
-static const pf_report *audit_at(const pf_run *run, int64_t opset, pf_arena *arena, pf_error *error)
+/* What the demanding targets would say of a copy of the model at this opset, as it is or `mended`.
+ * NULL if it cannot be brought there. */
+static const pf_report *audit_at(const pf_run *run, int64_t opset, bool mended, pf_arena *arena)
 {
+    pf_error unused, *error = &unused; /* the passes that follow meet the same, and report it */
     pf_report *report = pf_copy(arena, &(pf_report){.arena = arena}, 1, sizeof *report);
     pf_run trial = {.model = pf_working_copy(run->model, run->arena),
                     .options = run->options,
@@ -98,7 +99,7 @@ static const pf_report *audit_at(const pf_run *run, int64_t opset, pf_arena *are
             PF_PUSH(run->arena, &trial.jury.jurors, run->jury.jurors.items[i]);
     if ((opset > 0 && !pf_pass_lower_opset(&trial, error)) || report->refused ||
         !(trial.graph = pf_graph_index(trial.model, run->arena, error)) ||
-        !pf_infer_shapes(trial.graph, error))
+        !pf_infer_shapes(trial.graph, error) || (mended && !pf_pass_mend_operators(&trial, error)))
         return NULL;
     report->findings.count = 0;
     const pf_legaliser legaliser = pf_run_legaliser(&trial);
@@ -127,6 +128,16 @@ static size_t count_errors_beyond(const pf_report *report, const pf_report *othe
     return count;
 }
 
+/* A fault that lowering brings does not count if a mend takes it away again. */
+static bool spoils_a_node(const pf_run *run, int64_t opset, const pf_report *before,
+                          const pf_report *after)
+{
+    if (count_errors_beyond(after, before) == 0)
+        return false;
+    const pf_report *left = audit_at(run, opset, true, run->arena);
+    return !left || count_errors_beyond(left, before) > 0;
+}
+
 static void report_cured(pf_report *report, const pf_report *before, const pf_report *after,
                          int64_t opset)
 {
@@ -152,14 +163,13 @@ static void lower_to_best(pf_run *run, int64_t opset)
     int64_t lowest = pf_max(best, pf_max(LOWEST_OPSET, pf_opset_floor(run->options)));
     if (best == 0 || lowest >= present || present > PF_NEWEST_OPSET)
         return;
-    pf_error unused; /* the passes that follow meet the same, and report it */
     const pf_report *before =
-        audit_at(run, present < opset ? present : 0, run->report->arena, &unused);
+        audit_at(run, present < opset ? present : 0, false, run->report->arena);
     for (int64_t tried = lowest; before && before->findings.count > 0 && tried < present; tried++) {
-        const pf_report *after = audit_at(run, tried, run->arena, &unused);
+        const pf_report *after = audit_at(run, tried, false, run->arena);
         if (after && count_errors_beyond(before, after) == 0)
             return;
-        if (after && count_errors_beyond(after, before) == 0) {
+        if (after && !spoils_a_node(run, tried, before, after)) {
             run->max_opset = tried;
             report_cured(run->report, before, after, tried);
             return;

@@ -37,6 +37,7 @@ bool pf_pass_raise_opset(pf_run *run, pf_error *error);
 /* Indexes the model, infers shapes and recognises pools. Called again, it commits what was patched
  * and starts afresh; the earlier index stays readable. */
 bool pf_pass_analyse(pf_run *run, pf_error *error);
+bool pf_pass_mend_operators(pf_run *run, pf_error *error);
 
 /* Seats the jury. It runs first. */
 bool pf_pass_select_targets(pf_run *run, pf_error *error);

@@ -85,7 +85,7 @@ static bool settle_sizes(pf_run *run, pf_error *error)
 }
 
 /* A mend's own nodes may need mending in turn. */
-static bool mend_operators(pf_run *run, pf_error *error)
+bool pf_pass_mend_operators(pf_run *run, pf_error *error)
 {
     const pf_legaliser legaliser = pf_run_legaliser(run);
     for (int round = 0;
@@ -140,7 +140,7 @@ static const pass preparation[] = {
     settle_sizes,            //
     pf_pass_accommodate,     //
     pf_pass_admit_targets,   //
-    mend_operators,          //
+    pf_pass_mend_operators,  //
     legalise_operators,      //
     pf_pass_computed_tables, //
     NULL,

@@ -189,6 +189,17 @@ def test_an_opset_on_the_way_to_the_best_is_taken_where_that_is_out_of_reach():
     assert fix(onnx.parser.parse_model(graph), target).opset_import[0].version == 18
 
 
+def test_the_best_opset_is_taken_if_a_mend_cures_what_it_spoils():
+    graph = """<ir_version: 9, opset_import: ["" : 20]> g (float[4] x) => (float[4] y) {
+        gated = HardSwish (x) y = Neg (gated) }"""
+    rules = {
+        "Neg": {"when": {"opset": {"min": 18}}, "is": "refused"},
+        "HardSwish": {"when": {"opset": {"max": 19}}, "is": "refused"},
+    }
+    fixed = fix(onnx.parser.parse_model(graph), device(best_opset=17, operators=rules))
+    assert operators(fixed) == ["HardSigmoid", "Mul", "Neg"]
+
+
 def test_a_pool_that_must_stay_does_so_after_lowering():
     nodes = [
         pool_node("MaxPool", output="p", kernel=2),
