@@ -162,7 +162,7 @@ model, but not portable.
 	Take the constants of _NODE_ literally, not as baked sizes. Repeatable.
 
 *--tolerance* _X_
-	For *learn*: a cell is right within _X_ times one more than its magnitude.
+	For *learn*: a cell is right within about _X_ times one more than its magnitude.
 	The default is 0.001; take 0.01 for a device that computes in float16, and
 	0.1 for one that computes in 8 bits.
 

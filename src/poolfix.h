@@ -246,7 +246,8 @@ POOLFIX_API poolfix_status poolfix_options_describe_targets(const poolfix_option
 /* Writes the kit into this folder, which is made if need be and must hold no answers. */
 POOLFIX_API poolfix_status poolfix_probe(const char *kit, char **summary, poolfix_error **error);
 /* Writes the target file `output` from the answers in the kit. A cell is right if it is within
- * `tolerance * (1 + |expected|)`. That is at most 0.5, and 0 stands for the default of 0.001. */
+ * about `tolerance * (1 + |expected|)`. That is at most 0.5, and 0 stands for the default of 0.001.
+ */
 POOLFIX_API poolfix_status poolfix_learn(const char *kit, const char *output, double tolerance,
                                          char **summary, poolfix_error **error);
 

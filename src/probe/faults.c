@@ -105,7 +105,8 @@ static bool covers_all_of(const cover *state, const pf_learnt_rule *wide,
 }
 
 /* Wrong values at a few sizes come from a bug, which strikes at other sizes too. So the rule is
- * widened to the kind of node. If there is no kind short of the operator, each trait is doubted. */
+ * widened to the kind of node. If there is no kind short of the operator, each likely trait is
+ * doubted. */
 static pf_learnt_rule widen_to_kind(cover *state, const pf_learnt_rule *rule)
 {
     pf_learnt_rule kind = {rule->operators, .outcome = rule->outcome};
@@ -119,8 +120,9 @@ static pf_learnt_rule widen_to_kind(cover *state, const pf_learnt_rule *rule)
     if (covers_all_of(state, &kind, rule))
         return kind;
     for (size_t i = 0; rule->trait_count > 1 && i < rule->trait_count; i++)
-        add_doubt(state->lesson,
-                  (pf_learnt_rule){rule->operators, {rule->traits[i]}, .trait_count = 1});
+        if (rule->traits[i]->cost < PF_ODD_TRAIT)
+            add_doubt(state->lesson,
+                      (pf_learnt_rule){rule->operators, {rule->traits[i]}, .trait_count = 1});
     return *rule;
 }
 

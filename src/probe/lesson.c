@@ -7,9 +7,14 @@ pf_outcome pf_judge_answer(const pf_array *got, const pf_array *wanted, double t
     if (got->rank != wanted->rank ||
         memcmp(got->dims, wanted->dims, got->rank * sizeof *got->dims) != 0)
         return PF_WRONG_SHAPE;
+    /* A device of few bits takes its steps from the range of the whole result. */
+    double unit = 1;
+    for (size_t i = 0; i < wanted->count; i++)
+        unit =
+            isfinite(wanted->cells[i]) ? fmax(unit, fabs(wanted->cells[i]) / PF_KIT_RANGE) : unit;
     for (size_t i = 0; i < got->count; i++) {
         double cell = wanted->cells[i];
-        double allowed = wanted->element == PF_FLOAT ? tolerance * (1 + fabs(cell)) : 0;
+        double allowed = wanted->element == PF_FLOAT ? tolerance * (unit + fabs(cell)) : 0;
         if (isfinite(cell) && !(fabs(got->cells[i] - cell) <= allowed))
             return PF_WRONG_VALUES;
     }

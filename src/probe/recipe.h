@@ -9,6 +9,7 @@ enum {
     PF_KIT_MAX_CASES = 400,
     PF_KIT_MAX_RANK = PF_MAX_AXES + 2,
     PF_KIT_OPSET = 11, /* of every case that needs no other */
+    PF_KIT_RANGE = 4,  /* no input is larger */
     PF_KIT_OLDEST_OPSET = 7,
     PF_KIT_OLDEST_IR_VERSION = 3,
 };

@@ -5,7 +5,8 @@
 #include "target/runtime.h"
 
 enum {
-    PF_COMMON_TRAIT = 4 /* the cost of one at which many devices draw the line */
+    PF_COMMON_TRAIT = 4, /* the cost of one at which many devices draw the line */
+    PF_ODD_TRAIT = 8,    /* and of one that is seldom a cause alone, such as the input's height */
 };
 
 enum {

@@ -142,7 +142,9 @@ def test_outputs_are_read_however_numpy_saved_them(kit, answered):
 
 def test_a_coarse_device_needs_a_tolerance(kit, answered):
     for path in kit.glob("*/output_0.npy"):
-        np.save(path, np.round(np.load(path) * 16) / 16)
+        exact = np.load(path)
+        step = max(np.abs(exact).max(), 1) / 127
+        np.save(path, np.round(exact / step) * step)
     assert "learn again with --tolerance 0.1" in learn(kit)[0]
     assert_learns_the_same(kit, answered, "--tolerance", "0.1")
 
