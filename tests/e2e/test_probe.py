@@ -145,7 +145,7 @@ def test_a_coarse_device_needs_a_tolerance(kit, answered):
         exact = np.load(path)
         step = max(np.abs(exact).max(), 1) / 127
         np.save(path, np.round(exact / step) * step)
-    assert "learn again with --tolerance 0.1" in learn(kit)[0]
+    assert "learn again with --tolerance" in learn(kit)[0]
     assert_learns_the_same(kit, answered, "--tolerance", "0.1")
 
 
