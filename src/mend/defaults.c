@@ -18,6 +18,14 @@ static bool state_kernel(pf_mending *mending, Onnx__NodeProto *copy)
     return true;
 }
 
+static bool drop_blank_inputs(Onnx__NodeProto *copy)
+{
+    size_t listed = copy->n_input;
+    while (copy->n_input > 0 && !*pf_or_empty(copy->input[copy->n_input - 1]))
+        copy->n_input--;
+    return copy->n_input < listed;
+}
+
 static bool write_stated(pf_mending *mending)
 {
     const pf_node *node = mending->node;
@@ -26,6 +34,8 @@ static bool write_stated(pf_mending *mending)
     Onnx__NodeProto *copy = pf_patch_copy(mending->patch, mending->spelt);
     if (pf_starts_with(copy->op_type, "Conv"))
         return state_kernel(mending, copy);
+    if (pf_node_is(node, "Pad"))
+        return drop_blank_inputs(copy);
     if (pf_attribute_find(copy, "axis"))
         return false;
     pf_attribute_set_int(mending->patch->arena, copy, "axis", pf_read_int(node, "axis"));
@@ -33,11 +43,13 @@ static bool write_stated(pf_mending *mending)
 }
 
 const pf_mend pf_defaults_mend = {
-    .op_types = "Conv ConvTranspose LogSoftmax Softmax",
+    .op_types = "Conv ConvTranspose LogSoftmax Pad Softmax Split",
     .name = "stated",
-    .writes = "the same with its kernel or its axis stated",
+    .writes = "the same with its kernel or its axis stated, and no blank input",
     .write = write_stated,
     .examples =
         "13 (float[1,2,5,5] x, float[3,2,3,2] w) => (float[1,3,3,4] y) { y = Conv (x, w) }\n"
-        "13 (float[2,3,4] x) => (float[2,3,4] y) { y = Softmax (x) }\n",
+        "13 (float[2,3,4] x) => (float[2,3,4] y) { y = Softmax (x) }\n"
+        "13 (float[1,1,2,2] x) => (float[1,1,3,3] y) <int64[8] p = {0, 0, 0, 0, 0, 0, 1, 1}> "
+        "{ y = Pad (x, p, \"\") }\n",
 };

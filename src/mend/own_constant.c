@@ -1,4 +1,4 @@
-/* A Concat reads each constant that it shares through an Identity, which gives it another name. */
+/* A Concat reads the graph's inputs, and each constant that it shares, through an Identity. */
 #include "mend/parts.h"
 
 static bool write_with_own_constants(pf_mending *mending)
@@ -9,7 +9,7 @@ static bool write_with_own_constants(pf_mending *mending)
     for (size_t i = 0; i < count; i++) {
         const pf_value *input = node->inputs[i];
         inputs[i] = pf_mend_input(mending, i);
-        if (pf_value_is_stored(input) && input->users.count > 1)
+        if (pf_value_is_stored(input) ? input->users.count > 1 : input && input->is_input)
             inputs[i] = PF_BUILD(mending->patch, "Identity", "own", inputs[i]);
     }
     return mending->spelt && mending->patch->nodes.count > 0 &&
@@ -19,8 +19,10 @@ static bool write_with_own_constants(pf_mending *mending)
 const pf_mend pf_own_constant_mend = {
     .op_types = "Concat",
     .name = "own-constant",
-    .writes = "Concat, with an Identity of the constant",
+    .writes = "Concat, with an Identity before it",
     .write = write_with_own_constants,
     .examples = "13 (float[1,2] x) => (float[3,2] y) <float[1,2] c = {1, 2}> "
-                "{ y = Concat <axis = 0> (c, x, c) }\n",
+                "{ y = Concat <axis = 0> (c, x, c) }\n"
+                "13 (float[1,1,1,2] x) => (float[1,2,1,2] y) <float[1,1,1,2] c = {1, 2}> "
+                "{ y = Concat <axis = 1> (x, c) }\n",
 };

@@ -24,6 +24,8 @@
     X(BROADCAST, "broadcast", NULL)                                                          \
     X(SELF_GATED, "self_gated", NULL)                                                        \
     X(STORED_BOOL, "stored_bool", NULL)                                                      \
+    X(BLANK_INPUT, "blank_input", NULL)                                                      \
+    X(READS_INPUT, "reads_input", NULL)                                                      \
     X(COMPUTED_ROW, "computed_row", NULL)                                                    \
     X(INPUT_0, "input_0", PF_INPUT_WORDS)                                                    \
     X(INPUT_1, "input_1", PF_INPUT_WORDS)                                                    \
@@ -68,6 +70,7 @@
     X(DYNAMIC_MODEL, "dynamic_model", NULL)                                                  \
     X(SERVES_RESIZE, "serves_resize", NULL)                                                  \
     X(SHARES_CONSTANT, "shares_constant", NULL)                                              \
+    X(APPENDS_CONSTANT, "appends_constant", NULL)                                            \
     X(REDUCES_JOIN, "reduces_join", NULL)                                                    \
     X(BACKWARDS, "backwards", NULL)                                                          \
     X(SHARED_INDEX, "shared_index", NULL)                                                    \
@@ -77,8 +80,9 @@
     X(GROWS_APART, "grows_apart", NULL)                                                      \
     X(UNEVEN_PARTS, "uneven_parts", NULL)                                                    \
     X(BROADCAST_STACK, "broadcast_stack", NULL)                                              \
+    X(VECTOR, "vector", NULL)                                                                \
     X(DEPTHWISE, "depthwise", NULL)                                                          \
-    X(RESIDUAL, "residual", "none spent reused")                                             \
+    X(RESIDUAL, "residual", "none spent reused broadcast")                                   \
     /* Of a Pad, or of the one in front of a pool. */                                        \
     X(FILL, "fill", "none zero negative-zero lowest negative positive edge computed")        \
     X(INFINITE_FILL, "infinite_fill", NULL)                                                  \

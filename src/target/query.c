@@ -137,6 +137,8 @@ static void describe_inputs(const pf_node *node, pf_datum *facts)
         const pf_value *input = node->inputs[i];
         if (pf_value_rank(widest) != PF_UNKNOWN && pf_value_rank(input) > pf_value_rank(widest))
             widest = input;
+        facts[PF_FACT_BLANK_INPUT] = number(!input);
+        facts[PF_FACT_READS_INPUT].number |= input && input->is_input && !input->initializer;
         facts[PF_FACT_BROADCAST].number |= input && differ_in_shape(first, input);
     }
     for (size_t i = 0; i <= PF_FACT_INPUT_3 - PF_FACT_INPUT_0; i++)

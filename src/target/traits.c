@@ -98,18 +98,30 @@ static bool is_joined_again(const pf_value *constant, const pf_node *concat)
     return joins >= 2;
 }
 
+/* Its inputs may then be written straight into the result. */
+static bool joins_end_to_end(const pf_node *concat)
+{
+    int64_t axis = pf_read_int(concat, "axis"), rank = pf_value_rank(concat->inputs[0]);
+    for (int64_t i = 0; i < rank && i < (axis < 0 ? axis + rank : axis); i++)
+        if (pf_value_size(concat->inputs[0], (size_t)i) > 1)
+            return false;
+    return true;
+}
+
 static void describe_concat(const pf_node *concat, pf_datum *facts, pf_arena *arena)
 {
     (void)arena;
-    bool shares = false, has_data = false;
+    bool shares = false, has_data = false, has_constant = false;
     for (size_t i = 0; i < concat->proto->n_input; i++) {
         const pf_value *input = concat->inputs[i];
+        has_constant = has_constant || pf_value_is_constant(input);
         if (pf_value_is_stored(input))
             shares = shares || is_joined_again(input, concat);
         else
             has_data = has_data || (input && input->type && !input->type->items);
     }
     facts[PF_FACT_SHARES_CONSTANT].number = shares && has_data;
+    facts[PF_FACT_APPENDS_CONSTANT].number = has_constant && has_data && joins_end_to_end(concat);
 }
 
 static bool reduces_join(const pf_node *node, pf_arena *arena)
@@ -141,6 +153,7 @@ static void describe_stacks(const pf_node *node, pf_datum *facts, pf_arena *aren
     const pf_value *left = node->inputs[0], *right = pf_node_input(node, 1);
     int64_t rank = pf_value_rank(left);
     bool is_weight = pf_value_is_constant(right) && pf_value_rank(right) <= 2;
+    facts[PF_FACT_VECTOR].number = rank == 1 || pf_value_rank(right) == 1;
     if (is_weight || rank == PF_UNKNOWN || pf_value_rank(right) == PF_UNKNOWN)
         return;
     bool differ = rank != pf_value_rank(right);
@@ -189,18 +202,29 @@ static bool outlives(const pf_value *addend, const pf_node *conv, const pf_node 
     return lives;
 }
 
+static bool is_broadcast_to(const pf_value *addend, const pf_value *whole)
+{
+    int64_t rank = pf_value_rank(whole);
+    bool grows = pf_value_rank(addend) != PF_UNKNOWN && pf_value_rank(addend) < rank;
+    for (size_t axis = 0; !grows && (int64_t)axis < rank; axis++)
+        grows = pf_value_size(addend, axis) == 1 && pf_value_size(whole, axis) != 1;
+    return grows;
+}
+
 /* Runtimes let a Conv add its result to a tensor that is there before it, in that one's place. */
 static void describe_residual(const pf_node *node, pf_datum *facts, pf_arena *arena)
 {
-    if (!pf_node_input(node, 1) || !pf_have_one_shape(node->inputs[0], node->inputs[1]))
-        return;
-    for (size_t slot = 0; slot < 2; slot++) {
+    for (size_t slot = 0; pf_node_input(node, 1) && slot < 2; slot++) {
         const pf_node *conv = conv_behind(node->inputs[slot], arena);
         const pf_value *addend = node->inputs[1 - slot];
         if (!conv || pf_value_is_constant(addend) ||
             (addend->producer && addend->producer->id > conv->id))
             continue;
-        facts[PF_FACT_RESIDUAL].word = outlives(addend, conv, node) ? "reused" : "spent";
+        if (pf_have_one_shape(node->inputs[0], node->inputs[1]))
+            facts[PF_FACT_RESIDUAL].word = outlives(addend, conv, node) ? "reused" : "spent";
+        else if (is_broadcast_to(addend, node->inputs[slot]) ||
+                 is_broadcast_to(node->inputs[slot], addend))
+            facts[PF_FACT_RESIDUAL].word = "broadcast";
         describe_kernel(conv, facts);
     }
 }
@@ -211,14 +235,23 @@ void pf_describe_traits(const pf_node *node, pf_datum *facts, pf_arena *arena)
         const char *op_type;
         void (*describe)(const pf_node *node, pf_datum *facts, pf_arena *arena);
     } rows[] = {
-        {"Add", describe_residual},      {"Concat", describe_concat},
-        {"Conv", describe_conv},         {"Expand", describe_growth},
-        {"Gather", describe_gather},     {"GatherElements", describe_gather},
-        {"MatMul", describe_stacks},     {"ReduceMax", describe_extreme},
-        {"ReduceMin", describe_extreme}, {"Reshape", describe_reshape},
-        {"Shape", describe_shape},       {"Slice", describe_slice},
-        {"Split", describe_split},       {"Squeeze", describe_listed_axes},
-        {"Tile", describe_growth},       {"Unsqueeze", describe_listed_axes},
+        {"Add", describe_residual},
+        {"Concat", describe_concat},
+        {"Conv", describe_conv},
+        {"Expand", describe_growth},
+        {"Gather", describe_gather},
+        {"GatherElements", describe_gather},
+        {"MatMul", describe_stacks},
+        {"ReduceMax", describe_extreme},
+        {"ReduceMin", describe_extreme},
+        {"Reshape", describe_reshape},
+        {"Shape", describe_shape},
+        {"Slice", describe_slice},
+        {"Split", describe_split},
+        {"Squeeze", describe_listed_axes},
+        {"Sum", describe_residual},
+        {"Tile", describe_growth},
+        {"Unsqueeze", describe_listed_axes},
     };
     facts[PF_FACT_RESIDUAL].word = "none";
     const char *op_type = node->proto->op_type;

@@ -30,7 +30,7 @@ FOR_TARGETS = {
 }
 # OpenCV 4 fails on the examples of these.
 FOR_OPENCV = {"axes", "conv_margins", "defaults", "expand", "index", "nan_guard", "row"}
-FOR_OPENCV |= {"sum", "tile", "weights"}
+FOR_OPENCV |= {"difference", "matrix", "sum", "tile", "weights"}
 
 
 def read_field(file, name):
@@ -77,8 +77,8 @@ def test_a_mend_takes_its_examples_to_opset_11(file, case):
 
 @pytest.fixture(scope="module")
 def opencv():
-    with Runtime("opencv@4.7") as old, Runtime("opencv@4.13") as new:
-        yield {"4.7": old, "4.13": new}
+    with Runtime("opencv@4.7") as old, Runtime("opencv@4.13") as new, Runtime("opencv@5.1") as five:
+        yield {"4.7": old, "4.13": new, "5.1": five}
 
 
 def assert_cured(runtime, case):
@@ -95,7 +95,13 @@ def assert_cured(runtime, case):
 
 @pytest.mark.parametrize(("file", "case"), examples(sorted(FOR_OPENCV)))
 def test_a_mend_cures_its_examples_on_opencv(file, case, opencv):
-    assert_cured(opencv["4.13" if "GatherElements" in case.text else "4.7"], case)
+    release = "4.13" if "GatherElements" in case.text else "4.7"
+    assert_cured(opencv["5.1" if file == "difference" else release], case)
+
+
+def test_a_split_without_an_axis_is_cured_on_opencv(opencv):
+    graph = "(float[2,4] x) => (float[1,4] a, float[1,4] b) { a, b = Split (x) }"
+    assert_cured(opencv["5.1"], Old(13, graph))
 
 
 @pytest.mark.parametrize(
