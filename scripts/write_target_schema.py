@@ -86,6 +86,7 @@ def schema() -> str:
         "ir_version": ref("limit"),
         "domains": {"type": "object", "additionalProperties": ref("limit")},
         "best_opset": INTEGER,
+        "needs_inline_data": FLAG,
         "tries_sizes": FLAG,
         "tries_products": FLAG,
         "groups": listed(TEXT),

@@ -176,7 +176,7 @@ bool pf_cargo_prepare(pf_cargo *cargo, pf_error *error)
         return true;
     if (!check_output_is_no_data(external, cargo->output, error))
         return false;
-    if (!external->folder)
+    if (!external->folder || cargo->model->inlines_data)
         return true;
     const char *folder = pf_path_folder(cargo->arena, cargo->output);
     bool stays = pf_equal(pf_path_resolve(cargo->arena, folder), external->folder);

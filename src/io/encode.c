@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "io/cursor.h"
+#include "io/external.h"
 #include "io/field.h"
 #include "io/source.h"
 
@@ -11,6 +12,7 @@ enum {
     LAST_CHUNK_SIZE = 1 << 18,
     LOOK_AHEAD = 8,
     CACHE_LINE = 64,
+    RAW_DATA_FIELD = 9,
 };
 
 typedef struct recent {
@@ -20,7 +22,7 @@ typedef struct recent {
 } recent;
 
 typedef struct encoder {
-    const pf_source *source;
+    const pf_model *model;
     pf_arena *arena;
     pf_encoding closed;
     uint8_t *floor, *front, *back; /* the open piece is from `front` to `back`, and grows down */
@@ -36,7 +38,7 @@ static uint64_t size_so_far(const encoder *state)
 static void prepend_piece(encoder *state, pf_extent bytes, bool weights)
 {
     pf_piece *piece = PF_NEW(state->arena, pf_piece);
-    *piece = (pf_piece){state->closed.first, bytes, weights};
+    *piece = (pf_piece){state->closed.first, bytes, weights, NULL};
     state->closed = (pf_encoding){piece, state->closed.size + bytes.size};
 }
 
@@ -78,7 +80,7 @@ static inline void put_varint(encoder *state, uint64_t number)
 static void put_bytes(encoder *state, const void *data, size_t size)
 {
     if (size >= PF_SPAN_MIN_SIZE) {
-        pf_extent bytes = pf_source_payload(state->source, data, size);
+        pf_extent bytes = pf_source_payload(state->model->source, data, size);
         close_piece(state);
         prepend_piece(state, bytes, bytes.memory != data);
     } else if (size > 0) {
@@ -97,9 +99,29 @@ static void put_fixed32(encoder *state, const void *value)
 
 static void put_message(encoder *state, const ProtobufCMessage *message);
 
+/* An external tensor, with its data in the place of the reference. */
+static void put_inlined(encoder *state, const Onnx__TensorProto *tensor)
+{
+    uint64_t size = pf_external_size(state->model, tensor);
+    close_piece(state);
+    prepend_piece(state, (pf_extent){.size = size}, true);
+    state->closed.first->external = tensor;
+    put_varint(state, size);
+    put_varint(state, RAW_DATA_FIELD << 3 | PF_WIRE_BYTES);
+    Onnx__TensorProto rest = *tensor;
+    rest.n_external_data = 0;
+    rest.has_data_location = rest.has_raw_data = false;
+    put_message(state, &rest.base);
+}
+
 /* Equal attributes and types are one struct, so most have just been encoded. */
 static void put_or_repeat(encoder *state, const ProtobufCMessage *message)
 {
+    if (message->descriptor == &onnx__tensor_proto__descriptor && state->model->inlines_data &&
+        pf_tensor_is_external((const Onnx__TensorProto *)message)) {
+        put_inlined(state, (const Onnx__TensorProto *)message);
+        return;
+    }
     if (message->descriptor != &onnx__attribute_proto__descriptor &&
         message->descriptor != &onnx__type_proto__descriptor) {
         put_message(state, message);
@@ -179,7 +201,7 @@ static void put_input(encoder *state, const pf_span_block *block)
     if (!block)
         return;
     put_input(state, block->next);
-    pf_extent input = state->source->encoded;
+    pf_extent input = state->model->source->encoded;
     for (size_t i = block->count; i-- > 0;) {
         pf_span span = block->spans[i];
         uint64_t end = span.offset + span.size;
@@ -191,7 +213,7 @@ static void put_input(encoder *state, const pf_span_block *block)
 
 pf_encoding pf_encode(const pf_model *model, bool split, pf_arena *arena)
 {
-    encoder state = {.source = model->source, .arena = arena};
+    encoder state = {.model = model, .arena = arena};
     if (model->changed) {
         open_chunk(&state, FIRST_CHUNK_SIZE);
         put_message(&state, &model->proto->base);

@@ -12,6 +12,7 @@ typedef struct pf_piece {
     struct pf_piece *next;
     pf_extent bytes;
     bool weights;
+    const Onnx__TensorProto *external; /* if set, `bytes` has only the size of its data */
 } pf_piece;
 
 typedef struct pf_encoding {

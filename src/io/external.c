@@ -182,6 +182,20 @@ bool pf_external_register(pf_model *model, const Onnx__TensorProto *tensor, pf_e
     return false;
 }
 
+static uint64_t length_in(const reference *range, const pf_data_file *file)
+{
+    return (uint64_t)(range->length >= 0 ? range->length : file->status.size - range->offset);
+}
+
+uint64_t pf_external_size(const pf_model *model, const Onnx__TensorProto *tensor)
+{
+    reference range;
+    pf_error unused;
+    if (!parse_reference(tensor, &range, &unused))
+        return 0;
+    return length_in(&range, pf_map_get(&model->source->external->by_location, range.location));
+}
+
 static bool reopen(pf_external *external, const pf_data_file *file, pf_error *error)
 {
     external->open_file = NULL;
@@ -229,7 +243,6 @@ bool pf_external_open_tensor(pf_model *model, const Onnx__TensorProto *tensor, p
         return PF_FAIL(error, POOLFIX_ERROR_MODEL, "the data file %s is unknown", range.location);
     if (!pf_external_open_file(model, file, bytes, error) || !check_range(&range, file, error))
         return false;
-    int64_t length = range.length >= 0 ? range.length : file->status.size - range.offset;
-    *bytes = pf_extent_slice(*bytes, (uint64_t)range.offset, (uint64_t)length);
+    *bytes = pf_extent_slice(*bytes, (uint64_t)range.offset, length_in(&range, file));
     return true;
 }

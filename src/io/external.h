@@ -30,6 +30,9 @@ static inline bool pf_tensor_is_external(const Onnx__TensorProto *tensor)
 /* If the tensor is external, checks its reference and lists its file in `source->external`. */
 bool pf_external_register(pf_model *model, const Onnx__TensorProto *tensor, pf_error *error);
 
+/* The number of bytes of a tensor that was registered, and whose file is there. */
+uint64_t pf_external_size(const pf_model *model, const Onnx__TensorProto *tensor);
+
 /* These extents last until the next is opened. A missing file is POOLFIX_ERROR_MODEL. */
 bool pf_external_open_file(pf_model *model, const pf_data_file *file, pf_extent *contents,
                            pf_error *error);

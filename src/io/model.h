@@ -17,9 +17,10 @@ enum {
 struct poolfix_model {
     pf_arena *arena; /* a root arena; it holds this struct, and all that is put into `proto` */
     Onnx__ModelProto *proto;
-    const char *name; /* the file, for messages */
-    bool changed;     /* whoever edits `proto` sets it; while false, saving copies the input */
-    bool abandoned;   /* a command stopped halfway, so the model must not be saved */
+    const char *name;  /* the file, for messages */
+    bool changed;      /* whoever edits `proto` sets it; while false, saving copies the input */
+    bool abandoned;    /* a command stopped halfway, so the model must not be saved */
+    bool inlines_data; /* saving moves external data into the file */
     PF_VECTOR(const char *) missing_data_files; /* external data that is named but absent */
     struct pf_source *source;
     bool (*cancelled)(void *context); /* asked while saving; may be NULL */

@@ -43,13 +43,21 @@ static bool prepare(const pf_model *model, pf_arena *scratch, bool gzip, content
                    "weights as external data");
 }
 
-static bool write_to(const pf_model *model, pf_arena *scratch, int fd, contents file,
-                     pf_error *error)
+/* The bytes last until the next piece is opened. */
+static bool open_piece(pf_model *model, const pf_piece *piece, pf_extent *bytes, pf_error *error)
+{
+    *bytes = piece->bytes;
+    return !piece->external || pf_external_open_tensor(model, piece->external, bytes, error);
+}
+
+static bool write_to(pf_model *model, pf_arena *scratch, int fd, contents file, pf_error *error)
 {
     pf_writer writer =
         pf_writer_start(scratch, model, fd, file.encoding.size, file.compress, error);
     for (const pf_piece *piece = file.encoding.first; piece; piece = piece->next) {
-        if (!pf_writer_add(&writer, piece->bytes, piece->weights))
+        pf_extent bytes;
+        if (!open_piece(model, piece, &bytes, error) ||
+            !pf_writer_add(&writer, bytes, piece->weights))
             return false;
     }
     return pf_writer_finish(&writer) && pf_model_check_input(model, error);
@@ -69,7 +77,7 @@ static bool save_to_stream(pf_model *model, pf_arena *scratch, int fd, bool gzip
     if (!pf_file_stat_open(fd, &status))
         return PF_FAIL_ERRNO(error, "cannot write");
     /* Nobody expects a whole model back from /dev/null. */
-    if (external && external->folder && status.kind != PF_FILE_DEVICE)
+    if (external && external->folder && !model->inlines_data && status.kind != PF_FILE_DEVICE)
         return PF_FAIL(error, POOLFIX_ERROR_USAGE,
                        "the model has external data, which cannot go into a stream; "
                        "write it to a file");
@@ -194,7 +202,9 @@ bool pf_model_save_bytes(pf_model *model, pf_arena *scratch, void **bytes, size_
     size_t filled = 0;
     bool done = true;
     for (const pf_piece *piece = file.encoding.first; done && piece; piece = piece->next) {
-        done = pf_extent_read(piece->bytes, 0, memory + filled, (size_t)piece->bytes.size, error);
+        pf_extent source;
+        done = open_piece(model, piece, &source, error) &&
+               pf_extent_read(source, 0, memory + filled, (size_t)piece->bytes.size, error);
         filled += (size_t)piece->bytes.size;
     }
     if (!done || !pf_model_check_input(model, error)) {

@@ -13,4 +13,5 @@ library_sources += files(
   'specialise.c',
   'targets.c',
   'verify.c',
+  'weights.c',
 )

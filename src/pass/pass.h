@@ -73,6 +73,9 @@ bool pf_pass_pin_site(pf_run *run, const pf_site *site);
 /* Drops the import of PyTorch's own operators once the last of them has been replaced. */
 bool pf_pass_imports(pf_run *run, pf_error *error);
 
+/* Moves external data into the model for a demanding target that cannot read it. */
+bool pf_pass_external_data(pf_run *run, pf_error *error);
+
 /* Corrects the declared shapes downstream of pools. */
 bool pf_pass_declared_shapes(pf_run *run, pf_error *error);
 

@@ -153,6 +153,7 @@ static const pass completion[] = {
     pf_pass_ir_version,      //
     commit_all,              //
     retry_sizes,             //
+    pf_pass_external_data,   //
     pf_pass_left_behind,     //
     NULL,
 };
@@ -185,12 +186,13 @@ bool pf_run_check(pf_run *run, pf_error *error)
 {
     pf_model *model = run->model;
     Onnx__ModelProto *original = model->proto;
-    bool was_changed = model->changed;
+    bool was_changed = model->changed, inlined_data = model->inlines_data;
     model->proto = pf_clone(model->arena, &original->base);
     model->abandoned = run->rehearsal = true; /* in case memory runs out on the way */
     bool done = run_all(run, error);
     model->proto = original;
     model->changed = was_changed;
+    model->inlines_data = inlined_data;
     model->abandoned = false;
 
     pf_report *report = run->report;

@@ -10,8 +10,9 @@ enum {
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define FORMAT "poolfix-target/1"
-#define RELEASE_KEYS \
-    "versions opset ir_version domains groups best_opset tries_sizes tries_products"
+#define RELEASE_KEYS                                                                  \
+    "versions opset ir_version domains groups best_opset tries_sizes tries_products " \
+    "needs_inline_data"
 
 /* The highest number, or the lowest and the highest. */
 static bool read_limit(const pf_item *field, pf_limit *limit)
@@ -52,13 +53,15 @@ static bool read_release(const pf_item *field, pf_target *target)
                   groups = pf_item_member(field, "groups"),
                   best_opset = pf_item_member(field, "best_opset"),
                   tries_sizes = pf_item_member(field, "tries_sizes"),
-                  tries_products = pf_item_member(field, "tries_products");
+                  tries_products = pf_item_member(field, "tries_products"),
+                  needs_inline_data = pf_item_member(field, "needs_inline_data");
     bool is_read = pf_item_versions(&versions, &target->versions) &&
                    read_limit(&opset, &target->opset) &&
                    read_limit(&ir_version, &target->ir_version) && read_domains(&domains, target) &&
                    pf_item_number(&best_opset, &target->best_opset) &&
                    pf_item_flag(&tries_sizes, &target->tries_sizes) &&
-                   pf_item_flag(&tries_products, &target->tries_products);
+                   pf_item_flag(&tries_products, &target->tries_products) &&
+                   pf_item_flag(&needs_inline_data, &target->needs_inline_data);
     for (size_t i = 0; is_read && i < pf_item_length(&groups); i++) {
         const pf_item item = pf_item_at(&groups, i);
         PF_PUSH(field->arena, &target->groups, NULL);

@@ -62,10 +62,11 @@ typedef struct pf_target {
     const char *id; /* as --target spells it */
     pf_versions versions;
     pf_limit opset, ir_version;
-    pf_map domains;      /* from the name of another domain to its pf_limit */
-    int64_t best_opset;  /* it runs more nodes right there than at any newer one; or 0 */
-    bool tries_sizes;    /* as trial.h describes */
-    bool tries_products; /* and it holds a Gemm or MatMul to those sizes too */
+    pf_map domains;         /* from the name of another domain to its pf_limit */
+    int64_t best_opset;     /* it runs more nodes right there than at any newer one; or 0 */
+    bool tries_sizes;       /* as trial.h describes */
+    bool tries_products;    /* and it holds a Gemm or MatMul to those sizes too */
+    bool needs_inline_data; /* it cannot read external data */
     pf_words groups;
 } pf_target;
 

@@ -300,3 +300,30 @@ def test_offsets_past_four_gibibytes():
     run("fix", put("m.onnx", external_model(offset=5 << 30)), "-o", "out.onnx")
     assert_fixed("out.onnx")
     run("verify", put("inline.onnx", BROKEN), "out.onnx")
+
+
+@pytest.mark.parametrize("output", ["out/m.onnx", "out/m.onnx.gz", "-"])
+def test_weights_are_moved_in_for_a_target_that_reads_no_external_data(output):
+    put("in/w.bin", bytes(7) + WEIGHTS + bytes(3))
+    model = put("in/m.onnx", external_model(offset=7, length=len(WEIGHTS)))
+    os.mkdir("out")
+    assert b"external data" in run("check", model, "--target=opencv@4", expect=1).stdout
+    written = run("fix", model, "-o", output, "--target=opencv@4").stdout
+    if output != "-":
+        assert os.listdir("out") == [Path(output).name]
+        written = run("fix", output, "-o", "-", "--target=opencv@4").stdout
+    assert onnx.load_from_string(written).graph.initializer[0].raw_data == WEIGHTS
+    np.testing.assert_array_equal(output_of(written), output_of(fixed()))
+    run("verify", model, put("whole.onnx", written), "--target=opencv@4")
+
+
+def test_weights_that_are_missing_cannot_be_moved_in():
+    model = put("m.onnx", external_model())
+    done = run("fix", model, "--dry-run", "--target=opencv@4.13", expect=1)
+    assert b"their file is missing" in done.stdout
+
+
+def test_a_default_target_that_reads_no_external_data_gets_a_note():
+    done = run("fix", put_pair(), "--out-dir=out")
+    assert b"note[refused]: opencv <=4.14 cannot read external data" in done.stdout
+    assert sorted(os.listdir("out")) == ["m.onnx", "w.bin"]

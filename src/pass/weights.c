@@ -1,0 +1,51 @@
+/* Some targets read no external data, which PyTorch's default exporter writes for any model. */
+#include "io/bounds.h"
+#include "io/external.h"
+#include "pass/pass.h"
+
+/* NULL if the data can be moved into the model. */
+static const char *obstacle_to_inlining(const pf_model *model)
+{
+    if (model->missing_data_files.count > 0)
+        return "poolfix would move the weights into the model, but their file is missing";
+    const pf_external *external = model->source->external;
+    uint64_t size = model->source->encoded.size;
+    for (size_t i = 0; i < external->files.count; i++)
+        size += (uint64_t)external->files.items[i]->status.size;
+    return size > PF_LIMIT_FILE_BYTES ? "with its weights the model would pass 2 GiB" : NULL;
+}
+
+bool pf_pass_external_data(pf_run *run, pf_error *error)
+{
+    (void)error;
+    pf_model *model = run->model;
+    if (!model->source->external || model->inlines_data)
+        return true;
+    pf_targets refusing = {0};
+    bool is_demanded = false;
+    for (size_t i = 0; i < run->jury.jurors.count; i++) {
+        const pf_juror *juror = &run->jury.jurors.items[i];
+        if (!juror->target->needs_inline_data || juror->standing == PF_SPARED)
+            continue;
+        PF_PUSH(run->arena, &refusing, juror->target);
+        is_demanded = is_demanded || juror->demanding;
+    }
+    if (refusing.count == 0)
+        return true;
+
+    pf_report *report = run->report;
+    const pf_target_names names = pf_name_targets(&refusing, report->arena);
+    pf_finding *finding = pf_report_add(report, PF_CODE_REFUSED,
+                                        is_demanded ? POOLFIX_LEVEL_ERROR : POOLFIX_LEVEL_NOTE,
+                                        NULL, "%s cannot read external data", names.label);
+    PF_PUSH(report->arena, &finding->deviations,
+            (pf_deviation){.targets = names, .outcome = PF_REFUSED});
+    finding->hint = is_demanded ? obstacle_to_inlining(model)
+                                : "name its version with --target, and poolfix moves the weights "
+                                  "into the model";
+    if (finding->hint)
+        return true;
+    finding->fix = "move the weights into the model";
+    finding->fixed = model->inlines_data = model->changed = true;
+    return true;
+}
