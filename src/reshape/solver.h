@@ -19,6 +19,7 @@ typedef struct pf_notes {
     const pf_type *source; /* the tensor that those were in */
     bool free_of_data;     /* it is made of constants and sizes alone; noted in every round */
     bool doubtful;         /* and may keep a traced size, even where its shape follows */
+    bool may_overrun;      /* or picks by indices that follow the size from what does not */
     size_t dropped_uses;   /* that have a rebuilt table instead */
 } pf_notes;
 

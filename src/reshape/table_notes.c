@@ -65,17 +65,22 @@ void pf_note_tables(pf_solver *solver, pf_step *step)
                                sizeof(size_t)) = hole;
     }
     bool scales = pf_node_is(node, "Div") || pf_node_is(node, "Mul");
-    /* Indices that follow the size may outgrow what they pick from. */
-    bool doubtful = solver->turn.repair.verdict != PF_FORCED || pf_node_is(node, "CumSum") ||
-                    (free && pf_starts_with(node->proto->op_type, "Gather") &&
-                     !pf_in(step, 1)->items && pf_type_changes(solver, pf_in(step, 1)));
-    for (size_t slot = 0; free && !measures(node) && slot < step->proto->n_input; slot++)
-        doubtful = doubtful || (scales && is_traced_side(solver, pf_in(step, slot))) ||
-                   (node->inputs[slot] && solver->notes[node->inputs[slot]->id].doubtful);
+    bool may_overrun = free && pf_starts_with(node->proto->op_type, "Gather") &&
+                       !pf_in(step, 1)->items && pf_type_changes(solver, pf_in(step, 1));
+    bool doubtful =
+        solver->turn.repair.verdict != PF_FORCED || pf_node_is(node, "CumSum") || may_overrun;
+    for (size_t slot = 0; free && !measures(node) && slot < step->proto->n_input; slot++) {
+        const pf_notes *earlier =
+            node->inputs[slot] ? &solver->notes[node->inputs[slot]->id] : &(pf_notes){0};
+        doubtful =
+            doubtful || earlier->doubtful || (scales && is_traced_side(solver, pf_in(step, slot)));
+        may_overrun = may_overrun || earlier->may_overrun;
+    }
     for (size_t slot = 0; slot < step->proto->n_output; slot++) {
         if (!node->outputs[slot])
             continue;
         solver->notes[node->outputs[slot]->id].free_of_data = free;
         solver->notes[node->outputs[slot]->id].doubtful = free && doubtful;
+        solver->notes[node->outputs[slot]->id].may_overrun = may_overrun;
     }
 }

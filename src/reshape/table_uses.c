@@ -188,7 +188,8 @@ static bool replace_operand(pf_solver *solver, size_t slot, const demand *asked,
         needs_rebuilding(solver, asked, pf_in(step, slot)) ? recognise(solver, asked) : NULL;
     /* Zeros, or counts that happen to be equal at this size, are as good as their nodes make them.
      */
-    if (!table || (is_followed(asked, pf_in(step, slot)) && !pf_table_varies(table)))
+    if (!table || (is_followed(asked, pf_in(step, slot)) && !pf_table_varies(table) &&
+                   !solver->notes[asked->value->id].may_overrun))
         return false;
     if (!doubt && asked->has_own_size)
         doubt = "nothing that it meets settles all of its sizes";

@@ -72,6 +72,19 @@ def test_real_export(current, name):
     assert_right(current, dynamic, case.feeds, case.expected, 1e-3)
 
 
+def mask_picked_by_sample(g, n, h, w):
+    """As transformers builds an attention mask: indices for each sample into one baked list."""
+    shape = g.Shape("x")
+    batch, width = g.Gather(shape, 0), g.Gather(shape, 3)
+    starts = g.Unsqueeze(g.Mul(g.Range(0, batch, 1), width), [1, 2, 3])
+    places = g.Add(starts, g.Unsqueeze(g.Range(0, width, 1), [0, 1, 2]))
+    return g.Add("x", g.Gather(np.ones(n * w, np.float32), places))
+
+
+def test_a_uniform_mask_is_rebuilt_where_its_indices_would_overrun(current):
+    assert_as_retraced(current, mask_picked_by_sample, "--guess")
+
+
 def test_a_named_target_that_cannot_compute_the_table_gets_no_model():
     model = trial.load_trial(CASES / "tables" / "yolo-portrait").model
     options = ["--guess", "--target=opencv@4.13"]
