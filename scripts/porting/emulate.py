@@ -31,6 +31,9 @@ COMMANDS = (
 
 Command = list[str | Path]
 
+# Debian's Wine has no preloader, and cannot start where a random heap covers an address it needs.
+FIXED_ADDRESSES: Command = ["setarch", "--addr-no-randomize"]
+
 
 @contextmanager
 def _wine() -> Iterator[Command]:
@@ -45,9 +48,11 @@ def _wine() -> Iterator[Command]:
     # Wine's services outlive a program. Started by a test, they would hold its pipes open.
     for program, argument in (("wineserver", "--persistent"), ("wine64", "wineboot")):
         quiet = subprocess.DEVNULL
-        subprocess.run([WINE / program, argument], stdin=quiet, stdout=quiet, stderr=quiet)
+        subprocess.run(
+            [*FIXED_ADDRESSES, WINE / program, argument], stdin=quiet, stdout=quiet, stderr=quiet
+        )
     try:
-        yield [WINE / "wine64"]
+        yield [*FIXED_ADDRESSES, WINE / "wine64"]
     finally:
         subprocess.run([WINE / "wineserver", "--kill"])
 
