@@ -3,7 +3,7 @@ named for just the models that it refuses, and a mend for it makes them run."""
 
 import onnx
 import pytest
-from conformance.runtimes import Refusal
+from conformance.runtimes import Refusal, Runtime
 from conformance.verdicts import REFUSED, judge_all
 from contract.command import covers
 from support import as_bytes, assert_right, assert_settled, check, fix, noise, operators
@@ -61,10 +61,9 @@ def build(sizes, nodes, rank):
 
 
 @pytest.fixture(scope="module")
-def opencvs(runtimes):
-    found = [r for r in runtimes if r.release.family == "opencv" and r.release.series < (5, 0)]
-    assert found
-    return found
+def opencvs():
+    with Runtime("opencv@4.7") as old, Runtime("opencv@4.13") as new:
+        yield [old, new]
 
 
 def is_named(findings, runtime):

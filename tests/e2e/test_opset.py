@@ -113,7 +113,7 @@ def test_the_ir_version_rises_only_as_far_as_needed(ir_before, opset, ir_after):
 
 @pytest.mark.parametrize("opset", [19, 21, 23])
 def test_an_opset_is_never_lowered(opset):
-    data = unary(opset, "y = Softmax (x)").model().SerializeToString()
+    data = unary(opset, "y = Softmax <axis = -1> (x)").model().SerializeToString()
     assert fix(data, "--opset=19") == (data, [])
 
 
