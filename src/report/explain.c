@@ -91,14 +91,13 @@ static bool is_right(const pf_prediction *made)
 static void add_findings(const pf_legaliser *legaliser, const pf_site *site,
                          const pf_choice *choice, pf_text *text)
 {
-    pf_renderer renderer = {.arena = text->arena};
     pf_diagnosis findings = pf_diagnose(legaliser, site, choice, text->arena);
     for (size_t i = 0; i < findings.count; i++) {
         const pf_finding *finding = &findings.items[i];
         pf_text_format(text, "  %s[%s]: ", pf_level_name(finding->level),
                        pf_code_name(finding->code));
         pf_text_add_escaped(text, finding->message);
-        pf_render_details(&renderer, finding, "    ", text);
+        pf_render_details(finding, "    ", text);
         pf_text_add(text, "\n");
     }
     pf_targets right = pf_jurors_where(&choice->proposal.before, is_right, text->arena);

@@ -51,7 +51,6 @@ enum {
 const char *pf_level_name(poolfix_level level);
 
 /* Adds the lines that follow a finding's message, each after a newline and `indent`. */
-void pf_render_details(pf_renderer *renderer, const pf_finding *finding, const char *indent,
-                       pf_text *text);
+void pf_render_details(const pf_finding *finding, const char *indent, pf_text *text);
 
 #endif

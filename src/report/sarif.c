@@ -127,7 +127,7 @@ static void add_result(pf_renderer *renderer, subject *model, const pf_finding *
         pf_text_add(&message, ": ");
     }
     pf_text_add_escaped(&message, finding->message);
-    pf_render_details(renderer, finding, "", &message);
+    pf_render_details(finding, "", &message);
     add_message(result, pf_text_string(&message));
 
     pf_json location = add_location(result, model->uri);

@@ -66,10 +66,8 @@ static void add_line(pf_text *text, const char *indent, const char *heading, con
     add_part(text, heading, line);
 }
 
-void pf_render_details(pf_renderer *renderer, const pf_finding *finding, const char *indent,
-                       pf_text *text)
+void pf_render_details(const pf_finding *finding, const char *indent, pf_text *text)
 {
-    (void)renderer;
     add_line(text, indent, "PyTorch gives ", finding->expected);
     for (size_t i = 0; i < finding->deviations.count; i++) {
         if (i == 0 && finding->expected)
@@ -132,7 +130,7 @@ static void add_finding(pf_renderer *renderer, const char *file, const pf_findin
     pf_text_add(text, "]");
     paint(renderer, PLAIN);
     add_part(text, ": ", finding->message);
-    pf_render_details(renderer, finding, "  ", text);
+    pf_render_details(finding, "  ", text);
     pf_text_add(text, "\n");
 }
 
