@@ -212,6 +212,39 @@ static void transpose(const pf_node *node, made_up *shape)
     }
 }
 
+static bool lists_axis(pf_ints axes, size_t axis, size_t rank)
+{
+    for (size_t i = 0; i < axes.count; i++)
+        if (axes.items[i] == (int64_t)axis || axes.items[i] == (int64_t)axis - (int64_t)rank)
+            return true;
+    return false;
+}
+
+static void unsqueeze(const pf_node *node, made_up *shape, pf_arena *scratch)
+{
+    const made_up source = *shape;
+    pf_ints axes;
+    shape->known =
+        pf_read_ints(node, "axes", scratch, &axes) && source.rank + axes.count <= MAX_RANK;
+    shape->rank += shape->known ? axes.count : 0;
+    for (size_t i = 0, next = 0; shape->known && i < shape->rank; i++)
+        shape->sizes[i] = lists_axis(axes, i, shape->rank) ? 1 : source.sizes[next++];
+}
+
+static void squeeze(const pf_node *node, made_up *shape, pf_arena *scratch)
+{
+    const made_up source = *shape;
+    pf_ints axes;
+    shape->known = pf_read_ints(node, "axes", scratch, &axes) && axes.count > 0;
+    shape->rank = 0;
+    for (size_t i = 0; shape->known && i < source.rank; i++) {
+        if (lists_axis(axes, i, source.rank))
+            shape->known = source.sizes[i] == 1;
+        else
+            shape->sizes[shape->rank++] = source.sizes[i];
+    }
+}
+
 static void reduce(const pf_node *node, made_up *shape, pf_arena *scratch)
 {
     const made_up source = *shape;
@@ -219,10 +252,7 @@ static void reduce(const pf_node *node, made_up *shape, pf_arena *scratch)
     shape->known = pf_read_ints(node, "axes", scratch, &axes);
     shape->rank = 0;
     for (size_t i = 0; shape->known && i < source.rank; i++) {
-        bool is_reduced = axes.count == 0;
-        for (size_t j = 0; j < axes.count; j++)
-            is_reduced |=
-                axes.items[j] == (int64_t)i || axes.items[j] == (int64_t)i - (int64_t)source.rank;
+        bool is_reduced = axes.count == 0 || lists_axis(axes, i, source.rank);
         if (!is_reduced || pf_read_int(node, "keepdims"))
             shape->sizes[shape->rank++] = is_reduced ? 1 : source.sizes[i];
     }
@@ -281,6 +311,10 @@ static made_up follow(pf_trial *trial, const pf_node *node, pf_arena *scratch)
         flatten(node, &shape);
     else if (pf_node_is(node, "Transpose"))
         transpose(node, &shape);
+    else if (pf_node_is(node, "Unsqueeze"))
+        unsqueeze(node, &shape, scratch);
+    else if (pf_node_is(node, "Squeeze"))
+        squeeze(node, &shape, scratch);
     else if (pf_node_is_one_of(node, reductions))
         reduce(node, &shape, scratch);
     else if (pf_node_is(node, "Gemm") || pf_node_is(node, "MatMul"))

@@ -15,6 +15,7 @@ CONSTANTS = """float[2,3] w = {1, 2, 3, 4, 5, 6},
     int64[1] flat = {-1}, int64[1] eight = {8}, int64[2] open = {0, -1}, int64[2] rows = {-1, 2},
     int64[2,4] pads = {0, 0, 2, 1, 0, 0, 2, 1}"""
 HEAD = "g = GlobalAveragePool (%s) f = %s y = MatMul (f, w)"
+LIFTED = "u = Unsqueeze <axes = [2]> (%s) l = Squeeze <axes = [2]> (u) "
 LIKE = """p = MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (x)
     a = Shape (x) i = Constant <value = int64 {2}> () h = Gather (a, i)
     b = Shape (x) j = Constant <value = int64 {3}> () v = Gather (b, j)
@@ -27,6 +28,13 @@ LIKE = """p = MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (x)
 CASES = {
     "classifier": (DYNAMIC, HEAD % ("x", "Flatten (g)"), 2, ["4.13"]),
     "residual classifier": (DYNAMIC, "s = Add (x, x) " + HEAD % ("s", "Flatten (g)"), 2, []),
+    "lifted classifier": (DYNAMIC, LIFTED % "x" + HEAD % ("l", "Flatten (g)"), 2, ["4.13"]),
+    "lifted residual classifier": (
+        DYNAMIC,
+        "s = Add (x, x) " + LIFTED % "s" + HEAD % ("l", "Flatten (g)"),
+        2,
+        [],
+    ),
     "stated rows": (DYNAMIC, HEAD % ("x", "Reshape (g, rows)"), 2, []),
     "open rows": (DYNAMIC, HEAD % ("x", "Reshape (g, open)"), 2, ["4.13"]),
     "F.pad": (DYNAMIC, "p = Reshape (pads, flat) y = Pad (x, p)", 4, ["4.7", "4.13"]),
