@@ -355,6 +355,18 @@ static bool prove(pf_choice *choice, const candidate *option, pf_arena *arena)
     return proof.holds;
 }
 
+/* A flaw of the file is wrong on every target, however faithfully each runs the nodes. */
+static void spoil(pf_forecast *forecast, pf_flaw flaw)
+{
+    const pf_jury *jury = forecast->jury;
+    for (size_t i = 0; i < jury->jurors.count; i++) {
+        bool runs = !pf_is_broken(&forecast->on[i]) &&
+                    !pf_trial_refusal(jury->trial, jury->jurors.items[i].target);
+        forecast->on[i] = (pf_prediction){.outcome = PF_WRONG_VALUES,
+                                          .is_right_as_traced = runs && flaw == PF_FLAW_BAKED_SIZE};
+    }
+}
+
 pf_choice pf_choose(const pf_legaliser *legaliser, const pf_site *site, pf_queries queries,
                     pf_arena *arena)
 {
@@ -365,8 +377,8 @@ pf_choice pf_choose(const pf_legaliser *legaliser, const pf_site *site, pf_queri
         const pf_trial trial = pf_trial_of_nodes(legaliser->jury->trial, &site->nodes, arena);
         pf_forecast_trial(&state.before, &trial);
     }
-    for (size_t i = 0; !choice.is_predicted && i < legaliser->jury->jurors.count; i++)
-        state.before.on[i] = (pf_prediction){.outcome = PF_WRONG_VALUES};
+    if (!choice.is_predicted)
+        spoil(&state.before, site->flaw);
     choice.proposal = (pf_proposal){.before = state.before, .after = state.before};
     choice.obstacle = site->held ? site->held : pf_form_obstacle(&site->pool);
     state.motive = choice.obstacle ? NO_MOTIVE : motive_for(&state);

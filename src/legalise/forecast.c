@@ -29,8 +29,11 @@ void pf_forecast_trial(pf_forecast *forecast, const pf_trial *trial)
 
 /* A refusal is a safeguard, so silence in its place is harm. A target that misnumbers Indices does
  * so for every pool, and had no such safeguard. */
-static bool is_worse(const pf_prediction *before, const pf_prediction *after)
+static bool is_worse(const pf_juror *juror, const pf_prediction *before, const pf_prediction *after)
 {
+    /* A dynamic size may cost a default target the one size that it ran, but not a named one. */
+    if (before->is_right_as_traced && juror->standing >= PF_NAMED)
+        return pf_is_broken(after);
     bool is_silent =
         pf_is_broken(after) && after->outcome != PF_REFUSED && after->cause != PF_CAUSE_INDICES;
     return pf_grade(after) > pf_grade(before) || (is_silent && before->outcome == PF_REFUSED);
@@ -43,7 +46,8 @@ pf_targets pf_harmed(const pf_forecast *before, const pf_forecast *after, pf_are
         const pf_juror *juror = &after->jury->jurors.items[i];
         bool is_owed_nothing = juror->standing == PF_SPARED &&
                                (pf_is_broken(&before->on[i]) || !pf_is_broken(&after->on[i]));
-        if (!is_owed_nothing && !juror->refuses_model && is_worse(&before->on[i], &after->on[i]))
+        if (!is_owed_nothing && !juror->refuses_model &&
+            is_worse(juror, &before->on[i], &after->on[i]))
             PF_PUSH(arena, &harmed, juror->target);
     }
     return harmed;

@@ -70,7 +70,11 @@ static verdict after_trial(const bench *state, const pf_site *site, pf_queries q
     pf_draft draft;
     if (!legaliser->jury->trial)
         return shared;
-    if (pf_trial_of_nodes(legaliser->jury->trial, &site->nodes, state->scratch).faulty)
+    /* A baked pool is not kept for the sake of a target that fails the trial anyway. */
+    bool is_kept_in_vain = site->flaw == PF_FLAW_BAKED_SIZE && !shared.form &&
+                           pf_trial_has_faults(legaliser->jury->trial);
+    if (is_kept_in_vain ||
+        pf_trial_of_nodes(legaliser->jury->trial, &site->nodes, state->scratch).faulty)
         return decide(legaliser, site, queries, state->scratch);
     if (!write_form(site, &shared, state->scratch, state->scratch, &draft))
         return shared;

@@ -34,6 +34,7 @@ HARD_CASES = {
     "an extra window that makes up for a misrounded size": (366, "fix", 1),
     "a leaked divisor behind pools that disagree": (620, "fix", 1),
     "a baked kernel and a named target": (127, "fix --target", 1),
+    "a cure that the named target would refuse": (903, "fix --target", 1),
     "a misrounded pad and a named target": (220, "fix --target", 1),
     "a baked kernel and a lower opset": (479, "fix --max-opset=13", 1),
     "a doubted kernel and a lower opset": (570, "fix --max-opset=13", 0),
