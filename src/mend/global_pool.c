@@ -7,13 +7,9 @@ static bool reduces_spatial_axes(const pf_node *node, pf_arena *arena)
     pf_ints axes;
     if (rank < 3 || !pf_read_ints(node, "axes", arena, &axes) || axes.count != (size_t)rank - 2)
         return false;
-    for (int64_t axis = 2; axis < rank; axis++) {
-        bool is_listed = false;
-        for (size_t i = 0; i < axes.count; i++)
-            is_listed |= axes.items[i] == axis || axes.items[i] == axis - rank;
-        if (!is_listed)
+    for (int64_t axis = 2; axis < rank; axis++)
+        if (!pf_lists_axis(axes, (size_t)axis, (size_t)rank))
             return false;
-    }
     return true;
 }
 

@@ -51,6 +51,14 @@ const char *pf_read_string(const pf_node *node, const char *name, pf_arena *aren
         pf_attribute_string(node->proto, name, setting ? setting->text : NULL, arena));
 }
 
+bool pf_lists_axis(pf_ints axes, size_t axis, size_t rank)
+{
+    for (size_t i = 0; i < axes.count; i++)
+        if (axes.items[i] == (int64_t)axis || axes.items[i] == (int64_t)axis - (int64_t)rank)
+            return true;
+    return false;
+}
+
 bool pf_read_pad(const pf_node *node, size_t rank, pf_arena *arena, pf_pad *pad)
 {
     pf_ints pads, axes;

@@ -19,6 +19,9 @@ int64_t pf_read_int(const pf_node *node, const char *name);
 float pf_read_float(const pf_node *node, const char *name);
 const char *pf_read_string(const pf_node *node, const char *name, pf_arena *arena);
 
+/* Whether `axes` has this axis, counted from either end. */
+bool pf_lists_axis(pf_ints axes, size_t axis, size_t rank);
+
 typedef struct pf_pad {
     const int64_t *amounts; /* for every dimension: the begins, then the ends */
     const char *mode;

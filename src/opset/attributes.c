@@ -19,13 +19,9 @@ static pf_ints tidy_axes(pf_carry *carry, pf_ints axes, int64_t rank)
 {
     int64_t *tidy = PF_NEW_ARRAY(carry->arena, int64_t, (size_t)pf_max(rank, 0));
     size_t count = 0;
-    for (int64_t axis = 0; axis < rank; axis++) {
-        bool is_listed = false;
-        for (size_t i = 0; i < axes.count; i++)
-            is_listed |= axes.items[i] == axis || axes.items[i] == axis - rank;
-        if (is_listed)
+    for (int64_t axis = 0; axis < rank; axis++)
+        if (pf_lists_axis(axes, (size_t)axis, (size_t)rank))
             tidy[count++] = axis;
-    }
     return count == axes.count ? (pf_ints){tidy, count} : axes;
 }
 

@@ -212,14 +212,6 @@ static void transpose(const pf_node *node, made_up *shape)
     }
 }
 
-static bool lists_axis(pf_ints axes, size_t axis, size_t rank)
-{
-    for (size_t i = 0; i < axes.count; i++)
-        if (axes.items[i] == (int64_t)axis || axes.items[i] == (int64_t)axis - (int64_t)rank)
-            return true;
-    return false;
-}
-
 static void unsqueeze(const pf_node *node, made_up *shape, pf_arena *scratch)
 {
     const made_up source = *shape;
@@ -228,7 +220,7 @@ static void unsqueeze(const pf_node *node, made_up *shape, pf_arena *scratch)
         pf_read_ints(node, "axes", scratch, &axes) && source.rank + axes.count <= MAX_RANK;
     shape->rank += shape->known ? axes.count : 0;
     for (size_t i = 0, next = 0; shape->known && i < shape->rank; i++)
-        shape->sizes[i] = lists_axis(axes, i, shape->rank) ? 1 : source.sizes[next++];
+        shape->sizes[i] = pf_lists_axis(axes, i, shape->rank) ? 1 : source.sizes[next++];
 }
 
 static void squeeze(const pf_node *node, made_up *shape, pf_arena *scratch)
@@ -238,7 +230,7 @@ static void squeeze(const pf_node *node, made_up *shape, pf_arena *scratch)
     shape->known = pf_read_ints(node, "axes", scratch, &axes) && axes.count > 0;
     shape->rank = 0;
     for (size_t i = 0; shape->known && i < source.rank; i++) {
-        if (lists_axis(axes, i, source.rank))
+        if (pf_lists_axis(axes, i, source.rank))
             shape->known = source.sizes[i] == 1;
         else
             shape->sizes[shape->rank++] = source.sizes[i];
@@ -252,7 +244,7 @@ static void reduce(const pf_node *node, made_up *shape, pf_arena *scratch)
     shape->known = pf_read_ints(node, "axes", scratch, &axes);
     shape->rank = 0;
     for (size_t i = 0; shape->known && i < source.rank; i++) {
-        bool is_reduced = axes.count == 0 || lists_axis(axes, i, source.rank);
+        bool is_reduced = axes.count == 0 || pf_lists_axis(axes, i, source.rank);
         if (!is_reduced || pf_read_int(node, "keepdims"))
             shape->sizes[shape->rank++] = is_reduced ? 1 : source.sizes[i];
     }
