@@ -77,17 +77,19 @@ static const char *skip(const char *text, const char *word)
     return pf_starts_with(text, word) ? text + strlen(word) : text;
 }
 
+/* The comma or the bracket after an argument, or the end of the line. */
+static const char *end_of_argument(const char *text)
+{
+    for (int depth = 0; *text && (depth > 0 || !strchr(",)]", *text)); text++)
+        depth += (*text == '(' || *text == '[') - (*text == ')' || *text == ']');
+    return text;
+}
+
 static const char *second_argument(const char *call)
 {
-    int depth = 0;
-    for (const char *text = strchr(call, '('); text && *text; text++) {
-        depth += (*text == '(' || *text == '[') - (*text == ')' || *text == ']');
-        if (depth == 0)
-            break;
-        if (*text == ',' && depth == 1)
-            return skip(skip(text + 1, "output_size="), "size=");
-    }
-    return NULL;
+    const char *bracket = strchr(call, '(');
+    const char *end = bracket ? end_of_argument(bracket + 1) : "";
+    return *end == ',' ? skip(skip(end + 1, "output_size="), "size=") : NULL;
 }
 
 /* The text after a positive number or None, or NULL. */
@@ -169,6 +171,25 @@ bool pf_source_reads_size(const pf_node *node, pf_arena *arena)
 bool pf_source_divides(const pf_node *node, pf_arena *arena)
 {
     return strstr(last_line(node, arena), "//");
+}
+
+static const char *only_resize(const pf_node *node, pf_arena *arena)
+{
+    const char *line = last_line(node, arena);
+    return occurrences(line, "interpolate(") == 1 ? strstr(line, "interpolate(") : "";
+}
+
+bool pf_source_resizes_to(const pf_node *node, size_t rank, pf_arena *arena, int64_t *sides)
+{
+    return rank > 0 && rank <= PF_MAX_AXES &&
+           read_output_size(only_resize(node, arena), rank, sides);
+}
+
+bool pf_source_multiplies_size(const pf_node *node, pf_arena *arena)
+{
+    const char *size = pf_or_empty(second_argument(only_resize(node, arena)));
+    const char *star = strchr(size, '*'); /* one in front unpacks a list */
+    return star && star > size + 1 && star < end_of_argument(size);
 }
 
 bool pf_source_pads_end(const pf_node *node, pf_arena *arena)

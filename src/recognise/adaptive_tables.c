@@ -121,11 +121,17 @@ static bool read_cells(reader *state, size_t axis)
 }
 
 /* The exporter may derive a size from the model's input, in a way that inference does not see to be
- * the same. That one line of source gave both the size and the pool then vouches for it. */
-static bool is_size_of(const pf_pool *pool, size_t axis, const pf_value *size,
+ * the same. That one line of source gave both the size and the pool then vouches for it. Equal
+ * pools share their indices, which keep the line of the first. */
+static bool is_size_of(const reader *state, size_t axis, const pf_value *size,
                        const pf_value *cells)
 {
-    return pf_is_adaptive_size(pool, axis, size, 0) || pf_same_source(cells->producer, pool->node);
+    const pf_pool *pool = state->pool;
+    pf_arena *scratch = state->search->scratch;
+    return pf_is_adaptive_size(pool, axis, size, 0) ||
+           pf_same_source(cells->producer, pool->node) ||
+           (pf_source_is_adaptive(cells->producer, PF_AVERAGE, scratch) &&
+            pf_source_is_adaptive(pool->node, PF_AVERAGE, scratch));
 }
 
 /* Whether it is arange(size / count + a number). A division by 1 may be left out. */
@@ -152,7 +158,7 @@ static bool read_formula(reader *state, size_t axis, const pf_value *cells)
     const pf_value *scaled = unwrap(operand_of(starts, "Div", 0));
     const pf_value *numbers = unwrap(operand_of(scaled ? scaled : starts, "Mul", 0));
     const pf_value *size = unwrap(operand_of(scaled ? scaled : starts, "Mul", 1));
-    if (!numbers || pf_value_rank(numbers) != 1 || !is_size_of(pool, axis, size, cells))
+    if (!numbers || pf_value_rank(numbers) != 1 || !is_size_of(state, axis, size, cells))
         return false;
     state->starts[axis] = starts;
 

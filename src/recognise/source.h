@@ -27,6 +27,12 @@ bool pf_source_reads_axis(const pf_node *node, size_t rank, pf_arena *arena, siz
 bool pf_source_divides(const pf_node *node, pf_arena *arena);
 bool pf_source_is_floor_division(const pf_node *node);
 
+/* Whether that line resizes to `rank` literal sides, and to which. */
+bool pf_source_resizes_to(const pf_node *node, size_t rank, pf_arena *arena, int64_t *sides);
+
+/* Whether that line resizes to a product, as F.interpolate(x, (2 * h, 2 * w)) does. */
+bool pf_source_multiplies_size(const pf_node *node, pf_arena *arena);
+
 /* Whether that line pads as F.pad(y, (0, w, 0, h)) does, with a literal 0 at the start. */
 bool pf_source_pads_end(const pf_node *node, pf_arena *arena);
 

@@ -74,8 +74,9 @@ static pf_dim look_up_traced(void *context, pf_dim variable)
 
 static pf_dim look_up_fixed(void *context, pf_dim variable)
 {
-    return pf_quantity_of(context, variable.term)->traced ? pf_number(variable.term->example)
-                                                          : variable;
+    /* A hole that is still open stands for a number of the file. */
+    const pf_quantity *quantity = pf_quantity_of(context, variable.term);
+    return quantity->traced || quantity->is_hole ? pf_number(variable.term->example) : variable;
 }
 
 static pf_dim look_up_filling(void *context, pf_dim variable)

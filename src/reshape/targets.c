@@ -1,6 +1,7 @@
 /* Nodes that are told their output's size. */
 #include <math.h>
 
+#include "recognise/source.h"
 #include "reshape/solver.h"
 
 enum {
@@ -62,6 +63,26 @@ static bool guess_from_ratio(pf_solver *solver, target *sizes, const pf_dim *own
     return true;
 }
 
+static bool is_spelt_out(const pf_solver *solver, const target *sizes)
+{
+    int64_t sides[PF_MAX_AXES];
+    size_t count = sizes->open_count;
+    if (!pf_source_resizes_to(solver->step->node, count, solver->arena, sides))
+        return false;
+    for (size_t i = 0, next = 0; i < sizes->was.count; i++)
+        if (sizes->open[i] && !pf_dim_is(sizes->was.items[i], sides[next++]))
+            return false;
+    return true;
+}
+
+/* The size of an earlier tensor is the likelier, unless the line of source says otherwise. */
+static bool guess_image(pf_solver *solver, target *sizes, const pf_dim *own)
+{
+    bool is_product = pf_source_multiplies_size(solver->step->node, solver->arena);
+    return (is_product && guess_from_ratio(solver, sizes, own)) ||
+           guess_from_shape(solver, sizes) || guess_from_ratio(solver, sizes, own);
+}
+
 /* `own` has the input's size for each item. */
 static pf_list settle_image(pf_solver *solver, const pf_list *was, const pf_dim *own,
                             size_t leading)
@@ -75,8 +96,8 @@ static pf_list settle_image(pf_solver *solver, const pf_list *was, const pf_dim 
         else
             open_hole(solver, &sizes, i, true);
     }
-    if (sizes.open_count == 0 || guess_from_shape(solver, &sizes) ||
-        guess_from_ratio(solver, &sizes, own) || solver->leaks)
+    if (sizes.open_count == 0 || is_spelt_out(solver, &sizes) ||
+        guess_image(solver, &sizes, own) || solver->leaks)
         return sizes.now;
     for (size_t i = 0; i < was->count; i++) {
         /* A fixed input that is blown up has nothing of its own that changes. */

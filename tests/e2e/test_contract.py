@@ -44,6 +44,9 @@ HARD_CASES = {
     "pads of 0 that would have to crop": (1164, "reshape --guess, pinned", 1),
     "such pads with their line of source": (1185, "reshape --guess, pinned", 0),
     "a Pad on an axis that was dynamic": (1203, "reshape, pinned", 0),
+    "a product that equals the input's size": (1021, "reshape --guess, dynamic", 0),
+    "a computed Pad behind a literal one": (1545, "reshape --guess, dynamic", 0),
+    "adaptive pools that share their indices": (1287, "fix", 0),
     "a 1 that is half of its axis": (644, "reshape --guess, pinned", 1),
 }
 
