@@ -96,8 +96,8 @@ static pf_list settle_image(pf_solver *solver, const pf_list *was, const pf_dim 
         else
             open_hole(solver, &sizes, i, true);
     }
-    if (sizes.open_count == 0 || is_spelt_out(solver, &sizes) ||
-        guess_image(solver, &sizes, own) || solver->leaks)
+    if (sizes.open_count == 0 || is_spelt_out(solver, &sizes) || guess_image(solver, &sizes, own) ||
+        solver->leaks)
         return sizes.now;
     for (size_t i = 0; i < was->count; i++) {
         /* A fixed input that is blown up has nothing of its own that changes. */
