@@ -20,6 +20,7 @@ from conformance.verdicts import RIGHT
 from .audit import KINDS, RUNTIMES, Audit, Auditor
 from .command import Poolfix
 from .networks import Network, exported
+from .rules import traded
 
 ENDINGS = ["clean", "warned", "exit 1"]
 
@@ -46,6 +47,11 @@ def false_alarms(audits: Sequence[Audit]) -> str:
     ]
     doubted = sum(reply.doubts_a_size for reply in right)
     return f"Of {len(right)} networks that are right after fix, {doubted} get a size warning."
+
+
+def trades(audits: Sequence[Audit]) -> str:
+    names = dict.fromkeys(audit.network for audit in audits if traded(audit.evidence))
+    return f"A dynamic pool costs a target its traced size in: {', '.join(names) or 'none'}."
 
 
 def parse_options() -> argparse.Namespace:
@@ -85,7 +91,7 @@ def main() -> int:
                 use = " ".join([audit.evidence.use.command, *audit.evidence.use.options])
                 for kind, detail in audit.breaches.items():
                     print(f"{audit.network}: {kind}: {use}: {detail}", flush=True)
-    print(f"\n{table(audits)}\n\n{false_alarms(audits)}")
+    print(f"\n{table(audits)}\n\n{false_alarms(audits)}\n{trades(audits)}")
     is_complete = len({audit.network for audit in audits}) == len(folders)
     return int(not is_complete or any(audit.breaches for audit in audits))
 

@@ -33,6 +33,10 @@ class Reply:
     def doubts_a_size(self) -> bool:
         return any(SIZE_CODES.search(finding["code"]) for finding in self.remaining("warning"))
 
+    @property
+    def frees_a_pool(self) -> bool:
+        return any(f["code"] == "baked-pool" and f["fixed"] for f in self.findings)
+
     def names(self, release: Release, level: str) -> bool:
         """Whether a remaining finding of this level or above speaks of the release."""
         return any(_speaks_of(finding, release) for finding in self.remaining(level))

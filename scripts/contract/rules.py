@@ -57,6 +57,23 @@ def _is_excused(seen: Evidence, release: Release) -> bool:
     return seen.use.may_leave_targets and seen.reply.names(release, "warning")
 
 
+def traded(seen: Evidence) -> list[Release]:
+    """A baked pool of a dynamic model was made dynamic, and so a default target that ran only some
+    of the declared sizes now refuses the model. The contract excepts that, if a warning says so."""
+    return [
+        release
+        for release, marks in seen.after.items()
+        if seen.use.command == "fix"
+        and not seen.use.target
+        and not seen.use.may_leave_targets
+        and seen.reply.frees_a_pool
+        and RIGHT in seen.before[release]
+        and not _is_right(seen.before[release])
+        and _refuses(marks)
+        and seen.reply.names(release, "warning")
+    ]
+
+
 def worse(seen: Evidence) -> list[Release]:
     """It was right at a size, and no longer is, whatever the exit code."""
 
@@ -68,7 +85,9 @@ def worse(seen: Evidence) -> list[Release]:
     return [
         release
         for release, marks in seen.after.items()
-        if declined(seen.before[release], marks) and not _is_excused(seen, release)
+        if declined(seen.before[release], marks)
+        and not _is_excused(seen, release)
+        and release not in traded(seen)
     ]
 
 

@@ -34,6 +34,7 @@ HARD_CASES = {
     "an extra window that makes up for a misrounded size": (366, "fix", 1),
     "a leaked divisor behind pools that disagree": (620, "fix", 1),
     "a baked kernel and a named target": (127, "fix --target", 1),
+    "a cure that a default target refuses": (903, "fix", 0),
     "a cure that the named target would refuse": (903, "fix --target", 1),
     "a misrounded pad and a named target": (220, "fix --target", 1),
     "a baked kernel and a lower opset": (479, "fix --max-opset=13", 1),
@@ -45,6 +46,7 @@ HARD_CASES = {
     "such pads with their line of source": (1185, "reshape --guess, pinned", 0),
     "a Pad on an axis that was dynamic": (1203, "reshape, pinned", 0),
     "a product that equals the input's size": (1021, "reshape --guess, dynamic", 0),
+    "a Resize to a literal size": (149, "reshape, pinned", 0),
     "a computed Pad behind a literal one": (1545, "reshape --guess, dynamic", 0),
     "adaptive pools that share their indices": (1287, "fix", 0),
     "a 1 that is half of its axis": (644, "reshape --guess, pinned", 1),
@@ -94,9 +96,12 @@ def test_a_model_that_is_not_pytorchs_is_a_breach(auditor, networks):
     assert "wrong" in audit.breaches
 
 
-def finding(level, target="onnxruntime@1.15-1.20", fixed=False):
+def finding(level, target="onnxruntime@1.15-1.20", fixed=False, code="refused"):
     deviations = [{"targets": [target]}]
-    return {"code": "refused", "level": level, "fixed": fixed, "deviations": deviations}
+    return {"code": code, "level": level, "fixed": fixed, "deviations": deviations}
+
+
+FREED = finding("error", fixed=True, code="baked-pool")
 
 
 @pytest.mark.parametrize(
@@ -109,6 +114,12 @@ def finding(level, target="onnxruntime@1.15-1.20", fixed=False):
         (FIX, 0, [finding("warning")], "VV", ".V", set()),
         (FIX, 1, [finding("error")], ".V", "RR", {"worse"}),
         (FIX, 1, [finding("error")], "RR", "SS", {"silenced"}),
+        (FIX, 0, [FREED, finding("warning")], ".S", "RR", set()),
+        (FIX, 0, [FREED, finding("warning")], "..", "RR", {"worse"}),
+        (FIX, 0, [FREED, finding("warning")], ".S", "VV", {"worse"}),
+        (FIX, 0, [FREED, finding("note")], ".S", "RR", {"worse"}),
+        (FIX, 0, [finding("warning")], ".S", "RR", {"worse"}),
+        (NAMED, 1, [FREED, finding("error")], ".S", "RR", {"worse"}),
         (FIX, 0, [], "RR", "RR", {"unannounced"}),
         (FIX, 0, [finding("note")], "RR", "RR", set()),
         (FIX, 0, [finding("note", "opencv")], "RR", "RR", {"unannounced"}),
