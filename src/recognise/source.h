@@ -14,6 +14,8 @@ typedef enum pf_kernel_source {
 
 /* Where the kernel of a plain pool comes from. */
 pf_kernel_source pf_source_of_kernel(const pf_pool *pool, pf_arena *arena);
+/* Whether its line of source takes the kernel from a tensor's size. */
+bool pf_source_sizes_kernel(const pf_pool *pool, pf_arena *arena);
 
 /* Whether the node's line of source has this number in it, and reads no size. */
 bool pf_source_spells(const pf_node *node, int64_t number, pf_arena *arena);

@@ -133,7 +133,7 @@ static pf_dim joined_size(pf_solver *solver, const pf_step *step, size_t slot, s
 {
     const pf_type *constant = pf_in(step, slot);
     pf_dim size = pf_number(0);
-    if (!solver->final || !pf_is_constant_input(solver, slot) || joined >= constant->rank ||
+    if (!pf_is_constant_input(solver, slot) || joined >= constant->rank ||
         constant->dims[joined].term || constant->dims[joined].offset <= 1)
         return size;
     int64_t own = constant->dims[joined].offset;
@@ -148,6 +148,23 @@ static pf_dim joined_size(pf_solver *solver, const pf_step *step, size_t slot, s
     return size;
 }
 
+/* Only the final round stretches, but the holes of later nodes are bound before it. */
+static void foresee_stretch(pf_solver *solver, pf_step *step, size_t slot, size_t joined,
+                            pf_dim like)
+{
+    const pf_type *constant = pf_in(step, slot);
+    if (solver->final || !pf_type_is_static(constant) || !pf_places_move(solver, like))
+        return;
+    int64_t seed[PF_MAX_RANK];
+    for (size_t axis = 0; axis < constant->rank; axis++)
+        seed[axis] = axis == joined ? 1 : constant->dims[axis].offset;
+    if (!cut_to_seed(solver, step->node->inputs[slot], seed))
+        return;
+    pf_type *stretched = pf_type_like(solver->algebra, constant, constant->element);
+    stretched->dims[joined] = like;
+    step->inputs[slot] = stretched;
+}
+
 void pf_examine_concat(pf_solver *solver, pf_step *step)
 {
     size_t leader = leading_slot(solver, step), joined;
@@ -158,6 +175,7 @@ void pf_examine_concat(pf_solver *solver, pf_step *step)
     pf_list parts = {0};
     for (size_t slot = 0; slot < step->proto->n_input; slot++) {
         pf_dim like = wanted->dims[joined] = joined_size(solver, step, slot, joined);
+        foresee_stretch(solver, step, slot, joined, like);
         fit_operand(solver, step, slot, leader, wanted, false);
         if (like.term && pf_dim_equal(pf_in(step, slot)->dims[joined], like))
             pf_guess(solver, like, "the size of an earlier tensor");

@@ -47,6 +47,8 @@ HARD_CASES = {
     "a Pad on an axis that was dynamic": (1203, "reshape, pinned", 0),
     "a product that equals the input's size": (1021, "reshape --guess, dynamic", 0),
     "a Resize to a literal size": (149, "reshape, pinned", 0),
+    "a Pad behind zeros on the joined axis": (1753, "reshape --guess, dynamic", 0),
+    "int(x.shape[2]) in dynamo's dynamic export": (1895, "fix --target", 1),
     "a computed Pad behind a literal one": (1545, "reshape --guess, dynamic", 0),
     "adaptive pools that share their indices": (1287, "fix", 0),
     "a 1 that is half of its axis": (644, "reshape --guess, pinned", 1),
