@@ -233,6 +233,25 @@ static bool is_side_of_an_input(const pf_solver *solver, size_t axis, int64_t si
     return false;
 }
 
+/* The window that the amounts of this axis fill up to a multiple of, or 0. */
+static int64_t filled_window(const pf_solver *solver, const padded *pad, size_t index)
+{
+    int64_t begin = pad->begins[index], end = pad->ends[index];
+    int64_t traced = pf_traced(pad->input->dims[pad->was.axes[index]]) + begin + end;
+    int64_t window = later_window(solver, pad, index, traced);
+    bool fills = window > 1 && traced % window == 0 && begin + end >= 0 && begin + end < window;
+    return fills && (begin != end || begin == 0) ? window : 0;
+}
+
+/* A side that was a multiple already tells nothing, if another is padded to some other end. */
+static bool pads_only_to_multiples(const pf_solver *solver, const padded *pad)
+{
+    for (size_t i = 0; i < pad->was.count; i++)
+        if (pad->begins[i] + pad->ends[i] != 0 && filled_window(solver, pad, i) == 0)
+            return false;
+    return true;
+}
+
 static pf_dim guess_padded_size(pf_solver *solver, const padded *pad, size_t index)
 {
     pf_algebra *algebra = solver->algebra;
@@ -243,9 +262,8 @@ static pf_dim guess_padded_size(pf_solver *solver, const padded *pad, size_t ind
     if (solver->leaks && begin + end < 0 &&
         is_side_of_an_input(solver, pad->was.axes[index], traced))
         return pf_number(traced);
-    int64_t multiple = solver->leaks ? 0 : later_window(solver, pad, index, traced);
-    if (multiple > 1 && traced % multiple == 0 && begin + end >= 0 && begin + end < multiple &&
-        (begin != end || begin == 0))
+    int64_t multiple = solver->leaks ? 0 : filled_window(solver, pad, index);
+    if (multiple > 0 && (end != begin || pads_only_to_multiples(solver, pad)))
         return pf_guess(
             solver,
             pf_dim_mul(algebra, pf_dim_ceil_div(algebra, size, multiple), pf_number(multiple)),

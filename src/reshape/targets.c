@@ -39,12 +39,14 @@ static bool guess_from_shape(pf_solver *solver, target *sizes)
 static bool guess_from_ratio(pf_solver *solver, target *sizes, const pf_dim *own)
 {
     int64_t times = 0, over = 0;
+    bool varies = false;
     for (size_t i = 0; i < sizes->was.count; i++) {
         int64_t from = pf_traced(own[i]), to = sizes->was.items[i].offset;
         if (!sizes->open[i])
             continue;
-        if (!own[i].term || from < 1 || to == 1)
+        if (from < 1 || to == 1)
             return false;
+        varies = varies || own[i].term;
         if (times == 0) {
             times = pf_max(to / from, 1);
             over = pf_max(from / to, 1);
@@ -52,7 +54,7 @@ static bool guess_from_ratio(pf_solver *solver, target *sizes, const pf_dim *own
         if (to / times != from / over || to % times != 0 || (over > 1 && over != 2 && over != 4))
             return false;
     }
-    for (size_t i = 0; i < sizes->was.count; i++) {
+    for (size_t i = 0; varies && i < sizes->was.count; i++) {
         pf_dim size =
             pf_dim_div(solver->algebra, pf_dim_mul(solver->algebra, own[i], pf_number(times)),
                        pf_number(pf_max(over, 1)));
@@ -60,7 +62,7 @@ static bool guess_from_ratio(pf_solver *solver, target *sizes, const pf_dim *own
             sizes->now.items[i] =
                 pf_fill_hole(solver, i, pf_guess(solver, size, "a ratio to its input"));
     }
-    return true;
+    return varies;
 }
 
 static bool is_spelt_out(const pf_solver *solver, const target *sizes)

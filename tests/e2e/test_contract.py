@@ -49,6 +49,8 @@ HARD_CASES = {
     "a Resize to a literal size": (149, "reshape, pinned", 0),
     "a Pad behind zeros on the joined axis": (1753, "reshape --guess, dynamic", 0),
     "int(x.shape[2]) in dynamo's dynamic export": (1895, "fix --target", 1),
+    "a literal Pad beside a side of 32": (2073, "reshape --guess, pinned", 0),
+    "a ratio on a fixed side and one that varies": (2096, "reshape --guess, dynamic", 0),
     "a computed Pad behind a literal one": (1545, "reshape --guess, dynamic", 0),
     "adaptive pools that share their indices": (1287, "fix", 0),
     "a 1 that is half of its axis": (644, "reshape --guess, pinned", 1),
