@@ -16,6 +16,7 @@
 
 enum {
     MAX_ROUNDS = 8,
+    WIDEST_MARGIN = 2,
     LARGEST_DIFFERENCE = 64, /* between two sizes that are to be made equal */
 };
 
@@ -242,6 +243,37 @@ static flaw graver(flaw left, flaw right)
     return left > right ? left : right;
 }
 
+/* Whether a node outside the formula uses the number, on a line that reads a size undivided. */
+static bool is_used_as_read(const pf_value *number, pf_arena *arena)
+{
+    for (size_t i = 0; i < number->users.count; i++) {
+        const pf_node *user = number->users.items[i];
+        if (!is_arithmetic(user) && pf_source_reads_size(user, arena) &&
+            !pf_source_divides(user, arena))
+            return true;
+    }
+    return false;
+}
+
+/* Dynamo folds the 1 of x.size(2) - 1 into the formula, so that no node computes the size itself.
+ */
+static bool correct_margin(auditor *state, pf_step *step, pf_dim written)
+{
+    if (!written.term || !is_used_as_read(step->node->outputs[0], state->algebra->arena))
+        return false;
+    for (int64_t margin = 1; margin <= WIDEST_MARGIN; margin++) {
+        pf_dim size = pf_dim_add(state->algebra, written, pf_number(margin));
+        const pf_curve *curve = pf_curve_of(&state->curves, size);
+        const pf_dim *real = find(&state->stale, curve);
+        if (real && !find(&state->sound, curve) && !find(&state->independent, curve) &&
+            !find(&state->undeclared, curve)) {
+            set_item(step, pf_dim_sub(state->algebra, *real, pf_number(margin)));
+            return true;
+        }
+    }
+    return false;
+}
+
 static flaw correct_number(auditor *state, pf_step *step, flaw inherited)
 {
     const pf_value *output = step->node->outputs[0];
@@ -260,7 +292,7 @@ static flaw correct_number(auditor *state, pf_step *step, flaw inherited)
         return pf_source_divides(step->node, step->algebra->arena) ? MAYBE_STALE : STALE;
     }
     if (!is_true_too)
-        return own;
+        return own == SOUND && correct_margin(state, step, (*written)->items[0]) ? STALE : own;
     step->outputs[0] = *written;
     return real && real->term && !state->exact ? AMBIGUOUS : SOUND;
 }

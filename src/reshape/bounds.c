@@ -35,6 +35,15 @@ static bool find_seam(pf_solver *solver, const sliced_axis *along, int64_t posit
     return pf_traced(*seam) == position;
 }
 
+/* As in x[:, :, : x.size(2) // 2], which a pooled tensor's size equals only at some sizes. */
+static bool source_divides_axis(const pf_solver *solver, const sliced_axis *along)
+{
+    size_t axis;
+    return pf_source_divides(solver->step->node, solver->arena) &&
+           pf_source_reads_axis(solver->step->node, along->rank, solver->arena, &axis) &&
+           axis == along->axis;
+}
+
 /* What a position counted from the start was probably computed from. */
 static pf_dim explain(pf_solver *solver, const sliced_axis *along, int64_t position)
 {
@@ -50,9 +59,10 @@ static pf_dim explain(pf_solver *solver, const sliced_axis *along, int64_t posit
     if (find_seam(solver, along, position, &found))
         return pf_guess(solver, found, "the place where two tensors were joined");
     const pf_value *like = pf_find_size(solver, position, along->axis, along->rank, &found);
-    if (like)
+    bool is_half = position == along->traced / 2;
+    if (like && !(is_half && source_divides_axis(solver, along)))
         return pf_guess(solver, found, "the size of '%s'", like->name);
-    if (position == along->traced / 2)
+    if (is_half)
         return pf_guess(solver, pf_dim_div(algebra, along->size, pf_number(2)), "half of the axis");
     if (left > 0 && left <= NEAR_THE_END && left < position)
         return pf_guess(solver, pf_dim_sub(algebra, along->size, pf_number(left)),

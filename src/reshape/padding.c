@@ -109,6 +109,20 @@ static bool read_pad(const pf_step *step, padded *pad)
     return true;
 }
 
+/* As in F.pad(x, (0, 1, 0, 1)). A computed amount may hide behind a 0, or behind the 2 of a //. */
+static bool spells_amounts(const pf_solver *solver, const padded *pad)
+{
+    const pf_node *node = solver->step->node;
+    bool pads_something = false;
+    for (size_t i = 0; i < 2 * pad->was.count; i++) {
+        int64_t amount = i < pad->was.count ? pad->begins[i] : pad->ends[i - pad->was.count];
+        if (amount != 0 && !pf_source_spells(node, amount, solver->arena))
+            return false;
+        pads_something = pads_something || amount != 0;
+    }
+    return pads_something && !pf_source_divides(node, solver->arena);
+}
+
 static bool guess_same(pf_solver *solver, const pf_step *step, padded *pad)
 {
     pf_axis windows[PF_MAX_RANK] = {0};
@@ -321,7 +335,7 @@ void pf_examine_pad(pf_solver *solver, pf_step *step)
     padded pad;
     if (!read_pad(step, &pad))
         return;
-    bool same = !solver->leaks && guess_same(solver, step, &pad);
+    bool same = !solver->leaks && !spells_amounts(solver, &pad) && guess_same(solver, step, &pad);
     for (size_t i = 0; !same && i < pad.was.count; i++) {
         size_t axis = pad.was.axes[i];
         int64_t traced = pf_traced(pad.input->dims[axis]), total = pad.begins[i] + pad.ends[i];
