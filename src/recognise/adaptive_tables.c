@@ -101,12 +101,23 @@ static pf_window window_at(const reader *state, size_t axis, int64_t index)
     return pf_window_at(&state->pool->intent, axis, pf_adaptive_size(state->pool, axis), index);
 }
 
+/* An output size of None gives the same table as one that equals the traced size. */
+static bool is_left_whole(const reader *state, size_t axis)
+{
+    int64_t said[PF_MAX_AXES];
+    return state->counts[axis] == pf_adaptive_size(state->pool, axis) &&
+           pf_source_output_size(state->pool->node, PF_AVERAGE, AXES, state->search->scratch,
+                                 said) &&
+           said[axis] == 0;
+}
+
 static bool read_cells(reader *state, size_t axis)
 {
     const table *cells = &state->cells[axis];
     state->counts[axis] = cells->dims[2 * axis];
     state->taps[axis] = cells->dims[2 * axis + 1];
-    state->pool->intent.axes[axis] = pf_adaptive_axis(state->counts[axis]);
+    state->pool->intent.axes[axis] =
+        pf_adaptive_axis(is_left_whole(state, axis) ? 0 : state->counts[axis]);
     int64_t size = pf_adaptive_size(state->pool, axis), at[DIMS] = {0};
     if (size == PF_DYNAMIC ||
         (state->chain->divisor && state->chain->taps[axis] != state->taps[axis]))

@@ -54,6 +54,7 @@ HARD_CASES = {
     "a literal Pad that equals SAME padding": (3365, "reshape --guess, dynamic", 0),
     "half an axis that equals a pooled size": (3265, "reshape --guess, pinned", 0),
     "a margin that dynamo folded into its formula": (3583, "fix --target", 0),
+    "an output size of None in gathered windows": (4541, "reshape, pinned", 0),
     "a computed Pad behind a literal one": (1545, "reshape --guess, dynamic", 0),
     "adaptive pools that share their indices": (1287, "fix", 0),
     "a 1 that is half of its axis": (644, "reshape --guess, pinned", 1),
