@@ -247,19 +247,6 @@ static bool is_written_like_adaptive(const pf_pool *pool, pf_arena *arena)
     return intent->count_include_pad && !(call && pf_fx_ints(call, 3, "padding", arena, &unused));
 }
 
-static const char *pool_call(const pf_pool *pool, const char *line)
-{
-    return strstr(line, pool->intent.kind == PF_MAX ? "max_pool" : "avg_pool");
-}
-
-bool pf_source_sizes_kernel(const pf_pool *pool, pf_arena *arena)
-{
-    const char *line = last_line(pool->node, arena);
-    const char *kernel = pf_or_empty(second_argument(pf_or_empty(pool_call(pool, line))));
-    return !strstr(line, "adaptive_") &&
-           reads_a_size(pf_format(arena, "%.*s", (int)(end_of_argument(kernel) - kernel), kernel));
-}
-
 pf_kernel_source pf_source_of_kernel(const pf_pool *pool, pf_arena *arena)
 {
     const pf_node *node = pool->node;
@@ -270,10 +257,14 @@ pf_kernel_source pf_source_of_kernel(const pf_pool *pool, pf_arena *arena)
     if (!pf_value_is_used(pool->output) ||
         (strstr(modules, "torch.nn.modules.pooling.") && !strstr(modules, "pooling.Adaptive")))
         return PF_KERNEL_LITERAL;
-    const char *call = pool_call(pool, line);
+    const char *call = strstr(line, pool->intent.kind == PF_MAX ? "max_pool" : "avg_pool");
     if (!call || strstr(line, "adaptive_"))
         return is_written_like_adaptive(pool, arena) ? PF_KERNEL_HIDDEN : PF_KERNEL_UNTOLD;
-    const char *kernel = skip(skip(pf_or_empty(second_argument(call)), "kernel_size="), "(");
+    const char *argument = pf_or_empty(second_argument(call));
+    int length = (int)(end_of_argument(argument) - argument);
+    if (reads_a_size(pf_format(arena, "%.*s", length, argument)))
+        return PF_KERNEL_FROM_SIZE;
+    const char *kernel = skip(skip(argument, "kernel_size="), "(");
     return isdigit((unsigned char)*skip(kernel, "[")) && !reads_a_size(line) ? PF_KERNEL_LITERAL
                                                                              : PF_KERNEL_UNTOLD;
 }

@@ -7,6 +7,7 @@
 typedef enum pf_kernel_source {
     PF_KERNEL_UNTOLD,
     PF_KERNEL_LITERAL,
+    PF_KERNEL_FROM_SIZE, /* as in F.avg_pool2d(x, x.shape[2:]) */
     /* The node is as dynamo writes an adaptive pool, and the call behind it is out of sight: in a
      * function other than `forward`, or in metadata that an optimiser has removed. */
     PF_KERNEL_HIDDEN,
@@ -14,8 +15,6 @@ typedef enum pf_kernel_source {
 
 /* Where the kernel of a plain pool comes from. */
 pf_kernel_source pf_source_of_kernel(const pf_pool *pool, pf_arena *arena);
-/* Whether its line of source takes the kernel from a tensor's size. */
-bool pf_source_sizes_kernel(const pf_pool *pool, pf_arena *arena);
 
 /* Whether the node's line of source has this number in it, and reads no size. */
 bool pf_source_spells(const pf_node *node, int64_t number, pf_arena *arena);

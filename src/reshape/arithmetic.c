@@ -243,6 +243,13 @@ static flaw graver(flaw left, flaw right)
     return left > right ? left : right;
 }
 
+/* Whether some tensor really has this size. */
+static bool is_true_size(const auditor *state, const pf_curve *curve)
+{
+    return find(&state->undeclared, curve) || find(&state->sound, curve) ||
+           find(&state->independent, curve);
+}
+
 /* Whether a node outside the formula uses the number, on a line that reads a size undivided. */
 static bool is_used_as_read(const pf_value *number, pf_arena *arena)
 {
@@ -255,8 +262,7 @@ static bool is_used_as_read(const pf_value *number, pf_arena *arena)
     return false;
 }
 
-/* Dynamo folds the 1 of x.size(2) - 1 into the formula, so that no node computes the size itself.
- */
+/* Dynamo folds the 1 of x.size(2) - 1 into the formula, so no node computes the size itself. */
 static bool correct_margin(auditor *state, pf_step *step, pf_dim written)
 {
     if (!written.term || !is_used_as_read(step->node->outputs[0], state->algebra->arena))
@@ -265,8 +271,7 @@ static bool correct_margin(auditor *state, pf_step *step, pf_dim written)
         pf_dim size = pf_dim_add(state->algebra, written, pf_number(margin));
         const pf_curve *curve = pf_curve_of(&state->curves, size);
         const pf_dim *real = find(&state->stale, curve);
-        if (real && !find(&state->sound, curve) && !find(&state->independent, curve) &&
-            !find(&state->undeclared, curve)) {
+        if (real && !is_true_size(state, curve)) {
             set_item(step, pf_dim_sub(state->algebra, *real, pf_number(margin)));
             return true;
         }
@@ -285,7 +290,7 @@ static flaw correct_number(auditor *state, pf_step *step, flaw inherited)
     const pf_curve *curve = pf_curve_of(&state->curves, (*written)->items[0]);
     const pf_dim *real = find(&state->stale, curve);
     bool undeclared = find(&state->undeclared, curve), sound = find(&state->sound, curve);
-    bool is_true_too = undeclared || sound || find(&state->independent, curve);
+    bool is_true_too = is_true_size(state, curve);
     state->exact |= undeclared && !real && !sound && !find(&state->independent, curve);
     if (real && !is_true_too) {
         set_item(step, *real);

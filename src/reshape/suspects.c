@@ -210,14 +210,13 @@ static const struct {
     {"Resize", doubt_resize}, {"Slice", doubt_slice},
 };
 
-/* Dynamo leaves an axis dynamic if several of its sizes give the int(x.shape[2]) of a kernel. */
-static bool kernel_is_read_from_size(const search *state, const pf_pool *pool)
+static bool pools_a_varying_axis(const search *state, const pf_pool *pool)
 {
-    bool spans_varying = false;
     for (size_t i = 0; i < pool->intent.rank; i++)
-        spans_varying |= pool->intent.axes[i].kernel > 1 &&
-                         varies(state, pool->input, pf_tensor_axis(&pool->operand, i));
-    return spans_varying && pf_source_sizes_kernel(pool, state->arena);
+        if (pool->intent.axes[i].kernel > 1 &&
+            varies(state, pool->input, pf_tensor_axis(&pool->operand, i)))
+            return true;
+    return false;
 }
 
 static bool kernel_is_telling(const search *state, const pf_site *site)
@@ -225,8 +224,9 @@ static bool kernel_is_telling(const search *state, const pf_site *site)
     const pf_pool *pool = &site->pool;
     const pf_intent *intent = &pool->intent;
     pf_kernel_source source = pf_source_of_kernel(pool, state->arena);
+    /* Dynamo leaves an axis dynamic if several of its sizes give the same int(x.shape[2]). */
     if (source == PF_KERNEL_HIDDEN || pf_lost_its_adaptive_layer(site) ||
-        kernel_is_read_from_size(state, pool))
+        (source == PF_KERNEL_FROM_SIZE && pools_a_varying_axis(state, pool)))
         return true;
     if (source == PF_KERNEL_LITERAL || (pf_is_from_dynamo(pool->node) && !state->overwritten) ||
         intent->ceil_mode || pf_intent_pads_same(intent) || pf_intent_has_pads(intent) ||
