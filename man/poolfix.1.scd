@@ -30,8 +30,8 @@ Runtimes disagree with PyTorch, and with each other, about pooling with
 ceil_mode and about adaptive pooling. An exported model can therefore give
 other shapes or values than it was trained to give. poolfix predicts which
 runtimes will misread a model, and rewrites its pools so that they all agree
-with PyTorch. Weights are copied, never changed, and a model that needs no
-change comes out byte for byte.
+with PyTorch. Weights are copied as they are, unless *--guess* resizes a position
+table. A model that needs no change comes out byte for byte.
 
 _PATH_ is a model, a folder, or *-* for standard input. A folder is searched for
 \*.onnx and \*.onnx.gz in any letter case, without following links to folders.
@@ -204,7 +204,9 @@ model, but not portable.
 
 *0*
 	Nothing is wrong, or all of it was fixed. If there is no warning either, the
-	model gives PyTorch's outputs on every target that loads it.
+	model gives PyTorch's outputs on every target that loads it. That excepts
+	what the file cannot show, a wrong guess under *--guess*, and a runtime's
+	fault that poolfix does not know. *compare* tests the model itself.
 
 *1*
 	An error was found or remains, or *verify* or *reshape* says no.
