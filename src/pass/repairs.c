@@ -39,8 +39,13 @@ pf_plan *pf_plan_for(pf_run *run, const pf_requests *requests, pf_error *error)
         return NULL;
     if (run->axes_are_dynamos)
         keep_dynamos_numbers(run->graph, kept);
-    return pf_plan_repairs(
-        &(pf_task){run->graph, &run->sites, kept, requests, run->options->resampling}, error);
+    const pf_task task = {.graph = run->graph,
+                          .sites = &run->sites,
+                          .kept = kept,
+                          .requests = requests,
+                          .resampling = run->options->resampling,
+                          .ends_in_reshape = run->options->input_shapes.count > 0};
+    return pf_plan_repairs(&task, error);
 }
 
 typedef struct repairer {

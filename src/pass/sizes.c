@@ -3,6 +3,7 @@
 #include "reshape/fit.h"
 #include "reshape/mark.h"
 #include "shape/declare.h"
+#include "shape/downstream.h"
 
 static const char ask_for_traced_shape[] =
     "--traced-shape with the input's shape at the export lets poolfix repair what was baked in";
@@ -71,12 +72,14 @@ static bool assume_traced_shapes(pf_run *run, pf_traced_inputs *traced, pf_error
     return traced->count == 0 || pf_pass_analyse(run, error);
 }
 
-static bool has_baked_pool(const pf_run *run)
+/* The outputs of the pools that are certainly wrong, and stay so. */
+static pf_values find_baked_pools(const pf_run *run)
 {
+    pf_values outputs = {0};
     for (size_t i = 0; i < run->sites.count; i++)
         if (run->sites.items[i]->certain && !run->sites.items[i]->guessed)
-            return true;
-    return false;
+            PF_PUSH(run->arena, &outputs, run->sites.items[i]->pool.output);
+    return outputs;
 }
 
 /* A runtime that keeps the window too many may agree with a formula that counts it, or make up for
@@ -97,12 +100,17 @@ static void hold_unsteady_pools(pf_run *run, const pf_node *unrepaired)
             ->hint = "both are mended together, once the findings above are settled";
 }
 
-/* A target that gives some node a wrong shape may have been stopped by the old arithmetic. It will
- * now run on, so that node is mended with the rest. */
+/* A target that gives some node a wrong shape may have been stopped by a wrong size. It will now
+ * run on, so that node is mended with the rest. */
+static void mind_shapes(pf_jury *jury)
+{
+    for (size_t i = 0; i < jury->jurors.count; i++)
+        jury->jurors.items[i].minds_shapes = jury->jurors.items[i].standing != PF_SPARED;
+}
+
 static bool adopt_arithmetic(pf_run *run, pf_error *error)
 {
-    for (size_t i = 0; i < run->jury.jurors.count; i++)
-        run->jury.jurors.items[i].minds_shapes = run->jury.jurors.items[i].standing != PF_SPARED;
+    mind_shapes(&run->jury);
     return pf_pass_analyse(run, error);
 }
 
@@ -110,10 +118,13 @@ static bool adopt_arithmetic(pf_run *run, pf_error *error)
 static bool repair_arithmetic(pf_run *run, const pf_traced_inputs *traced, pf_progress *progress,
                               pf_error *error)
 {
-    if ((traced->count == 0 && !pf_has_dynamic_axis(run->graph, 1)) || has_baked_pool(run))
+    if ((traced->count == 0 && !pf_has_dynamic_axis(run->graph, 1)) ||
+        find_baked_pools(run).count > 0)
         return true;
-    const pf_task task = {
-        .graph = run->graph, .sites = &run->sites, .kept = pf_kept_nodes(run, error)};
+    const pf_task task = {.graph = run->graph,
+                          .sites = &run->sites,
+                          .kept = pf_kept_nodes(run, error),
+                          .ends_in_reshape = run->options->input_shapes.count > 0};
     pf_restore_inputs(traced);
     pf_plan *plan = task.kept ? pf_plan_arithmetic(&task, error) : NULL;
     for (size_t i = 0; i < traced->count; i++)
@@ -121,7 +132,8 @@ static bool repair_arithmetic(pf_run *run, const pf_traced_inputs *traced, pf_pr
     if (!plan)
         return false;
     pf_checkpoint start = pf_checkpoint_of(run);
-    *progress = pf_carry_out(run, plan, PF_CODE_BAKED_SIZE, PF_UNASKED);
+    *progress =
+        pf_carry_out(run, plan, PF_CODE_BAKED_SIZE, traced->count > 0 ? PF_ASKED : PF_UNASKED);
     if (*progress == PF_REPAIRED)
         return !pf_has_edits(run) || adopt_arithmetic(run, error);
     if (!pf_take_back(run, start, *progress, error))
@@ -146,13 +158,26 @@ static bool start_from_export(pf_run *run, pf_traced_inputs *traced, bool *sound
     return true;
 }
 
-/* A pool that stays baked is wrong in silence. Its siblings may at least stop the model. */
-static void hold_baked_pools(pf_run *run)
+/* A pool that stays baked is wrong in silence. Its siblings may at least stop the model, and so
+ * may the pools that it gives a wrong size. */
+static void hold_baked_pools(pf_run *run, const pf_values *baked)
+{
+    const bool *is_misshapen = pf_mark_downstream(run->graph, baked, NULL, run->arena);
+    for (size_t i = 0; i < run->sites.count; i++) {
+        pf_site *site = run->sites.items[i];
+        if (site->flaw == PF_FLAW_BAKED_SIZE ||
+            (site->pool.input && is_misshapen[site->pool.input->id]))
+            site->held =
+                "another pool's output size is unknown; with --traced-shape both are repaired";
+    }
+}
+
+static bool frees_a_pool(const pf_run *run)
 {
     for (size_t i = 0; i < run->sites.count; i++)
-        if (run->sites.items[i]->flaw == PF_FLAW_BAKED_SIZE)
-            run->sites.items[i]->held =
-                "another pool's output size is unknown; with --traced-shape both are repaired";
+        if (run->sites.items[i]->flaw == PF_FLAW_BAKED_SIZE && !run->sites.items[i]->held)
+            return true;
+    return false;
 }
 
 static bool review(pf_run *run, bool sound, pf_error *error)
@@ -165,9 +190,12 @@ static bool review(pf_run *run, bool sound, pf_error *error)
         return false;
     if (faulty)
         pf_hold_miscounted_pools(run);
-    if (has_baked_pool(run))
-        hold_baked_pools(run);
-    if (faulty || has_baked_pool(run))
+    const pf_values baked = find_baked_pools(run);
+    if (baked.count > 0)
+        hold_baked_pools(run, &baked);
+    if (frees_a_pool(run))
+        mind_shapes(&run->jury);
+    if (faulty || baked.count > 0)
         return true;
     return pf_report_limit(run, hint, &faulty, error) &&
            (faulty || traced || pf_report_suspects(run, POOLFIX_LEVEL_WARNING, error)) &&
@@ -188,19 +216,12 @@ static bool fix_sizes(pf_run *run, pf_traced_inputs *traced, pf_error *error)
                   error);
 }
 
-/* Whoever declares an axis dynamic asks for it, though a true one costs some targets. */
-static bool will_free_an_axis(const pf_run *run)
-{
-    for (size_t i = 0; i < run->sites.count; i++)
-        if (run->sites.items[i]->flaw == PF_FLAW_BAKED_SIZE)
-            return true;
-    return run->options->traced_shapes.count > 0;
-}
-
 bool pf_pass_sizes(pf_run *run, pf_error *error)
 {
     pf_traced_inputs traced = {0};
-    if (will_free_an_axis(run) && !pf_note_loaders(run, error))
+    /* Whoever declares an axis dynamic asks for it, though a true one costs some targets. */
+    if ((frees_a_pool(run) || run->options->traced_shapes.count > 0) &&
+        !pf_note_loaders(run, error))
         return false;
     bool done = fix_sizes(run, &traced, error);
     pf_restore_inputs(&traced);

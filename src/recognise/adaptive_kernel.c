@@ -5,6 +5,7 @@
 #include "base/checked.h"
 #include "recognise/adaptive.h"
 #include "recognise/fx.h"
+#include "recognise/source.h"
 #include "shape/infer.h"
 #include "shape/type.h"
 
@@ -14,21 +15,44 @@ enum {
     MAX_SIBLINGS = 64,
 };
 
-/* Whether the node is the one that the metadata describes, with windows side by side. */
-static bool is_baked_kernel(const pf_search *search, const pf_node *node, const pf_intent *intent)
+/* Whether the node is the one that the metadata describes, and its windows are plain. */
+static bool has_traced_kernel(const pf_search *search, const pf_node *node, const pf_intent *intent)
 {
     const char *call = intent->ceil_mode ? NULL : pf_fx_call(node);
     pf_ints kernel;
     if (!call || intent->kind == PF_LP || pf_intent_has_pads(intent) ||
         pf_intent_is_dilated(intent) || !pf_value_is_used(pf_node_output(node, 0)) ||
-        !pf_source_is_adaptive(node, intent->kind, search->scratch) ||
         !pf_fx_ints(call, 1, "kernel_size", search->scratch, &kernel) ||
         kernel.count != intent->rank)
         return false;
     for (size_t i = 0; i < intent->rank; i++)
-        if (intent->axes[i].kernel != kernel.items[i] || intent->axes[i].stride != kernel.items[i])
+        if (intent->axes[i].kernel != kernel.items[i])
             return false;
     return true;
+}
+
+static bool is_baked_kernel(const pf_search *search, const pf_node *node, const pf_intent *intent)
+{
+    for (size_t i = 0; i < intent->rank; i++)
+        if (intent->axes[i].stride != intent->axes[i].kernel)
+            return false;
+    return has_traced_kernel(search, node, intent) &&
+           pf_source_is_adaptive(node, intent->kind, search->scratch);
+}
+
+/* F.avg_pool2d(x, x.shape[2:]) is an adaptive pool to one cell in all but name. */
+static bool count_as_global(const pf_search *search, const pf_pool *pool, int64_t *counts)
+{
+    for (size_t i = 0; i < pool->intent.rank; i++) {
+        int64_t size = pf_adaptive_size(pool, i);
+        if (size != PF_DYNAMIC && size != pool->intent.axes[i].kernel)
+            return false;
+        counts[i] = 1;
+    }
+    int64_t divisor;
+    return has_traced_kernel(search, pool->node, &pool->intent) &&
+           !pf_read_divisor_override(search, pool, &divisor) &&
+           pf_source_of_kernel(pool, search->scratch) == PF_KERNEL_WHOLE_INPUT;
 }
 
 /* False if a static size contradicts the metadata. */
@@ -266,19 +290,11 @@ static bool count_open_axes(const pf_search *search, pf_site *site, int64_t *cou
     return site->guessed;
 }
 
-bool pf_recognise_adaptive_kernel(const pf_search *search, pf_site *site)
+static void make_adaptive(const pf_search *search, pf_site *site, const int64_t *counts,
+                          bool is_stated)
 {
     pf_pool *pool = &site->pool;
     pf_intent *intent = &pool->intent;
-    int64_t counts[PF_MAX_AXES];
-    if (pf_operator_domain(pool->op) || !is_baked_kernel(search, pool->node, intent) ||
-        !count_static_axes(pool, counts))
-        return false;
-    bool is_stated = count_by_source(search, pool, counts);
-    count_by_declaration(pool, counts);
-    if (count_open(counts, intent->rank) > 0 && !count_open_axes(search, site, counts))
-        return true;
-
     intent->count_include_pad = false;
     intent->auto_pad = PF_PAD_EXPLICIT;
     bool is_wrong = false;
@@ -291,5 +307,23 @@ bool pf_recognise_adaptive_kernel(const pf_search *search, pf_site *site)
     pf_adaptive_finish(search, site, is_wrong ? PF_FLAW_BAKED_SIZE : PF_FLAW_NONE,
                        is_wrong ? "this adaptive pool has the kernel of the traced size baked in"
                                 : NULL);
+}
+
+bool pf_recognise_adaptive_kernel(const pf_search *search, pf_site *site)
+{
+    const pf_pool *pool = &site->pool;
+    int64_t counts[PF_MAX_AXES];
+    if (pf_operator_domain(pool->op))
+        return false;
+    if (count_as_global(search, pool, counts)) {
+        make_adaptive(search, site, counts, true);
+        return true;
+    }
+    if (!is_baked_kernel(search, pool->node, &pool->intent) || !count_static_axes(pool, counts))
+        return false;
+    bool is_stated = count_by_source(search, pool, counts);
+    count_by_declaration(pool, counts);
+    if (count_open(counts, pool->intent.rank) == 0 || count_open_axes(search, site, counts))
+        make_adaptive(search, site, counts, is_stated);
     return true;
 }

@@ -88,8 +88,8 @@ static const char *end_of_argument(const char *text)
 static const char *second_argument(const char *call)
 {
     const char *bracket = strchr(call, '(');
-    const char *end = bracket ? end_of_argument(bracket + 1) : "";
-    return *end == ',' ? skip(skip(end + 1, "output_size="), "size=") : NULL;
+    const char *end = bracket ? end_of_argument(bracket + 1) : NULL;
+    return end && *end == ',' ? skip(skip(end + 1, "output_size="), "size=") : NULL;
 }
 
 /* The text after a positive number or None, or NULL. */
@@ -173,6 +173,17 @@ bool pf_source_divides(const pf_node *node, pf_arena *arena)
     return strstr(last_line(node, arena), "//");
 }
 
+bool pf_source_subtracts(const pf_node *node, int64_t number, pf_arena *arena)
+{
+    const char *line = last_line(node, arena);
+    for (const char *at = line; reads_a_size(line) && (at = strpbrk(at, ")]")); at++) {
+        const char *sign = skip(at + 1, "");
+        if (*sign == '-' && strtoimax(sign + 1, NULL, 10) == number)
+            return true;
+    }
+    return false;
+}
+
 static const char *only_resize(const pf_node *node, pf_arena *arena)
 {
     const char *line = last_line(node, arena);
@@ -247,6 +258,31 @@ static bool is_written_like_adaptive(const pf_pool *pool, pf_arena *arena)
     return intent->count_include_pad && !(call && pf_fx_ints(call, 3, "padding", arena, &unused));
 }
 
+static bool only_converts(const char *text)
+{
+    size_t conversions =
+        occurrences(text, "int(") + occurrences(text, "list(") + occurrences(text, "tuple(");
+    return occurrences(text, "(") == conversions && !strpbrk(text, "0123456789.*/%+-");
+}
+
+/* Whether the kernel is the last `rank` sizes of the tensor that the call pools. */
+static bool lists_own_sides(const char *call, const char *kernel, size_t rank, pf_arena *arena)
+{
+    const char *input = strchr(call, '(') + 1;
+    int length = (int)(end_of_argument(input) - input);
+    const char *slices[] = {"2:", pf_format(arena, "-%zu:", rank)};
+    const char *readers[] = {"shape", "size()"};
+    for (size_t i = 0; i < PF_COUNT(readers) * PF_COUNT(slices); i++) {
+        const char *sides =
+            pf_format(arena, "%.*s.%s[%s]", length, input, readers[i / 2], slices[i % 2]);
+        const char *at = strstr(kernel, sides);
+        if (at && (at == kernel || strchr(" (=", at[-1])))
+            return only_converts(
+                pf_format(arena, "%.*s%s", (int)(at - kernel), kernel, at + strlen(sides)));
+    }
+    return false;
+}
+
 pf_kernel_source pf_source_of_kernel(const pf_pool *pool, pf_arena *arena)
 {
     const pf_node *node = pool->node;
@@ -261,9 +297,12 @@ pf_kernel_source pf_source_of_kernel(const pf_pool *pool, pf_arena *arena)
     if (!call || strstr(line, "adaptive_"))
         return is_written_like_adaptive(pool, arena) ? PF_KERNEL_HIDDEN : PF_KERNEL_UNTOLD;
     const char *argument = pf_or_empty(second_argument(call));
-    int length = (int)(end_of_argument(argument) - argument);
-    if (reads_a_size(pf_format(arena, "%.*s", length, argument)))
-        return PF_KERNEL_FROM_SIZE;
+    argument = pf_format(arena, "%.*s", (int)(end_of_argument(argument) - argument), argument);
+    if (reads_a_size(argument))
+        return occurrences(line, "_pool") == 1 &&
+                       lists_own_sides(call, argument, pool->intent.rank, arena)
+                   ? PF_KERNEL_WHOLE_INPUT
+                   : PF_KERNEL_FROM_SIZE;
     const char *kernel = skip(skip(argument, "kernel_size="), "(");
     return isdigit((unsigned char)*skip(kernel, "[")) && !reads_a_size(line) ? PF_KERNEL_LITERAL
                                                                              : PF_KERNEL_UNTOLD;

@@ -31,17 +31,23 @@ static bool changes_nothing(const pf_intent *intent, int64_t divisor)
            kernel_cells == (double)divisor;
 }
 
-void pf_recognise_divisor(const pf_search *search, pf_site *site)
+bool pf_read_divisor_override(const pf_search *search, const pf_pool *pool, int64_t *divisor)
 {
-    pf_pool *pool = &site->pool;
     const char *call = pool->intent.kind == PF_AVERAGE ? pf_fx_call(pool->node) : NULL;
     pf_ints argument;
     if (!call || !pf_starts_with(pf_fx_operator(call, search->scratch), "avg_pool") ||
         !pf_fx_ints(call, DIVISOR_POSITION, "divisor_override", search->scratch, &argument))
-        return;
-    int64_t divisor = argument.items[0];
-    if (divisor == 0 || divisor > PF_MAX_EXTENT || divisor < -PF_MAX_EXTENT ||
-        changes_nothing(&pool->intent, divisor) || is_rescaled(pool, call))
+        return false;
+    *divisor = argument.items[0];
+    return *divisor != 0 && *divisor <= PF_MAX_EXTENT && *divisor >= -PF_MAX_EXTENT;
+}
+
+void pf_recognise_divisor(const pf_search *search, pf_site *site)
+{
+    pf_pool *pool = &site->pool;
+    int64_t divisor;
+    if (!pf_read_divisor_override(search, pool, &divisor) ||
+        changes_nothing(&pool->intent, divisor) || is_rescaled(pool, pf_fx_call(pool->node)))
         return;
     pool->intent.divisor = divisor;
     site->origin = PF_ORIGIN_DIVISOR;

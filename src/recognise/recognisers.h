@@ -33,6 +33,9 @@ bool pf_recognise_baked_pads(const pf_search *search, pf_site *site);
 void pf_recognise_divisor(const pf_search *search, pf_site *site);
 void pf_recognise_quantized(const pf_search *search, pf_site *site);
 
+/* Whether dynamo's metadata names a divisor_override for the pool, and which. */
+bool pf_read_divisor_override(const pf_search *search, const pf_pool *pool, int64_t *divisor);
+
 /* ---- Surroundings (context.c) ---- */
 
 /* Whether the tensor may go straight into a Conv whose kernel is larger than one cell. A runtime

@@ -7,7 +7,8 @@
 typedef enum pf_kernel_source {
     PF_KERNEL_UNTOLD,
     PF_KERNEL_LITERAL,
-    PF_KERNEL_FROM_SIZE, /* as in F.avg_pool2d(x, x.shape[2:]) */
+    PF_KERNEL_FROM_SIZE,   /* as in F.avg_pool2d(x, x.size(3) // 2) */
+    PF_KERNEL_WHOLE_INPUT, /* as in F.avg_pool2d(x, x.shape[2:]) */
     /* The node is as dynamo writes an adaptive pool, and the call behind it is out of sight: in a
      * function other than `forward`, or in metadata that an optimiser has removed. */
     PF_KERNEL_HIDDEN,
@@ -27,6 +28,9 @@ bool pf_source_reads_axis(const pf_node *node, size_t rank, pf_arena *arena, siz
 /* Whether that line has a //, and whether the node is one. */
 bool pf_source_divides(const pf_node *node, pf_arena *arena);
 bool pf_source_is_floor_division(const pf_node *node);
+
+/* Whether that line takes this number off a size, as in x.size(2) - 1. */
+bool pf_source_subtracts(const pf_node *node, int64_t number, pf_arena *arena);
 
 /* Whether that line resizes to `rank` literal sides, and to which. */
 bool pf_source_resizes_to(const pf_node *node, size_t rank, pf_arena *arena, int64_t *sides);

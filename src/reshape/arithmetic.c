@@ -83,7 +83,7 @@ bool pf_has_unsteady_size(const pf_site *site)
     const pf_intent *intent = &site->pool.intent;
     for (size_t i = 0; site->origin != PF_ORIGIN_UNREADABLE && i < intent->rank; i++)
         if ((intent->ceil_mode && pf_axis_can_drop_window(&intent->axes[i])) ||
-            (intent->axes[i].adaptive > 1 && pf_is_from_dynamo(site->pool.node)))
+            (intent->axes[i].adaptive > 0 && pf_is_from_dynamo(site->pool.node)))
             return true;
     return false;
 }
@@ -350,6 +350,10 @@ static flaw flaw_of_inputs(const auditor *state, const pf_step *step)
 static void repair_use(auditor *state, pf_step *step, flaw found)
 {
     pf_repair *repair = add_repair(state, step->node, found);
+    if (found == AMBIGUOUS && state->task->ends_in_reshape) {
+        repair->verdict = PF_BEYOND_REPAIR;
+        repair->problem = "a computed size is true of one tensor and stale for another";
+    }
     for (size_t slot = 0; found != AMBIGUOUS && slot < step->proto->n_input; slot++) {
         if (!step->node->inputs[slot] || state->flaws[step->node->inputs[slot]->id] == SOUND)
             continue;

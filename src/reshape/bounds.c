@@ -35,13 +35,12 @@ static bool find_seam(pf_solver *solver, const sliced_axis *along, int64_t posit
     return pf_traced(*seam) == position;
 }
 
-/* As in x[:, :, : x.size(2) // 2], which a pooled tensor's size equals only at some sizes. */
-static bool source_divides_axis(const pf_solver *solver, const sliced_axis *along)
+/* As in x[:, :, : y.size(2)]. Without such a line, half an axis is likelier to be just that than
+ * the size of a pooled tensor. */
+static bool source_names_a_size(const pf_solver *solver)
 {
-    size_t axis;
-    return pf_source_divides(solver->step->node, solver->arena) &&
-           pf_source_reads_axis(solver->step->node, along->rank, solver->arena, &axis) &&
-           axis == along->axis;
+    return pf_source_reads_size(solver->step->node, solver->arena) &&
+           !pf_source_divides(solver->step->node, solver->arena);
 }
 
 /* What a position counted from the start was probably computed from. */
@@ -60,11 +59,12 @@ static pf_dim explain(pf_solver *solver, const sliced_axis *along, int64_t posit
         return pf_guess(solver, found, "the place where two tensors were joined");
     const pf_value *like = pf_find_size(solver, position, along->axis, along->rank, &found);
     bool is_half = position == along->traced / 2;
-    if (like && !(is_half && source_divides_axis(solver, along)))
+    bool is_margin = left > 0 && pf_source_subtracts(solver->step->node, left, solver->arena);
+    if (like && !is_margin && (!is_half || source_names_a_size(solver)))
         return pf_guess(solver, found, "the size of '%s'", like->name);
-    if (is_half)
+    if (is_half && !is_margin)
         return pf_guess(solver, pf_dim_div(algebra, along->size, pf_number(2)), "half of the axis");
-    if (left > 0 && left <= NEAR_THE_END && left < position)
+    if (is_margin || (left > 0 && left <= NEAR_THE_END && left < position))
         return pf_guess(solver, pf_dim_sub(algebra, along->size, pf_number(left)),
                         "a place counted from the end");
     if (position >= SMALLEST_TELLING_SIZE && (like = pf_find_size(solver, position, 0, 0, &found)))

@@ -4,6 +4,7 @@
  * that holds at no large size is a candidate. Inference at sample sizes then has the last word. */
 #include <inttypes.h>
 
+#include "recognise/source.h"
 #include "reshape/fit.h"
 
 enum {
@@ -44,9 +45,10 @@ typedef struct survey {
     pf_map seen;
     size_t equation_count;
     PF_VECTOR(equation *) candidates;
-    equation **candidate_at; /* by node id */
-    const sample *sample;    /* NULL while the axes are variables */
-    int64_t sizes[MAX_AXES]; /* at which equations are read */
+    equation **candidate_at;  /* by node id */
+    const pf_node *uncropped; /* see lacks_its_crop */
+    const sample *sample;     /* NULL while the axes are variables */
+    int64_t sizes[MAX_AXES];  /* at which equations are read */
 } survey;
 
 static bool is_fed(const pf_value *input)
@@ -140,6 +142,19 @@ static bool holds_when_large(survey *state, const equation *needed, int64_t apar
     return false;
 }
 
+/* A line such as x + y[..., :x.size(3)] fits its operands at any size. If the nodes do not, dynamo
+ * has dropped a crop or a pad that did nothing at the traced size. */
+static bool lacks_its_crop(survey *state, const equation *needed)
+{
+    if (!needed->left.term || !needed->right.term || pf_node_is(needed->node, "Reshape") ||
+        !pf_source_reads_size(needed->node, state->algebra.arena))
+        return false;
+    for (int64_t size = LARGE; size < LARGE + PERIOD; size++)
+        if (!holds_at(state, needed, size, PERIOD))
+            return true;
+    return false;
+}
+
 /* The sizes of two inputs may well depend on each other. */
 static bool spans_inputs(const survey *state, uint32_t axes)
 {
@@ -165,6 +180,18 @@ static bool is_new(survey *state, pf_dim left, pf_dim right)
     return true;
 }
 
+static void examine(survey *state, const equation *needed, bool opaque)
+{
+    pf_arena *arena = state->algebra.arena;
+    if (opaque || !holds_when_large(state, needed, PERIOD)) {
+        equation *candidate = pf_copy(arena, needed, 1, sizeof *needed);
+        state->candidate_at[needed->node->id] = candidate;
+        PF_PUSH(arena, &state->candidates, candidate);
+    } else if (!state->uncropped && lacks_its_crop(state, needed)) {
+        state->uncropped = needed->node;
+    }
+}
+
 static pf_dim equate(void *context, pf_step *step, pf_dim left, pf_dim right, bool broadcast)
 {
     survey *state = context;
@@ -174,10 +201,8 @@ static pf_dim equate(void *context, pf_step *step, pf_dim left, pf_dim right, bo
     bool varies_on_both_sides = left.term && right.term;
     if (!step->conditional && !state->inner[id] && !state->candidate_at[id] &&
         !(varies_on_both_sides && (opaque || spans_inputs(state, needed.axes))) &&
-        is_new(state, left, right) && (opaque || !holds_when_large(state, &needed, PERIOD))) {
-        state->candidate_at[id] = pf_copy(state->algebra.arena, &needed, 1, sizeof needed);
-        PF_PUSH(state->algebra.arena, &state->candidates, state->candidate_at[id]);
-    }
+        is_new(state, left, right))
+        examine(state, &needed, opaque);
     if (!varies_on_both_sides)
         return left.term ? right : left;
     return opaque || (broadcast && right.term->example > left.term->example)
@@ -327,5 +352,10 @@ bool pf_find_limit(pf_graph *graph, const pf_sites *sites, pf_misfit *limit, pf_
         pf_misfit found = describe(&state, state.candidates.items[i]);
         *limit = found.certain || !limit->node ? found : *limit;
     }
+    if (!limit->node && state.uncropped)
+        *limit = (pf_misfit){state.uncropped,
+                             "it runs only at some sizes, though its line of source reads a size; "
+                             "a crop or a pad that did nothing at the traced size is missing",
+                             false};
     return true;
 }

@@ -123,6 +123,21 @@ static bool spells_amounts(const pf_solver *solver, const padded *pad)
     return pads_something && !pf_source_divides(node, solver->arena);
 }
 
+/* Ports of TensorFlow's pools are modules. TorchScript names a Pad outside any module /Pad. */
+static bool may_as_well_be_literal(const pf_node *node, const padded *pad)
+{
+    return pf_starts_with(node->proto->name, "/Pad") && !strchr(node->proto->name + 1, '/') &&
+           pf_operator_of(pad->user->proto) != PF_OP_NONE;
+}
+
+static void refuse_new_amounts(pf_solver *solver, const padded *pad)
+{
+    for (size_t i = 0; solver->final && i < pad->now.count; i++)
+        if (pf_changes(solver, pad->now.items[i]))
+            pf_refuse(solver, "pads=%s is as likely a literal as the SAME padding that it equals",
+                      pf_list_text(solver->plan, &pad->was.pads));
+}
+
 static bool guess_same(pf_solver *solver, const pf_step *step, padded *pad)
 {
     pf_axis windows[PF_MAX_RANK] = {0};
@@ -150,6 +165,8 @@ static bool guess_same(pf_solver *solver, const pf_step *step, padded *pad)
             pf_set_size(solver, pad->was.axes[i],
                         pad_as_same(solver, &windows[i], pad->input->dims[pad->was.axes[i]],
                                     &pad->now.items[i], &pad->now.items[pad->was.count + i]));
+    if (strided && may_as_well_be_literal(step->node, pad))
+        refuse_new_amounts(solver, pad);
     return strided;
 }
 
@@ -287,15 +304,28 @@ static pf_dim guess_padded_size(pf_solver *solver, const padded *pad, size_t ind
     return pf_dim_add(algebra, size, pf_number(begin + end));
 }
 
-/* Amounts of 0 do not show which end they are for. A single cell is added at the end either way,
- * but one is cut from the start by (w // 2, w - w // 2), and from the end by (0, w). */
-static void refuse_unknown_crop(pf_solver *solver, const padded *pad, pf_dim total)
+/* (w // 2, w - w // 2) and (0, w) are alike while w is 0 or 1. */
+static bool fits_both_ends(const padded *pad)
+{
+    for (size_t i = 0; i < pad->was.count; i++)
+        if (pad->begins[i] != 0 || (pad->ends[i] != 0 && pad->ends[i] != 1))
+            return false;
+    return true;
+}
+
+/* Both spellings are usual where a later node needs the size. A multiple is filled at the end. */
+static void refuse_unknown_end(pf_solver *solver, const padded *pad, pf_dim total, bool forced)
 {
     const pf_node *node = solver->step->node;
-    if (solver->final && !solver->leaks && pads_nothing(pad) && pf_turns_negative(solver, total) &&
-        !pf_source_divides(node, solver->arena) && !pf_source_pads_end(node, solver->arena))
-        pf_refuse(solver, "pads=%s would have to cut cells off, and does not show at which end",
-                  pf_list_text(solver->plan, &pad->was.pads));
+    if (!solver->final || solver->leaks || !fits_both_ends(pad) ||
+        pf_source_divides(node, solver->arena) || pf_source_pads_end(node, solver->arena))
+        return;
+    bool cuts = pf_turns_negative(solver, total);
+    if (cuts ||
+        (forced && pf_turns_negative(solver, pf_dim_sub(solver->algebra, pf_number(1), total))))
+        pf_refuse(solver, "pads=%s would have to %s, and does not show at which end",
+                  pf_list_text(solver->plan, &pad->was.pads),
+                  cuts ? "cut cells off" : "add several cells");
 }
 
 static void share_out(pf_solver *solver, padded *pad, size_t index, pf_dim padded_size, bool forced)
@@ -317,7 +347,7 @@ static void share_out(pf_solver *solver, padded *pad, size_t index, pf_dim padde
     *end = pf_number(pad->ends[index]);
     if (pf_dim_is(total, pad->begins[index] + pad->ends[index]))
         return;
-    refuse_unknown_crop(solver, pad, total);
+    refuse_unknown_end(solver, pad, total, forced);
     if (centred && (forced || begins_anywhere))
         centre(algebra, total, begin, end);
     else if (at_start)

@@ -86,6 +86,7 @@ typedef struct pf_task {
     /* NULL to look for leaks instead: sizes that an exporter took from ONNX's count of windows. */
     const pf_requests *requests;
     poolfix_resampling resampling;
+    bool ends_in_reshape; /* after which nothing will show what a number may have been */
 } pf_task;
 
 /* A quick look that spares plain networks the search for leaks. */

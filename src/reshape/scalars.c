@@ -8,6 +8,7 @@
 enum {
     SMALLEST_TELLING_AREA = 16, /* smaller numbers match by chance */
     SMALLEST_TELLING_SIDE = 16,
+    SMALLEST_SCALE = 10,
     BRIGHTEST_PIXEL = 255,
     MAX_OFFSETS = 4096,
 };
@@ -172,8 +173,10 @@ static bool take_own_side(pf_solver *solver, const pf_step *step, const number *
     if (found == 0 || given->value == BRIGHTEST_PIXEL)
         return false;
     bool told = pf_source_reads_size(step->node, solver->arena);
-    bool usual = !told && pf_is_usual_divisor(step->node, data, given->value, solver->arena);
-    if ((!told && !divides) || (usual && solver->leaks))
+    /* A scale such as 10 seldom happens to be the very size that was miscounted. */
+    bool usual = !told && pf_is_usual_divisor(step->node, data, given->value, solver->arena) &&
+                 (!solver->leaks || given->value < SMALLEST_SCALE);
+    if ((!told && !divides) || (usual && solver->leaks && !solver->task->ends_in_reshape))
         doubt(solver, given, divides || given->value > 2 ? size : pf_number(0));
     else if (found == 1 && !usual)
         take_if_equal(solver, given, size, "a side of the other operand");

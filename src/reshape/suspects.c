@@ -226,7 +226,8 @@ static bool kernel_is_telling(const search *state, const pf_site *site)
     pf_kernel_source source = pf_source_of_kernel(pool, state->arena);
     /* Dynamo leaves an axis dynamic if several of its sizes give the same int(x.shape[2]). */
     if (source == PF_KERNEL_HIDDEN || pf_lost_its_adaptive_layer(site) ||
-        (source == PF_KERNEL_FROM_SIZE && pools_a_varying_axis(state, pool)))
+        ((source == PF_KERNEL_FROM_SIZE || source == PF_KERNEL_WHOLE_INPUT) &&
+         pools_a_varying_axis(state, pool)))
         return true;
     if (source == PF_KERNEL_LITERAL || (pf_is_from_dynamo(pool->node) && !state->overwritten) ||
         intent->ceil_mode || pf_intent_pads_same(intent) || pf_intent_has_pads(intent) ||
