@@ -89,6 +89,7 @@ def schema() -> str:
         "needs_inline_data": FLAG,
         "tries_sizes": FLAG,
         "tries_products": FLAG,
+        "abstains": FLAG,
         "groups": listed(TEXT),
     }
     top = {

@@ -74,13 +74,22 @@ static bool wants_pad_family(const chooser *state)
     return state->strategy == POOLFIX_STRATEGY_PAD && state->site->pool.intent.ceil_mode;
 }
 
-/* The jurors of at least this standing whose prediction passes the test. */
+/* A runtime gains no weight by having its releases told apart. */
+static bool votes(const pf_juror *juror)
+{
+    return juror->standing == PF_PINNED ||
+           (juror->standing != PF_SPARED && !juror->target->abstains);
+}
+
+/* The voting jurors of at least this standing whose prediction passes the test. */
 static size_t count_jurors(const pf_forecast *forecast, pf_standing least,
                            bool (*test)(const pf_prediction *made))
 {
     size_t count = 0;
-    for (size_t i = 0; i < forecast->jury->jurors.count; i++)
-        count += forecast->jury->jurors.items[i].standing >= least && test(&forecast->on[i]);
+    for (size_t i = 0; i < forecast->jury->jurors.count; i++) {
+        const pf_juror *juror = &forecast->jury->jurors.items[i];
+        count += votes(juror) && juror->standing >= least && test(&forecast->on[i]);
+    }
     return count;
 }
 
@@ -121,7 +130,7 @@ static bool is_a_gain(const pf_forecast *before, const pf_forecast *after)
 {
     int gain = 0;
     for (size_t i = 0; i < after->jury->jurors.count; i++)
-        if (after->jury->jurors.items[i].standing != PF_SPARED)
+        if (votes(&after->jury->jurors.items[i]))
             gain += pf_grade(&before->on[i]) - pf_grade(&after->on[i]);
     return gain > 0;
 }

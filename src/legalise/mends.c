@@ -19,10 +19,20 @@ static bool is_own_node(const pf_node *node)
     return pf_starts_with(role, "/with_ones");
 }
 
-static bool minds(const pf_juror *juror, pf_outcome outcome)
+static bool minds(const pf_juror *juror, const pf_node *node, pf_outcome outcome)
 {
     return juror->demanding || (juror->minds_shapes && outcome == PF_WRONG_SHAPE) ||
-           (juror->minds_refusals && outcome == PF_REFUSED);
+           (juror->minds_new_size && (outcome == PF_REFUSED || pf_node_is(node, "Resize")));
+}
+
+static bool minds_anything(const pf_jury *jury)
+{
+    for (size_t i = 0; i < jury->jurors.count; i++) {
+        const pf_juror *juror = &jury->jurors.items[i];
+        if (juror->demanding || juror->minds_shapes || juror->minds_new_size)
+            return true;
+    }
+    return false;
 }
 
 /* By juror: whether the change helps one that it is for. NULL if it helps none. `after` may be
@@ -34,7 +44,7 @@ static bool *find_helped(const pf_forecast *before, const pf_forecast *after, bo
     bool *helped = PF_NEW_ARRAY(arena, bool, jury->jurors.count), any = false;
     for (size_t i = 0; i < jury->jurors.count; i++) {
         const pf_prediction *was = &before->on[i];
-        bool is_for = minds(&jury->jurors.items[i], was->outcome) ||
+        bool is_for = minds(&jury->jurors.items[i], before->queries.items[0].node, was->outcome) ||
                       (for_all && jury->jurors.items[i].standing != PF_SPARED);
         helped[i] = is_for && was->outcome != PF_UNTRIED &&
                     pf_grade(was) > (after ? pf_grade(&after->on[i]) : 0);
@@ -102,10 +112,7 @@ static bool mend_node(mender *state, pf_node *node)
 
 bool pf_legalise_mends(const pf_legaliser *legaliser, pf_graph *graph, const pf_sites *sites)
 {
-    bool any_demands = false, changed = false;
-    for (size_t i = 0; i < legaliser->jury->jurors.count; i++)
-        any_demands = any_demands || minds(&legaliser->jury->jurors.items[i], PF_WRONG_SHAPE) ||
-                      minds(&legaliser->jury->jurors.items[i], PF_REFUSED);
+    bool any_demands = minds_anything(legaliser->jury), changed = false;
     mender state = {.legaliser = legaliser, .scratch = pf_arena_child(legaliser->arena)};
     size_t node_count = graph->node_count;
     const bool *in_pool = pf_mark_pools(graph, sites, legaliser->arena);

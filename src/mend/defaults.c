@@ -26,6 +26,14 @@ static bool drop_blank_inputs(Onnx__NodeProto *copy)
     return copy->n_input < listed;
 }
 
+static bool state_mode(pf_mending *mending, Onnx__NodeProto *copy)
+{
+    if (pf_attribute_find(copy, "mode"))
+        return false;
+    pf_attribute_set_string(mending->patch->arena, copy, "mode", "nearest");
+    return true;
+}
+
 static bool write_stated(pf_mending *mending)
 {
     const pf_node *node = mending->node;
@@ -36,6 +44,8 @@ static bool write_stated(pf_mending *mending)
         return state_kernel(mending, copy);
     if (pf_node_is(node, "Pad"))
         return drop_blank_inputs(copy);
+    if (pf_node_is(node, "Resize"))
+        return state_mode(mending, copy);
     if (pf_attribute_find(copy, "axis"))
         return false;
     pf_attribute_set_int(mending->patch->arena, copy, "axis", pf_read_int(node, "axis"));
@@ -43,13 +53,15 @@ static bool write_stated(pf_mending *mending)
 }
 
 const pf_mend pf_defaults_mend = {
-    .op_types = "Conv ConvTranspose LogSoftmax Pad Softmax Split",
+    .op_types = "Conv ConvTranspose LogSoftmax Pad Resize Softmax Split",
     .name = "stated",
-    .writes = "the same with its kernel or its axis stated, and no blank input",
+    .writes = "the same with its kernel, axis or mode stated, and no blank input",
     .write = write_stated,
     .examples =
         "13 (float[1,2,5,5] x, float[3,2,3,2] w) => (float[1,3,3,4] y) { y = Conv (x, w) }\n"
         "13 (float[2,3,4] x) => (float[2,3,4] y) { y = Softmax (x) }\n"
+        "13 (float[1,1,2,2] x) => (float[1,1,4,4] y) <float[4] s = {1, 1, 2, 2}> { y = Resize "
+        "<nearest_mode = \"floor\", coordinate_transformation_mode = \"asymmetric\"> (x, , s) }\n"
         "13 (float[1,1,2,2] x) => (float[1,1,3,3] y) <int64[8] p = {0, 0, 0, 0, 0, 0, 1, 1}> "
         "{ y = Pad (x, p, \"\") }\n",
 };

@@ -1,13 +1,41 @@
 /* Trilu keeps the cells on one side of a diagonal. A product would let NaN through. */
+#include "base/checked.h"
 #include "mend/parts.h"
+
+enum {
+    LONGEST_STORED_AXIS = 4096
+};
+
+/* 0, 1 and so on, as a row or a column. */
+static const char *stored_places(pf_patch *patch, const char *role, int64_t rows, int64_t columns)
+{
+    int64_t *places = PF_NEW_ARRAY(patch->arena, int64_t, (size_t)(rows * columns));
+    for (int64_t i = 0; i < rows * columns; i++)
+        places[i] = i;
+    return pf_patch_tensor(
+        patch, role, pf_tensor_of_ints(patch->arena, PF_INT64, PF_INTS(rows, columns), places));
+}
+
+/* Static sizes need no Range, which some runtimes cannot turn into a column. */
+static const char *write_diagonals(pf_mending *mending)
+{
+    const pf_value *x = mending->node->inputs[0];
+    size_t rank = (size_t)pf_value_rank(x);
+    int64_t rows = pf_value_size(x, rank - 2), columns = pf_value_size(x, rank - 1);
+    if (pf_min(rows, columns) < 1 || pf_max(rows, columns) > LONGEST_STORED_AXIS) {
+        const char *height = pf_mend_size(mending, x->name, -2);
+        return pf_mend_diagonals(mending, height, pf_mend_size(mending, x->name, -1));
+    }
+    const char *row = stored_places(mending->patch, "rows", rows, 1);
+    const char *column = stored_places(mending->patch, "columns", 1, columns);
+    return PF_BUILD(mending->patch, "Sub", "diagonals", column, row);
+}
 
 static bool write_trilu(pf_mending *mending)
 {
     pf_patch *patch = mending->patch;
     const char *x = pf_mend_input(mending, 0), *k = pf_mend_input(mending, 1);
-    const char *rows = pf_mend_size(mending, x, -2);
-    const char *columns = pf_mend_size(mending, x, -1);
-    const char *diagonals = pf_mend_diagonals(mending, rows, columns);
+    const char *diagonals = write_diagonals(mending);
     const char *beyond = pf_read_int(mending->node, "upper") ? "Less" : "Greater";
     const char *dropped = k ? PF_BUILD(patch, beyond, "dropped", diagonals, k)
                             : pf_mend_by_int(mending, beyond, "dropped", diagonals, 0);

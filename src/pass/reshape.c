@@ -298,12 +298,13 @@ bool pf_pass_computed_tables(pf_run *run, pf_error *error)
     return true;
 }
 
-/* Only a dynamic size may cost a target. A static one can make a Pad negative, which is mended. */
+/* Only a dynamic size may cost a target. A static one can make a Pad negative, or a Resize round
+ * otherwise, which is mended. */
 static void keep_loaders(pf_run *run)
 {
     for (size_t i = 0; !pf_has_dynamic_axis(run->graph, 0) && i < run->jury.jurors.count; i++) {
         pf_juror *juror = &run->jury.jurors.items[i];
-        juror->minds_refusals = pf_jury_find(&run->loaders, juror->target) != NULL;
+        juror->minds_new_size = pf_jury_find(&run->loaders, juror->target) != NULL;
     }
 }
 

@@ -16,8 +16,9 @@ typedef struct pf_juror {
     const pf_target *target;
     pf_standing standing;
     bool demanding; /* the opset and nodes other than pools may be changed for it */
-    /* A repair of sizes has those nodes mended for it too that it misshapes, or refuses. */
-    bool minds_shapes, minds_refusals;
+    /* A repair of sizes has those nodes mended for it too that it misshapes, and a static reshape
+     * those that the new size may have cost it. */
+    bool minds_shapes, minds_new_size;
     bool refuses_model; /* for a node that stays, so no change to another can harm it */
 } pf_juror;
 

@@ -12,7 +12,7 @@ enum {
 #define FORMAT "poolfix-target/1"
 #define RELEASE_KEYS                                                                  \
     "versions opset ir_version domains groups best_opset tries_sizes tries_products " \
-    "needs_inline_data"
+    "needs_inline_data abstains"
 
 /* The highest number, or the lowest and the highest. */
 static bool read_limit(const pf_item *field, pf_limit *limit)
@@ -54,14 +54,16 @@ static bool read_release(const pf_item *field, pf_target *target)
                   best_opset = pf_item_member(field, "best_opset"),
                   tries_sizes = pf_item_member(field, "tries_sizes"),
                   tries_products = pf_item_member(field, "tries_products"),
-                  needs_inline_data = pf_item_member(field, "needs_inline_data");
+                  needs_inline_data = pf_item_member(field, "needs_inline_data"),
+                  abstains = pf_item_member(field, "abstains");
     bool is_read = pf_item_versions(&versions, &target->versions) &&
                    read_limit(&opset, &target->opset) &&
                    read_limit(&ir_version, &target->ir_version) && read_domains(&domains, target) &&
                    pf_item_number(&best_opset, &target->best_opset) &&
                    pf_item_flag(&tries_sizes, &target->tries_sizes) &&
                    pf_item_flag(&tries_products, &target->tries_products) &&
-                   pf_item_flag(&needs_inline_data, &target->needs_inline_data);
+                   pf_item_flag(&needs_inline_data, &target->needs_inline_data) &&
+                   pf_item_flag(&abstains, &target->abstains);
     for (size_t i = 0; is_read && i < pf_item_length(&groups); i++) {
         const pf_item item = pf_item_at(&groups, i);
         PF_PUSH(field->arena, &target->groups, NULL);

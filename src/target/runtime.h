@@ -67,6 +67,7 @@ typedef struct pf_target {
     bool tries_sizes;       /* as trial.h describes */
     bool tries_products;    /* and it holds a Gemm or MatMul to those sizes too */
     bool needs_inline_data; /* it cannot read external data */
+    bool abstains;          /* it pools like a neighbour, which votes on forms for both */
     pf_words groups;
 } pf_target;
 

@@ -1,5 +1,7 @@
 #include "target/traits.h"
 
+#include "base/checked.h"
+#include "op/nearest.h"
 #include "op/read.h"
 #include "shape/type.h"
 #include "target/idiom.h"
@@ -17,6 +19,44 @@ static void describe_listed_axes(const pf_node *node, pf_datum *facts, pf_arena 
     facts[PF_FACT_AXES].number = (int64_t)axes.count;
     for (size_t i = 0; i < axes.count; i++)
         facts[PF_FACT_NEGATIVE_AXIS].number |= axes.items[i] < 0;
+}
+
+/* The cells of the axes that are listed, or else of the others, without the last two of them. */
+static pf_datum outer_cells(const pf_value *input, pf_ints axes, bool listed)
+{
+    size_t rank = (size_t)pf_max(pf_value_rank(input), 0), seen = 0;
+    int64_t cells = 1;
+    for (size_t axis = rank; axes.count > 0 && axis-- > 0;) {
+        if (pf_lists_axis(axes, axis, rank) != listed || ++seen <= 2)
+            continue;
+        int64_t size = pf_value_size(input, axis);
+        if (size < 0 || !pf_mul(cells, size, &cells))
+            return (pf_datum){.word = "dynamic"};
+    }
+    return (pf_datum){.number = cells};
+}
+
+static void describe_reduction(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    pf_ints axes = {0};
+    describe_listed_axes(node, facts, arena);
+    pf_read_ints(node, "axes", arena, &axes);
+    facts[PF_FACT_OUTER_REDUCED] = outer_cells(node->inputs[0], axes, true);
+    facts[PF_FACT_OUTER_KEPT] = outer_cells(node->inputs[0], axes, false);
+}
+
+static void describe_running_sum(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    int64_t rank = pf_value_rank(node->inputs[0]);
+    pf_ints axis;
+    facts[PF_FACT_ALONG_LAST].number = rank > 0 && pf_read_ints(node, "axis", arena, &axis) &&
+                                       pf_lists_axis(axis, (size_t)rank - 1, (size_t)rank);
+}
+
+static void describe_top_k(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    (void)arena;
+    facts[PF_FACT_TAKES_ALL].number = pf_have_one_shape(node->inputs[0], pf_node_output(node, 0));
 }
 
 static void describe_growth(const pf_node *node, pf_datum *facts, pf_arena *arena)
@@ -147,6 +187,16 @@ static void describe_shape(const pf_node *node, pf_datum *facts, pf_arena *arena
     facts[PF_FACT_SERVES_RESIZE].number = pf_serves_resize_like(node);
 }
 
+static void describe_resize(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    (void)arena;
+    if (!pf_is_static_nearest(node))
+        return;
+    facts[PF_FACT_OFF_IN_FLOAT].number = pf_nearest_differs(node, PF_NEAREST_IN_FLOAT);
+    facts[PF_FACT_OFF_IN_DOUBLE].number = pf_nearest_differs(node, PF_NEAREST_IN_DOUBLE);
+    facts[PF_FACT_OFF_IF_EXACT].number = pf_nearest_differs(node, PF_NEAREST_EXACT);
+}
+
 static void describe_stacks(const pf_node *node, pf_datum *facts, pf_arena *arena)
 {
     (void)arena;
@@ -174,13 +224,18 @@ static void describe_kernel(const pf_node *conv, pf_datum *facts)
     facts[PF_FACT_KERNEL_WIDTH].number = pf_value_size(weights, (size_t)rank - 1);
 }
 
-static void describe_conv(const pf_node *node, pf_datum *facts, pf_arena *arena)
+static void describe_margins(const pf_node *node, pf_datum *facts, pf_arena *arena)
 {
     (void)arena;
-    describe_kernel(node, facts);
     const pf_ints pads = pf_attribute_ints(node->proto, "pads");
     for (size_t i = 0, axes = pads.count / 2; i < axes; i++)
         facts[PF_FACT_UNEVEN_PADS].number |= pads.items[i] != pads.items[axes + i];
+}
+
+static void describe_conv(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    describe_kernel(node, facts);
+    describe_margins(node, facts, arena);
 }
 
 /* The Conv whose result this is, with any BatchNormalization folded in, if nothing else reads it.
@@ -238,6 +293,8 @@ void pf_describe_traits(const pf_node *node, pf_datum *facts, pf_arena *arena)
         {"Add", describe_residual},
         {"Concat", describe_concat},
         {"Conv", describe_conv},
+        {"ConvTranspose", describe_margins},
+        {"CumSum", describe_running_sum},
         {"Expand", describe_growth},
         {"Gather", describe_gather},
         {"GatherElements", describe_gather},
@@ -245,12 +302,14 @@ void pf_describe_traits(const pf_node *node, pf_datum *facts, pf_arena *arena)
         {"ReduceMax", describe_extreme},
         {"ReduceMin", describe_extreme},
         {"Reshape", describe_reshape},
+        {"Resize", describe_resize},
         {"Shape", describe_shape},
         {"Slice", describe_slice},
         {"Split", describe_split},
         {"Squeeze", describe_listed_axes},
         {"Sum", describe_residual},
         {"Tile", describe_growth},
+        {"TopK", describe_top_k},
         {"Unsqueeze", describe_listed_axes},
     };
     facts[PF_FACT_RESIDUAL].word = "none";
@@ -258,7 +317,7 @@ void pf_describe_traits(const pf_node *node, pf_datum *facts, pf_arena *arena)
     if (!pf_node_input(node, 0) || !pf_node_is(node, op_type))
         return;
     if (pf_starts_with(op_type, "Reduce"))
-        describe_listed_axes(node, facts, arena);
+        describe_reduction(node, facts, arena);
     for (size_t i = 0; i < PF_COUNT(rows); i++)
         if (pf_equal(op_type, rows[i].op_type))
             rows[i].describe(node, facts, arena);

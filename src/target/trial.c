@@ -140,7 +140,7 @@ static void slice(const pf_node *node, made_up *shape, pf_arena *scratch)
         int64_t size = shape->sizes[axis];
         if (size > 0)
             size = bound_within(item_or(ends, i, size), size, size) -
-                   bound_within(starts.items[i], size, size - 1);
+                   (starts.items[i] == size ? size : bound_within(starts.items[i], size, size - 1));
         shape->sizes[axis] = (int32_t)((size + step - 1) / step);
     }
 }

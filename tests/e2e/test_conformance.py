@@ -122,7 +122,7 @@ def test_targets_lists_every_pinned_release_as_measured():
         assert not set(runtime["measured"]) & set(runtime["inferred"])
     text = run("targets").stdout.decode()
     assert all(quirk["description"] in text for runtime in listed for quirk in runtime["quirks"])
-    assert "4.9" in by_name["opencv"]["inferred"]
+    assert "2025.1" in by_name["openvino"]["inferred"]
 
 
 def test_a_mistyped_target_gets_a_suggestion():

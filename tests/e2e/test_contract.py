@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+import onnx
 import pytest
 from conformance.environments import select
 from conformance.measure import open_memory
@@ -15,6 +16,7 @@ from contract.command import Poolfix, Reply, covers
 from contract.networks import Network, exported
 from contract.uses import Use, uses
 from on_disk import PROGRAM
+from support import fix, operators
 
 OLD, NEW = select("onnxruntime@1.20,onnxruntime@1.32")
 FIX, RESHAPE = Use("fix", "fix"), Use("reshape", "reshape")
@@ -48,7 +50,7 @@ HARD_CASES = {
     "a product that equals the input's size": (1021, "reshape --guess, dynamic", 0),
     "a Resize to a literal size": (149, "reshape, pinned", 0),
     "a Pad behind zeros on the joined axis": (1753, "reshape --guess, dynamic", 0),
-    "int(x.shape[2]) in dynamo's dynamic export": (1895, "fix --target", 1),
+    "int(x.shape[2]) in dynamo's dynamic export": (1895, "fix --target", 0),
     "a literal Pad beside a side of 32": (2073, "reshape --guess, pinned", 0),
     "a ratio on a fixed side and one that varies": (2096, "reshape --guess, dynamic", 0),
     "a literal Pad that equals SAME padding": (3365, "reshape --guess, dynamic", 0),
@@ -58,6 +60,21 @@ HARD_CASES = {
     "a computed Pad behind a literal one": (1545, "reshape --guess, dynamic", 0),
     "adaptive pools that share their indices": (1287, "fix", 0),
     "a 1 that is half of its axis": (644, "reshape --guess, pinned", 1),
+    "a kernel of all sides behind a misrounded pad": (3823, "fix", 0),
+    "that kernel before a computed Reshape": (3419, "fix --guess --traced-shape", 0),
+    "a pool behind one that stays baked": (3147, "fix", 1),
+    "a freed pool behind a misread Shape": (4135, "fix", 0),
+    "a misrounded pad and a traced shape": (5107, "fix --guess --traced-shape", 0),
+    "a leaked divisor of 10": (5532, "fix", 1),
+    "that divisor at a new size": (1976, "reshape --guess, pinned", 0),
+    "a pad of one cell that would have to grow": (4244, "reshape --guess, pinned", 1),
+    "a literal Pad that equals a pool's SAME padding": (4408, "reshape --guess, dynamic", 1),
+    "a middle row that equals a pooled size": (5028, "reshape --guess, pinned", 0),
+    "a margin that equals an earlier size": (7045, "reshape --guess, dynamic", 0),
+    "a size that is both true and stale": (6487, "reshape --guess, pinned", 1),
+    "a new size at which a nearest Resize rounds otherwise": (5441, "reshape, pinned", 0),
+    "a crop that dynamo dropped from a dynamic export": (5975, "fix", 0),
+    "a Slice that leaves nothing of a made-up size": (5318, "check", 0),
 }
 
 
@@ -94,6 +111,24 @@ def test_the_contract_holds_in_a_hard_case(auditor, networks, seed, label, statu
     (use,) = [use for use in uses(networks[seed], select(RUNTIMES)) if use.label == label]
     audit = auditor.audit_use(networks[seed], use)
     assert (audit.breaches, audit.evidence.reply.status) == ({}, status)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "is_global"),
+    [
+        ("x.shape[2:]", True),
+        ("kernel_size=tuple(x.size()[-2:])", True),
+        ("[int(side) // 2 for side in x.shape[2:]]", False),
+        ("halved(x.shape[2:])", False),
+        ("box.shape[2:]", False),
+        ("x.shape[-1:]", False),
+    ],
+)
+def test_only_a_kernel_of_its_own_inputs_sides_is_global(networks, kernel, is_global):
+    model = onnx.load_from_string(networks[3823].model)
+    for entry in (entry for node in model.graph.node for entry in node.metadata_props):
+        entry.value = entry.value.replace("[int(side) for side in x.shape[2:]]", kernel)
+    assert ("GlobalAveragePool" in operators(fix(model))) == is_global
 
 
 def test_a_model_that_is_not_pytorchs_is_a_breach(auditor, networks):

@@ -25,12 +25,13 @@ FOR_TARGETS = {
     "global_pool",
     "hard_sigmoid",
     "is_nan",
+    "nearest",
     "own_constant",
     "pad_value",
 }
 # OpenCV 4 fails on the examples of these.
 FOR_OPENCV = {"axes", "conv_margins", "defaults", "expand", "index", "nan_guard", "row"}
-FOR_OPENCV |= {"difference", "matrix", "sum", "tile", "weights"}
+FOR_OPENCV |= {"difference", "matrix", "merged_axes", "sum", "tile", "weights"}
 
 
 def read_field(file, name):
@@ -95,7 +96,7 @@ def assert_cured(runtime, case):
 
 @pytest.mark.parametrize(("file", "case"), examples(sorted(FOR_OPENCV)))
 def test_a_mend_cures_its_examples_on_opencv(file, case, opencv):
-    release = "4.13" if "GatherElements" in case.text else "4.7"
+    release = "4.13" if "GatherElements" in case.text or file == "merged_axes" else "4.7"
     assert_cured(opencv["5.1" if file == "difference" else release], case)
 
 

@@ -159,7 +159,7 @@ ARENA_TEST(lists_are_parsed_and_labelled)
         {"onnxruntime@1.15-1.20,OpenVINO", "onnxruntime <=1.20 and openvino"},
         {"onnxruntime@1.20.1", "onnxruntime 1.19-1.20"},
         {"tvm,onnxruntime@1.26+,opencv@4", "onnxruntime >=1.26, opencv <=4.14 and tvm"},
-        {"opencv@4.15", "opencv 4.8-4.14"},
+        {"opencv@4.15", "opencv 4.14"},
         {"onnxruntime@1.99", "onnxruntime >=1.32"},
     };
     for (size_t i = 0; i < PF_COUNT(labels); i++)

@@ -1,0 +1,162 @@
+"""Faults of runtimes in operators other than pools. `check` names just the releases that have one,
+and for a named release `fix` cures it or exits 1."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+import pytest
+from conformance.environments import select
+from conformance.runtimes import Runtime
+from conformance.verdicts import RIGHT, judge_all
+from contract.command import covers
+from support import as_bytes, assert_right, assert_settled, check, fix, noise, operators
+
+RELEASES = "onnxruntime@1.26,openvino@2026.4,opencv@4.7,opencv@4.8.1.78,opencv@4.13,opencv@5.1"
+ORT, OPENVINO, FIVE = "onnxruntime@1.26", "openvino@2026.4", "opencv@5.1"
+OLDEST, OLD, NEW = "opencv@4.7", "opencv@4.8", "opencv@4.13"
+FOUR = {OLDEST, OLD, NEW}
+
+
+@dataclass(frozen=True)
+class Fault:
+    """`weights` has the shapes of the initializers `w` and `v`."""
+
+    shape: tuple
+    nodes: str
+    on: set
+    constants: str = ""
+    weights: tuple = ()
+    opset: int = 13
+    incurable_on: frozenset = frozenset()
+
+    def model(self):
+        sizes = ",".join(map(str, self.shape))
+        model = onnx.parser.parse_model(
+            f'<ir_version: 8, opset_import: ["": {self.opset}], producer_name: "pytorch">'
+            f"g (float[{sizes}] x) => (y) {self.constants and f'<{self.constants}>'}"
+            f"{{ {self.nodes} }}"
+        )
+        for name, shape in zip("wv", self.weights, strict=False):
+            model.graph.initializer.append(onnx.numpy_helper.from_array(noise(*shape), name))
+        return onnx.shape_inference.infer_shapes(model)
+
+
+VOLUME = (1, 2, 3, 4, 5)
+CUBE = "Conv <kernel_shape = [1, 1, 1]>"
+FAULTS = {
+    "a mean of three axes": Fault(
+        (1, 4, 3, 5), "y = ReduceMean <axes = [1, 2, 3]> (x)", {OLD, NEW}
+    ),
+    "a mean of three, the first short": Fault(
+        (2, 4, 3, 5), "y = ReduceMean <axes = [0, 2, 3]> (x)", set()
+    ),
+    "a maximum that keeps four axes": Fault(VOLUME, "y = ReduceMax <axes = [1]> (x)", {OLD}),
+    "a vector times a number": Fault(
+        (3, 8),
+        "m = ReduceMax <axes = [1], keepdims = 0> (x) p = Mul (m, c) y = Reshape (p, s)",
+        FOUR,
+        "float c = {0.5}, int64[2] s = {1, 3}",
+    ),
+    "a circular pad": Fault(
+        (1, 2, 4, 4),
+        'y = Pad <mode = "wrap"> (x, p)',
+        {OPENVINO, *FOUR},
+        "int64[8] p = {0, 0, 1, 1, 0, 0, 1, 1}",
+        opset=19,
+    ),
+    "a causal Conv": Fault(
+        (2, 4, 8), "y = Conv <kernel_shape = [2], pads = [1, 0]> (x, w)", FOUR, "", [(6, 4, 2)]
+    ),
+    "a sum of 3-D Convs": Fault(
+        VOLUME,
+        f"a = {CUBE} (x, w) b = {CUBE} (x, v) y = Add (a, b)",
+        {OLD, NEW},
+        weights=[(3, 2, 1, 1, 1)] * 2,
+    ),
+    "a sliced bias": Fault(
+        (2, 3),
+        "b = Slice (w, from, to) y = Add (x, b)",
+        {OLDEST, OLD},
+        "int64[1] from = {3}, int64[1] to = {5}",
+        [(9, 3)],
+    ),
+    "a Squeeze without axes": Fault((2, 3, 1, 1), "s = Squeeze (x) y = Relu (s)", FOUR),
+    "a lower triangle": Fault(
+        (2, 3, 4), "y = Trilu <upper = 0> (x)", FOUR, opset=14, incurable_on={OLDEST, OLD}
+    ),
+    "a sum down the columns": Fault(
+        (3, 4), "y = CumSum (x, a)", {OLDEST, OLD}, "int64 a = {0}", incurable_on={OLDEST, OLD}
+    ),
+    "a sort": Fault((3, 8), "y, i = TopK (x, k)", FOUR, "int64[1] k = {8}", incurable_on=FOUR),
+    "a Resize in 3-D": Fault(
+        VOLUME,
+        'y = Resize <mode = "linear"> (x, , s)',
+        {*FOUR, FIVE},
+        "float[5] s = {1, 1, 2, 2, 2}",
+        incurable_on={*FOUR, FIVE},
+    ),
+    "a dilated ConvTranspose": Fault(
+        (1, 2, 5, 5),
+        "y = ConvTranspose <kernel_shape = [3, 3], dilations = [2, 2]> (x, w)",
+        FOUR,
+        weights=[(2, 2, 3, 3)],
+        incurable_on=FOUR,
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def releases():
+    with ExitStack() as stack:
+        yield {one.name: stack.enter_context(Runtime(one)) for one in select(RELEASES)}
+
+
+def assert_foreseen(releases, model, feeds, expected, on, incurable_on=()):
+    deviations = [each for finding in check(model) for each in finding["deviations"]]
+    targets = [target for each in deviations for target in each["targets"]]
+    for name, runtime in releases.items():
+        fails = judge_all(runtime.run(as_bytes(model), feeds), expected) != RIGHT
+        is_named = any(covers(target, runtime.release) for target in targets)
+        assert (name, fails, is_named) == (name, name in on, name in on)
+    for name in on:
+        fixed = fix(model, f"--target={name}", expect=int(name in incurable_on))
+        if name not in incurable_on:
+            assert_right([releases[name]], fixed, feeds, expected)
+            assert_settled(fixed, f"--target={name}")
+
+
+@pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
+def test_a_fault_is_foreseen(releases, fault):
+    model, feeds = fault.model(), [{"x": noise(*fault.shape)}]
+    expected = releases[ORT].run(as_bytes(model), feeds)
+    assert_foreseen(releases, model, feeds, expected, fault.on, fault.incurable_on)
+
+
+def nearest(length, new_length):
+    modes = 'mode = "nearest", nearest_mode = "floor", '
+    modes += 'coordinate_transformation_mode = "asymmetric"'
+    sizes = f"int64[4] s = {{1, 2, {new_length}, 3}}"
+    return Fault((1, 2, length, 3), f"y = Resize <{modes}> (x, , , s)", set(), sizes).model()
+
+
+# `ties` has the rows where PyTorch departs from exact arithmetic, and the rows that it copies.
+@pytest.mark.parametrize(
+    ("length", "new_length", "ties", "on"),
+    [
+        (6, 12, {}, set()),
+        (2, 82, {41: 0}, {ORT, OPENVINO, *FOUR}),
+        (26, 14, {}, {ORT, OPENVINO}),
+    ],
+)
+def test_a_nearest_resize_gets_pytorchs_cells(releases, length, new_length, ties, on):
+    x = noise(1, 2, length, 3)
+    rows = [ties.get(row, row * length // new_length) for row in range(new_length)]
+    assert_foreseen(releases, nearest(length, new_length), [{"x": x}], [[np.take(x, rows, 2)]], on)
+
+
+def test_another_producers_resize_is_left_to_the_runtime():
+    model = nearest(26, 14)
+    model.producer_name = "tf2onnx"
+    assert operators(fix(model, f"--target={ORT}")) == ["Resize"]
