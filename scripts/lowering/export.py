@@ -56,9 +56,9 @@ def plain_attention(
     return (scores if attn_mask is None else scores + attn_mask).softmax(-1) @ value
 
 
-def export(name: str, root: Path) -> None:
-    network, twin, stored = NETWORKS[name], root / f"{name}.ts13.onnx", root / f"{name}.npz"
-    wants_twin = not twin.exists() and not network.options
+def export(name: str, network: Network, root: Path) -> None:
+    twin, stored = root / f"{name}.ts13.onnx", root / f"{name}.npz"
+    wants_twin = network.has_twin and not network.options and not twin.exists()
     if stored.exists() and not wants_twin:
         return
     with torch.no_grad():
@@ -86,6 +86,6 @@ if __name__ == "__main__":
     folder.mkdir(parents=True, exist_ok=True)
     for chosen in sys.argv[2:] or NETWORKS:
         try:
-            export(chosen, folder)
+            export(chosen, NETWORKS[chosen], folder)
         except torch.onnx.errors.OnnxExporterError as error:
             print(f"{chosen}: {str(error)[:200]}", file=sys.stderr, flush=True)

@@ -33,6 +33,7 @@ class Network:
     build: Callable[[], Any]
     inputs: Callable[[], tuple[Any, ...]] = field(default_factory=images)
     options: dict[str, Any] = field(default_factory=dict)
+    has_twin: bool = True
 
 
 class Wrapped(torch.nn.Module):  # type: ignore[misc]

@@ -2,11 +2,12 @@
 
     PYTHONPATH=scripts:python python -m lowering.targets build/poolfix DIR [--runtimes NAMES]
 
-Prints a Markdown table. Exits 1 if `fix` exits 0 on a model that is not right on its target, or
-if a model is not right where its twin is.
+Prints a Markdown table. Exits 1 if `fix` exits 0 on a model that its target refuses, or without a
+warning on one that it gets wrong, or if a model is not right where its twin is.
 """
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
@@ -26,16 +27,19 @@ RELEASES = "onnxruntime@1.15,openvino@2023.1,opencv@4.7,opencv@4.13"
 class Outcome:
     status: int  # of `fix`
     fault: str  # empty if the fixed model is right
-    twin_is_right: bool
+    has_warning: bool
+    twin_is_right: bool | None  # None without a twin
 
     @property
     def is_shortfall(self) -> bool:
-        return bool(self.fault) and (self.status == 0 or self.twin_is_right)
+        is_told = self.status != 0 or (self.has_warning and self.fault.startswith("wrong"))
+        return bool(self.fault) and (not is_told or bool(self.twin_is_right))
 
     def __str__(self) -> str:
         text = "right" if not self.fault else self.fault.partition(":")[0]
         text += f", exit {self.status}" if self.fault or self.status else ""
-        text += "" if self.twin_is_right else " (twin fails)"
+        text += ", warned" if self.fault and self.has_warning and not self.status else ""
+        text += " (twin fails)" if self.twin_is_right is False else ""
         return f"**{text}**" if self.is_shortfall else text
 
 
@@ -62,10 +66,13 @@ def measure(program: Path, runtime: Runtime, stored: Path) -> Outcome:
     with tempfile.TemporaryDirectory() as scratch:
         fixed = Path(scratch) / "fixed.onnx"
         model, target = stored.with_suffix(".onnx"), f"--target={runtime.release.name}"
-        done = subprocess.run([program, "fix", model, "-o", fixed, target], capture_output=True)
+        command = [str(program), "fix", str(model), "-o", str(fixed), target, "--format=json"]
+        done = subprocess.run(command, capture_output=True)
         fault = fault_of(runtime, fixed, stored)
-    twin_fault = fault_of(runtime, stored.with_suffix(".ts13.onnx"), stored)
-    return Outcome(done.returncode, fault, not twin_fault)
+    twin = stored.with_suffix(".ts13.onnx")
+    twin_is_right = not fault_of(runtime, twin, stored) if twin.exists() else None
+    has_warning = json.loads(done.stdout)["summary"]["warnings"] > 0
+    return Outcome(done.returncode, fault, has_warning, twin_is_right)
 
 
 def main() -> int:
@@ -85,7 +92,8 @@ def main() -> int:
     for index, path in enumerate(paths):
         rows.append([path.stem, *(str(each[index]) for each in columns.values())])
     rows.append(["Right", *(str(sum(not x.fault for x in each)) for each in columns.values())])
-    rows.append(["Twins", *(str(sum(x.twin_is_right for x in each)) for each in columns.values())])
+    twins = (sum(bool(x.twin_is_right) for x in each) for each in columns.values())
+    rows.append(["Twins", *map(str, twins)])
     print(*("| " + " | ".join(row) + " |" for row in rows), sep="\n")
     return int(any(outcome.is_shortfall for each in columns.values() for outcome in each))
 
