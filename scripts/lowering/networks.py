@@ -1,4 +1,4 @@
-"""Thirty small networks with random weights, and variants with other options or real widths."""
+"""Thirty small networks with random weights, and variants with other options or published sizes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,7 +17,21 @@ LAYERS = {
     "num_attention_heads": 4,
     "intermediate_size": 64,
 }
-WIDE_LAYERS = LAYERS | {"hidden_size": 768, "num_attention_heads": 12, "intermediate_size": 3072}
+# The sizes of all-MiniLM-L6-v2 and SmolLM2-135M.
+MINI_LM = {
+    "hidden_size": 384,
+    "num_hidden_layers": 6,
+    "num_attention_heads": 12,
+    "intermediate_size": 1536,
+}
+SMOL_LM = {
+    "hidden_size": 576,
+    "num_hidden_layers": 30,
+    "num_attention_heads": 9,
+    "intermediate_size": 1536,
+    "num_key_value_heads": 3,
+}
+DISTIL_GPT2 = {"hidden_size": 768, "num_hidden_layers": 6, "num_attention_heads": 12}
 
 
 def images(size: int = 64, batch: int = 1) -> Callable[[], tuple[Any, ...]]:
@@ -83,7 +97,7 @@ def bert(layers: dict[str, int] = LAYERS) -> Wrapped:
 
 
 def llama(layers: dict[str, int] = LAYERS) -> Wrapped:
-    config = hf.LlamaConfig(vocab_size=100, num_key_value_heads=2, use_cache=False, **layers)
+    config = hf.LlamaConfig(vocab_size=100, use_cache=False, **{"num_key_value_heads": 2} | layers)
     return text(hf.LlamaForCausalLM(config))
 
 
@@ -110,14 +124,14 @@ def deberta() -> Wrapped:
     return text(hf.DebertaV2Model(config))
 
 
-def wav2vec2(layers: dict[str, int] = LAYERS) -> Wrapped:
+def wav2vec2() -> Wrapped:
     config = hf.Wav2Vec2Config(
         conv_dim=(16, 16),
         conv_stride=(5, 2),
         conv_kernel=(10, 3),
         num_conv_pos_embeddings=16,
         num_conv_pos_embedding_groups=2,
-        **layers,
+        **LAYERS,
     )
     return first_output(hf.Wav2Vec2Model(config))
 
@@ -213,11 +227,14 @@ NETWORKS = {
     "hf_whisper_encoder": Network(whisper_encoder, lambda: (torch.randn(1, 16, 40),)),
     "hf_segformer": Network(segformer),
     "hf_yolos": Network(yolos),
-    "wide_bert": Network(lambda: bert(WIDE_LAYERS), lambda: tokens(128)),
-    "wide_gpt2": Network(lambda: gpt2(WIDE_LAYERS), lambda: tokens(128)),
-    "wide_llama": Network(lambda: llama(WIDE_LAYERS), lambda: tokens(128)),
-    "wide_vit": Network(from_timm("vit_base_patch16_224", depth=2), images(224)),
-    "wide_wav2vec2": Network(lambda: wav2vec2(WIDE_LAYERS), lambda: (torch.randn(1, 1290),)),
+    "full_bert": Network(lambda: bert(MINI_LM), lambda: tokens(64)),
+    "full_gpt2": Network(lambda: gpt2(DISTIL_GPT2), lambda: tokens(64)),
+    "full_llama": Network(lambda: llama(SMOL_LM), lambda: tokens(64)),
+    "full_vit": Network(from_timm("vit_tiny_patch16_224"), images(224)),
+    "full_wav2vec2": Network(
+        lambda: first_output(hf.Wav2Vec2Model(hf.Wav2Vec2Config())),
+        lambda: (torch.randn(1, 32000),),
+    ),
     "x_bert_dynamic": Network(bert, tokens, ANY_LENGTH),
     "x_llama_dynamic": Network(llama, tokens, ANY_LENGTH),
     "x_llama_opset23": Network(llama, tokens, {"opset_version": 23}),

@@ -27,6 +27,7 @@
     X(BLANK_INPUT, "blank_input", NULL)                                                      \
     X(READS_INPUT, "reads_input", NULL)                                                      \
     X(COMPUTED_ROW, "computed_row", NULL)                                                    \
+    X(READS_SIZES, "reads_sizes", NULL)                                                      \
     X(INPUT_0, "input_0", PF_INPUT_WORDS)                                                    \
     X(INPUT_1, "input_1", PF_INPUT_WORDS)                                                    \
     X(INPUT_2, "input_2", PF_INPUT_WORDS)                                                    \

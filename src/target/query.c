@@ -123,6 +123,8 @@ static void describe_operands(const pf_node *node, int64_t rank, pf_datum *facts
         const pf_value *input = node->inputs[i];
         facts[PF_FACT_STORED_BOOL].number |=
             pf_value_is_stored(input) && pf_value_element(input) == PF_BOOL;
+        facts[PF_FACT_READS_SIZES].number |=
+            input && input->type && input->type->items && !pf_value_is_constant(input);
         facts[PF_FACT_COMPUTED_ROW].number |= rank > 1 && pf_value_rank(input) == 1 &&
                                               pf_value_size(input, 0) != 1 &&
                                               (all_constant || !pf_value_is_stored(input));

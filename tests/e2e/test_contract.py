@@ -75,6 +75,7 @@ HARD_CASES = {
     "a new size at which a nearest Resize rounds otherwise": (5441, "reshape, pinned", 0),
     "a crop that dynamo dropped from a dynamic export": (5975, "fix", 0),
     "a Slice that leaves nothing of a made-up size": (5318, "check", 0),
+    "an adaptive pool's arithmetic that looks like a vector to mend": (2659, "fix --target", 1),
 }
 
 
