@@ -46,6 +46,7 @@ mends = [
   'swish',
   'tile',
   'trilu',
+  'unfused',
   'widen',
   'wrap',
 ]

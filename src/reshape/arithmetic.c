@@ -40,6 +40,7 @@ typedef struct auditor {
     const bool *after_pool, *after_arithmetic; /* by value id */
     const pf_type **input_types, **as_written; /* by value id; those of the first round */
     flaw *flaws;                               /* by value id */
+    size_t first_pool;                         /* its node's id; no tensor before it is stale */
     /* By declared curve. `stale` has true sizes, from the round before and from this one. */
     pf_map stale, next_stale, sound, independent;
     pf_map undeclared; /* true curves that differ from what is declared */
@@ -196,7 +197,7 @@ static void compare_with_declaration(auditor *state, const pf_value *value, cons
              computed = state->after_arithmetic[value->id];
         if (declared != real && !computed)
             enter(state, &state->undeclared, real, size);
-        if (declared == real && !computed) {
+        if (declared == real && (!computed || value->producer->id < state->first_pool)) {
             enter(state, after_pool ? &state->sound : &state->independent, real, size);
         } else if (declared != real && (after_pool || computed) &&
                    !find(&state->next_stale, declared)) {
@@ -468,6 +469,7 @@ pf_plan *pf_plan_arithmetic(const pf_task *task, pf_error *error)
                      .input_types = PF_NEW_ARRAY(arena, const pf_type *, graph->value_count),
                      .as_written = PF_NEW_ARRAY(arena, const pf_type *, graph->value_count),
                      .flaws = PF_NEW_ARRAY(arena, flaw, graph->value_count),
+                     .first_pool = pools.count > 0 ? pools.items[0]->producer->id : 0,
                      .changed = true};
     const pf_observer observer = {
         .context = &state, .input = input_type, .after = after, .equate = equate};

@@ -162,6 +162,15 @@ static size_t find_own_sides(pf_solver *solver, const pf_step *step, const pf_ty
     return found;
 }
 
+/* A side that no pool has miscounted holds no variable while leaks are sought. */
+static bool equals_a_sound_side(const pf_solver *solver, const pf_type *type, int64_t value)
+{
+    for (size_t axis = 2; solver->leaks && axis < type->rank; axis++)
+        if (pf_dim_is(type->dims[axis], value))
+            return true;
+    return false;
+}
+
 /* As in y / y.size(2). A factor is only doubtful, and nothing is guessed where the odds are even.
  */
 static bool take_own_side(pf_solver *solver, const pf_step *step, const number *given,
@@ -178,7 +187,7 @@ static bool take_own_side(pf_solver *solver, const pf_step *step, const number *
                  (!solver->leaks || given->value < SMALLEST_SCALE);
     if ((!told && !divides) || (usual && solver->leaks && !solver->task->ends_in_reshape))
         doubt(solver, given, divides || given->value > 2 ? size : pf_number(0));
-    else if (found == 1 && !usual)
+    else if (found == 1 && !usual && !equals_a_sound_side(solver, data->type, given->value))
         take_if_equal(solver, given, size, "a side of the other operand");
     else if (pf_changes(solver, size))
         pf_refuse(solver, "the operand %" PRId64 " is %s", given->value,

@@ -84,6 +84,7 @@
     X(OUTER_KEPT, "outer_kept", "dynamic")                                                   \
     X(TAKES_ALL, "takes_all", NULL)                                                          \
     X(ALONG_LAST, "along_last", NULL)                                                        \
+    X(AFTER_STACK, "after_stack", NULL)                                                      \
     X(LAST_GROWN_AXIS, "last_grown_axis", NULL)                                              \
     X(GROWS_APART, "grows_apart", NULL)                                                      \
     X(UNEVEN_PARTS, "uneven_parts", NULL)                                                    \

@@ -212,6 +212,19 @@ static void describe_stacks(const pf_node *node, pf_datum *facts, pf_arena *aren
     facts[PF_FACT_BROADCAST_STACK].number = differ;
 }
 
+static void describe_normalization(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    static const char *const movers[] = {"Reshape", "Transpose", NULL};
+    bool shared = false;
+    const pf_node *source = pf_source_of(node->inputs[0], &shared, arena)->producer;
+    for (int i = 0;
+         i < MAX_SEEN_PAST && pf_node_is_one_of(source, movers) && pf_node_input(source, 0); i++)
+        source = pf_source_of(source->inputs[0], &shared, arena)->producer;
+    facts[PF_FACT_AFTER_STACK].number = !shared && pf_node_is(source, "MatMul") &&
+                                        pf_value_rank(pf_node_input(source, 0)) > 2 &&
+                                        pf_value_is_constant(pf_node_input(source, 1));
+}
+
 static void describe_kernel(const pf_node *conv, pf_datum *facts)
 {
     const pf_value *weights = pf_node_input(conv, 1);
@@ -291,6 +304,7 @@ void pf_describe_traits(const pf_node *node, pf_datum *facts, pf_arena *arena)
         void (*describe)(const pf_node *node, pf_datum *facts, pf_arena *arena);
     } rows[] = {
         {"Add", describe_residual},
+        {"BatchNormalization", describe_normalization},
         {"Concat", describe_concat},
         {"Conv", describe_conv},
         {"ConvTranspose", describe_margins},

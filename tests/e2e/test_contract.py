@@ -76,6 +76,9 @@ HARD_CASES = {
     "a crop that dynamo dropped from a dynamic export": (5975, "fix", 0),
     "a Slice that leaves nothing of a made-up size": (5318, "check", 0),
     "an adaptive pool's arithmetic that looks like a vector to mend": (2659, "fix --target", 1),
+    "a part of a Shape that OpenVINO 2023.1 overwrote": (2011, "fix --max-opset=13", 0),
+    "a divisor that is both a leaked side and a true one": (8864, "fix --guess", 1),
+    "a computed size in front of the pool that makes it stale": (8499, "fix", 0),
 }
 
 

@@ -13,8 +13,10 @@ from conformance.verdicts import RIGHT, judge_all
 from contract.command import covers
 from support import as_bytes, assert_right, assert_settled, check, fix, noise, operators
 
-RELEASES = "onnxruntime@1.26,openvino@2026.4,opencv@4.7,opencv@4.8.1.78,opencv@4.13,opencv@5.1"
+RELEASES = "onnxruntime@1.20,onnxruntime@1.26,openvino@2026.4,"
+RELEASES += "opencv@4.7,opencv@4.8.1.78,opencv@4.13,opencv@5.1"
 ORT, OPENVINO, FIVE = "onnxruntime@1.26", "openvino@2026.4", "opencv@5.1"
+OLD_ORT = "onnxruntime@1.20"
 OLDEST, OLD, NEW = "opencv@4.7", "opencv@4.8", "opencv@4.13"
 FOUR = {OLDEST, OLD, NEW}
 
@@ -82,6 +84,14 @@ FAULTS = {
         "int64[1] from = {3}, int64[1] to = {5}",
         [(9, 3)],
     ),
+    "a linear layer of tokens with batch statistics": Fault(
+        (2, 3, 4),
+        "m = MatMul (x, w) r = Reshape (m, s) "
+        "y = BatchNormalization <epsilon = 0.1> (r, g, g, g, g)",
+        {OLD_ORT},
+        "int64[2] s = {6, 2}, float[2] g = {1, 2}",
+        [(4, 2)],
+    ),
     "a Squeeze without axes": Fault((2, 3, 1, 1), "s = Squeeze (x) y = Relu (s)", FOUR),
     "a lower triangle": Fault(
         (2, 3, 4), "y = Trilu <upper = 0> (x)", FOUR, opset=14, incurable_on={OLDEST, OLD}
@@ -146,8 +156,8 @@ def nearest(length, new_length):
     ("length", "new_length", "ties", "on"),
     [
         (6, 12, {}, set()),
-        (2, 82, {41: 0}, {ORT, OPENVINO, *FOUR}),
-        (26, 14, {}, {ORT, OPENVINO}),
+        (2, 82, {41: 0}, {OLD_ORT, ORT, OPENVINO, *FOUR}),
+        (26, 14, {}, {OLD_ORT, ORT, OPENVINO}),
     ],
 )
 def test_a_nearest_resize_gets_pytorchs_cells(releases, length, new_length, ties, on):

@@ -28,6 +28,7 @@ FOR_TARGETS = {
     "nearest",
     "own_constant",
     "pad_value",
+    "unfused",
 }
 # OpenCV 4 fails on the examples of these.
 FOR_OPENCV = {"axes", "conv_margins", "defaults", "expand", "index", "nan_guard", "row"}
