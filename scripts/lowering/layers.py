@@ -76,7 +76,7 @@ MATRICES = """
 torch.addmm(w(5), x, w(8, 5), beta=2.0); torch.addmm(x[:1, :5], x, w(8, 5)); x.t() @ w(3, 5)
 F.linear(x.t(), w(5, 3), w(5)); w(5, 3) @ x; torch.outer(x[0], x[1]); m(nn.BatchNorm1d(8))(x)
 """
-SUITES = [
+SUITES: list[tuple[str, list[tuple[int, ...]]]] = [
     (ANY_RANK, [ROWS, TOKENS, IMAGE, VOLUME]),
     (ELEMENTWISE, [ONE_IMAGE]),
     (MAPS, [TOKENS, ONE_IMAGE, IMAGE, VOLUME]),
@@ -125,7 +125,7 @@ def one_input(shape: tuple[int, ...]) -> tuple[Any, ...]:
 
 
 def layers() -> dict[str, Network]:
-    found = {}
+    found: dict[str, Network] = {}
     for text, shapes in SUITES:
         for expression in re.split(r"; |\n", text.strip()):
             for shape in shapes:

@@ -44,7 +44,7 @@ static bool write_merged(pf_mending *mending)
 {
     pf_patch *patch = mending->patch;
     const pf_value *input = mending->node->inputs[0], *output = mending->node->outputs[0];
-    int64_t before[PF_MAX_RANK], after[PF_MAX_RANK];
+    int64_t before[PF_MAX_RANK] = {0}, after[PF_MAX_RANK] = {0};
     pf_ints axes;
     runs merged = {0};
     if (!mending->spelt || pf_value_rank(input) > PF_MAX_RANK ||
