@@ -72,13 +72,15 @@ static bool assume_traced_shapes(pf_run *run, pf_traced_inputs *traced, pf_error
     return traced->count == 0 || pf_pass_analyse(run, error);
 }
 
-/* The outputs of the pools that are certainly wrong, and stay so. */
+/* The outputs of the pools whose kernel is certainly baked, and stays so. */
 static pf_values find_baked_pools(const pf_run *run)
 {
     pf_values outputs = {0};
-    for (size_t i = 0; i < run->sites.count; i++)
-        if (run->sites.items[i]->certain && !run->sites.items[i]->guessed)
-            PF_PUSH(run->arena, &outputs, run->sites.items[i]->pool.output);
+    for (size_t i = 0; i < run->sites.count; i++) {
+        const pf_site *site = run->sites.items[i];
+        if (site->certain && !site->guessed && site->flaw != PF_FLAW_EMPTY_STRIDES)
+            PF_PUSH(run->arena, &outputs, site->pool.output);
+    }
     return outputs;
 }
 
