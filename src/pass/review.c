@@ -74,8 +74,7 @@ bool pf_report_suspects(pf_run *run, poolfix_level for_kernels, pf_error *error)
 
 bool pf_report_misrounded_pads(pf_run *run, poolfix_level level, pf_error *error)
 {
-    const pf_misfits found =
-        pf_has_marked_input(run->graph) ? (pf_misfits){0} : pf_find_misrounded_pads(run->graph);
+    const pf_misfits found = is_fitted(run) ? (pf_misfits){0} : pf_find_misrounded_pads(run->graph);
     const bool *kept = found.count > 0 ? pf_kept_nodes(run, error) : NULL;
     for (size_t i = 0; kept && i < found.count; i++) {
         if (kept[found.items[i].node->id])

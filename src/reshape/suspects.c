@@ -354,13 +354,20 @@ static bool is_misrounded(const pf_pad *pad, size_t rank)
     return odd;
 }
 
+/* A repair names its constant after the node, with a slash. */
+static bool was_repaired(const pf_node *pad, pf_arena *arena)
+{
+    const pf_value *amounts = pf_node_input(pad, 1);
+    return amounts && pf_starts_with(amounts->name, pf_format(arena, "%s/", pf_node_label(pad)));
+}
+
 pf_misfits pf_find_misrounded_pads(const pf_graph *graph)
 {
     const search state = {.arena = graph->arena};
     pf_misfits found = {0};
     for (const pf_node *node = pf_was_traced(graph) ? graph->main->first : NULL; node;
          node = node->next) {
-        if (!pf_node_is(node, "Pad") || pf_is_from_dynamo(node))
+        if (!pf_node_is(node, "Pad") || pf_is_from_dynamo(node) || was_repaired(node, state.arena))
             continue;
         int64_t rank = pf_value_rank(pf_node_input(node, 0));
         pf_pad pad;

@@ -79,6 +79,7 @@ HARD_CASES = {
     "a part of a Shape that OpenVINO 2023.1 overwrote": (2011, "fix --max-opset=13", 0),
     "a divisor that is both a leaked side and a true one": (8864, "fix --guess", 1),
     "a computed size in front of the pool that makes it stale": (8499, "fix", 0),
+    "a misrounded pad beside a repaired leak": (9460, "reshape --guess, pinned", 1),
 }
 
 
