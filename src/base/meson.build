@@ -1,1 +1,1 @@
-library_sources += files('arena.c', 'error.c', 'map.c', 'text.c')
+library_sources += files('arena.c', 'error.c', 'map.c', 'spelling.c', 'text.c')

@@ -296,7 +296,7 @@ static const pf_form *form_at(const chooser *state, size_t index)
         if (juror->standing == PF_SPARED)
             continue;
         has_device = has_device || !pf_target_is_in(juror->target, "default");
-        has_built_in = has_built_in || !juror->target->runtime->is_users;
+        has_built_in = has_built_in || !juror->target->runtime->path;
     }
     return (!has_device ? pf_form_at : has_built_in ? pf_device_form_at : pf_any_form_at)(index);
 }

@@ -30,6 +30,11 @@ const pf_schema *pf_schema_of(const char *domain, const char *op_type, int64_t o
     return NULL;
 }
 
+const pf_schema *pf_standard_schema_at(size_t index)
+{
+    return index < PF_COUNT(standard) ? &standard[index] : NULL;
+}
+
 const pf_schema *pf_node_schema(const pf_node *node)
 {
     if (!node || node->callee)

@@ -55,6 +55,8 @@ typedef struct pf_schema {
 /* The version that an opset of the domain has. NULL for none, and for a domain that is not ONNX's
  * own. The functions below accept NULL. */
 const pf_schema *pf_schema_of(const char *domain, const char *op_type, int64_t opset);
+/* Every version of every standard operator, in turn. NULL past the last. */
+const pf_schema *pf_standard_schema_at(size_t index);
 /* NULL also for the call of a local function. */
 const pf_schema *pf_node_schema(const pf_node *node);
 

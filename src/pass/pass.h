@@ -39,6 +39,8 @@ bool pf_pass_raise_opset(pf_run *run, pf_error *error);
 bool pf_pass_analyse(pf_run *run, pf_error *error);
 bool pf_pass_mend_operators(pf_run *run, pf_error *error);
 
+/* Reports the clauses of the user's target files that can never match. */
+bool pf_pass_dead_clauses(pf_run *run, pf_error *error);
 /* Seats the jury. It runs first. */
 bool pf_pass_select_targets(pf_run *run, pf_error *error);
 /* Marks the demanding jurors, and sets the run's limits to what they need. */

@@ -155,6 +155,7 @@ static const pass completion[] = {
     retry_sizes,             //
     pf_pass_external_data,   //
     pf_pass_left_behind,     //
+    pf_pass_dead_clauses,    //
     NULL,
 };
 

@@ -36,6 +36,24 @@ bool pf_note_loaders(pf_run *run, pf_error *error)
     return objections != NULL;
 }
 
+bool pf_pass_dead_clauses(pf_run *run, pf_error *error)
+{
+    (void)error;
+    for (size_t i = 0; i < run->options->runtimes.count; i++) {
+        const pf_runtime *runtime = run->options->runtimes.items[i];
+        for (size_t j = 0; j < runtime->mistakes.count; j++) {
+            const pf_mistake *mistake = &runtime->mistakes.items[j];
+            pf_report_add(run->report, PF_CODE_DEAD_CLAUSE,
+                          mistake->is_certain ? POOLFIX_LEVEL_ERROR : POOLFIX_LEVEL_WARNING, NULL,
+                          "%s: %s", runtime->path, mistake->text)
+                ->hint = mistake->nearest
+                             ? pf_format(run->report->arena, "did you mean '%s'?", mistake->nearest)
+                             : "correct or remove that clause";
+        }
+    }
+    return true;
+}
+
 bool pf_pass_select_targets(pf_run *run, pf_error *error)
 {
     const pf_options *options = run->options;

@@ -135,6 +135,14 @@ static const pf_guide guides[PF_CODE_COUNT] = {
             .cure = "Lower it with `--max-opset`, export it at an older opset, or choose other "
                     "targets.",
         },
+    [PF_CODE_DEAD_CLAUSE] =
+        {
+            .title = "a clause of a target file can never match",
+            .cause = "It names an operator or an attribute that ONNX does not have, asks for a "
+                     "fact that its operator lacks, or has an empty range. What it was meant to "
+                     "catch would pass in silence.",
+            .cure = "Correct the file. The finding names the key, and the nearest valid name.",
+        },
     [PF_CODE_INFERRED_TARGET] =
         {
             .title = "a target was not measured",

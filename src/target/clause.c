@@ -20,11 +20,16 @@ static bool admits(const pf_condition *condition, pf_datum datum)
            datum.number % condition->multiple_of == 0;
 }
 
+bool pf_condition_admits(const pf_condition *condition, pf_datum datum)
+{
+    return admits(condition, datum) != condition->negated;
+}
+
 bool pf_condition_holds(const pf_condition *condition, const pf_query *query, pf_arena *arena)
 {
     pf_datum datum = condition->attribute ? pf_query_attribute(query, condition->attribute, arena)
                                           : query->facts[condition->fact];
-    return admits(condition, datum) != condition->negated;
+    return pf_condition_admits(condition, datum);
 }
 
 static bool is_about(const pf_clause *clause, const pf_target *target)

@@ -6,6 +6,9 @@
 
 #include "target/runtime.h"
 
+#define PF_POOLS \
+    "MaxPool AveragePool LpPool com.microsoft.QLinearAveragePool com.microsoft.NhwcMaxPool"
+
 typedef struct pf_item {
     json_t *value;   /* NULL if the file leaves it out; readers then keep what they were given */
     const char *key; /* NULL for an item of a list */
@@ -36,5 +39,7 @@ bool pf_item_versions(const pf_item *item, pf_versions *versions);
 
 /* load_clause.c: reads "operators". */
 bool pf_load_clauses(const pf_item *operators, pf_runtime *runtime);
+/* lint.c: fills in the runtime's mistakes. */
+void pf_lint_clauses(pf_runtime *runtime, pf_arena *arena);
 
 #endif

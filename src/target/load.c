@@ -193,10 +193,12 @@ const pf_runtime *pf_runtime_read(const char *path, pf_arena *arena, pf_error *e
     size_t skipped = pf_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     pf_runtime *runtime =
         got == 0 ? pf_runtime_load(text + skipped, size - skipped, arena, error) : NULL;
-    if (runtime)
-        runtime->is_users = true;
-    else
-        pf_error_prefix(error, "%s", path);
     pf_arena_free(scratch);
+    if (!runtime) {
+        pf_error_prefix(error, "%s", path);
+        return NULL;
+    }
+    runtime->path = pf_copy_string(arena, path);
+    pf_lint_clauses(runtime, arena);
     return runtime;
 }

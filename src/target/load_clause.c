@@ -1,9 +1,6 @@
 /* Reads the clauses of a target file. */
 #include "target/item.h"
 
-#define POOLS \
-    "MaxPool AveragePool LpPool com.microsoft.QLinearAveragePool com.microsoft.NhwcMaxPool"
-
 /* Each list is in the order of its enum. */
 #define OUTCOMES "right fallback unknown wrong-values wrong-shape refused"
 #define CAUSES                                                                          \
@@ -151,7 +148,7 @@ static void file_under(pf_runtime *runtime, const char *names, const pf_clause *
     for (const char *name = names; *(name += strspn(name, " "));) {
         size_t length = strcspn(name, " ");
         if (length == strlen("pools") && pf_starts_with(name, "pools")) {
-            file_under(runtime, POOLS, clause, arena);
+            file_under(runtime, PF_POOLS, clause, arena);
         } else if (length == 1 && *name == '*') {
             for (size_t i = 0; i < runtime->lists.count; i++)
                 PF_PUSH(arena, runtime->lists.items[i], clause);

@@ -4,6 +4,7 @@ library_sources += files(
   'idiom.c',
   'item.c',
   'jury.c',
+  'lint.c',
   'load.c',
   'load_clause.c',
   'operand.c',

@@ -1,49 +1,24 @@
 /* Reads the list that --target takes. */
 #include <ctype.h>
 
-#include "base/checked.h"
+#include "base/spelling.h"
 #include "target/jury.h"
 
 enum {
     MAX_ITEM = 64
 };
 
-/* Edits, a swap of neighbours among them, that turn one word into the other. */
-static int64_t edit_distance(const char *left, const char *right)
-{
-    int64_t cost[MAX_ITEM][MAX_ITEM];
-    size_t rows = strlen(left), columns = strlen(right);
-    for (size_t i = 0; i <= rows; i++) {
-        for (size_t j = 0; j <= columns; j++) {
-            int64_t best = (int64_t)(i + j);
-            if (i > 0 && j > 0)
-                best = pf_min(pf_min(cost[i - 1][j], cost[i][j - 1]) + 1,
-                              cost[i - 1][j - 1] + (left[i - 1] != right[j - 1]));
-            if (i > 1 && j > 1 && left[i - 1] == right[j - 2] && left[i - 2] == right[j - 1])
-                best = pf_min(best, cost[i - 2][j - 2] + 1);
-            cost[i][j] = best;
-        }
-    }
-    return cost[rows][columns];
-}
-
 /* NULL if nothing is near. */
 static const char *nearest_name(const pf_runtimes *known, const char *word)
 {
-    const char *nearest = NULL;
-    int64_t least = 1 + pf_max(1, (int64_t)strlen(word) / 3);
+    pf_suggestion found = pf_suggest_for(word);
     for (size_t i = 0; i < known->count; i++) {
         const pf_runtime *runtime = known->items[i];
         if (pf_equal(word, runtime->alias) || pf_starts_with(word, runtime->name))
             return runtime->name;
-        bool abbreviates = strlen(word) >= 3 && pf_starts_with(runtime->name, word);
-        int64_t distance = abbreviates ? 1 : edit_distance(word, runtime->name);
-        if (distance < least) {
-            least = distance;
-            nearest = runtime->name;
-        }
+        pf_suggest(&found, runtime->name);
     }
-    return nearest;
+    return found.nearest;
 }
 
 static bool fail_on_name(const pf_runtimes *known, const char *name, pf_arena *arena,

@@ -71,12 +71,20 @@ typedef struct pf_target {
     pf_words groups;
 } pf_target;
 
+/* Why a clause can never match. */
+typedef struct pf_mistake {
+    const char *text;    /* with its place in the file */
+    const char *nearest; /* the valid name that may have been meant, or NULL */
+    bool is_certain;
+} pf_mistake;
+
 typedef struct pf_runtime {
     const char *name, *title;
     const char *alias;              /* another name that people use, or NULL */
     const char *spared_by;          /* a fix for that runtime never harms this one; may be NULL */
     bool inferred;                  /* from source and documents, and not measured */
-    bool is_users;                  /* read from a file, and not built in */
+    const char *path;               /* of a user's file; NULL if it is built in */
+    PF_VECTOR(pf_mistake) mistakes; /* of a user's file */
     PF_VECTOR(pf_version) measured; /* in rising order */
     PF_VECTOR(pf_target) targets;   /* in rising order */
 
@@ -109,6 +117,7 @@ typedef struct pf_answer {
     pf_behaviours behaviours; /* of all clauses that match */
 } pf_answer;
 
+bool pf_condition_admits(const pf_condition *condition, pf_datum datum);
 bool pf_condition_holds(const pf_condition *condition, const pf_query *query, pf_arena *arena);
 
 pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena);

@@ -256,3 +256,55 @@ def test_divisors_that_a_quantizer_has_spoilt_are_mended():
     check(case.model, expect=1)
     with Runtime("openvino@2026.4") as openvino, Runtime("onnxruntime@1.26") as onnxruntime:
         assert_right([openvino, onnxruntime], fix(case.model), case.feeds, case.expected, 0.04)
+
+
+def refused_when(**when):
+    return [{"when": when, "is": "refused"}]
+
+
+@pytest.mark.parametrize(
+    "key, clauses, place, nearest",
+    [
+        ("conv", refused_when(), "operators.conv: 'conv'", "Conv"),
+        ("Conv2d", refused_when(), "'Conv2d'", "Conv"),
+        ("nn.ReLU", refused_when(), "'nn.ReLU'", "Relu"),
+        ("onnx::Softmax", refused_when(), "'onnx::Softmax'", "Softmax"),
+        ("ai.onnx.Gemm", refused_when(), "'ai.onnx.Gemm'", "Gemm"),
+        ("Linear", refused_when(), "'Linear'", "Gemm"),
+        ("BatchNorm2d", refused_when(), "'BatchNorm2d'", "BatchNormalization"),
+        ("Conv, Relu", refused_when(), "only spaces separate", "Conv"),
+        (
+            "Conv",
+            refused_when(stride_height=1),
+            "Conv[0].when: 'stride_height'",
+            "attributes.strides",
+        ),
+        ("Conv", refused_when(attributes={"groups": 2}), "attribute 'groups'", "group"),
+        ("pools", refused_when(attributes={"kernel": 2}), "attribute 'kernel'", "kernel_shape"),
+        ("Mul", refused_when(after="sigmoid"), "'sigmoid'", "Sigmoid"),
+        ("Relu", refused_when() + refused_when(rank={"min": 5, "max": 4}), "Relu[1].when", None),
+    ],
+)
+def test_a_clause_that_can_never_match_is_an_error(key, clauses, place, nearest):
+    (finding,) = check(one_node("Tanh"), device(operators={key: clauses}), expect=1)
+    assert (finding["code"], finding["level"]) == ("dead-clause", "error")
+    assert finding["message"].startswith("board.json: ") and place in finding["message"]
+    assert nearest is None or f"'{nearest}'" in finding["hint"]
+
+
+def test_the_other_clauses_of_a_file_with_a_dead_one_still_count():
+    target = device(operators={"conv": refused_when(), "HardSwish": refused_when()})
+    assert operators(fix(one_node("HardSwish"), target, expect=1)) == ["HardSigmoid", "Mul"]
+
+
+def test_a_vendors_own_operators_are_no_errors():
+    names = "com.vendor.Fused ai.onnx.ml.Scaler EfficientNMS_TRT"
+    target = device(operators={names: refused_when(attributes={"anything": 1})})
+    (finding,) = check(one_node("Tanh"), target, expect=0)
+    assert finding["level"] == "warning" and "'EfficientNMS_TRT'" in finding["message"]
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "targets").glob("*.json")), ids=lambda p: p.stem)
+def test_no_built_in_target_has_a_dead_clause(path):
+    findings = check(one_node("Tanh", opset=13), f"--target={path}")
+    assert [f["message"] for f in findings if f["code"] == "dead-clause"] == []
