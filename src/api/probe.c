@@ -5,6 +5,7 @@
 #include "io/path.h"
 #include "probe/kit.h"
 #include "probe/learn.h"
+#include "system/file.h"
 
 #define DEFAULT_TOLERANCE 1e-3
 
@@ -60,6 +61,19 @@ static const char *name_after(const char *path, pf_arena *arena)
     return dot && dot > file ? pf_format(arena, "%.*s", (int)(dot - file), file) : "device";
 }
 
+/* An empty file, a pipe or a device has nothing to lose. */
+static bool check_replaceable(const char *path, pf_arena *arena, pf_error *error)
+{
+    pf_file_status status;
+    if (!pf_file_stat(path, &status) || status.kind != PF_FILE_REGULAR || status.size == 0)
+        return true;
+    return pf_runtime_read(path, arena, error) ||
+           PF_FAIL(error, POOLFIX_ERROR_USAGE,
+                   "%s: it exists and cannot be read as a target file, so it is not replaced; "
+                   "name another output",
+                   path);
+}
+
 static bool learn(void *context, pf_error *error)
 {
     probing *job = context;
@@ -67,7 +81,8 @@ static bool learn(void *context, pf_error *error)
         return PF_FAIL(error, POOLFIX_ERROR_USAGE, "the tolerance must lie between 0 and 0.5");
     double tolerance = job->tolerance > 0 ? job->tolerance : DEFAULT_TOLERANCE;
     pf_learnt learnt;
-    return pf_learn(job->kit, name_after(job->output, job->arena), tolerance, job->arena, &learnt,
+    return check_replaceable(job->output, job->arena, error) &&
+           pf_learn(job->kit, name_after(job->output, job->arena), tolerance, job->arena, &learnt,
                     error) &&
            pf_write_file(job->output, learnt.target, strlen(learnt.target), job->arena, error) &&
            hand_over(job, learnt.summary);

@@ -16,7 +16,9 @@ typedef struct pf_case {
     pf_arrays inputs, expected; /* in the graph's order */
 
     /* Set while learning. */
-    pf_arrays answers; /* none if the device refused */
+    pf_arrays answers;      /* none if the device refused */
+    bool is_marked_refused; /* by a file in its folder */
+    bool lacks_an_output;   /* and has another, so it counts as refused */
     pf_outcome outcome;
     bool explained; /* a failure that behaviours account for */
 } pf_case;

@@ -152,8 +152,11 @@ static bool read_answers(pf_case *own, const char *folder, pf_arena *arena, pf_e
         else if (file.bytes)
             return fail_at(path, error);
     }
-    if (own->answers.count < own->expected.count)
+    own->lacks_an_output = own->answers.count > 0 && own->answers.count < own->expected.count;
+    if (own->lacks_an_output)
         own->answers.count = 0;
+    own->is_marked_refused =
+        pf_file_exists(pf_format(arena, "%s/%s/refused.txt", folder, own->name));
     return true;
 }
 

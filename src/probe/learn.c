@@ -6,6 +6,7 @@
 #include "base/checked.h"
 #include "probe/kit.h"
 #include "probe/lesson.h"
+#include "probe/slips.h"
 #include "target/trial.h"
 
 static pf_outcome judge_case(const pf_case *own, double tolerance)
@@ -126,6 +127,19 @@ static void suggest_tolerance(const pf_lesson *lesson, pf_text *text)
     }
 }
 
+static void mention_lacking_outputs(const pf_cases *cases, pf_text *text)
+{
+    pf_words names = {0};
+    for (size_t i = 0; i < cases->count; i++)
+        if (cases->items[i].lacks_an_output)
+            PF_PUSH(text->arena, &names, cases->items[i].name);
+    if (names.count > 0)
+        pf_text_format(text,
+                       "Only one of two outputs was saved in %zu of the cases, such as %s. They "
+                       "count as refused.\n",
+                       names.count, names.items[0]);
+}
+
 static void describe_habit(const pf_learnt_rule *habit, pf_text *text)
 {
     for (pf_behaviour behaviour = 0; behaviour < PF_BEHAVIOUR_COUNT; behaviour++)
@@ -158,6 +172,7 @@ static const char *summarise(const pf_lesson *lesson, size_t false_alarms)
             &text,
             "The target distrusts %zu of the right cases, which resemble ones that failed.\n",
             false_alarms);
+    mention_lacking_outputs(&lesson->cases, &text);
     suggest_tolerance(lesson, &text);
     return pf_text_string(&text);
 }
@@ -166,7 +181,8 @@ bool pf_learn(const char *kit, const char *name, double tolerance, pf_arena *are
               pf_learnt *learnt, pf_error *error)
 {
     pf_lesson lesson = {.arena = arena, .cases = pf_kit_cases(arena), .tolerance = tolerance};
-    if (!pf_kit_read(&lesson.cases, kit, arena, error))
+    if (!pf_kit_read(&lesson.cases, kit, arena, error) ||
+        !pf_rule_out_slips(&lesson.cases, kit, arena, error))
         return false;
     lesson.operators = list_operators(&lesson.cases, arena);
     lesson.traits = pf_traits_of(&lesson.operators, arena);

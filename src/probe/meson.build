@@ -11,6 +11,7 @@ library_sources += files(
   'pool_recipes.c',
   'reference.c',
   'search.c',
+  'slips.c',
   'spell.c',
   'target_file.c',
   'trait.c',

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define MAGIC "\x93NUMPY"
+#define CUT_SHORT "; it was saved or copied only partway, so delete it and run its case again"
 
 enum {
     MAGIC_SIZE = sizeof MAGIC - 1,
@@ -75,15 +76,19 @@ static bool read_dims(const char *text, layout *found)
 static bool read_header(const pf_text *file, layout *found, size_t *start, pf_error *error)
 {
     const uint8_t *bytes = (const uint8_t *)file->bytes;
-    if (file->length < LENGTH_AT + 4 || memcmp(bytes, MAGIC, MAGIC_SIZE) != 0)
-        return PF_FAIL(error, POOLFIX_ERROR_USAGE, "%s; save each output with numpy.save",
-                       file->length == 0 ? "the file is empty" : "not a .npy file");
+    if (file->length == 0)
+        return PF_FAIL(error, POOLFIX_ERROR_USAGE, "the file is empty" CUT_SHORT);
+    if (memcmp(bytes, MAGIC, file->length < MAGIC_SIZE ? file->length : MAGIC_SIZE) != 0)
+        return PF_FAIL(error, POOLFIX_ERROR_USAGE,
+                       "not a .npy file; save each output with numpy.save");
+    if (file->length < LENGTH_AT + 4)
+        return PF_FAIL(error, POOLFIX_ERROR_USAGE, "damaged: it ends inside its header" CUT_SHORT);
     const pf_constant length = {.element = bytes[MAGIC_SIZE] == 1 ? PF_UINT16 : PF_UINT32,
                                 .bytes = bytes + LENGTH_AT};
     size_t first = LENGTH_AT + pf_element_size(length.element);
     *start = first + (size_t)pf_constant_int(&length, 0);
     if (*start > file->length || *start < first)
-        return PF_FAIL(error, POOLFIX_ERROR_USAGE, "damaged: it ends inside its header");
+        return PF_FAIL(error, POOLFIX_ERROR_USAGE, "damaged: it ends inside its header" CUT_SHORT);
     const char *header = pf_format(file->arena, "%.*s", (int)(*start - first), file->bytes + first);
     const char *order = value_of(header, "fortran_order"), *type = value_of(header, "descr");
     found->by_column = pf_starts_with(order, "True");
@@ -128,8 +133,8 @@ const pf_array *pf_npy_decode(const pf_text *file, pf_arena *arena, pf_error *er
         size == (int64_t)stored ? pf_array_new(arena, found.element, found.rank, found.dims) : NULL;
     if (!array) {
         pf_error_set(error, POOLFIX_ERROR_USAGE,
-                     "damaged: it has %zu bytes of data, and its shape needs %" PRId64, stored,
-                     size);
+                     "damaged: it has %zu bytes of data, and its shape needs %" PRId64 "%s", stored,
+                     size, (int64_t)stored < size ? CUT_SHORT : "");
         return NULL;
     }
     const uint8_t *cells = (const uint8_t *)file->bytes + start;

@@ -4,7 +4,9 @@ Each case runs in a process of its own, so a crash or a hang counts as a refusal
 Cases that have their answer are skipped. Afterwards: poolfix learn KIT -o device.json
 """
 
+import io
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -15,6 +17,7 @@ from typing import Any
 import numpy as np
 
 TIMEOUT_SECONDS = 600
+CANNOT_SAVE = 74  # the exit status of a case whose answer could not be written
 
 
 def run(model: Path, inputs: Sequence[Any]) -> Sequence[Any]:
@@ -29,11 +32,31 @@ def run(model: Path, inputs: Sequence[Any]) -> Sequence[Any]:
     return list(session.run(None, {x.name: inputs[i] for i, x in enumerate(session.get_inputs())}))
 
 
+def save(case: Path, outputs: Sequence[Any]) -> None:
+    """The first output appears last, because it marks the case as done."""
+    for index, output in reversed(list(enumerate(outputs))):
+        np.save(content := io.BytesIO(), output)
+        draft = case / f"output_{index}.part"
+        draft.write_bytes(content.getvalue())
+        draft.replace(draft.with_suffix(".npy"))
+
+
+def drop_unfinished(case: Path) -> None:
+    if not (case / "output_0.npy").exists():
+        for path in list(case.glob("output_*")):
+            path.unlink(missing_ok=True)
+
+
 def answer(case: Path) -> None:
     inputs = [np.load(path) for path in sorted(case.glob("input_*.npy"))]
-    # The first output is saved last, because it marks the case as done.
-    for index, output in reversed(list(enumerate(run(case / "model.onnx", inputs)))):
-        np.save(case / f"output_{index}.npy", output)
+    outputs = run(case / "model.onnx", inputs)
+    try:
+        save(case, outputs)
+    except OSError as error:
+        print(f"{case}: cannot save the answer: {error.strerror}", file=sys.stderr)
+        sys.exit(CANNOT_SAVE)
+    finally:
+        drop_unfinished(case)
 
 
 def attempt(case: Path) -> str:
@@ -42,11 +65,19 @@ def attempt(case: Path) -> str:
         done = subprocess.run(command, capture_output=True, timeout=TIMEOUT_SECONDS, check=False)
     except subprocess.TimeoutExpired:
         return "refused: timed out"
+    finally:
+        drop_unfinished(case)
     complaint = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    if done.returncode == CANNOT_SAVE:
+        sys.exit(complaint)  # going on would make a full disk look like refusals
     return "answered" if (case / "output_0.npy").exists() else f"refused: {complaint}"
 
 
 def main() -> None:
+    # Leaving by an exception ends the running case, and removes what it has half written.
+    for number in (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP")):
+        if number and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda caught, _: sys.exit(128 + caught))
     for name in sys.argv[1:]:
         answer(Path(name))
     for model in [] if sys.argv[1:] else sorted(Path(__file__).parent.glob("*/model.onnx")):

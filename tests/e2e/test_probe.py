@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -156,7 +157,8 @@ def test_a_damaged_answer_is_an_error(kit):
         (b"", "the file is empty"),
         (whole[128:], "not a .npy file"),
         (whole[:40], "ends inside its header"),
-        (whole[:-1], "127 bytes of data, and its shape needs 128"),
+        (whole[:4], "only partway"),
+        (whole[:-1], "127 bytes of data, and its shape needs 128; it was saved or copied only"),
         (whole.replace(b"shape", b"shade"), "header cannot be read"),
         (whole.replace(b"'<f4'", b"'|O' "), "dtype '|O'"),
         (whole.replace(b"(1, 2, 4, 4), }" + b" " * 20, b"(" + b"9" * 26 + b", 99), }"), "damaged"),
@@ -165,6 +167,81 @@ def test_a_damaged_answer_is_an_error(kit):
         complaint = refusal("learn", kit, "-o", kit / "device.json")
         assert "max-plain/output_0.npy: " in complaint and cause in complaint
     assert not (kit / "device.json").exists()
+
+
+def channels_last(array):
+    return np.moveaxis(array, 1, -1) if array.ndim > 2 else array
+
+
+@pytest.mark.parametrize(
+    ("slip", "cause"),
+    [
+        (np.ravel, "flattened"),
+        (lambda array: array.reshape(1, -1), "flattened"),
+        (np.squeeze, "squeezed"),
+        (lambda array: array[0], "squeezed"),
+        (lambda array: [array], "with extra axes"),
+        (channels_last, "with the channels last"),
+        (lambda array: channels_last(array).reshape(array.shape), "with the channels last"),
+    ],
+)
+def test_answers_in_another_layout_are_no_fault_of_the_device(slip, cause, kit):
+    for path in kit.glob("*/output_*.npy"):
+        np.save(path, slip(np.load(path)))
+    assert f"answers were saved {cause}" in refusal("learn", kit, "-o", kit / "device.json")
+    assert not (kit / "device.json").exists()
+
+
+@pytest.mark.parametrize(
+    "lost", [slice(3, None), slice(200, None), slice(370, None), slice(200), slice(1, None, 2)]
+)
+def test_a_partial_run_is_named(lost, kit):
+    for folder in sorted(kit.glob("[0-9]*"))[lost]:
+        for path in folder.glob("output_*"):
+            path.unlink()
+    assert "only partway" in refusal("learn", kit, "-o", kit / "device.json")
+
+
+def test_a_device_may_refuse_the_last_cases_or_a_second_output(kit):
+    for path in [*kit.glob("*-mixed-*/output_0.npy"), *kit.glob("*/output_1.npy")]:
+        path.unlink()
+    folder = refusal("learn", kit, "-o", kit / "device.json").split()[-1]
+    (kit / folder / "refused.txt").touch()
+    assert "Only one of two outputs was saved" in learn(kit)[0]
+
+
+def test_learn_replaces_only_a_target(answered, tmp_path):
+    path = tmp_path / "device.json"
+    for precious in (b'{"name": "settings"}', pool_model("MaxPool").SerializeToString()):
+        path.write_bytes(precious)
+        assert "not replaced" in refusal("learn", answered, "-o", path)
+        assert path.read_bytes() == precious
+    for replaceable in (b"", (ROOT / "targets/tract.json").read_bytes()):
+        path.write_bytes(replaceable)
+        run("learn", answered, "-o", path)
+        assert path.read_text() == answered.with_suffix(".json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("mishap", "status"),
+    [
+        ("resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))", 1),
+        (
+            "Path.replace = lambda *_: (os.kill(os.getppid(), signal.SIGTERM), signal.pause())",
+            128 + signal.SIGTERM,
+        ),
+    ],
+    ids=["no-room", "signal"],
+)
+def test_the_runner_stops_and_leaves_no_partial_answer(mishap, status, tmp_path):
+    run("probe", tmp_path)
+    runner = tmp_path / "run_kit.py"
+    device = f"import resource; {mishap}; return [np.ones(1000), np.ones(1)]"
+    runner.write_text(runner.read_text().replace('os.environ["ORT_DISABLE', f"{device} #"))
+    done = subprocess.run([sys.executable, runner], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (status, "")
+    assert ("cannot save the answer" in done.stderr) == (status == 1)
+    assert not list(tmp_path.glob("*/output_*"))
 
 
 def test_a_kit_must_be_answered_once_and_unchanged(kit):
