@@ -8,7 +8,7 @@
 enum {
     SLIPPED_ONE_IN = 10, /* rarer answers in another layout are the device's own doing */
     SHORTEST_GAP = 8,
-    MOST_HOLES = 1,
+    MOST_HOLES = 2,
 };
 
 /* ---- Layouts ---- */
@@ -107,7 +107,7 @@ static bool was_run(const pf_case *own)
 /* The kit starts with one model under each opset, and then under each IR version. */
 static size_t end_of_series(const pf_cases *cases, size_t start, const char *prefix)
 {
-    while (start < cases->count && pf_starts_with(cases->items[start].name, prefix))
+    while (start < cases->count && pf_starts_with(cases->items[start].recipe.name, prefix))
         start++;
     return start;
 }

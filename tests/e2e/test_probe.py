@@ -173,9 +173,9 @@ def channels_last(array):
     return np.moveaxis(array, 1, -1) if array.ndim > 2 else array
 
 
-@pytest.mark.parametrize(
-    ("slip", "cause"),
-    [
+def test_answers_in_another_layout_are_no_fault_of_the_device(kit):
+    answers = {path: np.load(path) for path in sorted(kit.glob("*/output_0.npy"))[::4]}
+    for slip, cause in [
         (np.ravel, "flattened"),
         (lambda array: array.reshape(1, -1), "flattened"),
         (np.squeeze, "squeezed"),
@@ -183,23 +183,21 @@ def channels_last(array):
         (lambda array: [array], "with extra axes"),
         (channels_last, "with the channels last"),
         (lambda array: channels_last(array).reshape(array.shape), "with the channels last"),
-    ],
-)
-def test_answers_in_another_layout_are_no_fault_of_the_device(slip, cause, kit):
-    for path in kit.glob("*/output_*.npy"):
-        np.save(path, slip(np.load(path)))
-    assert f"answers were saved {cause}" in refusal("learn", kit, "-o", kit / "device.json")
+    ]:
+        for path, array in answers.items():
+            np.save(path, slip(array))
+        assert f"answers were saved {cause}" in refusal("learn", kit, "-o", kit / "device.json")
     assert not (kit / "device.json").exists()
 
 
-@pytest.mark.parametrize(
-    "lost", [slice(3, None), slice(200, None), slice(370, None), slice(200), slice(1, None, 2)]
-)
-def test_a_partial_run_is_named(lost, kit):
-    for folder in sorted(kit.glob("[0-9]*"))[lost]:
-        for path in folder.glob("output_*"):
-            path.unlink()
-    assert "only partway" in refusal("learn", kit, "-o", kit / "device.json")
+def test_a_partial_run_is_named(answered, tmp_path):
+    folders = sorted(answered.glob("[0-9]*"))
+    parts = [folders[:3], folders[:200], folders[:370], folders[200:], folders[::2]]
+    for index, part in enumerate(parts):
+        (kit := tmp_path / str(index)).mkdir()
+        for folder in part:
+            (kit / folder.name).symlink_to(folder)
+        assert "only partway" in refusal("learn", kit, "-o", kit / "device.json")
 
 
 def test_a_device_may_refuse_the_last_cases_or_a_second_output(kit):
