@@ -157,8 +157,7 @@ static void report_unreadable(pf_report *report, const pf_site *site)
 
 static void report_guess(pf_report *report, const pf_site *site)
 {
-    pf_finding *finding = pf_report_add(report, PF_CODE_BAKED_POOL,
-                                        site->certain ? POOLFIX_LEVEL_ERROR : POOLFIX_LEVEL_WARNING,
+    pf_finding *finding = pf_report_add(report, PF_CODE_BAKED_POOL, POOLFIX_LEVEL_ERROR,
                                         site->pool.node, "%s", site->guess);
     finding->guess = finding->message;
     finding->hint = site->advice ? pf_copy_string(report->arena, site->advice)

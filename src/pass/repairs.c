@@ -185,7 +185,10 @@ static const char *message_of(const pf_plan *plan, const pf_repair *repair, pf_a
 static pf_progress report_guess(const pf_run *run, const pf_repair *repair, pf_finding *finding)
 {
     bool literal = is_taken_literally(repair);
-    finding->level = POOLFIX_LEVEL_WARNING;
+    /* A reshape that lacks --guess writes nothing, and says so in one error. */
+    if (run->options->input_shapes.count > 0 ||
+        (run->options->guess && (literal || !run->rehearsal)))
+        finding->level = POOLFIX_LEVEL_WARNING;
     finding->guess = pf_copy_string(run->report->arena, literal          ? "a literal"
                                                         : repair->reason ? repair->reason
                                                                          : "a size");

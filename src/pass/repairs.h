@@ -82,11 +82,10 @@ bool pf_report_conflicts(pf_run *run, const char *when, const char *hint, bool *
 /* Reports dynamic axes that work at one size or a few. `*certain` is set for an error. */
 bool pf_report_limit(pf_run *run, const char *hint, bool *certain, pf_error *error);
 
-/* Warns of the numbers that may be a traced size on an axis that varies. A kernel gets the
- * level that is given. */
-bool pf_report_suspects(pf_run *run, poolfix_level for_kernels, pf_error *error);
+/* Reports the numbers that may be a traced size on an axis that varies. */
+bool pf_report_suspects(pf_run *run, pf_error *error);
 
 /* Reports pads that the exporter may have rounded wrongly. */
-bool pf_report_misrounded_pads(pf_run *run, poolfix_level level, pf_error *error);
+bool pf_report_misrounded_pads(pf_run *run, pf_error *error);
 
 #endif

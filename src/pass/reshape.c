@@ -62,7 +62,7 @@ static bool pin_pool(pf_run *run, const pf_site *site)
                                         site->pool.node, "%s", problem);
     finding->guess = site->guess ? finding->message : NULL;
     if (site->guess && !site->guessed) {
-        finding->level = site->certain ? POOLFIX_LEVEL_ERROR : POOLFIX_LEVEL_WARNING;
+        finding->level = POOLFIX_LEVEL_ERROR;
         finding->hint = site->advice ? pf_copy_string(run->report->arena, site->advice)
                                      : "the file does not settle this; --guess acts on it";
         return false;
@@ -217,12 +217,17 @@ bool pf_refit(pf_run *run, const pf_traced_inputs *traced, pf_error *error)
     pin_pools(run, &fragile);
     bool repaired = pf_has_edits(run);
     pf_restore_inputs(traced);
-    for (size_t i = 0; repaired && progress == PF_REPAIRED && i < traced->count; i++)
-        pf_mark_input(traced->items[i].info, true, run->model->arena);
     if (!pf_pass_analyse(run, error))
         return false;
-    if (progress == PF_REPAIRED)
-        correct_sizes(run, repaired);
+    if (progress != PF_REPAIRED)
+        return true;
+    /* Numbers that have turned out to be literals are not doubted again. */
+    if (repaired || pf_find_suspects(run->graph, &run->sites).count > 0) {
+        for (size_t i = 0; i < traced->count; i++)
+            pf_mark_input(traced->items[i].info, true, run->model->arena);
+        run->model->changed = true;
+    }
+    correct_sizes(run, repaired);
     return true;
 }
 
@@ -248,13 +253,14 @@ static bool declare_inputs(pf_run *run, const pf_requests *requests, const pf_tr
  * requests are of the earlier analysis, and so have the types from before the change. */
 static void mark_inputs(pf_run *run, const pf_requests *requests, const pf_traced_inputs *traced)
 {
-    if (traced->count == 0 && !pf_may_leak(run) &&
-        pf_find_suspects(run->graph, &run->sites).count == 0 &&
-        pf_find_misrounded_pads(run->graph).count == 0)
+    bool doubted = pf_find_suspects(run->graph, &run->sites).count > 0 ||
+                   pf_find_misrounded_pads(run->graph).count > 0;
+    if (traced->count == 0 && !doubted && !pf_may_leak(run))
         return;
     for (size_t i = 0; i < requests->count; i++) {
         const pf_value *input = requests->items[i].input;
-        bool fitted = pf_type_is_static(input->type) || is_traced(traced, input->as_input);
+        bool fitted =
+            doubted || pf_type_is_static(input->type) || is_traced(traced, input->as_input);
         pf_mark_input(input->as_input, fitted, run->model->arena);
     }
 }

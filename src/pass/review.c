@@ -23,15 +23,16 @@ bool pf_report_conflicts(pf_run *run, const char *when, const char *hint, bool *
 
 bool pf_report_limit(pf_run *run, const char *hint, bool *certain, pf_error *error)
 {
+    const bool *kept = pf_kept_nodes(run, error);
     pf_misfit limit;
-    if (!pf_find_limit(run->graph, &run->sites, &limit, error))
+    if (!kept || !pf_find_limit(run->graph, &run->sites, kept, &limit, error))
         return false;
     *certain = limit.certain;
     if (limit.node)
         pf_report_add(run->report, PF_CODE_BAKED_SIZE,
                       limit.certain ? POOLFIX_LEVEL_ERROR : POOLFIX_LEVEL_WARNING, limit.node, "%s",
                       limit.text)
-            ->hint = hint;
+            ->hint = limit.advice ? limit.advice : hint;
     return true;
 }
 
@@ -44,7 +45,7 @@ static bool is_fitted(const pf_run *run)
     return false;
 }
 
-bool pf_report_suspects(pf_run *run, poolfix_level for_kernels, pf_error *error)
+bool pf_report_suspects(pf_run *run, pf_error *error)
 {
     const pf_misfits found =
         is_fitted(run) ? (pf_misfits){0} : pf_find_suspects(run->graph, &run->sites);
@@ -57,14 +58,15 @@ bool pf_report_suspects(pf_run *run, poolfix_level for_kernels, pf_error *error)
         if (kept[node->id] || count++ >= MAX_SUSPECTS)
             continue;
         bool is_pool = pf_operator_of(node->proto) != PF_OP_NONE;
-        pf_finding *finding =
-            pf_report_add(run->report, is_pool ? PF_CODE_BAKED_POOL : PF_CODE_BAKED_SIZE,
-                          is_pool ? for_kernels : POOLFIX_LEVEL_WARNING, node,
-                          "%s may come from the traced size, and would then be wrong at any other",
-                          found.items[i].text);
+        pf_finding *finding = pf_report_add(
+            run->report, is_pool ? PF_CODE_BAKED_POOL : PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_ERROR,
+            node, "%s may come from the traced size, and would then be wrong at any other",
+            found.items[i].text);
         finding->guess = "a literal";
-        finding->hint = "--traced-shape with the input's shape at the export looks into this, and "
-                        "--keep with the node's name says that it is meant literally";
+        finding->hint = pf_format(run->report->arena,
+                                  "add --guess and --traced-shape with the input's shape at the "
+                                  "export; or --keep %s if the number is meant literally",
+                                  pf_node_label(node));
     }
     if (count > MAX_SUSPECTS)
         pf_report_add(run->report, PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_NOTE, NULL,
@@ -72,7 +74,7 @@ bool pf_report_suspects(pf_run *run, poolfix_level for_kernels, pf_error *error)
     return kept != NULL;
 }
 
-bool pf_report_misrounded_pads(pf_run *run, poolfix_level level, pf_error *error)
+bool pf_report_misrounded_pads(pf_run *run, pf_error *error)
 {
     const pf_misfits found = is_fitted(run) ? (pf_misfits){0} : pf_find_misrounded_pads(run->graph);
     const bool *kept = found.count > 0 ? pf_kept_nodes(run, error) : NULL;
@@ -80,13 +82,15 @@ bool pf_report_misrounded_pads(pf_run *run, poolfix_level level, pf_error *error
         if (kept[found.items[i].node->id])
             continue;
         pf_finding *finding = pf_report_add(
-            run->report, PF_CODE_BAKED_SIZE, level, found.items[i].node,
+            run->report, PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_ERROR, found.items[i].node,
             "%s cuts the odd cell from the end; if that comes from w // 2, PyTorch cuts it from "
             "the start",
             found.items[i].text);
         finding->guess = "the end is meant";
-        finding->hint = "export the model with dynamic axes; --keep with the node's name says "
-                        "that the end is meant";
+        finding->hint =
+            pf_format(run->report->arena,
+                      "export the model with dynamic axes; or --keep %s if the end is meant",
+                      pf_node_label(found.items[i].node));
     }
     return kept || found.count == 0;
 }

@@ -5,8 +5,8 @@
 #include "shape/declare.h"
 #include "shape/downstream.h"
 
-static const char ask_for_traced_shape[] =
-    "--traced-shape with the input's shape at the export lets poolfix repair what was baked in";
+static const char ask_for_traced_shape[] = "add --guess and --traced-shape with the input's shape "
+                                           "at the export to repair what was baked in";
 
 /* Dynamo lists the range of each axis that it was told is dynamic, as in "s53: VR[2, int_oo]". */
 static size_t count_dynamos_axes(const Onnx__GraphProto *graph)
@@ -200,8 +200,8 @@ static bool review(pf_run *run, bool sound, pf_error *error)
     if (faulty || baked.count > 0)
         return true;
     return pf_report_limit(run, hint, &faulty, error) &&
-           (faulty || traced || pf_report_suspects(run, POOLFIX_LEVEL_WARNING, error)) &&
-           (!sound || pf_report_misrounded_pads(run, POOLFIX_LEVEL_WARNING, error));
+           (faulty || traced || pf_report_suspects(run, error)) &&
+           (!sound || pf_report_misrounded_pads(run, error));
 }
 
 static bool fix_sizes(pf_run *run, pf_traced_inputs *traced, pf_error *error)
@@ -209,12 +209,12 @@ static bool fix_sizes(pf_run *run, pf_traced_inputs *traced, pf_error *error)
     bool sound;
     if (!start_from_export(run, traced, &sound, error))
         return false;
-    size_t open = pf_report_remaining(run->report, POOLFIX_LEVEL_WARNING);
+    size_t open = pf_report_remaining(run->report, POOLFIX_LEVEL_ERROR);
     if (traced->count > 0 && !sound)
         pf_restore_inputs(traced);
     if (traced->count > 0 && !(sound ? pf_refit(run, traced, error) : pf_pass_analyse(run, error)))
         return false;
-    return review(run, sound && open == pf_report_remaining(run->report, POOLFIX_LEVEL_WARNING),
+    return review(run, sound && open == pf_report_remaining(run->report, POOLFIX_LEVEL_ERROR),
                   error);
 }
 
@@ -251,11 +251,11 @@ static void explain_refusal(pf_report *report)
 static bool reshape(pf_run *run, pf_traced_inputs *traced, pf_error *error)
 {
     bool sound;
-    /* At another size nothing would be left to recognise a baked kernel or a misrounded pad by, and
+    /* At another size nothing would be left to recognise a baked number or a misrounded pad by, and
      * neither reading of them is likely enough for a guess. */
     if (!start_from_export(run, traced, &sound, error) ||
-        (traced->count == 0 && !pf_report_suspects(run, POOLFIX_LEVEL_ERROR, error)) ||
-        (sound && !pf_report_misrounded_pads(run, POOLFIX_LEVEL_ERROR, error)))
+        (traced->count == 0 && !pf_report_suspects(run, error)) ||
+        (sound && !pf_report_misrounded_pads(run, error)))
         return false;
     run->report->refused = !sound || pf_report_remaining(run->report, POOLFIX_LEVEL_ERROR) > 0;
     return run->report->refused || pf_reshape(run, traced, error);

@@ -95,7 +95,7 @@ static void note_conflict(void *context, pf_step *step)
         if (pf_has_input(step, i))
             pf_text_format(&text, "%s '%s' is %s", named++ > 0 ? "," : ":",
                            step->node->inputs[i]->name, pf_type_text(step->inputs[i], text.arena));
-    PF_PUSH(text.arena, state->found, (pf_misfit){step->node, text.bytes, true});
+    PF_PUSH(text.arena, state->found, (pf_misfit){step->node, text.bytes, true, NULL});
     /* One conflict is enough for all that follows from it. */
     for (size_t i = 0; i < step->proto->n_output; i++)
         step->outputs[i] = NULL;

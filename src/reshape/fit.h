@@ -10,6 +10,7 @@ typedef struct pf_misfit {
     const pf_node *node;
     const char *text;
     bool certain;
+    const char *advice; /* NULL unless this one has a next step of its own */
 } pf_misfit;
 
 typedef PF_VECTOR(pf_misfit) pf_misfits;
@@ -39,8 +40,9 @@ bool pf_infer_aside(pf_graph *graph, pf_algebra *algebra, const pf_observer *obs
 bool pf_has_dynamic_axis(const pf_graph *graph, size_t first);
 
 /* The node that confines dynamic axes most, to one size or a few. Its `node` is NULL if none does.
- */
-bool pf_find_limit(pf_graph *graph, const pf_sites *sites, pf_misfit *limit, pf_error *error);
+ * `kept` is by node id. */
+bool pf_find_limit(pf_graph *graph, const pf_sites *sites, const bool *kept, pf_misfit *limit,
+                   pf_error *error);
 
 /* ---- suspects.c ---- */
 

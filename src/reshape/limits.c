@@ -39,7 +39,7 @@ typedef struct equation {
 
 typedef struct survey {
     pf_algebra algebra;
-    bool *inner;
+    const bool *inner, *kept; /* by node id */
     free_axis axes[MAX_AXES];
     size_t axis_count;
     pf_map seen;
@@ -147,7 +147,7 @@ static bool holds_when_large(survey *state, const equation *needed, int64_t apar
 static bool lacks_its_crop(survey *state, const equation *needed)
 {
     if (!needed->left.term || !needed->right.term || pf_node_is(needed->node, "Reshape") ||
-        !pf_source_reads_size(needed->node, state->algebra.arena))
+        state->kept[needed->node->id] || !pf_source_reads_size(needed->node, state->algebra.arena))
         return false;
     for (int64_t size = LARGE; size < LARGE + PERIOD; size++)
         if (!holds_at(state, needed, size, PERIOD))
@@ -301,7 +301,7 @@ static pf_misfit describe(survey *state, const equation *needed)
     bool both_vary = needed->left.term && needed->right.term;
     if (both_vary && holds_when_large(state, needed, 0))
         return (pf_misfit){needed->node, pf_format(arena, "it runs only where %s are equal", axes),
-                           false};
+                           false, NULL};
     /* PyTorch's own network may have such a range, as after a pool of 7x7 that is meant so. */
     bool may_be_meant = (both_vary && needed->broadcast) || pf_node_is(needed->node, "Gemm") ||
                         pf_node_is(needed->node, "MatMul");
@@ -310,7 +310,7 @@ static pf_misfit describe(survey *state, const equation *needed)
     return (pf_misfit){needed->node,
                        pf_format(arena, "%s %s declared dynamic, but this node runs only %s", axes,
                                  several ? "are" : "is", sizes),
-                       !may_be_meant || !has_slack(state, needed)};
+                       !may_be_meant || !has_slack(state, needed), NULL};
 }
 
 /* Inference raises its doubt for every need of equal sizes but a Reshape's. */
@@ -328,13 +328,15 @@ static bool may_have_limit(const pf_graph *graph)
     return graph->sizes_in_doubt;
 }
 
-bool pf_find_limit(pf_graph *graph, const pf_sites *sites, pf_misfit *limit, pf_error *error)
+bool pf_find_limit(pf_graph *graph, const pf_sites *sites, const bool *kept, pf_misfit *limit,
+                   pf_error *error)
 {
     *limit = (pf_misfit){0};
     if (!may_have_limit(graph))
         return true;
     survey state = {.algebra.arena = graph->arena,
                     .inner = pf_inner_nodes(graph, sites),
+                    .kept = kept,
                     .candidate_at = PF_NEW_ARRAY(graph->arena, equation *, graph->node_count)};
     const pf_observer symbolic = {
         .context = &state, .input = input_type, .after = equate_cell_counts, .equate = equate};
@@ -356,6 +358,8 @@ bool pf_find_limit(pf_graph *graph, const pf_sites *sites, pf_misfit *limit, pf_
         *limit = (pf_misfit){state.uncropped,
                              "it runs only at some sizes, though its line of source reads a size; "
                              "a crop or a pad that did nothing at the traced size is missing",
-                             false};
+                             true,
+                             "export the model again at an odd size; or --keep this node if "
+                             "PyTorch takes no other sizes either"};
     return true;
 }

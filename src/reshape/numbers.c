@@ -31,7 +31,9 @@ static bool follows(const pf_value *value, const char *op_type, int steps)
 bool pf_is_usual_divisor(const pf_node *node, const pf_value *data, int64_t divisor,
                          pf_arena *arena)
 {
-    static const int64_t scales[] = {10, 100, 127, 255, 1000, 32767, 32768, 65535};
+    /* Powers of ten, the ranges of pixels and samples, and sampling rates. */
+    static const int64_t scales[] = {10,    100,  1000,  10000, 127,   255,   32767, 32768,
+                                     65535, 8000, 16000, 22050, 24000, 44100, 48000};
     for (size_t i = 0; i < PF_COUNT(scales); i++)
         if (divisor == scales[i])
             return true;

@@ -16,17 +16,27 @@ enum {
 
 typedef struct search {
     pf_arena *arena;
+    bool *pooled;     /* by value id: a pool reads it, in whatever form */
     bool sides_vary;  /* an input has a dynamic axis after the batch */
     bool resized;     /* an input has other numbers than the declarations after it were made for */
     bool overwritten; /* the export was static */
 } search;
+
+/* A Reshape's -1, with as many sizes below the line as above it. Inference could not show that they
+ * cancel, but a network that reads them off one tensor to cut up another means the same ones. */
+static bool cancels_out(pf_dim size)
+{
+    const pf_term *term = size.term;
+    return term->kind == PF_TERM_QUOTIENT && term->operands[1].term &&
+           pf_dim_factors(term->operands[0]).count == pf_dim_factors(term->operands[1]).count;
+}
 
 static bool varies(const search *state, const pf_value *value, size_t axis)
 {
     if (!value || !value->type || value->type->rank < 3 || axis == 0 || axis >= value->type->rank)
         return false;
     return value->type->dims[axis].term
-               ? state->sides_vary
+               ? state->sides_vary && !cancels_out(value->type->dims[axis])
                : state->resized && axis > 1 && value->type->dims[axis].offset > 1 &&
                      !pf_value_is_stored(value);
 }
@@ -71,8 +81,31 @@ static const char *doubt_bounds(const search *state, const pf_node *node, const 
     return NULL;
 }
 
+/* The bound of a Slice of one axis, or 0. */
+static int64_t only_bound(const search *state, const pf_node *node, const char *name)
+{
+    pf_ints bounds;
+    return pf_node_is(node, "Slice") && pf_read_ints(node, name, state->arena, &bounds) &&
+                   bounds.count == 1
+               ? bounds.items[0]
+               : 0;
+}
+
+/* As in x[..., 10:-10], in one Slice or two. A crop to a size ends at a place from the start. */
+static bool trims_margins(const search *state, const pf_node *first, const pf_node *second)
+{
+    int64_t start = only_bound(state, first, "starts");
+    return start > 0 && only_bound(state, second, "ends") == -start &&
+           (first == second || (only_bound(state, first, "ends") >= INT32_MAX &&
+                                only_bound(state, second, "starts") == 0));
+}
+
 static const char *doubt_slice(const search *state, const pf_node *node)
 {
+    if (trims_margins(state, node, node) ||
+        trims_margins(state, pf_value_producer(pf_node_input(node, 0)), node) ||
+        trims_margins(state, node, pf_value_only_user(pf_node_output(node, 0))))
+        return NULL;
     const char *ends = doubt_bounds(state, node, "ends", 2);
     return ends ? ends : doubt_bounds(state, node, "starts", 3);
 }
@@ -139,10 +172,28 @@ static bool feeds_unit_stride(const search *state, const pf_node *pad)
     return true;
 }
 
-static bool feeds_a_pool(const pf_node *pad)
+static bool feeds_a_pool(const search *state, const pf_node *pad)
 {
-    const pf_node *user = pf_value_only_user(pf_node_output(pad, 0));
-    return user && pf_operator_of(user->proto) != PF_OP_NONE;
+    const pf_value *padded = pf_node_output(pad, 0);
+    const pf_node *user = pf_value_only_user(padded);
+    return (user && pf_operator_of(user->proto) != PF_OP_NONE) ||
+           (padded && state->pooled[padded->id]);
+}
+
+/* A Reshape that flattens the result, to a length that was worked out beforehand, has room for
+ * these amounts and no others. Attention skews its relative positions so. */
+static bool is_counted_on(const pf_node *pad)
+{
+    const pf_value *padded = pf_node_output(pad, 0);
+    const pf_node *user = pf_value_only_user(padded);
+    const pf_value *target = pf_node_is(user, "Reshape") ? pf_node_input(user, 1) : NULL;
+    const pf_type *sizes = target ? target->type : NULL;
+    if (!sizes || sizes->count == 0 || (int64_t)sizes->count >= pf_value_rank(padded))
+        return false;
+    for (size_t i = 0; i < sizes->count; i++)
+        if (pf_dim_is(sizes->items[i], -1))
+            return false;
+    return sizes->items[sizes->count - 1].term;
 }
 
 static const char *doubt_pad(const search *state, const pf_node *node)
@@ -151,13 +202,15 @@ static const char *doubt_pad(const search *state, const pf_node *node)
     pf_pad pad;
     if (!any_varies(state, data) || !state->sides_vary ||
         !pf_read_pad(node, data->type->rank, state->arena, &pad) ||
-        feeds_unit_stride(state, node) || (feeds_a_pool(node) && !state->overwritten))
+        feeds_unit_stride(state, node) || is_counted_on(node) ||
+        (feeds_a_pool(state, node) && !state->overwritten))
         return NULL;
     size_t rank = data->type->rank;
-    bool uneven = false, empty = !feeds_a_pool(node);
+    bool uneven = false, empty = !feeds_a_pool(state, node);
     for (size_t i = 0; i < rank; i++) {
         int64_t begin = pad.amounts[i], end = pad.amounts[rank + i];
-        uneven = uneven || (varies(state, data, i) && (begin != end || end < 0));
+        bool shifts = begin == 1 && end == 0; /* what a size lacks goes to the end first */
+        uneven = uneven || (varies(state, data, i) && !shifts && (begin != end || end < 0));
         empty = empty && begin == 0 && end == 0;
     }
     return uneven || empty ? list_text(state, "pads", (pf_ints){pad.amounts, 2 * rank}) : NULL;
@@ -325,17 +378,21 @@ pf_misfits pf_find_suspects(const pf_graph *graph, const pf_sites *sites)
     if (!state.resized && !pf_has_dynamic_axis(graph, 0))
         return found;
     state.overwritten = state.resized || declares_only_numbers(graph, state.arena);
+    state.pooled = PF_NEW_ARRAY(state.arena, bool, graph->value_count);
     for (size_t i = 0; i < sites->count; i++) {
+        if (sites->items[i]->origin == PF_ORIGIN_RECORD)
+            state.pooled[sites->items[i]->pool.input->id] = true;
         const char *text = doubt_pool(&state, sites->items[i]);
         if (text)
-            PF_PUSH(state.arena, &found, (pf_misfit){sites->items[i]->pool.node, text, false});
+            PF_PUSH(state.arena, &found,
+                    (pf_misfit){.node = sites->items[i]->pool.node, .text = text});
     }
     const bool *taken = pf_serving_nodes(graph, sites);
     for (size_t i = 0; i < graph->scopes.count; i++) {
         PF_EACH_NODE(node, graph->scopes.items[i]) {
             const char *text = taken[node->id] ? NULL : doubt_node(&state, node);
             if (text)
-                PF_PUSH(state.arena, &found, (pf_misfit){node, text, false});
+                PF_PUSH(state.arena, &found, (pf_misfit){.node = node, .text = text});
         }
     }
     return found;
@@ -375,7 +432,7 @@ pf_misfits pf_find_misrounded_pads(const pf_graph *graph)
             !is_misrounded(&pad, (size_t)rank))
             continue;
         const char *text = list_text(&state, "pads", (pf_ints){pad.amounts, 2 * (size_t)rank});
-        PF_PUSH(state.arena, &found, (pf_misfit){node, text, false});
+        PF_PUSH(state.arena, &found, (pf_misfit){.node = node, .text = text});
     }
     return found;
 }

@@ -266,7 +266,7 @@ def test_windows_of_a_fixed_length_are_no_adaptive_pool():
     taps = [node for node in model.graph.node if node.op_type == "Range"][-1]
     taps.input[1] = "three"
     model.graph.initializer.append(numpy_helper.from_array(np.array(3), "three"))
-    assert fix(model) == model
+    assert fix(model, expect=1) == model
 
 
 def test_metadata_that_the_node_contradicts_is_ignored():

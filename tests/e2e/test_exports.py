@@ -72,10 +72,10 @@ def test_pinned_values(runtimes, strategy):
 
 
 @pytest.mark.parametrize("name", [name for name in names("exporters") if "needs" in NOTES[name]])
-def test_a_guess_is_only_a_warning_without_the_flag(name):
+def test_a_guess_is_an_error_without_the_flag(name):
     model = load_case(CASES / name).model
-    assert codes(check(model, expect=0), "warning") == {"baked-pool"}
-    assert as_bytes(fix(model)) == model
+    assert codes(check(model, expect=1), "error") == {"baked-pool"}
+    assert as_bytes(fix(model, expect=1)) == model
 
 
 @pytest.mark.parametrize("strategy", ["auto", "pad"])

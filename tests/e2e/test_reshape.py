@@ -64,13 +64,13 @@ def test_baked_export(current, name):
 def test_leaked_window(six, current, name):
     case, needs = trial.load_trial(CASES / "leaked" / name), NOTES[f"leaked/{name}"].get("needs")
     options = [needs] * bool(needs)
-    assert "leaked-size" in codes(check(case.model), "warning" if needs else "error")
+    assert "leaked-size" in codes(check(case.model), "error")
     fixed = fix(case.model, *options)
     assert_gives(six, trial.Reshaped(as_bytes(fixed), [], 0), case.feeds, case.expected)
     assert as_bytes(fix(fixed, *options)) == as_bytes(fixed)
     if needs:
         assert_needs_a_guess(reshape(case.model, "N,2,H,W"))
-        assert "leaked-size" in codes(check(fix(case.model, expect=None)), "warning")
+        assert "leaked-size" in codes(check(fix(case.model, expect=None)), "error")
 
     x = noise(2, 2, 9, 10)
     windows = pooled("MaxPool", x, kernel=2)

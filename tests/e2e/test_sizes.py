@@ -25,6 +25,7 @@ from support import (
 )
 
 SIZES = Path(__file__).parents[1] / "sizes"
+FAULTS = Path(__file__).parents[1] / "faults"
 SIZE_CODES = {"baked-pool", "baked-size", "leaked-size", "unfit-size"}
 TRACED = (1, 4, 18, 22)
 COMPUTED = sorted(path.name for kind in ("stale", "negative") for path in SIZES.glob(f"{kind}-*"))
@@ -73,31 +74,31 @@ def overwritten(model, *sizes):
     return copy
 
 
-# A finding's level and code, and the shape at the export.
+# A finding's code, and the shape at the export.
 BAKED = {
-    "global-pool-int-kernel": ("warning", "baked-pool", "1,3,32,32"),
-    "onnx-3483-edited": ("error", "unfit-size", "1,3,8,8"),
-    "onnxruntime-10463": ("error", "baked-size", "1,3,16,16"),
-    "ppm-after-onnxslim": ("warning", "baked-pool", "1,3,24,24"),
-    "ppm-dynamo-exit0": ("error", "baked-pool", "1,3,24,24"),
-    "ppm-guess-still-wrong": ("error", "baked-pool", "1,3,12,12"),
+    "global-pool-int-kernel": ("baked-pool", "1,3,32,32"),
+    "onnx-3483-edited": ("unfit-size", "1,3,8,8"),
+    "onnxruntime-10463": ("baked-size", "1,3,16,16"),
+    "ppm-after-onnxslim": ("baked-pool", "1,3,24,24"),
+    "ppm-dynamo-exit0": ("baked-pool", "1,3,24,24"),
+    "ppm-guess-still-wrong": ("baked-pool", "1,3,12,12"),
 }
 
 
 @pytest.mark.parametrize("name", BAKED)
 def test_a_baked_size_is_reported_with_the_option_that_settles_it(name):
-    level, code, _ = BAKED[name]
+    code, _ = BAKED[name]
     model = load(name).model
-    found = about_sizes(remaining(check(model, expect=int(level == "error")), level))
+    found = about_sizes(remaining(check(model, expect=1), "error"))
     assert code in codes(found)
     assert all("--traced-shape" in finding["hint"] for finding in found)
-    assert as_bytes(fix(model, expect=int(level == "error"))) == model
+    assert as_bytes(fix(model, expect=1)) == model
 
 
 @pytest.mark.parametrize("name", BAKED)
 def test_one_fix_with_the_traced_shape_repairs_it(current, tmp_path, name):
     case = load(name)
-    fixed = assert_settled_by(tmp_path, case.model, f"--traced-shape=x:{BAKED[name][2]}", "--guess")
+    fixed = assert_settled_by(tmp_path, case.model, f"--traced-shape=x:{BAKED[name][1]}", "--guess")
     assert fixed.graph.input[0].type == onnx.load_from_string(case.model).graph.input[0].type
     first = int(name == "onnx-3483-edited")  # it declares only the batch of the second feed
     assert_right(current, fixed, case.feeds[first:], case.expected[first:])
@@ -177,7 +178,7 @@ SILENT = {
 @pytest.mark.parametrize("name", SILENT)
 def test_a_leak_that_nothing_forces_is_a_guess(current, tmp_path, name):
     model = (SIZES / "silent-baked-sizes" / f"{name}.onnx").read_bytes()
-    assert "leaked-size" in codes(remaining(check(model), "warning"))
+    assert "leaked-size" in codes(remaining(check(model), "error"))
     assert as_bytes(fix(model, expect=1)) == model
     x = noise(1, 4, 13, 13)
     expected = [[SILENT[name](extra_window(x))]]
@@ -295,18 +296,83 @@ def test_two_inputs_may_depend_on_each_other():
         (lambda g, n, h, w: g.Reshape("x", [-1, 4, h, w]), "Reshape0"),
     ],
 )
-def test_a_number_that_passes_in_silence_is_a_warning(forward, node):
+def test_a_number_that_passes_in_silence_is_an_error(forward, node):
     model = overwritten(traced.trace(forward, TRACED), 1, 4, "H", "W")
-    (warning,) = [f for f in check(model, expect=0) if f["code"] == "baked-size"]
-    assert (warning["level"], warning["node"]) == ("warning", node)
-    assert "baked-size" not in codes(check(model, f"--keep={node}"))
+    (error,) = [f for f in check(model, expect=1) if f["code"] == "baked-size"]
+    assert (error["level"], error["node"]) == ("error", node)
+    assert f"--keep {node} " in error["hint"]
+    assert as_bytes(fix(model, "--guess", expect=1)) == as_bytes(model)
+    assert not reshape(model, "1,4,18,22", "--guess").model
+    assert "baked-size" not in codes(check(model, f"--keep={node}", expect=0))
+    assert reshape(model, "1,4,18,22", f"--keep={node}").model
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), [("baked-resize-exit0", "1,3,16,20"), ("pytorch-34743", "1,3,32,32")]
+)
+def test_the_advice_on_a_likely_baked_size_works(current, tmp_path, name, shape):
+    case = trial.load_trial(FAULTS / name)
+    (error,) = remaining(check(case.model, expect=1), "error")
+    assert "--guess and --traced-shape" in error["hint"]
+    fix(case.model, expect=1)
+    options = ("--guess", f"--traced-shape={shape}")
+    check(case.model, *options, expect=1)
+    fixed = assert_settled_by(tmp_path, case.model, *options)
+    check(fixed, expect=0)
+    assert_right(current, fixed, case.feeds, case.expected)
+    (x,) = case.feeds[-1].values()
+    pinned = ",".join(map(str, x.shape))
+    assert not reshape(case.model, pinned, "--guess").model
+    done = onnx.load_from_string(reshape(case.model, pinned, *options).model)
+    assert_right(current, done, case.feeds[-1:], case.expected[-1:])
+
+
+def test_a_literal_that_the_traced_shape_has_cleared_is_not_doubted_again():
+    model = traced.trace(lambda g, n, h, w: g.resize(g.conv("x"), 1, 4, 7, 13), TRACED)
+    model = overwritten(model, 1, 4, "H", "W")
+    fix(model, "--traced-shape=1,4,18,22", expect=1)
+    settled = fix(model, "--traced-shape=1,4,18,22", "--guess")
+    check(settled, expect=0)
+    check(reshape(settled, "1,4,30,W").model, expect=0)
+
+
+def size_of(g, x, axis):
+    return g.Slice(g.Shape(x), [axis], [axis + 1])
+
+
+def skewed(g, n, h, w):
+    """As VITS turns relative positions into absolute ones."""
+    cells = g.Mul(size_of(g, "x", 2), g.Add(size_of(g, "x", 3), [1]))
+    return g.Reshape(g.Pad("x", [0] * 7 + [1]), g.Concat([1, 4], cells, axis=0))
+
+
+def spline_bins(g, n, h, w):
+    """A -1 beside sizes that were read from a tensor which inference cannot follow."""
+    twin = g.Compress("x", g.Cast(g.ReduceMax("x", axes=[0, 1, 2], keepdims=0), to=9), axis=3)
+    target = g.Concat([1, -1], size_of(g, twin, 2), size_of(g, twin, 3), axis=0)
+    return g.Slice(g.Reshape("x", target), [0], [2], [1])
+
+
+LITERALS = {
+    "skewed": skewed,
+    "spline bins": spline_bins,
+    "shifted": lambda g, n, h, w: g.Pad("x", [0, 0, 0, 1, 0, 0, 0, 0]),
+    "trimmed": lambda g, n, h, w: g.Slice("x", [5], [-5], [3]),
+    "trimmed twice": lambda g, n, h, w: g.Slice(g.Slice("x", [5], [2**62], [3]), [0], [-5], [3]),
+    "sampling rate": lambda g, n, h, w: g.Div("x", 24000.0),
+}
+
+
+@pytest.mark.parametrize("name", LITERALS)
+def test_the_literals_of_speech_models_are_not_doubted(name):
+    assert not about_sizes(check(overwritten(traced.trace(LITERALS[name], TRACED), 1, 4, "H", "W")))
 
 
 def test_a_static_input_that_was_overwritten_is_seen_from_its_declarations():
     model = traced.trace(traced.lower_half, TRACED)
     model.graph.output[0].CopyFrom(tensor(model.graph.output[0].name, [1, 4 * 9 * 22]))
     assert "baked-size" not in codes(check(model))
-    assert "baked-size" in codes(check(overwritten(model, 1, 4, 30, 22)), "warning")
+    assert "baked-size" in codes(check(overwritten(model, 1, 4, 30, 22)), "error")
 
 
 @pytest.mark.parametrize("fixed_first", [False, True])
@@ -352,14 +418,14 @@ def test_a_stride_of_zero_asks_for_a_new_export():
     assert "adaptive pool" in message and "export the model again" in message
 
 
-def test_a_crop_that_may_have_been_rounded_wrongly_is_a_warning():
+def test_a_crop_that_may_have_been_rounded_wrongly_is_an_error():
     def cropped(*amounts):
         return traced.trace(
             lambda g, n, h, w: g.Pad("x", [0, 0, *amounts[:2], 0, 0, *amounts[2:]]), TRACED
         )
 
     model = cropped(-1, 0, -2, -1)
-    assert codes(about_sizes(check(model, expect=0)), "warning") == {"baked-size"}
+    assert codes(about_sizes(check(model, expect=1)), "error") == {"baked-size"}
     assert not reshape(model, "2,4,18,22", "--guess").model
     assert reshape(model, "2,4,18,22", "--keep=Pad0").model
     assert not about_sizes(check(model, "--keep=Pad0"))
