@@ -110,6 +110,9 @@ int64_t pf_scope_opset(const pf_scope *scope, const char *domain);
 int64_t pf_imported_opset(const Onnx__ModelProto *model, const Onnx__FunctionProto *function,
                           const char *domain);
 
+/* The body of the local function that a node calls, or NULL. */
+pf_scope *pf_graph_callee(const pf_graph *graph, const Onnx__NodeProto *node);
+
 /* The scope's nodes, each after those it reads from. Files do not always list them so. Fails on
  * a cycle. */
 bool pf_scope_sorted(const pf_scope *scope, pf_arena *arena, pf_nodes *sorted, pf_error *error);

@@ -19,6 +19,14 @@ static const char *function_key(pf_arena *arena, const char *domain, const char 
                      pf_or_empty(name), pf_or_empty(overload));
 }
 
+pf_scope *pf_graph_callee(const pf_graph *graph, const Onnx__NodeProto *node)
+{
+    if (graph->model->proto->n_functions == 0)
+        return NULL;
+    return pf_map_get(&graph->functions,
+                      function_key(graph->arena, node->domain, node->op_type, node->overload));
+}
+
 /* `before` is NULL for the end of the scope. */
 pf_node *pf_scope_insert(pf_scope *scope, Onnx__NodeProto *proto, pf_node *before)
 {
@@ -75,10 +83,7 @@ void pf_node_link_inputs(pf_node *node)
         node->inputs[i] = resolve_input(node, proto->input[i]);
         PF_PUSH(graph->arena, &node->inputs[i]->users, node);
     }
-    if (graph->model->proto->n_functions == 0)
-        return;
-    node->callee = pf_map_get(&graph->functions, function_key(graph->arena, proto->domain,
-                                                              proto->op_type, proto->overload));
+    node->callee = pf_graph_callee(graph, proto);
     if (node->callee)
         PF_PUSH(graph->arena, &node->callee->callers, node);
 }

@@ -122,18 +122,6 @@ static node_list instantiate(inliner *job, const Onnx__NodeProto *call,
     return nodes;
 }
 
-static const Onnx__FunctionProto *callee_of(const inliner *job, const Onnx__NodeProto *node)
-{
-    const Onnx__ModelProto *model = job->graph->model->proto;
-    for (size_t i = 0; i < model->n_functions; i++) {
-        const Onnx__FunctionProto *function = model->functions[i];
-        if (pf_equal(function->name, node->op_type) && pf_equal(function->domain, node->domain) &&
-            pf_equal(function->overload, node->overload))
-            return function;
-    }
-    return NULL;
-}
-
 static bool expand_graph(inliner *job, Onnx__GraphProto *graph, size_t depth);
 
 static bool expand(inliner *job, node_list nodes, size_t depth, node_list *result)
@@ -142,9 +130,9 @@ static bool expand(inliner *job, node_list nodes, size_t depth, node_list *resul
         return false;
     for (size_t i = 0; i < nodes.count; i++) {
         Onnx__NodeProto *node = nodes.items[i];
-        const Onnx__FunctionProto *function = callee_of(job, node);
-        if (function) {
-            if (!expand(job, instantiate(job, node, function), depth + 1, result))
+        const pf_scope *callee = pf_graph_callee(job->graph, node);
+        if (callee) {
+            if (!expand(job, instantiate(job, node, callee->function), depth + 1, result))
                 return false;
             continue;
         }
