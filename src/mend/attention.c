@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "mend/parts.h"
+#include "op/empty.h"
 #include "shape/type.h"
 
 enum {
@@ -34,8 +35,19 @@ static const char *unpacked(const attention *job, size_t slot, int64_t heads)
     const char *x = pf_mend_input(job->mending, slot);
     if (!job->is_packed)
         return x;
-    x = pf_build_reshape(job->patch, "split_heads", x, PF_INTS(0, 0, heads, -1));
+    const pf_ints sizes = pf_sizes_of(job->node->inputs[slot], job->patch->arena);
+    x = pf_build_regroup(job->patch, "split_heads", x, sizes, 2, heads);
     return pf_build_transpose(job->patch, "heads_first", x, PF_INTS(0, 2, 1, 3));
+}
+
+static const char *packed(const attention *job, const char *y)
+{
+    const pf_value *query = job->node->inputs[QUERY];
+    int64_t features = pf_value_size(job->node->inputs[VALUE], 2) / job->shared_heads;
+    const pf_ints sizes =
+        PF_INTS(pf_value_size(query, 0), pf_value_size(query, 1), job->heads, features);
+    y = pf_build_transpose(job->patch, "heads_last", y, PF_INTS(0, 2, 1, 3));
+    return pf_build_regroup(job->patch, "joined_heads", y, sizes, 2, 0);
 }
 
 /* Keys or values: the past ones too, and a head of them for each head of the query. */
@@ -217,10 +229,7 @@ static bool write_attention(pf_mending *mending)
     stages[2] = bias ? PF_BUILD(patch, "Add", "biased", stages[1], bias) : stages[1];
     stages[3] = weigh(&job, stages[2], bias);
     const char *y = PF_BUILD(patch, "MatMul", "attended", stages[3], value);
-    if (job.is_packed) {
-        y = pf_build_transpose(patch, "heads_last", y, PF_INTS(0, 2, 1, 3));
-        y = pf_build_reshape(patch, "joined_heads", y, PF_INTS(0, 0, -1));
-    }
+    y = job.is_packed ? packed(&job, y) : y;
     uint64_t shown = (uint64_t)pf_read_int(job.node, "qk_matmul_output_mode");
     if (shown >= PF_COUNT(stages))
         return pf_mend_refuse(mending, "its qk_matmul_output_mode is invalid");

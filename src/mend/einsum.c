@@ -1,5 +1,6 @@
 /* An Einsum of one or two operands is a Transpose, or a MatMul whose other axes broadcast. */
 #include "mend/parts.h"
+#include "op/empty.h"
 #include "shape/type.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
 typedef struct operand {
     const char *name;
     char labels[MAX_LABELS + 1];
+    const int64_t *sizes; /* by label */
 } operand;
 
 static bool is_letter(char c)
@@ -42,6 +44,14 @@ static bool read_term(const char **text, int64_t hidden, char *labels)
     return true;
 }
 
+static const int64_t *sizes_by_label(pf_arena *arena, const pf_value *input, const char *labels)
+{
+    int64_t *sizes = PF_NEW_ARRAY(arena, int64_t, 'z' + 1);
+    for (size_t axis = 0; labels[axis]; axis++)
+        sizes[(size_t)labels[axis]] = pf_value_size(input, axis);
+    return sizes;
+}
+
 static bool read_equation(const pf_mending *mending, operand *operands, char *result)
 {
     const pf_node *node = mending->node;
@@ -56,6 +66,8 @@ static bool read_equation(const pf_mending *mending, operand *operands, char *re
         if (hidden < 0 || rank > PF_MAX_RANK || !read_term(&text, hidden, operands[i].labels) ||
             (int64_t)strlen(operands[i].labels) != rank)
             return false;
+        operands[i].sizes =
+            sizes_by_label(mending->patch->arena, node->inputs[i], operands[i].labels);
         most_hidden = pf_max(most_hidden, hidden);
     }
     if (pf_starts_with(text, "->")) {
@@ -75,7 +87,7 @@ static void drop_axes(pf_patch *patch, const char *op_type, operand *x, const ch
 {
     int64_t axes[MAX_LABELS];
     size_t count = 0;
-    operand result = {0};
+    operand result = {.sizes = x->sizes};
     for (size_t i = 0; x->labels[i]; i++) {
         if (strchr(kept, x->labels[i]))
             append(result.labels, x->labels[i]);
@@ -126,12 +138,15 @@ static char free_label(const char *result, const operand *own, const operand *ot
 static const char *as_matrices(pf_patch *patch, const operand *x, const char *stack, char label,
                                const char *summed)
 {
-    const char *y = arrange(patch, x, pf_format(patch->arena, "%s%c%s", stack, label, summed));
-    if (strlen(summed) == 1)
+    const char *order = pf_format(patch->arena, "%s%c%s", stack, label, *summed ? summed : "+");
+    const char *y = arrange(patch, x, order);
+    if (strlen(summed) <= 1)
         return y;
-    int64_t shape[MAX_LABELS + 2] = {0};
-    shape[strlen(stack) + 1] = -1;
-    return pf_build_reshape(patch, "merged", y, (pf_ints){shape, strlen(stack) + 2});
+    int64_t sizes[2 * MAX_LABELS + 1];
+    for (size_t i = 0; order[i]; i++)
+        sizes[i] = strchr(x->labels, order[i]) ? x->sizes[(size_t)order[i]] : 1;
+    return pf_build_regroup(patch, "merged", y, (pf_ints){sizes, strlen(order)}, strlen(stack) + 1,
+                            0);
 }
 
 static operand multiply(pf_patch *patch, const operand *left, const operand *right,
@@ -146,7 +161,7 @@ static operand multiply(pf_patch *patch, const operand *left, const operand *rig
         if (!strchr(result, *label))
             append(summed, *label);
     const char *rows = as_matrices(patch, left, stack, row, summed);
-    operand columns = {as_matrices(patch, right, stack, column, summed), {0}}, product = {0};
+    operand columns = {.name = as_matrices(patch, right, stack, column, summed)}, product = {0};
     memcpy(columns.labels, stack, sizeof stack);
     memcpy(product.labels, stack, sizeof stack);
     append(columns.labels, column);

@@ -1,10 +1,12 @@
 /* GridSample of images, as a Gather of the one or four cells around each point. */
 #include "mend/parts.h"
+#include "op/empty.h"
 
-/* One of the cells around the points, on one axis. */
+/* One of the cells around the points, on one axis. All that lie outside the image are read from a
+ * margin of zeros behind it, since a weight of 0 would let a NaN or an infinity through. */
 typedef struct tap {
-    const char *cell;   /* within the image */
-    const char *weight; /* 0 for a cell that counts as zeros */
+    const char *cell;
+    const char *weight; /* NULL for the nearest cell */
 } tap;
 
 typedef struct sampler {
@@ -19,15 +21,20 @@ static const char *clamp(const sampler *job, const char *position, const char *l
     return PF_BUILD(job->patch, "Clip", "clamped", position, job->zero, last);
 }
 
-static tap make_tap(const sampler *job, const char *cell, const char *weight, const char *last)
+/* A NaN equals nothing, so it lies outside. */
+static const char *find_cell(const sampler *job, const char *at, const char *last, const char *size)
 {
     pf_patch *patch = job->patch;
-    const char *inside = clamp(job, cell, last);
-    if (job->pads_with_zeros) {
-        const char *is_inside = PF_BUILD(patch, "Equal", "is_inside", cell, inside);
-        weight = PF_BUILD(patch, "Where", "weight", is_inside, weight, job->zero);
-    }
-    return (tap){pf_build_cast(patch, "cell", inside, PF_INT64), weight};
+    const char *is_inside = PF_BUILD(patch, "Equal", "is_inside", at, clamp(job, at, last));
+    at = PF_BUILD(patch, "Where", "place", is_inside, at, size);
+    return pf_build_cast(patch, "cell", at, PF_INT64);
+}
+
+/* PyTorch moves a NaN to the first cell. */
+static const char *stop_at_border(const sampler *job, const char *at, const char *last)
+{
+    const char *is_ahead = PF_BUILD(job->patch, "Greater", "is_ahead", at, job->zero);
+    return clamp(job, PF_BUILD(job->patch, "Where", "ahead", is_ahead, at, job->zero), last);
 }
 
 /* `axis` is the image's. The taps are of the shape batch, 1, points. */
@@ -38,21 +45,26 @@ static void find_taps(const sampler *job, const char *grid, int64_t axis, const 
     pf_patch *patch = job->patch;
     const char *size = pf_build_cast(patch, "extent", cells, mending->element);
     const char *last = pf_mend_by(mending, "Sub", "last", size, 1);
-    const char *at = pf_build_slice(patch, "coordinate", grid, 1, 3 - axis, 4 - axis);
+    const char *at = pf_build_slice(patch, "coordinate", grid, 3, 3 - axis, 4 - axis);
+    at = PF_BUILD_ON_AXIS(patch, "Flatten", "points", 1, at);
+    at = pf_build_axes(patch, "Unsqueeze", "row", at, PF_INTS(1))->output[0];
     at = pf_mend_by(mending, "Add", "shifted", at, 1);
     bool aligns_corners = pf_read_int(mending->node, "align_corners");
     at = PF_BUILD(patch, "Mul", "stretched", at, aligns_corners ? last : size);
     at = aligns_corners ? at : pf_mend_by(mending, "Sub", "centred", at, 1);
     at = pf_mend_by(mending, "Div", "position", at, 2);
-    const char *one = pf_mend_number(mending, "one", 1);
+    at = job->pads_with_zeros ? at : stop_at_border(job, at, last);
     if (job->is_nearest) {
-        taps[0] = make_tap(job, PF_BUILD(patch, "Round", "nearest", at), one, last);
+        taps[0] = (tap){find_cell(job, PF_BUILD(patch, "Round", "nearest", at), last, size), NULL};
         return;
     }
+    const char *one = pf_mend_number(mending, "one", 1);
     const char *before = PF_BUILD(patch, "Floor", "before", at);
-    const char *fraction = PF_BUILD(patch, "Sub", "fraction", at, before);
-    taps[0] = make_tap(job, before, PF_BUILD(patch, "Sub", "rest", one, fraction), last);
-    taps[1] = make_tap(job, PF_BUILD(patch, "Add", "after", before, one), fraction, last);
+    const char *after = PF_BUILD(patch, "Add", "after", before, one);
+    taps[1].weight = PF_BUILD(patch, "Sub", "fraction", at, before);
+    taps[0].weight = PF_BUILD(patch, "Sub", "rest", one, taps[1].weight);
+    taps[0].cell = find_cell(job, before, last, size);
+    taps[1].cell = find_cell(job, after, last, size);
 }
 
 static const char *sample(const sampler *job, const char *planes, const char *spread,
@@ -63,8 +75,24 @@ static const char *sample(const sampler *job, const char *planes, const char *sp
     cells = PF_BUILD(patch, "Add", "cells", cells, column->cell);
     cells = PF_BUILD(patch, "Expand", "for_each_channel", cells, spread);
     const char *values = PF_BUILD_ON_AXIS(patch, "GatherElements", "values", 2, planes, cells);
+    if (job->is_nearest)
+        return values;
     const char *weight = PF_BUILD(patch, "Mul", "weight", row->weight, column->weight);
     return PF_BUILD(patch, "Mul", "weighted", values, weight);
+}
+
+/* Each channel of the image, with its margin, as one row. */
+static const char *add_planes(const sampler *job)
+{
+    const pf_value *x = job->mending->node->inputs[0];
+    int64_t sizes[4];
+    for (size_t axis = 0; axis < 4; axis++) {
+        sizes[axis] = pf_value_size(x, axis);
+        sizes[axis] += axis >= 2 && sizes[axis] > 0 && sizes[axis] < INT64_MAX;
+    }
+    const pf_ints margin = PF_INTS(0, 0, 0, 0, 0, 0, 1, 1);
+    const char *padded = pf_build_pad(job->patch, "margin", x->name, margin, "constant")->output[0];
+    return pf_build_regroup(job->patch, "planes", padded, (pf_ints){sizes, 4}, 2, 0);
 }
 
 static const char *sum_samples(const sampler *job, const char *x, const char *grid,
@@ -75,7 +103,8 @@ static const char *sum_samples(const sampler *job, const char *x, const char *gr
     const char *width = pf_mend_size(job->mending, x, 3);
     find_taps(job, grid, 3, width, columns);
     find_taps(job, grid, 2, pf_mend_size(job->mending, x, 2), rows);
-    const char *planes = pf_build_reshape(patch, "planes", x, PF_INTS(0, 0, -1));
+    width = pf_mend_by_int(job->mending, "Add", "padded_width", width, 1);
+    const char *planes = add_planes(job);
     const char *spread = pf_build_ints(patch, "any_points", PF_INTS(1));
     spread = PF_BUILD_ON_AXIS(patch, "Concat", "spread", 0, leading, spread);
     const char *sum = sample(job, planes, spread, width, &rows[0], &columns[0]);
@@ -104,10 +133,10 @@ static bool write_grid_sample(pf_mending *mending)
     leading = pf_build_slice(patch, "leading", leading, 0, 0, 2);
     const char *points = PF_BUILD(patch, "Shape", "grid_shape", grid);
     points = pf_build_slice(patch, "points", points, 0, 1, 3);
-    grid = pf_build_reshape(patch, "grid", grid, PF_INTS(0, -1, 2));
-    grid = pf_build_transpose(patch, "coordinates", grid, PF_INTS(0, 2, 1));
     const char *y = sum_samples(&job, x, grid, leading);
     const char *shape = PF_BUILD_ON_AXIS(patch, "Concat", "result_shape", 0, leading, points);
+    if (pf_value_size(node->inputs[1], 2) < 1)
+        y = pf_build_matching_zeros(patch, y, shape, 4);
     return pf_mend_finish(mending, PF_BUILD(patch, "Reshape", "sampled", y, shape));
 }
 

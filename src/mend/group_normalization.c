@@ -1,5 +1,6 @@
 /* GroupNormalization is InstanceNormalization of a tensor that has a group for a channel. */
 #include "mend/parts.h"
+#include "op/empty.h"
 
 enum {
     OPSET_SCALE_PER_CHANNEL = 21,
@@ -29,7 +30,8 @@ static bool write_group_normalization(pf_mending *mending)
         return false;
 
     const char *x = pf_mend_input(mending, 0);
-    const char *y = pf_build_reshape(patch, "grouped", x, PF_INTS(0, groups, -1));
+    const char *y = pf_build_regroup(patch, "grouped", x,
+                                     pf_sizes_of(node->inputs[0], patch->arena), 1, groups);
     const char *scale = pf_mend_input(mending, 1), *bias = pf_mend_input(mending, 2);
     if (per_channel) {
         y = pf_mend_retype(mending, y, pf_mend_stash_type(mending));

@@ -1,42 +1,26 @@
 /* A Reshape without allowzero, where a 0 in the shape stands for the input's size on that axis. */
 #include "mend/parts.h"
+#include "op/empty.h"
 #include "shape/type.h"
 
-enum {
-    MAX_STEPS = 2000 /* back through what computes a shape */
-};
+/* The sizes of the input, and those that it is to get. */
+typedef struct shapes {
+    const pf_type *from;
+    pf_dim to[PF_MAX_RANK];
+    size_t rank; /* 0 if the new sizes are unknown */
+} shapes;
 
-static bool find_sizing_by_data(const pf_graph *graph)
+static shapes read_shapes(const pf_node *node, pf_arena *arena)
 {
-    static const char *const op_types[] = {"Compress", "NonMaxSuppression", "NonZero", "Unique"};
-    for (size_t i = 0; i < graph->scopes.count; i++)
-        PF_EACH_NODE(node, graph->scopes.items[i])
-            for (size_t j = 0; j < PF_COUNT(op_types); j++)
-                if (pf_node_is(node, op_types[j]))
-                    return true;
-    return false;
-}
-
-/* Whether some size in the model depends on the data. The answer is kept with the index. */
-static bool sizes_depend_on_data(const pf_graph *graph)
-{
-    bool **kept = (bool **)pf_map_slot(graph->arena, pf_map_of_arena(graph->arena), __func__);
-    if (!*kept)
-        *kept = pf_copy(graph->arena, &(bool){find_sizing_by_data(graph)}, 1, sizeof(bool));
-    return **kept;
-}
-
-static bool is_made_of_sizes(const pf_value *value, int *budget)
-{
-    const pf_node *node = pf_value_producer(value);
-    if (!node)
-        return !value || (value->initializer && !pf_value_is_overridable(value));
-    if (pf_node_is(node, "Shape") || pf_node_is(node, "Size"))
-        return true;
-    bool is_made = --*budget > 0 && node->subscopes.count == 0;
-    for (size_t i = 0; is_made && i < node->proto->n_input; i++)
-        is_made = is_made_of_sizes(node->inputs[i], budget);
-    return is_made;
+    shapes read = {.from = node->inputs[0]->type ? node->inputs[0]->type : &pf_any_type};
+    const pf_type *shape = node->inputs[1]->type ? node->inputs[1]->type : &pf_any_type;
+    pf_ints numbers;
+    bool is_constant = pf_value_ints(node->inputs[1], arena, &numbers);
+    size_t rank = is_constant ? numbers.count : shape->items ? shape->count : 0;
+    read.rank = rank <= PF_MAX_RANK ? rank : 0;
+    for (size_t i = 0; i < read.rank; i++)
+        read.to[i] = is_constant ? pf_number(numbers.items[i]) : shape->items[i];
+    return read;
 }
 
 static bool has_cells(const pf_type *data)
@@ -47,58 +31,110 @@ static bool has_cells(const pf_type *data)
     return data->ranked;
 }
 
-static bool zero_cannot_matter(const pf_node *node, pf_arena *arena)
+/* Whether `multiple` is 0 whenever `size` is. */
+static bool vanishes_with(pf_dim multiple, pf_dim size)
 {
-    const pf_type *data = node->inputs[0]->type ? node->inputs[0]->type : &pf_any_type;
-    const pf_type *shape = node->inputs[1]->type ? node->inputs[1]->type : &pf_any_type;
-    if (has_cells(data))
-        return true;
-    pf_ints numbers;
-    bool is_constant = pf_value_ints(node->inputs[1], arena, &numbers);
-    bool has_doubts = !is_constant && !shape->items;
-    for (size_t i = 0; i < (is_constant ? numbers.count : shape->items ? shape->count : 0); i++) {
-        pf_dim size = is_constant ? pf_number(numbers.items[i]) : shape->items[i];
-        if (i < data->rank && pf_dim_equal(size, data->dims[i]))
-            continue;
-        if (pf_dim_is(size, 0))
+    const pf_factors needed = pf_dim_factors(size), present = pf_dim_factors(multiple);
+    for (size_t i = 0; i < needed.count; i++) {
+        bool is_shared = pf_dim_least(needed.items[i]) > 0;
+        for (size_t j = 0; j < present.count; j++)
+            is_shared |= pf_dim_equal(needed.items[i], present.items[j]);
+        if (!is_shared)
             return false;
-        has_doubts |= size.term != NULL;
     }
-    /* A size that follows from those of the model's inputs is taken not to be 0. */
-    return !has_doubts || (!sizes_depend_on_data(node->scope->graph) &&
-                           is_made_of_sizes(node->inputs[1], &(int){MAX_STEPS}));
+    return needed.coefficient != 0 || present.coefficient == 0;
 }
 
-/* The cells in a column of the shape's rank, repeated no times on each axis where the shape is 0.
- */
-static const char *add_matching_zeros(pf_mending *mending, size_t rank)
+static bool zero_cannot_matter(const shapes *job)
 {
-    pf_patch *patch = mending->patch;
-    int64_t column[PF_MAX_RANK];
-    for (size_t i = 0; i < rank; i++)
-        column[i] = i == 0 ? -1 : 1;
-    const char *cells =
-        pf_build_reshape(patch, "column", pf_mend_input(mending, 0), (pf_ints){column, rank});
-    const char *repeats = pf_build_cast(patch, "is_not_zero", pf_mend_input(mending, 1), PF_BOOL);
-    repeats = pf_build_cast(patch, "repeats", repeats, PF_INT64);
-    return PF_BUILD(patch, "Tile", "emptied", cells, repeats);
+    bool is_safe = job->rank > 0;
+    for (size_t i = 0; i < job->rank; i++) {
+        /* With allowzero, no 0 may stand beside a -1. */
+        if (pf_dim_is(job->to[i], -1))
+            return true;
+        is_safe &= pf_dim_least(job->to[i]) > 0 ||
+                   (i < job->from->rank && vanishes_with(job->from->dims[i], job->to[i]));
+    }
+    return is_safe || has_cells(job->from);
+}
+
+static bool is_positive(pf_dim size)
+{
+    return !size.term && size.offset > 0;
+}
+
+/* The only size that is not a positive number can be left to a -1. */
+static const char *by_inference(pf_patch *patch, const char *data, const shapes *job)
+{
+    int64_t shape[PF_MAX_RANK];
+    size_t open = 0;
+    for (size_t i = 0; i < job->rank; i++) {
+        shape[i] = is_positive(job->to[i]) ? job->to[i].offset : -1;
+        open += shape[i] < 0;
+    }
+    return open == 1 ? pf_build_reshape(patch, "Reshape", data, (pf_ints){shape, job->rank}) : NULL;
+}
+
+/* If all dynamic sizes are the input's, in its order, axes of size 1 on both sides bring each to
+ * where a 0 copies it. No cell is moved. */
+static const char *by_alignment(pf_patch *patch, const char *data, const shapes *job)
+{
+    int64_t shape[2 * PF_MAX_RANK], added[PF_MAX_RANK], dropped[PF_MAX_RANK];
+    size_t length = 0, add_count = 0, drop_count = 0, source = 0;
+    for (size_t i = 0; i < job->rank; i++) {
+        if (is_positive(job->to[i])) {
+            shape[length++] = job->to[i].offset;
+            continue;
+        }
+        while (source < job->from->rank && !pf_dim_equal(job->from->dims[source], job->to[i]))
+            source++;
+        if (source == job->from->rank)
+            return NULL;
+        for (; source + add_count < length; add_count++)
+            added[add_count] = (int64_t)(source + add_count);
+        for (; length < source + add_count; shape[length++] = 1)
+            dropped[drop_count++] = (int64_t)length;
+        shape[length++] = 0;
+        source++;
+    }
+    if (length == 0)
+        return NULL;
+    if (add_count > 0)
+        data = pf_build_axes(patch, "Unsqueeze", "aligned", data, (pf_ints){added, add_count})
+                   ->output[0];
+    data = pf_build_reshape(patch, "Reshape", data, (pf_ints){shape, length});
+    if (drop_count == 0)
+        return data;
+    return pf_build_axes(patch, "Squeeze", "Squeeze", data, (pf_ints){dropped, drop_count})
+        ->output[0];
+}
+
+static bool write_plain(pf_mending *mending, const char *data)
+{
+    Onnx__NodeProto *copy = pf_mend_copy(mending, &data, 1);
+    pf_attribute_remove(mending->patch->arena, copy, "allowzero");
+    return pf_mend_finish(mending, copy->output[0]);
 }
 
 static bool write_without_allowzero(pf_mending *mending)
 {
+    pf_patch *patch = mending->patch;
     const pf_node *node = mending->node;
     if (!mending->spelt || !pf_attribute_find(node->proto, "allowzero"))
         return false;
     const char *data = pf_mend_input(mending, 0);
-    if (pf_read_int(node, "allowzero") && !zero_cannot_matter(node, mending->patch->arena)) {
-        int64_t rank = pf_value_size(node->inputs[1], 0);
-        if (rank < 1 || rank > PF_MAX_RANK)
-            return pf_mend_refuse(mending, "its shape may hold a 0, and has an unknown length");
-        data = add_matching_zeros(mending, (size_t)rank);
-    }
-    Onnx__NodeProto *copy = pf_mend_copy(mending, &data, 1);
-    pf_attribute_remove(mending->patch->arena, copy, "allowzero");
-    return pf_mend_finish(mending, copy->output[0]);
+    const shapes job = read_shapes(node, patch->arena);
+    int64_t rank = pf_value_size(node->inputs[1], 0);
+    if (!pf_read_int(node, "allowzero") || rank == 0 || zero_cannot_matter(&job))
+        return write_plain(mending, data);
+    const char *result = by_inference(patch, data, &job);
+    result = result ? result : by_alignment(patch, data, &job);
+    if (result)
+        return pf_mend_finish(mending, result);
+    if (rank < 1 || rank > PF_MAX_RANK)
+        return pf_mend_refuse(mending, "its shape may hold a 0, and has an unknown length");
+    return write_plain(
+        mending, pf_build_matching_zeros(patch, data, pf_mend_input(mending, 1), (size_t)rank));
 }
 
 const pf_mend pf_reshape_mend = {

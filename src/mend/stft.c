@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "mend/parts.h"
+#include "op/empty.h"
 
 #define TURN 6.283185307179586
 
@@ -43,8 +44,8 @@ static bool write_stft(pf_mending *mending)
         !pf_element_is_real(mending->element))
         return pf_mend_refuse(mending, "its signal is not known to be real");
     int64_t frame = (int64_t)length, bins = pf_read_int(node, "onesided") ? frame / 2 + 1 : frame;
-    const char *signal =
-        pf_build_reshape(patch, "signal", pf_mend_input(mending, 0), PF_INTS(0, 1, -1));
+    const char *signal = pf_build_regroup(patch, "signal", pf_mend_input(mending, 0),
+                                          pf_sizes_of(node->inputs[0], patch->arena), 1, 1);
     const char *kernels = add_kernels(mending, frame, bins);
     Onnx__NodeProto *conv = PF_PATCH_ADD(patch, "Conv", "Conv", signal, kernels);
     pf_set_ints(patch, conv, NULL, "kernel_shape", PF_INTS(frame));

@@ -1,5 +1,6 @@
 library_sources += files(
   'build.c',
+  'empty.c',
   'fit.c',
   'nearest.c',
   'read.c',

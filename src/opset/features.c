@@ -1,6 +1,7 @@
 /* Steps down from a version that can do more: a node that uses none of it goes on, or else does
  * without by way of other nodes. */
 #include "opset/step.h"
+#include "shape/type.h"
 
 static const char coordinates[] = "coordinate_transformation_mode";
 
@@ -75,6 +76,59 @@ bool pf_downgrade_roi_align(pf_carry *carry)
 bool pf_downgrade_scatter(pf_carry *carry)
 {
     return forbid(carry, "reduction", "max") && forbid(carry, "reduction", "min");
+}
+
+bool pf_downgrade_scatter_mean(pf_carry *carry)
+{
+    return forbid(carry, "reduction", "mean");
+}
+
+/* A shift by all of a number's bits, or more, now gives 0. It used to be undefined. */
+bool pf_downgrade_bit_shift(pf_carry *carry)
+{
+    const pf_value *amounts = carry->original->inputs[1];
+    int64_t bits = 8 * (int64_t)pf_element_size(pf_value_element(amounts));
+    pf_ints known;
+    bool is_defined = pf_value_ints(amounts, carry->arena, &known);
+    for (size_t i = 0; is_defined && i < known.count; i++)
+        is_defined = known.items[i] >= 0 && known.items[i] < bits;
+    return is_defined ||
+           pf_carry_refuse(carry, "it may shift by all bits or more, which opset 28 first defines");
+}
+
+/* A mask may now end before the keys do. */
+bool pf_downgrade_attention(pf_carry *carry)
+{
+    const pf_node *node = carry->original;
+    const pf_value *mask = pf_read_input(node, "attn_mask");
+    if (!mask)
+        return true;
+    const pf_value *keys =
+        pf_read_input(node, "past_key") ? pf_node_output(node, 1) : node->inputs[1];
+    int64_t mask_rank = pf_value_rank(mask), key_rank = pf_value_rank(keys);
+    return (mask_rank >= 1 && key_rank >= 2 &&
+            pf_dim_equal(mask->type->dims[mask_rank - 1], keys->type->dims[key_rank - 2])) ||
+           pf_carry_refuse(carry, "before opset 24 its mask must be as long as its keys");
+}
+
+/* The coefficients were 25/46 and 21/46. Any others scale and lift a Hann window. */
+bool pf_downgrade_hamming(pf_carry *carry)
+{
+    pf_patch *patch = carry->patch;
+    double alpha = pf_read_float(carry->original, "alpha");
+    double beta = pf_read_float(carry->original, "beta");
+    int32_t wanted = (int32_t)pf_read_int(carry->original, "output_datatype");
+    int32_t element = wanted == PF_DOUBLE ? PF_DOUBLE : PF_FLOAT;
+    carry->node->op_type = "HannWindow";
+    pf_attribute_remove(carry->arena, carry->node, "alpha");
+    pf_attribute_remove(carry->arena, carry->node, "beta");
+    pf_attribute_set_int(carry->arena, carry->node, "output_datatype", element);
+    const char *y = pf_carry_place(carry, "hann");
+    y = PF_BUILD(patch, "Mul", "scaled", y, pf_patch_scalar(patch, "height", element, 2 * beta));
+    y = PF_BUILD(patch, "Add", "lifted", y, pf_patch_scalar(patch, "foot", element, alpha - beta));
+    y = wanted == element ? y : pf_build_cast(patch, "Cast", y, wanted);
+    pf_build_rename(patch, y, carry->original->proto->output[0]);
+    return true;
 }
 
 bool pf_downgrade_wrap(pf_carry *carry)

@@ -76,10 +76,11 @@ pf_carrier pf_upgrade_scan;
 pf_carrier pf_downgrade_constant, pf_downgrade_dft, pf_downgrade_dropout, pf_downgrade_reduce,
     pf_downgrade_split, pf_downgrade_split_evenly, pf_downgrade_squeeze;
 /* features.c */
-pf_carrier pf_downgrade_gemm, pf_downgrade_grid_sample, pf_downgrade_mod,
-    pf_downgrade_narrow_floats, pf_downgrade_output_type, pf_downgrade_pad_axes,
-    pf_downgrade_per_axis, pf_downgrade_resize_axes, pf_downgrade_resize_optional,
-    pf_downgrade_resize_symmetric, pf_downgrade_roi_align, pf_downgrade_scatter,
-    pf_downgrade_softmax, pf_downgrade_wrap;
+pf_carrier pf_downgrade_attention, pf_downgrade_bit_shift, pf_downgrade_gemm,
+    pf_downgrade_grid_sample, pf_downgrade_hamming, pf_downgrade_mod, pf_downgrade_narrow_floats,
+    pf_downgrade_output_type, pf_downgrade_pad_axes, pf_downgrade_per_axis,
+    pf_downgrade_resize_axes, pf_downgrade_resize_optional, pf_downgrade_resize_symmetric,
+    pf_downgrade_roi_align, pf_downgrade_scatter, pf_downgrade_scatter_mean, pf_downgrade_softmax,
+    pf_downgrade_wrap;
 
 #endif

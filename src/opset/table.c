@@ -5,8 +5,10 @@
 
 /* An operator's changes stand in the order of their opsets. */
 static const pf_change changes[] = {
+    {"Attention", 24, NULL, pf_downgrade_attention},
     {"BatchNormalization", 9, pf_upgrade_batch_norm_spatial, NULL},
     {"BatchNormalization", 14, pf_upgrade_batch_norm_training, NULL},
+    {"BitShift", 28, NULL, pf_downgrade_bit_shift},
     {"Cast", 19, NULL, pf_downgrade_narrow_floats},
     {"Cast", 24, NULL, pf_downgrade_narrow_floats},
     {"Clip", 11, pf_upgrade_clip, NULL},
@@ -20,6 +22,7 @@ static const pf_change changes[] = {
     {"Gemm", 29, NULL, pf_downgrade_gemm},
     {"GridSample", 20, pf_upgrade_grid_sample, pf_downgrade_grid_sample},
     {"GroupNormalization", 21, pf_upgrade_group_norm, NULL},
+    {"HammingWindow", 29, NULL, pf_downgrade_hamming},
     {"Hardmax", 13, pf_upgrade_softmax, pf_downgrade_softmax},
     {"LogSoftmax", 13, pf_upgrade_softmax, pf_downgrade_softmax},
     {"Mod", 28, NULL, pf_downgrade_mod},
@@ -49,7 +52,9 @@ static const pf_change changes[] = {
     {"Scan", 9, pf_upgrade_scan, NULL},
     {"Scatter", 11, pf_upgrade_scatter, NULL},
     {"ScatterElements", 18, NULL, pf_downgrade_scatter},
+    {"ScatterElements", 29, NULL, pf_downgrade_scatter_mean},
     {"ScatterND", 18, NULL, pf_downgrade_scatter},
+    {"ScatterND", 29, NULL, pf_downgrade_scatter_mean},
     {"Slice", 10, pf_upgrade_slice, NULL},
     {"Softmax", 13, pf_upgrade_softmax, pf_downgrade_softmax},
     {"Split", 13, pf_upgrade_split, pf_downgrade_split},

@@ -5,6 +5,7 @@ from collections import defaultdict
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import onnx
 from opset_cases import CASES
 
@@ -76,6 +77,43 @@ def test_no_change_without_a_step_up_breaks_a_signature():
     broken = {change: [*breaks(*CHANGES[change])] for change in CHANGES}
     assert sorted(broken["Clip", 11]) == ["lost max", "lost min"]
     assert {change: broken[change] for change in CHANGES.keys() - STEPS_UP if broken[change]} == {}
+
+
+def defaults_in_table():
+    """From the table, which knows newer opsets than the installed onnx may."""
+    setting = r'\{"(\w+)", \.required = \w+(?:[^}]*\.(?:number|text) = "?([^"}]*)"?)?\}'
+    lists = dict(re.findall(r"pf_setting (\w+)\[\] = (.*)", TABLE))
+    rows = re.findall(r'^    \{"(\w+)", (\d+),.* (\w+), \d+\},', TABLE, re.M)
+    return {
+        (name, int(since)): dict(re.findall(setting, lists.get(settings, "")))
+        for name, since, settings in rows
+    }
+
+
+def test_the_defaults_of_a_harmless_change_are_the_old_behaviour():
+    """Off, or else the value that the text of the older version states."""
+    stated = {
+        ("Attention", "left_window_size"): "-1",
+        ("Attention", "right_window_size"): "-1",
+        ("CastLike", "round_mode"): "up",
+        ("CastLike", "saturate"): "1",
+        ("CausalConvWithState", "dilation"): "1",
+        ("DepthToSpace", "mode"): "DCR",
+        ("MeanVarianceNormalization", "epsilon"): repr(float(np.float32(1e-9))),
+        ("ScatterElements", "reduction"): "none",
+        ("ScatterND", "reduction"): "none",
+        ("SpaceToDepth", "mode"): "DCR",
+        ("TopK", "largest"): "1",
+        ("TopK", "sorted"): "1",
+    }
+    defaults, found = defaults_in_table(), {}
+    for old, new in pairwise(VERSIONS):
+        for name, value in defaults[new].items() if new in HARMLESS else ():
+            if name in defaults[old]:
+                assert defaults[old][name] == value, (new, name)
+            elif value not in ("", "0"):
+                found[new[0], name] = value
+    assert found == stated
 
 
 def test_poolfix_has_every_schema_of_the_installed_onnx():
