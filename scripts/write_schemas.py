@@ -42,7 +42,11 @@ def port(parameter: OpSchema.FormalParameter, schema: OpSchema) -> str:
 
 
 def attribute(schema: OpSchema.Attribute) -> str:
-    fields = [f'"{schema.name}"', f".required = {str(schema.required).lower()}"]
+    fields = [
+        f'"{schema.name}"',
+        str(int(schema.type)),
+        f".required = {str(schema.required).lower()}",
+    ]
     value = schema.default_value
     if value.type in (value.INT, value.FLOAT):
         fields.append(f".has_number = true, .number = {onnx.helper.get_attribute_value(value)!r}")

@@ -61,7 +61,7 @@ def definitions() -> Schema:
         tests[name], when[key] = condition(value), ref(name)
     when["attributes"] = {"type": "object", "additionalProperties": ref("attribute")}
     clause = {
-        "when": closed(when),
+        "when": closed(when, additionalProperties=ref("number")),  # any other key is a quirk
         "versions": ref("versions"),
         "is": {"enum": OUTCOMES.split()},
         "behaves": listed(ref("behaviour")),

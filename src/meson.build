@@ -7,6 +7,7 @@ layers = [
   'pool',
   'shape',
   'op',
+  'rule',
   'target',
   'form',
   'prove',

@@ -8,6 +8,7 @@ unit_tests = [
   'base',
   'pool',
   'prove',
+  'rule',
   'shape',
   'target',
 ]

@@ -67,7 +67,7 @@ static bool check_replaceable(const char *path, pf_arena *arena, pf_error *error
     pf_file_status status;
     if (!pf_file_stat(path, &status) || status.kind != PF_FILE_REGULAR || status.size == 0)
         return true;
-    return pf_runtime_read(path, arena, error) ||
+    return pf_runtime_read(path, NULL, arena, error) ||
            PF_FAIL(error, POOLFIX_ERROR_USAGE,
                    "%s: it exists and cannot be read as a target file, so it is not replaced; "
                    "name another output",

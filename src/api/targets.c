@@ -26,7 +26,7 @@ static bool names_a_file(const char *item)
 
 static bool add_file(pf_options *options, const char *path, pf_error *error)
 {
-    const pf_runtime *runtime = pf_runtime_read(path, options->arena, error);
+    const pf_runtime *runtime = pf_runtime_read(path, &options->rules, options->arena, error);
     if (!runtime)
         return false;
     PF_PUSH(options->arena, &options->runtimes, runtime);

@@ -1,10 +1,20 @@
 #include "legalise/forecast.h"
 
+void pf_note_quirks_for(const pf_jury *jury, pf_query *query, pf_arena *arena)
+{
+    const pf_juror *jurors = jury->jurors.items;
+    for (size_t i = 0; i < jury->jurors.count; i++)
+        if (i == 0 || jurors[i].target->runtime != jurors[i - 1].target->runtime)
+            pf_note_quirks(jurors[i].target->runtime, query, arena);
+}
+
 pf_queries pf_queries_of(const pf_nodes *nodes, const pf_jury *jury, pf_arena *arena)
 {
     pf_queries queries = {PF_NEW_ARRAY(arena, pf_query, nodes->count), nodes->count, nodes->count};
-    for (size_t i = 0; i < nodes->count; i++)
+    for (size_t i = 0; i < nodes->count; i++) {
         queries.items[i] = pf_query_of(nodes->items[i], jury->any_size, arena);
+        pf_note_quirks_for(jury, &queries.items[i], arena);
+    }
     return queries;
 }
 

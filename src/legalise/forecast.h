@@ -11,6 +11,8 @@ typedef struct pf_forecast {
     pf_prediction *on;  /* by juror: the worst over those nodes */
 } pf_forecast;
 
+/* A query's key needs this; pf_queries_of does it. */
+void pf_note_quirks_for(const pf_jury *jury, pf_query *query, pf_arena *arena);
 pf_queries pf_queries_of(const pf_nodes *nodes, const pf_jury *jury, pf_arena *arena);
 
 /* `meant` is as for pf_predict. */

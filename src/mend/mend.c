@@ -8,26 +8,49 @@ PF_MENDS(DECLARE)
 #define ADDRESS(name) &pf_##name##_mend,
 static const pf_mend *const mends[] = {PF_MENDS(ADDRESS)};
 
-static bool is_for(const pf_mend *mend, const char *op_type)
+static void add_file(pf_mends *list, const pf_rule_file *file, const char *op_type, pf_arena *arena)
 {
-    for (const char *word = mend->op_types; *word; word += strspn(word, " ")) {
-        size_t length = strcspn(word, " ");
-        if (strncmp(word, op_type, length) == 0 && !op_type[length])
-            return true;
-        word += length;
+    if (file->kind != PF_MEND_FILE || !pf_is_listed(file->roots, op_type))
+        return;
+    const pf_mend mend = {file->roots, file->name, file->says, .file = file};
+    PF_PUSH(arena, list, pf_copy(arena, &mend, 1, sizeof mend));
+}
+
+static const pf_mends *collect(const char *op_type, const pf_rule_files *users, pf_arena *arena)
+{
+    pf_mends *list = PF_NEW(arena, pf_mends);
+    for (size_t i = 0; i < PF_COUNT(mends); i++)
+        if (pf_is_listed(mends[i]->op_types, op_type))
+            PF_PUSH(arena, list, mends[i]);
+    for (size_t i = 0; i < pf_built_in_rule_count; i++)
+        add_file(list, &pf_built_in_rules[i], op_type, arena);
+    for (size_t i = 0; users && i < users->count; i++)
+        add_file(list, users->items[i], op_type, arena);
+    return list;
+}
+
+const pf_mends *pf_mends_for(const pf_node *node, const pf_rule_files *users)
+{
+    static const pf_mends none;
+    const pf_schema *schema = pf_node_schema(node);
+    if (!schema || !pf_is_standard_domain(node->proto->domain))
+        return &none;
+    pf_arena *arena = node->scope->root->graph->arena;
+    const void *key[] = {mends, schema->name, users};
+    const pf_mends *list = pf_map_get_bytes(pf_map_of_arena(arena), key, sizeof key);
+    if (!list) {
+        list = collect(schema->name, users, arena);
+        *pf_map_slot_bytes(arena, pf_map_of_arena(arena), pf_copy(arena, key, 1, sizeof key),
+                           sizeof key) = (void *)list;
     }
-    return false;
+    return list;
 }
 
 const pf_mend *pf_mend_next(const pf_node *node, const pf_mend *previous)
 {
-    if (!pf_node_schema(node) || !pf_is_standard_domain(node->proto->domain))
-        return NULL;
-    for (size_t i = 0; i < PF_COUNT(mends); i++) {
-        if (!previous && is_for(mends[i], node->proto->op_type))
-            return mends[i];
-        if (previous == mends[i])
-            previous = NULL;
-    }
-    return NULL;
+    const pf_mends *list = pf_mends_for(node, NULL);
+    size_t next = 0;
+    while (previous && next < list->count && list->items[next++] != previous)
+        continue;
+    return next < list->count ? list->items[next] : NULL;
 }

@@ -1,9 +1,11 @@
 /* A mend is another way to write a node: with other operators, or other attributes. Each has a
- * file, names no runtime, and writes for the opset of the patch that it is given. */
+ * file, here if it must compute and else in rules/mends. It names no runtime, and writes for the
+ * opset of the patch that it is given. */
 #ifndef POOLFIX_MEND_MEND_H
 #define POOLFIX_MEND_MEND_H
 
 #include "graph/patch.h"
+#include "rule/file.h"
 
 /* What a report says of a mend, which the prover does not cover. */
 #define PF_MEND_EVIDENCE "tested on real runtimes, not proved"
@@ -14,6 +16,7 @@ typedef struct pf_mending {
     pf_patch *patch;
     int32_t element;     /* of the first input; pf_mend_write sets it */
     const char *refusal; /* why the mend failed, or NULL if it is not meant for this node */
+    const char *unmet;   /* the guard of a rule file that the node does not pass, or NULL */
 } pf_mending;
 
 typedef struct pf_mend {
@@ -23,7 +26,14 @@ typedef struct pf_mend {
     bool (*write)(pf_mending *mending);
     /* For the tests, one to a line: an opset, and a graph in ONNX's text syntax. */
     const char *examples;
+    const pf_rule_file *file; /* in the place of those two, for a mend that is an equation */
 } pf_mend;
+
+typedef PF_VECTOR(const pf_mend *) pf_mends;
+
+/* The mends for the node's operator: those in C, those of rules/, and then the user's, which may be
+ * NULL. The list is kept with the node's index. */
+const pf_mends *pf_mends_for(const pf_node *node, const pf_rule_files *users);
 
 /* The next mend for the node's operator after `previous`, which may be NULL. */
 const pf_mend *pf_mend_next(const pf_node *node, const pf_mend *previous);

@@ -1,10 +1,9 @@
-# A file for each mend. Those for one operator are tried in this order.
+# A file for each mend that must compute. The others are in rules/mends.
 mends = [
   'weights',
   'attention',
   'axes',
   'cast_like',
-  'celu',
   'col2im',
   'conv_margins',
   'conv_pads',
@@ -14,22 +13,15 @@ mends = [
   'expand',
   'flatten',
   'folded',
-  'gelu',
   'global_pool',
   'grid_sample',
   'group_normalization',
-  'hard_sigmoid',
-  'hard_swish',
   'index',
-  'is_nan',
   'last_index',
   'layer_normalization',
   'matrix',
   'merged_axes',
-  'mish',
-  'nan_guard',
   'nearest',
-  'or_equal',
   'own_constant',
   'pad_value',
   'power',
@@ -41,17 +33,13 @@ mends = [
   'shape_part',
   'split',
   'stft',
-  'sum',
-  'difference',
-  'swish',
   'tile',
   'trilu',
-  'unfused',
   'widen',
   'wrap',
 ]
 
-library_sources += files('mend.c', 'parts.c', 'write.c')
+library_sources += files('equation.c', 'mend.c', 'parts.c', 'write.c')
 calls = []
 foreach name : mends
   library_sources += files(name + '.c')

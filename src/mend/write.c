@@ -1,4 +1,5 @@
 /* What is checked before and after each mend. */
+#include "mend/equation.h"
 #include "mend/parts.h"
 #include "op/fit.h"
 
@@ -25,7 +26,8 @@ bool pf_mend_write(const pf_mend *mend, pf_mending *mending)
         !pf_node_has_ports(node, pf_node_schema(node)))
         return pf_mend_refuse(mending, "it lacks an input or an output, or has too many");
     mending->element = element_of(node);
-    if (!mend->write(mending) || mending->refusal)
+    if (!(mend->file ? pf_write_equation(mend->file, mending) : mend->write(mending)) ||
+        mending->refusal)
         return false;
     mending->refusal = pf_patch_misfit(mending->patch);
     return !mending->refusal;

@@ -29,6 +29,7 @@ typedef struct pf_port {
 /* An attribute, with its default where that is a number or a string. */
 typedef struct pf_setting {
     const char *name;
+    int type; /* as AttributeProto numbers them */
     bool required, has_number;
     double number;
     const char *text;

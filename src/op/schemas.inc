@@ -3,7 +3,7 @@ static const int64_t ir_versions[] = {3, 3, 3, 3, 3, 3, 3, 3, 3, 4, 5, 6, 7, 7, 
 static const char *const element_names[] = {"undefined", "float", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool", "float16", "double", "uint32", "uint64", "complex64", "complex128", "bfloat16", "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4", "int4", "float4e2m1", "float8e8m0", "uint2", "int2", "float6e2m3", "float6e3m2"};
 static const pf_port list0[] = {{"X", PF_SINGLE, 1, 0xc02}};
 static const pf_port list1[] = {{"Y", PF_SINGLE, 1, 0xc02}};
-static const pf_setting list2[] = {{"consumed_inputs", .required = false}};
+static const pf_setting list2[] = {{"consumed_inputs", 7, .required = false}};
 static const pf_port list3[] = {{"X", PF_SINGLE, 1, 0x3cfe}};
 static const pf_port list4[] = {{"Y", PF_SINGLE, 1, 0x3cfe}};
 static const pf_port list5[] = {{"X", PF_SINGLE, 1, 0x13cfe}};
@@ -14,54 +14,54 @@ static const pf_port list9[] = {{"input", PF_SINGLE, 1, 0x10c02}};
 static const pf_port list10[] = {{"output", PF_SINGLE, 1, 0x10c02}};
 static const pf_port list11[] = {{"A", PF_SINGLE, 1, 0xc02}, {"B", PF_SINGLE, 1, 0xc02}};
 static const pf_port list12[] = {{"C", PF_SINGLE, 1, 0xc02}};
-static const pf_setting list13[] = {{"axis", .required = false}, {"broadcast", .required = false, .has_number = true, .number = 0}, {"consumed_inputs", .required = false}};
+static const pf_setting list13[] = {{"axis", 2, .required = false}, {"broadcast", 2, .required = false, .has_number = true, .number = 0}, {"consumed_inputs", 7, .required = false}};
 static const pf_port list14[] = {{"A", PF_SINGLE, 1, 0x3cc2}, {"B", PF_SINGLE, 1, 0x3cc2}};
 static const pf_port list15[] = {{"C", PF_SINGLE, 1, 0x3cc2}};
-static const pf_setting list16[] = {{"axis", .required = false}, {"broadcast", .required = false, .has_number = true, .number = 0}};
+static const pf_setting list16[] = {{"axis", 2, .required = false}, {"broadcast", 2, .required = false, .has_number = true, .number = 0}};
 static const pf_port list17[] = {{"A", PF_SINGLE, 1, 0x13cc2}, {"B", PF_SINGLE, 1, 0x13cc2}};
 static const pf_port list18[] = {{"C", PF_SINGLE, 1, 0x13cc2}};
 static const pf_port list19[] = {{"A", PF_SINGLE, 1, 0x13cfe}, {"B", PF_SINGLE, 1, 0x13cfe}};
 static const pf_port list20[] = {{"C", PF_SINGLE, 1, 0x13cfe}};
 static const pf_port list21[] = {{"theta", PF_SINGLE, 1, 0x10c02}, {"size", PF_SINGLE, 2, 0x80}};
 static const pf_port list22[] = {{"grid", PF_SINGLE, 1, 0x10c02}};
-static const pf_setting list23[] = {{"align_corners", .required = false, .has_number = true, .number = 0}};
+static const pf_setting list23[] = {{"align_corners", 2, .required = false, .has_number = true, .number = 0}};
 static const pf_port list24[] = {{"A", PF_SINGLE, 1, 0x200}, {"B", PF_SINGLE, 1, 0x200}};
 static const pf_port list25[] = {{"C", PF_SINGLE, 2, 0x200}};
 static const pf_port list26[] = {{"data", PF_SINGLE, 1, 0x3cfe}};
 static const pf_port list27[] = {{"reduced", PF_SINGLE, 0, 0x80}};
-static const pf_setting list28[] = {{"axis", .required = false, .has_number = true, .number = 0}, {"keepdims", .required = false, .has_number = true, .number = 1}};
-static const pf_setting list29[] = {{"axis", .required = false, .has_number = true, .number = 0}, {"keepdims", .required = false, .has_number = true, .number = 1}, {"select_last_index", .required = false, .has_number = true, .number = 0}};
+static const pf_setting list28[] = {{"axis", 2, .required = false, .has_number = true, .number = 0}, {"keepdims", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_setting list29[] = {{"axis", 2, .required = false, .has_number = true, .number = 0}, {"keepdims", 2, .required = false, .has_number = true, .number = 1}, {"select_last_index", 2, .required = false, .has_number = true, .number = 0}};
 static const pf_port list30[] = {{"data", PF_SINGLE, 1, 0x13cfe}};
 static const pf_port list31[] = {{"Q", PF_SINGLE, 1, 0x10c02}, {"K", PF_SINGLE, 1, 0x10c02}, {"V", PF_SINGLE, 2, 0x10c02}, {"attn_mask", PF_OPTIONAL, 3, 0x13efe}, {"past_key", PF_OPTIONAL, 1, 0x10c02}, {"past_value", PF_OPTIONAL, 2, 0x10c02}};
 static const pf_port list32[] = {{"Y", PF_SINGLE, 1, 0x10c02}, {"present_key", PF_OPTIONAL, 1, 0x10c02}, {"present_value", PF_OPTIONAL, 2, 0x10c02}, {"qk_matmul_output", PF_OPTIONAL, 1, 0x10c02}};
-static const pf_setting list33[] = {{"is_causal", .required = false, .has_number = true, .number = 0}, {"kv_num_heads", .required = false}, {"q_num_heads", .required = false}, {"qk_matmul_output_mode", .required = false, .has_number = true, .number = 0}, {"scale", .required = false}, {"softcap", .required = false, .has_number = true, .number = 0.0}, {"softmax_precision", .required = false}};
+static const pf_setting list33[] = {{"is_causal", 2, .required = false, .has_number = true, .number = 0}, {"kv_num_heads", 2, .required = false}, {"q_num_heads", 2, .required = false}, {"qk_matmul_output_mode", 2, .required = false, .has_number = true, .number = 0}, {"scale", 1, .required = false}, {"softcap", 1, .required = false, .has_number = true, .number = 0.0}, {"softmax_precision", 2, .required = false}};
 static const pf_port list34[] = {{"Q", PF_SINGLE, 1, 0x10c02}, {"K", PF_SINGLE, 1, 0x10c02}, {"V", PF_SINGLE, 2, 0x10c02}, {"attn_mask", PF_OPTIONAL, 3, 0x13efe}, {"past_key", PF_OPTIONAL, 1, 0x10c02}, {"past_value", PF_OPTIONAL, 2, 0x10c02}, {"nonpad_kv_seqlen", PF_OPTIONAL, 0, 0x80}};
-static const pf_setting list35[] = {{"is_causal", .required = false, .has_number = true, .number = 0}, {"kv_num_heads", .required = false}, {"left_window_size", .required = false, .has_number = true, .number = -1}, {"q_num_heads", .required = false}, {"qk_matmul_output_mode", .required = false, .has_number = true, .number = 0}, {"right_window_size", .required = false, .has_number = true, .number = -1}, {"scale", .required = false}, {"softcap", .required = false, .has_number = true, .number = 0.0}, {"softmax_precision", .required = false}};
-static const pf_setting list36[] = {{"auto_pad", .required = false, .text = "NOTSET"}, {"kernel_shape", .required = true}, {"pads", .required = false}, {"strides", .required = false}};
-static const pf_setting list37[] = {{"auto_pad", .required = false, .text = "NOTSET"}, {"count_include_pad", .required = false, .has_number = true, .number = 0}, {"kernel_shape", .required = true}, {"pads", .required = false}, {"strides", .required = false}};
-static const pf_setting list38[] = {{"auto_pad", .required = false, .text = "NOTSET"}, {"ceil_mode", .required = false, .has_number = true, .number = 0}, {"count_include_pad", .required = false, .has_number = true, .number = 0}, {"kernel_shape", .required = true}, {"pads", .required = false}, {"strides", .required = false}};
-static const pf_setting list39[] = {{"auto_pad", .required = false, .text = "NOTSET"}, {"ceil_mode", .required = false, .has_number = true, .number = 0}, {"count_include_pad", .required = false, .has_number = true, .number = 0}, {"dilations", .required = false}, {"kernel_shape", .required = true}, {"pads", .required = false}, {"strides", .required = false}};
+static const pf_setting list35[] = {{"is_causal", 2, .required = false, .has_number = true, .number = 0}, {"kv_num_heads", 2, .required = false}, {"left_window_size", 2, .required = false, .has_number = true, .number = -1}, {"q_num_heads", 2, .required = false}, {"qk_matmul_output_mode", 2, .required = false, .has_number = true, .number = 0}, {"right_window_size", 2, .required = false, .has_number = true, .number = -1}, {"scale", 1, .required = false}, {"softcap", 1, .required = false, .has_number = true, .number = 0.0}, {"softmax_precision", 2, .required = false}};
+static const pf_setting list36[] = {{"auto_pad", 3, .required = false, .text = "NOTSET"}, {"kernel_shape", 7, .required = true}, {"pads", 7, .required = false}, {"strides", 7, .required = false}};
+static const pf_setting list37[] = {{"auto_pad", 3, .required = false, .text = "NOTSET"}, {"count_include_pad", 2, .required = false, .has_number = true, .number = 0}, {"kernel_shape", 7, .required = true}, {"pads", 7, .required = false}, {"strides", 7, .required = false}};
+static const pf_setting list38[] = {{"auto_pad", 3, .required = false, .text = "NOTSET"}, {"ceil_mode", 2, .required = false, .has_number = true, .number = 0}, {"count_include_pad", 2, .required = false, .has_number = true, .number = 0}, {"kernel_shape", 7, .required = true}, {"pads", 7, .required = false}, {"strides", 7, .required = false}};
+static const pf_setting list39[] = {{"auto_pad", 3, .required = false, .text = "NOTSET"}, {"ceil_mode", 2, .required = false, .has_number = true, .number = 0}, {"count_include_pad", 2, .required = false, .has_number = true, .number = 0}, {"dilations", 7, .required = false}, {"kernel_shape", 7, .required = true}, {"pads", 7, .required = false}, {"strides", 7, .required = false}};
 static const pf_port list40[] = {{"X", PF_SINGLE, 1, 0x10c02}};
 static const pf_port list41[] = {{"Y", PF_SINGLE, 1, 0x10c02}};
 static const pf_port list42[] = {{"X", PF_SINGLE, 1, 0xc02}, {"scale", PF_SINGLE, 1, 0xc02}, {"B", PF_SINGLE, 1, 0xc02}, {"mean", PF_SINGLE, 1, 0xc02}, {"var", PF_SINGLE, 1, 0xc02}};
 static const pf_port list43[] = {{"Y", PF_SINGLE, 1, 0xc02}, {"mean", PF_OPTIONAL, 1, 0xc02}, {"var", PF_OPTIONAL, 1, 0xc02}, {"saved_mean", PF_OPTIONAL, 1, 0xc02}, {"saved_var", PF_OPTIONAL, 1, 0xc02}};
-static const pf_setting list44[] = {{"consumed_inputs", .required = true}, {"epsilon", .required = false, .has_number = true, .number = 9.999999747378752e-06}, {"is_test", .required = false, .has_number = true, .number = 0}, {"momentum", .required = false, .has_number = true, .number = 0.8999999761581421}, {"spatial", .required = false, .has_number = true, .number = 1}};
-static const pf_setting list45[] = {{"epsilon", .required = false, .has_number = true, .number = 9.999999747378752e-06}, {"is_test", .required = false, .has_number = true, .number = 0}, {"momentum", .required = false, .has_number = true, .number = 0.8999999761581421}, {"spatial", .required = false, .has_number = true, .number = 1}};
-static const pf_setting list46[] = {{"epsilon", .required = false, .has_number = true, .number = 9.999999747378752e-06}, {"momentum", .required = false, .has_number = true, .number = 0.8999999761581421}, {"spatial", .required = false, .has_number = true, .number = 1}};
-static const pf_setting list47[] = {{"epsilon", .required = false, .has_number = true, .number = 9.999999747378752e-06}, {"momentum", .required = false, .has_number = true, .number = 0.8999999761581421}};
+static const pf_setting list44[] = {{"consumed_inputs", 7, .required = true}, {"epsilon", 1, .required = false, .has_number = true, .number = 9.999999747378752e-06}, {"is_test", 2, .required = false, .has_number = true, .number = 0}, {"momentum", 1, .required = false, .has_number = true, .number = 0.8999999761581421}, {"spatial", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_setting list45[] = {{"epsilon", 1, .required = false, .has_number = true, .number = 9.999999747378752e-06}, {"is_test", 2, .required = false, .has_number = true, .number = 0}, {"momentum", 1, .required = false, .has_number = true, .number = 0.8999999761581421}, {"spatial", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_setting list46[] = {{"epsilon", 1, .required = false, .has_number = true, .number = 9.999999747378752e-06}, {"momentum", 1, .required = false, .has_number = true, .number = 0.8999999761581421}, {"spatial", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_setting list47[] = {{"epsilon", 1, .required = false, .has_number = true, .number = 9.999999747378752e-06}, {"momentum", 1, .required = false, .has_number = true, .number = 0.8999999761581421}};
 static const pf_port list48[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"scale", PF_SINGLE, 1, 0x10c02}, {"B", PF_SINGLE, 1, 0x10c02}, {"input_mean", PF_SINGLE, 2, 0x10c02}, {"input_var", PF_SINGLE, 2, 0x10c02}};
 static const pf_port list49[] = {{"Y", PF_SINGLE, 1, 0x10c02}, {"running_mean", PF_OPTIONAL, 2, 0x10c02}, {"running_var", PF_OPTIONAL, 2, 0x10c02}};
-static const pf_setting list50[] = {{"epsilon", .required = false, .has_number = true, .number = 9.999999747378752e-06}, {"momentum", .required = false, .has_number = true, .number = 0.8999999761581421}, {"training_mode", .required = false, .has_number = true, .number = 0}};
+static const pf_setting list50[] = {{"epsilon", 1, .required = false, .has_number = true, .number = 9.999999747378752e-06}, {"momentum", 1, .required = false, .has_number = true, .number = 0.8999999761581421}, {"training_mode", 2, .required = false, .has_number = true, .number = 0}};
 static const pf_port list51[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"scale", PF_SINGLE, 2, 0x10c02}, {"B", PF_SINGLE, 2, 0x10c02}, {"input_mean", PF_SINGLE, 3, 0x10c02}, {"input_var", PF_SINGLE, 3, 0x10c02}};
 static const pf_port list52[] = {{"Y", PF_SINGLE, 1, 0x10c02}, {"running_mean", PF_OPTIONAL, 3, 0x10c02}, {"running_var", PF_OPTIONAL, 3, 0x10c02}};
 static const pf_port list53[] = {{"output", PF_SINGLE, 2, 0x13efe}};
-static const pf_setting list54[] = {{"dtype", .required = false}, {"seed", .required = false}};
+static const pf_setting list54[] = {{"dtype", 2, .required = false}, {"seed", 1, .required = false}};
 static const pf_port list55[] = {{"input", PF_SINGLE, 1, 0x7fffefe}};
 static const pf_port list56[] = {{"output", PF_SINGLE, 2, 0x7fffefe}};
-static const pf_setting list57[] = {{"to", .required = true}};
+static const pf_setting list57[] = {{"to", 2, .required = true}};
 static const pf_port list58[] = {{"X", PF_SINGLE, 1, 0x3014}, {"Y", PF_SINGLE, 1, 0x3014}};
 static const pf_port list59[] = {{"Z", PF_SINGLE, 1, 0x3014}};
-static const pf_setting list60[] = {{"direction", .required = true}};
+static const pf_setting list60[] = {{"direction", 3, .required = true}};
 static const pf_port list61[] = {{"X", PF_SINGLE, 1, 0x30fc}, {"Y", PF_SINGLE, 1, 0x30fc}};
 static const pf_port list62[] = {{"Z", PF_SINGLE, 1, 0x30fc}};
 static const pf_port list63[] = {{"A", PF_SINGLE, 1, 0x30fc}, {"B", PF_SINGLE, 1, 0x30fc}};
@@ -70,632 +70,633 @@ static const pf_port list65[] = {{"X", PF_SINGLE, 1, 0x30fc}};
 static const pf_port list66[] = {{"Y", PF_SINGLE, 1, 0x30fc}};
 static const pf_port list67[] = {{"size", PF_SINGLE, 1, 0xc0}};
 static const pf_port list68[] = {{"output", PF_SINGLE, 2, 0x13cfe}};
-static const pf_setting list69[] = {{"output_datatype", .required = false, .has_number = true, .number = 1}, {"periodic", .required = false, .has_number = true, .number = 1}};
+static const pf_setting list69[] = {{"output_datatype", 2, .required = false, .has_number = true, .number = 1}, {"periodic", 2, .required = false, .has_number = true, .number = 1}};
 static const pf_port list70[] = {{"input", PF_SINGLE, 1, 0x3efe}};
 static const pf_port list71[] = {{"output", PF_SINGLE, 2, 0x3efe}};
-static const pf_port list72[] = {{"input", PF_SINGLE, 1, 0x3ffe}};
-static const pf_port list73[] = {{"output", PF_SINGLE, 2, 0x3ffe}};
-static const pf_port list74[] = {{"input", PF_SINGLE, 1, 0x13ffe}};
-static const pf_port list75[] = {{"output", PF_SINGLE, 2, 0x13ffe}};
-static const pf_port list76[] = {{"input", PF_SINGLE, 1, 0x1f3ffe}};
-static const pf_port list77[] = {{"output", PF_SINGLE, 2, 0x1f3ffe}};
-static const pf_setting list78[] = {{"saturate", .required = false, .has_number = true, .number = 1}, {"to", .required = true}};
-static const pf_port list79[] = {{"input", PF_SINGLE, 1, 0x7f3ffe}};
-static const pf_port list80[] = {{"output", PF_SINGLE, 2, 0x7f3ffe}};
-static const pf_port list81[] = {{"input", PF_SINGLE, 1, 0xff3ffe}};
-static const pf_port list82[] = {{"output", PF_SINGLE, 2, 0xff3ffe}};
-static const pf_port list83[] = {{"input", PF_SINGLE, 1, 0x1ff3ffe}};
-static const pf_port list84[] = {{"output", PF_SINGLE, 2, 0x1ff3ffe}};
-static const pf_setting list85[] = {{"round_mode", .required = false, .text = "up"}, {"saturate", .required = false, .has_number = true, .number = 1}, {"to", .required = true}};
-static const pf_port list86[] = {{"input", PF_SINGLE, 1, 0x7ff3ffe}};
-static const pf_port list87[] = {{"output", PF_SINGLE, 2, 0x7ff3ffe}};
-static const pf_port list88[] = {{"input", PF_SINGLE, 1, 0x1fff3ffe}};
-static const pf_port list89[] = {{"output", PF_SINGLE, 2, 0x1fff3ffe}};
-static const pf_port list90[] = {{"input", PF_SINGLE, 1, 0x13ffe}, {"target_type", PF_SINGLE, 2, 0x13ffe}};
-static const pf_port list91[] = {{"input", PF_SINGLE, 1, 0x1f3ffe}, {"target_type", PF_SINGLE, 2, 0x1f3ffe}};
-static const pf_setting list92[] = {{"saturate", .required = false, .has_number = true, .number = 1}};
-static const pf_port list93[] = {{"input", PF_SINGLE, 1, 0x7f3ffe}, {"target_type", PF_SINGLE, 2, 0x7f3ffe}};
-static const pf_port list94[] = {{"input", PF_SINGLE, 1, 0xff3ffe}, {"target_type", PF_SINGLE, 2, 0xff3ffe}};
-static const pf_port list95[] = {{"input", PF_SINGLE, 1, 0x1ff3ffe}, {"target_type", PF_SINGLE, 2, 0x1ff3ffe}};
-static const pf_setting list96[] = {{"round_mode", .required = false, .text = "up"}, {"saturate", .required = false, .has_number = true, .number = 1}};
-static const pf_port list97[] = {{"input", PF_SINGLE, 1, 0x7ff3ffe}, {"target_type", PF_SINGLE, 2, 0x7ff3ffe}};
-static const pf_port list98[] = {{"input", PF_SINGLE, 1, 0x10402}, {"weight", PF_SINGLE, 1, 0x10402}, {"bias", PF_OPTIONAL, 1, 0x10402}, {"past_state", PF_OPTIONAL, 1, 0x10402}};
-static const pf_port list99[] = {{"output", PF_SINGLE, 1, 0x10402}, {"present_state", PF_SINGLE, 1, 0x10402}};
-static const pf_setting list100[] = {{"activation", .required = false, .text = "none"}};
-static const pf_setting list101[] = {{"activation", .required = false, .text = "none"}, {"dilation", .required = false, .has_number = true, .number = 1}};
-static const pf_port list102[] = {{"X", PF_SINGLE, 1, 0x2}};
-static const pf_port list103[] = {{"Y", PF_SINGLE, 1, 0x2}};
-static const pf_setting list104[] = {{"alpha", .required = false, .has_number = true, .number = 1.0}};
-static const pf_port list105[] = {{"input_data", PF_SINGLE, 1, 0x1fffe}, {"shape", PF_SINGLE, 2, 0xc0}};
-static const pf_port list106[] = {{"output_data", PF_SINGLE, 1, 0x1fffe}};
-static const pf_setting list107[] = {{"axes", .required = false}};
-static const pf_setting list108[] = {{"consumed_inputs", .required = false}, {"max", .required = false}, {"min", .required = false}};
-static const pf_setting list109[] = {{"max", .required = false, .has_number = true, .number = 3.4028234663852886e+38}, {"min", .required = false, .has_number = true, .number = -3.4028234663852886e+38}};
-static const pf_port list110[] = {{"input", PF_SINGLE, 1, 0xc02}, {"min", PF_OPTIONAL, 1, 0xc02}, {"max", PF_OPTIONAL, 1, 0xc02}};
-static const pf_port list111[] = {{"input", PF_SINGLE, 1, 0x3cfe}, {"min", PF_OPTIONAL, 1, 0x3cfe}, {"max", PF_OPTIONAL, 1, 0x3cfe}};
-static const pf_port list112[] = {{"output", PF_SINGLE, 1, 0x3cfe}};
-static const pf_port list113[] = {{"input", PF_SINGLE, 1, 0x13cfe}, {"min", PF_OPTIONAL, 1, 0x13cfe}, {"max", PF_OPTIONAL, 1, 0x13cfe}};
-static const pf_port list114[] = {{"output", PF_SINGLE, 1, 0x13cfe}};
-static const pf_port list115[] = {{"input", PF_SINGLE, 1, 0x1fffe}, {"image_shape", PF_SINGLE, 0, 0x80}, {"block_shape", PF_SINGLE, 0, 0x80}};
-static const pf_port list116[] = {{"output", PF_SINGLE, 1, 0x1fffe}};
-static const pf_setting list117[] = {{"dilations", .required = false}, {"pads", .required = false}, {"strides", .required = false}};
-static const pf_port list118[] = {{"input", PF_SINGLE, 1, 0xfffe}, {"condition", PF_SINGLE, 2, 0x200}};
-static const pf_port list119[] = {{"output", PF_SINGLE, 1, 0xfffe}};
-static const pf_setting list120[] = {{"axis", .required = false}};
-static const pf_port list121[] = {{"input", PF_SINGLE, 1, 0x1fffe}, {"condition", PF_SINGLE, 2, 0x200}};
-static const pf_port list122[] = {{"inputs", PF_VARIADIC, 1, 0xc02}};
-static const pf_port list123[] = {{"concat_result", PF_SINGLE, 1, 0xc02}};
-static const pf_port list124[] = {{"inputs", PF_VARIADIC, 1, 0xfffe}};
-static const pf_port list125[] = {{"concat_result", PF_SINGLE, 1, 0xfffe}};
-static const pf_setting list126[] = {{"axis", .required = true}};
-static const pf_port list127[] = {{"inputs", PF_VARIADIC, 1, 0x1fffe}};
-static const pf_port list128[] = {{"concat_result", PF_SINGLE, 1, 0x1fffe}};
-static const pf_port list129[] = {{"input_sequence", PF_SINGLE, 1, 0x2000000000000000}};
-static const pf_port list130[] = {{"concat_result", PF_SINGLE, 2, 0xfffe}};
-static const pf_setting list131[] = {{"axis", .required = true}, {"new_axis", .required = false, .has_number = true, .number = 0}};
-static const pf_setting list132[] = {{"value", .required = true}};
-static const pf_setting list133[] = {{"sparse_value", .required = false}, {"value", .required = false}};
-static const pf_setting list134[] = {{"sparse_value", .required = false}, {"value", .required = false}, {"value_float", .required = false}, {"value_floats", .required = false}, {"value_int", .required = false}, {"value_ints", .required = false}, {"value_string", .required = false}, {"value_strings", .required = false}};
-static const pf_port list135[] = {{"output", PF_SINGLE, 1, 0x1ffffe}};
-static const pf_port list136[] = {{"output", PF_SINGLE, 1, 0x7ffffe}};
-static const pf_port list137[] = {{"output", PF_SINGLE, 1, 0xfffffe}};
-static const pf_port list138[] = {{"output", PF_SINGLE, 1, 0x1fffffe}};
-static const pf_port list139[] = {{"output", PF_SINGLE, 1, 0x7fffffe}};
-static const pf_port list140[] = {{"input", PF_SINGLE, 1, 0x80}};
-static const pf_setting list141[] = {{"value", .required = false}};
-static const pf_port list142[] = {{"output", PF_SINGLE, 2, 0x1f3efe}};
-static const pf_port list143[] = {{"output", PF_SINGLE, 2, 0x7f3efe}};
-static const pf_port list144[] = {{"output", PF_SINGLE, 2, 0xff3efe}};
-static const pf_port list145[] = {{"output", PF_SINGLE, 2, 0x1ff3efe}};
-static const pf_port list146[] = {{"output", PF_SINGLE, 2, 0x7ff3efe}};
-static const pf_port list147[] = {{"X", PF_SINGLE, 1, 0xc02}, {"W", PF_SINGLE, 1, 0xc02}, {"B", PF_OPTIONAL, 1, 0xc02}};
-static const pf_setting list148[] = {{"auto_pad", .required = false, .text = "NOTSET"}, {"dilations", .required = false}, {"group", .required = false, .has_number = true, .number = 1}, {"kernel_shape", .required = false}, {"pads", .required = false}, {"strides", .required = false}};
-static const pf_port list149[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"W", PF_SINGLE, 1, 0x10c02}, {"B", PF_OPTIONAL, 1, 0x10c02}};
-static const pf_port list150[] = {{"x", PF_SINGLE, 1, 0xc}, {"w", PF_SINGLE, 2, 0xc}, {"x_zero_point", PF_OPTIONAL, 1, 0xc}, {"w_zero_point", PF_OPTIONAL, 2, 0xc}};
-static const pf_port list151[] = {{"y", PF_SINGLE, 3, 0x40}};
-static const pf_setting list152[] = {{"auto_pad", .required = false, .text = "NOTSET"}, {"dilations", .required = false}, {"group", .required = false, .has_number = true, .number = 1}, {"kernel_shape", .required = false}, {"output_padding", .required = false}, {"output_shape", .required = false}, {"pads", .required = false}, {"strides", .required = false}};
-static const pf_port list153[] = {{"x", PF_SINGLE, 1, 0x13cc2}, {"axis", PF_SINGLE, 2, 0xc0}};
-static const pf_port list154[] = {{"y", PF_SINGLE, 1, 0x13cc2}};
-static const pf_setting list155[] = {{"exclusive", .required = false, .has_number = true, .number = 0}, {"reverse", .required = false, .has_number = true, .number = 0}};
-static const pf_port list156[] = {{"x", PF_SINGLE, 1, 0x38c2}, {"axis", PF_SINGLE, 2, 0xc0}};
-static const pf_port list157[] = {{"y", PF_SINGLE, 1, 0x38c2}};
-static const pf_port list158[] = {{"input", PF_SINGLE, 1, 0x10c02}, {"dft_length", PF_OPTIONAL, 2, 0xc0}};
-static const pf_setting list159[] = {{"axis", .required = false, .has_number = true, .number = 1}, {"inverse", .required = false, .has_number = true, .number = 0}, {"onesided", .required = false, .has_number = true, .number = 0}};
-static const pf_port list160[] = {{"input", PF_SINGLE, 1, 0x10c02}, {"dft_length", PF_OPTIONAL, 2, 0xc0}, {"axis", PF_OPTIONAL, 0, 0x80}};
-static const pf_setting list161[] = {{"inverse", .required = false, .has_number = true, .number = 0}, {"onesided", .required = false, .has_number = true, .number = 0}};
-static const pf_port list162[] = {{"X", PF_SINGLE, 1, 0xc02}, {"W", PF_SINGLE, 1, 0xc02}, {"offset", PF_SINGLE, 1, 0xc02}, {"B", PF_OPTIONAL, 1, 0xc02}, {"mask", PF_OPTIONAL, 1, 0xc02}};
-static const pf_setting list163[] = {{"dilations", .required = false}, {"group", .required = false, .has_number = true, .number = 1}, {"kernel_shape", .required = false}, {"offset_group", .required = false, .has_number = true, .number = 1}, {"pads", .required = false}, {"strides", .required = false}};
-static const pf_port list164[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"W", PF_SINGLE, 1, 0x10c02}, {"offset", PF_SINGLE, 1, 0x10c02}, {"B", PF_OPTIONAL, 1, 0x10c02}, {"mask", PF_OPTIONAL, 1, 0x10c02}};
-static const pf_port list165[] = {{"input", PF_SINGLE, 1, 0xfffe}};
-static const pf_setting list166[] = {{"blocksize", .required = true}};
-static const pf_setting list167[] = {{"blocksize", .required = true}, {"mode", .required = false, .text = "DCR"}};
-static const pf_port list168[] = {{"input", PF_SINGLE, 1, 0x1fffe}};
-static const pf_port list169[] = {{"x", PF_SINGLE, 1, 0x4c}, {"x_scale", PF_SINGLE, 0, 0x2}, {"x_zero_point", PF_OPTIONAL, 1, 0x4c}};
-static const pf_port list170[] = {{"y", PF_SINGLE, 0, 0x2}};
-static const pf_setting list171[] = {{"axis", .required = false, .has_number = true, .number = 1}};
-static const pf_port list172[] = {{"x", PF_SINGLE, 1, 0x1e004c}, {"x_scale", PF_SINGLE, 2, 0x10402}, {"x_zero_point", PF_OPTIONAL, 1, 0x1e004c}};
-static const pf_port list173[] = {{"y", PF_SINGLE, 2, 0x10402}};
-static const pf_port list174[] = {{"x", PF_SINGLE, 1, 0x7e007c}, {"x_scale", PF_SINGLE, 2, 0x10402}, {"x_zero_point", PF_OPTIONAL, 1, 0x7e007c}};
-static const pf_setting list175[] = {{"axis", .required = false, .has_number = true, .number = 1}, {"block_size", .required = false, .has_number = true, .number = 0}};
-static const pf_port list176[] = {{"x", PF_SINGLE, 1, 0xfe007c}, {"x_scale", PF_SINGLE, 2, 0x10402}, {"x_zero_point", PF_OPTIONAL, 1, 0xfe007c}};
-static const pf_port list177[] = {{"y", PF_SINGLE, 3, 0x10402}};
-static const pf_setting list178[] = {{"axis", .required = false, .has_number = true, .number = 1}, {"block_size", .required = false, .has_number = true, .number = 0}, {"output_dtype", .required = false, .has_number = true, .number = 0}};
-static const pf_port list179[] = {{"x", PF_SINGLE, 1, 0xfe007c}, {"x_scale", PF_SINGLE, 2, 0x1010402}, {"x_zero_point", PF_OPTIONAL, 1, 0xfe007c}};
-static const pf_port list180[] = {{"x", PF_SINGLE, 1, 0x6fe007c}, {"x_scale", PF_SINGLE, 2, 0x1010402}, {"x_zero_point", PF_OPTIONAL, 1, 0x6fe007c}};
-static const pf_port list181[] = {{"x", PF_SINGLE, 1, 0x1efe007c}, {"x_scale", PF_SINGLE, 2, 0x1010402}, {"x_zero_point", PF_OPTIONAL, 1, 0x1efe007c}};
-static const pf_port list182[] = {{"x", PF_SINGLE, 0, 0x4}};
-static const pf_port list183[] = {{"y", PF_SINGLE, 1, 0x10c02}};
-static const pf_setting list184[] = {{"format", .required = true}, {"output_dtype", .required = false, .has_number = true, .number = 1}, {"shape", .required = true}};
-static const pf_port list185[] = {{"data", PF_SINGLE, 1, 0xc02}};
-static const pf_port list186[] = {{"output", PF_SINGLE, 1, 0xc02}, {"mask", PF_OPTIONAL, 1, 0xc02}};
-static const pf_setting list187[] = {{"consumed_inputs", .required = false}, {"is_test", .required = false, .has_number = true, .number = 0}, {"ratio", .required = false, .has_number = true, .number = 0.5}};
-static const pf_setting list188[] = {{"is_test", .required = false, .has_number = true, .number = 0}, {"ratio", .required = false, .has_number = true, .number = 0.5}};
-static const pf_setting list189[] = {{"ratio", .required = false, .has_number = true, .number = 0.5}};
-static const pf_port list190[] = {{"output", PF_SINGLE, 1, 0xc02}, {"mask", PF_OPTIONAL, 2, 0x200}};
-static const pf_port list191[] = {{"data", PF_SINGLE, 1, 0xc02}, {"ratio", PF_OPTIONAL, 2, 0xc02}, {"training_mode", PF_OPTIONAL, 3, 0x200}};
-static const pf_port list192[] = {{"output", PF_SINGLE, 1, 0xc02}, {"mask", PF_OPTIONAL, 3, 0x200}};
-static const pf_setting list193[] = {{"seed", .required = false}};
-static const pf_port list194[] = {{"data", PF_SINGLE, 1, 0x10c02}, {"ratio", PF_OPTIONAL, 2, 0xc02}, {"training_mode", PF_OPTIONAL, 3, 0x200}};
-static const pf_port list195[] = {{"output", PF_SINGLE, 1, 0x10c02}, {"mask", PF_OPTIONAL, 3, 0x200}};
-static const pf_port list196[] = {{"data", PF_SINGLE, 1, 0x1f0c02}, {"ratio", PF_OPTIONAL, 2, 0x1f0c02}, {"training_mode", PF_OPTIONAL, 3, 0x200}};
-static const pf_port list197[] = {{"output", PF_SINGLE, 1, 0x1f0c02}, {"mask", PF_OPTIONAL, 3, 0x200}};
-static const pf_port list198[] = {{"x", PF_SINGLE, 1, 0x2}};
-static const pf_port list199[] = {{"y", PF_SINGLE, 2, 0x4}, {"y_scale", PF_SINGLE, 0, 0x2}, {"y_zero_point", PF_SINGLE, 2, 0x4}};
-static const pf_port list200[] = {{"Inputs", PF_VARIADIC, 1, 0x3cfe}};
-static const pf_port list201[] = {{"Output", PF_SINGLE, 1, 0x3cfe}};
-static const pf_setting list202[] = {{"equation", .required = true}};
-static const pf_port list203[] = {{"Inputs", PF_VARIADIC, 1, 0x13cfe}};
-static const pf_port list204[] = {{"Output", PF_SINGLE, 1, 0x13cfe}};
-static const pf_setting list205[] = {{"alpha", .required = false, .has_number = true, .number = 1.0}, {"consumed_inputs", .required = false}};
-static const pf_port list206[] = {{"A", PF_SINGLE, 1, 0x2c0}, {"B", PF_SINGLE, 1, 0x2c0}};
-static const pf_port list207[] = {{"A", PF_SINGLE, 1, 0x3efe}, {"B", PF_SINGLE, 1, 0x3efe}};
-static const pf_port list208[] = {{"A", PF_SINGLE, 1, 0x13efe}, {"B", PF_SINGLE, 1, 0x13efe}};
-static const pf_port list209[] = {{"A", PF_SINGLE, 1, 0x13ffe}, {"B", PF_SINGLE, 1, 0x13ffe}};
-static const pf_port list210[] = {{"input", PF_SINGLE, 1, 0x3cfe}};
-static const pf_port list211[] = {{"input", PF_SINGLE, 1, 0xfffe}, {"shape", PF_SINGLE, 0, 0x80}};
-static const pf_port list212[] = {{"input", PF_SINGLE, 1, 0x1fffe}, {"shape", PF_SINGLE, 0, 0x80}};
-static const pf_setting list213[] = {{"dtype", .required = false}, {"k", .required = false, .has_number = true, .number = 0}};
-static const pf_port list214[] = {{"input", PF_SINGLE, 1, 0x13efe}};
-static const pf_port list215[] = {{"input", PF_SINGLE, 1, 0x7ffffe}};
-static const pf_port list216[] = {{"input", PF_SINGLE, 1, 0xfffffe}};
-static const pf_port list217[] = {{"input", PF_SINGLE, 1, 0x1fffffe}};
-static const pf_port list218[] = {{"input", PF_SINGLE, 1, 0x7fffffe}};
-static const pf_port list219[] = {{"X", PF_SINGLE, 1, 0xc02}, {"W", PF_SINGLE, 1, 0xc02}, {"R", PF_SINGLE, 1, 0xc02}, {"B", PF_OPTIONAL, 1, 0xc02}, {"sequence_lens", PF_OPTIONAL, 2, 0x40}, {"initial_h", PF_OPTIONAL, 1, 0xc02}};
-static const pf_port list220[] = {{"Y", PF_OPTIONAL, 1, 0xc02}, {"Y_h", PF_SINGLE, 1, 0xc02}};
-static const pf_setting list221[] = {{"activation_alpha", .required = false}, {"activation_beta", .required = false}, {"activations", .required = false}, {"clip", .required = false}, {"direction", .required = false, .text = "foward"}, {"hidden_size", .required = false}, {"output_sequence", .required = false, .has_number = true, .number = 0}};
-static const pf_port list222[] = {{"Y", PF_OPTIONAL, 1, 0xc02}, {"Y_h", PF_OPTIONAL, 1, 0xc02}};
-static const pf_setting list223[] = {{"activation_alpha", .required = false}, {"activation_beta", .required = false}, {"activations", .required = false}, {"clip", .required = false}, {"direction", .required = false, .text = "forward"}, {"hidden_size", .required = false}, {"linear_before_reset", .required = false, .has_number = true, .number = 0}, {"output_sequence", .required = false, .has_number = true, .number = 0}};
-static const pf_setting list224[] = {{"activation_alpha", .required = false}, {"activation_beta", .required = false}, {"activations", .required = false}, {"clip", .required = false}, {"direction", .required = false, .text = "forward"}, {"hidden_size", .required = false}, {"linear_before_reset", .required = false, .has_number = true, .number = 0}};
-static const pf_setting list225[] = {{"activation_alpha", .required = false}, {"activation_beta", .required = false}, {"activations", .required = false}, {"clip", .required = false}, {"direction", .required = false, .text = "forward"}, {"hidden_size", .required = false}, {"layout", .required = false, .has_number = true, .number = 0}, {"linear_before_reset", .required = false, .has_number = true, .number = 0}};
-static const pf_port list226[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"W", PF_SINGLE, 1, 0x10c02}, {"R", PF_SINGLE, 1, 0x10c02}, {"B", PF_OPTIONAL, 1, 0x10c02}, {"sequence_lens", PF_OPTIONAL, 2, 0x40}, {"initial_h", PF_OPTIONAL, 1, 0x10c02}};
-static const pf_port list227[] = {{"Y", PF_OPTIONAL, 1, 0x10c02}, {"Y_h", PF_OPTIONAL, 1, 0x10c02}};
-static const pf_port list228[] = {{"data", PF_SINGLE, 1, 0xfffe}, {"indices", PF_SINGLE, 2, 0xc0}};
-static const pf_setting list229[] = {{"axis", .required = false, .has_number = true, .number = 0}};
-static const pf_port list230[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"indices", PF_SINGLE, 2, 0xc0}};
-static const pf_port list231[] = {{"data", PF_SINGLE, 1, 0xfffe}, {"indices", PF_SINGLE, 0, 0x80}};
-static const pf_setting list232[] = {{"batch_dims", .required = false, .has_number = true, .number = 0}};
-static const pf_port list233[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"indices", PF_SINGLE, 0, 0x80}};
-static const pf_port list234[] = {{"A", PF_SINGLE, 1, 0x10c02}, {"B", PF_SINGLE, 1, 0x10c02}};
-static const pf_setting list235[] = {{"approximate", .required = false, .text = "none"}};
-static const pf_port list236[] = {{"A", PF_SINGLE, 1, 0xc02}, {"B", PF_SINGLE, 1, 0xc02}, {"C", PF_SINGLE, 1, 0xc02}};
-static const pf_setting list237[] = {{"alpha", .required = false, .has_number = true, .number = 1.0}, {"beta", .required = false, .has_number = true, .number = 1.0}, {"broadcast", .required = false, .has_number = true, .number = 0}, {"transA", .required = false, .has_number = true, .number = 0}, {"transB", .required = false, .has_number = true, .number = 0}};
-static const pf_setting list238[] = {{"alpha", .required = false, .has_number = true, .number = 1.0}, {"beta", .required = false, .has_number = true, .number = 1.0}, {"transA", .required = false, .has_number = true, .number = 0}, {"transB", .required = false, .has_number = true, .number = 0}};
-static const pf_port list239[] = {{"A", PF_SINGLE, 1, 0x3cc2}, {"B", PF_SINGLE, 1, 0x3cc2}, {"C", PF_SINGLE, 1, 0x3cc2}};
-static const pf_port list240[] = {{"Y", PF_SINGLE, 1, 0x3cc2}};
-static const pf_port list241[] = {{"A", PF_SINGLE, 1, 0x3cc2}, {"B", PF_SINGLE, 1, 0x3cc2}, {"C", PF_OPTIONAL, 1, 0x3cc2}};
-static const pf_port list242[] = {{"A", PF_SINGLE, 1, 0x13cc2}, {"B", PF_SINGLE, 1, 0x13cc2}, {"C", PF_OPTIONAL, 1, 0x13cc2}};
-static const pf_port list243[] = {{"Y", PF_SINGLE, 1, 0x13cc2}};
-static const pf_setting list244[] = {{"p", .required = false, .has_number = true, .number = 2.0}};
-static const pf_setting list245[] = {{"p", .required = false, .has_number = true, .number = 2}};
-static const pf_port list246[] = {{"A", PF_SINGLE, 1, 0x3cfe}, {"B", PF_SINGLE, 1, 0x3cfe}};
-static const pf_port list247[] = {{"X", PF_SINGLE, 1, 0xfffe}, {"grid", PF_SINGLE, 2, 0xc02}};
-static const pf_port list248[] = {{"Y", PF_SINGLE, 1, 0xfffe}};
-static const pf_setting list249[] = {{"align_corners", .required = false, .has_number = true, .number = 0}, {"mode", .required = false, .text = "bilinear"}, {"padding_mode", .required = false, .text = "zeros"}};
-static const pf_setting list250[] = {{"align_corners", .required = false, .has_number = true, .number = 0}, {"mode", .required = false, .text = "linear"}, {"padding_mode", .required = false, .text = "zeros"}};
-static const pf_port list251[] = {{"X", PF_SINGLE, 1, 0x1fffe}, {"grid", PF_SINGLE, 2, 0x10c02}};
-static const pf_port list252[] = {{"Y", PF_SINGLE, 1, 0x1fffe}};
-static const pf_port list253[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"scale", PF_SINGLE, 1, 0x10c02}, {"bias", PF_SINGLE, 1, 0x10c02}};
-static const pf_setting list254[] = {{"epsilon", .required = false, .has_number = true, .number = 9.999999747378752e-06}, {"num_groups", .required = true}};
-static const pf_setting list255[] = {{"epsilon", .required = false, .has_number = true, .number = 9.999999747378752e-06}, {"num_groups", .required = true}, {"stash_type", .required = false, .has_number = true, .number = 1}};
-static const pf_port list256[] = {{"input", PF_SINGLE, 1, 0x10c02}, {"weights", PF_SINGLE, 1, 0x10c02}, {"group_indices", PF_SINGLE, 2, 0xc0}, {"bias", PF_OPTIONAL, 1, 0x10c02}};
-static const pf_setting list257[] = {{"transB", .required = false, .has_number = true, .number = 0}};
-static const pf_setting list258[] = {{"alpha", .required = false, .has_number = true, .number = 0.5400000214576721}, {"beta", .required = false, .has_number = true, .number = 0.46000000834465027}, {"output_datatype", .required = false, .has_number = true, .number = 1}, {"periodic", .required = false, .has_number = true, .number = 1}};
-static const pf_setting list259[] = {{"alpha", .required = false, .has_number = true, .number = 0.20000000298023224}, {"beta", .required = false, .has_number = true, .number = 0.5}, {"consumed_inputs", .required = false}};
-static const pf_setting list260[] = {{"alpha", .required = false, .has_number = true, .number = 0.20000000298023224}, {"beta", .required = false, .has_number = true, .number = 0.5}};
-static const pf_setting list261[] = {{"axis", .required = false, .has_number = true, .number = -1}};
-static const pf_port list262[] = {{"input", PF_SINGLE, 1, 0x200000000001fffe}};
-static const pf_port list263[] = {{"output", PF_SINGLE, 1, 0x200000000001fffe}};
-static const pf_port list264[] = {{"input", PF_SINGLE, 1, 0x600000000001fffe}};
-static const pf_port list265[] = {{"output", PF_SINGLE, 1, 0x600000000001fffe}};
-static const pf_port list266[] = {{"input", PF_SINGLE, 1, 0x60000000001ffffe}};
-static const pf_port list267[] = {{"output", PF_SINGLE, 1, 0x60000000001ffffe}};
-static const pf_port list268[] = {{"input", PF_SINGLE, 1, 0x60000000007ffffe}};
-static const pf_port list269[] = {{"output", PF_SINGLE, 1, 0x60000000007ffffe}};
-static const pf_port list270[] = {{"input", PF_SINGLE, 1, 0x6000000000fffffe}};
-static const pf_port list271[] = {{"output", PF_SINGLE, 1, 0x6000000000fffffe}};
-static const pf_port list272[] = {{"input", PF_SINGLE, 1, 0x6000000001fffffe}};
-static const pf_port list273[] = {{"output", PF_SINGLE, 1, 0x6000000001fffffe}};
-static const pf_port list274[] = {{"input", PF_SINGLE, 1, 0x6000000007fffffe}};
-static const pf_port list275[] = {{"output", PF_SINGLE, 1, 0x6000000007fffffe}};
-static const pf_port list276[] = {{"cond", PF_SINGLE, 2, 0x200}};
-static const pf_port list277[] = {{"outputs", PF_VARIADIC, 0, 0xfffe}};
-static const pf_setting list278[] = {{"else_branch", .required = true}, {"then_branch", .required = true}};
-static const pf_port list279[] = {{"outputs", PF_VARIADIC, 0, 0x200000000000fffe}};
-static const pf_port list280[] = {{"outputs", PF_VARIADIC, 0, 0x600000000001fffe}};
-static const pf_port list281[] = {{"outputs", PF_VARIADIC, 0, 0x60000000001ffffe}};
-static const pf_port list282[] = {{"outputs", PF_VARIADIC, 0, 0x60000000007ffffe}};
-static const pf_port list283[] = {{"outputs", PF_VARIADIC, 0, 0x6000000000fffffe}};
-static const pf_port list284[] = {{"outputs", PF_VARIADIC, 0, 0x6000000001fffffe}};
-static const pf_port list285[] = {{"outputs", PF_VARIADIC, 0, 0x6000000007fffffe}};
-static const pf_port list286[] = {{"encoded_stream", PF_SINGLE, 1, 0x4}};
-static const pf_port list287[] = {{"image", PF_SINGLE, 2, 0x4}};
-static const pf_setting list288[] = {{"pixel_format", .required = false, .text = "RGB"}};
-static const pf_port list289[] = {{"input", PF_SINGLE, 1, 0xc02}, {"scale", PF_SINGLE, 1, 0xc02}, {"B", PF_SINGLE, 1, 0xc02}};
-static const pf_setting list290[] = {{"consumed_inputs", .required = false}, {"epsilon", .required = false, .has_number = true, .number = 9.999999747378752e-06}};
-static const pf_setting list291[] = {{"epsilon", .required = false, .has_number = true, .number = 9.999999747378752e-06}};
-static const pf_port list292[] = {{"input", PF_SINGLE, 1, 0x10c02}, {"scale", PF_SINGLE, 1, 0x10c02}, {"B", PF_SINGLE, 1, 0x10c02}};
-static const pf_port list293[] = {{"X", PF_SINGLE, 1, 0x802}};
-static const pf_port list294[] = {{"Y", PF_SINGLE, 2, 0x200}};
-static const pf_setting list295[] = {{"detect_negative", .required = false, .has_number = true, .number = 1}, {"detect_positive", .required = false, .has_number = true, .number = 1}};
-static const pf_port list296[] = {{"X", PF_SINGLE, 1, 0x1f0c02}};
-static const pf_setting list297[] = {{"alpha", .required = false, .has_number = true, .number = 9.999999747378752e-05}, {"beta", .required = false, .has_number = true, .number = 0.75}, {"bias", .required = false, .has_number = true, .number = 1.0}, {"size", .required = true}};
-static const pf_port list298[] = {{"X", PF_SINGLE, 1, 0xc02}, {"W", PF_SINGLE, 1, 0xc02}, {"R", PF_SINGLE, 1, 0xc02}, {"B", PF_OPTIONAL, 1, 0xc02}, {"sequence_lens", PF_OPTIONAL, 2, 0x40}, {"initial_h", PF_OPTIONAL, 1, 0xc02}, {"initial_c", PF_OPTIONAL, 1, 0xc02}, {"P", PF_OPTIONAL, 1, 0xc02}};
-static const pf_port list299[] = {{"Y", PF_OPTIONAL, 1, 0xc02}, {"Y_h", PF_OPTIONAL, 1, 0xc02}, {"Y_c", PF_OPTIONAL, 1, 0xc02}};
-static const pf_setting list300[] = {{"activation_alpha", .required = false}, {"activation_beta", .required = false}, {"activations", .required = false}, {"clip", .required = false}, {"direction", .required = false, .text = "forward"}, {"hidden_size", .required = false}, {"input_forget", .required = false, .has_number = true, .number = 0}, {"output_sequence", .required = false, .has_number = true, .number = 0}};
-static const pf_setting list301[] = {{"activation_alpha", .required = false}, {"activation_beta", .required = false}, {"activations", .required = false}, {"clip", .required = false}, {"direction", .required = false, .text = "forward"}, {"hidden_size", .required = false}, {"input_forget", .required = false, .has_number = true, .number = 0}};
-static const pf_setting list302[] = {{"activation_alpha", .required = false}, {"activation_beta", .required = false}, {"activations", .required = false}, {"clip", .required = false}, {"direction", .required = false, .text = "forward"}, {"hidden_size", .required = false}, {"input_forget", .required = false, .has_number = true, .number = 0}, {"layout", .required = false, .has_number = true, .number = 0}};
-static const pf_port list303[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"W", PF_SINGLE, 1, 0x10c02}, {"R", PF_SINGLE, 1, 0x10c02}, {"B", PF_OPTIONAL, 1, 0x10c02}, {"sequence_lens", PF_OPTIONAL, 2, 0x40}, {"initial_h", PF_OPTIONAL, 1, 0x10c02}, {"initial_c", PF_OPTIONAL, 1, 0x10c02}, {"P", PF_OPTIONAL, 1, 0x10c02}};
-static const pf_port list304[] = {{"Y", PF_OPTIONAL, 1, 0x10c02}, {"Y_h", PF_OPTIONAL, 1, 0x10c02}, {"Y_c", PF_OPTIONAL, 1, 0x10c02}};
-static const pf_port list305[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"Scale", PF_SINGLE, 1, 0x10c02}, {"B", PF_OPTIONAL, 1, 0x10c02}};
-static const pf_port list306[] = {{"Y", PF_SINGLE, 1, 0x10c02}, {"Mean", PF_OPTIONAL, 2, 0x10002}, {"InvStdDev", PF_OPTIONAL, 2, 0x10002}};
-static const pf_setting list307[] = {{"axis", .required = false, .has_number = true, .number = -1}, {"epsilon", .required = false, .has_number = true, .number = 9.999999747378752e-06}, {"stash_type", .required = false, .has_number = true, .number = 1}};
-static const pf_setting list308[] = {{"alpha", .required = false, .has_number = true, .number = 0.009999999776482582}, {"consumed_inputs", .required = false}};
-static const pf_setting list309[] = {{"alpha", .required = false, .has_number = true, .number = 0.009999999776482582}};
-static const pf_port list310[] = {{"query", PF_SINGLE, 1, 0x10402}, {"key", PF_SINGLE, 1, 0x10402}, {"value", PF_SINGLE, 1, 0x10402}, {"past_state", PF_OPTIONAL, 2, 0x10402}, {"decay", PF_OPTIONAL, 1, 0x10402}, {"beta", PF_OPTIONAL, 1, 0x10402}};
-static const pf_port list311[] = {{"output", PF_SINGLE, 1, 0x10402}, {"present_state", PF_SINGLE, 2, 0x10402}};
-static const pf_setting list312[] = {{"chunk_size", .required = false, .has_number = true, .number = 64}, {"kv_num_heads", .required = true}, {"q_num_heads", .required = true}, {"scale", .required = false, .has_number = true, .number = 0.0}, {"update_rule", .required = false, .text = "gated_delta"}};
-static const pf_port list313[] = {{"output", PF_SINGLE, 1, 0x10402}, {"present_state", PF_SINGLE, 2, 0x10402}, {"states", PF_OPTIONAL, 2, 0x10402}};
-static const pf_setting list314[] = {{"chunk_size", .required = false, .has_number = true, .number = 64}, {"kv_num_heads", .required = true}, {"q_num_heads", .required = true}, {"scale", .required = false, .has_number = true, .number = 0.0}, {"update_rule", .required = false, .text = "gated_delta"}, {"v_num_heads", .required = false, .has_number = true, .number = 0}};
-static const pf_port list315[] = {{"M", PF_OPTIONAL, 2, 0x80}, {"cond", PF_OPTIONAL, 3, 0x200}, {"v_initial", PF_VARIADIC, 0, 0xfffe}};
-static const pf_port list316[] = {{"v_final_and_scan_outputs", PF_VARIADIC, 0, 0xfffe}};
-static const pf_setting list317[] = {{"body", .required = true}};
-static const pf_port list318[] = {{"M", PF_OPTIONAL, 2, 0x80}, {"cond", PF_OPTIONAL, 3, 0x200}, {"v_initial", PF_VARIADIC, 0, 0x200000000000fffe}};
-static const pf_port list319[] = {{"v_final_and_scan_outputs", PF_VARIADIC, 0, 0x200000000000fffe}};
-static const pf_port list320[] = {{"M", PF_OPTIONAL, 2, 0x80}, {"cond", PF_OPTIONAL, 3, 0x200}, {"v_initial", PF_VARIADIC, 0, 0x600000000001fffe}};
-static const pf_port list321[] = {{"v_final_and_scan_outputs", PF_VARIADIC, 0, 0x600000000001fffe}};
-static const pf_port list322[] = {{"M", PF_OPTIONAL, 2, 0x80}, {"cond", PF_OPTIONAL, 3, 0x200}, {"v_initial", PF_VARIADIC, 0, 0x60000000001ffffe}};
-static const pf_port list323[] = {{"v_final_and_scan_outputs", PF_VARIADIC, 0, 0x60000000001ffffe}};
-static const pf_port list324[] = {{"M", PF_OPTIONAL, 2, 0x80}, {"cond", PF_OPTIONAL, 3, 0x200}, {"v_initial", PF_VARIADIC, 0, 0x60000000007ffffe}};
-static const pf_port list325[] = {{"v_final_and_scan_outputs", PF_VARIADIC, 0, 0x60000000007ffffe}};
-static const pf_port list326[] = {{"M", PF_OPTIONAL, 2, 0x80}, {"cond", PF_OPTIONAL, 3, 0x200}, {"v_initial", PF_VARIADIC, 0, 0x6000000000fffffe}};
-static const pf_port list327[] = {{"v_final_and_scan_outputs", PF_VARIADIC, 0, 0x6000000000fffffe}};
-static const pf_port list328[] = {{"M", PF_OPTIONAL, 2, 0x80}, {"cond", PF_OPTIONAL, 3, 0x200}, {"v_initial", PF_VARIADIC, 0, 0x6000000001fffffe}};
-static const pf_port list329[] = {{"v_final_and_scan_outputs", PF_VARIADIC, 0, 0x6000000001fffffe}};
-static const pf_port list330[] = {{"M", PF_OPTIONAL, 2, 0x80}, {"cond", PF_OPTIONAL, 3, 0x200}, {"v_initial", PF_VARIADIC, 0, 0x6000000007fffffe}};
-static const pf_port list331[] = {{"v_final_and_scan_outputs", PF_VARIADIC, 0, 0x6000000007fffffe}};
-static const pf_setting list332[] = {{"axis", .required = false, .has_number = true, .number = -1}, {"p", .required = false, .has_number = true, .number = 2}};
-static const pf_setting list333[] = {{"auto_pad", .required = false, .text = "NOTSET"}, {"kernel_shape", .required = false}, {"p", .required = false, .has_number = true, .number = 2.0}, {"pads", .required = false}, {"strides", .required = false}};
-static const pf_setting list334[] = {{"auto_pad", .required = false, .text = "NOTSET"}, {"kernel_shape", .required = true}, {"p", .required = false, .has_number = true, .number = 2}, {"pads", .required = false}, {"strides", .required = false}};
-static const pf_setting list335[] = {{"auto_pad", .required = false, .text = "NOTSET"}, {"ceil_mode", .required = false, .has_number = true, .number = 0}, {"dilations", .required = false}, {"kernel_shape", .required = true}, {"p", .required = false, .has_number = true, .number = 2}, {"pads", .required = false}, {"strides", .required = false}};
-static const pf_port list336[] = {{"A", PF_SINGLE, 1, 0xc}, {"B", PF_SINGLE, 2, 0xc}, {"a_zero_point", PF_OPTIONAL, 1, 0xc}, {"b_zero_point", PF_OPTIONAL, 2, 0xc}};
-static const pf_port list337[] = {{"Y", PF_SINGLE, 3, 0x40}};
-static const pf_port list338[] = {{"data_0", PF_VARIADIC, 1, 0xc02}};
-static const pf_port list339[] = {{"max", PF_SINGLE, 1, 0xc02}};
-static const pf_port list340[] = {{"data_0", PF_VARIADIC, 1, 0x3cfe}};
-static const pf_port list341[] = {{"max", PF_SINGLE, 1, 0x3cfe}};
-static const pf_port list342[] = {{"data_0", PF_VARIADIC, 1, 0x13cfe}};
-static const pf_port list343[] = {{"max", PF_SINGLE, 1, 0x13cfe}};
-static const pf_port list344[] = {{"Y", PF_SINGLE, 1, 0xc02}, {"Indices", PF_OPTIONAL, 2, 0x80}};
-static const pf_setting list345[] = {{"auto_pad", .required = false, .text = "NOTSET"}, {"kernel_shape", .required = true}, {"pads", .required = false}, {"storage_order", .required = false, .has_number = true, .number = 0}, {"strides", .required = false}};
-static const pf_setting list346[] = {{"auto_pad", .required = false, .text = "NOTSET"}, {"ceil_mode", .required = false, .has_number = true, .number = 0}, {"dilations", .required = false}, {"kernel_shape", .required = true}, {"pads", .required = false}, {"storage_order", .required = false, .has_number = true, .number = 0}, {"strides", .required = false}};
-static const pf_port list347[] = {{"X", PF_SINGLE, 1, 0xc0e}};
-static const pf_port list348[] = {{"Y", PF_SINGLE, 1, 0xc0e}, {"Indices", PF_OPTIONAL, 2, 0x80}};
-static const pf_port list349[] = {{"X", PF_SINGLE, 1, 0x10c0e}};
-static const pf_port list350[] = {{"Y", PF_SINGLE, 1, 0x10c0e}, {"Indices", PF_OPTIONAL, 2, 0x80}};
-static const pf_port list351[] = {{"X", PF_SINGLE, 1, 0xc02}, {"rois", PF_SINGLE, 1, 0xc02}};
-static const pf_setting list352[] = {{"pooled_shape", .required = true}, {"spatial_scale", .required = false, .has_number = true, .number = 1.0}};
-static const pf_port list353[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"rois", PF_SINGLE, 1, 0x10c02}};
-static const pf_port list354[] = {{"X", PF_SINGLE, 1, 0xc02}, {"I", PF_SINGLE, 2, 0x80}, {"output_shape", PF_OPTIONAL, 2, 0x80}};
-static const pf_setting list355[] = {{"kernel_shape", .required = true}, {"pads", .required = false}, {"strides", .required = false}};
-static const pf_port list356[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"I", PF_SINGLE, 2, 0x80}, {"output_shape", PF_OPTIONAL, 2, 0x80}};
-static const pf_port list357[] = {{"mean", PF_SINGLE, 1, 0xc02}};
-static const pf_port list358[] = {{"data_0", PF_VARIADIC, 1, 0x10c02}};
-static const pf_port list359[] = {{"mean", PF_SINGLE, 1, 0x10c02}};
-static const pf_setting list360[] = {{"axes", .required = false}, {"epsilon", .required = false, .has_number = true, .number = 9.999999717180685e-10}};
-static const pf_port list361[] = {{"num_mel_bins", PF_SINGLE, 1, 0xc0}, {"dft_length", PF_SINGLE, 1, 0xc0}, {"sample_rate", PF_SINGLE, 1, 0xc0}, {"lower_edge_hertz", PF_SINGLE, 2, 0x10c02}, {"upper_edge_hertz", PF_SINGLE, 2, 0x10c02}};
-static const pf_port list362[] = {{"output", PF_SINGLE, 3, 0x13cfe}};
-static const pf_setting list363[] = {{"output_datatype", .required = false, .has_number = true, .number = 1}};
-static const pf_port list364[] = {{"min", PF_SINGLE, 1, 0xc02}};
-static const pf_port list365[] = {{"min", PF_SINGLE, 1, 0x3cfe}};
-static const pf_port list366[] = {{"min", PF_SINGLE, 1, 0x13cfe}};
-static const pf_port list367[] = {{"C", PF_SINGLE, 1, 0x3cfe}};
-static const pf_setting list368[] = {{"fmod", .required = false, .has_number = true, .number = 0}};
-static const pf_port list369[] = {{"output", PF_SINGLE, 2, 0xc0}};
-static const pf_setting list370[] = {{"dtype", .required = false, .has_number = true, .number = 6}, {"sample_size", .required = false, .has_number = true, .number = 1}, {"seed", .required = false}};
-static const pf_port list371[] = {{"X", PF_SINGLE, 1, 0xcea}};
-static const pf_port list372[] = {{"Y", PF_SINGLE, 1, 0xcea}};
-static const pf_port list373[] = {{"X", PF_SINGLE, 1, 0x10cea}};
-static const pf_port list374[] = {{"Y", PF_SINGLE, 1, 0x10cea}};
-static const pf_port list375[] = {{"input", PF_SINGLE, 1, 0xc02}, {"target", PF_SINGLE, 2, 0xc0}, {"weight", PF_OPTIONAL, 1, 0xc02}};
-static const pf_port list376[] = {{"loss", PF_SINGLE, 1, 0xc02}};
-static const pf_setting list377[] = {{"ignore_index", .required = false}, {"reduction", .required = false, .text = "mean"}};
-static const pf_port list378[] = {{"input", PF_SINGLE, 1, 0x10c02}, {"target", PF_SINGLE, 2, 0xc0}, {"weight", PF_OPTIONAL, 1, 0x10c02}};
-static const pf_port list379[] = {{"loss", PF_SINGLE, 1, 0x10c02}};
-static const pf_port list380[] = {{"boxes", PF_SINGLE, 0, 0x2}, {"scores", PF_SINGLE, 0, 0x2}, {"max_output_boxes_per_class", PF_OPTIONAL, 0, 0x80}, {"iou_threshold", PF_OPTIONAL, 0, 0x2}, {"score_threshold", PF_OPTIONAL, 0, 0x2}};
-static const pf_port list381[] = {{"selected_indices", PF_SINGLE, 0, 0x80}};
-static const pf_setting list382[] = {{"center_point_box", .required = false, .has_number = true, .number = 0}};
-static const pf_port list383[] = {{"X", PF_SINGLE, 1, 0xfffe}};
-static const pf_port list384[] = {{"Y", PF_SINGLE, 0, 0x80}};
-static const pf_port list385[] = {{"X", PF_SINGLE, 1, 0x1fffe}};
-static const pf_port list386[] = {{"X", PF_SINGLE, 1, 0x200}};
-static const pf_port list387[] = {{"Y", PF_SINGLE, 1, 0x200}};
-static const pf_port list388[] = {{"indices", PF_SINGLE, 1, 0x3cfe}, {"depth", PF_SINGLE, 2, 0x3cfe}, {"values", PF_SINGLE, 3, 0xfffe}};
-static const pf_port list389[] = {{"output", PF_SINGLE, 3, 0xfffe}};
-static const pf_port list390[] = {{"indices", PF_SINGLE, 1, 0x3cfe}, {"depth", PF_SINGLE, 2, 0x3cfe}, {"values", PF_SINGLE, 3, 0x1fffe}};
-static const pf_port list391[] = {{"output", PF_SINGLE, 3, 0x1fffe}};
-static const pf_port list392[] = {{"input", PF_OPTIONAL, 1, 0x200000000000fffe}};
-static const pf_port list393[] = {{"output", PF_SINGLE, 2, 0x4000000000000000}};
-static const pf_setting list394[] = {{"type", .required = false}};
-static const pf_port list395[] = {{"input", PF_OPTIONAL, 1, 0x200000001ffffffe}};
-static const pf_port list396[] = {{"input", PF_SINGLE, 1, 0x4000000000000000}};
-static const pf_port list397[] = {{"output", PF_SINGLE, 2, 0x200000000000fffe}};
-static const pf_port list398[] = {{"input", PF_SINGLE, 1, 0x600000000000fffe}};
-static const pf_port list399[] = {{"input", PF_SINGLE, 1, 0x600000001ffffffe}};
-static const pf_port list400[] = {{"output", PF_SINGLE, 2, 0x200000001ffffffe}};
-static const pf_port list401[] = {{"output", PF_SINGLE, 2, 0x200}};
-static const pf_port list402[] = {{"input", PF_OPTIONAL, 1, 0x600000000000fffe}};
-static const pf_port list403[] = {{"input", PF_OPTIONAL, 1, 0x600000001ffffffe}};
-static const pf_port list404[] = {{"X", PF_SINGLE, 1, 0xc02}, {"slope", PF_SINGLE, 1, 0xc02}};
-static const pf_port list405[] = {{"X", PF_SINGLE, 1, 0x3cc2}, {"slope", PF_SINGLE, 1, 0x3cc2}};
-static const pf_port list406[] = {{"X", PF_SINGLE, 1, 0x13cc2}, {"slope", PF_SINGLE, 1, 0x13cc2}};
-static const pf_port list407[] = {{"X", PF_SINGLE, 1, 0x4}};
-static const pf_port list408[] = {{"Y", PF_SINGLE, 2, 0x1004}};
-static const pf_setting list409[] = {{"axis", .required = false, .has_number = true, .number = -1}, {"bits", .required = false}, {"group_size", .required = false}, {"output_type", .required = false, .has_number = true, .number = 2}, {"radix", .required = false}};
-static const pf_setting list410[] = {{"mode", .required = false, .text = "constant"}, {"paddings", .required = true}, {"value", .required = false, .has_number = true, .number = 0.0}};
-static const pf_setting list411[] = {{"mode", .required = false, .text = "constant"}, {"pads", .required = true}, {"value", .required = false, .has_number = true, .number = 0.0}};
-static const pf_port list412[] = {{"data", PF_SINGLE, 1, 0x3cfe}, {"pads", PF_SINGLE, 0, 0x80}, {"constant_value", PF_OPTIONAL, 1, 0x3cfe}};
-static const pf_setting list413[] = {{"mode", .required = false, .text = "constant"}};
-static const pf_port list414[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"pads", PF_SINGLE, 0, 0x80}, {"constant_value", PF_OPTIONAL, 1, 0x1fffe}};
-static const pf_port list415[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"pads", PF_SINGLE, 0, 0x80}, {"constant_value", PF_OPTIONAL, 1, 0x1fffe}, {"axes", PF_OPTIONAL, 2, 0xc0}};
-static const pf_port list416[] = {{"data", PF_SINGLE, 1, 0x7ffffe}, {"pads", PF_SINGLE, 0, 0x80}, {"constant_value", PF_OPTIONAL, 1, 0x7ffffe}, {"axes", PF_OPTIONAL, 2, 0xc0}};
-static const pf_port list417[] = {{"data", PF_SINGLE, 1, 0xfffffe}, {"pads", PF_SINGLE, 0, 0x80}, {"constant_value", PF_OPTIONAL, 1, 0xfffffe}, {"axes", PF_OPTIONAL, 2, 0xc0}};
-static const pf_port list418[] = {{"data", PF_SINGLE, 1, 0x1fffffe}, {"pads", PF_SINGLE, 0, 0x80}, {"constant_value", PF_OPTIONAL, 1, 0x1fffffe}, {"axes", PF_OPTIONAL, 2, 0xc0}};
-static const pf_port list419[] = {{"data", PF_SINGLE, 1, 0x7fffffe}, {"pads", PF_SINGLE, 0, 0x80}, {"constant_value", PF_OPTIONAL, 1, 0x7fffffe}, {"axes", PF_OPTIONAL, 2, 0xc0}};
-static const pf_port list420[] = {{"X", PF_SINGLE, 1, 0xc02}, {"Y", PF_SINGLE, 1, 0xc02}};
-static const pf_port list421[] = {{"Z", PF_SINGLE, 1, 0xc02}};
-static const pf_port list422[] = {{"X", PF_SINGLE, 1, 0xcc2}, {"Y", PF_SINGLE, 2, 0x3cfe}};
-static const pf_port list423[] = {{"Z", PF_SINGLE, 1, 0xcc2}};
-static const pf_port list424[] = {{"X", PF_SINGLE, 1, 0x10cc2}, {"Y", PF_SINGLE, 2, 0x3cfe}};
-static const pf_port list425[] = {{"Z", PF_SINGLE, 1, 0x10cc2}};
-static const pf_port list426[] = {{"X", PF_SINGLE, 1, 0x10cc2}, {"Y", PF_SINGLE, 2, 0x13cfe}};
-static const pf_port list427[] = {{"x", PF_SINGLE, 1, 0xc}, {"x_scale", PF_SINGLE, 0, 0x2}, {"x_zero_point", PF_SINGLE, 1, 0xc}, {"w", PF_SINGLE, 2, 0xc}, {"w_scale", PF_SINGLE, 0, 0x2}, {"w_zero_point", PF_SINGLE, 2, 0xc}, {"y_scale", PF_SINGLE, 0, 0x2}, {"y_zero_point", PF_SINGLE, 3, 0xc}, {"B", PF_OPTIONAL, 4, 0x40}};
-static const pf_port list428[] = {{"y", PF_SINGLE, 3, 0xc}};
-static const pf_port list429[] = {{"a", PF_SINGLE, 1, 0xc}, {"a_scale", PF_SINGLE, 0, 0x2}, {"a_zero_point", PF_SINGLE, 1, 0xc}, {"b", PF_SINGLE, 2, 0xc}, {"b_scale", PF_SINGLE, 0, 0x2}, {"b_zero_point", PF_SINGLE, 2, 0xc}, {"y_scale", PF_SINGLE, 0, 0x2}, {"y_zero_point", PF_SINGLE, 3, 0xc}};
-static const pf_port list430[] = {{"a", PF_SINGLE, 2, 0x1e000c}, {"a_scale", PF_SINGLE, 1, 0x10402}, {"a_zero_point", PF_SINGLE, 2, 0x1e000c}, {"b", PF_SINGLE, 3, 0x1e000c}, {"b_scale", PF_SINGLE, 1, 0x10402}, {"b_zero_point", PF_SINGLE, 3, 0x1e000c}, {"y_scale", PF_SINGLE, 1, 0x10402}, {"y_zero_point", PF_SINGLE, 4, 0x1e000c}};
-static const pf_port list431[] = {{"y", PF_SINGLE, 4, 0x1e000c}};
-static const pf_port list432[] = {{"x", PF_SINGLE, 1, 0x42}, {"y_scale", PF_SINGLE, 0, 0x2}, {"y_zero_point", PF_OPTIONAL, 2, 0xc}};
-static const pf_port list433[] = {{"y", PF_SINGLE, 2, 0xc}};
-static const pf_port list434[] = {{"x", PF_SINGLE, 1, 0x10442}, {"y_scale", PF_SINGLE, 1, 0x10442}, {"y_zero_point", PF_OPTIONAL, 2, 0x1e000c}};
-static const pf_port list435[] = {{"y", PF_SINGLE, 2, 0x1e000c}};
-static const pf_setting list436[] = {{"axis", .required = false, .has_number = true, .number = 1}, {"saturate", .required = false, .has_number = true, .number = 1}};
-static const pf_port list437[] = {{"x", PF_SINGLE, 1, 0x10442}, {"y_scale", PF_SINGLE, 1, 0x10442}, {"y_zero_point", PF_OPTIONAL, 2, 0x7e003c}};
-static const pf_port list438[] = {{"y", PF_SINGLE, 2, 0x7e003c}};
-static const pf_setting list439[] = {{"axis", .required = false, .has_number = true, .number = 1}, {"block_size", .required = false, .has_number = true, .number = 0}, {"output_dtype", .required = false, .has_number = true, .number = 0}, {"saturate", .required = false, .has_number = true, .number = 1}};
-static const pf_port list440[] = {{"x", PF_SINGLE, 1, 0x10442}, {"y_scale", PF_SINGLE, 2, 0x10442}, {"y_zero_point", PF_OPTIONAL, 3, 0xfe003c}};
-static const pf_port list441[] = {{"y", PF_SINGLE, 3, 0xfe003c}};
-static const pf_setting list442[] = {{"axis", .required = false, .has_number = true, .number = 1}, {"block_size", .required = false, .has_number = true, .number = 0}, {"output_dtype", .required = false, .has_number = true, .number = 0}, {"precision", .required = false, .has_number = true, .number = 0}, {"saturate", .required = false, .has_number = true, .number = 1}};
-static const pf_port list443[] = {{"x", PF_SINGLE, 1, 0x10442}, {"y_scale", PF_SINGLE, 2, 0x1010442}, {"y_zero_point", PF_OPTIONAL, 3, 0xfe003c}};
-static const pf_port list444[] = {{"x", PF_SINGLE, 1, 0x10442}, {"y_scale", PF_SINGLE, 2, 0x1010442}, {"y_zero_point", PF_OPTIONAL, 3, 0x6fe003c}};
-static const pf_port list445[] = {{"y", PF_SINGLE, 3, 0x6fe003c}};
-static const pf_port list446[] = {{"x", PF_SINGLE, 1, 0x10442}, {"y_scale", PF_SINGLE, 2, 0x1010442}, {"y_zero_point", PF_OPTIONAL, 3, 0x1efe003c}};
-static const pf_port list447[] = {{"y", PF_SINGLE, 3, 0x1efe003c}};
-static const pf_port list448[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"scale", PF_SINGLE, 2, 0x10c02}};
-static const pf_port list449[] = {{"Y", PF_SINGLE, 2, 0x10c02}};
-static const pf_setting list450[] = {{"activation_alpha", .required = false}, {"activation_beta", .required = false}, {"activations", .required = false}, {"clip", .required = false}, {"direction", .required = false, .text = "forward"}, {"hidden_size", .required = false}, {"output_sequence", .required = false, .has_number = true, .number = 0}};
-static const pf_setting list451[] = {{"activation_alpha", .required = false}, {"activation_beta", .required = false}, {"activations", .required = false}, {"clip", .required = false}, {"direction", .required = false, .text = "forward"}, {"hidden_size", .required = false}};
-static const pf_setting list452[] = {{"activation_alpha", .required = false}, {"activation_beta", .required = false}, {"activations", .required = false}, {"clip", .required = false}, {"direction", .required = false, .text = "forward"}, {"hidden_size", .required = false}, {"layout", .required = false, .has_number = true, .number = 0}};
-static const pf_setting list453[] = {{"dtype", .required = false, .has_number = true, .number = 1}, {"mean", .required = false, .has_number = true, .number = 0.0}, {"scale", .required = false, .has_number = true, .number = 1.0}, {"seed", .required = false}, {"shape", .required = true}};
-static const pf_port list454[] = {{"output", PF_SINGLE, 2, 0xc02}};
-static const pf_setting list455[] = {{"dtype", .required = false}, {"mean", .required = false, .has_number = true, .number = 0.0}, {"scale", .required = false, .has_number = true, .number = 1.0}, {"seed", .required = false}};
-static const pf_port list456[] = {{"output", PF_SINGLE, 2, 0x10c02}};
-static const pf_setting list457[] = {{"dtype", .required = false, .has_number = true, .number = 1}, {"high", .required = false, .has_number = true, .number = 1.0}, {"low", .required = false, .has_number = true, .number = 0.0}, {"seed", .required = false}, {"shape", .required = true}};
-static const pf_setting list458[] = {{"dtype", .required = false}, {"high", .required = false, .has_number = true, .number = 1.0}, {"low", .required = false, .has_number = true, .number = 0.0}, {"seed", .required = false}};
-static const pf_port list459[] = {{"start", PF_SINGLE, 1, 0x8e2}, {"limit", PF_SINGLE, 1, 0x8e2}, {"delta", PF_SINGLE, 1, 0x8e2}};
-static const pf_port list460[] = {{"output", PF_SINGLE, 1, 0x8e2}};
-static const pf_port list461[] = {{"start", PF_SINGLE, 1, 0x10ce2}, {"limit", PF_SINGLE, 1, 0x10ce2}, {"delta", PF_SINGLE, 1, 0x10ce2}};
-static const pf_port list462[] = {{"output", PF_SINGLE, 1, 0x10ce2}};
-static const pf_setting list463[] = {{"stash_type", .required = false, .has_number = true, .number = 1}};
-static const pf_port list464[] = {{"data", PF_SINGLE, 1, 0x3cc2}};
-static const pf_port list465[] = {{"reduced", PF_SINGLE, 1, 0x3cc2}};
-static const pf_setting list466[] = {{"axes", .required = false}, {"keepdims", .required = false, .has_number = true, .number = 1}};
-static const pf_port list467[] = {{"data", PF_SINGLE, 1, 0x13cc2}};
-static const pf_port list468[] = {{"reduced", PF_SINGLE, 1, 0x13cc2}};
-static const pf_port list469[] = {{"data", PF_SINGLE, 1, 0x13cc2}, {"axes", PF_OPTIONAL, 0, 0x80}};
-static const pf_setting list470[] = {{"keepdims", .required = false, .has_number = true, .number = 1}, {"noop_with_empty_axes", .required = false, .has_number = true, .number = 0}};
-static const pf_port list471[] = {{"data", PF_SINGLE, 1, 0x10c02}, {"axes", PF_OPTIONAL, 0, 0x80}};
-static const pf_port list472[] = {{"reduced", PF_SINGLE, 1, 0x10c02}};
-static const pf_port list473[] = {{"data", PF_SINGLE, 1, 0x3cce}};
-static const pf_port list474[] = {{"reduced", PF_SINGLE, 1, 0x3cce}};
-static const pf_port list475[] = {{"data", PF_SINGLE, 1, 0x13cce}};
-static const pf_port list476[] = {{"reduced", PF_SINGLE, 1, 0x13cce}};
-static const pf_port list477[] = {{"data", PF_SINGLE, 1, 0x13cce}, {"axes", PF_OPTIONAL, 0, 0x80}};
-static const pf_port list478[] = {{"data", PF_SINGLE, 1, 0x13ece}, {"axes", PF_OPTIONAL, 0, 0x80}};
-static const pf_port list479[] = {{"reduced", PF_SINGLE, 1, 0x13ece}};
-static const pf_port list480[] = {{"X", PF_SINGLE, 1, 0x100}};
-static const pf_setting list481[] = {{"pattern", .required = false}};
-static const pf_port list482[] = {{"reshaped", PF_SINGLE, 1, 0xc02}};
-static const pf_setting list483[] = {{"consumed_inputs", .required = false}, {"shape", .required = false}};
-static const pf_port list484[] = {{"data", PF_SINGLE, 1, 0xfffe}, {"shape", PF_SINGLE, 0, 0x80}};
-static const pf_port list485[] = {{"reshaped", PF_SINGLE, 1, 0xfffe}};
-static const pf_port list486[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"shape", PF_SINGLE, 0, 0x80}};
-static const pf_port list487[] = {{"reshaped", PF_SINGLE, 1, 0x1fffe}};
-static const pf_setting list488[] = {{"allowzero", .required = false, .has_number = true, .number = 0}};
-static const pf_port list489[] = {{"data", PF_SINGLE, 1, 0x1ffffe}, {"shape", PF_SINGLE, 0, 0x80}};
-static const pf_port list490[] = {{"reshaped", PF_SINGLE, 1, 0x1ffffe}};
-static const pf_port list491[] = {{"data", PF_SINGLE, 1, 0x7ffffe}, {"shape", PF_SINGLE, 0, 0x80}};
-static const pf_port list492[] = {{"reshaped", PF_SINGLE, 1, 0x7ffffe}};
-static const pf_port list493[] = {{"data", PF_SINGLE, 1, 0xfffffe}, {"shape", PF_SINGLE, 0, 0x80}};
-static const pf_port list494[] = {{"reshaped", PF_SINGLE, 1, 0xfffffe}};
-static const pf_port list495[] = {{"data", PF_SINGLE, 1, 0x1fffffe}, {"shape", PF_SINGLE, 0, 0x80}};
-static const pf_port list496[] = {{"reshaped", PF_SINGLE, 1, 0x1fffffe}};
-static const pf_port list497[] = {{"data", PF_SINGLE, 1, 0x7fffffe}, {"shape", PF_SINGLE, 0, 0x80}};
-static const pf_port list498[] = {{"reshaped", PF_SINGLE, 1, 0x7fffffe}};
-static const pf_port list499[] = {{"X", PF_SINGLE, 1, 0xfffe}, {"scales", PF_SINGLE, 0, 0x2}};
-static const pf_setting list500[] = {{"mode", .required = false, .text = "nearest"}};
-static const pf_port list501[] = {{"X", PF_SINGLE, 1, 0xfffe}, {"roi", PF_SINGLE, 2, 0xc02}, {"scales", PF_SINGLE, 0, 0x2}, {"sizes", PF_OPTIONAL, 0, 0x80}};
-static const pf_setting list502[] = {{"coordinate_transformation_mode", .required = false, .text = "half_pixel"}, {"cubic_coeff_a", .required = false, .has_number = true, .number = -0.75}, {"exclude_outside", .required = false, .has_number = true, .number = 0}, {"extrapolation_value", .required = false, .has_number = true, .number = 0.0}, {"mode", .required = false, .text = "nearest"}, {"nearest_mode", .required = false, .text = "round_prefer_floor"}};
-static const pf_port list503[] = {{"X", PF_SINGLE, 1, 0x1fffe}, {"roi", PF_OPTIONAL, 2, 0xc02}, {"scales", PF_OPTIONAL, 0, 0x2}, {"sizes", PF_OPTIONAL, 0, 0x80}};
-static const pf_setting list504[] = {{"antialias", .required = false, .has_number = true, .number = 0}, {"axes", .required = false}, {"coordinate_transformation_mode", .required = false, .text = "half_pixel"}, {"cubic_coeff_a", .required = false, .has_number = true, .number = -0.75}, {"exclude_outside", .required = false, .has_number = true, .number = 0}, {"extrapolation_value", .required = false, .has_number = true, .number = 0.0}, {"keep_aspect_ratio_policy", .required = false, .text = "stretch"}, {"mode", .required = false, .text = "nearest"}, {"nearest_mode", .required = false, .text = "round_prefer_floor"}};
-static const pf_port list505[] = {{"input", PF_SINGLE, 1, 0xfffe}, {"sequence_lens", PF_SINGLE, 0, 0x80}};
-static const pf_setting list506[] = {{"batch_axis", .required = false, .has_number = true, .number = 1}, {"time_axis", .required = false, .has_number = true, .number = 0}};
-static const pf_port list507[] = {{"input", PF_SINGLE, 1, 0x1fffe}, {"sequence_lens", PF_SINGLE, 0, 0x80}};
-static const pf_port list508[] = {{"X", PF_SINGLE, 1, 0xc02}, {"rois", PF_SINGLE, 1, 0xc02}, {"batch_indices", PF_SINGLE, 2, 0x80}};
-static const pf_setting list509[] = {{"mode", .required = false, .text = "avg"}, {"output_height", .required = false, .has_number = true, .number = 1}, {"output_width", .required = false, .has_number = true, .number = 1}, {"sampling_ratio", .required = false, .has_number = true, .number = 0}, {"spatial_scale", .required = false, .has_number = true, .number = 1.0}};
-static const pf_setting list510[] = {{"coordinate_transformation_mode", .required = false, .text = "half_pixel"}, {"mode", .required = false, .text = "avg"}, {"output_height", .required = false, .has_number = true, .number = 1}, {"output_width", .required = false, .has_number = true, .number = 1}, {"sampling_ratio", .required = false, .has_number = true, .number = 0}, {"spatial_scale", .required = false, .has_number = true, .number = 1.0}};
-static const pf_port list511[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"rois", PF_SINGLE, 1, 0x10c02}, {"batch_indices", PF_SINGLE, 2, 0x80}};
-static const pf_port list512[] = {{"X", PF_SINGLE, 1, 0x10402}, {"cos_cache", PF_SINGLE, 1, 0x10402}, {"sin_cache", PF_SINGLE, 1, 0x10402}, {"position_ids", PF_OPTIONAL, 2, 0x80}};
-static const pf_port list513[] = {{"Y", PF_SINGLE, 1, 0x10402}};
-static const pf_setting list514[] = {{"interleaved", .required = false, .has_number = true, .number = 0}, {"num_heads", .required = false}, {"rotary_embedding_dim", .required = false, .has_number = true, .number = 0}};
-static const pf_port list515[] = {{"signal", PF_SINGLE, 1, 0x10c02}, {"frame_step", PF_SINGLE, 2, 0xc0}, {"window", PF_OPTIONAL, 1, 0x10c02}, {"frame_length", PF_OPTIONAL, 2, 0xc0}};
-static const pf_setting list516[] = {{"onesided", .required = false, .has_number = true, .number = 1}};
-static const pf_port list517[] = {{"sequence_lens", PF_OPTIONAL, 1, 0x80}, {"initial_state_and_scan_inputs", PF_VARIADIC, 0, 0xfffe}};
-static const pf_port list518[] = {{"final_state_and_scan_outputs", PF_VARIADIC, 0, 0xfffe}};
-static const pf_setting list519[] = {{"body", .required = true}, {"directions", .required = false}, {"num_scan_inputs", .required = true}};
-static const pf_port list520[] = {{"initial_state_and_scan_inputs", PF_VARIADIC, 0, 0xfffe}};
-static const pf_setting list521[] = {{"body", .required = true}, {"num_scan_inputs", .required = true}, {"scan_input_axes", .required = false}, {"scan_input_directions", .required = false}, {"scan_output_axes", .required = false}, {"scan_output_directions", .required = false}};
-static const pf_port list522[] = {{"initial_state_and_scan_inputs", PF_VARIADIC, 0, 0x1fffe}};
-static const pf_port list523[] = {{"final_state_and_scan_outputs", PF_VARIADIC, 0, 0x1fffe}};
-static const pf_port list524[] = {{"initial_state_and_scan_inputs", PF_VARIADIC, 0, 0x1ffffe}};
-static const pf_port list525[] = {{"final_state_and_scan_outputs", PF_VARIADIC, 0, 0x1ffffe}};
-static const pf_port list526[] = {{"initial_state_and_scan_inputs", PF_VARIADIC, 0, 0x7ffffe}};
-static const pf_port list527[] = {{"final_state_and_scan_outputs", PF_VARIADIC, 0, 0x7ffffe}};
-static const pf_port list528[] = {{"initial_state_and_scan_inputs", PF_VARIADIC, 0, 0xfffffe}};
-static const pf_port list529[] = {{"final_state_and_scan_outputs", PF_VARIADIC, 0, 0xfffffe}};
-static const pf_port list530[] = {{"initial_state_and_scan_inputs", PF_VARIADIC, 0, 0x1fffffe}};
-static const pf_port list531[] = {{"final_state_and_scan_outputs", PF_VARIADIC, 0, 0x1fffffe}};
-static const pf_port list532[] = {{"initial_state_and_scan_inputs", PF_VARIADIC, 0, 0x7fffffe}};
-static const pf_port list533[] = {{"final_state_and_scan_outputs", PF_VARIADIC, 0, 0x7fffffe}};
-static const pf_port list534[] = {{"data", PF_SINGLE, 1, 0xfffe}, {"indices", PF_SINGLE, 2, 0xc0}, {"updates", PF_SINGLE, 1, 0xfffe}};
-static const pf_port list535[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"indices", PF_SINGLE, 2, 0xc0}, {"updates", PF_SINGLE, 1, 0x1fffe}};
-static const pf_setting list536[] = {{"axis", .required = false, .has_number = true, .number = 0}, {"reduction", .required = false, .text = "none"}};
-static const pf_port list537[] = {{"data", PF_SINGLE, 1, 0xfffe}, {"indices", PF_SINGLE, 0, 0x80}, {"updates", PF_SINGLE, 1, 0xfffe}};
-static const pf_port list538[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"indices", PF_SINGLE, 0, 0x80}, {"updates", PF_SINGLE, 1, 0x1fffe}};
-static const pf_setting list539[] = {{"reduction", .required = false, .text = "none"}};
-static const pf_setting list540[] = {{"alpha", .required = false, .has_number = true, .number = 1.673200011253357}, {"consumed_inputs", .required = false}, {"gamma", .required = false, .has_number = true, .number = 1.0506999492645264}};
-static const pf_setting list541[] = {{"alpha", .required = false, .has_number = true, .number = 1.6732631921768188}, {"gamma", .required = false, .has_number = true, .number = 1.0507010221481323}};
-static const pf_port list542[] = {{"input_sequence", PF_SINGLE, 1, 0x2000000000000000}, {"position", PF_SINGLE, 3, 0xc0}};
-static const pf_port list543[] = {{"tensor", PF_SINGLE, 2, 0xfffe}};
-static const pf_port list544[] = {{"output_sequence", PF_SINGLE, 2, 0x2000000000000000}};
-static const pf_port list545[] = {{"output", PF_SINGLE, 1, 0x2000000000000000}};
-static const pf_setting list546[] = {{"dtype", .required = false}};
-static const pf_port list547[] = {{"input_sequence", PF_SINGLE, 1, 0x2000000000000000}, {"position", PF_OPTIONAL, 2, 0xc0}};
-static const pf_port list548[] = {{"output_sequence", PF_SINGLE, 1, 0x2000000000000000}};
-static const pf_port list549[] = {{"input_sequence", PF_SINGLE, 2, 0x2000000000000000}, {"tensor", PF_SINGLE, 1, 0xfffe}, {"position", PF_OPTIONAL, 3, 0xc0}};
-static const pf_port list550[] = {{"length", PF_SINGLE, 2, 0x80}};
-static const pf_port list551[] = {{"input_sequence", PF_SINGLE, 1, 0x2000000000000000}, {"additional_inputs", PF_VARIADIC, 0, 0x200000000000fffe}};
-static const pf_port list552[] = {{"out_sequence", PF_VARIADIC, 0, 0x2000000000000000}};
-static const pf_port list553[] = {{"data", PF_SINGLE, 1, 0xfffe}};
-static const pf_port list554[] = {{"shape", PF_SINGLE, 2, 0x80}};
-static const pf_port list555[] = {{"data", PF_SINGLE, 1, 0x1fffe}};
-static const pf_setting list556[] = {{"end", .required = false}, {"start", .required = false, .has_number = true, .number = 0}};
-static const pf_port list557[] = {{"data", PF_SINGLE, 1, 0x1ffffe}};
-static const pf_port list558[] = {{"data", PF_SINGLE, 1, 0x7ffffe}};
-static const pf_port list559[] = {{"data", PF_SINGLE, 1, 0xfffffe}};
-static const pf_port list560[] = {{"data", PF_SINGLE, 1, 0x1fffffe}};
-static const pf_port list561[] = {{"data", PF_SINGLE, 1, 0x7fffffe}};
-static const pf_setting list562[] = {{"bias", .required = false, .has_number = true, .number = 0.0}, {"lambd", .required = false, .has_number = true, .number = 0.5}};
-static const pf_port list563[] = {{"input", PF_SINGLE, 1, 0x13cfe}};
-static const pf_port list564[] = {{"size", PF_SINGLE, 2, 0x80}};
-static const pf_setting list565[] = {{"axes", .required = false}, {"ends", .required = true}, {"starts", .required = true}};
-static const pf_port list566[] = {{"data", PF_SINGLE, 1, 0xfffe}, {"starts", PF_SINGLE, 2, 0xc0}, {"ends", PF_SINGLE, 2, 0xc0}, {"axes", PF_OPTIONAL, 2, 0xc0}, {"steps", PF_OPTIONAL, 2, 0xc0}};
-static const pf_port list567[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"starts", PF_SINGLE, 2, 0xc0}, {"ends", PF_SINGLE, 2, 0xc0}, {"axes", PF_OPTIONAL, 2, 0xc0}, {"steps", PF_OPTIONAL, 2, 0xc0}};
-static const pf_port list568[] = {{"scores", PF_SINGLE, 1, 0xc02}, {"labels", PF_SINGLE, 2, 0xc0}, {"weights", PF_OPTIONAL, 1, 0xc02}};
-static const pf_port list569[] = {{"output", PF_SINGLE, 1, 0xc02}, {"log_prob", PF_OPTIONAL, 1, 0xc02}};
-static const pf_port list570[] = {{"scores", PF_SINGLE, 1, 0x10c02}, {"labels", PF_SINGLE, 2, 0xc0}, {"weights", PF_OPTIONAL, 1, 0x10c02}};
-static const pf_port list571[] = {{"output", PF_SINGLE, 1, 0x10c02}, {"log_prob", PF_OPTIONAL, 1, 0x10c02}};
-static const pf_port list572[] = {{"input", PF_SINGLE, 1, 0xc02}, {"split", PF_OPTIONAL, 1, 0xc02}};
-static const pf_port list573[] = {{"outputs...", PF_VARIADIC, 1, 0xc02}};
-static const pf_setting list574[] = {{"axis", .required = false}, {"split", .required = false}};
-static const pf_port list575[] = {{"outputs", PF_VARIADIC, 1, 0xfffe}};
-static const pf_setting list576[] = {{"axis", .required = false, .has_number = true, .number = 0}, {"split", .required = false}};
-static const pf_port list577[] = {{"input", PF_SINGLE, 1, 0x1fffe}, {"split", PF_OPTIONAL, 0, 0x80}};
-static const pf_port list578[] = {{"outputs", PF_VARIADIC, 1, 0x1fffe}};
-static const pf_setting list579[] = {{"axis", .required = false, .has_number = true, .number = 0}, {"num_outputs", .required = false}};
-static const pf_port list580[] = {{"input", PF_SINGLE, 1, 0xfffe}, {"split", PF_OPTIONAL, 2, 0xc0}};
-static const pf_port list581[] = {{"output_sequence", PF_SINGLE, 3, 0x2000000000000000}};
-static const pf_port list582[] = {{"input", PF_SINGLE, 1, 0x1fffe}, {"split", PF_OPTIONAL, 2, 0xc0}};
-static const pf_port list583[] = {{"squeezed", PF_SINGLE, 1, 0xfffe}};
-static const pf_port list584[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"axes", PF_OPTIONAL, 0, 0x80}};
-static const pf_port list585[] = {{"squeezed", PF_SINGLE, 1, 0x1fffe}};
-static const pf_port list586[] = {{"data", PF_SINGLE, 1, 0x7ffffe}, {"axes", PF_OPTIONAL, 0, 0x80}};
-static const pf_port list587[] = {{"squeezed", PF_SINGLE, 1, 0x7ffffe}};
-static const pf_port list588[] = {{"data", PF_SINGLE, 1, 0xfffffe}, {"axes", PF_OPTIONAL, 0, 0x80}};
-static const pf_port list589[] = {{"squeezed", PF_SINGLE, 1, 0xfffffe}};
-static const pf_port list590[] = {{"data", PF_SINGLE, 1, 0x1fffffe}, {"axes", PF_OPTIONAL, 0, 0x80}};
-static const pf_port list591[] = {{"squeezed", PF_SINGLE, 1, 0x1fffffe}};
-static const pf_port list592[] = {{"data", PF_SINGLE, 1, 0x7fffffe}, {"axes", PF_OPTIONAL, 0, 0x80}};
-static const pf_port list593[] = {{"squeezed", PF_SINGLE, 1, 0x7fffffe}};
-static const pf_port list594[] = {{"X", PF_SINGLE, 1, 0x100}, {"Y", PF_SINGLE, 1, 0x100}};
-static const pf_port list595[] = {{"Z", PF_SINGLE, 1, 0x100}};
-static const pf_port list596[] = {{"X", PF_SINGLE, 0, 0x100}};
-static const pf_port list597[] = {{"Y", PF_SINGLE, 0, 0x100}};
-static const pf_setting list598[] = {{"case_change_action", .required = false, .text = "NONE"}, {"is_case_sensitive", .required = false, .has_number = true, .number = 0}, {"locale", .required = false}, {"stopwords", .required = false}};
-static const pf_port list599[] = {{"Y", PF_SINGLE, 2, 0x100}, {"Z", PF_SINGLE, 3, 0x80}};
-static const pf_setting list600[] = {{"delimiter", .required = false}, {"maxsplit", .required = false}};
-static const pf_port list601[] = {{"sum", PF_SINGLE, 1, 0xc02}};
-static const pf_port list602[] = {{"sum", PF_SINGLE, 1, 0x10c02}};
-static const pf_port list603[] = {{"past_cache", PF_SINGLE, 1, 0x1fffffe}, {"update", PF_SINGLE, 1, 0x1fffffe}, {"write_indices", PF_OPTIONAL, 0, 0x80}};
-static const pf_port list604[] = {{"present_cache", PF_SINGLE, 1, 0x1fffffe}};
-static const pf_setting list605[] = {{"axis", .required = false, .has_number = true, .number = -2}, {"mode", .required = false, .text = "linear"}};
-static const pf_port list606[] = {{"X", PF_SINGLE, 1, 0x1c0}};
-static const pf_port list607[] = {{"Y", PF_SINGLE, 2, 0x2}};
-static const pf_setting list608[] = {{"max_gram_length", .required = true}, {"max_skip_count", .required = true}, {"min_gram_length", .required = true}, {"mode", .required = true}, {"ngram_counts", .required = true}, {"ngram_indexes", .required = true}, {"pool_int64s", .required = false}, {"pool_strings", .required = false}, {"weights", .required = false}};
-static const pf_port list609[] = {{"input", PF_SINGLE, 1, 0xc02}, {"tiles", PF_SINGLE, 1, 0xc02}, {"axis", PF_SINGLE, 1, 0xc02}};
-static const pf_port list610[] = {{"input", PF_SINGLE, 1, 0xfffe}, {"repeats", PF_SINGLE, 2, 0x80}};
-static const pf_port list611[] = {{"input", PF_SINGLE, 1, 0x1fffe}, {"repeats", PF_SINGLE, 2, 0x80}};
-static const pf_port list612[] = {{"Values", PF_SINGLE, 1, 0xc02}, {"Indices", PF_SINGLE, 2, 0x80}};
-static const pf_setting list613[] = {{"axis", .required = false, .has_number = true, .number = -1}, {"k", .required = true}};
-static const pf_port list614[] = {{"X", PF_SINGLE, 1, 0xc02}, {"K", PF_SINGLE, 0, 0x80}};
-static const pf_port list615[] = {{"X", PF_SINGLE, 1, 0x3cfe}, {"K", PF_SINGLE, 0, 0x80}};
-static const pf_port list616[] = {{"Values", PF_SINGLE, 1, 0x3cfe}, {"Indices", PF_SINGLE, 2, 0x80}};
-static const pf_setting list617[] = {{"axis", .required = false, .has_number = true, .number = -1}, {"largest", .required = false, .has_number = true, .number = 1}, {"sorted", .required = false, .has_number = true, .number = 1}};
-static const pf_port list618[] = {{"X", PF_SINGLE, 1, 0x13cfe}, {"K", PF_SINGLE, 0, 0x80}};
-static const pf_port list619[] = {{"Values", PF_SINGLE, 1, 0x13cfe}, {"Indices", PF_SINGLE, 2, 0x80}};
-static const pf_port list620[] = {{"transposed", PF_SINGLE, 1, 0xfffe}};
-static const pf_setting list621[] = {{"perm", .required = false}};
-static const pf_port list622[] = {{"transposed", PF_SINGLE, 1, 0x1fffe}};
-static const pf_port list623[] = {{"transposed", PF_SINGLE, 1, 0x7ffffe}};
-static const pf_port list624[] = {{"transposed", PF_SINGLE, 1, 0xfffffe}};
-static const pf_port list625[] = {{"transposed", PF_SINGLE, 1, 0x1fffffe}};
-static const pf_port list626[] = {{"transposed", PF_SINGLE, 1, 0x7fffffe}};
-static const pf_port list627[] = {{"input", PF_SINGLE, 1, 0x1fffe}, {"k", PF_OPTIONAL, 0, 0x80}};
-static const pf_setting list628[] = {{"upper", .required = false, .has_number = true, .number = 1}};
-static const pf_port list629[] = {{"Y", PF_SINGLE, 1, 0xfffe}, {"indices", PF_OPTIONAL, 0, 0x80}, {"inverse_indices", PF_OPTIONAL, 0, 0x80}, {"counts", PF_OPTIONAL, 0, 0x80}};
-static const pf_setting list630[] = {{"axis", .required = false}, {"sorted", .required = false, .has_number = true, .number = 1}};
-static const pf_port list631[] = {{"Y", PF_SINGLE, 1, 0x1fffe}, {"indices", PF_OPTIONAL, 0, 0x80}, {"inverse_indices", PF_OPTIONAL, 0, 0x80}, {"counts", PF_OPTIONAL, 0, 0x80}};
-static const pf_port list632[] = {{"X", PF_SINGLE, 2, 0x1004}, {"count", PF_SINGLE, 0, 0x80}};
-static const pf_port list633[] = {{"Y", PF_SINGLE, 1, 0x4}};
-static const pf_setting list634[] = {{"axis", .required = false, .has_number = true, .number = -1}, {"bits", .required = false}, {"group_size", .required = false}, {"radix", .required = false}};
-static const pf_port list635[] = {{"expanded", PF_SINGLE, 1, 0xfffe}};
-static const pf_setting list636[] = {{"axes", .required = true}};
-static const pf_port list637[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"axes", PF_SINGLE, 0, 0x80}};
-static const pf_port list638[] = {{"expanded", PF_SINGLE, 1, 0x1fffe}};
-static const pf_port list639[] = {{"data", PF_SINGLE, 1, 0x7ffffe}, {"axes", PF_SINGLE, 0, 0x80}};
-static const pf_port list640[] = {{"expanded", PF_SINGLE, 1, 0x7ffffe}};
-static const pf_port list641[] = {{"data", PF_SINGLE, 1, 0xfffffe}, {"axes", PF_SINGLE, 0, 0x80}};
-static const pf_port list642[] = {{"expanded", PF_SINGLE, 1, 0xfffffe}};
-static const pf_port list643[] = {{"data", PF_SINGLE, 1, 0x1fffffe}, {"axes", PF_SINGLE, 0, 0x80}};
-static const pf_port list644[] = {{"expanded", PF_SINGLE, 1, 0x1fffffe}};
-static const pf_port list645[] = {{"data", PF_SINGLE, 1, 0x7fffffe}, {"axes", PF_SINGLE, 0, 0x80}};
-static const pf_port list646[] = {{"expanded", PF_SINGLE, 1, 0x7fffffe}};
-static const pf_port list647[] = {{"X", PF_SINGLE, 1, 0xec2}};
-static const pf_port list648[] = {{"Y", PF_SINGLE, 1, 0xec2}};
-static const pf_setting list649[] = {{"height_scale", .required = true}, {"mode", .required = false, .text = "nearest"}, {"width_scale", .required = true}};
-static const pf_setting list650[] = {{"mode", .required = false, .text = "nearest"}, {"scales", .required = true}};
-static const pf_port list651[] = {{"condition", PF_SINGLE, 1, 0x200}, {"X", PF_SINGLE, 2, 0xfffe}, {"Y", PF_SINGLE, 2, 0xfffe}};
-static const pf_port list652[] = {{"output", PF_SINGLE, 2, 0xfffe}};
-static const pf_port list653[] = {{"condition", PF_SINGLE, 1, 0x200}, {"X", PF_SINGLE, 2, 0x1fffe}, {"Y", PF_SINGLE, 2, 0x1fffe}};
-static const pf_port list654[] = {{"output", PF_SINGLE, 2, 0x1fffe}};
-static const pf_port list655[] = {{"X", PF_SINGLE, 1, 0x9c2}, {"Y", PF_SINGLE, 0, 0x80}};
-static const pf_port list656[] = {{"Z", PF_SINGLE, 1, 0x9c2}};
-static const pf_port list657[] = {{"X", PF_SINGLE, 1, 0x8c2}};
-static const pf_port list658[] = {{"Y", PF_SINGLE, 1, 0x8c2}};
-static const pf_setting list659[] = {{"threshold", .required = false, .has_number = true, .number = 0.0}};
-static const pf_port list660[] = {{"X", PF_SINGLE, 1, 0x8000000000000000}};
-static const pf_port list661[] = {{"Y", PF_SINGLE, 2, 0x182}};
-static const pf_setting list662[] = {{"cast_to", .required = false, .text = "TO_FLOAT"}, {"map_form", .required = false, .text = "DENSE"}, {"max_map", .required = false, .has_number = true, .number = 1}};
-static const pf_port list663[] = {{"X", PF_SINGLE, 1, 0x180}};
-static const pf_port list664[] = {{"Y", PF_SINGLE, 2, 0x180}};
-static const pf_setting list665[] = {{"cats_int64s", .required = false}, {"cats_strings", .required = false}, {"default_int64", .required = false, .has_number = true, .number = -1}, {"default_string", .required = false, .text = "_Unused"}};
-static const pf_port list666[] = {{"Y", PF_SINGLE, 2, 0x982}};
-static const pf_setting list667[] = {{"int64_vocabulary", .required = false}, {"string_vocabulary", .required = false}};
-static const pf_port list668[] = {{"X", PF_VARIADIC, 1, 0x8c2}};
-static const pf_port list669[] = {{"Y", PF_SINGLE, 0, 0x2}};
-static const pf_setting list670[] = {{"inputdimensions", .required = false}};
-static const pf_setting list671[] = {{"imputed_value_floats", .required = false}, {"imputed_value_int64s", .required = false}, {"replaced_value_float", .required = false, .has_number = true, .number = 0.0}, {"replaced_value_int64", .required = false, .has_number = true, .number = 0}};
-static const pf_setting list672[] = {{"classes_strings", .required = false}, {"default_int64", .required = false, .has_number = true, .number = -1}, {"default_string", .required = false, .text = "_Unused"}};
-static const pf_port list673[] = {{"X", PF_SINGLE, 1, 0x182}};
-static const pf_setting list674[] = {{"default_float", .required = false, .has_number = true, .number = -0.0}, {"default_int64", .required = false, .has_number = true, .number = -1}, {"default_string", .required = false, .text = "_Unused"}, {"keys_floats", .required = false}, {"keys_int64s", .required = false}, {"keys_strings", .required = false}, {"values_floats", .required = false}, {"values_int64s", .required = false}, {"values_strings", .required = false}};
-static const pf_port list675[] = {{"X", PF_SINGLE, 1, 0x9e2}};
-static const pf_port list676[] = {{"Y", PF_SINGLE, 2, 0x9e2}};
-static const pf_setting list677[] = {{"default_float", .required = false, .has_number = true, .number = -0.0}, {"default_int64", .required = false, .has_number = true, .number = -1}, {"default_string", .required = false, .text = "_Unused"}, {"default_tensor", .required = false}, {"keys_floats", .required = false}, {"keys_int64s", .required = false}, {"keys_strings", .required = false}, {"keys_tensor", .required = false}, {"values_floats", .required = false}, {"values_int64s", .required = false}, {"values_strings", .required = false}, {"values_tensor", .required = false}};
-static const pf_port list678[] = {{"Y", PF_SINGLE, 2, 0x180}, {"Z", PF_SINGLE, 0, 0x2}};
-static const pf_setting list679[] = {{"classlabels_ints", .required = false}, {"classlabels_strings", .required = false}, {"coefficients", .required = true}, {"intercepts", .required = false}, {"multi_class", .required = false, .has_number = true, .number = 0}, {"post_transform", .required = false, .text = "NONE"}};
-static const pf_setting list680[] = {{"coefficients", .required = false}, {"intercepts", .required = false}, {"post_transform", .required = false, .text = "NONE"}, {"targets", .required = false, .has_number = true, .number = 1}};
-static const pf_setting list681[] = {{"norm", .required = false, .text = "MAX"}};
-static const pf_port list682[] = {{"X", PF_SINGLE, 1, 0x9c2}};
-static const pf_setting list683[] = {{"cats_int64s", .required = false}, {"cats_strings", .required = false}, {"zeros", .required = false, .has_number = true, .number = 1}};
-static const pf_setting list684[] = {{"classlabels_ints", .required = false}, {"classlabels_strings", .required = false}, {"coefficients", .required = false}, {"kernel_params", .required = false}, {"kernel_type", .required = false, .text = "LINEAR"}, {"post_transform", .required = false, .text = "NONE"}, {"prob_a", .required = false}, {"prob_b", .required = false}, {"rho", .required = false}, {"support_vectors", .required = false}, {"vectors_per_class", .required = false}};
-static const pf_setting list685[] = {{"coefficients", .required = false}, {"kernel_params", .required = false}, {"kernel_type", .required = false, .text = "LINEAR"}, {"n_supports", .required = false, .has_number = true, .number = 0}, {"one_class", .required = false, .has_number = true, .number = 0}, {"post_transform", .required = false, .text = "NONE"}, {"rho", .required = false}, {"support_vectors", .required = false}};
-static const pf_setting list686[] = {{"offset", .required = false}, {"scale", .required = false}};
-static const pf_setting list687[] = {{"aggregate_function", .required = false, .has_number = true, .number = 1}, {"leaf_targetids", .required = true}, {"leaf_weights", .required = true}, {"membership_values", .required = false}, {"n_targets", .required = false}, {"nodes_falseleafs", .required = true}, {"nodes_falsenodeids", .required = true}, {"nodes_featureids", .required = true}, {"nodes_hitrates", .required = false}, {"nodes_missing_value_tracks_true", .required = false}, {"nodes_modes", .required = true}, {"nodes_splits", .required = true}, {"nodes_trueleafs", .required = true}, {"nodes_truenodeids", .required = true}, {"post_transform", .required = false, .has_number = true, .number = 0}, {"tree_roots", .required = true}};
-static const pf_setting list688[] = {{"base_values", .required = false}, {"class_ids", .required = false}, {"class_nodeids", .required = false}, {"class_treeids", .required = false}, {"class_weights", .required = false}, {"classlabels_int64s", .required = false}, {"classlabels_strings", .required = false}, {"nodes_falsenodeids", .required = false}, {"nodes_featureids", .required = false}, {"nodes_hitrates", .required = false}, {"nodes_missing_value_tracks_true", .required = false}, {"nodes_modes", .required = false}, {"nodes_nodeids", .required = false}, {"nodes_treeids", .required = false}, {"nodes_truenodeids", .required = false}, {"nodes_values", .required = false}, {"post_transform", .required = false, .text = "NONE"}};
-static const pf_setting list689[] = {{"base_values", .required = false}, {"base_values_as_tensor", .required = false}, {"class_ids", .required = false}, {"class_nodeids", .required = false}, {"class_treeids", .required = false}, {"class_weights", .required = false}, {"class_weights_as_tensor", .required = false}, {"classlabels_int64s", .required = false}, {"classlabels_strings", .required = false}, {"nodes_falsenodeids", .required = false}, {"nodes_featureids", .required = false}, {"nodes_hitrates", .required = false}, {"nodes_hitrates_as_tensor", .required = false}, {"nodes_missing_value_tracks_true", .required = false}, {"nodes_modes", .required = false}, {"nodes_nodeids", .required = false}, {"nodes_treeids", .required = false}, {"nodes_truenodeids", .required = false}, {"nodes_values", .required = false}, {"nodes_values_as_tensor", .required = false}, {"post_transform", .required = false, .text = "NONE"}};
-static const pf_setting list690[] = {{"aggregate_function", .required = false, .text = "SUM"}, {"base_values", .required = false}, {"n_targets", .required = false}, {"nodes_falsenodeids", .required = false}, {"nodes_featureids", .required = false}, {"nodes_hitrates", .required = false}, {"nodes_missing_value_tracks_true", .required = false}, {"nodes_modes", .required = false}, {"nodes_nodeids", .required = false}, {"nodes_treeids", .required = false}, {"nodes_truenodeids", .required = false}, {"nodes_values", .required = false}, {"post_transform", .required = false, .text = "NONE"}, {"target_ids", .required = false}, {"target_nodeids", .required = false}, {"target_treeids", .required = false}, {"target_weights", .required = false}};
-static const pf_setting list691[] = {{"aggregate_function", .required = false, .text = "SUM"}, {"base_values", .required = false}, {"base_values_as_tensor", .required = false}, {"n_targets", .required = false}, {"nodes_falsenodeids", .required = false}, {"nodes_featureids", .required = false}, {"nodes_hitrates", .required = false}, {"nodes_hitrates_as_tensor", .required = false}, {"nodes_missing_value_tracks_true", .required = false}, {"nodes_modes", .required = false}, {"nodes_nodeids", .required = false}, {"nodes_treeids", .required = false}, {"nodes_truenodeids", .required = false}, {"nodes_values", .required = false}, {"nodes_values_as_tensor", .required = false}, {"post_transform", .required = false, .text = "NONE"}, {"target_ids", .required = false}, {"target_nodeids", .required = false}, {"target_treeids", .required = false}, {"target_weights", .required = false}, {"target_weights_as_tensor", .required = false}};
-static const pf_port list692[] = {{"X", PF_SINGLE, 0, 0x2}};
-static const pf_port list693[] = {{"Z", PF_SINGLE, 1, 0x2000000000000000}};
-static const pf_setting list694[] = {{"classlabels_int64s", .required = false}, {"classlabels_strings", .required = false}};
+static const pf_setting list72[] = {{"to", 3, .required = true}};
+static const pf_port list73[] = {{"input", PF_SINGLE, 1, 0x3ffe}};
+static const pf_port list74[] = {{"output", PF_SINGLE, 2, 0x3ffe}};
+static const pf_port list75[] = {{"input", PF_SINGLE, 1, 0x13ffe}};
+static const pf_port list76[] = {{"output", PF_SINGLE, 2, 0x13ffe}};
+static const pf_port list77[] = {{"input", PF_SINGLE, 1, 0x1f3ffe}};
+static const pf_port list78[] = {{"output", PF_SINGLE, 2, 0x1f3ffe}};
+static const pf_setting list79[] = {{"saturate", 2, .required = false, .has_number = true, .number = 1}, {"to", 2, .required = true}};
+static const pf_port list80[] = {{"input", PF_SINGLE, 1, 0x7f3ffe}};
+static const pf_port list81[] = {{"output", PF_SINGLE, 2, 0x7f3ffe}};
+static const pf_port list82[] = {{"input", PF_SINGLE, 1, 0xff3ffe}};
+static const pf_port list83[] = {{"output", PF_SINGLE, 2, 0xff3ffe}};
+static const pf_port list84[] = {{"input", PF_SINGLE, 1, 0x1ff3ffe}};
+static const pf_port list85[] = {{"output", PF_SINGLE, 2, 0x1ff3ffe}};
+static const pf_setting list86[] = {{"round_mode", 3, .required = false, .text = "up"}, {"saturate", 2, .required = false, .has_number = true, .number = 1}, {"to", 2, .required = true}};
+static const pf_port list87[] = {{"input", PF_SINGLE, 1, 0x7ff3ffe}};
+static const pf_port list88[] = {{"output", PF_SINGLE, 2, 0x7ff3ffe}};
+static const pf_port list89[] = {{"input", PF_SINGLE, 1, 0x1fff3ffe}};
+static const pf_port list90[] = {{"output", PF_SINGLE, 2, 0x1fff3ffe}};
+static const pf_port list91[] = {{"input", PF_SINGLE, 1, 0x13ffe}, {"target_type", PF_SINGLE, 2, 0x13ffe}};
+static const pf_port list92[] = {{"input", PF_SINGLE, 1, 0x1f3ffe}, {"target_type", PF_SINGLE, 2, 0x1f3ffe}};
+static const pf_setting list93[] = {{"saturate", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list94[] = {{"input", PF_SINGLE, 1, 0x7f3ffe}, {"target_type", PF_SINGLE, 2, 0x7f3ffe}};
+static const pf_port list95[] = {{"input", PF_SINGLE, 1, 0xff3ffe}, {"target_type", PF_SINGLE, 2, 0xff3ffe}};
+static const pf_port list96[] = {{"input", PF_SINGLE, 1, 0x1ff3ffe}, {"target_type", PF_SINGLE, 2, 0x1ff3ffe}};
+static const pf_setting list97[] = {{"round_mode", 3, .required = false, .text = "up"}, {"saturate", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list98[] = {{"input", PF_SINGLE, 1, 0x7ff3ffe}, {"target_type", PF_SINGLE, 2, 0x7ff3ffe}};
+static const pf_port list99[] = {{"input", PF_SINGLE, 1, 0x10402}, {"weight", PF_SINGLE, 1, 0x10402}, {"bias", PF_OPTIONAL, 1, 0x10402}, {"past_state", PF_OPTIONAL, 1, 0x10402}};
+static const pf_port list100[] = {{"output", PF_SINGLE, 1, 0x10402}, {"present_state", PF_SINGLE, 1, 0x10402}};
+static const pf_setting list101[] = {{"activation", 3, .required = false, .text = "none"}};
+static const pf_setting list102[] = {{"activation", 3, .required = false, .text = "none"}, {"dilation", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list103[] = {{"X", PF_SINGLE, 1, 0x2}};
+static const pf_port list104[] = {{"Y", PF_SINGLE, 1, 0x2}};
+static const pf_setting list105[] = {{"alpha", 1, .required = false, .has_number = true, .number = 1.0}};
+static const pf_port list106[] = {{"input_data", PF_SINGLE, 1, 0x1fffe}, {"shape", PF_SINGLE, 2, 0xc0}};
+static const pf_port list107[] = {{"output_data", PF_SINGLE, 1, 0x1fffe}};
+static const pf_setting list108[] = {{"axes", 7, .required = false}};
+static const pf_setting list109[] = {{"consumed_inputs", 7, .required = false}, {"max", 1, .required = false}, {"min", 1, .required = false}};
+static const pf_setting list110[] = {{"max", 1, .required = false, .has_number = true, .number = 3.4028234663852886e+38}, {"min", 1, .required = false, .has_number = true, .number = -3.4028234663852886e+38}};
+static const pf_port list111[] = {{"input", PF_SINGLE, 1, 0xc02}, {"min", PF_OPTIONAL, 1, 0xc02}, {"max", PF_OPTIONAL, 1, 0xc02}};
+static const pf_port list112[] = {{"input", PF_SINGLE, 1, 0x3cfe}, {"min", PF_OPTIONAL, 1, 0x3cfe}, {"max", PF_OPTIONAL, 1, 0x3cfe}};
+static const pf_port list113[] = {{"output", PF_SINGLE, 1, 0x3cfe}};
+static const pf_port list114[] = {{"input", PF_SINGLE, 1, 0x13cfe}, {"min", PF_OPTIONAL, 1, 0x13cfe}, {"max", PF_OPTIONAL, 1, 0x13cfe}};
+static const pf_port list115[] = {{"output", PF_SINGLE, 1, 0x13cfe}};
+static const pf_port list116[] = {{"input", PF_SINGLE, 1, 0x1fffe}, {"image_shape", PF_SINGLE, 0, 0x80}, {"block_shape", PF_SINGLE, 0, 0x80}};
+static const pf_port list117[] = {{"output", PF_SINGLE, 1, 0x1fffe}};
+static const pf_setting list118[] = {{"dilations", 7, .required = false}, {"pads", 7, .required = false}, {"strides", 7, .required = false}};
+static const pf_port list119[] = {{"input", PF_SINGLE, 1, 0xfffe}, {"condition", PF_SINGLE, 2, 0x200}};
+static const pf_port list120[] = {{"output", PF_SINGLE, 1, 0xfffe}};
+static const pf_setting list121[] = {{"axis", 2, .required = false}};
+static const pf_port list122[] = {{"input", PF_SINGLE, 1, 0x1fffe}, {"condition", PF_SINGLE, 2, 0x200}};
+static const pf_port list123[] = {{"inputs", PF_VARIADIC, 1, 0xc02}};
+static const pf_port list124[] = {{"concat_result", PF_SINGLE, 1, 0xc02}};
+static const pf_port list125[] = {{"inputs", PF_VARIADIC, 1, 0xfffe}};
+static const pf_port list126[] = {{"concat_result", PF_SINGLE, 1, 0xfffe}};
+static const pf_setting list127[] = {{"axis", 2, .required = true}};
+static const pf_port list128[] = {{"inputs", PF_VARIADIC, 1, 0x1fffe}};
+static const pf_port list129[] = {{"concat_result", PF_SINGLE, 1, 0x1fffe}};
+static const pf_port list130[] = {{"input_sequence", PF_SINGLE, 1, 0x2000000000000000}};
+static const pf_port list131[] = {{"concat_result", PF_SINGLE, 2, 0xfffe}};
+static const pf_setting list132[] = {{"axis", 2, .required = true}, {"new_axis", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_setting list133[] = {{"value", 4, .required = true}};
+static const pf_setting list134[] = {{"sparse_value", 11, .required = false}, {"value", 4, .required = false}};
+static const pf_setting list135[] = {{"sparse_value", 11, .required = false}, {"value", 4, .required = false}, {"value_float", 1, .required = false}, {"value_floats", 6, .required = false}, {"value_int", 2, .required = false}, {"value_ints", 7, .required = false}, {"value_string", 3, .required = false}, {"value_strings", 8, .required = false}};
+static const pf_port list136[] = {{"output", PF_SINGLE, 1, 0x1ffffe}};
+static const pf_port list137[] = {{"output", PF_SINGLE, 1, 0x7ffffe}};
+static const pf_port list138[] = {{"output", PF_SINGLE, 1, 0xfffffe}};
+static const pf_port list139[] = {{"output", PF_SINGLE, 1, 0x1fffffe}};
+static const pf_port list140[] = {{"output", PF_SINGLE, 1, 0x7fffffe}};
+static const pf_port list141[] = {{"input", PF_SINGLE, 1, 0x80}};
+static const pf_setting list142[] = {{"value", 4, .required = false}};
+static const pf_port list143[] = {{"output", PF_SINGLE, 2, 0x1f3efe}};
+static const pf_port list144[] = {{"output", PF_SINGLE, 2, 0x7f3efe}};
+static const pf_port list145[] = {{"output", PF_SINGLE, 2, 0xff3efe}};
+static const pf_port list146[] = {{"output", PF_SINGLE, 2, 0x1ff3efe}};
+static const pf_port list147[] = {{"output", PF_SINGLE, 2, 0x7ff3efe}};
+static const pf_port list148[] = {{"X", PF_SINGLE, 1, 0xc02}, {"W", PF_SINGLE, 1, 0xc02}, {"B", PF_OPTIONAL, 1, 0xc02}};
+static const pf_setting list149[] = {{"auto_pad", 3, .required = false, .text = "NOTSET"}, {"dilations", 7, .required = false}, {"group", 2, .required = false, .has_number = true, .number = 1}, {"kernel_shape", 7, .required = false}, {"pads", 7, .required = false}, {"strides", 7, .required = false}};
+static const pf_port list150[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"W", PF_SINGLE, 1, 0x10c02}, {"B", PF_OPTIONAL, 1, 0x10c02}};
+static const pf_port list151[] = {{"x", PF_SINGLE, 1, 0xc}, {"w", PF_SINGLE, 2, 0xc}, {"x_zero_point", PF_OPTIONAL, 1, 0xc}, {"w_zero_point", PF_OPTIONAL, 2, 0xc}};
+static const pf_port list152[] = {{"y", PF_SINGLE, 3, 0x40}};
+static const pf_setting list153[] = {{"auto_pad", 3, .required = false, .text = "NOTSET"}, {"dilations", 7, .required = false}, {"group", 2, .required = false, .has_number = true, .number = 1}, {"kernel_shape", 7, .required = false}, {"output_padding", 7, .required = false}, {"output_shape", 7, .required = false}, {"pads", 7, .required = false}, {"strides", 7, .required = false}};
+static const pf_port list154[] = {{"x", PF_SINGLE, 1, 0x13cc2}, {"axis", PF_SINGLE, 2, 0xc0}};
+static const pf_port list155[] = {{"y", PF_SINGLE, 1, 0x13cc2}};
+static const pf_setting list156[] = {{"exclusive", 2, .required = false, .has_number = true, .number = 0}, {"reverse", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list157[] = {{"x", PF_SINGLE, 1, 0x38c2}, {"axis", PF_SINGLE, 2, 0xc0}};
+static const pf_port list158[] = {{"y", PF_SINGLE, 1, 0x38c2}};
+static const pf_port list159[] = {{"input", PF_SINGLE, 1, 0x10c02}, {"dft_length", PF_OPTIONAL, 2, 0xc0}};
+static const pf_setting list160[] = {{"axis", 2, .required = false, .has_number = true, .number = 1}, {"inverse", 2, .required = false, .has_number = true, .number = 0}, {"onesided", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list161[] = {{"input", PF_SINGLE, 1, 0x10c02}, {"dft_length", PF_OPTIONAL, 2, 0xc0}, {"axis", PF_OPTIONAL, 0, 0x80}};
+static const pf_setting list162[] = {{"inverse", 2, .required = false, .has_number = true, .number = 0}, {"onesided", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list163[] = {{"X", PF_SINGLE, 1, 0xc02}, {"W", PF_SINGLE, 1, 0xc02}, {"offset", PF_SINGLE, 1, 0xc02}, {"B", PF_OPTIONAL, 1, 0xc02}, {"mask", PF_OPTIONAL, 1, 0xc02}};
+static const pf_setting list164[] = {{"dilations", 7, .required = false}, {"group", 2, .required = false, .has_number = true, .number = 1}, {"kernel_shape", 7, .required = false}, {"offset_group", 2, .required = false, .has_number = true, .number = 1}, {"pads", 7, .required = false}, {"strides", 7, .required = false}};
+static const pf_port list165[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"W", PF_SINGLE, 1, 0x10c02}, {"offset", PF_SINGLE, 1, 0x10c02}, {"B", PF_OPTIONAL, 1, 0x10c02}, {"mask", PF_OPTIONAL, 1, 0x10c02}};
+static const pf_port list166[] = {{"input", PF_SINGLE, 1, 0xfffe}};
+static const pf_setting list167[] = {{"blocksize", 2, .required = true}};
+static const pf_setting list168[] = {{"blocksize", 2, .required = true}, {"mode", 3, .required = false, .text = "DCR"}};
+static const pf_port list169[] = {{"input", PF_SINGLE, 1, 0x1fffe}};
+static const pf_port list170[] = {{"x", PF_SINGLE, 1, 0x4c}, {"x_scale", PF_SINGLE, 0, 0x2}, {"x_zero_point", PF_OPTIONAL, 1, 0x4c}};
+static const pf_port list171[] = {{"y", PF_SINGLE, 0, 0x2}};
+static const pf_setting list172[] = {{"axis", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list173[] = {{"x", PF_SINGLE, 1, 0x1e004c}, {"x_scale", PF_SINGLE, 2, 0x10402}, {"x_zero_point", PF_OPTIONAL, 1, 0x1e004c}};
+static const pf_port list174[] = {{"y", PF_SINGLE, 2, 0x10402}};
+static const pf_port list175[] = {{"x", PF_SINGLE, 1, 0x7e007c}, {"x_scale", PF_SINGLE, 2, 0x10402}, {"x_zero_point", PF_OPTIONAL, 1, 0x7e007c}};
+static const pf_setting list176[] = {{"axis", 2, .required = false, .has_number = true, .number = 1}, {"block_size", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list177[] = {{"x", PF_SINGLE, 1, 0xfe007c}, {"x_scale", PF_SINGLE, 2, 0x10402}, {"x_zero_point", PF_OPTIONAL, 1, 0xfe007c}};
+static const pf_port list178[] = {{"y", PF_SINGLE, 3, 0x10402}};
+static const pf_setting list179[] = {{"axis", 2, .required = false, .has_number = true, .number = 1}, {"block_size", 2, .required = false, .has_number = true, .number = 0}, {"output_dtype", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list180[] = {{"x", PF_SINGLE, 1, 0xfe007c}, {"x_scale", PF_SINGLE, 2, 0x1010402}, {"x_zero_point", PF_OPTIONAL, 1, 0xfe007c}};
+static const pf_port list181[] = {{"x", PF_SINGLE, 1, 0x6fe007c}, {"x_scale", PF_SINGLE, 2, 0x1010402}, {"x_zero_point", PF_OPTIONAL, 1, 0x6fe007c}};
+static const pf_port list182[] = {{"x", PF_SINGLE, 1, 0x1efe007c}, {"x_scale", PF_SINGLE, 2, 0x1010402}, {"x_zero_point", PF_OPTIONAL, 1, 0x1efe007c}};
+static const pf_port list183[] = {{"x", PF_SINGLE, 0, 0x4}};
+static const pf_port list184[] = {{"y", PF_SINGLE, 1, 0x10c02}};
+static const pf_setting list185[] = {{"format", 3, .required = true}, {"output_dtype", 2, .required = false, .has_number = true, .number = 1}, {"shape", 7, .required = true}};
+static const pf_port list186[] = {{"data", PF_SINGLE, 1, 0xc02}};
+static const pf_port list187[] = {{"output", PF_SINGLE, 1, 0xc02}, {"mask", PF_OPTIONAL, 1, 0xc02}};
+static const pf_setting list188[] = {{"consumed_inputs", 7, .required = false}, {"is_test", 2, .required = false, .has_number = true, .number = 0}, {"ratio", 1, .required = false, .has_number = true, .number = 0.5}};
+static const pf_setting list189[] = {{"is_test", 2, .required = false, .has_number = true, .number = 0}, {"ratio", 1, .required = false, .has_number = true, .number = 0.5}};
+static const pf_setting list190[] = {{"ratio", 1, .required = false, .has_number = true, .number = 0.5}};
+static const pf_port list191[] = {{"output", PF_SINGLE, 1, 0xc02}, {"mask", PF_OPTIONAL, 2, 0x200}};
+static const pf_port list192[] = {{"data", PF_SINGLE, 1, 0xc02}, {"ratio", PF_OPTIONAL, 2, 0xc02}, {"training_mode", PF_OPTIONAL, 3, 0x200}};
+static const pf_port list193[] = {{"output", PF_SINGLE, 1, 0xc02}, {"mask", PF_OPTIONAL, 3, 0x200}};
+static const pf_setting list194[] = {{"seed", 2, .required = false}};
+static const pf_port list195[] = {{"data", PF_SINGLE, 1, 0x10c02}, {"ratio", PF_OPTIONAL, 2, 0xc02}, {"training_mode", PF_OPTIONAL, 3, 0x200}};
+static const pf_port list196[] = {{"output", PF_SINGLE, 1, 0x10c02}, {"mask", PF_OPTIONAL, 3, 0x200}};
+static const pf_port list197[] = {{"data", PF_SINGLE, 1, 0x1f0c02}, {"ratio", PF_OPTIONAL, 2, 0x1f0c02}, {"training_mode", PF_OPTIONAL, 3, 0x200}};
+static const pf_port list198[] = {{"output", PF_SINGLE, 1, 0x1f0c02}, {"mask", PF_OPTIONAL, 3, 0x200}};
+static const pf_port list199[] = {{"x", PF_SINGLE, 1, 0x2}};
+static const pf_port list200[] = {{"y", PF_SINGLE, 2, 0x4}, {"y_scale", PF_SINGLE, 0, 0x2}, {"y_zero_point", PF_SINGLE, 2, 0x4}};
+static const pf_port list201[] = {{"Inputs", PF_VARIADIC, 1, 0x3cfe}};
+static const pf_port list202[] = {{"Output", PF_SINGLE, 1, 0x3cfe}};
+static const pf_setting list203[] = {{"equation", 3, .required = true}};
+static const pf_port list204[] = {{"Inputs", PF_VARIADIC, 1, 0x13cfe}};
+static const pf_port list205[] = {{"Output", PF_SINGLE, 1, 0x13cfe}};
+static const pf_setting list206[] = {{"alpha", 1, .required = false, .has_number = true, .number = 1.0}, {"consumed_inputs", 7, .required = false}};
+static const pf_port list207[] = {{"A", PF_SINGLE, 1, 0x2c0}, {"B", PF_SINGLE, 1, 0x2c0}};
+static const pf_port list208[] = {{"A", PF_SINGLE, 1, 0x3efe}, {"B", PF_SINGLE, 1, 0x3efe}};
+static const pf_port list209[] = {{"A", PF_SINGLE, 1, 0x13efe}, {"B", PF_SINGLE, 1, 0x13efe}};
+static const pf_port list210[] = {{"A", PF_SINGLE, 1, 0x13ffe}, {"B", PF_SINGLE, 1, 0x13ffe}};
+static const pf_port list211[] = {{"input", PF_SINGLE, 1, 0x3cfe}};
+static const pf_port list212[] = {{"input", PF_SINGLE, 1, 0xfffe}, {"shape", PF_SINGLE, 0, 0x80}};
+static const pf_port list213[] = {{"input", PF_SINGLE, 1, 0x1fffe}, {"shape", PF_SINGLE, 0, 0x80}};
+static const pf_setting list214[] = {{"dtype", 2, .required = false}, {"k", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list215[] = {{"input", PF_SINGLE, 1, 0x13efe}};
+static const pf_port list216[] = {{"input", PF_SINGLE, 1, 0x7ffffe}};
+static const pf_port list217[] = {{"input", PF_SINGLE, 1, 0xfffffe}};
+static const pf_port list218[] = {{"input", PF_SINGLE, 1, 0x1fffffe}};
+static const pf_port list219[] = {{"input", PF_SINGLE, 1, 0x7fffffe}};
+static const pf_port list220[] = {{"X", PF_SINGLE, 1, 0xc02}, {"W", PF_SINGLE, 1, 0xc02}, {"R", PF_SINGLE, 1, 0xc02}, {"B", PF_OPTIONAL, 1, 0xc02}, {"sequence_lens", PF_OPTIONAL, 2, 0x40}, {"initial_h", PF_OPTIONAL, 1, 0xc02}};
+static const pf_port list221[] = {{"Y", PF_OPTIONAL, 1, 0xc02}, {"Y_h", PF_SINGLE, 1, 0xc02}};
+static const pf_setting list222[] = {{"activation_alpha", 6, .required = false}, {"activation_beta", 6, .required = false}, {"activations", 8, .required = false}, {"clip", 1, .required = false}, {"direction", 3, .required = false, .text = "foward"}, {"hidden_size", 2, .required = false}, {"output_sequence", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list223[] = {{"Y", PF_OPTIONAL, 1, 0xc02}, {"Y_h", PF_OPTIONAL, 1, 0xc02}};
+static const pf_setting list224[] = {{"activation_alpha", 6, .required = false}, {"activation_beta", 6, .required = false}, {"activations", 8, .required = false}, {"clip", 1, .required = false}, {"direction", 3, .required = false, .text = "forward"}, {"hidden_size", 2, .required = false}, {"linear_before_reset", 2, .required = false, .has_number = true, .number = 0}, {"output_sequence", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_setting list225[] = {{"activation_alpha", 6, .required = false}, {"activation_beta", 6, .required = false}, {"activations", 8, .required = false}, {"clip", 1, .required = false}, {"direction", 3, .required = false, .text = "forward"}, {"hidden_size", 2, .required = false}, {"linear_before_reset", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_setting list226[] = {{"activation_alpha", 6, .required = false}, {"activation_beta", 6, .required = false}, {"activations", 8, .required = false}, {"clip", 1, .required = false}, {"direction", 3, .required = false, .text = "forward"}, {"hidden_size", 2, .required = false}, {"layout", 2, .required = false, .has_number = true, .number = 0}, {"linear_before_reset", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list227[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"W", PF_SINGLE, 1, 0x10c02}, {"R", PF_SINGLE, 1, 0x10c02}, {"B", PF_OPTIONAL, 1, 0x10c02}, {"sequence_lens", PF_OPTIONAL, 2, 0x40}, {"initial_h", PF_OPTIONAL, 1, 0x10c02}};
+static const pf_port list228[] = {{"Y", PF_OPTIONAL, 1, 0x10c02}, {"Y_h", PF_OPTIONAL, 1, 0x10c02}};
+static const pf_port list229[] = {{"data", PF_SINGLE, 1, 0xfffe}, {"indices", PF_SINGLE, 2, 0xc0}};
+static const pf_setting list230[] = {{"axis", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list231[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"indices", PF_SINGLE, 2, 0xc0}};
+static const pf_port list232[] = {{"data", PF_SINGLE, 1, 0xfffe}, {"indices", PF_SINGLE, 0, 0x80}};
+static const pf_setting list233[] = {{"batch_dims", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list234[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"indices", PF_SINGLE, 0, 0x80}};
+static const pf_port list235[] = {{"A", PF_SINGLE, 1, 0x10c02}, {"B", PF_SINGLE, 1, 0x10c02}};
+static const pf_setting list236[] = {{"approximate", 3, .required = false, .text = "none"}};
+static const pf_port list237[] = {{"A", PF_SINGLE, 1, 0xc02}, {"B", PF_SINGLE, 1, 0xc02}, {"C", PF_SINGLE, 1, 0xc02}};
+static const pf_setting list238[] = {{"alpha", 1, .required = false, .has_number = true, .number = 1.0}, {"beta", 1, .required = false, .has_number = true, .number = 1.0}, {"broadcast", 2, .required = false, .has_number = true, .number = 0}, {"transA", 2, .required = false, .has_number = true, .number = 0}, {"transB", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_setting list239[] = {{"alpha", 1, .required = false, .has_number = true, .number = 1.0}, {"beta", 1, .required = false, .has_number = true, .number = 1.0}, {"transA", 2, .required = false, .has_number = true, .number = 0}, {"transB", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list240[] = {{"A", PF_SINGLE, 1, 0x3cc2}, {"B", PF_SINGLE, 1, 0x3cc2}, {"C", PF_SINGLE, 1, 0x3cc2}};
+static const pf_port list241[] = {{"Y", PF_SINGLE, 1, 0x3cc2}};
+static const pf_port list242[] = {{"A", PF_SINGLE, 1, 0x3cc2}, {"B", PF_SINGLE, 1, 0x3cc2}, {"C", PF_OPTIONAL, 1, 0x3cc2}};
+static const pf_port list243[] = {{"A", PF_SINGLE, 1, 0x13cc2}, {"B", PF_SINGLE, 1, 0x13cc2}, {"C", PF_OPTIONAL, 1, 0x13cc2}};
+static const pf_port list244[] = {{"Y", PF_SINGLE, 1, 0x13cc2}};
+static const pf_setting list245[] = {{"p", 1, .required = false, .has_number = true, .number = 2.0}};
+static const pf_setting list246[] = {{"p", 2, .required = false, .has_number = true, .number = 2}};
+static const pf_port list247[] = {{"A", PF_SINGLE, 1, 0x3cfe}, {"B", PF_SINGLE, 1, 0x3cfe}};
+static const pf_port list248[] = {{"X", PF_SINGLE, 1, 0xfffe}, {"grid", PF_SINGLE, 2, 0xc02}};
+static const pf_port list249[] = {{"Y", PF_SINGLE, 1, 0xfffe}};
+static const pf_setting list250[] = {{"align_corners", 2, .required = false, .has_number = true, .number = 0}, {"mode", 3, .required = false, .text = "bilinear"}, {"padding_mode", 3, .required = false, .text = "zeros"}};
+static const pf_setting list251[] = {{"align_corners", 2, .required = false, .has_number = true, .number = 0}, {"mode", 3, .required = false, .text = "linear"}, {"padding_mode", 3, .required = false, .text = "zeros"}};
+static const pf_port list252[] = {{"X", PF_SINGLE, 1, 0x1fffe}, {"grid", PF_SINGLE, 2, 0x10c02}};
+static const pf_port list253[] = {{"Y", PF_SINGLE, 1, 0x1fffe}};
+static const pf_port list254[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"scale", PF_SINGLE, 1, 0x10c02}, {"bias", PF_SINGLE, 1, 0x10c02}};
+static const pf_setting list255[] = {{"epsilon", 1, .required = false, .has_number = true, .number = 9.999999747378752e-06}, {"num_groups", 2, .required = true}};
+static const pf_setting list256[] = {{"epsilon", 1, .required = false, .has_number = true, .number = 9.999999747378752e-06}, {"num_groups", 2, .required = true}, {"stash_type", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list257[] = {{"input", PF_SINGLE, 1, 0x10c02}, {"weights", PF_SINGLE, 1, 0x10c02}, {"group_indices", PF_SINGLE, 2, 0xc0}, {"bias", PF_OPTIONAL, 1, 0x10c02}};
+static const pf_setting list258[] = {{"transB", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_setting list259[] = {{"alpha", 1, .required = false, .has_number = true, .number = 0.5400000214576721}, {"beta", 1, .required = false, .has_number = true, .number = 0.46000000834465027}, {"output_datatype", 2, .required = false, .has_number = true, .number = 1}, {"periodic", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_setting list260[] = {{"alpha", 1, .required = false, .has_number = true, .number = 0.20000000298023224}, {"beta", 1, .required = false, .has_number = true, .number = 0.5}, {"consumed_inputs", 7, .required = false}};
+static const pf_setting list261[] = {{"alpha", 1, .required = false, .has_number = true, .number = 0.20000000298023224}, {"beta", 1, .required = false, .has_number = true, .number = 0.5}};
+static const pf_setting list262[] = {{"axis", 2, .required = false, .has_number = true, .number = -1}};
+static const pf_port list263[] = {{"input", PF_SINGLE, 1, 0x200000000001fffe}};
+static const pf_port list264[] = {{"output", PF_SINGLE, 1, 0x200000000001fffe}};
+static const pf_port list265[] = {{"input", PF_SINGLE, 1, 0x600000000001fffe}};
+static const pf_port list266[] = {{"output", PF_SINGLE, 1, 0x600000000001fffe}};
+static const pf_port list267[] = {{"input", PF_SINGLE, 1, 0x60000000001ffffe}};
+static const pf_port list268[] = {{"output", PF_SINGLE, 1, 0x60000000001ffffe}};
+static const pf_port list269[] = {{"input", PF_SINGLE, 1, 0x60000000007ffffe}};
+static const pf_port list270[] = {{"output", PF_SINGLE, 1, 0x60000000007ffffe}};
+static const pf_port list271[] = {{"input", PF_SINGLE, 1, 0x6000000000fffffe}};
+static const pf_port list272[] = {{"output", PF_SINGLE, 1, 0x6000000000fffffe}};
+static const pf_port list273[] = {{"input", PF_SINGLE, 1, 0x6000000001fffffe}};
+static const pf_port list274[] = {{"output", PF_SINGLE, 1, 0x6000000001fffffe}};
+static const pf_port list275[] = {{"input", PF_SINGLE, 1, 0x6000000007fffffe}};
+static const pf_port list276[] = {{"output", PF_SINGLE, 1, 0x6000000007fffffe}};
+static const pf_port list277[] = {{"cond", PF_SINGLE, 2, 0x200}};
+static const pf_port list278[] = {{"outputs", PF_VARIADIC, 0, 0xfffe}};
+static const pf_setting list279[] = {{"else_branch", 5, .required = true}, {"then_branch", 5, .required = true}};
+static const pf_port list280[] = {{"outputs", PF_VARIADIC, 0, 0x200000000000fffe}};
+static const pf_port list281[] = {{"outputs", PF_VARIADIC, 0, 0x600000000001fffe}};
+static const pf_port list282[] = {{"outputs", PF_VARIADIC, 0, 0x60000000001ffffe}};
+static const pf_port list283[] = {{"outputs", PF_VARIADIC, 0, 0x60000000007ffffe}};
+static const pf_port list284[] = {{"outputs", PF_VARIADIC, 0, 0x6000000000fffffe}};
+static const pf_port list285[] = {{"outputs", PF_VARIADIC, 0, 0x6000000001fffffe}};
+static const pf_port list286[] = {{"outputs", PF_VARIADIC, 0, 0x6000000007fffffe}};
+static const pf_port list287[] = {{"encoded_stream", PF_SINGLE, 1, 0x4}};
+static const pf_port list288[] = {{"image", PF_SINGLE, 2, 0x4}};
+static const pf_setting list289[] = {{"pixel_format", 3, .required = false, .text = "RGB"}};
+static const pf_port list290[] = {{"input", PF_SINGLE, 1, 0xc02}, {"scale", PF_SINGLE, 1, 0xc02}, {"B", PF_SINGLE, 1, 0xc02}};
+static const pf_setting list291[] = {{"consumed_inputs", 7, .required = false}, {"epsilon", 1, .required = false, .has_number = true, .number = 9.999999747378752e-06}};
+static const pf_setting list292[] = {{"epsilon", 1, .required = false, .has_number = true, .number = 9.999999747378752e-06}};
+static const pf_port list293[] = {{"input", PF_SINGLE, 1, 0x10c02}, {"scale", PF_SINGLE, 1, 0x10c02}, {"B", PF_SINGLE, 1, 0x10c02}};
+static const pf_port list294[] = {{"X", PF_SINGLE, 1, 0x802}};
+static const pf_port list295[] = {{"Y", PF_SINGLE, 2, 0x200}};
+static const pf_setting list296[] = {{"detect_negative", 2, .required = false, .has_number = true, .number = 1}, {"detect_positive", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list297[] = {{"X", PF_SINGLE, 1, 0x1f0c02}};
+static const pf_setting list298[] = {{"alpha", 1, .required = false, .has_number = true, .number = 9.999999747378752e-05}, {"beta", 1, .required = false, .has_number = true, .number = 0.75}, {"bias", 1, .required = false, .has_number = true, .number = 1.0}, {"size", 2, .required = true}};
+static const pf_port list299[] = {{"X", PF_SINGLE, 1, 0xc02}, {"W", PF_SINGLE, 1, 0xc02}, {"R", PF_SINGLE, 1, 0xc02}, {"B", PF_OPTIONAL, 1, 0xc02}, {"sequence_lens", PF_OPTIONAL, 2, 0x40}, {"initial_h", PF_OPTIONAL, 1, 0xc02}, {"initial_c", PF_OPTIONAL, 1, 0xc02}, {"P", PF_OPTIONAL, 1, 0xc02}};
+static const pf_port list300[] = {{"Y", PF_OPTIONAL, 1, 0xc02}, {"Y_h", PF_OPTIONAL, 1, 0xc02}, {"Y_c", PF_OPTIONAL, 1, 0xc02}};
+static const pf_setting list301[] = {{"activation_alpha", 6, .required = false}, {"activation_beta", 6, .required = false}, {"activations", 8, .required = false}, {"clip", 1, .required = false}, {"direction", 3, .required = false, .text = "forward"}, {"hidden_size", 2, .required = false}, {"input_forget", 2, .required = false, .has_number = true, .number = 0}, {"output_sequence", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_setting list302[] = {{"activation_alpha", 6, .required = false}, {"activation_beta", 6, .required = false}, {"activations", 8, .required = false}, {"clip", 1, .required = false}, {"direction", 3, .required = false, .text = "forward"}, {"hidden_size", 2, .required = false}, {"input_forget", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_setting list303[] = {{"activation_alpha", 6, .required = false}, {"activation_beta", 6, .required = false}, {"activations", 8, .required = false}, {"clip", 1, .required = false}, {"direction", 3, .required = false, .text = "forward"}, {"hidden_size", 2, .required = false}, {"input_forget", 2, .required = false, .has_number = true, .number = 0}, {"layout", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list304[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"W", PF_SINGLE, 1, 0x10c02}, {"R", PF_SINGLE, 1, 0x10c02}, {"B", PF_OPTIONAL, 1, 0x10c02}, {"sequence_lens", PF_OPTIONAL, 2, 0x40}, {"initial_h", PF_OPTIONAL, 1, 0x10c02}, {"initial_c", PF_OPTIONAL, 1, 0x10c02}, {"P", PF_OPTIONAL, 1, 0x10c02}};
+static const pf_port list305[] = {{"Y", PF_OPTIONAL, 1, 0x10c02}, {"Y_h", PF_OPTIONAL, 1, 0x10c02}, {"Y_c", PF_OPTIONAL, 1, 0x10c02}};
+static const pf_port list306[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"Scale", PF_SINGLE, 1, 0x10c02}, {"B", PF_OPTIONAL, 1, 0x10c02}};
+static const pf_port list307[] = {{"Y", PF_SINGLE, 1, 0x10c02}, {"Mean", PF_OPTIONAL, 2, 0x10002}, {"InvStdDev", PF_OPTIONAL, 2, 0x10002}};
+static const pf_setting list308[] = {{"axis", 2, .required = false, .has_number = true, .number = -1}, {"epsilon", 1, .required = false, .has_number = true, .number = 9.999999747378752e-06}, {"stash_type", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_setting list309[] = {{"alpha", 1, .required = false, .has_number = true, .number = 0.009999999776482582}, {"consumed_inputs", 7, .required = false}};
+static const pf_setting list310[] = {{"alpha", 1, .required = false, .has_number = true, .number = 0.009999999776482582}};
+static const pf_port list311[] = {{"query", PF_SINGLE, 1, 0x10402}, {"key", PF_SINGLE, 1, 0x10402}, {"value", PF_SINGLE, 1, 0x10402}, {"past_state", PF_OPTIONAL, 2, 0x10402}, {"decay", PF_OPTIONAL, 1, 0x10402}, {"beta", PF_OPTIONAL, 1, 0x10402}};
+static const pf_port list312[] = {{"output", PF_SINGLE, 1, 0x10402}, {"present_state", PF_SINGLE, 2, 0x10402}};
+static const pf_setting list313[] = {{"chunk_size", 2, .required = false, .has_number = true, .number = 64}, {"kv_num_heads", 2, .required = true}, {"q_num_heads", 2, .required = true}, {"scale", 1, .required = false, .has_number = true, .number = 0.0}, {"update_rule", 3, .required = false, .text = "gated_delta"}};
+static const pf_port list314[] = {{"output", PF_SINGLE, 1, 0x10402}, {"present_state", PF_SINGLE, 2, 0x10402}, {"states", PF_OPTIONAL, 2, 0x10402}};
+static const pf_setting list315[] = {{"chunk_size", 2, .required = false, .has_number = true, .number = 64}, {"kv_num_heads", 2, .required = true}, {"q_num_heads", 2, .required = true}, {"scale", 1, .required = false, .has_number = true, .number = 0.0}, {"update_rule", 3, .required = false, .text = "gated_delta"}, {"v_num_heads", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list316[] = {{"M", PF_OPTIONAL, 2, 0x80}, {"cond", PF_OPTIONAL, 3, 0x200}, {"v_initial", PF_VARIADIC, 0, 0xfffe}};
+static const pf_port list317[] = {{"v_final_and_scan_outputs", PF_VARIADIC, 0, 0xfffe}};
+static const pf_setting list318[] = {{"body", 5, .required = true}};
+static const pf_port list319[] = {{"M", PF_OPTIONAL, 2, 0x80}, {"cond", PF_OPTIONAL, 3, 0x200}, {"v_initial", PF_VARIADIC, 0, 0x200000000000fffe}};
+static const pf_port list320[] = {{"v_final_and_scan_outputs", PF_VARIADIC, 0, 0x200000000000fffe}};
+static const pf_port list321[] = {{"M", PF_OPTIONAL, 2, 0x80}, {"cond", PF_OPTIONAL, 3, 0x200}, {"v_initial", PF_VARIADIC, 0, 0x600000000001fffe}};
+static const pf_port list322[] = {{"v_final_and_scan_outputs", PF_VARIADIC, 0, 0x600000000001fffe}};
+static const pf_port list323[] = {{"M", PF_OPTIONAL, 2, 0x80}, {"cond", PF_OPTIONAL, 3, 0x200}, {"v_initial", PF_VARIADIC, 0, 0x60000000001ffffe}};
+static const pf_port list324[] = {{"v_final_and_scan_outputs", PF_VARIADIC, 0, 0x60000000001ffffe}};
+static const pf_port list325[] = {{"M", PF_OPTIONAL, 2, 0x80}, {"cond", PF_OPTIONAL, 3, 0x200}, {"v_initial", PF_VARIADIC, 0, 0x60000000007ffffe}};
+static const pf_port list326[] = {{"v_final_and_scan_outputs", PF_VARIADIC, 0, 0x60000000007ffffe}};
+static const pf_port list327[] = {{"M", PF_OPTIONAL, 2, 0x80}, {"cond", PF_OPTIONAL, 3, 0x200}, {"v_initial", PF_VARIADIC, 0, 0x6000000000fffffe}};
+static const pf_port list328[] = {{"v_final_and_scan_outputs", PF_VARIADIC, 0, 0x6000000000fffffe}};
+static const pf_port list329[] = {{"M", PF_OPTIONAL, 2, 0x80}, {"cond", PF_OPTIONAL, 3, 0x200}, {"v_initial", PF_VARIADIC, 0, 0x6000000001fffffe}};
+static const pf_port list330[] = {{"v_final_and_scan_outputs", PF_VARIADIC, 0, 0x6000000001fffffe}};
+static const pf_port list331[] = {{"M", PF_OPTIONAL, 2, 0x80}, {"cond", PF_OPTIONAL, 3, 0x200}, {"v_initial", PF_VARIADIC, 0, 0x6000000007fffffe}};
+static const pf_port list332[] = {{"v_final_and_scan_outputs", PF_VARIADIC, 0, 0x6000000007fffffe}};
+static const pf_setting list333[] = {{"axis", 2, .required = false, .has_number = true, .number = -1}, {"p", 2, .required = false, .has_number = true, .number = 2}};
+static const pf_setting list334[] = {{"auto_pad", 3, .required = false, .text = "NOTSET"}, {"kernel_shape", 7, .required = false}, {"p", 1, .required = false, .has_number = true, .number = 2.0}, {"pads", 7, .required = false}, {"strides", 7, .required = false}};
+static const pf_setting list335[] = {{"auto_pad", 3, .required = false, .text = "NOTSET"}, {"kernel_shape", 7, .required = true}, {"p", 2, .required = false, .has_number = true, .number = 2}, {"pads", 7, .required = false}, {"strides", 7, .required = false}};
+static const pf_setting list336[] = {{"auto_pad", 3, .required = false, .text = "NOTSET"}, {"ceil_mode", 2, .required = false, .has_number = true, .number = 0}, {"dilations", 7, .required = false}, {"kernel_shape", 7, .required = true}, {"p", 2, .required = false, .has_number = true, .number = 2}, {"pads", 7, .required = false}, {"strides", 7, .required = false}};
+static const pf_port list337[] = {{"A", PF_SINGLE, 1, 0xc}, {"B", PF_SINGLE, 2, 0xc}, {"a_zero_point", PF_OPTIONAL, 1, 0xc}, {"b_zero_point", PF_OPTIONAL, 2, 0xc}};
+static const pf_port list338[] = {{"Y", PF_SINGLE, 3, 0x40}};
+static const pf_port list339[] = {{"data_0", PF_VARIADIC, 1, 0xc02}};
+static const pf_port list340[] = {{"max", PF_SINGLE, 1, 0xc02}};
+static const pf_port list341[] = {{"data_0", PF_VARIADIC, 1, 0x3cfe}};
+static const pf_port list342[] = {{"max", PF_SINGLE, 1, 0x3cfe}};
+static const pf_port list343[] = {{"data_0", PF_VARIADIC, 1, 0x13cfe}};
+static const pf_port list344[] = {{"max", PF_SINGLE, 1, 0x13cfe}};
+static const pf_port list345[] = {{"Y", PF_SINGLE, 1, 0xc02}, {"Indices", PF_OPTIONAL, 2, 0x80}};
+static const pf_setting list346[] = {{"auto_pad", 3, .required = false, .text = "NOTSET"}, {"kernel_shape", 7, .required = true}, {"pads", 7, .required = false}, {"storage_order", 2, .required = false, .has_number = true, .number = 0}, {"strides", 7, .required = false}};
+static const pf_setting list347[] = {{"auto_pad", 3, .required = false, .text = "NOTSET"}, {"ceil_mode", 2, .required = false, .has_number = true, .number = 0}, {"dilations", 7, .required = false}, {"kernel_shape", 7, .required = true}, {"pads", 7, .required = false}, {"storage_order", 2, .required = false, .has_number = true, .number = 0}, {"strides", 7, .required = false}};
+static const pf_port list348[] = {{"X", PF_SINGLE, 1, 0xc0e}};
+static const pf_port list349[] = {{"Y", PF_SINGLE, 1, 0xc0e}, {"Indices", PF_OPTIONAL, 2, 0x80}};
+static const pf_port list350[] = {{"X", PF_SINGLE, 1, 0x10c0e}};
+static const pf_port list351[] = {{"Y", PF_SINGLE, 1, 0x10c0e}, {"Indices", PF_OPTIONAL, 2, 0x80}};
+static const pf_port list352[] = {{"X", PF_SINGLE, 1, 0xc02}, {"rois", PF_SINGLE, 1, 0xc02}};
+static const pf_setting list353[] = {{"pooled_shape", 7, .required = true}, {"spatial_scale", 1, .required = false, .has_number = true, .number = 1.0}};
+static const pf_port list354[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"rois", PF_SINGLE, 1, 0x10c02}};
+static const pf_port list355[] = {{"X", PF_SINGLE, 1, 0xc02}, {"I", PF_SINGLE, 2, 0x80}, {"output_shape", PF_OPTIONAL, 2, 0x80}};
+static const pf_setting list356[] = {{"kernel_shape", 7, .required = true}, {"pads", 7, .required = false}, {"strides", 7, .required = false}};
+static const pf_port list357[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"I", PF_SINGLE, 2, 0x80}, {"output_shape", PF_OPTIONAL, 2, 0x80}};
+static const pf_port list358[] = {{"mean", PF_SINGLE, 1, 0xc02}};
+static const pf_port list359[] = {{"data_0", PF_VARIADIC, 1, 0x10c02}};
+static const pf_port list360[] = {{"mean", PF_SINGLE, 1, 0x10c02}};
+static const pf_setting list361[] = {{"axes", 7, .required = false}, {"epsilon", 1, .required = false, .has_number = true, .number = 9.999999717180685e-10}};
+static const pf_port list362[] = {{"num_mel_bins", PF_SINGLE, 1, 0xc0}, {"dft_length", PF_SINGLE, 1, 0xc0}, {"sample_rate", PF_SINGLE, 1, 0xc0}, {"lower_edge_hertz", PF_SINGLE, 2, 0x10c02}, {"upper_edge_hertz", PF_SINGLE, 2, 0x10c02}};
+static const pf_port list363[] = {{"output", PF_SINGLE, 3, 0x13cfe}};
+static const pf_setting list364[] = {{"output_datatype", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list365[] = {{"min", PF_SINGLE, 1, 0xc02}};
+static const pf_port list366[] = {{"min", PF_SINGLE, 1, 0x3cfe}};
+static const pf_port list367[] = {{"min", PF_SINGLE, 1, 0x13cfe}};
+static const pf_port list368[] = {{"C", PF_SINGLE, 1, 0x3cfe}};
+static const pf_setting list369[] = {{"fmod", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list370[] = {{"output", PF_SINGLE, 2, 0xc0}};
+static const pf_setting list371[] = {{"dtype", 2, .required = false, .has_number = true, .number = 6}, {"sample_size", 2, .required = false, .has_number = true, .number = 1}, {"seed", 1, .required = false}};
+static const pf_port list372[] = {{"X", PF_SINGLE, 1, 0xcea}};
+static const pf_port list373[] = {{"Y", PF_SINGLE, 1, 0xcea}};
+static const pf_port list374[] = {{"X", PF_SINGLE, 1, 0x10cea}};
+static const pf_port list375[] = {{"Y", PF_SINGLE, 1, 0x10cea}};
+static const pf_port list376[] = {{"input", PF_SINGLE, 1, 0xc02}, {"target", PF_SINGLE, 2, 0xc0}, {"weight", PF_OPTIONAL, 1, 0xc02}};
+static const pf_port list377[] = {{"loss", PF_SINGLE, 1, 0xc02}};
+static const pf_setting list378[] = {{"ignore_index", 2, .required = false}, {"reduction", 3, .required = false, .text = "mean"}};
+static const pf_port list379[] = {{"input", PF_SINGLE, 1, 0x10c02}, {"target", PF_SINGLE, 2, 0xc0}, {"weight", PF_OPTIONAL, 1, 0x10c02}};
+static const pf_port list380[] = {{"loss", PF_SINGLE, 1, 0x10c02}};
+static const pf_port list381[] = {{"boxes", PF_SINGLE, 0, 0x2}, {"scores", PF_SINGLE, 0, 0x2}, {"max_output_boxes_per_class", PF_OPTIONAL, 0, 0x80}, {"iou_threshold", PF_OPTIONAL, 0, 0x2}, {"score_threshold", PF_OPTIONAL, 0, 0x2}};
+static const pf_port list382[] = {{"selected_indices", PF_SINGLE, 0, 0x80}};
+static const pf_setting list383[] = {{"center_point_box", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list384[] = {{"X", PF_SINGLE, 1, 0xfffe}};
+static const pf_port list385[] = {{"Y", PF_SINGLE, 0, 0x80}};
+static const pf_port list386[] = {{"X", PF_SINGLE, 1, 0x1fffe}};
+static const pf_port list387[] = {{"X", PF_SINGLE, 1, 0x200}};
+static const pf_port list388[] = {{"Y", PF_SINGLE, 1, 0x200}};
+static const pf_port list389[] = {{"indices", PF_SINGLE, 1, 0x3cfe}, {"depth", PF_SINGLE, 2, 0x3cfe}, {"values", PF_SINGLE, 3, 0xfffe}};
+static const pf_port list390[] = {{"output", PF_SINGLE, 3, 0xfffe}};
+static const pf_port list391[] = {{"indices", PF_SINGLE, 1, 0x3cfe}, {"depth", PF_SINGLE, 2, 0x3cfe}, {"values", PF_SINGLE, 3, 0x1fffe}};
+static const pf_port list392[] = {{"output", PF_SINGLE, 3, 0x1fffe}};
+static const pf_port list393[] = {{"input", PF_OPTIONAL, 1, 0x200000000000fffe}};
+static const pf_port list394[] = {{"output", PF_SINGLE, 2, 0x4000000000000000}};
+static const pf_setting list395[] = {{"type", 13, .required = false}};
+static const pf_port list396[] = {{"input", PF_OPTIONAL, 1, 0x200000001ffffffe}};
+static const pf_port list397[] = {{"input", PF_SINGLE, 1, 0x4000000000000000}};
+static const pf_port list398[] = {{"output", PF_SINGLE, 2, 0x200000000000fffe}};
+static const pf_port list399[] = {{"input", PF_SINGLE, 1, 0x600000000000fffe}};
+static const pf_port list400[] = {{"input", PF_SINGLE, 1, 0x600000001ffffffe}};
+static const pf_port list401[] = {{"output", PF_SINGLE, 2, 0x200000001ffffffe}};
+static const pf_port list402[] = {{"output", PF_SINGLE, 2, 0x200}};
+static const pf_port list403[] = {{"input", PF_OPTIONAL, 1, 0x600000000000fffe}};
+static const pf_port list404[] = {{"input", PF_OPTIONAL, 1, 0x600000001ffffffe}};
+static const pf_port list405[] = {{"X", PF_SINGLE, 1, 0xc02}, {"slope", PF_SINGLE, 1, 0xc02}};
+static const pf_port list406[] = {{"X", PF_SINGLE, 1, 0x3cc2}, {"slope", PF_SINGLE, 1, 0x3cc2}};
+static const pf_port list407[] = {{"X", PF_SINGLE, 1, 0x13cc2}, {"slope", PF_SINGLE, 1, 0x13cc2}};
+static const pf_port list408[] = {{"X", PF_SINGLE, 1, 0x4}};
+static const pf_port list409[] = {{"Y", PF_SINGLE, 2, 0x1004}};
+static const pf_setting list410[] = {{"axis", 2, .required = false, .has_number = true, .number = -1}, {"bits", 2, .required = false}, {"group_size", 2, .required = false}, {"output_type", 2, .required = false, .has_number = true, .number = 2}, {"radix", 2, .required = false}};
+static const pf_setting list411[] = {{"mode", 3, .required = false, .text = "constant"}, {"paddings", 7, .required = true}, {"value", 1, .required = false, .has_number = true, .number = 0.0}};
+static const pf_setting list412[] = {{"mode", 3, .required = false, .text = "constant"}, {"pads", 7, .required = true}, {"value", 1, .required = false, .has_number = true, .number = 0.0}};
+static const pf_port list413[] = {{"data", PF_SINGLE, 1, 0x3cfe}, {"pads", PF_SINGLE, 0, 0x80}, {"constant_value", PF_OPTIONAL, 1, 0x3cfe}};
+static const pf_setting list414[] = {{"mode", 3, .required = false, .text = "constant"}};
+static const pf_port list415[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"pads", PF_SINGLE, 0, 0x80}, {"constant_value", PF_OPTIONAL, 1, 0x1fffe}};
+static const pf_port list416[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"pads", PF_SINGLE, 0, 0x80}, {"constant_value", PF_OPTIONAL, 1, 0x1fffe}, {"axes", PF_OPTIONAL, 2, 0xc0}};
+static const pf_port list417[] = {{"data", PF_SINGLE, 1, 0x7ffffe}, {"pads", PF_SINGLE, 0, 0x80}, {"constant_value", PF_OPTIONAL, 1, 0x7ffffe}, {"axes", PF_OPTIONAL, 2, 0xc0}};
+static const pf_port list418[] = {{"data", PF_SINGLE, 1, 0xfffffe}, {"pads", PF_SINGLE, 0, 0x80}, {"constant_value", PF_OPTIONAL, 1, 0xfffffe}, {"axes", PF_OPTIONAL, 2, 0xc0}};
+static const pf_port list419[] = {{"data", PF_SINGLE, 1, 0x1fffffe}, {"pads", PF_SINGLE, 0, 0x80}, {"constant_value", PF_OPTIONAL, 1, 0x1fffffe}, {"axes", PF_OPTIONAL, 2, 0xc0}};
+static const pf_port list420[] = {{"data", PF_SINGLE, 1, 0x7fffffe}, {"pads", PF_SINGLE, 0, 0x80}, {"constant_value", PF_OPTIONAL, 1, 0x7fffffe}, {"axes", PF_OPTIONAL, 2, 0xc0}};
+static const pf_port list421[] = {{"X", PF_SINGLE, 1, 0xc02}, {"Y", PF_SINGLE, 1, 0xc02}};
+static const pf_port list422[] = {{"Z", PF_SINGLE, 1, 0xc02}};
+static const pf_port list423[] = {{"X", PF_SINGLE, 1, 0xcc2}, {"Y", PF_SINGLE, 2, 0x3cfe}};
+static const pf_port list424[] = {{"Z", PF_SINGLE, 1, 0xcc2}};
+static const pf_port list425[] = {{"X", PF_SINGLE, 1, 0x10cc2}, {"Y", PF_SINGLE, 2, 0x3cfe}};
+static const pf_port list426[] = {{"Z", PF_SINGLE, 1, 0x10cc2}};
+static const pf_port list427[] = {{"X", PF_SINGLE, 1, 0x10cc2}, {"Y", PF_SINGLE, 2, 0x13cfe}};
+static const pf_port list428[] = {{"x", PF_SINGLE, 1, 0xc}, {"x_scale", PF_SINGLE, 0, 0x2}, {"x_zero_point", PF_SINGLE, 1, 0xc}, {"w", PF_SINGLE, 2, 0xc}, {"w_scale", PF_SINGLE, 0, 0x2}, {"w_zero_point", PF_SINGLE, 2, 0xc}, {"y_scale", PF_SINGLE, 0, 0x2}, {"y_zero_point", PF_SINGLE, 3, 0xc}, {"B", PF_OPTIONAL, 4, 0x40}};
+static const pf_port list429[] = {{"y", PF_SINGLE, 3, 0xc}};
+static const pf_port list430[] = {{"a", PF_SINGLE, 1, 0xc}, {"a_scale", PF_SINGLE, 0, 0x2}, {"a_zero_point", PF_SINGLE, 1, 0xc}, {"b", PF_SINGLE, 2, 0xc}, {"b_scale", PF_SINGLE, 0, 0x2}, {"b_zero_point", PF_SINGLE, 2, 0xc}, {"y_scale", PF_SINGLE, 0, 0x2}, {"y_zero_point", PF_SINGLE, 3, 0xc}};
+static const pf_port list431[] = {{"a", PF_SINGLE, 2, 0x1e000c}, {"a_scale", PF_SINGLE, 1, 0x10402}, {"a_zero_point", PF_SINGLE, 2, 0x1e000c}, {"b", PF_SINGLE, 3, 0x1e000c}, {"b_scale", PF_SINGLE, 1, 0x10402}, {"b_zero_point", PF_SINGLE, 3, 0x1e000c}, {"y_scale", PF_SINGLE, 1, 0x10402}, {"y_zero_point", PF_SINGLE, 4, 0x1e000c}};
+static const pf_port list432[] = {{"y", PF_SINGLE, 4, 0x1e000c}};
+static const pf_port list433[] = {{"x", PF_SINGLE, 1, 0x42}, {"y_scale", PF_SINGLE, 0, 0x2}, {"y_zero_point", PF_OPTIONAL, 2, 0xc}};
+static const pf_port list434[] = {{"y", PF_SINGLE, 2, 0xc}};
+static const pf_port list435[] = {{"x", PF_SINGLE, 1, 0x10442}, {"y_scale", PF_SINGLE, 1, 0x10442}, {"y_zero_point", PF_OPTIONAL, 2, 0x1e000c}};
+static const pf_port list436[] = {{"y", PF_SINGLE, 2, 0x1e000c}};
+static const pf_setting list437[] = {{"axis", 2, .required = false, .has_number = true, .number = 1}, {"saturate", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list438[] = {{"x", PF_SINGLE, 1, 0x10442}, {"y_scale", PF_SINGLE, 1, 0x10442}, {"y_zero_point", PF_OPTIONAL, 2, 0x7e003c}};
+static const pf_port list439[] = {{"y", PF_SINGLE, 2, 0x7e003c}};
+static const pf_setting list440[] = {{"axis", 2, .required = false, .has_number = true, .number = 1}, {"block_size", 2, .required = false, .has_number = true, .number = 0}, {"output_dtype", 2, .required = false, .has_number = true, .number = 0}, {"saturate", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list441[] = {{"x", PF_SINGLE, 1, 0x10442}, {"y_scale", PF_SINGLE, 2, 0x10442}, {"y_zero_point", PF_OPTIONAL, 3, 0xfe003c}};
+static const pf_port list442[] = {{"y", PF_SINGLE, 3, 0xfe003c}};
+static const pf_setting list443[] = {{"axis", 2, .required = false, .has_number = true, .number = 1}, {"block_size", 2, .required = false, .has_number = true, .number = 0}, {"output_dtype", 2, .required = false, .has_number = true, .number = 0}, {"precision", 2, .required = false, .has_number = true, .number = 0}, {"saturate", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list444[] = {{"x", PF_SINGLE, 1, 0x10442}, {"y_scale", PF_SINGLE, 2, 0x1010442}, {"y_zero_point", PF_OPTIONAL, 3, 0xfe003c}};
+static const pf_port list445[] = {{"x", PF_SINGLE, 1, 0x10442}, {"y_scale", PF_SINGLE, 2, 0x1010442}, {"y_zero_point", PF_OPTIONAL, 3, 0x6fe003c}};
+static const pf_port list446[] = {{"y", PF_SINGLE, 3, 0x6fe003c}};
+static const pf_port list447[] = {{"x", PF_SINGLE, 1, 0x10442}, {"y_scale", PF_SINGLE, 2, 0x1010442}, {"y_zero_point", PF_OPTIONAL, 3, 0x1efe003c}};
+static const pf_port list448[] = {{"y", PF_SINGLE, 3, 0x1efe003c}};
+static const pf_port list449[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"scale", PF_SINGLE, 2, 0x10c02}};
+static const pf_port list450[] = {{"Y", PF_SINGLE, 2, 0x10c02}};
+static const pf_setting list451[] = {{"activation_alpha", 6, .required = false}, {"activation_beta", 6, .required = false}, {"activations", 8, .required = false}, {"clip", 1, .required = false}, {"direction", 3, .required = false, .text = "forward"}, {"hidden_size", 2, .required = false}, {"output_sequence", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_setting list452[] = {{"activation_alpha", 6, .required = false}, {"activation_beta", 6, .required = false}, {"activations", 8, .required = false}, {"clip", 1, .required = false}, {"direction", 3, .required = false, .text = "forward"}, {"hidden_size", 2, .required = false}};
+static const pf_setting list453[] = {{"activation_alpha", 6, .required = false}, {"activation_beta", 6, .required = false}, {"activations", 8, .required = false}, {"clip", 1, .required = false}, {"direction", 3, .required = false, .text = "forward"}, {"hidden_size", 2, .required = false}, {"layout", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_setting list454[] = {{"dtype", 2, .required = false, .has_number = true, .number = 1}, {"mean", 1, .required = false, .has_number = true, .number = 0.0}, {"scale", 1, .required = false, .has_number = true, .number = 1.0}, {"seed", 1, .required = false}, {"shape", 7, .required = true}};
+static const pf_port list455[] = {{"output", PF_SINGLE, 2, 0xc02}};
+static const pf_setting list456[] = {{"dtype", 2, .required = false}, {"mean", 1, .required = false, .has_number = true, .number = 0.0}, {"scale", 1, .required = false, .has_number = true, .number = 1.0}, {"seed", 1, .required = false}};
+static const pf_port list457[] = {{"output", PF_SINGLE, 2, 0x10c02}};
+static const pf_setting list458[] = {{"dtype", 2, .required = false, .has_number = true, .number = 1}, {"high", 1, .required = false, .has_number = true, .number = 1.0}, {"low", 1, .required = false, .has_number = true, .number = 0.0}, {"seed", 1, .required = false}, {"shape", 7, .required = true}};
+static const pf_setting list459[] = {{"dtype", 2, .required = false}, {"high", 1, .required = false, .has_number = true, .number = 1.0}, {"low", 1, .required = false, .has_number = true, .number = 0.0}, {"seed", 1, .required = false}};
+static const pf_port list460[] = {{"start", PF_SINGLE, 1, 0x8e2}, {"limit", PF_SINGLE, 1, 0x8e2}, {"delta", PF_SINGLE, 1, 0x8e2}};
+static const pf_port list461[] = {{"output", PF_SINGLE, 1, 0x8e2}};
+static const pf_port list462[] = {{"start", PF_SINGLE, 1, 0x10ce2}, {"limit", PF_SINGLE, 1, 0x10ce2}, {"delta", PF_SINGLE, 1, 0x10ce2}};
+static const pf_port list463[] = {{"output", PF_SINGLE, 1, 0x10ce2}};
+static const pf_setting list464[] = {{"stash_type", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list465[] = {{"data", PF_SINGLE, 1, 0x3cc2}};
+static const pf_port list466[] = {{"reduced", PF_SINGLE, 1, 0x3cc2}};
+static const pf_setting list467[] = {{"axes", 7, .required = false}, {"keepdims", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list468[] = {{"data", PF_SINGLE, 1, 0x13cc2}};
+static const pf_port list469[] = {{"reduced", PF_SINGLE, 1, 0x13cc2}};
+static const pf_port list470[] = {{"data", PF_SINGLE, 1, 0x13cc2}, {"axes", PF_OPTIONAL, 0, 0x80}};
+static const pf_setting list471[] = {{"keepdims", 2, .required = false, .has_number = true, .number = 1}, {"noop_with_empty_axes", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list472[] = {{"data", PF_SINGLE, 1, 0x10c02}, {"axes", PF_OPTIONAL, 0, 0x80}};
+static const pf_port list473[] = {{"reduced", PF_SINGLE, 1, 0x10c02}};
+static const pf_port list474[] = {{"data", PF_SINGLE, 1, 0x3cce}};
+static const pf_port list475[] = {{"reduced", PF_SINGLE, 1, 0x3cce}};
+static const pf_port list476[] = {{"data", PF_SINGLE, 1, 0x13cce}};
+static const pf_port list477[] = {{"reduced", PF_SINGLE, 1, 0x13cce}};
+static const pf_port list478[] = {{"data", PF_SINGLE, 1, 0x13cce}, {"axes", PF_OPTIONAL, 0, 0x80}};
+static const pf_port list479[] = {{"data", PF_SINGLE, 1, 0x13ece}, {"axes", PF_OPTIONAL, 0, 0x80}};
+static const pf_port list480[] = {{"reduced", PF_SINGLE, 1, 0x13ece}};
+static const pf_port list481[] = {{"X", PF_SINGLE, 1, 0x100}};
+static const pf_setting list482[] = {{"pattern", 3, .required = false}};
+static const pf_port list483[] = {{"reshaped", PF_SINGLE, 1, 0xc02}};
+static const pf_setting list484[] = {{"consumed_inputs", 7, .required = false}, {"shape", 7, .required = false}};
+static const pf_port list485[] = {{"data", PF_SINGLE, 1, 0xfffe}, {"shape", PF_SINGLE, 0, 0x80}};
+static const pf_port list486[] = {{"reshaped", PF_SINGLE, 1, 0xfffe}};
+static const pf_port list487[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"shape", PF_SINGLE, 0, 0x80}};
+static const pf_port list488[] = {{"reshaped", PF_SINGLE, 1, 0x1fffe}};
+static const pf_setting list489[] = {{"allowzero", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list490[] = {{"data", PF_SINGLE, 1, 0x1ffffe}, {"shape", PF_SINGLE, 0, 0x80}};
+static const pf_port list491[] = {{"reshaped", PF_SINGLE, 1, 0x1ffffe}};
+static const pf_port list492[] = {{"data", PF_SINGLE, 1, 0x7ffffe}, {"shape", PF_SINGLE, 0, 0x80}};
+static const pf_port list493[] = {{"reshaped", PF_SINGLE, 1, 0x7ffffe}};
+static const pf_port list494[] = {{"data", PF_SINGLE, 1, 0xfffffe}, {"shape", PF_SINGLE, 0, 0x80}};
+static const pf_port list495[] = {{"reshaped", PF_SINGLE, 1, 0xfffffe}};
+static const pf_port list496[] = {{"data", PF_SINGLE, 1, 0x1fffffe}, {"shape", PF_SINGLE, 0, 0x80}};
+static const pf_port list497[] = {{"reshaped", PF_SINGLE, 1, 0x1fffffe}};
+static const pf_port list498[] = {{"data", PF_SINGLE, 1, 0x7fffffe}, {"shape", PF_SINGLE, 0, 0x80}};
+static const pf_port list499[] = {{"reshaped", PF_SINGLE, 1, 0x7fffffe}};
+static const pf_port list500[] = {{"X", PF_SINGLE, 1, 0xfffe}, {"scales", PF_SINGLE, 0, 0x2}};
+static const pf_setting list501[] = {{"mode", 3, .required = false, .text = "nearest"}};
+static const pf_port list502[] = {{"X", PF_SINGLE, 1, 0xfffe}, {"roi", PF_SINGLE, 2, 0xc02}, {"scales", PF_SINGLE, 0, 0x2}, {"sizes", PF_OPTIONAL, 0, 0x80}};
+static const pf_setting list503[] = {{"coordinate_transformation_mode", 3, .required = false, .text = "half_pixel"}, {"cubic_coeff_a", 1, .required = false, .has_number = true, .number = -0.75}, {"exclude_outside", 2, .required = false, .has_number = true, .number = 0}, {"extrapolation_value", 1, .required = false, .has_number = true, .number = 0.0}, {"mode", 3, .required = false, .text = "nearest"}, {"nearest_mode", 3, .required = false, .text = "round_prefer_floor"}};
+static const pf_port list504[] = {{"X", PF_SINGLE, 1, 0x1fffe}, {"roi", PF_OPTIONAL, 2, 0xc02}, {"scales", PF_OPTIONAL, 0, 0x2}, {"sizes", PF_OPTIONAL, 0, 0x80}};
+static const pf_setting list505[] = {{"antialias", 2, .required = false, .has_number = true, .number = 0}, {"axes", 7, .required = false}, {"coordinate_transformation_mode", 3, .required = false, .text = "half_pixel"}, {"cubic_coeff_a", 1, .required = false, .has_number = true, .number = -0.75}, {"exclude_outside", 2, .required = false, .has_number = true, .number = 0}, {"extrapolation_value", 1, .required = false, .has_number = true, .number = 0.0}, {"keep_aspect_ratio_policy", 3, .required = false, .text = "stretch"}, {"mode", 3, .required = false, .text = "nearest"}, {"nearest_mode", 3, .required = false, .text = "round_prefer_floor"}};
+static const pf_port list506[] = {{"input", PF_SINGLE, 1, 0xfffe}, {"sequence_lens", PF_SINGLE, 0, 0x80}};
+static const pf_setting list507[] = {{"batch_axis", 2, .required = false, .has_number = true, .number = 1}, {"time_axis", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list508[] = {{"input", PF_SINGLE, 1, 0x1fffe}, {"sequence_lens", PF_SINGLE, 0, 0x80}};
+static const pf_port list509[] = {{"X", PF_SINGLE, 1, 0xc02}, {"rois", PF_SINGLE, 1, 0xc02}, {"batch_indices", PF_SINGLE, 2, 0x80}};
+static const pf_setting list510[] = {{"mode", 3, .required = false, .text = "avg"}, {"output_height", 2, .required = false, .has_number = true, .number = 1}, {"output_width", 2, .required = false, .has_number = true, .number = 1}, {"sampling_ratio", 2, .required = false, .has_number = true, .number = 0}, {"spatial_scale", 1, .required = false, .has_number = true, .number = 1.0}};
+static const pf_setting list511[] = {{"coordinate_transformation_mode", 3, .required = false, .text = "half_pixel"}, {"mode", 3, .required = false, .text = "avg"}, {"output_height", 2, .required = false, .has_number = true, .number = 1}, {"output_width", 2, .required = false, .has_number = true, .number = 1}, {"sampling_ratio", 2, .required = false, .has_number = true, .number = 0}, {"spatial_scale", 1, .required = false, .has_number = true, .number = 1.0}};
+static const pf_port list512[] = {{"X", PF_SINGLE, 1, 0x10c02}, {"rois", PF_SINGLE, 1, 0x10c02}, {"batch_indices", PF_SINGLE, 2, 0x80}};
+static const pf_port list513[] = {{"X", PF_SINGLE, 1, 0x10402}, {"cos_cache", PF_SINGLE, 1, 0x10402}, {"sin_cache", PF_SINGLE, 1, 0x10402}, {"position_ids", PF_OPTIONAL, 2, 0x80}};
+static const pf_port list514[] = {{"Y", PF_SINGLE, 1, 0x10402}};
+static const pf_setting list515[] = {{"interleaved", 2, .required = false, .has_number = true, .number = 0}, {"num_heads", 2, .required = false}, {"rotary_embedding_dim", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list516[] = {{"signal", PF_SINGLE, 1, 0x10c02}, {"frame_step", PF_SINGLE, 2, 0xc0}, {"window", PF_OPTIONAL, 1, 0x10c02}, {"frame_length", PF_OPTIONAL, 2, 0xc0}};
+static const pf_setting list517[] = {{"onesided", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list518[] = {{"sequence_lens", PF_OPTIONAL, 1, 0x80}, {"initial_state_and_scan_inputs", PF_VARIADIC, 0, 0xfffe}};
+static const pf_port list519[] = {{"final_state_and_scan_outputs", PF_VARIADIC, 0, 0xfffe}};
+static const pf_setting list520[] = {{"body", 5, .required = true}, {"directions", 7, .required = false}, {"num_scan_inputs", 2, .required = true}};
+static const pf_port list521[] = {{"initial_state_and_scan_inputs", PF_VARIADIC, 0, 0xfffe}};
+static const pf_setting list522[] = {{"body", 5, .required = true}, {"num_scan_inputs", 2, .required = true}, {"scan_input_axes", 7, .required = false}, {"scan_input_directions", 7, .required = false}, {"scan_output_axes", 7, .required = false}, {"scan_output_directions", 7, .required = false}};
+static const pf_port list523[] = {{"initial_state_and_scan_inputs", PF_VARIADIC, 0, 0x1fffe}};
+static const pf_port list524[] = {{"final_state_and_scan_outputs", PF_VARIADIC, 0, 0x1fffe}};
+static const pf_port list525[] = {{"initial_state_and_scan_inputs", PF_VARIADIC, 0, 0x1ffffe}};
+static const pf_port list526[] = {{"final_state_and_scan_outputs", PF_VARIADIC, 0, 0x1ffffe}};
+static const pf_port list527[] = {{"initial_state_and_scan_inputs", PF_VARIADIC, 0, 0x7ffffe}};
+static const pf_port list528[] = {{"final_state_and_scan_outputs", PF_VARIADIC, 0, 0x7ffffe}};
+static const pf_port list529[] = {{"initial_state_and_scan_inputs", PF_VARIADIC, 0, 0xfffffe}};
+static const pf_port list530[] = {{"final_state_and_scan_outputs", PF_VARIADIC, 0, 0xfffffe}};
+static const pf_port list531[] = {{"initial_state_and_scan_inputs", PF_VARIADIC, 0, 0x1fffffe}};
+static const pf_port list532[] = {{"final_state_and_scan_outputs", PF_VARIADIC, 0, 0x1fffffe}};
+static const pf_port list533[] = {{"initial_state_and_scan_inputs", PF_VARIADIC, 0, 0x7fffffe}};
+static const pf_port list534[] = {{"final_state_and_scan_outputs", PF_VARIADIC, 0, 0x7fffffe}};
+static const pf_port list535[] = {{"data", PF_SINGLE, 1, 0xfffe}, {"indices", PF_SINGLE, 2, 0xc0}, {"updates", PF_SINGLE, 1, 0xfffe}};
+static const pf_port list536[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"indices", PF_SINGLE, 2, 0xc0}, {"updates", PF_SINGLE, 1, 0x1fffe}};
+static const pf_setting list537[] = {{"axis", 2, .required = false, .has_number = true, .number = 0}, {"reduction", 3, .required = false, .text = "none"}};
+static const pf_port list538[] = {{"data", PF_SINGLE, 1, 0xfffe}, {"indices", PF_SINGLE, 0, 0x80}, {"updates", PF_SINGLE, 1, 0xfffe}};
+static const pf_port list539[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"indices", PF_SINGLE, 0, 0x80}, {"updates", PF_SINGLE, 1, 0x1fffe}};
+static const pf_setting list540[] = {{"reduction", 3, .required = false, .text = "none"}};
+static const pf_setting list541[] = {{"alpha", 1, .required = false, .has_number = true, .number = 1.673200011253357}, {"consumed_inputs", 7, .required = false}, {"gamma", 1, .required = false, .has_number = true, .number = 1.0506999492645264}};
+static const pf_setting list542[] = {{"alpha", 1, .required = false, .has_number = true, .number = 1.6732631921768188}, {"gamma", 1, .required = false, .has_number = true, .number = 1.0507010221481323}};
+static const pf_port list543[] = {{"input_sequence", PF_SINGLE, 1, 0x2000000000000000}, {"position", PF_SINGLE, 3, 0xc0}};
+static const pf_port list544[] = {{"tensor", PF_SINGLE, 2, 0xfffe}};
+static const pf_port list545[] = {{"output_sequence", PF_SINGLE, 2, 0x2000000000000000}};
+static const pf_port list546[] = {{"output", PF_SINGLE, 1, 0x2000000000000000}};
+static const pf_setting list547[] = {{"dtype", 2, .required = false}};
+static const pf_port list548[] = {{"input_sequence", PF_SINGLE, 1, 0x2000000000000000}, {"position", PF_OPTIONAL, 2, 0xc0}};
+static const pf_port list549[] = {{"output_sequence", PF_SINGLE, 1, 0x2000000000000000}};
+static const pf_port list550[] = {{"input_sequence", PF_SINGLE, 2, 0x2000000000000000}, {"tensor", PF_SINGLE, 1, 0xfffe}, {"position", PF_OPTIONAL, 3, 0xc0}};
+static const pf_port list551[] = {{"length", PF_SINGLE, 2, 0x80}};
+static const pf_port list552[] = {{"input_sequence", PF_SINGLE, 1, 0x2000000000000000}, {"additional_inputs", PF_VARIADIC, 0, 0x200000000000fffe}};
+static const pf_port list553[] = {{"out_sequence", PF_VARIADIC, 0, 0x2000000000000000}};
+static const pf_port list554[] = {{"data", PF_SINGLE, 1, 0xfffe}};
+static const pf_port list555[] = {{"shape", PF_SINGLE, 2, 0x80}};
+static const pf_port list556[] = {{"data", PF_SINGLE, 1, 0x1fffe}};
+static const pf_setting list557[] = {{"end", 2, .required = false}, {"start", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_port list558[] = {{"data", PF_SINGLE, 1, 0x1ffffe}};
+static const pf_port list559[] = {{"data", PF_SINGLE, 1, 0x7ffffe}};
+static const pf_port list560[] = {{"data", PF_SINGLE, 1, 0xfffffe}};
+static const pf_port list561[] = {{"data", PF_SINGLE, 1, 0x1fffffe}};
+static const pf_port list562[] = {{"data", PF_SINGLE, 1, 0x7fffffe}};
+static const pf_setting list563[] = {{"bias", 1, .required = false, .has_number = true, .number = 0.0}, {"lambd", 1, .required = false, .has_number = true, .number = 0.5}};
+static const pf_port list564[] = {{"input", PF_SINGLE, 1, 0x13cfe}};
+static const pf_port list565[] = {{"size", PF_SINGLE, 2, 0x80}};
+static const pf_setting list566[] = {{"axes", 7, .required = false}, {"ends", 7, .required = true}, {"starts", 7, .required = true}};
+static const pf_port list567[] = {{"data", PF_SINGLE, 1, 0xfffe}, {"starts", PF_SINGLE, 2, 0xc0}, {"ends", PF_SINGLE, 2, 0xc0}, {"axes", PF_OPTIONAL, 2, 0xc0}, {"steps", PF_OPTIONAL, 2, 0xc0}};
+static const pf_port list568[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"starts", PF_SINGLE, 2, 0xc0}, {"ends", PF_SINGLE, 2, 0xc0}, {"axes", PF_OPTIONAL, 2, 0xc0}, {"steps", PF_OPTIONAL, 2, 0xc0}};
+static const pf_port list569[] = {{"scores", PF_SINGLE, 1, 0xc02}, {"labels", PF_SINGLE, 2, 0xc0}, {"weights", PF_OPTIONAL, 1, 0xc02}};
+static const pf_port list570[] = {{"output", PF_SINGLE, 1, 0xc02}, {"log_prob", PF_OPTIONAL, 1, 0xc02}};
+static const pf_port list571[] = {{"scores", PF_SINGLE, 1, 0x10c02}, {"labels", PF_SINGLE, 2, 0xc0}, {"weights", PF_OPTIONAL, 1, 0x10c02}};
+static const pf_port list572[] = {{"output", PF_SINGLE, 1, 0x10c02}, {"log_prob", PF_OPTIONAL, 1, 0x10c02}};
+static const pf_port list573[] = {{"input", PF_SINGLE, 1, 0xc02}, {"split", PF_OPTIONAL, 1, 0xc02}};
+static const pf_port list574[] = {{"outputs...", PF_VARIADIC, 1, 0xc02}};
+static const pf_setting list575[] = {{"axis", 2, .required = false}, {"split", 7, .required = false}};
+static const pf_port list576[] = {{"outputs", PF_VARIADIC, 1, 0xfffe}};
+static const pf_setting list577[] = {{"axis", 2, .required = false, .has_number = true, .number = 0}, {"split", 7, .required = false}};
+static const pf_port list578[] = {{"input", PF_SINGLE, 1, 0x1fffe}, {"split", PF_OPTIONAL, 0, 0x80}};
+static const pf_port list579[] = {{"outputs", PF_VARIADIC, 1, 0x1fffe}};
+static const pf_setting list580[] = {{"axis", 2, .required = false, .has_number = true, .number = 0}, {"num_outputs", 2, .required = false}};
+static const pf_port list581[] = {{"input", PF_SINGLE, 1, 0xfffe}, {"split", PF_OPTIONAL, 2, 0xc0}};
+static const pf_port list582[] = {{"output_sequence", PF_SINGLE, 3, 0x2000000000000000}};
+static const pf_port list583[] = {{"input", PF_SINGLE, 1, 0x1fffe}, {"split", PF_OPTIONAL, 2, 0xc0}};
+static const pf_port list584[] = {{"squeezed", PF_SINGLE, 1, 0xfffe}};
+static const pf_port list585[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"axes", PF_OPTIONAL, 0, 0x80}};
+static const pf_port list586[] = {{"squeezed", PF_SINGLE, 1, 0x1fffe}};
+static const pf_port list587[] = {{"data", PF_SINGLE, 1, 0x7ffffe}, {"axes", PF_OPTIONAL, 0, 0x80}};
+static const pf_port list588[] = {{"squeezed", PF_SINGLE, 1, 0x7ffffe}};
+static const pf_port list589[] = {{"data", PF_SINGLE, 1, 0xfffffe}, {"axes", PF_OPTIONAL, 0, 0x80}};
+static const pf_port list590[] = {{"squeezed", PF_SINGLE, 1, 0xfffffe}};
+static const pf_port list591[] = {{"data", PF_SINGLE, 1, 0x1fffffe}, {"axes", PF_OPTIONAL, 0, 0x80}};
+static const pf_port list592[] = {{"squeezed", PF_SINGLE, 1, 0x1fffffe}};
+static const pf_port list593[] = {{"data", PF_SINGLE, 1, 0x7fffffe}, {"axes", PF_OPTIONAL, 0, 0x80}};
+static const pf_port list594[] = {{"squeezed", PF_SINGLE, 1, 0x7fffffe}};
+static const pf_port list595[] = {{"X", PF_SINGLE, 1, 0x100}, {"Y", PF_SINGLE, 1, 0x100}};
+static const pf_port list596[] = {{"Z", PF_SINGLE, 1, 0x100}};
+static const pf_port list597[] = {{"X", PF_SINGLE, 0, 0x100}};
+static const pf_port list598[] = {{"Y", PF_SINGLE, 0, 0x100}};
+static const pf_setting list599[] = {{"case_change_action", 3, .required = false, .text = "NONE"}, {"is_case_sensitive", 2, .required = false, .has_number = true, .number = 0}, {"locale", 3, .required = false}, {"stopwords", 8, .required = false}};
+static const pf_port list600[] = {{"Y", PF_SINGLE, 2, 0x100}, {"Z", PF_SINGLE, 3, 0x80}};
+static const pf_setting list601[] = {{"delimiter", 3, .required = false}, {"maxsplit", 2, .required = false}};
+static const pf_port list602[] = {{"sum", PF_SINGLE, 1, 0xc02}};
+static const pf_port list603[] = {{"sum", PF_SINGLE, 1, 0x10c02}};
+static const pf_port list604[] = {{"past_cache", PF_SINGLE, 1, 0x1fffffe}, {"update", PF_SINGLE, 1, 0x1fffffe}, {"write_indices", PF_OPTIONAL, 0, 0x80}};
+static const pf_port list605[] = {{"present_cache", PF_SINGLE, 1, 0x1fffffe}};
+static const pf_setting list606[] = {{"axis", 2, .required = false, .has_number = true, .number = -2}, {"mode", 3, .required = false, .text = "linear"}};
+static const pf_port list607[] = {{"X", PF_SINGLE, 1, 0x1c0}};
+static const pf_port list608[] = {{"Y", PF_SINGLE, 2, 0x2}};
+static const pf_setting list609[] = {{"max_gram_length", 2, .required = true}, {"max_skip_count", 2, .required = true}, {"min_gram_length", 2, .required = true}, {"mode", 3, .required = true}, {"ngram_counts", 7, .required = true}, {"ngram_indexes", 7, .required = true}, {"pool_int64s", 7, .required = false}, {"pool_strings", 8, .required = false}, {"weights", 6, .required = false}};
+static const pf_port list610[] = {{"input", PF_SINGLE, 1, 0xc02}, {"tiles", PF_SINGLE, 1, 0xc02}, {"axis", PF_SINGLE, 1, 0xc02}};
+static const pf_port list611[] = {{"input", PF_SINGLE, 1, 0xfffe}, {"repeats", PF_SINGLE, 2, 0x80}};
+static const pf_port list612[] = {{"input", PF_SINGLE, 1, 0x1fffe}, {"repeats", PF_SINGLE, 2, 0x80}};
+static const pf_port list613[] = {{"Values", PF_SINGLE, 1, 0xc02}, {"Indices", PF_SINGLE, 2, 0x80}};
+static const pf_setting list614[] = {{"axis", 2, .required = false, .has_number = true, .number = -1}, {"k", 2, .required = true}};
+static const pf_port list615[] = {{"X", PF_SINGLE, 1, 0xc02}, {"K", PF_SINGLE, 0, 0x80}};
+static const pf_port list616[] = {{"X", PF_SINGLE, 1, 0x3cfe}, {"K", PF_SINGLE, 0, 0x80}};
+static const pf_port list617[] = {{"Values", PF_SINGLE, 1, 0x3cfe}, {"Indices", PF_SINGLE, 2, 0x80}};
+static const pf_setting list618[] = {{"axis", 2, .required = false, .has_number = true, .number = -1}, {"largest", 2, .required = false, .has_number = true, .number = 1}, {"sorted", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list619[] = {{"X", PF_SINGLE, 1, 0x13cfe}, {"K", PF_SINGLE, 0, 0x80}};
+static const pf_port list620[] = {{"Values", PF_SINGLE, 1, 0x13cfe}, {"Indices", PF_SINGLE, 2, 0x80}};
+static const pf_port list621[] = {{"transposed", PF_SINGLE, 1, 0xfffe}};
+static const pf_setting list622[] = {{"perm", 7, .required = false}};
+static const pf_port list623[] = {{"transposed", PF_SINGLE, 1, 0x1fffe}};
+static const pf_port list624[] = {{"transposed", PF_SINGLE, 1, 0x7ffffe}};
+static const pf_port list625[] = {{"transposed", PF_SINGLE, 1, 0xfffffe}};
+static const pf_port list626[] = {{"transposed", PF_SINGLE, 1, 0x1fffffe}};
+static const pf_port list627[] = {{"transposed", PF_SINGLE, 1, 0x7fffffe}};
+static const pf_port list628[] = {{"input", PF_SINGLE, 1, 0x1fffe}, {"k", PF_OPTIONAL, 0, 0x80}};
+static const pf_setting list629[] = {{"upper", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list630[] = {{"Y", PF_SINGLE, 1, 0xfffe}, {"indices", PF_OPTIONAL, 0, 0x80}, {"inverse_indices", PF_OPTIONAL, 0, 0x80}, {"counts", PF_OPTIONAL, 0, 0x80}};
+static const pf_setting list631[] = {{"axis", 2, .required = false}, {"sorted", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list632[] = {{"Y", PF_SINGLE, 1, 0x1fffe}, {"indices", PF_OPTIONAL, 0, 0x80}, {"inverse_indices", PF_OPTIONAL, 0, 0x80}, {"counts", PF_OPTIONAL, 0, 0x80}};
+static const pf_port list633[] = {{"X", PF_SINGLE, 2, 0x1004}, {"count", PF_SINGLE, 0, 0x80}};
+static const pf_port list634[] = {{"Y", PF_SINGLE, 1, 0x4}};
+static const pf_setting list635[] = {{"axis", 2, .required = false, .has_number = true, .number = -1}, {"bits", 2, .required = false}, {"group_size", 2, .required = false}, {"radix", 2, .required = false}};
+static const pf_port list636[] = {{"expanded", PF_SINGLE, 1, 0xfffe}};
+static const pf_setting list637[] = {{"axes", 7, .required = true}};
+static const pf_port list638[] = {{"data", PF_SINGLE, 1, 0x1fffe}, {"axes", PF_SINGLE, 0, 0x80}};
+static const pf_port list639[] = {{"expanded", PF_SINGLE, 1, 0x1fffe}};
+static const pf_port list640[] = {{"data", PF_SINGLE, 1, 0x7ffffe}, {"axes", PF_SINGLE, 0, 0x80}};
+static const pf_port list641[] = {{"expanded", PF_SINGLE, 1, 0x7ffffe}};
+static const pf_port list642[] = {{"data", PF_SINGLE, 1, 0xfffffe}, {"axes", PF_SINGLE, 0, 0x80}};
+static const pf_port list643[] = {{"expanded", PF_SINGLE, 1, 0xfffffe}};
+static const pf_port list644[] = {{"data", PF_SINGLE, 1, 0x1fffffe}, {"axes", PF_SINGLE, 0, 0x80}};
+static const pf_port list645[] = {{"expanded", PF_SINGLE, 1, 0x1fffffe}};
+static const pf_port list646[] = {{"data", PF_SINGLE, 1, 0x7fffffe}, {"axes", PF_SINGLE, 0, 0x80}};
+static const pf_port list647[] = {{"expanded", PF_SINGLE, 1, 0x7fffffe}};
+static const pf_port list648[] = {{"X", PF_SINGLE, 1, 0xec2}};
+static const pf_port list649[] = {{"Y", PF_SINGLE, 1, 0xec2}};
+static const pf_setting list650[] = {{"height_scale", 1, .required = true}, {"mode", 3, .required = false, .text = "nearest"}, {"width_scale", 1, .required = true}};
+static const pf_setting list651[] = {{"mode", 3, .required = false, .text = "nearest"}, {"scales", 6, .required = true}};
+static const pf_port list652[] = {{"condition", PF_SINGLE, 1, 0x200}, {"X", PF_SINGLE, 2, 0xfffe}, {"Y", PF_SINGLE, 2, 0xfffe}};
+static const pf_port list653[] = {{"output", PF_SINGLE, 2, 0xfffe}};
+static const pf_port list654[] = {{"condition", PF_SINGLE, 1, 0x200}, {"X", PF_SINGLE, 2, 0x1fffe}, {"Y", PF_SINGLE, 2, 0x1fffe}};
+static const pf_port list655[] = {{"output", PF_SINGLE, 2, 0x1fffe}};
+static const pf_port list656[] = {{"X", PF_SINGLE, 1, 0x9c2}, {"Y", PF_SINGLE, 0, 0x80}};
+static const pf_port list657[] = {{"Z", PF_SINGLE, 1, 0x9c2}};
+static const pf_port list658[] = {{"X", PF_SINGLE, 1, 0x8c2}};
+static const pf_port list659[] = {{"Y", PF_SINGLE, 1, 0x8c2}};
+static const pf_setting list660[] = {{"threshold", 1, .required = false, .has_number = true, .number = 0.0}};
+static const pf_port list661[] = {{"X", PF_SINGLE, 1, 0x8000000000000000}};
+static const pf_port list662[] = {{"Y", PF_SINGLE, 2, 0x182}};
+static const pf_setting list663[] = {{"cast_to", 3, .required = false, .text = "TO_FLOAT"}, {"map_form", 3, .required = false, .text = "DENSE"}, {"max_map", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_port list664[] = {{"X", PF_SINGLE, 1, 0x180}};
+static const pf_port list665[] = {{"Y", PF_SINGLE, 2, 0x180}};
+static const pf_setting list666[] = {{"cats_int64s", 7, .required = false}, {"cats_strings", 8, .required = false}, {"default_int64", 2, .required = false, .has_number = true, .number = -1}, {"default_string", 3, .required = false, .text = "_Unused"}};
+static const pf_port list667[] = {{"Y", PF_SINGLE, 2, 0x982}};
+static const pf_setting list668[] = {{"int64_vocabulary", 7, .required = false}, {"string_vocabulary", 8, .required = false}};
+static const pf_port list669[] = {{"X", PF_VARIADIC, 1, 0x8c2}};
+static const pf_port list670[] = {{"Y", PF_SINGLE, 0, 0x2}};
+static const pf_setting list671[] = {{"inputdimensions", 7, .required = false}};
+static const pf_setting list672[] = {{"imputed_value_floats", 6, .required = false}, {"imputed_value_int64s", 7, .required = false}, {"replaced_value_float", 1, .required = false, .has_number = true, .number = 0.0}, {"replaced_value_int64", 2, .required = false, .has_number = true, .number = 0}};
+static const pf_setting list673[] = {{"classes_strings", 8, .required = false}, {"default_int64", 2, .required = false, .has_number = true, .number = -1}, {"default_string", 3, .required = false, .text = "_Unused"}};
+static const pf_port list674[] = {{"X", PF_SINGLE, 1, 0x182}};
+static const pf_setting list675[] = {{"default_float", 1, .required = false, .has_number = true, .number = -0.0}, {"default_int64", 2, .required = false, .has_number = true, .number = -1}, {"default_string", 3, .required = false, .text = "_Unused"}, {"keys_floats", 6, .required = false}, {"keys_int64s", 7, .required = false}, {"keys_strings", 8, .required = false}, {"values_floats", 6, .required = false}, {"values_int64s", 7, .required = false}, {"values_strings", 8, .required = false}};
+static const pf_port list676[] = {{"X", PF_SINGLE, 1, 0x9e2}};
+static const pf_port list677[] = {{"Y", PF_SINGLE, 2, 0x9e2}};
+static const pf_setting list678[] = {{"default_float", 1, .required = false, .has_number = true, .number = -0.0}, {"default_int64", 2, .required = false, .has_number = true, .number = -1}, {"default_string", 3, .required = false, .text = "_Unused"}, {"default_tensor", 4, .required = false}, {"keys_floats", 6, .required = false}, {"keys_int64s", 7, .required = false}, {"keys_strings", 8, .required = false}, {"keys_tensor", 4, .required = false}, {"values_floats", 6, .required = false}, {"values_int64s", 7, .required = false}, {"values_strings", 8, .required = false}, {"values_tensor", 4, .required = false}};
+static const pf_port list679[] = {{"Y", PF_SINGLE, 2, 0x180}, {"Z", PF_SINGLE, 0, 0x2}};
+static const pf_setting list680[] = {{"classlabels_ints", 7, .required = false}, {"classlabels_strings", 8, .required = false}, {"coefficients", 6, .required = true}, {"intercepts", 6, .required = false}, {"multi_class", 2, .required = false, .has_number = true, .number = 0}, {"post_transform", 3, .required = false, .text = "NONE"}};
+static const pf_setting list681[] = {{"coefficients", 6, .required = false}, {"intercepts", 6, .required = false}, {"post_transform", 3, .required = false, .text = "NONE"}, {"targets", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_setting list682[] = {{"norm", 3, .required = false, .text = "MAX"}};
+static const pf_port list683[] = {{"X", PF_SINGLE, 1, 0x9c2}};
+static const pf_setting list684[] = {{"cats_int64s", 7, .required = false}, {"cats_strings", 8, .required = false}, {"zeros", 2, .required = false, .has_number = true, .number = 1}};
+static const pf_setting list685[] = {{"classlabels_ints", 7, .required = false}, {"classlabels_strings", 8, .required = false}, {"coefficients", 6, .required = false}, {"kernel_params", 6, .required = false}, {"kernel_type", 3, .required = false, .text = "LINEAR"}, {"post_transform", 3, .required = false, .text = "NONE"}, {"prob_a", 6, .required = false}, {"prob_b", 6, .required = false}, {"rho", 6, .required = false}, {"support_vectors", 6, .required = false}, {"vectors_per_class", 7, .required = false}};
+static const pf_setting list686[] = {{"coefficients", 6, .required = false}, {"kernel_params", 6, .required = false}, {"kernel_type", 3, .required = false, .text = "LINEAR"}, {"n_supports", 2, .required = false, .has_number = true, .number = 0}, {"one_class", 2, .required = false, .has_number = true, .number = 0}, {"post_transform", 3, .required = false, .text = "NONE"}, {"rho", 6, .required = false}, {"support_vectors", 6, .required = false}};
+static const pf_setting list687[] = {{"offset", 6, .required = false}, {"scale", 6, .required = false}};
+static const pf_setting list688[] = {{"aggregate_function", 2, .required = false, .has_number = true, .number = 1}, {"leaf_targetids", 7, .required = true}, {"leaf_weights", 4, .required = true}, {"membership_values", 4, .required = false}, {"n_targets", 2, .required = false}, {"nodes_falseleafs", 7, .required = true}, {"nodes_falsenodeids", 7, .required = true}, {"nodes_featureids", 7, .required = true}, {"nodes_hitrates", 4, .required = false}, {"nodes_missing_value_tracks_true", 7, .required = false}, {"nodes_modes", 4, .required = true}, {"nodes_splits", 4, .required = true}, {"nodes_trueleafs", 7, .required = true}, {"nodes_truenodeids", 7, .required = true}, {"post_transform", 2, .required = false, .has_number = true, .number = 0}, {"tree_roots", 7, .required = true}};
+static const pf_setting list689[] = {{"base_values", 6, .required = false}, {"class_ids", 7, .required = false}, {"class_nodeids", 7, .required = false}, {"class_treeids", 7, .required = false}, {"class_weights", 6, .required = false}, {"classlabels_int64s", 7, .required = false}, {"classlabels_strings", 8, .required = false}, {"nodes_falsenodeids", 7, .required = false}, {"nodes_featureids", 7, .required = false}, {"nodes_hitrates", 6, .required = false}, {"nodes_missing_value_tracks_true", 7, .required = false}, {"nodes_modes", 8, .required = false}, {"nodes_nodeids", 7, .required = false}, {"nodes_treeids", 7, .required = false}, {"nodes_truenodeids", 7, .required = false}, {"nodes_values", 6, .required = false}, {"post_transform", 3, .required = false, .text = "NONE"}};
+static const pf_setting list690[] = {{"base_values", 6, .required = false}, {"base_values_as_tensor", 4, .required = false}, {"class_ids", 7, .required = false}, {"class_nodeids", 7, .required = false}, {"class_treeids", 7, .required = false}, {"class_weights", 6, .required = false}, {"class_weights_as_tensor", 4, .required = false}, {"classlabels_int64s", 7, .required = false}, {"classlabels_strings", 8, .required = false}, {"nodes_falsenodeids", 7, .required = false}, {"nodes_featureids", 7, .required = false}, {"nodes_hitrates", 6, .required = false}, {"nodes_hitrates_as_tensor", 4, .required = false}, {"nodes_missing_value_tracks_true", 7, .required = false}, {"nodes_modes", 8, .required = false}, {"nodes_nodeids", 7, .required = false}, {"nodes_treeids", 7, .required = false}, {"nodes_truenodeids", 7, .required = false}, {"nodes_values", 6, .required = false}, {"nodes_values_as_tensor", 4, .required = false}, {"post_transform", 3, .required = false, .text = "NONE"}};
+static const pf_setting list691[] = {{"aggregate_function", 3, .required = false, .text = "SUM"}, {"base_values", 6, .required = false}, {"n_targets", 2, .required = false}, {"nodes_falsenodeids", 7, .required = false}, {"nodes_featureids", 7, .required = false}, {"nodes_hitrates", 6, .required = false}, {"nodes_missing_value_tracks_true", 7, .required = false}, {"nodes_modes", 8, .required = false}, {"nodes_nodeids", 7, .required = false}, {"nodes_treeids", 7, .required = false}, {"nodes_truenodeids", 7, .required = false}, {"nodes_values", 6, .required = false}, {"post_transform", 3, .required = false, .text = "NONE"}, {"target_ids", 7, .required = false}, {"target_nodeids", 7, .required = false}, {"target_treeids", 7, .required = false}, {"target_weights", 6, .required = false}};
+static const pf_setting list692[] = {{"aggregate_function", 3, .required = false, .text = "SUM"}, {"base_values", 6, .required = false}, {"base_values_as_tensor", 4, .required = false}, {"n_targets", 2, .required = false}, {"nodes_falsenodeids", 7, .required = false}, {"nodes_featureids", 7, .required = false}, {"nodes_hitrates", 6, .required = false}, {"nodes_hitrates_as_tensor", 4, .required = false}, {"nodes_missing_value_tracks_true", 7, .required = false}, {"nodes_modes", 8, .required = false}, {"nodes_nodeids", 7, .required = false}, {"nodes_treeids", 7, .required = false}, {"nodes_truenodeids", 7, .required = false}, {"nodes_values", 6, .required = false}, {"nodes_values_as_tensor", 4, .required = false}, {"post_transform", 3, .required = false, .text = "NONE"}, {"target_ids", 7, .required = false}, {"target_nodeids", 7, .required = false}, {"target_treeids", 7, .required = false}, {"target_weights", 6, .required = false}, {"target_weights_as_tensor", 4, .required = false}};
+static const pf_port list693[] = {{"X", PF_SINGLE, 0, 0x2}};
+static const pf_port list694[] = {{"Z", PF_SINGLE, 1, 0x2000000000000000}};
+static const pf_setting list695[] = {{"classlabels_int64s", 7, .required = false}, {"classlabels_strings", 8, .required = false}};
 static const pf_schema standard[] = {
     {"Abs", 1, PF_CELLWISE, list0, 1, list1, 1, list2, 1},
     {"Abs", 6, PF_CELLWISE, list3, 1, list4, 1, NULL, 0},
@@ -753,91 +754,91 @@ static const pf_schema standard[] = {
     {"BitwiseOr", 18, PF_CELLWISE, list63, 2, list64, 1, NULL, 0},
     {"BitwiseXor", 18, PF_CELLWISE, list63, 2, list64, 1, NULL, 0},
     {"BlackmanWindow", 17, 0, list67, 1, list68, 1, list69, 2},
-    {"Cast", 1, PF_CELLWISE | PF_REMOVABLE, list70, 1, list71, 1, list57, 1},
+    {"Cast", 1, PF_CELLWISE | PF_REMOVABLE, list70, 1, list71, 1, list72, 1},
     {"Cast", 6, PF_CELLWISE | PF_REMOVABLE, list70, 1, list71, 1, list57, 1},
-    {"Cast", 9, PF_CELLWISE | PF_REMOVABLE, list72, 1, list73, 1, list57, 1},
-    {"Cast", 13, PF_CELLWISE | PF_REMOVABLE, list74, 1, list75, 1, list57, 1},
-    {"Cast", 19, PF_CELLWISE | PF_REMOVABLE, list76, 1, list77, 1, list78, 2},
-    {"Cast", 21, PF_CELLWISE | PF_REMOVABLE, list79, 1, list80, 1, list78, 2},
-    {"Cast", 23, PF_CELLWISE | PF_REMOVABLE, list81, 1, list82, 1, list78, 2},
-    {"Cast", 24, PF_CELLWISE | PF_REMOVABLE, list83, 1, list84, 1, list85, 3},
-    {"Cast", 25, PF_CELLWISE | PF_REMOVABLE, list86, 1, list87, 1, list85, 3},
-    {"Cast", 28, PF_CELLWISE | PF_REMOVABLE, list88, 1, list89, 1, list85, 3},
-    {"CastLike", 15, PF_REMOVABLE, list90, 2, list75, 1, NULL, 0},
-    {"CastLike", 19, PF_REMOVABLE, list91, 2, list77, 1, list92, 1},
-    {"CastLike", 21, PF_REMOVABLE, list93, 2, list80, 1, list92, 1},
-    {"CastLike", 23, PF_REMOVABLE, list94, 2, list82, 1, list92, 1},
-    {"CastLike", 24, PF_REMOVABLE, list95, 2, list84, 1, list96, 2},
-    {"CastLike", 25, PF_REMOVABLE, list97, 2, list87, 1, list96, 2},
-    {"CausalConvWithState", 27, 0, list98, 4, list99, 2, list100, 1},
-    {"CausalConvWithState", 29, 0, list98, 4, list99, 2, list101, 2},
+    {"Cast", 9, PF_CELLWISE | PF_REMOVABLE, list73, 1, list74, 1, list57, 1},
+    {"Cast", 13, PF_CELLWISE | PF_REMOVABLE, list75, 1, list76, 1, list57, 1},
+    {"Cast", 19, PF_CELLWISE | PF_REMOVABLE, list77, 1, list78, 1, list79, 2},
+    {"Cast", 21, PF_CELLWISE | PF_REMOVABLE, list80, 1, list81, 1, list79, 2},
+    {"Cast", 23, PF_CELLWISE | PF_REMOVABLE, list82, 1, list83, 1, list79, 2},
+    {"Cast", 24, PF_CELLWISE | PF_REMOVABLE, list84, 1, list85, 1, list86, 3},
+    {"Cast", 25, PF_CELLWISE | PF_REMOVABLE, list87, 1, list88, 1, list86, 3},
+    {"Cast", 28, PF_CELLWISE | PF_REMOVABLE, list89, 1, list90, 1, list86, 3},
+    {"CastLike", 15, PF_REMOVABLE, list91, 2, list76, 1, NULL, 0},
+    {"CastLike", 19, PF_REMOVABLE, list92, 2, list78, 1, list93, 1},
+    {"CastLike", 21, PF_REMOVABLE, list94, 2, list81, 1, list93, 1},
+    {"CastLike", 23, PF_REMOVABLE, list95, 2, list83, 1, list93, 1},
+    {"CastLike", 24, PF_REMOVABLE, list96, 2, list85, 1, list97, 2},
+    {"CastLike", 25, PF_REMOVABLE, list98, 2, list88, 1, list97, 2},
+    {"CausalConvWithState", 27, 0, list99, 4, list100, 2, list101, 1},
+    {"CausalConvWithState", 29, 0, list99, 4, list100, 2, list102, 2},
     {"Ceil", 1, PF_CELLWISE, list0, 1, list1, 1, list2, 1},
     {"Ceil", 6, PF_CELLWISE, list0, 1, list1, 1, NULL, 0},
     {"Ceil", 13, PF_CELLWISE, list40, 1, list41, 1, NULL, 0},
-    {"Celu", 12, PF_CELLWISE, list102, 1, list103, 1, list104, 1},
-    {"Celu", 28, PF_CELLWISE, list40, 1, list41, 1, list104, 1},
-    {"CenterCropPad", 18, 0, list105, 2, list106, 1, list107, 1},
-    {"Clip", 1, PF_CELLWISE, list7, 1, list8, 1, list108, 3},
-    {"Clip", 6, PF_CELLWISE, list7, 1, list8, 1, list109, 2},
-    {"Clip", 11, PF_CELLWISE, list110, 3, list8, 1, NULL, 0},
-    {"Clip", 12, PF_CELLWISE, list111, 3, list112, 1, NULL, 0},
-    {"Clip", 13, PF_CELLWISE, list113, 3, list114, 1, NULL, 0},
-    {"Col2Im", 18, 0, list115, 3, list116, 1, list117, 3},
-    {"Compress", 9, 0, list118, 2, list119, 1, list120, 1},
-    {"Compress", 11, 0, list118, 2, list119, 1, list120, 1},
-    {"Compress", 28, 0, list121, 2, list116, 1, list120, 1},
-    {"Concat", 1, PF_REMOVABLE, list122, 1, list123, 1, list120, 1},
-    {"Concat", 4, PF_REMOVABLE, list124, 1, list125, 1, list126, 1},
-    {"Concat", 11, PF_REMOVABLE, list124, 1, list125, 1, list126, 1},
-    {"Concat", 13, PF_REMOVABLE, list127, 1, list128, 1, list126, 1},
-    {"ConcatFromSequence", 11, 0, list129, 1, list130, 1, list131, 2},
-    {"Constant", 1, 0, NULL, 0, list8, 1, list132, 1},
-    {"Constant", 9, 0, NULL, 0, list119, 1, list132, 1},
-    {"Constant", 11, 0, NULL, 0, list119, 1, list133, 2},
-    {"Constant", 12, 0, NULL, 0, list119, 1, list134, 8},
-    {"Constant", 13, 0, NULL, 0, list116, 1, list134, 8},
-    {"Constant", 19, 0, NULL, 0, list135, 1, list134, 8},
-    {"Constant", 21, 0, NULL, 0, list136, 1, list134, 8},
-    {"Constant", 23, 0, NULL, 0, list137, 1, list134, 8},
-    {"Constant", 24, 0, NULL, 0, list138, 1, list134, 8},
-    {"Constant", 25, 0, NULL, 0, list139, 1, list134, 8},
-    {"ConstantOfShape", 9, 0, list140, 1, list71, 1, list141, 1},
-    {"ConstantOfShape", 20, 0, list140, 1, list142, 1, list141, 1},
-    {"ConstantOfShape", 21, 0, list140, 1, list143, 1, list141, 1},
-    {"ConstantOfShape", 23, 0, list140, 1, list144, 1, list141, 1},
-    {"ConstantOfShape", 24, 0, list140, 1, list145, 1, list141, 1},
-    {"ConstantOfShape", 25, 0, list140, 1, list146, 1, list141, 1},
-    {"Conv", 1, 0, list147, 3, list1, 1, list148, 6},
-    {"Conv", 11, 0, list147, 3, list1, 1, list148, 6},
-    {"Conv", 22, 0, list149, 3, list41, 1, list148, 6},
-    {"ConvInteger", 10, 0, list150, 4, list151, 1, list148, 6},
-    {"ConvTranspose", 1, 0, list147, 3, list1, 1, list152, 8},
-    {"ConvTranspose", 11, 0, list147, 3, list1, 1, list152, 8},
-    {"ConvTranspose", 22, 0, list149, 3, list41, 1, list152, 8},
+    {"Celu", 12, PF_CELLWISE, list103, 1, list104, 1, list105, 1},
+    {"Celu", 28, PF_CELLWISE, list40, 1, list41, 1, list105, 1},
+    {"CenterCropPad", 18, 0, list106, 2, list107, 1, list108, 1},
+    {"Clip", 1, PF_CELLWISE, list7, 1, list8, 1, list109, 3},
+    {"Clip", 6, PF_CELLWISE, list7, 1, list8, 1, list110, 2},
+    {"Clip", 11, PF_CELLWISE, list111, 3, list8, 1, NULL, 0},
+    {"Clip", 12, PF_CELLWISE, list112, 3, list113, 1, NULL, 0},
+    {"Clip", 13, PF_CELLWISE, list114, 3, list115, 1, NULL, 0},
+    {"Col2Im", 18, 0, list116, 3, list117, 1, list118, 3},
+    {"Compress", 9, 0, list119, 2, list120, 1, list121, 1},
+    {"Compress", 11, 0, list119, 2, list120, 1, list121, 1},
+    {"Compress", 28, 0, list122, 2, list117, 1, list121, 1},
+    {"Concat", 1, PF_REMOVABLE, list123, 1, list124, 1, list121, 1},
+    {"Concat", 4, PF_REMOVABLE, list125, 1, list126, 1, list127, 1},
+    {"Concat", 11, PF_REMOVABLE, list125, 1, list126, 1, list127, 1},
+    {"Concat", 13, PF_REMOVABLE, list128, 1, list129, 1, list127, 1},
+    {"ConcatFromSequence", 11, 0, list130, 1, list131, 1, list132, 2},
+    {"Constant", 1, 0, NULL, 0, list8, 1, list133, 1},
+    {"Constant", 9, 0, NULL, 0, list120, 1, list133, 1},
+    {"Constant", 11, 0, NULL, 0, list120, 1, list134, 2},
+    {"Constant", 12, 0, NULL, 0, list120, 1, list135, 8},
+    {"Constant", 13, 0, NULL, 0, list117, 1, list135, 8},
+    {"Constant", 19, 0, NULL, 0, list136, 1, list135, 8},
+    {"Constant", 21, 0, NULL, 0, list137, 1, list135, 8},
+    {"Constant", 23, 0, NULL, 0, list138, 1, list135, 8},
+    {"Constant", 24, 0, NULL, 0, list139, 1, list135, 8},
+    {"Constant", 25, 0, NULL, 0, list140, 1, list135, 8},
+    {"ConstantOfShape", 9, 0, list141, 1, list71, 1, list142, 1},
+    {"ConstantOfShape", 20, 0, list141, 1, list143, 1, list142, 1},
+    {"ConstantOfShape", 21, 0, list141, 1, list144, 1, list142, 1},
+    {"ConstantOfShape", 23, 0, list141, 1, list145, 1, list142, 1},
+    {"ConstantOfShape", 24, 0, list141, 1, list146, 1, list142, 1},
+    {"ConstantOfShape", 25, 0, list141, 1, list147, 1, list142, 1},
+    {"Conv", 1, 0, list148, 3, list1, 1, list149, 6},
+    {"Conv", 11, 0, list148, 3, list1, 1, list149, 6},
+    {"Conv", 22, 0, list150, 3, list41, 1, list149, 6},
+    {"ConvInteger", 10, 0, list151, 4, list152, 1, list149, 6},
+    {"ConvTranspose", 1, 0, list148, 3, list1, 1, list153, 8},
+    {"ConvTranspose", 11, 0, list148, 3, list1, 1, list153, 8},
+    {"ConvTranspose", 22, 0, list150, 3, list41, 1, list153, 8},
     {"Cos", 7, PF_CELLWISE, list7, 1, list8, 1, NULL, 0},
     {"Cos", 22, PF_CELLWISE, list9, 1, list10, 1, NULL, 0},
     {"Cosh", 9, PF_CELLWISE, list7, 1, list8, 1, NULL, 0},
     {"Cosh", 22, PF_CELLWISE, list9, 1, list10, 1, NULL, 0},
-    {"CumProd", 26, 0, list153, 2, list154, 1, list155, 2},
-    {"CumSum", 11, 0, list156, 2, list157, 1, list155, 2},
-    {"CumSum", 14, 0, list153, 2, list154, 1, list155, 2},
-    {"DFT", 17, 0, list158, 2, list10, 1, list159, 3},
-    {"DFT", 20, 0, list160, 3, list10, 1, list161, 2},
-    {"DeformConv", 19, 0, list162, 5, list1, 1, list163, 6},
-    {"DeformConv", 22, 0, list164, 5, list41, 1, list163, 6},
-    {"DepthToSpace", 1, 0, list165, 1, list119, 1, list166, 1},
-    {"DepthToSpace", 11, 0, list165, 1, list119, 1, list167, 2},
-    {"DepthToSpace", 13, 0, list168, 1, list116, 1, list167, 2},
-    {"DepthToSpace", 28, 0, list168, 1, list116, 1, list167, 2},
-    {"DequantizeLinear", 10, 0, list169, 3, list170, 1, NULL, 0},
-    {"DequantizeLinear", 13, 0, list169, 3, list170, 1, list171, 1},
-    {"DequantizeLinear", 19, 0, list172, 3, list173, 1, list171, 1},
-    {"DequantizeLinear", 21, 0, list174, 3, list173, 1, list175, 2},
-    {"DequantizeLinear", 23, 0, list176, 3, list177, 1, list178, 3},
-    {"DequantizeLinear", 24, 0, list179, 3, list177, 1, list178, 3},
-    {"DequantizeLinear", 25, 0, list180, 3, list177, 1, list178, 3},
-    {"DequantizeLinear", 28, 0, list181, 3, list177, 1, list178, 3},
-    {"DequantizePacked", 29, 0, list182, 1, list183, 1, list184, 3},
+    {"CumProd", 26, 0, list154, 2, list155, 1, list156, 2},
+    {"CumSum", 11, 0, list157, 2, list158, 1, list156, 2},
+    {"CumSum", 14, 0, list154, 2, list155, 1, list156, 2},
+    {"DFT", 17, 0, list159, 2, list10, 1, list160, 3},
+    {"DFT", 20, 0, list161, 3, list10, 1, list162, 2},
+    {"DeformConv", 19, 0, list163, 5, list1, 1, list164, 6},
+    {"DeformConv", 22, 0, list165, 5, list41, 1, list164, 6},
+    {"DepthToSpace", 1, 0, list166, 1, list120, 1, list167, 1},
+    {"DepthToSpace", 11, 0, list166, 1, list120, 1, list168, 2},
+    {"DepthToSpace", 13, 0, list169, 1, list117, 1, list168, 2},
+    {"DepthToSpace", 28, 0, list169, 1, list117, 1, list168, 2},
+    {"DequantizeLinear", 10, 0, list170, 3, list171, 1, NULL, 0},
+    {"DequantizeLinear", 13, 0, list170, 3, list171, 1, list172, 1},
+    {"DequantizeLinear", 19, 0, list173, 3, list174, 1, list172, 1},
+    {"DequantizeLinear", 21, 0, list175, 3, list174, 1, list176, 2},
+    {"DequantizeLinear", 23, 0, list177, 3, list178, 1, list179, 3},
+    {"DequantizeLinear", 24, 0, list180, 3, list178, 1, list179, 3},
+    {"DequantizeLinear", 25, 0, list181, 3, list178, 1, list179, 3},
+    {"DequantizeLinear", 28, 0, list182, 3, list178, 1, list179, 3},
+    {"DequantizePacked", 29, 0, list183, 1, list184, 1, list185, 3},
     {"Det", 11, 0, list0, 1, list1, 1, NULL, 0},
     {"Det", 22, 0, list40, 1, list41, 1, NULL, 0},
     {"Div", 1, PF_CELLWISE | PF_REMOVABLE, list11, 2, list12, 1, list13, 3},
@@ -845,528 +846,528 @@ static const pf_schema standard[] = {
     {"Div", 7, PF_CELLWISE | PF_REMOVABLE, list14, 2, list15, 1, NULL, 0},
     {"Div", 13, PF_CELLWISE | PF_REMOVABLE, list17, 2, list18, 1, NULL, 0},
     {"Div", 14, PF_CELLWISE | PF_REMOVABLE, list19, 2, list20, 1, NULL, 0},
-    {"Dropout", 1, PF_REMOVABLE, list185, 1, list186, 2, list187, 3},
-    {"Dropout", 6, PF_REMOVABLE, list185, 1, list186, 2, list188, 2},
-    {"Dropout", 7, PF_REMOVABLE, list185, 1, list186, 2, list189, 1},
-    {"Dropout", 10, PF_REMOVABLE, list185, 1, list190, 2, list189, 1},
-    {"Dropout", 12, PF_REMOVABLE, list191, 3, list192, 2, list193, 1},
-    {"Dropout", 13, PF_REMOVABLE, list194, 3, list195, 2, list193, 1},
-    {"Dropout", 22, PF_REMOVABLE, list196, 3, list197, 2, list193, 1},
-    {"DynamicQuantizeLinear", 11, 0, list198, 1, list199, 3, NULL, 0},
-    {"Einsum", 12, 0, list200, 1, list201, 1, list202, 1},
-    {"Einsum", 28, 0, list203, 1, list204, 1, list202, 1},
-    {"Elu", 1, PF_CELLWISE, list0, 1, list1, 1, list205, 2},
-    {"Elu", 6, PF_CELLWISE, list0, 1, list1, 1, list104, 1},
-    {"Elu", 22, PF_CELLWISE, list40, 1, list41, 1, list104, 1},
-    {"Equal", 1, PF_CELLWISE, list206, 2, list25, 1, list16, 2},
-    {"Equal", 7, PF_CELLWISE, list206, 2, list25, 1, NULL, 0},
-    {"Equal", 11, PF_CELLWISE, list207, 2, list25, 1, NULL, 0},
-    {"Equal", 13, PF_CELLWISE, list208, 2, list25, 1, NULL, 0},
-    {"Equal", 19, PF_CELLWISE, list209, 2, list25, 1, NULL, 0},
-    {"Erf", 9, PF_CELLWISE, list210, 1, list112, 1, NULL, 0},
+    {"Dropout", 1, PF_REMOVABLE, list186, 1, list187, 2, list188, 3},
+    {"Dropout", 6, PF_REMOVABLE, list186, 1, list187, 2, list189, 2},
+    {"Dropout", 7, PF_REMOVABLE, list186, 1, list187, 2, list190, 1},
+    {"Dropout", 10, PF_REMOVABLE, list186, 1, list191, 2, list190, 1},
+    {"Dropout", 12, PF_REMOVABLE, list192, 3, list193, 2, list194, 1},
+    {"Dropout", 13, PF_REMOVABLE, list195, 3, list196, 2, list194, 1},
+    {"Dropout", 22, PF_REMOVABLE, list197, 3, list198, 2, list194, 1},
+    {"DynamicQuantizeLinear", 11, 0, list199, 1, list200, 3, NULL, 0},
+    {"Einsum", 12, 0, list201, 1, list202, 1, list203, 1},
+    {"Einsum", 28, 0, list204, 1, list205, 1, list203, 1},
+    {"Elu", 1, PF_CELLWISE, list0, 1, list1, 1, list206, 2},
+    {"Elu", 6, PF_CELLWISE, list0, 1, list1, 1, list105, 1},
+    {"Elu", 22, PF_CELLWISE, list40, 1, list41, 1, list105, 1},
+    {"Equal", 1, PF_CELLWISE, list207, 2, list25, 1, list16, 2},
+    {"Equal", 7, PF_CELLWISE, list207, 2, list25, 1, NULL, 0},
+    {"Equal", 11, PF_CELLWISE, list208, 2, list25, 1, NULL, 0},
+    {"Equal", 13, PF_CELLWISE, list209, 2, list25, 1, NULL, 0},
+    {"Equal", 19, PF_CELLWISE, list210, 2, list25, 1, NULL, 0},
+    {"Erf", 9, PF_CELLWISE, list211, 1, list113, 1, NULL, 0},
     {"Erf", 13, PF_CELLWISE, list9, 1, list10, 1, NULL, 0},
     {"Exp", 1, PF_CELLWISE, list7, 1, list8, 1, list2, 1},
     {"Exp", 6, PF_CELLWISE, list7, 1, list8, 1, NULL, 0},
     {"Exp", 13, PF_CELLWISE, list9, 1, list10, 1, NULL, 0},
-    {"Expand", 8, PF_REMOVABLE, list211, 2, list119, 1, NULL, 0},
-    {"Expand", 13, PF_REMOVABLE, list212, 2, list116, 1, NULL, 0},
+    {"Expand", 8, PF_REMOVABLE, list212, 2, list120, 1, NULL, 0},
+    {"Expand", 13, PF_REMOVABLE, list213, 2, list117, 1, NULL, 0},
     {"Expm1", 29, PF_CELLWISE, list9, 1, list10, 1, NULL, 0},
-    {"EyeLike", 9, 0, list70, 1, list71, 1, list213, 2},
-    {"EyeLike", 22, 0, list214, 1, list53, 1, list213, 2},
-    {"Flatten", 1, PF_REMOVABLE, list7, 1, list8, 1, list171, 1},
-    {"Flatten", 9, PF_REMOVABLE, list165, 1, list119, 1, list171, 1},
-    {"Flatten", 11, PF_REMOVABLE, list165, 1, list119, 1, list171, 1},
-    {"Flatten", 13, PF_REMOVABLE, list168, 1, list116, 1, list171, 1},
-    {"Flatten", 21, PF_REMOVABLE, list215, 1, list136, 1, list171, 1},
-    {"Flatten", 23, PF_REMOVABLE, list216, 1, list137, 1, list171, 1},
-    {"Flatten", 24, PF_REMOVABLE, list217, 1, list138, 1, list171, 1},
-    {"Flatten", 25, PF_REMOVABLE, list218, 1, list139, 1, list171, 1},
+    {"EyeLike", 9, 0, list70, 1, list71, 1, list214, 2},
+    {"EyeLike", 22, 0, list215, 1, list53, 1, list214, 2},
+    {"Flatten", 1, PF_REMOVABLE, list7, 1, list8, 1, list172, 1},
+    {"Flatten", 9, PF_REMOVABLE, list166, 1, list120, 1, list172, 1},
+    {"Flatten", 11, PF_REMOVABLE, list166, 1, list120, 1, list172, 1},
+    {"Flatten", 13, PF_REMOVABLE, list169, 1, list117, 1, list172, 1},
+    {"Flatten", 21, PF_REMOVABLE, list216, 1, list137, 1, list172, 1},
+    {"Flatten", 23, PF_REMOVABLE, list217, 1, list138, 1, list172, 1},
+    {"Flatten", 24, PF_REMOVABLE, list218, 1, list139, 1, list172, 1},
+    {"Flatten", 25, PF_REMOVABLE, list219, 1, list140, 1, list172, 1},
     {"Floor", 1, PF_CELLWISE, list0, 1, list1, 1, list2, 1},
     {"Floor", 6, PF_CELLWISE, list0, 1, list1, 1, NULL, 0},
     {"Floor", 13, PF_CELLWISE, list40, 1, list41, 1, NULL, 0},
-    {"GRU", 1, 0, list219, 6, list220, 2, list221, 7},
-    {"GRU", 3, 0, list219, 6, list222, 2, list223, 8},
-    {"GRU", 7, 0, list219, 6, list222, 2, list224, 7},
-    {"GRU", 14, 0, list219, 6, list222, 2, list225, 8},
-    {"GRU", 22, 0, list226, 6, list227, 2, list225, 8},
-    {"Gather", 1, 0, list228, 2, list119, 1, list229, 1},
-    {"Gather", 11, 0, list228, 2, list119, 1, list229, 1},
-    {"Gather", 13, 0, list230, 2, list116, 1, list229, 1},
-    {"GatherElements", 11, 0, list228, 2, list119, 1, list229, 1},
-    {"GatherElements", 13, 0, list230, 2, list116, 1, list229, 1},
-    {"GatherND", 11, 0, list231, 2, list119, 1, NULL, 0},
-    {"GatherND", 12, 0, list231, 2, list119, 1, list232, 1},
-    {"GatherND", 13, 0, list233, 2, list116, 1, list232, 1},
-    {"GatherND", 29, 0, list230, 2, list116, 1, list232, 1},
-    {"GeGLU", 29, 0, list234, 2, list41, 1, list235, 1},
-    {"Gelu", 20, PF_CELLWISE, list40, 1, list41, 1, list235, 1},
-    {"Gemm", 1, 0, list236, 3, list1, 1, list237, 5},
-    {"Gemm", 6, 0, list236, 3, list1, 1, list237, 5},
-    {"Gemm", 7, 0, list236, 3, list1, 1, list238, 4},
-    {"Gemm", 9, 0, list239, 3, list240, 1, list238, 4},
-    {"Gemm", 11, 0, list241, 3, list240, 1, list238, 4},
-    {"Gemm", 13, 0, list242, 3, list243, 1, list238, 4},
-    {"Gemm", 29, 0, list242, 3, list243, 1, list238, 4},
+    {"GRU", 1, 0, list220, 6, list221, 2, list222, 7},
+    {"GRU", 3, 0, list220, 6, list223, 2, list224, 8},
+    {"GRU", 7, 0, list220, 6, list223, 2, list225, 7},
+    {"GRU", 14, 0, list220, 6, list223, 2, list226, 8},
+    {"GRU", 22, 0, list227, 6, list228, 2, list226, 8},
+    {"Gather", 1, 0, list229, 2, list120, 1, list230, 1},
+    {"Gather", 11, 0, list229, 2, list120, 1, list230, 1},
+    {"Gather", 13, 0, list231, 2, list117, 1, list230, 1},
+    {"GatherElements", 11, 0, list229, 2, list120, 1, list230, 1},
+    {"GatherElements", 13, 0, list231, 2, list117, 1, list230, 1},
+    {"GatherND", 11, 0, list232, 2, list120, 1, NULL, 0},
+    {"GatherND", 12, 0, list232, 2, list120, 1, list233, 1},
+    {"GatherND", 13, 0, list234, 2, list117, 1, list233, 1},
+    {"GatherND", 29, 0, list231, 2, list117, 1, list233, 1},
+    {"GeGLU", 29, 0, list235, 2, list41, 1, list236, 1},
+    {"Gelu", 20, PF_CELLWISE, list40, 1, list41, 1, list236, 1},
+    {"Gemm", 1, 0, list237, 3, list1, 1, list238, 5},
+    {"Gemm", 6, 0, list237, 3, list1, 1, list238, 5},
+    {"Gemm", 7, 0, list237, 3, list1, 1, list239, 4},
+    {"Gemm", 9, 0, list240, 3, list241, 1, list239, 4},
+    {"Gemm", 11, 0, list242, 3, list241, 1, list239, 4},
+    {"Gemm", 13, 0, list243, 3, list244, 1, list239, 4},
+    {"Gemm", 29, 0, list243, 3, list244, 1, list239, 4},
     {"GlobalAveragePool", 1, 0, list0, 1, list1, 1, NULL, 0},
     {"GlobalAveragePool", 22, 0, list40, 1, list41, 1, NULL, 0},
-    {"GlobalLpPool", 1, 0, list0, 1, list1, 1, list244, 1},
-    {"GlobalLpPool", 2, 0, list0, 1, list1, 1, list245, 1},
-    {"GlobalLpPool", 22, 0, list40, 1, list41, 1, list245, 1},
+    {"GlobalLpPool", 1, 0, list0, 1, list1, 1, list245, 1},
+    {"GlobalLpPool", 2, 0, list0, 1, list1, 1, list246, 1},
+    {"GlobalLpPool", 22, 0, list40, 1, list41, 1, list246, 1},
     {"GlobalMaxPool", 1, 0, list0, 1, list1, 1, NULL, 0},
     {"GlobalMaxPool", 22, 0, list40, 1, list41, 1, NULL, 0},
     {"Greater", 1, PF_CELLWISE, list11, 2, list25, 1, list16, 2},
     {"Greater", 7, PF_CELLWISE, list11, 2, list25, 1, NULL, 0},
-    {"Greater", 9, PF_CELLWISE, list246, 2, list25, 1, NULL, 0},
+    {"Greater", 9, PF_CELLWISE, list247, 2, list25, 1, NULL, 0},
     {"Greater", 13, PF_CELLWISE, list19, 2, list25, 1, NULL, 0},
-    {"GreaterOrEqual", 12, PF_CELLWISE, list246, 2, list25, 1, NULL, 0},
+    {"GreaterOrEqual", 12, PF_CELLWISE, list247, 2, list25, 1, NULL, 0},
     {"GreaterOrEqual", 16, PF_CELLWISE, list19, 2, list25, 1, NULL, 0},
-    {"GridSample", 16, 0, list247, 2, list248, 1, list249, 3},
-    {"GridSample", 20, 0, list247, 2, list248, 1, list250, 3},
-    {"GridSample", 22, 0, list251, 2, list252, 1, list250, 3},
-    {"GroupNormalization", 18, PF_DEPRECATED, list253, 3, list41, 1, list254, 2},
-    {"GroupNormalization", 21, 0, list253, 3, list41, 1, list255, 3},
-    {"GroupedMatMul", 29, 0, list256, 4, list10, 1, list257, 1},
+    {"GridSample", 16, 0, list248, 2, list249, 1, list250, 3},
+    {"GridSample", 20, 0, list248, 2, list249, 1, list251, 3},
+    {"GridSample", 22, 0, list252, 2, list253, 1, list251, 3},
+    {"GroupNormalization", 18, PF_DEPRECATED, list254, 3, list41, 1, list255, 2},
+    {"GroupNormalization", 21, 0, list254, 3, list41, 1, list256, 3},
+    {"GroupedMatMul", 29, 0, list257, 4, list10, 1, list258, 1},
     {"HammingWindow", 17, 0, list67, 1, list68, 1, list69, 2},
-    {"HammingWindow", 29, 0, list67, 1, list68, 1, list258, 4},
+    {"HammingWindow", 29, 0, list67, 1, list68, 1, list259, 4},
     {"HannWindow", 17, 0, list67, 1, list68, 1, list69, 2},
-    {"HardSigmoid", 1, PF_CELLWISE, list0, 1, list1, 1, list259, 3},
-    {"HardSigmoid", 6, PF_CELLWISE, list0, 1, list1, 1, list260, 2},
-    {"HardSigmoid", 22, PF_CELLWISE, list40, 1, list41, 1, list260, 2},
+    {"HardSigmoid", 1, PF_CELLWISE, list0, 1, list1, 1, list260, 3},
+    {"HardSigmoid", 6, PF_CELLWISE, list0, 1, list1, 1, list261, 2},
+    {"HardSigmoid", 22, PF_CELLWISE, list40, 1, list41, 1, list261, 2},
     {"HardSwish", 14, PF_CELLWISE, list0, 1, list1, 1, NULL, 0},
     {"HardSwish", 22, PF_CELLWISE, list40, 1, list41, 1, NULL, 0},
-    {"Hardmax", 1, 0, list7, 1, list8, 1, list171, 1},
-    {"Hardmax", 11, 0, list7, 1, list8, 1, list171, 1},
-    {"Hardmax", 13, 0, list9, 1, list10, 1, list261, 1},
-    {"Identity", 1, PF_CELLWISE | PF_REMOVABLE, list165, 1, list119, 1, NULL, 0},
-    {"Identity", 13, PF_CELLWISE | PF_REMOVABLE, list168, 1, list116, 1, NULL, 0},
-    {"Identity", 14, PF_CELLWISE | PF_REMOVABLE, list262, 1, list263, 1, NULL, 0},
-    {"Identity", 16, PF_CELLWISE | PF_REMOVABLE, list264, 1, list265, 1, NULL, 0},
-    {"Identity", 19, PF_CELLWISE | PF_REMOVABLE, list266, 1, list267, 1, NULL, 0},
-    {"Identity", 21, PF_CELLWISE | PF_REMOVABLE, list268, 1, list269, 1, NULL, 0},
-    {"Identity", 23, PF_CELLWISE | PF_REMOVABLE, list270, 1, list271, 1, NULL, 0},
-    {"Identity", 24, PF_CELLWISE | PF_REMOVABLE, list272, 1, list273, 1, NULL, 0},
-    {"Identity", 25, PF_CELLWISE | PF_REMOVABLE, list274, 1, list275, 1, NULL, 0},
-    {"If", 1, 0, list276, 1, list277, 1, list278, 2},
-    {"If", 11, 0, list276, 1, list277, 1, list278, 2},
-    {"If", 13, 0, list276, 1, list279, 1, list278, 2},
-    {"If", 16, 0, list276, 1, list280, 1, list278, 2},
-    {"If", 19, 0, list276, 1, list281, 1, list278, 2},
-    {"If", 21, 0, list276, 1, list282, 1, list278, 2},
-    {"If", 23, 0, list276, 1, list283, 1, list278, 2},
-    {"If", 24, 0, list276, 1, list284, 1, list278, 2},
-    {"If", 25, 0, list276, 1, list285, 1, list278, 2},
-    {"ImageDecoder", 20, 0, list286, 1, list287, 1, list288, 1},
-    {"InstanceNormalization", 1, 0, list289, 3, list8, 1, list290, 2},
-    {"InstanceNormalization", 6, 0, list289, 3, list8, 1, list291, 1},
-    {"InstanceNormalization", 22, 0, list292, 3, list10, 1, list291, 1},
-    {"IsInf", 10, PF_CELLWISE, list293, 1, list294, 1, list295, 2},
-    {"IsInf", 20, PF_CELLWISE, list296, 1, list294, 1, list295, 2},
-    {"IsNaN", 9, PF_CELLWISE, list0, 1, list294, 1, NULL, 0},
-    {"IsNaN", 13, PF_CELLWISE, list40, 1, list294, 1, NULL, 0},
-    {"IsNaN", 20, PF_CELLWISE, list296, 1, list294, 1, NULL, 0},
-    {"LRN", 1, 0, list0, 1, list1, 1, list297, 4},
-    {"LRN", 13, 0, list40, 1, list41, 1, list297, 4},
-    {"LSTM", 1, 0, list298, 8, list299, 3, list300, 8},
-    {"LSTM", 7, 0, list298, 8, list299, 3, list301, 7},
-    {"LSTM", 14, 0, list298, 8, list299, 3, list302, 8},
-    {"LSTM", 22, 0, list303, 8, list304, 3, list302, 8},
-    {"LayerNormalization", 17, 0, list305, 3, list306, 3, list307, 3},
-    {"LeakyRelu", 1, PF_CELLWISE, list0, 1, list1, 1, list308, 2},
-    {"LeakyRelu", 6, PF_CELLWISE, list0, 1, list1, 1, list309, 1},
-    {"LeakyRelu", 16, PF_CELLWISE, list40, 1, list41, 1, list309, 1},
+    {"Hardmax", 1, 0, list7, 1, list8, 1, list172, 1},
+    {"Hardmax", 11, 0, list7, 1, list8, 1, list172, 1},
+    {"Hardmax", 13, 0, list9, 1, list10, 1, list262, 1},
+    {"Identity", 1, PF_CELLWISE | PF_REMOVABLE, list166, 1, list120, 1, NULL, 0},
+    {"Identity", 13, PF_CELLWISE | PF_REMOVABLE, list169, 1, list117, 1, NULL, 0},
+    {"Identity", 14, PF_CELLWISE | PF_REMOVABLE, list263, 1, list264, 1, NULL, 0},
+    {"Identity", 16, PF_CELLWISE | PF_REMOVABLE, list265, 1, list266, 1, NULL, 0},
+    {"Identity", 19, PF_CELLWISE | PF_REMOVABLE, list267, 1, list268, 1, NULL, 0},
+    {"Identity", 21, PF_CELLWISE | PF_REMOVABLE, list269, 1, list270, 1, NULL, 0},
+    {"Identity", 23, PF_CELLWISE | PF_REMOVABLE, list271, 1, list272, 1, NULL, 0},
+    {"Identity", 24, PF_CELLWISE | PF_REMOVABLE, list273, 1, list274, 1, NULL, 0},
+    {"Identity", 25, PF_CELLWISE | PF_REMOVABLE, list275, 1, list276, 1, NULL, 0},
+    {"If", 1, 0, list277, 1, list278, 1, list279, 2},
+    {"If", 11, 0, list277, 1, list278, 1, list279, 2},
+    {"If", 13, 0, list277, 1, list280, 1, list279, 2},
+    {"If", 16, 0, list277, 1, list281, 1, list279, 2},
+    {"If", 19, 0, list277, 1, list282, 1, list279, 2},
+    {"If", 21, 0, list277, 1, list283, 1, list279, 2},
+    {"If", 23, 0, list277, 1, list284, 1, list279, 2},
+    {"If", 24, 0, list277, 1, list285, 1, list279, 2},
+    {"If", 25, 0, list277, 1, list286, 1, list279, 2},
+    {"ImageDecoder", 20, 0, list287, 1, list288, 1, list289, 1},
+    {"InstanceNormalization", 1, 0, list290, 3, list8, 1, list291, 2},
+    {"InstanceNormalization", 6, 0, list290, 3, list8, 1, list292, 1},
+    {"InstanceNormalization", 22, 0, list293, 3, list10, 1, list292, 1},
+    {"IsInf", 10, PF_CELLWISE, list294, 1, list295, 1, list296, 2},
+    {"IsInf", 20, PF_CELLWISE, list297, 1, list295, 1, list296, 2},
+    {"IsNaN", 9, PF_CELLWISE, list0, 1, list295, 1, NULL, 0},
+    {"IsNaN", 13, PF_CELLWISE, list40, 1, list295, 1, NULL, 0},
+    {"IsNaN", 20, PF_CELLWISE, list297, 1, list295, 1, NULL, 0},
+    {"LRN", 1, 0, list0, 1, list1, 1, list298, 4},
+    {"LRN", 13, 0, list40, 1, list41, 1, list298, 4},
+    {"LSTM", 1, 0, list299, 8, list300, 3, list301, 8},
+    {"LSTM", 7, 0, list299, 8, list300, 3, list302, 7},
+    {"LSTM", 14, 0, list299, 8, list300, 3, list303, 8},
+    {"LSTM", 22, 0, list304, 8, list305, 3, list303, 8},
+    {"LayerNormalization", 17, 0, list306, 3, list307, 3, list308, 3},
+    {"LeakyRelu", 1, PF_CELLWISE, list0, 1, list1, 1, list309, 2},
+    {"LeakyRelu", 6, PF_CELLWISE, list0, 1, list1, 1, list310, 1},
+    {"LeakyRelu", 16, PF_CELLWISE, list40, 1, list41, 1, list310, 1},
     {"Less", 1, PF_CELLWISE, list11, 2, list25, 1, list16, 2},
     {"Less", 7, PF_CELLWISE, list11, 2, list25, 1, NULL, 0},
-    {"Less", 9, PF_CELLWISE, list246, 2, list25, 1, NULL, 0},
+    {"Less", 9, PF_CELLWISE, list247, 2, list25, 1, NULL, 0},
     {"Less", 13, PF_CELLWISE, list19, 2, list25, 1, NULL, 0},
-    {"LessOrEqual", 12, PF_CELLWISE, list246, 2, list25, 1, NULL, 0},
+    {"LessOrEqual", 12, PF_CELLWISE, list247, 2, list25, 1, NULL, 0},
     {"LessOrEqual", 16, PF_CELLWISE, list19, 2, list25, 1, NULL, 0},
-    {"LinearAttention", 27, 0, list310, 6, list311, 2, list312, 5},
-    {"LinearAttention", 29, 0, list310, 6, list313, 3, list314, 6},
+    {"LinearAttention", 27, 0, list311, 6, list312, 2, list313, 5},
+    {"LinearAttention", 29, 0, list311, 6, list314, 3, list315, 6},
     {"Log", 1, PF_CELLWISE, list7, 1, list8, 1, list2, 1},
     {"Log", 6, PF_CELLWISE, list7, 1, list8, 1, NULL, 0},
     {"Log", 13, PF_CELLWISE, list9, 1, list10, 1, NULL, 0},
     {"Log1p", 29, PF_CELLWISE, list9, 1, list10, 1, NULL, 0},
-    {"LogCumSumExp", 29, 0, list40, 1, list41, 1, list229, 1},
-    {"LogSoftmax", 1, 0, list7, 1, list8, 1, list171, 1},
-    {"LogSoftmax", 11, 0, list7, 1, list8, 1, list171, 1},
-    {"LogSoftmax", 13, 0, list9, 1, list10, 1, list261, 1},
-    {"Loop", 1, 0, list315, 3, list316, 1, list317, 1},
-    {"Loop", 11, 0, list315, 3, list316, 1, list317, 1},
-    {"Loop", 13, 0, list318, 3, list319, 1, list317, 1},
-    {"Loop", 16, 0, list320, 3, list321, 1, list317, 1},
-    {"Loop", 19, 0, list322, 3, list323, 1, list317, 1},
-    {"Loop", 21, 0, list324, 3, list325, 1, list317, 1},
-    {"Loop", 23, 0, list326, 3, list327, 1, list317, 1},
-    {"Loop", 24, 0, list328, 3, list329, 1, list317, 1},
-    {"Loop", 25, 0, list330, 3, list331, 1, list317, 1},
-    {"LpNormalization", 1, 0, list7, 1, list8, 1, list332, 2},
-    {"LpNormalization", 22, 0, list9, 1, list10, 1, list332, 2},
-    {"LpPool", 1, 0, list0, 1, list1, 1, list333, 5},
-    {"LpPool", 2, 0, list0, 1, list1, 1, list334, 5},
-    {"LpPool", 11, 0, list0, 1, list1, 1, list334, 5},
-    {"LpPool", 18, 0, list0, 1, list1, 1, list335, 7},
-    {"LpPool", 22, 0, list40, 1, list41, 1, list335, 7},
+    {"LogCumSumExp", 29, 0, list40, 1, list41, 1, list230, 1},
+    {"LogSoftmax", 1, 0, list7, 1, list8, 1, list172, 1},
+    {"LogSoftmax", 11, 0, list7, 1, list8, 1, list172, 1},
+    {"LogSoftmax", 13, 0, list9, 1, list10, 1, list262, 1},
+    {"Loop", 1, 0, list316, 3, list317, 1, list318, 1},
+    {"Loop", 11, 0, list316, 3, list317, 1, list318, 1},
+    {"Loop", 13, 0, list319, 3, list320, 1, list318, 1},
+    {"Loop", 16, 0, list321, 3, list322, 1, list318, 1},
+    {"Loop", 19, 0, list323, 3, list324, 1, list318, 1},
+    {"Loop", 21, 0, list325, 3, list326, 1, list318, 1},
+    {"Loop", 23, 0, list327, 3, list328, 1, list318, 1},
+    {"Loop", 24, 0, list329, 3, list330, 1, list318, 1},
+    {"Loop", 25, 0, list331, 3, list332, 1, list318, 1},
+    {"LpNormalization", 1, 0, list7, 1, list8, 1, list333, 2},
+    {"LpNormalization", 22, 0, list9, 1, list10, 1, list333, 2},
+    {"LpPool", 1, 0, list0, 1, list1, 1, list334, 5},
+    {"LpPool", 2, 0, list0, 1, list1, 1, list335, 5},
+    {"LpPool", 11, 0, list0, 1, list1, 1, list335, 5},
+    {"LpPool", 18, 0, list0, 1, list1, 1, list336, 7},
+    {"LpPool", 22, 0, list40, 1, list41, 1, list336, 7},
     {"MatMul", 1, 0, list11, 2, list1, 1, NULL, 0},
-    {"MatMul", 9, 0, list14, 2, list240, 1, NULL, 0},
-    {"MatMul", 13, 0, list17, 2, list243, 1, NULL, 0},
-    {"MatMulInteger", 10, 0, list336, 4, list337, 1, NULL, 0},
-    {"Max", 1, PF_CELLWISE, list338, 1, list339, 1, list2, 1},
-    {"Max", 6, PF_CELLWISE, list338, 1, list339, 1, NULL, 0},
-    {"Max", 8, PF_CELLWISE, list338, 1, list339, 1, NULL, 0},
-    {"Max", 12, PF_CELLWISE, list340, 1, list341, 1, NULL, 0},
-    {"Max", 13, PF_CELLWISE, list342, 1, list343, 1, NULL, 0},
+    {"MatMul", 9, 0, list14, 2, list241, 1, NULL, 0},
+    {"MatMul", 13, 0, list17, 2, list244, 1, NULL, 0},
+    {"MatMulInteger", 10, 0, list337, 4, list338, 1, NULL, 0},
+    {"Max", 1, PF_CELLWISE, list339, 1, list340, 1, list2, 1},
+    {"Max", 6, PF_CELLWISE, list339, 1, list340, 1, NULL, 0},
+    {"Max", 8, PF_CELLWISE, list339, 1, list340, 1, NULL, 0},
+    {"Max", 12, PF_CELLWISE, list341, 1, list342, 1, NULL, 0},
+    {"Max", 13, PF_CELLWISE, list343, 1, list344, 1, NULL, 0},
     {"MaxPool", 1, 0, list0, 1, list1, 1, list36, 4},
-    {"MaxPool", 8, 0, list0, 1, list344, 2, list345, 5},
-    {"MaxPool", 10, 0, list0, 1, list344, 2, list346, 7},
-    {"MaxPool", 11, 0, list0, 1, list344, 2, list346, 7},
-    {"MaxPool", 12, 0, list347, 1, list348, 2, list346, 7},
-    {"MaxPool", 22, 0, list349, 1, list350, 2, list346, 7},
-    {"MaxRoiPool", 1, 0, list351, 2, list1, 1, list352, 2},
-    {"MaxRoiPool", 22, 0, list353, 2, list41, 1, list352, 2},
-    {"MaxUnpool", 9, 0, list354, 3, list8, 1, list355, 3},
-    {"MaxUnpool", 11, 0, list354, 3, list8, 1, list355, 3},
-    {"MaxUnpool", 22, 0, list356, 3, list10, 1, list355, 3},
-    {"Mean", 1, PF_CELLWISE, list338, 1, list357, 1, list2, 1},
-    {"Mean", 6, PF_CELLWISE, list338, 1, list357, 1, NULL, 0},
-    {"Mean", 8, PF_CELLWISE, list338, 1, list357, 1, NULL, 0},
-    {"Mean", 13, PF_CELLWISE, list358, 1, list359, 1, NULL, 0},
-    {"MeanVarianceNormalization", 9, 0, list0, 1, list1, 1, list107, 1},
-    {"MeanVarianceNormalization", 13, 0, list40, 1, list41, 1, list107, 1},
-    {"MeanVarianceNormalization", 29, 0, list40, 1, list41, 1, list360, 2},
-    {"MelWeightMatrix", 17, 0, list361, 5, list362, 1, list363, 1},
-    {"Min", 1, PF_CELLWISE, list338, 1, list364, 1, list2, 1},
-    {"Min", 6, PF_CELLWISE, list338, 1, list364, 1, NULL, 0},
-    {"Min", 8, PF_CELLWISE, list338, 1, list364, 1, NULL, 0},
-    {"Min", 12, PF_CELLWISE, list340, 1, list365, 1, NULL, 0},
-    {"Min", 13, PF_CELLWISE, list342, 1, list366, 1, NULL, 0},
+    {"MaxPool", 8, 0, list0, 1, list345, 2, list346, 5},
+    {"MaxPool", 10, 0, list0, 1, list345, 2, list347, 7},
+    {"MaxPool", 11, 0, list0, 1, list345, 2, list347, 7},
+    {"MaxPool", 12, 0, list348, 1, list349, 2, list347, 7},
+    {"MaxPool", 22, 0, list350, 1, list351, 2, list347, 7},
+    {"MaxRoiPool", 1, 0, list352, 2, list1, 1, list353, 2},
+    {"MaxRoiPool", 22, 0, list354, 2, list41, 1, list353, 2},
+    {"MaxUnpool", 9, 0, list355, 3, list8, 1, list356, 3},
+    {"MaxUnpool", 11, 0, list355, 3, list8, 1, list356, 3},
+    {"MaxUnpool", 22, 0, list357, 3, list10, 1, list356, 3},
+    {"Mean", 1, PF_CELLWISE, list339, 1, list358, 1, list2, 1},
+    {"Mean", 6, PF_CELLWISE, list339, 1, list358, 1, NULL, 0},
+    {"Mean", 8, PF_CELLWISE, list339, 1, list358, 1, NULL, 0},
+    {"Mean", 13, PF_CELLWISE, list359, 1, list360, 1, NULL, 0},
+    {"MeanVarianceNormalization", 9, 0, list0, 1, list1, 1, list108, 1},
+    {"MeanVarianceNormalization", 13, 0, list40, 1, list41, 1, list108, 1},
+    {"MeanVarianceNormalization", 29, 0, list40, 1, list41, 1, list361, 2},
+    {"MelWeightMatrix", 17, 0, list362, 5, list363, 1, list364, 1},
+    {"Min", 1, PF_CELLWISE, list339, 1, list365, 1, list2, 1},
+    {"Min", 6, PF_CELLWISE, list339, 1, list365, 1, NULL, 0},
+    {"Min", 8, PF_CELLWISE, list339, 1, list365, 1, NULL, 0},
+    {"Min", 12, PF_CELLWISE, list341, 1, list366, 1, NULL, 0},
+    {"Min", 13, PF_CELLWISE, list343, 1, list367, 1, NULL, 0},
     {"Mish", 18, PF_CELLWISE, list0, 1, list1, 1, NULL, 0},
     {"Mish", 22, PF_CELLWISE, list40, 1, list41, 1, NULL, 0},
-    {"Mod", 10, PF_CELLWISE, list246, 2, list367, 1, list368, 1},
-    {"Mod", 13, PF_CELLWISE, list19, 2, list20, 1, list368, 1},
-    {"Mod", 28, PF_CELLWISE, list19, 2, list20, 1, list368, 1},
+    {"Mod", 10, PF_CELLWISE, list247, 2, list368, 1, list369, 1},
+    {"Mod", 13, PF_CELLWISE, list19, 2, list20, 1, list369, 1},
+    {"Mod", 28, PF_CELLWISE, list19, 2, list20, 1, list369, 1},
     {"Mul", 1, PF_CELLWISE | PF_REMOVABLE, list11, 2, list12, 1, list13, 3},
     {"Mul", 6, PF_CELLWISE | PF_REMOVABLE, list14, 2, list15, 1, list16, 2},
     {"Mul", 7, PF_CELLWISE | PF_REMOVABLE, list14, 2, list15, 1, NULL, 0},
     {"Mul", 13, PF_CELLWISE | PF_REMOVABLE, list17, 2, list18, 1, NULL, 0},
     {"Mul", 14, PF_CELLWISE | PF_REMOVABLE, list19, 2, list20, 1, NULL, 0},
-    {"Multinomial", 7, 0, list7, 1, list369, 1, list370, 3},
-    {"Multinomial", 22, 0, list9, 1, list369, 1, list370, 3},
+    {"Multinomial", 7, 0, list7, 1, list370, 1, list371, 3},
+    {"Multinomial", 22, 0, list9, 1, list370, 1, list371, 3},
     {"Neg", 1, PF_CELLWISE, list0, 1, list1, 1, list2, 1},
-    {"Neg", 6, PF_CELLWISE, list371, 1, list372, 1, NULL, 0},
-    {"Neg", 13, PF_CELLWISE, list373, 1, list374, 1, NULL, 0},
-    {"NegativeLogLikelihoodLoss", 12, 0, list375, 3, list376, 1, list377, 2},
-    {"NegativeLogLikelihoodLoss", 13, 0, list375, 3, list376, 1, list377, 2},
-    {"NegativeLogLikelihoodLoss", 22, 0, list378, 3, list379, 1, list377, 2},
-    {"NonMaxSuppression", 10, 0, list380, 5, list381, 1, list382, 1},
-    {"NonMaxSuppression", 11, 0, list380, 5, list381, 1, list382, 1},
-    {"NonZero", 9, 0, list383, 1, list384, 1, NULL, 0},
-    {"NonZero", 13, 0, list385, 1, list384, 1, NULL, 0},
-    {"Not", 1, PF_CELLWISE, list386, 1, list387, 1, NULL, 0},
-    {"OneHot", 9, 0, list388, 3, list389, 1, list261, 1},
-    {"OneHot", 11, 0, list388, 3, list389, 1, list261, 1},
-    {"OneHot", 28, 0, list390, 3, list391, 1, list261, 1},
-    {"Optional", 15, 0, list392, 1, list393, 1, list394, 1},
-    {"Optional", 28, 0, list395, 1, list393, 1, list394, 1},
-    {"OptionalGetElement", 15, 0, list396, 1, list397, 1, NULL, 0},
-    {"OptionalGetElement", 18, 0, list398, 1, list397, 1, NULL, 0},
-    {"OptionalGetElement", 28, 0, list399, 1, list400, 1, NULL, 0},
-    {"OptionalHasElement", 15, 0, list396, 1, list401, 1, NULL, 0},
-    {"OptionalHasElement", 18, 0, list402, 1, list401, 1, NULL, 0},
-    {"OptionalHasElement", 28, 0, list403, 1, list401, 1, NULL, 0},
+    {"Neg", 6, PF_CELLWISE, list372, 1, list373, 1, NULL, 0},
+    {"Neg", 13, PF_CELLWISE, list374, 1, list375, 1, NULL, 0},
+    {"NegativeLogLikelihoodLoss", 12, 0, list376, 3, list377, 1, list378, 2},
+    {"NegativeLogLikelihoodLoss", 13, 0, list376, 3, list377, 1, list378, 2},
+    {"NegativeLogLikelihoodLoss", 22, 0, list379, 3, list380, 1, list378, 2},
+    {"NonMaxSuppression", 10, 0, list381, 5, list382, 1, list383, 1},
+    {"NonMaxSuppression", 11, 0, list381, 5, list382, 1, list383, 1},
+    {"NonZero", 9, 0, list384, 1, list385, 1, NULL, 0},
+    {"NonZero", 13, 0, list386, 1, list385, 1, NULL, 0},
+    {"Not", 1, PF_CELLWISE, list387, 1, list388, 1, NULL, 0},
+    {"OneHot", 9, 0, list389, 3, list390, 1, list262, 1},
+    {"OneHot", 11, 0, list389, 3, list390, 1, list262, 1},
+    {"OneHot", 28, 0, list391, 3, list392, 1, list262, 1},
+    {"Optional", 15, 0, list393, 1, list394, 1, list395, 1},
+    {"Optional", 28, 0, list396, 1, list394, 1, list395, 1},
+    {"OptionalGetElement", 15, 0, list397, 1, list398, 1, NULL, 0},
+    {"OptionalGetElement", 18, 0, list399, 1, list398, 1, NULL, 0},
+    {"OptionalGetElement", 28, 0, list400, 1, list401, 1, NULL, 0},
+    {"OptionalHasElement", 15, 0, list397, 1, list402, 1, NULL, 0},
+    {"OptionalHasElement", 18, 0, list403, 1, list402, 1, NULL, 0},
+    {"OptionalHasElement", 28, 0, list404, 1, list402, 1, NULL, 0},
     {"Or", 1, PF_CELLWISE, list24, 2, list25, 1, list16, 2},
     {"Or", 7, PF_CELLWISE, list24, 2, list25, 1, NULL, 0},
-    {"PRelu", 1, PF_CELLWISE, list404, 2, list1, 1, list2, 1},
-    {"PRelu", 6, PF_CELLWISE, list404, 2, list1, 1, NULL, 0},
-    {"PRelu", 7, PF_CELLWISE, list404, 2, list1, 1, NULL, 0},
-    {"PRelu", 9, PF_CELLWISE, list405, 2, list240, 1, NULL, 0},
-    {"PRelu", 16, PF_CELLWISE, list406, 2, list243, 1, NULL, 0},
-    {"Pack", 29, 0, list407, 1, list408, 1, list409, 5},
-    {"Pad", 1, PF_REMOVABLE, list185, 1, list8, 1, list410, 3},
-    {"Pad", 2, PF_REMOVABLE, list185, 1, list8, 1, list411, 3},
-    {"Pad", 11, PF_REMOVABLE, list412, 3, list112, 1, list413, 1},
-    {"Pad", 13, PF_REMOVABLE, list414, 3, list116, 1, list413, 1},
-    {"Pad", 18, PF_REMOVABLE, list415, 4, list116, 1, list413, 1},
-    {"Pad", 19, PF_REMOVABLE, list415, 4, list116, 1, list413, 1},
-    {"Pad", 21, PF_REMOVABLE, list416, 4, list136, 1, list413, 1},
-    {"Pad", 23, PF_REMOVABLE, list417, 4, list137, 1, list413, 1},
-    {"Pad", 24, PF_REMOVABLE, list418, 4, list138, 1, list413, 1},
-    {"Pad", 25, PF_REMOVABLE, list419, 4, list139, 1, list413, 1},
-    {"Pow", 1, PF_CELLWISE | PF_REMOVABLE, list420, 2, list421, 1, list16, 2},
-    {"Pow", 7, PF_CELLWISE | PF_REMOVABLE, list420, 2, list421, 1, NULL, 0},
-    {"Pow", 12, PF_CELLWISE | PF_REMOVABLE, list422, 2, list423, 1, NULL, 0},
-    {"Pow", 13, PF_CELLWISE | PF_REMOVABLE, list424, 2, list425, 1, NULL, 0},
-    {"Pow", 15, PF_CELLWISE | PF_REMOVABLE, list426, 2, list425, 1, NULL, 0},
-    {"QLinearConv", 10, 0, list427, 9, list428, 1, list148, 6},
-    {"QLinearMatMul", 10, 0, list429, 8, list428, 1, NULL, 0},
-    {"QLinearMatMul", 21, 0, list430, 8, list431, 1, NULL, 0},
-    {"QuantizeLinear", 10, 0, list432, 3, list433, 1, NULL, 0},
-    {"QuantizeLinear", 13, 0, list432, 3, list433, 1, list171, 1},
-    {"QuantizeLinear", 19, 0, list434, 3, list435, 1, list436, 2},
-    {"QuantizeLinear", 21, 0, list437, 3, list438, 1, list439, 4},
-    {"QuantizeLinear", 23, 0, list440, 3, list441, 1, list442, 5},
-    {"QuantizeLinear", 24, 0, list443, 3, list441, 1, list442, 5},
-    {"QuantizeLinear", 25, 0, list444, 3, list445, 1, list442, 5},
-    {"QuantizeLinear", 28, 0, list446, 3, list447, 1, list442, 5},
-    {"RMSNormalization", 23, 0, list448, 2, list449, 1, list307, 3},
-    {"RNN", 1, 0, list219, 6, list222, 2, list450, 7},
-    {"RNN", 7, 0, list219, 6, list222, 2, list451, 6},
-    {"RNN", 14, 0, list219, 6, list222, 2, list452, 7},
-    {"RNN", 22, 0, list226, 6, list227, 2, list452, 7},
-    {"RandomNormal", 1, 0, NULL, 0, list8, 1, list453, 5},
-    {"RandomNormal", 22, 0, NULL, 0, list10, 1, list453, 5},
-    {"RandomNormalLike", 1, 0, list165, 1, list454, 1, list455, 4},
-    {"RandomNormalLike", 22, 0, list168, 1, list456, 1, list455, 4},
-    {"RandomUniform", 1, 0, NULL, 0, list8, 1, list457, 5},
-    {"RandomUniform", 22, 0, NULL, 0, list10, 1, list457, 5},
-    {"RandomUniformLike", 1, 0, list165, 1, list454, 1, list458, 4},
-    {"RandomUniformLike", 22, 0, list168, 1, list456, 1, list458, 4},
-    {"Range", 11, 0, list459, 3, list460, 1, NULL, 0},
-    {"Range", 27, 0, list461, 3, list462, 1, list463, 1},
+    {"PRelu", 1, PF_CELLWISE, list405, 2, list1, 1, list2, 1},
+    {"PRelu", 6, PF_CELLWISE, list405, 2, list1, 1, NULL, 0},
+    {"PRelu", 7, PF_CELLWISE, list405, 2, list1, 1, NULL, 0},
+    {"PRelu", 9, PF_CELLWISE, list406, 2, list241, 1, NULL, 0},
+    {"PRelu", 16, PF_CELLWISE, list407, 2, list244, 1, NULL, 0},
+    {"Pack", 29, 0, list408, 1, list409, 1, list410, 5},
+    {"Pad", 1, PF_REMOVABLE, list186, 1, list8, 1, list411, 3},
+    {"Pad", 2, PF_REMOVABLE, list186, 1, list8, 1, list412, 3},
+    {"Pad", 11, PF_REMOVABLE, list413, 3, list113, 1, list414, 1},
+    {"Pad", 13, PF_REMOVABLE, list415, 3, list117, 1, list414, 1},
+    {"Pad", 18, PF_REMOVABLE, list416, 4, list117, 1, list414, 1},
+    {"Pad", 19, PF_REMOVABLE, list416, 4, list117, 1, list414, 1},
+    {"Pad", 21, PF_REMOVABLE, list417, 4, list137, 1, list414, 1},
+    {"Pad", 23, PF_REMOVABLE, list418, 4, list138, 1, list414, 1},
+    {"Pad", 24, PF_REMOVABLE, list419, 4, list139, 1, list414, 1},
+    {"Pad", 25, PF_REMOVABLE, list420, 4, list140, 1, list414, 1},
+    {"Pow", 1, PF_CELLWISE | PF_REMOVABLE, list421, 2, list422, 1, list16, 2},
+    {"Pow", 7, PF_CELLWISE | PF_REMOVABLE, list421, 2, list422, 1, NULL, 0},
+    {"Pow", 12, PF_CELLWISE | PF_REMOVABLE, list423, 2, list424, 1, NULL, 0},
+    {"Pow", 13, PF_CELLWISE | PF_REMOVABLE, list425, 2, list426, 1, NULL, 0},
+    {"Pow", 15, PF_CELLWISE | PF_REMOVABLE, list427, 2, list426, 1, NULL, 0},
+    {"QLinearConv", 10, 0, list428, 9, list429, 1, list149, 6},
+    {"QLinearMatMul", 10, 0, list430, 8, list429, 1, NULL, 0},
+    {"QLinearMatMul", 21, 0, list431, 8, list432, 1, NULL, 0},
+    {"QuantizeLinear", 10, 0, list433, 3, list434, 1, NULL, 0},
+    {"QuantizeLinear", 13, 0, list433, 3, list434, 1, list172, 1},
+    {"QuantizeLinear", 19, 0, list435, 3, list436, 1, list437, 2},
+    {"QuantizeLinear", 21, 0, list438, 3, list439, 1, list440, 4},
+    {"QuantizeLinear", 23, 0, list441, 3, list442, 1, list443, 5},
+    {"QuantizeLinear", 24, 0, list444, 3, list442, 1, list443, 5},
+    {"QuantizeLinear", 25, 0, list445, 3, list446, 1, list443, 5},
+    {"QuantizeLinear", 28, 0, list447, 3, list448, 1, list443, 5},
+    {"RMSNormalization", 23, 0, list449, 2, list450, 1, list308, 3},
+    {"RNN", 1, 0, list220, 6, list223, 2, list451, 7},
+    {"RNN", 7, 0, list220, 6, list223, 2, list452, 6},
+    {"RNN", 14, 0, list220, 6, list223, 2, list453, 7},
+    {"RNN", 22, 0, list227, 6, list228, 2, list453, 7},
+    {"RandomNormal", 1, 0, NULL, 0, list8, 1, list454, 5},
+    {"RandomNormal", 22, 0, NULL, 0, list10, 1, list454, 5},
+    {"RandomNormalLike", 1, 0, list166, 1, list455, 1, list456, 4},
+    {"RandomNormalLike", 22, 0, list169, 1, list457, 1, list456, 4},
+    {"RandomUniform", 1, 0, NULL, 0, list8, 1, list458, 5},
+    {"RandomUniform", 22, 0, NULL, 0, list10, 1, list458, 5},
+    {"RandomUniformLike", 1, 0, list166, 1, list455, 1, list459, 4},
+    {"RandomUniformLike", 22, 0, list169, 1, list457, 1, list459, 4},
+    {"Range", 11, 0, list460, 3, list461, 1, NULL, 0},
+    {"Range", 27, 0, list462, 3, list463, 1, list464, 1},
     {"Reciprocal", 1, PF_CELLWISE, list0, 1, list1, 1, list2, 1},
     {"Reciprocal", 6, PF_CELLWISE, list0, 1, list1, 1, NULL, 0},
     {"Reciprocal", 13, PF_CELLWISE, list40, 1, list41, 1, NULL, 0},
-    {"ReduceL1", 1, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceL1", 11, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceL1", 13, 0, list467, 1, list468, 1, list466, 2},
-    {"ReduceL1", 18, 0, list469, 2, list468, 1, list470, 2},
-    {"ReduceL2", 1, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceL2", 11, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceL2", 13, 0, list467, 1, list468, 1, list466, 2},
-    {"ReduceL2", 18, 0, list469, 2, list468, 1, list470, 2},
-    {"ReduceLogSum", 1, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceLogSum", 11, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceLogSum", 13, 0, list467, 1, list468, 1, list466, 2},
-    {"ReduceLogSum", 18, 0, list469, 2, list468, 1, list470, 2},
-    {"ReduceLogSum", 28, 0, list471, 2, list472, 1, list470, 2},
-    {"ReduceLogSumExp", 1, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceLogSumExp", 11, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceLogSumExp", 13, 0, list467, 1, list468, 1, list466, 2},
-    {"ReduceLogSumExp", 18, 0, list469, 2, list468, 1, list470, 2},
-    {"ReduceLogSumExp", 28, 0, list471, 2, list472, 1, list470, 2},
-    {"ReduceMax", 1, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceMax", 11, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceMax", 12, 0, list473, 1, list474, 1, list466, 2},
-    {"ReduceMax", 13, 0, list475, 1, list476, 1, list466, 2},
-    {"ReduceMax", 18, 0, list477, 2, list476, 1, list470, 2},
-    {"ReduceMax", 20, 0, list478, 2, list479, 1, list470, 2},
-    {"ReduceMean", 1, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceMean", 11, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceMean", 13, 0, list467, 1, list468, 1, list466, 2},
-    {"ReduceMean", 18, 0, list469, 2, list468, 1, list470, 2},
-    {"ReduceMin", 1, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceMin", 11, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceMin", 12, 0, list473, 1, list474, 1, list466, 2},
-    {"ReduceMin", 13, 0, list475, 1, list476, 1, list466, 2},
-    {"ReduceMin", 18, 0, list477, 2, list476, 1, list470, 2},
-    {"ReduceMin", 20, 0, list478, 2, list479, 1, list470, 2},
-    {"ReduceProd", 1, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceProd", 11, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceProd", 13, 0, list467, 1, list468, 1, list466, 2},
-    {"ReduceProd", 18, 0, list469, 2, list468, 1, list470, 2},
-    {"ReduceSum", 1, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceSum", 11, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceSum", 13, 0, list469, 2, list468, 1, list470, 2},
-    {"ReduceSumSquare", 1, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceSumSquare", 11, 0, list464, 1, list465, 1, list466, 2},
-    {"ReduceSumSquare", 13, 0, list467, 1, list468, 1, list466, 2},
-    {"ReduceSumSquare", 18, 0, list469, 2, list468, 1, list470, 2},
-    {"RegexFullMatch", 20, 0, list480, 1, list294, 1, list481, 1},
+    {"ReduceL1", 1, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceL1", 11, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceL1", 13, 0, list468, 1, list469, 1, list467, 2},
+    {"ReduceL1", 18, 0, list470, 2, list469, 1, list471, 2},
+    {"ReduceL2", 1, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceL2", 11, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceL2", 13, 0, list468, 1, list469, 1, list467, 2},
+    {"ReduceL2", 18, 0, list470, 2, list469, 1, list471, 2},
+    {"ReduceLogSum", 1, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceLogSum", 11, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceLogSum", 13, 0, list468, 1, list469, 1, list467, 2},
+    {"ReduceLogSum", 18, 0, list470, 2, list469, 1, list471, 2},
+    {"ReduceLogSum", 28, 0, list472, 2, list473, 1, list471, 2},
+    {"ReduceLogSumExp", 1, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceLogSumExp", 11, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceLogSumExp", 13, 0, list468, 1, list469, 1, list467, 2},
+    {"ReduceLogSumExp", 18, 0, list470, 2, list469, 1, list471, 2},
+    {"ReduceLogSumExp", 28, 0, list472, 2, list473, 1, list471, 2},
+    {"ReduceMax", 1, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceMax", 11, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceMax", 12, 0, list474, 1, list475, 1, list467, 2},
+    {"ReduceMax", 13, 0, list476, 1, list477, 1, list467, 2},
+    {"ReduceMax", 18, 0, list478, 2, list477, 1, list471, 2},
+    {"ReduceMax", 20, 0, list479, 2, list480, 1, list471, 2},
+    {"ReduceMean", 1, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceMean", 11, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceMean", 13, 0, list468, 1, list469, 1, list467, 2},
+    {"ReduceMean", 18, 0, list470, 2, list469, 1, list471, 2},
+    {"ReduceMin", 1, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceMin", 11, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceMin", 12, 0, list474, 1, list475, 1, list467, 2},
+    {"ReduceMin", 13, 0, list476, 1, list477, 1, list467, 2},
+    {"ReduceMin", 18, 0, list478, 2, list477, 1, list471, 2},
+    {"ReduceMin", 20, 0, list479, 2, list480, 1, list471, 2},
+    {"ReduceProd", 1, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceProd", 11, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceProd", 13, 0, list468, 1, list469, 1, list467, 2},
+    {"ReduceProd", 18, 0, list470, 2, list469, 1, list471, 2},
+    {"ReduceSum", 1, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceSum", 11, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceSum", 13, 0, list470, 2, list469, 1, list471, 2},
+    {"ReduceSumSquare", 1, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceSumSquare", 11, 0, list465, 1, list466, 1, list467, 2},
+    {"ReduceSumSquare", 13, 0, list468, 1, list469, 1, list467, 2},
+    {"ReduceSumSquare", 18, 0, list470, 2, list469, 1, list471, 2},
+    {"RegexFullMatch", 20, 0, list481, 1, list295, 1, list482, 1},
     {"Relu", 1, PF_CELLWISE, list0, 1, list1, 1, list2, 1},
     {"Relu", 6, PF_CELLWISE, list0, 1, list1, 1, NULL, 0},
     {"Relu", 13, PF_CELLWISE, list40, 1, list41, 1, NULL, 0},
-    {"Relu", 14, PF_CELLWISE, list373, 1, list374, 1, NULL, 0},
-    {"Reshape", 1, PF_REMOVABLE, list185, 1, list482, 1, list483, 2},
-    {"Reshape", 5, PF_REMOVABLE, list484, 2, list485, 1, NULL, 0},
-    {"Reshape", 13, PF_REMOVABLE, list486, 2, list487, 1, NULL, 0},
-    {"Reshape", 14, PF_REMOVABLE, list486, 2, list487, 1, list488, 1},
-    {"Reshape", 19, PF_REMOVABLE, list489, 2, list490, 1, list488, 1},
-    {"Reshape", 21, PF_REMOVABLE, list491, 2, list492, 1, list488, 1},
-    {"Reshape", 23, PF_REMOVABLE, list493, 2, list494, 1, list488, 1},
-    {"Reshape", 24, PF_REMOVABLE, list495, 2, list496, 1, list488, 1},
-    {"Reshape", 25, PF_REMOVABLE, list497, 2, list498, 1, list488, 1},
-    {"Resize", 10, 0, list499, 2, list248, 1, list500, 1},
-    {"Resize", 11, 0, list501, 4, list248, 1, list502, 6},
-    {"Resize", 13, 0, list503, 4, list252, 1, list502, 6},
-    {"Resize", 18, 0, list503, 4, list252, 1, list504, 9},
-    {"Resize", 19, 0, list503, 4, list252, 1, list504, 9},
-    {"ReverseSequence", 10, 0, list505, 2, list248, 1, list506, 2},
-    {"ReverseSequence", 28, 0, list507, 2, list252, 1, list506, 2},
-    {"RoiAlign", 10, 0, list508, 3, list1, 1, list509, 5},
-    {"RoiAlign", 16, 0, list508, 3, list1, 1, list510, 6},
-    {"RoiAlign", 22, 0, list511, 3, list41, 1, list510, 6},
-    {"RotaryEmbedding", 23, 0, list512, 4, list513, 1, list514, 3},
+    {"Relu", 14, PF_CELLWISE, list374, 1, list375, 1, NULL, 0},
+    {"Reshape", 1, PF_REMOVABLE, list186, 1, list483, 1, list484, 2},
+    {"Reshape", 5, PF_REMOVABLE, list485, 2, list486, 1, NULL, 0},
+    {"Reshape", 13, PF_REMOVABLE, list487, 2, list488, 1, NULL, 0},
+    {"Reshape", 14, PF_REMOVABLE, list487, 2, list488, 1, list489, 1},
+    {"Reshape", 19, PF_REMOVABLE, list490, 2, list491, 1, list489, 1},
+    {"Reshape", 21, PF_REMOVABLE, list492, 2, list493, 1, list489, 1},
+    {"Reshape", 23, PF_REMOVABLE, list494, 2, list495, 1, list489, 1},
+    {"Reshape", 24, PF_REMOVABLE, list496, 2, list497, 1, list489, 1},
+    {"Reshape", 25, PF_REMOVABLE, list498, 2, list499, 1, list489, 1},
+    {"Resize", 10, 0, list500, 2, list249, 1, list501, 1},
+    {"Resize", 11, 0, list502, 4, list249, 1, list503, 6},
+    {"Resize", 13, 0, list504, 4, list253, 1, list503, 6},
+    {"Resize", 18, 0, list504, 4, list253, 1, list505, 9},
+    {"Resize", 19, 0, list504, 4, list253, 1, list505, 9},
+    {"ReverseSequence", 10, 0, list506, 2, list249, 1, list507, 2},
+    {"ReverseSequence", 28, 0, list508, 2, list253, 1, list507, 2},
+    {"RoiAlign", 10, 0, list509, 3, list1, 1, list510, 5},
+    {"RoiAlign", 16, 0, list509, 3, list1, 1, list511, 6},
+    {"RoiAlign", 22, 0, list512, 3, list41, 1, list511, 6},
+    {"RotaryEmbedding", 23, 0, list513, 4, list514, 1, list515, 3},
     {"Round", 11, PF_CELLWISE, list0, 1, list1, 1, NULL, 0},
     {"Round", 22, PF_CELLWISE, list40, 1, list41, 1, NULL, 0},
-    {"STFT", 17, 0, list515, 4, list10, 1, list516, 1},
-    {"Scan", 8, 0, list517, 2, list518, 1, list519, 3},
-    {"Scan", 9, 0, list520, 1, list518, 1, list521, 6},
-    {"Scan", 11, 0, list520, 1, list518, 1, list521, 6},
-    {"Scan", 16, 0, list522, 1, list523, 1, list521, 6},
-    {"Scan", 19, 0, list524, 1, list525, 1, list521, 6},
-    {"Scan", 21, 0, list526, 1, list527, 1, list521, 6},
-    {"Scan", 23, 0, list528, 1, list529, 1, list521, 6},
-    {"Scan", 24, 0, list530, 1, list531, 1, list521, 6},
-    {"Scan", 25, 0, list532, 1, list533, 1, list521, 6},
-    {"Scatter", 9, 0, list534, 3, list119, 1, list229, 1},
-    {"Scatter", 11, PF_DEPRECATED, list534, 3, list119, 1, list229, 1},
-    {"ScatterElements", 11, 0, list534, 3, list119, 1, list229, 1},
-    {"ScatterElements", 13, 0, list535, 3, list116, 1, list229, 1},
-    {"ScatterElements", 16, 0, list535, 3, list116, 1, list536, 2},
-    {"ScatterElements", 18, 0, list535, 3, list116, 1, list536, 2},
-    {"ScatterElements", 29, 0, list535, 3, list116, 1, list536, 2},
-    {"ScatterND", 11, 0, list537, 3, list119, 1, NULL, 0},
-    {"ScatterND", 13, 0, list538, 3, list116, 1, NULL, 0},
-    {"ScatterND", 16, 0, list538, 3, list116, 1, list539, 1},
-    {"ScatterND", 18, 0, list538, 3, list116, 1, list539, 1},
-    {"ScatterND", 29, 0, list535, 3, list116, 1, list539, 1},
-    {"Selu", 1, PF_CELLWISE, list0, 1, list1, 1, list540, 3},
-    {"Selu", 6, PF_CELLWISE, list0, 1, list1, 1, list541, 2},
-    {"Selu", 22, PF_CELLWISE, list40, 1, list41, 1, list541, 2},
-    {"SequenceAt", 11, 0, list542, 2, list543, 1, NULL, 0},
-    {"SequenceConstruct", 11, 0, list124, 1, list544, 1, NULL, 0},
-    {"SequenceEmpty", 11, 0, NULL, 0, list545, 1, list546, 1},
-    {"SequenceErase", 11, 0, list547, 2, list548, 1, NULL, 0},
-    {"SequenceInsert", 11, 0, list549, 3, list544, 1, NULL, 0},
-    {"SequenceLength", 11, 0, list129, 1, list550, 1, NULL, 0},
-    {"SequenceMap", 17, 0, list551, 2, list552, 1, list317, 1},
-    {"Shape", 1, 0, list553, 1, list554, 1, NULL, 0},
-    {"Shape", 13, 0, list555, 1, list554, 1, NULL, 0},
-    {"Shape", 15, 0, list555, 1, list554, 1, list556, 2},
-    {"Shape", 19, 0, list557, 1, list554, 1, list556, 2},
-    {"Shape", 21, 0, list558, 1, list554, 1, list556, 2},
-    {"Shape", 23, 0, list559, 1, list554, 1, list556, 2},
-    {"Shape", 24, 0, list560, 1, list554, 1, list556, 2},
-    {"Shape", 25, 0, list561, 1, list554, 1, list556, 2},
-    {"Shrink", 9, PF_CELLWISE, list210, 1, list112, 1, list562, 2},
+    {"STFT", 17, 0, list516, 4, list10, 1, list517, 1},
+    {"Scan", 8, 0, list518, 2, list519, 1, list520, 3},
+    {"Scan", 9, 0, list521, 1, list519, 1, list522, 6},
+    {"Scan", 11, 0, list521, 1, list519, 1, list522, 6},
+    {"Scan", 16, 0, list523, 1, list524, 1, list522, 6},
+    {"Scan", 19, 0, list525, 1, list526, 1, list522, 6},
+    {"Scan", 21, 0, list527, 1, list528, 1, list522, 6},
+    {"Scan", 23, 0, list529, 1, list530, 1, list522, 6},
+    {"Scan", 24, 0, list531, 1, list532, 1, list522, 6},
+    {"Scan", 25, 0, list533, 1, list534, 1, list522, 6},
+    {"Scatter", 9, 0, list535, 3, list120, 1, list230, 1},
+    {"Scatter", 11, PF_DEPRECATED, list535, 3, list120, 1, list230, 1},
+    {"ScatterElements", 11, 0, list535, 3, list120, 1, list230, 1},
+    {"ScatterElements", 13, 0, list536, 3, list117, 1, list230, 1},
+    {"ScatterElements", 16, 0, list536, 3, list117, 1, list537, 2},
+    {"ScatterElements", 18, 0, list536, 3, list117, 1, list537, 2},
+    {"ScatterElements", 29, 0, list536, 3, list117, 1, list537, 2},
+    {"ScatterND", 11, 0, list538, 3, list120, 1, NULL, 0},
+    {"ScatterND", 13, 0, list539, 3, list117, 1, NULL, 0},
+    {"ScatterND", 16, 0, list539, 3, list117, 1, list540, 1},
+    {"ScatterND", 18, 0, list539, 3, list117, 1, list540, 1},
+    {"ScatterND", 29, 0, list536, 3, list117, 1, list540, 1},
+    {"Selu", 1, PF_CELLWISE, list0, 1, list1, 1, list541, 3},
+    {"Selu", 6, PF_CELLWISE, list0, 1, list1, 1, list542, 2},
+    {"Selu", 22, PF_CELLWISE, list40, 1, list41, 1, list542, 2},
+    {"SequenceAt", 11, 0, list543, 2, list544, 1, NULL, 0},
+    {"SequenceConstruct", 11, 0, list125, 1, list545, 1, NULL, 0},
+    {"SequenceEmpty", 11, 0, NULL, 0, list546, 1, list547, 1},
+    {"SequenceErase", 11, 0, list548, 2, list549, 1, NULL, 0},
+    {"SequenceInsert", 11, 0, list550, 3, list545, 1, NULL, 0},
+    {"SequenceLength", 11, 0, list130, 1, list551, 1, NULL, 0},
+    {"SequenceMap", 17, 0, list552, 2, list553, 1, list318, 1},
+    {"Shape", 1, 0, list554, 1, list555, 1, NULL, 0},
+    {"Shape", 13, 0, list556, 1, list555, 1, NULL, 0},
+    {"Shape", 15, 0, list556, 1, list555, 1, list557, 2},
+    {"Shape", 19, 0, list558, 1, list555, 1, list557, 2},
+    {"Shape", 21, 0, list559, 1, list555, 1, list557, 2},
+    {"Shape", 23, 0, list560, 1, list555, 1, list557, 2},
+    {"Shape", 24, 0, list561, 1, list555, 1, list557, 2},
+    {"Shape", 25, 0, list562, 1, list555, 1, list557, 2},
+    {"Shrink", 9, PF_CELLWISE, list211, 1, list113, 1, list563, 2},
     {"Sigmoid", 1, PF_CELLWISE, list0, 1, list1, 1, list2, 1},
     {"Sigmoid", 6, PF_CELLWISE, list0, 1, list1, 1, NULL, 0},
     {"Sigmoid", 13, PF_CELLWISE, list40, 1, list41, 1, NULL, 0},
-    {"Sign", 9, PF_CELLWISE, list210, 1, list112, 1, NULL, 0},
-    {"Sign", 13, PF_CELLWISE, list563, 1, list114, 1, NULL, 0},
+    {"Sign", 9, PF_CELLWISE, list211, 1, list113, 1, NULL, 0},
+    {"Sign", 13, PF_CELLWISE, list564, 1, list115, 1, NULL, 0},
     {"Sin", 7, PF_CELLWISE, list7, 1, list8, 1, NULL, 0},
     {"Sin", 22, PF_CELLWISE, list9, 1, list10, 1, NULL, 0},
     {"Sinh", 9, PF_CELLWISE, list7, 1, list8, 1, NULL, 0},
     {"Sinh", 22, PF_CELLWISE, list9, 1, list10, 1, NULL, 0},
-    {"Size", 1, 0, list553, 1, list564, 1, NULL, 0},
-    {"Size", 13, 0, list555, 1, list564, 1, NULL, 0},
-    {"Size", 19, 0, list557, 1, list564, 1, NULL, 0},
-    {"Size", 21, 0, list558, 1, list564, 1, NULL, 0},
-    {"Size", 23, 0, list559, 1, list564, 1, NULL, 0},
-    {"Size", 24, 0, list560, 1, list564, 1, NULL, 0},
-    {"Size", 25, 0, list561, 1, list564, 1, NULL, 0},
-    {"Slice", 1, PF_REMOVABLE, list553, 1, list119, 1, list565, 3},
-    {"Slice", 10, PF_REMOVABLE, list566, 5, list119, 1, NULL, 0},
-    {"Slice", 11, PF_REMOVABLE, list566, 5, list119, 1, NULL, 0},
-    {"Slice", 13, PF_REMOVABLE, list567, 5, list116, 1, NULL, 0},
-    {"Softmax", 1, 0, list7, 1, list8, 1, list171, 1},
-    {"Softmax", 11, 0, list7, 1, list8, 1, list171, 1},
-    {"Softmax", 13, 0, list9, 1, list10, 1, list261, 1},
-    {"SoftmaxCrossEntropyLoss", 12, 0, list568, 3, list569, 2, list377, 2},
-    {"SoftmaxCrossEntropyLoss", 13, 0, list570, 3, list571, 2, list377, 2},
+    {"Size", 1, 0, list554, 1, list565, 1, NULL, 0},
+    {"Size", 13, 0, list556, 1, list565, 1, NULL, 0},
+    {"Size", 19, 0, list558, 1, list565, 1, NULL, 0},
+    {"Size", 21, 0, list559, 1, list565, 1, NULL, 0},
+    {"Size", 23, 0, list560, 1, list565, 1, NULL, 0},
+    {"Size", 24, 0, list561, 1, list565, 1, NULL, 0},
+    {"Size", 25, 0, list562, 1, list565, 1, NULL, 0},
+    {"Slice", 1, PF_REMOVABLE, list554, 1, list120, 1, list566, 3},
+    {"Slice", 10, PF_REMOVABLE, list567, 5, list120, 1, NULL, 0},
+    {"Slice", 11, PF_REMOVABLE, list567, 5, list120, 1, NULL, 0},
+    {"Slice", 13, PF_REMOVABLE, list568, 5, list117, 1, NULL, 0},
+    {"Softmax", 1, 0, list7, 1, list8, 1, list172, 1},
+    {"Softmax", 11, 0, list7, 1, list8, 1, list172, 1},
+    {"Softmax", 13, 0, list9, 1, list10, 1, list262, 1},
+    {"SoftmaxCrossEntropyLoss", 12, 0, list569, 3, list570, 2, list378, 2},
+    {"SoftmaxCrossEntropyLoss", 13, 0, list571, 3, list572, 2, list378, 2},
     {"Softplus", 1, PF_CELLWISE, list0, 1, list1, 1, NULL, 0},
     {"Softplus", 22, PF_CELLWISE, list40, 1, list41, 1, NULL, 0},
     {"Softsign", 1, PF_CELLWISE, list7, 1, list8, 1, NULL, 0},
     {"Softsign", 22, PF_CELLWISE, list9, 1, list10, 1, NULL, 0},
-    {"SpaceToDepth", 1, 0, list165, 1, list119, 1, list166, 1},
-    {"SpaceToDepth", 13, 0, list168, 1, list116, 1, list166, 1},
-    {"SpaceToDepth", 28, 0, list168, 1, list116, 1, list167, 2},
-    {"Split", 1, PF_REMOVABLE, list572, 2, list573, 1, list574, 2},
-    {"Split", 2, PF_REMOVABLE, list165, 1, list575, 1, list576, 2},
-    {"Split", 11, PF_REMOVABLE, list165, 1, list575, 1, list576, 2},
-    {"Split", 13, PF_REMOVABLE, list577, 2, list578, 1, list229, 1},
-    {"Split", 18, PF_REMOVABLE, list577, 2, list578, 1, list579, 2},
-    {"SplitToSequence", 11, 0, list580, 2, list581, 1, list28, 2},
-    {"SplitToSequence", 24, 0, list582, 2, list581, 1, list28, 2},
+    {"SpaceToDepth", 1, 0, list166, 1, list120, 1, list167, 1},
+    {"SpaceToDepth", 13, 0, list169, 1, list117, 1, list167, 1},
+    {"SpaceToDepth", 28, 0, list169, 1, list117, 1, list168, 2},
+    {"Split", 1, PF_REMOVABLE, list573, 2, list574, 1, list575, 2},
+    {"Split", 2, PF_REMOVABLE, list166, 1, list576, 1, list577, 2},
+    {"Split", 11, PF_REMOVABLE, list166, 1, list576, 1, list577, 2},
+    {"Split", 13, PF_REMOVABLE, list578, 2, list579, 1, list230, 1},
+    {"Split", 18, PF_REMOVABLE, list578, 2, list579, 1, list580, 2},
+    {"SplitToSequence", 11, 0, list581, 2, list582, 1, list28, 2},
+    {"SplitToSequence", 24, 0, list583, 2, list582, 1, list28, 2},
     {"Sqrt", 1, PF_CELLWISE, list0, 1, list1, 1, list2, 1},
     {"Sqrt", 6, PF_CELLWISE, list0, 1, list1, 1, NULL, 0},
     {"Sqrt", 13, PF_CELLWISE, list40, 1, list41, 1, NULL, 0},
-    {"Squeeze", 1, PF_REMOVABLE, list553, 1, list583, 1, list107, 1},
-    {"Squeeze", 11, PF_REMOVABLE, list553, 1, list583, 1, list107, 1},
-    {"Squeeze", 13, PF_REMOVABLE, list584, 2, list585, 1, NULL, 0},
-    {"Squeeze", 21, PF_REMOVABLE, list586, 2, list587, 1, NULL, 0},
-    {"Squeeze", 23, PF_REMOVABLE, list588, 2, list589, 1, NULL, 0},
-    {"Squeeze", 24, PF_REMOVABLE, list590, 2, list591, 1, NULL, 0},
-    {"Squeeze", 25, PF_REMOVABLE, list592, 2, list593, 1, NULL, 0},
-    {"StringConcat", 20, 0, list594, 2, list595, 1, NULL, 0},
-    {"StringNormalizer", 10, 0, list596, 1, list597, 1, list598, 4},
-    {"StringSplit", 20, 0, list480, 1, list599, 2, list600, 2},
+    {"Squeeze", 1, PF_REMOVABLE, list554, 1, list584, 1, list108, 1},
+    {"Squeeze", 11, PF_REMOVABLE, list554, 1, list584, 1, list108, 1},
+    {"Squeeze", 13, PF_REMOVABLE, list585, 2, list586, 1, NULL, 0},
+    {"Squeeze", 21, PF_REMOVABLE, list587, 2, list588, 1, NULL, 0},
+    {"Squeeze", 23, PF_REMOVABLE, list589, 2, list590, 1, NULL, 0},
+    {"Squeeze", 24, PF_REMOVABLE, list591, 2, list592, 1, NULL, 0},
+    {"Squeeze", 25, PF_REMOVABLE, list593, 2, list594, 1, NULL, 0},
+    {"StringConcat", 20, 0, list595, 2, list596, 1, NULL, 0},
+    {"StringNormalizer", 10, 0, list597, 1, list598, 1, list599, 4},
+    {"StringSplit", 20, 0, list481, 1, list600, 2, list601, 2},
     {"Sub", 1, PF_CELLWISE | PF_REMOVABLE, list11, 2, list12, 1, list13, 3},
     {"Sub", 6, PF_CELLWISE | PF_REMOVABLE, list14, 2, list15, 1, list16, 2},
     {"Sub", 7, PF_CELLWISE | PF_REMOVABLE, list14, 2, list15, 1, NULL, 0},
     {"Sub", 13, PF_CELLWISE | PF_REMOVABLE, list17, 2, list18, 1, NULL, 0},
     {"Sub", 14, PF_CELLWISE | PF_REMOVABLE, list19, 2, list20, 1, NULL, 0},
-    {"Sum", 1, PF_CELLWISE, list338, 1, list601, 1, list2, 1},
-    {"Sum", 6, PF_CELLWISE, list338, 1, list601, 1, NULL, 0},
-    {"Sum", 8, PF_CELLWISE, list338, 1, list601, 1, NULL, 0},
-    {"Sum", 13, PF_CELLWISE, list358, 1, list602, 1, NULL, 0},
-    {"SwiGLU", 28, 0, list234, 2, list41, 1, list104, 1},
-    {"Swish", 24, PF_CELLWISE, list40, 1, list41, 1, list104, 1},
+    {"Sum", 1, PF_CELLWISE, list339, 1, list602, 1, list2, 1},
+    {"Sum", 6, PF_CELLWISE, list339, 1, list602, 1, NULL, 0},
+    {"Sum", 8, PF_CELLWISE, list339, 1, list602, 1, NULL, 0},
+    {"Sum", 13, PF_CELLWISE, list359, 1, list603, 1, NULL, 0},
+    {"SwiGLU", 28, 0, list235, 2, list41, 1, list105, 1},
+    {"Swish", 24, PF_CELLWISE, list40, 1, list41, 1, list105, 1},
     {"Tan", 7, PF_CELLWISE, list7, 1, list8, 1, NULL, 0},
     {"Tan", 22, PF_CELLWISE, list9, 1, list10, 1, NULL, 0},
     {"Tanh", 1, PF_CELLWISE, list7, 1, list8, 1, list2, 1},
     {"Tanh", 6, PF_CELLWISE, list7, 1, list8, 1, NULL, 0},
     {"Tanh", 13, PF_CELLWISE, list9, 1, list10, 1, NULL, 0},
-    {"TensorScatter", 24, 0, list603, 3, list604, 1, list605, 2},
-    {"TfIdfVectorizer", 9, 0, list606, 1, list607, 1, list608, 9},
-    {"ThresholdedRelu", 10, PF_CELLWISE, list0, 1, list1, 1, list104, 1},
-    {"ThresholdedRelu", 22, PF_CELLWISE, list40, 1, list41, 1, list104, 1},
-    {"Tile", 1, PF_REMOVABLE, list609, 3, list8, 1, NULL, 0},
-    {"Tile", 6, PF_REMOVABLE, list610, 2, list119, 1, NULL, 0},
-    {"Tile", 13, PF_REMOVABLE, list611, 2, list116, 1, NULL, 0},
-    {"TopK", 1, 0, list0, 1, list612, 2, list613, 2},
-    {"TopK", 10, 0, list614, 2, list612, 2, list261, 1},
-    {"TopK", 11, 0, list615, 2, list616, 2, list617, 3},
-    {"TopK", 24, 0, list618, 2, list619, 2, list617, 3},
-    {"Transpose", 1, PF_REMOVABLE, list553, 1, list620, 1, list621, 1},
-    {"Transpose", 13, PF_REMOVABLE, list555, 1, list622, 1, list621, 1},
-    {"Transpose", 21, PF_REMOVABLE, list558, 1, list623, 1, list621, 1},
-    {"Transpose", 23, PF_REMOVABLE, list559, 1, list624, 1, list621, 1},
-    {"Transpose", 24, PF_REMOVABLE, list560, 1, list625, 1, list621, 1},
-    {"Transpose", 25, PF_REMOVABLE, list561, 1, list626, 1, list621, 1},
-    {"Trilu", 14, 0, list627, 2, list116, 1, list628, 1},
-    {"Unique", 11, 0, list383, 1, list629, 4, list630, 2},
-    {"Unique", 28, 0, list385, 1, list631, 4, list630, 2},
-    {"Unpack", 29, 0, list632, 2, list633, 1, list634, 4},
-    {"Unsqueeze", 1, PF_REMOVABLE, list553, 1, list635, 1, list636, 1},
-    {"Unsqueeze", 11, PF_REMOVABLE, list553, 1, list635, 1, list636, 1},
-    {"Unsqueeze", 13, PF_REMOVABLE, list637, 2, list638, 1, NULL, 0},
-    {"Unsqueeze", 21, PF_REMOVABLE, list639, 2, list640, 1, NULL, 0},
-    {"Unsqueeze", 23, PF_REMOVABLE, list641, 2, list642, 1, NULL, 0},
-    {"Unsqueeze", 24, PF_REMOVABLE, list643, 2, list644, 1, NULL, 0},
-    {"Unsqueeze", 25, PF_REMOVABLE, list645, 2, list646, 1, NULL, 0},
-    {"Upsample", 1, 0, list647, 1, list648, 1, list649, 3},
-    {"Upsample", 7, 0, list383, 1, list248, 1, list650, 2},
-    {"Upsample", 9, 0, list499, 2, list248, 1, list500, 1},
-    {"Upsample", 10, PF_DEPRECATED, list499, 2, list248, 1, list500, 1},
-    {"Where", 9, PF_CELLWISE, list651, 3, list652, 1, NULL, 0},
-    {"Where", 16, PF_CELLWISE, list653, 3, list654, 1, NULL, 0},
+    {"TensorScatter", 24, 0, list604, 3, list605, 1, list606, 2},
+    {"TfIdfVectorizer", 9, 0, list607, 1, list608, 1, list609, 9},
+    {"ThresholdedRelu", 10, PF_CELLWISE, list0, 1, list1, 1, list105, 1},
+    {"ThresholdedRelu", 22, PF_CELLWISE, list40, 1, list41, 1, list105, 1},
+    {"Tile", 1, PF_REMOVABLE, list610, 3, list8, 1, NULL, 0},
+    {"Tile", 6, PF_REMOVABLE, list611, 2, list120, 1, NULL, 0},
+    {"Tile", 13, PF_REMOVABLE, list612, 2, list117, 1, NULL, 0},
+    {"TopK", 1, 0, list0, 1, list613, 2, list614, 2},
+    {"TopK", 10, 0, list615, 2, list613, 2, list262, 1},
+    {"TopK", 11, 0, list616, 2, list617, 2, list618, 3},
+    {"TopK", 24, 0, list619, 2, list620, 2, list618, 3},
+    {"Transpose", 1, PF_REMOVABLE, list554, 1, list621, 1, list622, 1},
+    {"Transpose", 13, PF_REMOVABLE, list556, 1, list623, 1, list622, 1},
+    {"Transpose", 21, PF_REMOVABLE, list559, 1, list624, 1, list622, 1},
+    {"Transpose", 23, PF_REMOVABLE, list560, 1, list625, 1, list622, 1},
+    {"Transpose", 24, PF_REMOVABLE, list561, 1, list626, 1, list622, 1},
+    {"Transpose", 25, PF_REMOVABLE, list562, 1, list627, 1, list622, 1},
+    {"Trilu", 14, 0, list628, 2, list117, 1, list629, 1},
+    {"Unique", 11, 0, list384, 1, list630, 4, list631, 2},
+    {"Unique", 28, 0, list386, 1, list632, 4, list631, 2},
+    {"Unpack", 29, 0, list633, 2, list634, 1, list635, 4},
+    {"Unsqueeze", 1, PF_REMOVABLE, list554, 1, list636, 1, list637, 1},
+    {"Unsqueeze", 11, PF_REMOVABLE, list554, 1, list636, 1, list637, 1},
+    {"Unsqueeze", 13, PF_REMOVABLE, list638, 2, list639, 1, NULL, 0},
+    {"Unsqueeze", 21, PF_REMOVABLE, list640, 2, list641, 1, NULL, 0},
+    {"Unsqueeze", 23, PF_REMOVABLE, list642, 2, list643, 1, NULL, 0},
+    {"Unsqueeze", 24, PF_REMOVABLE, list644, 2, list645, 1, NULL, 0},
+    {"Unsqueeze", 25, PF_REMOVABLE, list646, 2, list647, 1, NULL, 0},
+    {"Upsample", 1, 0, list648, 1, list649, 1, list650, 3},
+    {"Upsample", 7, 0, list384, 1, list249, 1, list651, 2},
+    {"Upsample", 9, 0, list500, 2, list249, 1, list501, 1},
+    {"Upsample", 10, PF_DEPRECATED, list500, 2, list249, 1, list501, 1},
+    {"Where", 9, PF_CELLWISE, list652, 3, list653, 1, NULL, 0},
+    {"Where", 16, PF_CELLWISE, list654, 3, list655, 1, NULL, 0},
     {"Xor", 1, PF_CELLWISE, list24, 2, list25, 1, list16, 2},
     {"Xor", 7, PF_CELLWISE, list24, 2, list25, 1, NULL, 0},
 };
 static const pf_schema machine_learning[] = {
-    {"ArrayFeatureExtractor", 1, 0, list655, 2, list656, 1, NULL, 0},
-    {"Binarizer", 1, 0, list657, 1, list658, 1, list659, 1},
-    {"CastMap", 1, 0, list660, 1, list661, 1, list662, 3},
-    {"CategoryMapper", 1, 0, list663, 1, list664, 1, list665, 4},
-    {"DictVectorizer", 1, 0, list660, 1, list666, 1, list667, 2},
-    {"FeatureVectorizer", 1, 0, list668, 1, list669, 1, list670, 1},
-    {"Imputer", 1, 0, list657, 1, list658, 1, list671, 4},
-    {"LabelEncoder", 1, 0, list663, 1, list664, 1, list672, 3},
-    {"LabelEncoder", 2, 0, list673, 1, list661, 1, list674, 9},
-    {"LabelEncoder", 4, 0, list675, 1, list676, 1, list677, 12},
-    {"LinearClassifier", 1, 0, list657, 1, list678, 2, list679, 6},
-    {"LinearRegressor", 1, 0, list657, 1, list669, 1, list680, 4},
-    {"Normalizer", 1, 0, list657, 1, list669, 1, list681, 1},
-    {"OneHotEncoder", 1, 0, list682, 1, list669, 1, list683, 3},
-    {"SVMClassifier", 1, 0, list657, 1, list678, 2, list684, 11},
-    {"SVMRegressor", 1, 0, list657, 1, list669, 1, list685, 8},
-    {"Scaler", 1, 0, list657, 1, list669, 1, list686, 2},
-    {"TreeEnsemble", 5, 0, list0, 1, list1, 1, list687, 16},
-    {"TreeEnsembleClassifier", 1, 0, list657, 1, list678, 2, list688, 17},
-    {"TreeEnsembleClassifier", 3, 0, list657, 1, list678, 2, list689, 21},
-    {"TreeEnsembleClassifier", 5, PF_DEPRECATED, list657, 1, list678, 2, list689, 21},
-    {"TreeEnsembleRegressor", 1, 0, list657, 1, list669, 1, list690, 17},
-    {"TreeEnsembleRegressor", 3, 0, list657, 1, list669, 1, list691, 21},
-    {"TreeEnsembleRegressor", 5, PF_DEPRECATED, list657, 1, list669, 1, list691, 21},
-    {"ZipMap", 1, 0, list692, 1, list693, 1, list694, 2},
+    {"ArrayFeatureExtractor", 1, 0, list656, 2, list657, 1, NULL, 0},
+    {"Binarizer", 1, 0, list658, 1, list659, 1, list660, 1},
+    {"CastMap", 1, 0, list661, 1, list662, 1, list663, 3},
+    {"CategoryMapper", 1, 0, list664, 1, list665, 1, list666, 4},
+    {"DictVectorizer", 1, 0, list661, 1, list667, 1, list668, 2},
+    {"FeatureVectorizer", 1, 0, list669, 1, list670, 1, list671, 1},
+    {"Imputer", 1, 0, list658, 1, list659, 1, list672, 4},
+    {"LabelEncoder", 1, 0, list664, 1, list665, 1, list673, 3},
+    {"LabelEncoder", 2, 0, list674, 1, list662, 1, list675, 9},
+    {"LabelEncoder", 4, 0, list676, 1, list677, 1, list678, 12},
+    {"LinearClassifier", 1, 0, list658, 1, list679, 2, list680, 6},
+    {"LinearRegressor", 1, 0, list658, 1, list670, 1, list681, 4},
+    {"Normalizer", 1, 0, list658, 1, list670, 1, list682, 1},
+    {"OneHotEncoder", 1, 0, list683, 1, list670, 1, list684, 3},
+    {"SVMClassifier", 1, 0, list658, 1, list679, 2, list685, 11},
+    {"SVMRegressor", 1, 0, list658, 1, list670, 1, list686, 8},
+    {"Scaler", 1, 0, list658, 1, list670, 1, list687, 2},
+    {"TreeEnsemble", 5, 0, list0, 1, list1, 1, list688, 16},
+    {"TreeEnsembleClassifier", 1, 0, list658, 1, list679, 2, list689, 17},
+    {"TreeEnsembleClassifier", 3, 0, list658, 1, list679, 2, list690, 21},
+    {"TreeEnsembleClassifier", 5, PF_DEPRECATED, list658, 1, list679, 2, list690, 21},
+    {"TreeEnsembleRegressor", 1, 0, list658, 1, list670, 1, list691, 17},
+    {"TreeEnsembleRegressor", 3, 0, list658, 1, list670, 1, list692, 21},
+    {"TreeEnsembleRegressor", 5, PF_DEPRECATED, list658, 1, list670, 1, list692, 21},
+    {"ZipMap", 1, 0, list693, 1, list694, 1, list695, 2},
 };

@@ -9,6 +9,7 @@ struct poolfix_options {
     poolfix_strategy strategy;
     pf_runtimes runtimes; /* those built in, and then the user's */
     pf_jury targets;      /* nothing chosen: the strategy's default */
+    pf_rule_files rules;  /* the user's */
     int64_t opset;        /* 0: as it is */
     int64_t max_opset;    /* 0: as it is */
     bool guess, any_size;

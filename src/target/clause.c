@@ -1,6 +1,7 @@
 /* Asks a target's clauses about a node, and its limits about a model. */
 #include <inttypes.h>
 
+#include "rule/match.h"
 #include "target/runtime.h"
 
 static bool admits(const pf_condition *condition, pf_datum datum)
@@ -27,9 +28,30 @@ bool pf_condition_admits(const pf_condition *condition, pf_datum datum)
 
 bool pf_condition_holds(const pf_condition *condition, const pf_query *query, pf_arena *arena)
 {
+    if (condition->quirk)
+        return pf_condition_admits(
+            condition, (pf_datum){.number = pf_quirk_holds(condition->quirk, query->node, arena)});
     pf_datum datum = condition->attribute ? pf_query_attribute(query, condition->attribute, arena)
                                           : query->facts[condition->fact];
     return pf_condition_admits(condition, datum);
+}
+
+void pf_note_quirks(const pf_runtime *runtime, pf_query *query, pf_arena *arena)
+{
+    const pf_rule_files *named = pf_map_get(&runtime->quirks, query->operator_name);
+    for (size_t i = 0; named && i < named->count; i++)
+        if (pf_quirk_holds(named->items[i], query->node, arena))
+            PF_PUSH(arena, &query->quirks, named->items[i]);
+}
+
+static const pf_rule_file *quirk_of(const pf_clause *clause)
+{
+    for (size_t i = 0; i < clause->conditions.count; i++) {
+        const pf_condition *condition = &clause->conditions.items[i];
+        if (condition->quirk && !pf_condition_admits(condition, (pf_datum){0}))
+            return condition->quirk;
+    }
+    return NULL;
 }
 
 static bool is_about(const pf_clause *clause, const pf_target *target)
@@ -81,8 +103,10 @@ pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena
         decided = clause->decides;
         answer.outcome = clause->outcome;
         answer.cause = clause->cause;
-        if (clause->outcome != PF_RIGHT && clause->says)
-            answer.detail = pf_format(arena, "it %s", clause->says);
+        answer.quirk = quirk_of(clause);
+        const char *says = clause->says || !answer.quirk ? clause->says : answer.quirk->says;
+        if (clause->outcome != PF_RIGHT && says)
+            answer.detail = pf_format(arena, "it %s", says);
     }
     return answer;
 }

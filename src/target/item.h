@@ -38,7 +38,7 @@ bool pf_item_choice(const pf_item *item, const char *choices, int *position);
 bool pf_item_versions(const pf_item *item, pf_versions *versions);
 
 /* load_clause.c: reads "operators". */
-bool pf_load_clauses(const pf_item *operators, pf_runtime *runtime);
+bool pf_load_clauses(const pf_item *operators, const pf_rule_files *users, pf_runtime *runtime);
 /* lint.c: fills in the runtime's mistakes. */
 void pf_lint_clauses(pf_runtime *runtime, pf_arena *arena);
 

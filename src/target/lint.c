@@ -217,11 +217,23 @@ static void check_neighbours(linter *state, const pf_condition *condition)
     }
 }
 
+static void check_quirk(linter *state, const pf_condition *condition)
+{
+    const pf_rule_file *quirk = condition->quirk;
+    if (!is_about(state, "* pools") && !is_about(state, quirk->roots) &&
+        !pf_condition_admits(condition, (pf_datum){0}))
+        add_mistake(state,
+                    pf_format(state->arena, "'%s' is known only of: %s", quirk->name, quirk->roots),
+                    NULL, true);
+}
+
 static void check_condition(linter *state, const pf_condition *condition)
 {
     static const char *const keys[] = {PF_FACTS(FACT_KEY)};
     const char *key = condition->attribute ? condition->attribute : keys[condition->fact];
-    if (condition->least > condition->most)
+    if (condition->quirk)
+        check_quirk(state, condition);
+    else if (condition->least > condition->most)
         add_mistake(state, pf_format(state->arena, "the min of '%.80s' is above its max", key),
                     NULL, true);
     else if (condition->attribute)

@@ -124,7 +124,7 @@ static bool read_identity(const pf_item *root, pf_runtime *runtime)
            pf_item_flag(&inferred, &runtime->inferred);
 }
 
-static bool read_runtime(const pf_item *root, pf_runtime *runtime)
+static bool read_runtime(const pf_item *root, const pf_rule_files *users, pf_runtime *runtime)
 {
     static const pf_outcome outcomes[] = {PF_UNTRIED, PF_RIGHT, PF_FALLBACK, PF_REFUSED};
     const pf_item format = pf_item_member(root, "format"),
@@ -143,7 +143,7 @@ static bool read_runtime(const pf_item *root, pf_runtime *runtime)
         read_identity(root, runtime) && read_releases(root, runtime) &&
         read_measured(&measured, runtime) &&
         pf_item_choice(&unlisted, "unknown right fallback refused", &choice) &&
-        pf_load_clauses(&operators, runtime);
+        pf_load_clauses(&operators, users, runtime);
     runtime->unlisted = outcomes[is_read ? choice : 0];
     return is_read;
 }
@@ -153,7 +153,8 @@ static void release_document(void *document)
     json_decref(*(json_t **)document);
 }
 
-pf_runtime *pf_runtime_load(const char *text, size_t size, pf_arena *arena, pf_error *error)
+static pf_runtime *load(const char *text, size_t size, const pf_rule_files *users, pf_arena *arena,
+                        pf_error *error)
 {
     pf_arena *scratch = pf_arena_child(arena);
     json_t **document = PF_NEW(scratch, json_t *);
@@ -165,15 +166,21 @@ pf_runtime *pf_runtime_load(const char *text, size_t size, pf_arena *arena, pf_e
         pf_arena_exhausted(arena);
     pf_runtime *runtime = PF_NEW(arena, pf_runtime);
     bool is_read =
-        *document
-            ? read_runtime(&(pf_item){.value = *document, .arena = arena, .error = error}, runtime)
-            : PF_FAIL(error, POOLFIX_ERROR_USAGE, "line %d, column %d: not JSON in UTF-8: %s",
-                      fault.line, fault.column, fault.text);
+        *document ? read_runtime(&(pf_item){.value = *document, .arena = arena, .error = error},
+                                 users, runtime)
+                  : PF_FAIL(error, POOLFIX_ERROR_USAGE, "line %d, column %d: not JSON in UTF-8: %s",
+                            fault.line, fault.column, fault.text);
     pf_arena_free(scratch);
     return is_read ? runtime : NULL;
 }
 
-const pf_runtime *pf_runtime_read(const char *path, pf_arena *arena, pf_error *error)
+pf_runtime *pf_runtime_load(const char *text, size_t size, pf_arena *arena, pf_error *error)
+{
+    return load(text, size, NULL, arena, error);
+}
+
+const pf_runtime *pf_runtime_read(const char *path, const pf_rule_files *users, pf_arena *arena,
+                                  pf_error *error)
 {
     size_t size = 0, limit = (size_t)MAX_FILE_MEGABYTES << 20;
     pf_arena *scratch = pf_arena_child(arena);
@@ -192,7 +199,7 @@ const pf_runtime *pf_runtime_read(const char *path, pf_arena *arena, pf_error *e
         pf_file_close(fd);
     size_t skipped = pf_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     pf_runtime *runtime =
-        got == 0 ? pf_runtime_load(text + skipped, size - skipped, arena, error) : NULL;
+        got == 0 ? load(text + skipped, size - skipped, users, arena, error) : NULL;
     pf_arena_free(scratch);
     if (!runtime) {
         pf_error_prefix(error, "%s", path);

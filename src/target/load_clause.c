@@ -52,30 +52,35 @@ static bool read_test(const pf_item *field, const char *words, pf_condition *con
     return condition->choices.count > 0 || pf_item_fail(field, "the list is empty");
 }
 
-static bool read_conditions(const pf_item *when, bool are_attributes, pf_clause *clause)
+static bool read_conditions(const pf_item *when, bool are_attributes, const pf_rule_files *users,
+                            pf_clause *clause)
 {
     static const char keys[] = PF_FACTS(FACT_KEY) "attributes";
     /* NOLINTNEXTLINE(bugprone-suspicious-missing-comma): a long list of words is two literals */
     static const char *const words[] = {PF_FACTS(FACT_WORDS)};
-    bool is_read = pf_item_check_keys(when, are_attributes ? NULL : keys);
+    bool is_read = pf_item_check_keys(when, NULL);
     const char *key;
     json_t *value;
     json_object_foreach(when->value, key, value)
     {
         const pf_item field = pf_item_member(when, key);
         pf_condition condition = {.least = INT64_MIN, .most = INT64_MAX, .multiple_of = 1};
+        int fact = are_attributes ? -1 : pf_word_position(keys, key);
         if (!is_read)
             break;
-        if (are_attributes)
-            condition.attribute = pf_copy_string(when->arena, key);
-        else
-            condition.fact = (pf_fact)pf_word_position(keys, key);
-        if (condition.fact == PF_FACT_COUNT) {
-            is_read = read_conditions(&field, true, clause);
+        if (fact == PF_FACT_COUNT) {
+            is_read = read_conditions(&field, true, users, clause);
             continue;
         }
-        is_read =
-            read_test(&field, are_attributes ? PF_ANY_WORD : words[condition.fact], &condition);
+        if (are_attributes)
+            condition.attribute = pf_copy_string(when->arena, key);
+        else if (fact >= 0)
+            condition.fact = (pf_fact)fact;
+        else if (!(condition.quirk = pf_rule_file_named(PF_QUIRK_FILE, key, users)))
+            return pf_item_fail(&field, "unknown key; the keys here are: %s, and quirks' names",
+                                keys);
+        const char *choices = are_attributes ? PF_ANY_WORD : fact < 0 ? NULL : words[fact];
+        is_read = read_test(&field, choices, &condition);
         PF_PUSH(when->arena, &clause->conditions, condition);
     }
     return is_read;
@@ -105,7 +110,8 @@ static bool check_versions(const pf_item *field, pf_versions versions, const pf_
            pf_item_fail(field, "must begin and end where one of the file's releases does");
 }
 
-static bool read_clause(const pf_item *field, const pf_runtime *runtime, pf_clause *clause)
+static bool read_clause(const pf_item *field, const pf_runtime *runtime, const pf_rule_files *users,
+                        pf_clause *clause)
 {
     const pf_item versions = pf_item_member(field, "versions"),
                   when = pf_item_member(field, "when"), is = pf_item_member(field, "is"),
@@ -117,8 +123,8 @@ static bool read_clause(const pf_item *field, const pf_runtime *runtime, pf_clau
     bool is_read = pf_item_check_keys(field, "versions when is behaves finding says evidence") &&
                    pf_item_versions(&versions, &clause->versions) &&
                    check_versions(&versions, clause->versions, runtime) &&
-                   read_conditions(&when, false, clause) && read_behaviours(&behaves, clause) &&
-                   pf_item_choice(&is, OUTCOMES, &outcome) &&
+                   read_conditions(&when, false, users, clause) &&
+                   read_behaviours(&behaves, clause) && pf_item_choice(&is, OUTCOMES, &outcome) &&
                    pf_item_choice(&finding, CAUSES, &cause) && pf_item_text(&says, &clause->says) &&
                    pf_item_text(&evidence, &(const char *){0});
     clause->decides = is.value != NULL;
@@ -161,7 +167,22 @@ static void file_under(pf_runtime *runtime, const char *names, const pf_clause *
     }
 }
 
-bool pf_load_clauses(const pf_item *operators, pf_runtime *runtime)
+static void index_quirk(pf_runtime *runtime, const pf_rule_file *quirk, pf_arena *arena)
+{
+    for (const char *root = quirk->roots; *(root += strspn(root, " "));) {
+        size_t length = strcspn(root, " "), at = 0;
+        pf_rule_files **named =
+            (pf_rule_files **)pf_map_slot_bytes(arena, &runtime->quirks, root, length);
+        *named = *named ? *named : PF_NEW(arena, pf_rule_files);
+        while (at < (*named)->count && (*named)->items[at] != quirk)
+            at++;
+        if (at == (*named)->count)
+            PF_PUSH(arena, *named, quirk);
+        root += length;
+    }
+}
+
+bool pf_load_clauses(const pf_item *operators, const pf_rule_files *users, pf_runtime *runtime)
 {
     pf_arena *arena = operators->arena;
     if (!pf_item_check_keys(operators, NULL))
@@ -176,10 +197,13 @@ bool pf_load_clauses(const pf_item *operators, pf_runtime *runtime)
             const pf_item item = pf_item_at(&list, i);
             pf_clause *clause = PF_NEW(arena, pf_clause);
             clause->operators = names;
-            if (!read_clause(&item, runtime, clause))
+            if (!read_clause(&item, runtime, users, clause))
                 return false;
             PF_PUSH(arena, &runtime->clauses, clause);
             file_under(runtime, names, clause, arena);
+            for (size_t j = 0; j < clause->conditions.count; j++)
+                if (clause->conditions.items[j].quirk)
+                    index_quirk(runtime, clause->conditions.items[j].quirk, arena);
         }
     }
     return true;

@@ -354,6 +354,9 @@ void pf_query_add_to_key(const pf_query *query, pf_text *key)
     pf_fingerprint_text(key, query->facts[PF_FACT_AFTER].word);
     pf_fingerprint_text(key, query->facts[PF_FACT_BEFORE].word);
     pf_fingerprint_operator(key, query->node->proto);
+    PF_FINGERPRINT_NUMBERS(key, (int64_t)query->quirks.count);
+    for (size_t i = 0; i < query->quirks.count; i++)
+        pf_fingerprint_text(key, query->quirks.items[i]->name);
     if (query->op != PF_OP_NONE)
         pf_operand_add_to_key(&query->operand, &query->front, key);
 }

@@ -3,12 +3,14 @@
 #define POOLFIX_TARGET_QUERY_H
 
 #include "pool/pool.h"
+#include "rule/file.h"
 #include "target/fact.h"
 
 typedef struct pf_query {
     const pf_node *node;
     const char *operator_name; /* with its domain, unless that is the standard one */
     pf_datum facts[PF_FACT_COUNT];
+    pf_rule_files quirks; /* for the key; pf_note_quirks adds them */
 
     /* The rest is set unless `op` is PF_OP_NONE, as it is for a pool that cannot be read. */
     pf_operator op;

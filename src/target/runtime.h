@@ -33,7 +33,8 @@ typedef PF_VECTOR(const char *) pf_words;
 /* It holds if the datum is one of `choices`, or with none of those, a number within the bounds. */
 typedef struct pf_condition {
     pf_fact fact;
-    const char *attribute; /* if not NULL, this is tested and not the fact */
+    const char *attribute;     /* if not NULL, this is tested and not the fact */
+    const pf_rule_file *quirk; /* the same: 1 where the node is the root of its pattern, else 0 */
     bool negated;
     PF_VECTOR(pf_datum) choices;
     int64_t least, most, multiple_of;
@@ -93,6 +94,7 @@ typedef struct pf_runtime {
     PF_VECTOR(pf_clauses *) lists; /* the values of that map */
     pf_clauses wildcard;           /* for an operator that is not named */
     pf_outcome unlisted;
+    pf_map quirks; /* from an operator to the pf_rule_files with that root that clauses name */
 } pf_runtime;
 
 typedef PF_VECTOR(const pf_runtime *) pf_runtimes;
@@ -105,22 +107,27 @@ extern const char *const pf_built_in_files[];
 /* NULL, with the key and the cause, for a file that breaks the format. */
 pf_runtime *pf_runtime_load(const char *text, size_t size, pf_arena *arena, pf_error *error);
 
-/* The same for a file, whose path goes in front of an error. */
-const pf_runtime *pf_runtime_read(const char *path, pf_arena *arena, pf_error *error);
+/* The same for a file, whose path goes in front of an error. It may name the user's quirks. */
+const pf_runtime *pf_runtime_read(const char *path, const pf_rule_files *users, pf_arena *arena,
+                                  pf_error *error);
 
 /* ---- clause.c ---- */
 
 typedef struct pf_answer {
     pf_outcome outcome; /* by the first clause that matches and decides */
     pf_cause cause;
-    const char *detail;       /* such as "it has no LpPool"; may be NULL */
-    pf_behaviours behaviours; /* of all clauses that match */
+    const char *detail;        /* such as "it has no LpPool"; may be NULL */
+    pf_behaviours behaviours;  /* of all clauses that match */
+    const pf_rule_file *quirk; /* that the deciding clause asks for, or NULL */
 } pf_answer;
 
 bool pf_condition_admits(const pf_condition *condition, pf_datum datum);
 bool pf_condition_holds(const pf_condition *condition, const pf_query *query, pf_arena *arena);
 
 pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena);
+
+/* Adds to the query those quirks of its node that the runtime's clauses name. */
+void pf_note_quirks(const pf_runtime *runtime, pf_query *query, pf_arena *arena);
 
 /* Whether it is right for this standard operator, whatever the node. */
 bool pf_is_always_right(const pf_target *target, const char *op_type);

@@ -1,10 +1,9 @@
 """Each mend on the examples in its own file."""
 
-import ast
-import re
 import subprocess
 from pathlib import Path
 
+import catalogue
 import onnx
 import pytest
 from conformance.runtimes import Runtime
@@ -14,66 +13,55 @@ from support import assert_right, assert_settled, check, fix
 from test_opset import run
 from test_opset_lowering import assert_same_outputs, lowered, newest, signed_feed
 
-FOLDER = Path(__file__).parents[2] / "src" / "mend"
-FILES = re.findall(r"^  '(\w+)',", (FOLDER / "meson.build").read_text(), re.M)
 # Opset 11 has what these replace, so only a target calls for them.
-FOR_TARGETS = {
-    "conv_pads",
-    "crop",
-    "flatten",
-    "folded",
-    "global_pool",
-    "hard_sigmoid",
-    "is_nan",
-    "nearest",
-    "own_constant",
-    "pad_value",
-    "unfused",
-}
+FOR_TARGETS = {"crop", "explicit-pads", "flatten", "folded", "global-pool", "nearest"}
+FOR_TARGETS |= {"own-constant", "pad-value"}
 # OpenCV 4 fails on the examples of these.
-FOR_OPENCV = {"axes", "conv_margins", "defaults", "expand", "index", "nan_guard", "row"}
-FOR_OPENCV |= {"difference", "matrix", "merged_axes", "sum", "tile", "weights"}
+FOR_OPENCV = {
+    "copies",
+    "difference",
+    "times-ones",
+    "matrices",
+    "merged-axes",
+    "nan-guard",
+    "own-index",
+}
+FOR_OPENCV |= {"pad-in-front", "row", "single-axes", "stated", "stored-weights", "sum"}
+MENDS = {mend.name: mend for mend in catalogue.mends()}
+FOR_OPSETS = {mend.name for mend in catalogue.mends_in_c()} - FOR_TARGETS - FOR_OPENCV
+FOR_OPSETS |= {"celu", "gelu", "hard-swish", "mish", "or-equal", "swish"}
 
 
-def read_field(file, name):
-    source = (FOLDER / f"{file}.c").read_text()
-    literals = re.search(rf'\.{name} =((?:\s*"(?:[^"\\]|\\.)*")+)', source)[1]
-    return ast.literal_eval(f"({literals})")
+def examples(names):
+    return [
+        pytest.param(name, Old(example.opset, example.graph), id=f"{name}-{index}")
+        for name in sorted(names)
+        for index, example in enumerate(MENDS[name].examples)
+    ]
 
 
-def examples(files):
-    found = []
-    for file in files:
-        for index, line in enumerate(read_field(file, "examples").splitlines()):
-            opset, text = line.split(" ", 1)
-            found.append(pytest.param(file, Old(int(opset), text), id=f"{file}-{index}"))
-    return found
+def test_every_mend_has_a_name_of_its_own_and_examples():
+    assert len(MENDS) == len(catalogue.mends())
+    assert all(mend.examples for mend in MENDS.values())
 
 
-def test_every_file_is_a_mend_with_examples():
-    assert {path.stem for path in FOLDER.glob("*.c")} == {*FILES, "mend", "parts", "write"}
-    assert all(read_field(file, "examples") for file in FILES)
-
-
-@pytest.mark.parametrize(("file", "case"), examples(FILES))
-def test_a_mend_is_right_at_the_opset_of_the_node(file, case, tmp_path):
+@pytest.mark.parametrize(("name", "case"), examples(MENDS))
+def test_a_mend_is_right_at_the_opset_of_the_node(name, case, tmp_path):
     original = newest(case)
     onnx.save(original, tmp_path / "in.onnx")
     tool = Path(PROGRAM).resolve().parent / "tests" / "apply_mend"
-    subprocess.run(
-        [tool, read_field(file, "name"), "in.onnx", "out.onnx"], cwd=tmp_path, check=True
-    )
+    subprocess.run([tool, name, "in.onnx", "out.onnx"], cwd=tmp_path, check=True)
     result = onnx.load(tmp_path / "out.onnx")
     assert result.graph.node != original.graph.node
     onnx.checker.check_model(result, full_check=True)
     assert_same_outputs(result, original)
 
 
-@pytest.mark.parametrize(("file", "case"), examples(sorted(set(FILES) - FOR_TARGETS - FOR_OPENCV)))
-def test_a_mend_takes_its_examples_to_opset_11(file, case):
+@pytest.mark.parametrize(("name", "case"), examples(FOR_OPSETS))
+def test_a_mend_takes_its_examples_to_opset_11(name, case):
     result, findings = lowered(newest(case), 11)
     proofs = {each["fix"]: each["proof"] for each in findings if each["code"] == "mended"}
-    assert proofs[read_field(file, "writes")].startswith("tested")
+    assert proofs[MENDS[name].says].startswith("tested")
     assert_same_outputs(result, newest(case))
 
 
@@ -95,10 +83,10 @@ def assert_cured(runtime, case):
     assert_settled(fixed, target)
 
 
-@pytest.mark.parametrize(("file", "case"), examples(sorted(FOR_OPENCV)))
-def test_a_mend_cures_its_examples_on_opencv(file, case, opencv):
-    release = "4.13" if "GatherElements" in case.text or file == "merged_axes" else "4.7"
-    assert_cured(opencv["5.1" if file == "difference" else release], case)
+@pytest.mark.parametrize(("name", "case"), examples(FOR_OPENCV))
+def test_a_mend_cures_its_examples_on_opencv(name, case, opencv):
+    release = "4.13" if "GatherElements" in case.text or name == "merged-axes" else "4.7"
+    assert_cured(opencv["5.1" if name == "difference" else release], case)
 
 
 def test_a_split_without_an_axis_is_cured_on_opencv(opencv):

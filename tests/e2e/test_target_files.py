@@ -97,7 +97,6 @@ def clause(**fields):
         ({"operators": []}, "operators: must be an object"),
         ({"operators": {"Relu": ["right"]}}, r"Relu\[0\]: must be an object"),
         ({"operators": {"Relu": [{}]}}, r'Relu\[0\]: needs "is" or "behaves"'),
-        (clause(when={"ceil": 1}), r"operators.Relu\[1\].when.ceil: unknown key"),
         (clause(when={"rank": "five"}), "when.rank: 'five' is not one of"),
         (clause(when={"rank": []}), "when.rank: the list is empty"),
         (clause(when={"rank": {"multiple_of": 0}}), "multiple_of: must be positive"),
@@ -108,6 +107,11 @@ def clause(**fields):
 def test_a_bad_file_gets_the_key_and_the_cause(fields, message):
     assert re.search("board.json: .*" + message, refusal("check", "-", device(**fields), input=b""))
     assert not SCHEMA.is_valid(json.loads(Path("board.json").read_text()))
+
+
+def test_a_condition_must_be_a_fact_or_a_quirk():
+    message = refusal("check", "-", device(**clause(when={"ceil": 1})), input=b"")
+    assert "operators.Relu[1].when.ceil: unknown key" in message
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,32 @@
+#include "rule/file.h"
+
+#include <stdlib.h>
+
+static int by_kind_and_name(const void *left, const void *right)
+{
+    const pf_rule_file *one = left, *other = right;
+    return one->kind != other->kind ? (int)one->kind - (int)other->kind
+                                    : strcmp(one->name, other->name);
+}
+
+const pf_rule_file *pf_rule_file_named(pf_rule_kind kind, const char *name,
+                                       const pf_rule_files *users)
+{
+    const pf_rule_file wanted = {.kind = kind, .name = name};
+    for (size_t i = 0; users && i < users->count; i++)
+        if (by_kind_and_name(&wanted, users->items[i]) == 0)
+            return users->items[i];
+    return bsearch(&wanted, pf_built_in_rules, pf_built_in_rule_count, sizeof wanted,
+                   by_kind_and_name);
+}
+
+bool pf_is_listed(const char *words, const char *word)
+{
+    for (const char *at = words; *at; at += strspn(at, " |")) {
+        size_t length = strcspn(at, " |");
+        if (strncmp(at, word, length) == 0 && !word[length])
+            return true;
+        at += length;
+    }
+    return false;
+}
