@@ -1,22 +1,35 @@
 #include "target/item.h"
 
+size_t pf_item_member_count(const pf_item *object)
+{
+    return pf_item_is(object, PF_TREE_OBJECT) ? object->value->count : 0;
+}
+
+pf_item pf_item_member_at(const pf_item *object, size_t index)
+{
+    const pf_tree *member = &object->value->items[index];
+    return (pf_item){member, member->key, 0, object, object->arena, object->error};
+}
+
 pf_item pf_item_member(const pf_item *object, const char *key)
 {
-    return (pf_item){
-        json_object_get(object->value, key), key, 0, object, object->arena, object->error};
+    for (size_t i = 0; i < pf_item_member_count(object); i++)
+        if (pf_equal(object->value->items[i].key, key))
+            return pf_item_member_at(object, i);
+    return (pf_item){NULL, key, 0, object, object->arena, object->error};
 }
 
 size_t pf_item_length(const pf_item *list)
 {
-    return json_is_array(list->value) ? json_array_size(list->value) : list->value != NULL;
+    return pf_item_is(list, PF_TREE_LIST) ? list->value->count : list->value != NULL;
 }
 
 pf_item pf_item_at(const pf_item *list, size_t index)
 {
-    if (!json_is_array(list->value))
+    if (!pf_item_is(list, PF_TREE_LIST))
         return *list;
-    return (pf_item){
-        json_array_get(list->value, index), NULL, index, list, list->arena, list->error};
+    const pf_tree *value = index < list->value->count ? &list->value->items[index] : NULL;
+    return (pf_item){value, NULL, index, list, list->arena, list->error};
 }
 
 static void add_place(const pf_item *item, pf_text *place)
@@ -45,24 +58,24 @@ bool pf_item_fail(const pf_item *item, const char *format, ...)
 int pf_word_position(const char *words, const char *word)
 {
     for (int position = 0; *words; position++) {
-        size_t length = strcspn(words, " ");
-        if (strlen(word) == length && strncmp(words, word, length) == 0)
+        const char *rest = word;
+        for (; *rest && *rest != ' ' && *rest == *words; rest++)
+            words++;
+        if (!*rest && (!*words || *words == ' '))
             return position;
-        words += length + (words[length] == ' ');
+        while (*words && *words++ != ' ')
+            continue;
     }
     return -1;
 }
 
 bool pf_item_check_keys(const pf_item *item, const char *keys)
 {
-    if (item->value && !json_is_object(item->value))
+    if (item->value && !pf_item_is(item, PF_TREE_OBJECT))
         return pf_item_fail(item, "must be an object, in braces");
-    const char *key;
-    json_t *value;
-    json_object_foreach(item->value, key, value)
-    {
-        const pf_item member = pf_item_member(item, key);
-        if (keys && pf_word_position(keys, key) < 0)
+    for (size_t i = 0; keys && i < pf_item_member_count(item); i++) {
+        const pf_item member = pf_item_member_at(item, i);
+        if (pf_word_position(keys, member.key) < 0)
             return pf_item_fail(&member, "unknown key; the keys here are: %s", keys);
     }
     return true;
@@ -70,8 +83,8 @@ bool pf_item_check_keys(const pf_item *item, const char *keys)
 
 bool pf_item_text(const pf_item *item, const char **text)
 {
-    if (json_string_length(item->value) > 0)
-        *text = pf_copy_string(item->arena, json_string_value(item->value));
+    if (*pf_or_empty(pf_item_string(item)))
+        *text = item->value->text;
     else if (item->value)
         return pf_item_fail(item, "must be some text, in quotes");
     return true;
@@ -79,8 +92,8 @@ bool pf_item_text(const pf_item *item, const char **text)
 
 bool pf_item_number(const pf_item *item, int64_t *number)
 {
-    if (json_is_integer(item->value))
-        *number = json_integer_value(item->value);
+    if (pf_item_is(item, PF_TREE_NUMBER))
+        *number = item->value->number;
     else if (item->value)
         return pf_item_fail(item, "must be a whole number");
     return true;
@@ -88,8 +101,8 @@ bool pf_item_number(const pf_item *item, int64_t *number)
 
 bool pf_item_flag(const pf_item *item, bool *flag)
 {
-    if (json_is_boolean(item->value))
-        *flag = json_is_true(item->value);
+    if (pf_item_is(item, PF_TREE_FLAG))
+        *flag = item->value->number;
     else if (item->value)
         return pf_item_fail(item, "must be true or false");
     return true;
@@ -99,16 +112,14 @@ bool pf_item_choice(const pf_item *item, const char *choices, int *position)
 {
     if (!item->value)
         return true;
-    *position = pf_word_position(choices, pf_or_empty(json_string_value(item->value)));
-    if (*position < 0 && json_is_string(item->value))
-        return pf_item_fail(item, "'%s' is not one of: %s", json_string_value(item->value),
-                            choices);
+    *position = pf_word_position(choices, pf_or_empty(pf_item_string(item)));
+    if (*position < 0 && pf_item_string(item))
+        return pf_item_fail(item, "'%s' is not one of: %s", pf_item_string(item), choices);
     return *position >= 0 || pf_item_fail(item, "must be one of: %s", choices);
 }
 
 bool pf_item_versions(const pf_item *item, pf_versions *versions)
 {
-    return !item->value ||
-           pf_versions_parse(pf_or_empty(json_string_value(item->value)), versions) ||
+    return !item->value || pf_versions_parse(pf_or_empty(pf_item_string(item)), versions) ||
            pf_item_fail(item, "must be text such as \"2.1\", \"2.1-2.4\" or \"2.1+\"");
 }

@@ -2,15 +2,14 @@
 #ifndef POOLFIX_TARGET_ITEM_H
 #define POOLFIX_TARGET_ITEM_H
 
-#include <jansson.h>
-
 #include "target/runtime.h"
 
 #define PF_POOLS \
     "MaxPool AveragePool LpPool com.microsoft.QLinearAveragePool com.microsoft.NhwcMaxPool"
 
 typedef struct pf_item {
-    json_t *value;   /* NULL if the file leaves it out; readers then keep what they were given */
+    const pf_tree
+        *value;      /* NULL if the file leaves it out; readers then keep what they were given */
     const char *key; /* NULL for an item of a list */
     size_t index;
     const struct pf_item *parent;
@@ -18,6 +17,20 @@ typedef struct pf_item {
     pf_error *error;
 } pf_item;
 
+static inline bool pf_item_is(const pf_item *item, pf_tree_kind kind)
+{
+    return item->value && item->value->kind == kind;
+}
+
+/* NULL unless it is text. */
+static inline const char *pf_item_string(const pf_item *item)
+{
+    return item->value ? item->value->text : NULL;
+}
+
+/* The members of an object, in the file's order. Anything else has none. */
+size_t pf_item_member_count(const pf_item *object);
+pf_item pf_item_member_at(const pf_item *object, size_t index);
 pf_item pf_item_member(const pf_item *object, const char *key);
 /* A single value stands for a list of one. */
 size_t pf_item_length(const pf_item *list);

@@ -1,14 +1,14 @@
 #include "target/jury.h"
 
+#include <assert.h>
+
 pf_runtimes pf_built_in_runtimes(pf_arena *arena)
 {
     pf_runtimes runtimes = {0};
-    for (const char *const *text = pf_built_in_files; *text; text++) {
+    for (const pf_tree *const *file = pf_built_in_files; *file; file++) {
         pf_error unused;
-        const pf_runtime *runtime = pf_runtime_load(*text, strlen(*text), arena, &unused);
-        /* A test loads each of these files, so only the parser's memory can have failed. */
-        if (!runtime)
-            pf_arena_exhausted(arena);
+        const pf_runtime *runtime = pf_runtime_of(*file, NULL, arena, &unused);
+        assert(runtime); /* a test loads each of these files */
         PF_PUSH(arena, &runtimes, runtime);
     }
     return runtimes;

@@ -20,7 +20,7 @@ static bool read_limit(const pf_item *field, pf_limit *limit)
     size_t length = pf_item_length(field);
     if (!field->value)
         return true;
-    if (json_is_array(field->value) && length != 2)
+    if (pf_item_is(field, PF_TREE_LIST) && length != 2)
         return pf_item_fail(field, "must be the highest number, or [lowest, highest]");
     const pf_item least = pf_item_at(field, 0), most = pf_item_at(field, 1);
     return (length == 1 || pf_item_number(&least, &limit->least)) &&
@@ -32,13 +32,10 @@ static bool read_limit(const pf_item *field, pf_limit *limit)
 static bool read_domains(const pf_item *domains, pf_target *target)
 {
     bool is_read = pf_item_check_keys(domains, NULL);
-    const char *key;
-    json_t *value;
-    json_object_foreach(domains->value, key, value)
-    {
-        const pf_item field = pf_item_member(domains, key);
+    for (size_t i = 0; i < pf_item_member_count(domains); i++) {
+        const pf_item field = pf_item_member_at(domains, i);
         pf_limit *limit = PF_NEW(field.arena, pf_limit);
-        *pf_map_slot(field.arena, &target->domains, pf_copy_string(field.arena, key)) = limit;
+        *pf_map_slot(field.arena, &target->domains, field.key) = limit;
         is_read = is_read && read_limit(&field, limit);
     }
     return is_read;
@@ -131,7 +128,7 @@ static bool read_runtime(const pf_item *root, const pf_rule_files *users, pf_run
                   measured = pf_item_member(root, "measured"),
                   unlisted = pf_item_member(root, "unlisted"),
                   operators = pf_item_member(root, "operators");
-    const char *stated = pf_or_empty(json_string_value(format.value));
+    const char *stated = pf_or_empty(pf_item_string(&format));
     if (!pf_equal(stated, FORMAT))
         return pf_item_fail(
             &format, "must be \"" FORMAT "\"%s",
@@ -148,35 +145,17 @@ static bool read_runtime(const pf_item *root, const pf_rule_files *users, pf_run
     return is_read;
 }
 
-static void release_document(void *document)
+pf_runtime *pf_runtime_of(const pf_tree *file, const pf_rule_files *users, pf_arena *arena,
+                          pf_error *error)
 {
-    json_decref(*(json_t **)document);
-}
-
-static pf_runtime *load(const char *text, size_t size, const pf_rule_files *users, pf_arena *arena,
-                        pf_error *error)
-{
-    pf_arena *scratch = pf_arena_child(arena);
-    json_t **document = PF_NEW(scratch, json_t *);
-    pf_arena_on_free(scratch, release_document, document);
-    json_error_t fault;
-    *document = json_loadb(text, size, JSON_REJECT_DUPLICATES, &fault);
-    /* jansson often gives no reason when memory has run out. */
-    if (!*document && (!fault.text[0] || json_error_code(&fault) == json_error_out_of_memory))
-        pf_arena_exhausted(arena);
     pf_runtime *runtime = PF_NEW(arena, pf_runtime);
-    bool is_read =
-        *document ? read_runtime(&(pf_item){.value = *document, .arena = arena, .error = error},
-                                 users, runtime)
-                  : PF_FAIL(error, POOLFIX_ERROR_USAGE, "line %d, column %d: not JSON in UTF-8: %s",
-                            fault.line, fault.column, fault.text);
-    pf_arena_free(scratch);
-    return is_read ? runtime : NULL;
+    const pf_item root = {.value = file, .arena = arena, .error = error};
+    return file && read_runtime(&root, users, runtime) ? runtime : NULL;
 }
 
 pf_runtime *pf_runtime_load(const char *text, size_t size, pf_arena *arena, pf_error *error)
 {
-    return load(text, size, NULL, arena, error);
+    return pf_runtime_of(pf_tree_parse(text, size, arena, error), NULL, arena, error);
 }
 
 const pf_runtime *pf_runtime_read(const char *path, const pf_rule_files *users, pf_arena *arena,
@@ -198,8 +177,9 @@ const pf_runtime *pf_runtime_read(const char *path, const pf_rule_files *users, 
     if (fd >= 0)
         pf_file_close(fd);
     size_t skipped = pf_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    pf_runtime *runtime =
-        got == 0 ? load(text + skipped, size - skipped, users, arena, error) : NULL;
+    const pf_tree *file =
+        got == 0 ? pf_tree_parse(text + skipped, size - skipped, arena, error) : NULL;
+    pf_runtime *runtime = pf_runtime_of(file, users, arena, error);
     pf_arena_free(scratch);
     if (!runtime) {
         pf_error_prefix(error, "%s", path);

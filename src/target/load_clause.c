@@ -13,11 +13,11 @@
 /* `words` is as in PF_FACTS. */
 static bool read_choice(const pf_item *field, const char *words, pf_condition *condition)
 {
-    pf_datum choice = {.number = json_is_true(field->value)};
+    pf_datum choice = {.number = field->value->number};
     bool takes_numbers = !words || condition->attribute || pf_equal(words, "dynamic");
     bool is_read;
-    if (takes_numbers && (!words || !json_is_string(field->value)))
-        is_read = json_is_boolean(field->value) || pf_item_number(field, &choice.number);
+    if (takes_numbers && (!words || !pf_item_string(field)))
+        is_read = pf_item_is(field, PF_TREE_FLAG) || pf_item_number(field, &choice.number);
     else
         is_read = (!*words || pf_item_choice(field, words, &(int){0})) &&
                   pf_item_text(field, &choice.word);
@@ -42,7 +42,7 @@ static bool read_test(const pf_item *field, const char *words, pf_condition *con
         condition->negated = !condition->negated;
         return pf_item_check_keys(field, "not") && read_test(&opposite, words, condition);
     }
-    if (json_is_object(field->value))
+    if (pf_item_is(field, PF_TREE_OBJECT))
         return read_bounds(field, condition);
     for (size_t i = 0; i < pf_item_length(field); i++) {
         const pf_item item = pf_item_at(field, i);
@@ -59,21 +59,17 @@ static bool read_conditions(const pf_item *when, bool are_attributes, const pf_r
     /* NOLINTNEXTLINE(bugprone-suspicious-missing-comma): a long list of words is two literals */
     static const char *const words[] = {PF_FACTS(FACT_WORDS)};
     bool is_read = pf_item_check_keys(when, NULL);
-    const char *key;
-    json_t *value;
-    json_object_foreach(when->value, key, value)
-    {
-        const pf_item field = pf_item_member(when, key);
+    for (size_t i = 0; is_read && i < pf_item_member_count(when); i++) {
+        const pf_item field = pf_item_member_at(when, i);
+        const char *key = field.key;
         pf_condition condition = {.least = INT64_MIN, .most = INT64_MAX, .multiple_of = 1};
         int fact = are_attributes ? -1 : pf_word_position(keys, key);
-        if (!is_read)
-            break;
         if (fact == PF_FACT_COUNT) {
             is_read = read_conditions(&field, true, users, clause);
             continue;
         }
         if (are_attributes)
-            condition.attribute = pf_copy_string(when->arena, key);
+            condition.attribute = key;
         else if (fact >= 0)
             condition.fact = (pf_fact)fact;
         else if (!(condition.quirk = pf_rule_file_named(PF_QUIRK_FILE, key, users)))
@@ -187,12 +183,9 @@ bool pf_load_clauses(const pf_item *operators, const pf_rule_files *users, pf_ru
     pf_arena *arena = operators->arena;
     if (!pf_item_check_keys(operators, NULL))
         return false;
-    const char *key;
-    json_t *value;
-    json_object_foreach(operators->value, key, value)
-    {
-        const pf_item list = pf_item_member(operators, key);
-        const char *names = pf_copy_string(arena, key);
+    for (size_t member = 0; member < pf_item_member_count(operators); member++) {
+        const pf_item list = pf_item_member_at(operators, member);
+        const char *names = list.key;
         for (size_t i = 0; i < pf_item_length(&list); i++) {
             const pf_item item = pf_item_at(&list, i);
             pf_clause *clause = PF_NEW(arena, pf_clause);

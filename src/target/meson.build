@@ -12,6 +12,7 @@ library_sources += files(
   'predict.c',
   'query.c',
   'traits.c',
+  'tree.c',
   'trial.c',
   'version.c',
   'view.c',

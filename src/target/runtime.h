@@ -4,6 +4,7 @@
 
 #include "target/behaviour.h"
 #include "target/query.h"
+#include "target/tree.h"
 #include "target/version.h"
 
 /* From best to worst. */
@@ -101,10 +102,10 @@ typedef PF_VECTOR(const pf_runtime *) pf_runtimes;
 
 /* ---- load.c ---- */
 
-/* The text of each file in targets/, and then NULL. The build makes it. */
-extern const char *const pf_built_in_files[];
-
-/* NULL, with the key and the cause, for a file that breaks the format. */
+/* NULL, with the key and the cause, for a file that breaks the format, and for NULL. The result
+ * points into the tree. */
+pf_runtime *pf_runtime_of(const pf_tree *file, const pf_rule_files *users, pf_arena *arena,
+                          pf_error *error);
 pf_runtime *pf_runtime_load(const char *text, size_t size, pf_arena *arena, pf_error *error);
 
 /* The same for a file, whose path goes in front of an error. It may name the user's quirks. */

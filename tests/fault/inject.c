@@ -72,13 +72,13 @@ WRAPPER(json_t *, json_loadb, (const char *text, size_t size, size_t flags, json
     return document;
 }
 
-WRAPPER(const pf_runtime *, pf_runtime_load,
-        (const char *text, size_t size, pf_arena *arena, pf_error *error))
+WRAPPER(const pf_runtime *, pf_runtime_of,
+        (const pf_tree *file, const pf_rule_files *users, pf_arena *arena, pf_error *error))
 {
     fault_kind kind = faults.kind;
     if (!faults.in_targets)
         faults.kind = FAULT_NONE;
-    const pf_runtime *runtime = __real_pf_runtime_load(text, size, arena, error);
+    const pf_runtime *runtime = __real_pf_runtime_of(file, users, arena, error);
     faults.kind = kind;
     return runtime;
 }

@@ -137,9 +137,9 @@ static pf_prediction predict(const char *name, export file, layer given, pf_aren
 ARENA_TEST(every_built_in_file_loads)
 {
     pf_error error;
-    for (const char *const *text = pf_built_in_files; *text; text++)
-        if (!pf_runtime_load(*text, strlen(*text), arena, &error))
-            fail_msg("%.60s: %s", *text, error.message);
+    for (size_t i = 0; pf_built_in_files[i]; i++)
+        if (!pf_runtime_of(pf_built_in_files[i], NULL, arena, &error))
+            fail_msg("file %zu: %s", i, error.message);
 }
 
 ARENA_TEST(each_id_selects_its_own_target)

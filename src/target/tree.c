@@ -1,0 +1,49 @@
+#include "target/tree.h"
+
+#include <jansson.h>
+
+static pf_tree tree_of(json_t *value, const char *key, pf_arena *arena)
+{
+    pf_tree tree = {.key = key ? pf_copy_string(arena, key) : NULL};
+    pf_tree *items = PF_NEW_ARRAY(arena, pf_tree, json_array_size(value) + json_object_size(value));
+    tree.items = items;
+    for (; tree.count < json_array_size(value); tree.count++)
+        items[tree.count] = tree_of(json_array_get(value, tree.count), NULL, arena);
+    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+        items[tree.count++] = tree_of(json_object_iter_value(at), json_object_iter_key(at), arena);
+    if (json_is_string(value))
+        tree.text = pf_copy_string(arena, json_string_value(value));
+    tree.number = json_is_true(value) ? 1 : json_integer_value(value);
+    tree.kind = json_is_object(value)    ? PF_TREE_OBJECT
+                : json_is_array(value)   ? PF_TREE_LIST
+                : json_is_string(value)  ? PF_TREE_TEXT
+                : json_is_integer(value) ? PF_TREE_NUMBER
+                : json_is_boolean(value) ? PF_TREE_FLAG
+                                         : PF_TREE_OTHER;
+    return tree;
+}
+
+static void release_document(void *document)
+{
+    json_decref(*(json_t **)document);
+}
+
+const pf_tree *pf_tree_parse(const char *text, size_t size, pf_arena *arena, pf_error *error)
+{
+    pf_arena *scratch = pf_arena_child(arena);
+    json_t **document = PF_NEW(scratch, json_t *);
+    pf_arena_on_free(scratch, release_document, document);
+    json_error_t fault;
+    *document = json_loadb(text, size, JSON_REJECT_DUPLICATES, &fault);
+    /* jansson often gives no reason when memory has run out. */
+    if (!*document && (!fault.text[0] || json_error_code(&fault) == json_error_out_of_memory))
+        pf_arena_exhausted(arena);
+    pf_tree *tree = *document ? PF_NEW(arena, pf_tree) : NULL;
+    if (tree)
+        *tree = tree_of(*document, NULL, arena);
+    else
+        pf_error_set(error, POOLFIX_ERROR_USAGE, "line %d, column %d: not JSON in UTF-8: %s",
+                     fault.line, fault.column, fault.text);
+    pf_arena_free(scratch);
+    return tree;
+}

@@ -1,0 +1,32 @@
+/* A JSON value. The build writes the files of targets/ as such constants, since parsing them would
+ * take longer than all else that the program does for a small model. */
+#ifndef POOLFIX_TARGET_TREE_H
+#define POOLFIX_TARGET_TREE_H
+
+#include "base/text.h"
+
+typedef enum pf_tree_kind {
+    PF_TREE_OTHER,
+    PF_TREE_OBJECT,
+    PF_TREE_LIST,
+    PF_TREE_TEXT,
+    PF_TREE_NUMBER, /* a whole one */
+    PF_TREE_FLAG,
+} pf_tree_kind;
+
+typedef struct pf_tree {
+    pf_tree_kind kind;
+    const char *key; /* of a member of an object */
+    const char *text;
+    int64_t number;
+    const struct pf_tree *items; /* of a list or an object */
+    size_t count;
+} pf_tree;
+
+/* Each file in targets/, and then NULL. */
+extern const pf_tree *const pf_built_in_files[];
+
+/* NULL, with the line, the column and the cause, for a text that is not JSON. */
+const pf_tree *pf_tree_parse(const char *text, size_t size, pf_arena *arena, pf_error *error);
+
+#endif
