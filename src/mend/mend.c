@@ -29,7 +29,7 @@ static const pf_mends *collect(const char *op_type, const pf_rule_files *users, 
     return list;
 }
 
-const pf_mends *pf_mends_for(const pf_node *node, const pf_rule_files *users)
+const pf_mends *pf_list_mends(const pf_node *node, const pf_rule_files *users)
 {
     static const pf_mends none;
     const pf_schema *schema = pf_node_schema(node);
@@ -48,7 +48,7 @@ const pf_mends *pf_mends_for(const pf_node *node, const pf_rule_files *users)
 
 const pf_mend *pf_mend_next(const pf_node *node, const pf_mend *previous)
 {
-    const pf_mends *list = pf_mends_for(node, NULL);
+    const pf_mends *list = pf_list_mends(node, NULL);
     size_t next = 0;
     while (previous && next < list->count && list->items[next++] != previous)
         continue;

@@ -33,7 +33,7 @@ typedef PF_VECTOR(const pf_mend *) pf_mends;
 
 /* The mends for the node's operator: those in C, those of rules/, and then the user's, which may be
  * NULL. The list is kept with the node's index. */
-const pf_mends *pf_mends_for(const pf_node *node, const pf_rule_files *users);
+const pf_mends *pf_list_mends(const pf_node *node, const pf_rule_files *users);
 
 /* The next mend for the node's operator after `previous`, which may be NULL. */
 const pf_mend *pf_mend_next(const pf_node *node, const pf_mend *previous);
