@@ -207,6 +207,11 @@ static bool publish(pf_model *model, const pf_copied_file *copy, pf_error *error
 
 bool pf_cargo_publish(pf_cargo *cargo, pf_error *error)
 {
+    /* A full disk may show only on closing or naming a file, so that comes before any loss. */
+    for (size_t i = 0; cargo->outdates_target && i < cargo->copies.count; i++) {
+        if (!pf_output_close(cargo->copies.items[i].draft, error))
+            return false;
+    }
     /* With the new weights the old model would be wrong, and nothing would show it. */
     if (cargo->outdates_target && !pf_entry_remove(cargo->target) && errno != ENOENT)
         return PF_FAIL_ERRNO(error, "cannot remove the old file");

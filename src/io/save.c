@@ -155,6 +155,7 @@ static bool save_to_file(pf_model *model, pf_arena *scratch, const char *path,
         pf_system_reserve(draft->fd, file.encoding.size);
     /* The data goes first, so that a model that is there is always complete. */
     return write_to(model, scratch, draft->fd, file, error) && pf_keep_going(model, error) &&
+           (!cargo->outdates_target || input || pf_output_close(draft, error)) &&
            pf_cargo_publish(cargo, error) && publish(model, draft, input, error);
 }
 
