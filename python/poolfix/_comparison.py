@@ -53,6 +53,7 @@ class Comparison:
     faults: tuple[Fault, ...]
     notes: tuple[str, ...]
     poolfix_version: str = field(repr=False)
+    precision: str = "float32"  # that of the model, and what was forced on a runtime
 
     @property
     def ok(self) -> bool:
@@ -66,7 +67,14 @@ class Comparison:
 
     @property
     def text(self) -> str:
-        lines = [*self._heading(), "", *self._table(), "", *self._failures()]
+        lines = [
+            *self._heading(),
+            f"precision: {self.precision}",
+            "",
+            *self._table(),
+            "",
+            *self._failures(),
+        ]
         lines += [f"note: {note}" for note in self.notes]
         agreeing = sum(run.outcome == "agrees" for run in self.runs)
         lines.append(f"{agreeing} of {len(self.runs)} runs agree, within {self.tolerance:g}")

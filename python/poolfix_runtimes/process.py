@@ -64,6 +64,7 @@ class Worker:
     def __init__(self, name: str, timeout: float) -> None:
         self.name = name
         self.timeout = timeout
+        self.default_precision: str | None = None  # of a runtime whose adapter overrides that
         self._process: subprocess.Popen[bytes] | None = None
         self._resources = contextlib.ExitStack()
 
@@ -123,7 +124,7 @@ class Worker:
         )
         self._process = self._resources.enter_context(process)
         try:
-            self._exchange(None, START_TIMEOUT)
+            self.default_precision = self._exchange(None, START_TIMEOUT)
         except _WorkerLostError as lost:
             log.seek(0)
             complaint = log.read().decode(errors="replace").strip()

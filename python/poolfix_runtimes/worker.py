@@ -59,11 +59,21 @@ def onnxruntime(optimise: bool = True) -> Loader:
     return load
 
 
-def openvino() -> Loader:
+def _openvino_core() -> Any:
     # Without its telemetry client, which would report this import to a server, it uses a stub.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     ov = import_module("openvino")
-    core = (ov if hasattr(ov, "Core") else import_module("openvino.runtime")).Core()
+    return (ov if hasattr(ov, "Core") else import_module("openvino.runtime")).Core()
+
+
+def _openvino_precision() -> str:
+    """What it computes in on this CPU, unless it is told otherwise."""
+    name = _openvino_core().get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
+    return {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}.get(name, str(name))
+
+
+def openvino() -> Loader:
+    core = _openvino_core()
     config = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": "1"}
 
     def load(model: Model, outputs: list[str]) -> Session:
@@ -168,12 +178,13 @@ def _remembering(load: Loader) -> Loader:
 
 
 def serve(adapter: Adapter) -> None:
-    """Answers requests on standard input until that ends."""
+    """Says that it is ready, with any precision that it overrides. Then answers requests on
+    standard input until that ends."""
     # Runtimes print to standard output, so replies go through a private copy of it.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     load = _remembering(adapter())
-    reply: object = "ready"
+    reply: object = _openvino_precision() if adapter is openvino else None
     while True:
         pickle.dump(reply, replies)
         replies.flush()

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import pickle
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +21,7 @@ from support import make_model, noise, pool_model, pool_node, tensor
 pytestmark = pytest.mark.install
 
 CASES = Path(__file__).parents[1] / "cases"
+FAULTS = Path(__file__).parents[1] / "faults"
 SQUEEZE_EXCITE = CASES / "compare/squeeze-excite"
 RELU = make_model(
     [helper.make_node("Relu", ["x"], ["y"])], [tensor("x", [1, 4])], [tensor("y", [1, 4])]
@@ -143,6 +145,58 @@ def test_a_baked_size_is_a_failure(poolfix):
     assert [run.outcome for run in comparison.runs] == ["agrees", "refused"]
     assert comparison.faults[0].node == "baked"
     assert poolfix.compare(model, runtimes="onnxruntime", input_shapes="1,1,112,448")
+
+
+@pytest.mark.parametrize("case", ["baked-resize-exit0"])
+def test_a_file_that_the_export_spoilt_is_no_reference_for_itself(command, case):
+    text, _ = command(FAULTS / case / "model.onnx", "--runtime=onnxruntime", status=1)
+    assert "no reference for itself" in text
+
+
+def test_the_precision_is_stated(poolfix):
+    case = FAULTS / "compare-openvino-bf16"
+    comparison = poolfix.compare(case / "model.onnx", case / "io_0.npz", runtimes="openvino")
+    assert comparison and f"precision: {comparison.precision}" in comparison.text
+    assert "float32 (f32) was forced on openvino" in json.loads(comparison.json)["precision"]
+    copy = [helper.make_node("Identity", ["x"], ["y"])]
+    half = make_model(copy, *([tensor(name, [2], TensorProto.FLOAT16)] for name in "xy"))
+    assert poolfix.compare(half, runtimes="onnxruntime").precision == "float16, as in the model"
+
+
+def test_random_nodes_are_named_with_the_outputs_that_they_reach(poolfix):
+    nodes = [
+        helper.make_node("RandomNormalLike", ["x"], ["noise"], name="draw"),
+        helper.make_node("Add", ["x", "noise"], ["y"]),
+        helper.make_node("Dropout", ["x", "", "no"], ["z"]),
+    ]
+    x, y, z = (tensor(name, [1, 4]) for name in "xyz")
+    model = make_model(nodes, [x], [y, z], [numpy_helper.from_array(np.array(False), "no")])
+    comparison = poolfix.compare(model, {"x": ONES, "y": ONES, "z": ONES}, runtimes="onnxruntime")
+    assert "random nodes, draw (RandomNormalLike), so the values of ['y']" in comparison.text
+    assert not comparison and comparison.faults[0].detail == "'y' depends on random nodes"
+
+
+def test_a_runtime_that_pip_did_not_install_tells_its_own_version(command, tmp_path):
+    (tmp_path / "cv2.py").write_text("print('loading', end='')\n__version__ = '4.10.0-dev'\n")
+    onnx.save(RELU, tmp_path / "relu.onnx")
+    assert "opencv@4.10.0 " in command("relu.onnx", "--runtime=opencv@4.10", status=1)[0]
+
+
+def test_a_save_without_room_leaves_the_earlier_files(poolfix, tmp_path):
+    from poolfix._interrupts import write_together
+
+    earlier = {tmp_path / "fault.npz": b"earlier data", tmp_path / "fault.onnx": b"earlier model"}
+    for path, content in earlier.items():
+        path.write_bytes(content)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            contents = {"fault.npz": b"new data", "fault.onnx": bytes(2000)}
+            write_together(tmp_path, contents)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == earlier
 
 
 def test_a_model_that_a_runtime_cannot_load_at_all_blames_no_node(poolfix):

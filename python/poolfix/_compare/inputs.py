@@ -41,6 +41,7 @@ class Trial:
     data: str | None = None
     wanted: dict[str, Array] = field(default_factory=dict)
     reference: str | None = None
+    doubt: str | None = None  # about the reference
 
     @property
     def size(self) -> str:
@@ -200,6 +201,12 @@ def given_shapes(graph: Graph, given: str | Mapping[str, Sequence[int]]) -> Shap
     return shapes
 
 
+def _step(dim: int | str, traced: int) -> int:
+    """An axis that was exported as `8*n` takes only every eighth size from the traced one."""
+    multiple = re.match(r"([1-9]\d{0,3})\*\w+", str(dim))
+    return int(multiple[1]) if multiple and traced else 1
+
+
 def _fill(graph: Graph, row: tuple[int, Sequence[int]], base: Feed, factor: int = 1) -> Shapes:
     """Gives each dynamic axis its size from a row, on top of `base`'s. One name has one size."""
     batch, last_axes = row
@@ -213,9 +220,9 @@ def _fill(graph: Graph, row: tuple[int, Sequence[int]], base: Feed, factor: int 
         for axis, dim in enumerate(dims):
             start = base[name].shape[axis] if name in base else 0
             if axis == 0 and len(dims) > 1:
-                size = start + batch
+                size = start + batch * _step(dim, start)
             else:
-                size = start * factor + last_axes[max(axis - len(dims), -3)]
+                size = start * factor + last_axes[max(axis - len(dims), -3)] * _step(dim, start)
             if isinstance(dim, str):
                 dim = by_name.setdefault(dim, size) if dim else size
             sizes.append(dim)

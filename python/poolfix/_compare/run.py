@@ -1,5 +1,6 @@
 """A comparison from start to end: inputs, references, runs, and the search for faults."""
 
+import io
 import math
 import os
 import re
@@ -10,7 +11,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import onnx
@@ -22,7 +23,9 @@ from .. import _native as native
 from .. import _sources as sources
 from .._comparison import Comparison, Fault, Run, Sample
 from .._errors import FileError, UsageError
+from .._interrupts import unwinding_on_signals, write_together
 from . import TIMEOUT, inputs
+from .chance import Chance
 from .difference import Difference, judge
 from .graph import Graph
 from .inputs import Trial
@@ -32,12 +35,28 @@ from .witness import Witness, Witnesses
 
 TOLERANCE = 1e-4
 HALF_TOLERANCE = 2e-2
-QUANTIZED_TOLERANCE = 1e-1
+_TOLERANCES = {"quantized": 1e-1, "bfloat16": HALF_TOLERANCE, "float16": HALF_TOLERANCE}
+_FLOATS = {
+    TensorProto.BFLOAT16: "bfloat16",
+    TensorProto.FLOAT16: "float16",
+    TensorProto.FLOAT: "float32",
+    TensorProto.DOUBLE: "float64",
+}
 _SEEDED_SIZES = 3
 _NO_CULPRIT = (
     "no runtime gives the reference from this file, even after `poolfix fix`: "
     "look to the export, the data or the tolerance"
 )
+Judged = Literal["values", "shapes", "nothing"]
+
+
+class OutputCountError(UsageError):
+    """The reference has more outputs than the model, or fewer."""
+
+
+def require_tolerance(tolerance: float | None) -> None:
+    if tolerance is not None and not 0 <= tolerance < math.inf:
+        raise UsageError(f"the tolerance is a number from 0 up, not {tolerance}")
 
 
 @dataclass(frozen=True)
@@ -50,12 +69,12 @@ class Request:
     tolerance: float | None = None
     timeout: float = TIMEOUT
     locate: bool = True
+    of_random_outputs: Judged = "values"
     save: sources.Path | None = None
     progress: Callable[[str], object] = lambda _: None
 
     def __post_init__(self) -> None:
-        if self.tolerance is not None and not 0 <= self.tolerance < math.inf:
-            raise UsageError(f"the tolerance is a number from 0 up, not {self.tolerance}")
+        require_tolerance(self.tolerance)
         if not 0 < self.timeout <= 1e6:
             raise UsageError(
                 f"the timeout is above 0 and up to a million seconds, not {self.timeout}"
@@ -68,16 +87,22 @@ class Request:
 class _Reference:
     description: str
     run: Callable[[Feed], Result]
+    doubt: str | None = None  # why agreeing with it proves nothing
 
 
-def _default_tolerance(graph: Graph) -> float:
-    """Runtimes round differently, so it follows the coarsest numbers in the model."""
+def _precision(graph: Graph) -> str:
+    """The coarsest numbers in the model."""
     if any(re.search("Quantize|Dequantize|^QLinear|Integer$", n.op_type) for n in graph.nodes):
-        return QUANTIZED_TOLERANCE
+        return "quantized"
     elements = {tensor.data_type for tensor in graph.model.graph.initializer}
     elements |= {each.type.tensor_type.elem_type for each in graph.inputs.values()}
     elements |= {each.i for node in graph.nodes for each in node.attribute if each.name == "to"}
-    return HALF_TOLERANCE if elements & {TensorProto.FLOAT16, TensorProto.BFLOAT16} else TOLERANCE
+    return next((name for element, name in _FLOATS.items() if element in elements), "float32")
+
+
+def default_tolerance(graph: Graph) -> float:
+    """Runtimes round differently, so it follows the model's precision."""
+    return _TOLERANCES.get(_precision(graph), TOLERANCE)
 
 
 def _stage(stack: ExitStack, source: sources.Source) -> Graph:
@@ -97,12 +122,18 @@ class _Comparer:
         self.progress = request.progress
         self.witnesses = Witnesses(stack, graph, request.runtimes.chosen, request.timeout)
         given = request.tolerance
-        self.tolerance = _default_tolerance(graph) if given is None else given
-        self.notes: list[str] = []
+        self.tolerance = default_tolerance(graph) if given is None else given
+        self.chance = Chance(graph.model)
+        self.notes = [self.chance.note] if self.chance.outputs else []
+        if request.of_random_outputs != "values":
+            what = (
+                "only their shapes are" if request.of_random_outputs == "shapes" else "they are not"
+            )
+            self.notes.append(f"the module is random too, so {what} compared")
 
     def compare(self) -> Comparison:
         trials = self._trials()
-        runs, faults = [], []
+        runs, faults, forced = [], [], []
         for installed in self.request.runtimes.chosen:
             with Runtime(installed, self.request.timeout) as runtime:
                 results = [self._run(runtime, trial) for trial in trials]
@@ -111,6 +142,8 @@ class _Comparer:
                     Run(runtime.name, index, each.outcome, each.error, each.detail)
                     for index, each in enumerate(differences)
                 ]
+                if runtime.default_precision:
+                    forced.append(_forcing(runtime))
                 index = next(_worth_a_search(results, differences), None)
                 if index is not None and self.request.locate and not runtime.failed_start:
                     faults.append(self._locate(runtime, index, trials[index], differences[index]))
@@ -122,6 +155,7 @@ class _Comparer:
             tuple(faults),
             (*dict.fromkeys(self.notes), *self.request.runtimes.notes),
             native.version(),
+            "; ".join([f"{_precision(self.graph)}, as in the model", *forced]),
         )
 
     def _trials(self) -> list[Trial]:
@@ -164,7 +198,7 @@ class _Comparer:
         if self.request.oracle:
             return _Reference("the PyTorch module", self._ask_oracle)
         if witness := self.witnesses.neutral():
-            return _Reference(witness.description, witness.run)
+            return _Reference(witness.description, witness.run, witness.doubt)
         return _Reference("none", lambda _: Refusal("`poolfix fix` refuses the model"))
 
     def _ask_oracle(self, feed: Feed) -> Result:
@@ -182,10 +216,12 @@ class _Comparer:
             return result
         if len(result) != len(self.graph.outputs):
             counts = f"{len(result)} outputs, but the model has {len(self.graph.outputs)}"
-            raise UsageError(f"{reference.description} gives {counts}")
+            raise OutputCountError(f"{reference.description} gives {counts}")
         trial.wanted = dict(zip(self.graph.outputs, result, strict=True))
-        trial.reference = reference.description
-        if not self.request.oracle:
+        trial.reference, trial.doubt = reference.description, reference.doubt
+        if reference.doubt:
+            self.notes.append(f"the file is no reference for itself: {reference.doubt}")
+        elif not self.request.oracle:
             self.notes.append(
                 "this reference cannot show what the export lost; PyTorch's outputs, as data, can"
             )
@@ -201,11 +237,27 @@ class _Comparer:
         self.progress(f"{runtime.name} at {trial.size}")
         return runtime.run(str(self.graph.path), self.graph.outputs, trial.feed)
 
+    def _without_chance(self, result: Result, trial: Trial) -> Result:
+        """Gives the random outputs the reference's values, as far as they are not judged."""
+        judged, names = self.request.of_random_outputs, self.graph.outputs
+        if judged == "values" or isinstance(result, Refusal) or len(result) != len(names):
+            return result
+        return [
+            trial.wanted[name]
+            if name in self.chance.outputs
+            and (judged == "nothing" or got.shape == trial.wanted[name].shape)
+            else got
+            for name, got in zip(names, result, strict=True)
+        ]
+
     def _judge(self, result: Result, trial: Trial) -> Difference:
+        result = self._without_chance(result, trial)
         difference = judge(result, self.graph.outputs, trial.wanted, self.tolerance)
         if not difference.agrees:
             return difference
         if not trial.wanted:
+            return Difference("no-reference")
+        if trial.doubt:
             return Difference("no-reference")
         # Agreeing on NaN proves nothing.
         for name, wanted in trial.wanted.items():
@@ -230,6 +282,8 @@ class _Comparer:
         def unplaced(detail: str) -> Fault:
             return Fault(runtime.name, index, None, None, detail)
 
+        if whole.outcome == "wrong-values" and whole.tensor in self.chance.outputs:
+            return unplaced(f"'{whole.tensor}' depends on random nodes")
         witness = self._witness(trial)
         is_refusal = whole.outcome == "refused"
         if witness is None and not is_refusal:
@@ -260,23 +314,31 @@ class _Comparer:
         if self.request.save is None:
             return None
         stem = re.sub(r"(\.onnx)?(\.gz)?$", "", os.path.basename(self.name), count=1).strip("<>")
-        path = os.path.join(self.request.save, f"{stem}-{runtime.name.replace('@', '-')}")
+        name = f"{stem}-{runtime.name.replace('@', '-')}"
+        path = os.path.join(self.request.save, f"{name}.onnx")
         onnx.load_external_data_for_model(probe.model, str(self.graph.path.parent))
+        data, model = _archive(probe.feed | probe.wanted), probe.model.SerializeToString()
         try:
-            os.makedirs(self.request.save, exist_ok=True)
-            _write_archive(f"{path}.npz", probe.feed | probe.wanted)
-            Path(f"{path}.onnx").write_bytes(probe.model.SerializeToString())
+            write_together(self.request.save, {f"{name}.npz": data, f"{name}.onnx": model})
         except OSError as error:
-            raise FileError(f"{error.filename or path}: {error.strerror}") from None
-        return f"{path}.onnx"
+            raise FileError(f"{path}: {error.strerror}") from None
+        return path
 
 
-def _write_archive(path: str, arrays: Feed) -> None:
+def _forcing(runtime: Runtime) -> str:
+    forced = f"float32 (f32) was forced on {runtime.name}"
+    if runtime.default_precision == "float32":
+        return f"{forced}, as is its default on this CPU, though not on all"
+    return f"{forced}, whose default on this CPU is {runtime.default_precision}"
+
+
+def _archive(arrays: Feed) -> bytes:
     """As numpy.savez, which cannot take an array named 'file'."""
-    with zipfile.ZipFile(path, "w") as archive:
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array)
+    return content.getvalue()
 
 
 def _worth_a_search(results: Sequence[Result], differences: Sequence[Difference]) -> Iterator[int]:
@@ -287,9 +349,14 @@ def _worth_a_search(results: Sequence[Result], differences: Sequence[Difference]
             yield index
 
 
+def compare_in_place(graph: Graph, name: str, request: Request) -> Comparison:
+    """The model lies in a scratch folder, where its parts may be written."""
+    inputs.require_plain_tensors(graph)
+    with ExitStack() as stack:
+        return _Comparer(stack, graph, name, request).compare()
+
+
 def compare(source: sources.Source, request: Request) -> Comparison:
     name = sources.path_of(source) or "<model>"
-    with ExitStack() as stack:
-        graph = _stage(stack, source)
-        inputs.require_plain_tensors(graph)
-        return _Comparer(stack, graph, name, request).compare()
+    with unwinding_on_signals(), ExitStack() as stack:
+        return compare_in_place(_stage(stack, source), name, request)

@@ -1,6 +1,7 @@
 """Finds the runtimes to compare on, in this Python or in another."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 
 from poolfix_runtimes import worker
-from poolfix_runtimes.process import Refusal, Result, StartError, Worker
+from poolfix_runtimes.process import SETTINGS, START_TIMEOUT, Refusal, Result, StartError, Worker
 from poolfix_runtimes.worker import Feed
 
 from .._errors import UsageError
@@ -22,13 +23,16 @@ PACKAGES = {
     "tvm": ("tvm", "apache-tvm"),
 }
 # Prints the version of the package that holds a module, without the cost of importing that.
+# Where pip did not install it, as with conda, it asks the module, which may crash or print.
 _VERSION_PROGRAM = """
 import sys, importlib.metadata as metadata, importlib.util as util
 module = sys.argv[1]
 if util.find_spec(module):
-    found = (d.version for d in metadata.distributions() if sys.argv[2] in d.name.lower()
+    print("version: unknown", flush=True)
+    found = (d.version for d in metadata.distributions() if sys.argv[2] in (d.name or "").lower()
              and any(file.parts[0] == module for file in d.files or ()))
-    print(next(found, "unknown"))
+    sys.modules["openvino_telemetry"] = None
+    print("\\nversion:", next(found, None) or vars(__import__(module))["__version__"])
 """
 
 
@@ -63,13 +67,17 @@ def find(family: str, python: str | None = None) -> Installed | None:
         return None
     command = [python or sys.executable, "-c", _VERSION_PROGRAM, module, family]
     try:
-        done = subprocess.run(command, capture_output=True, text=True, env=_environment(python))
+        done = subprocess.run(
+            command, capture_output=True, env=_environment(python) | SETTINGS, timeout=START_TIMEOUT
+        )
+    except subprocess.TimeoutExpired:
+        return Installed(family, "unknown", python)
     except OSError as error:
         raise UsageError(f"{python} cannot be run: {error.strerror}") from None
-    if done.returncode != 0:
+    versions = re.findall(rb"^version: ([\w.]+)", done.stdout, re.MULTILINE)
+    if done.returncode != 0 and not versions:
         raise UsageError(f"{command[0]} is not a Python of version 3.10 or later")
-    version = done.stdout.strip()
-    return Installed(family, version, python) if version else None
+    return Installed(family, versions[-1].decode(), python) if versions else None
 
 
 def _install_command(family: str, version: str = "", python: str | None = None) -> str:

@@ -13,9 +13,12 @@ from poolfix_runtimes.worker import Array, Feed
 from .._commands import fix
 from .._errors import RefusedError
 from .._options import Options
+from .._report import Finding
 from . import runtimes
 from .graph import Graph
 from .runtimes import Installed, Runtime
+
+_LOST_IN_EXPORT = ("baked-pool", "leaked-size", "lost-divisor", "training-mode")
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Witness:
     graph: Graph
     runtime: Runtime
     description: str
+    doubt: str | None  # an error of the export that `fix` has left in it
 
     def run(self, feed: Feed) -> Result:
         return self.runtime.run(str(self.graph.path), self.graph.outputs, feed)
@@ -98,7 +102,17 @@ class Witnesses:
         if installed not in self._runtimes:
             runtime = Runtime(installed, self._timeout, adapter)
             self._runtimes[installed] = self._stack.enter_context(runtime)
-        return Witness(Graph(path), self._runtimes[installed], f"{what}, on {where}")
+        return Witness(
+            Graph(path), self._runtimes[installed], f"{what}, on {where}", _doubt(result.errors)
+        )
+
+
+def _doubt(errors: Sequence[Finding]) -> str | None:
+    """Every runtime follows such a file, and so they agree with each other but not with PyTorch."""
+    for error in errors:
+        if error.guess or error.code in _LOST_IN_EXPORT:
+            return f"{error.node or 'the model'}: {error.message}; give PyTorch's outputs as data"
+    return None
 
 
 _EVALUATOR = Installed("onnx", onnx.__version__)
