@@ -1,6 +1,6 @@
 """Rewrite ONNX models so that every runtime pools as PyTorch does.
 
-    print(poolfix.export(module, (x,), "model.onnx", check=True))
+    print(poolfix.export(module, (x,), "model.onnx"))
     print(poolfix.fix("other.onnx", "fixed.onnx"))
     print(poolfix.compare("fixed.onnx", data="sample.npz"))
 

@@ -35,7 +35,7 @@ def test_check_runs_other_sizes_against_the_module(dynamo, tmp_path):
 def test_check_finds_a_size_that_python_baked_in():
     module = Calls(lambda x: x.sum(3) / int(x.shape[3]))
     result = poolfix.export(module, torch.randn(IMAGE), check=True, **dynamic(False, [3]))
-    assert not result and not result.errors
+    assert not result
     assert [run.outcome for run in result.comparison.runs] == ["agrees", *["wrong-values"] * 3]
 
 

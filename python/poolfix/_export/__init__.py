@@ -13,17 +13,18 @@ def export(
     args: Any = (),
     path: Destination = None,
     *,
-    check: bool | Names = False,
+    check: bool | Names | None = None,
     **kwargs: Any,
 ) -> Result:
     """`torch.onnx.export` and then `fix`. It takes the arguments of both.
 
     Every pooling call is written so that it holds at every size, whichever exporter is used. The
-    model goes to `path`, or else into the result. If either step raises, `path` is left as it was.
+    model goes to `path`, or else into the result. If a step raises, `path` is left as it was.
 
-    `check` is true, or names runtimes. The model is then compared with the module, at the traced
-    size and at others. That is the result's `comparison`, and a difference makes the result false.
-    `tolerance` is that of `compare`.
+    The model is compared with the module, at the traced size and at others. That is the result's
+    `comparison`, and a difference makes the result false. It runs on the targets, or else on ONNX
+    Runtime, and warns where it cannot. `check=False` skips it; `check=True` or the names of
+    runtimes insist on it. `tolerance` is that of `compare`.
     """
     # PyTorch has other names for two of the arguments.
     module, path = kwargs.pop("model", module), kwargs.pop("f", path)

@@ -1,10 +1,10 @@
-"""An export from start to end: trace into a scratch folder, fix, and compare."""
+"""An export from start to end: trace into a scratch folder, fix, check, and write."""
 
-import inspect
+import errno
 import os
 import re
 import tempfile
-from collections.abc import Sequence
+import warnings
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -13,77 +13,20 @@ from typing import Any
 import torch
 
 from .._commands import fix
-from .._compare import run as comparing
-from .._compare import runtimes
 from .._compare.graph import Graph
 from .._compare.inputs import is_dynamic
+from .._compare.run import require_tolerance
+from .._comparison import printable
 from .._errors import FileError, LimitError, PoolfixError, RefusedError, UsageError
-from .._extras import require
+from .._interrupts import unwinding_on_signals
 from .._options import Names, Options, build, listed
 from .._report import Report, Result
 from .._sources import Destination, output_path
-from .._torch import modes_kept
-from .calls import PoolCatcher, Tracer, plain_adaptive_pool
-from .example import Example, find_example, in_signature_order
+from .check import Check, Outcome, select_runtimes
+from .trace import trace, uses_dynamo
 
 OLDEST_PYTORCH = "2.6"
-
-
-def _uses_dynamo(module: Any, settings: dict[str, Any]) -> bool:
-    by_default = inspect.signature(torch.onnx.export).parameters["dynamo"].default
-    is_program = isinstance(module, torch.export.ExportedProgram)
-    return bool(settings.get("dynamo", by_default)) or is_program
-
-
-def _trace_with_dynamo(module: Any, args: Any, path: Path, settings: dict[str, Any]) -> None:
-    require("the dynamo exporter", "onnxscript")
-    from torch.fx.experimental.symbolic_shapes import is_concrete_int, statically_known_true
-
-    from . import dynamo
-
-    tracer = Tracer(
-        varies=lambda number: isinstance(number, torch.SymInt) and not is_concrete_int(number),
-        is_size_of=lambda number, x, axis: statically_known_true(number == x.shape[axis]),
-        adaptive_pool=dynamo.adaptive_pool,
-        after_ceil_mode=dynamo.after_ceil_mode,
-    )
-    table = (settings.get("custom_translation_table") or {}) | dynamo.translations()
-    with PoolCatcher(tracer):
-        torch.onnx.export(module, args, str(path), **settings | {"custom_translation_table": table})
-
-
-def _trace_with_torchscript(module: Any, args: Any, path: Path, settings: dict[str, Any]) -> None:
-    from . import torchscript
-
-    has_dynamic_axes = bool(settings.get("dynamic_axes"))
-    tracer = Tracer(
-        varies=lambda number: has_dynamic_axes and isinstance(number, torch.Tensor),
-        is_size_of=torchscript.is_size_of,
-        adaptive_pool=plain_adaptive_pool,
-    )
-    with torchscript.symbolics(), PoolCatcher(tracer):
-        torch.onnx.export(module, args, str(path), **settings)
-
-
-def _split_arguments(
-    module: Any, args: Any, settings: dict[str, Any]
-) -> tuple[Any, dict[str, Any]]:
-    """PyTorch takes a lone argument for a tuple, and a dictionary at the end for keywords."""
-    args = args if isinstance(args, tuple) else (args,)
-    kwargs = settings.get("kwargs") or {}
-    if args and isinstance(args[-1], dict) and not kwargs:
-        args, kwargs = args[:-1], args[-1]
-    return args, kwargs if _uses_dynamo(module, settings) else in_signature_order(module, kwargs)
-
-
-def _select_runtimes(check: bool | Names, options: Options) -> runtimes.Selection:
-    """By default the targets, where those are runtimes that can be run here."""
-    if not isinstance(check, bool):
-        return runtimes.select(list(map(str, listed(check))))
-    targets = ",".join(map(str, listed(options.get("targets", ())))).lower().split(",")
-    families = {target.strip().partition("@")[0] for target in targets}
-    named = [family for family in runtimes.PACKAGES if family in families]
-    return runtimes.select([], named or list(runtimes.PACKAGES))
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
 
 def _scratch_path(stack: ExitStack, destination: bytes | None) -> Path:
@@ -111,14 +54,8 @@ def _without_folder(text: str, scratch: Path) -> str:
     return re.sub(re.escape(scratch.parent.name) + r"[\\/]+", "", text)
 
 
-def _in_memory(scratch: Path) -> bytes:
-    if list(scratch.parent.iterdir()) != [scratch]:
-        raise LimitError("a model above 2 GB needs external data, so export it to a path")
-    return scratch.read_bytes()
-
-
 def _fix(scratch: Path, destination: Destination, replace_data: bool, options: Options) -> Result:
-    source = scratch if output_path(destination) else _in_memory(scratch)
+    source = scratch if output_path(destination) else scratch.read_bytes()
     try:
         result = fix(source, destination, replace_data=replace_data, **options)
     except RefusedError as error:
@@ -133,48 +70,134 @@ def _fix(scratch: Path, destination: Destination, replace_data: bool, options: O
     return replace(result, ok=result.ok and is_whole, **_renamed(result, scratch))
 
 
-def _compared(result: Result, example: Example, request: comparing.Request) -> Result:
-    request = replace(request, oracle=example.run, example=example.feed)
-    comparison = comparing.compare(result.output or result.data or b"", request)
-    text = f"{result.text}\n{comparison.text}"
-    return replace(result, comparison=comparison, ok=result.ok and comparison.ok, text=text)
+def _opset(graph: Graph) -> int:
+    imports = graph.model.opset_import
+    return max((each.version for each in imports if each.domain in ("", "ai.onnx")), default=0)
 
 
-def _traced_shapes(graph: Graph, example: Example) -> dict[str, Sequence[int]]:
-    return {
-        name: tuple(leaf.shape)
-        for name, place in example.places.items()
-        if torch.is_tensor(leaf := example.leaves[place]) and is_dynamic(graph.inputs[name])
-    }
+def _wanted_opset(asked: int | None, options: Options) -> int | None:
+    """The options of `fix` that move the opset have the last word."""
+    if asked is None:
+        return None
+    least = max(options.get("opset") or 0, 19 * (options.get("strategy") == "opset19"))
+    return min(max(asked, least), options.get("max_opset") or max(asked, least))
+
+
+def _doubted_nodes(result: Result) -> list[str]:
+    """Those with a number that may be a traced size, where the file does not settle that."""
+    return [
+        each.node
+        for each in result.findings
+        if each.code in ("baked-size", "baked-pool") and each.guess and each.node and not each.fixed
+    ]
+
+
+class _Rehearsal:
+    """Fixes and checks the trace in the scratch folder, and so settles the options of `fix`."""
+
+    def __init__(self, scratch: Path, opset: int | None, options: Options) -> None:
+        self.scratch = scratch
+        self.path = scratch.with_stem(f"{scratch.stem}-fixed")
+        self.opset = opset
+        self._fix_with(options)
+
+    def _fix_with(self, options: Options) -> None:
+        self.options = options
+        self.result = _fix(self.scratch, self.path, False, options)
+        self.reached = _opset(Graph(self.path)) if self.opset else None
+        # Without a floor, `fix` goes down to the opset that suits a target best.
+        if self.opset and (self.reached or 0) < self.opset and options.get("opset") != self.opset:
+            self._fix_with(options | {"opset": self.opset})
+
+    def require_opset(self) -> None:
+        """Where `fix` could not lower it, its own error says why."""
+        if self.reached != self.opset and self.result.ok:
+            raise UsageError(
+                f"opset_version is {self.opset}, but the targets need opset {self.reached}: "
+                "ask for that one, or leave opset_version out"
+            )
+
+    def run(self, check: Check) -> Outcome:
+        """A doubt about a size is settled where the module shows that the model is right."""
+        while True:
+            keep = list(map(str, listed(self.options.get("keep", ()))))
+            outcome = check.run(self.path, self.result.targets, keep)
+            doubted = [name for name in _doubted_nodes(self.result) if name not in keep]
+            if not (doubted and outcome.holds_at_other_sizes):
+                return outcome
+            before = self.path.read_bytes()
+            self._fix_with(self.options | {"keep": keep + doubted})
+            if self.path.read_bytes() == before and not _doubted_nodes(self.result):
+                return outcome
+
+
+def _with_outcome(result: Result, outcome: Outcome) -> Result:
+    text = (
+        result.text if outcome.comparison is None else f"{result.text}\n{outcome.comparison.text}"
+    )
+    text += f"note: {printable(outcome.note)}\n" if outcome.note else ""
+    return replace(result, comparison=outcome.comparison, ok=result.ok and outcome.ok, text=text)
+
+
+def _is_training(module: Any, settings: dict[str, Any]) -> bool:
+    """Whether the trace may hold training mode. TorchScript leaves that mode unless told not to."""
+    mode = settings.get("training", torch.onnx.TrainingMode.EVAL)
+    if not uses_dynamo(module, settings) and mode != torch.onnx.TrainingMode.PRESERVE:
+        return bool(mode == torch.onnx.TrainingMode.TRAINING)
+    return isinstance(module, torch.nn.Module) and any(part.training for part in module.modules())
 
 
 def export(
-    module: Any, args: Any, destination: Destination, check: bool | Names, settings: dict[str, Any]
+    module: Any,
+    args: Any,
+    destination: Destination,
+    check: bool | Names | None,
+    settings: dict[str, Any],
 ) -> Result:
     if torch.__version__ < OLDEST_PYTORCH:
         raise UsageError(f"export needs PyTorch {OLDEST_PYTORCH} or later, not {torch.__version__}")
     options: Any = {key: settings.pop(key) for key in Options.__annotations__ if key in settings}
+    # They are read more than once.
+    options |= {key: listed(options[key]) for key in ("targets", "keep") if key in options}
     # An export replaces the last one, and with it that one's weights.
     replace_data = settings.pop("replace_data", True)
     # PyTorch's own check would run the model before it is fixed.
     check = settings.pop("verify", False) and not check or check
-    tolerance = settings.pop("tolerance", None)
-    request = (
-        comparing.Request(_select_runtimes(check, options), tolerance=tolerance) if check else None
-    )
+    require_tolerance(tolerance := settings.pop("tolerance", None))
+    asked = select_runtimes(check, options) if check else None
+    opset = _wanted_opset(settings.get("opset_version"), options)
     path = output_path(destination)
+    name = os.fsdecode(path or "<model>")
     if path is None:
         settings["external_data"] = False
-    trace = _trace_with_dynamo if _uses_dynamo(module, settings) else _trace_with_torchscript
-    with ExitStack() as stack:
+    with unwinding_on_signals(), ExitStack() as stack:
         build(stack, options)  # a mistake in them should not wait for the trace
         scratch = _scratch_path(stack, path)
-        with modes_kept(module):
-            trace(module, args, scratch, settings)
-        graph = Graph(scratch)
-        arguments = _split_arguments(module, args, settings)
-        names = settings.get("input_names") or ()
-        example = find_example(module, *arguments, list(graph.inputs.values()), names)
-        options.setdefault("traced_shapes", _traced_shapes(graph, example))
+        try:
+            graph, example = trace(module, args, scratch, settings)
+        except OSError as error:
+            if error.errno in _NO_ROOM:
+                raise FileError(f"{name}: {error.strerror}") from None
+            raise
+        if path is None and list(scratch.parent.iterdir()) != [scratch]:
+            raise LimitError("a model above 2 GB needs external data, so export it to a path")
+        shapes = example.shapes.items()
+        options.setdefault(
+            "traced_shapes", {n: s for n, s in shapes if is_dynamic(graph.inputs[n])}
+        )
+        if opset is not None and opset != _opset(graph):
+            options["opset" if opset > _opset(graph) else "max_opset"] = opset
+        del graph  # it may hold all weights
+
+        outcome = None
+        if check or check is None or opset:
+            rehearsal = _Rehearsal(scratch, opset, options)
+            if check or check is None:
+                has_targets, trains = bool(options.get("targets")), _is_training(module, settings)
+                outcome = rehearsal.run(Check(example, name, asked, tolerance, has_targets, trains))
+            rehearsal.require_opset()
+            options = rehearsal.options
         result = _fix(scratch, destination, replace_data, options)
-    return _compared(result, example, request) if request else result
+    if outcome and outcome.is_unchecked:
+        warnings.warn(f"{name}: {outcome.note}; check=False skips the check", stacklevel=3)
+    return _with_outcome(result, outcome) if outcome else result
