@@ -3,7 +3,7 @@
 _poolfix_flags() {
     local common='--color --help --version'
     local reports="$common --target --guess --format --quiet --fail-on --keep --strategy --any-size"
-    reports+=" --opset --max-opset --traced-shape --resample"
+    reports+=" --verbose --opset --max-opset --traced-shape --resample"
     local batches="$reports --files-from --null --jobs"
     local writes="$batches --output --out-dir --in-place --dry-run --relative-to --replace-data"
     case $1 in

@@ -49,6 +49,7 @@ complete -c poolfix -n $compare -l format -x -a 'text json' -d 'Format of the re
 complete -c poolfix -n $reports -l fail-on -x -a 'note warning error' -d 'Lowest level that exits 1'
 complete -c poolfix -n "$reports targets" -l format -x -a 'text json sarif' -d 'Format of the report'
 complete -c poolfix -n "$reports compare" -s q -l quiet -d 'Print only the errors that remain'
+complete -c poolfix -n "$reports" -s v -l verbose -d 'Print notes too, and every finding by itself'
 complete -c poolfix -n "not $compare" -l color -x -a 'auto always never' -d 'Colour the report'
 complete -c poolfix -s h -l help -d 'Show the help'
 complete -c poolfix -s V -l version -d 'Show the version'

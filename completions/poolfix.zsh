@@ -27,6 +27,7 @@ format=('--format=[format of the report]:format:(text json sarif)')
 reports=(
   $common $analysis $format
   {-q,--quiet}'[print only the errors that remain]'
+  {-v,--verbose}'[print notes too, and every finding by itself]'
   '--fail-on=[lowest level that exits 1]:level:(note warning error)'
   '--strategy=[how pools are rewritten]:strategy:(auto pad opset19)'
   '--any-size[use only forms that hold at any size]'

@@ -190,6 +190,10 @@ model, but not portable.
 *-q*, *--quiet*
 	Print only the errors that remain, and no progress bar.
 
+*-v*, *--verbose*
+	Print notes too, and every finding by itself. Without it, findings of one
+	kind are told once, and a batch shows the gravest kinds that fit on a screen.
+
 *--color* auto|always|never
 	Colour the report. The default, _auto_, colours on a terminal. Without a
 	value it means _always_.

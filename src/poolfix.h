@@ -1,4 +1,4 @@
-/* poolfix: rewrites ONNX models so that every runtime pools as PyTorch does.
+/* poolfix: rewrites ONNX models so that every runtime computes what PyTorch computed.
  *
  * The library has no global state, never prints and never exits. Different objects may be used
  * from different threads at once; options may be shared once they are no longer being set.
@@ -30,7 +30,7 @@ typedef struct poolfix_report poolfix_report;
 typedef struct poolfix_finding poolfix_finding;
 typedef struct poolfix_renderer poolfix_renderer;
 
-/* The release, such as "0.1.0". */
+/* The release, such as "0.2.0". */
 POOLFIX_API const char *poolfix_version(void);
 
 /* Frees text or bytes that the library returned through a pointer that is not const. */
@@ -210,6 +210,8 @@ enum {
     POOLFIX_RENDER_COLOR = 1,   /* text: use terminal colours */
     POOLFIX_RENDER_QUIET = 2,   /* text: only the errors that remain */
     POOLFIX_RENDER_DRY_RUN = 4, /* what was fixed in memory was not written */
+    POOLFIX_RENDER_VERBOSE = 8, /* text: notes too, and each finding by itself */
+    POOLFIX_RENDER_BATCH = 16,  /* text: a finding that many files have is told once, at the end */
 };
 
 /* Takes the next piece of a document, and returns false if it could not. */
@@ -222,12 +224,12 @@ POOLFIX_API poolfix_renderer *poolfix_renderer_new(poolfix_format format, unsign
 POOLFIX_API poolfix_status poolfix_renderer_add(poolfix_renderer *renderer,
                                                 const poolfix_report *report, const char *output,
                                                 poolfix_error **error);
-/* Records a file that could not be processed. Text only counts it, for the summary. */
+/* Records a file that could not be processed. Text leaves its message to the caller. */
 POOLFIX_API poolfix_status poolfix_renderer_add_failure(poolfix_renderer *renderer,
                                                         const char *file,
                                                         const poolfix_error *failure,
                                                         poolfix_error **error);
-/* Writes the summary and ends the document. */
+/* Writes the summary, in text the table of verdicts too, and ends the document. */
 POOLFIX_API poolfix_status poolfix_renderer_finish(poolfix_renderer *renderer,
                                                    poolfix_error **error);
 POOLFIX_API void poolfix_renderer_free(poolfix_renderer *renderer);

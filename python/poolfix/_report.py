@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 from ._comparison import Comparison
 
 Level = Literal["note", "warning", "error"]
+Verdict = Literal["right", "fixed", "fails", "not known"]
 T = TypeVar("T")
 
 
@@ -56,6 +57,7 @@ class Report:
     json: str = field(repr=False)
     sarif: str = field(repr=False)
     ok: bool = field(default=True, kw_only=True)  # whether the command would exit with 0
+    verdicts: dict[str, Verdict] = field(default_factory=dict, kw_only=True, repr=False, hash=False)
 
     @property
     def errors(self) -> tuple[Finding, ...]:
@@ -105,4 +107,5 @@ def parse_report(kind: type[T], documents: dict[str, str], **given: Any) -> T:
     (record,) = loads(documents["json"])["files"]
     findings = tuple(map(_finding, record["findings"]))
     targets = tuple(record["targets"])
+    given["verdicts"] = {each["target"]: each["verdict"] for each in record["verdicts"]}
     return _build(kind, record, findings=findings, targets=targets, **documents, **given)

@@ -19,6 +19,7 @@ class Reply:
     findings: list[dict[str, Any]]
     model: bytes  # empty if nothing was written
     complaint: str = ""  # why there is no report
+    targets: tuple[str, ...] = ()  # those that were judged, or that the verdicts call right
 
     def remaining(self, level: str) -> list[dict[str, Any]]:
         """The findings of this level or above that were not fixed."""
@@ -32,6 +33,9 @@ class Reply:
     @property
     def doubts_a_size(self) -> bool:
         return any(SIZE_CODES.search(finding["code"]) for finding in self.remaining("warning"))
+
+    def judges(self, release: Release) -> bool:
+        return any(covers(target, release) for target in self.targets)
 
     @property
     def frees_a_pool(self) -> bool:
@@ -74,5 +78,7 @@ class Poolfix:
         done = subprocess.run(arguments, capture_output=True, text=True, check=False)
         if done.returncode not in (0, 1):
             return Reply(done.returncode, [], b"", " ".join((done.stderr or done.stdout).split()))
-        findings = json.loads(done.stdout)["files"][0]["findings"]
-        return Reply(done.returncode, findings, output.read_bytes() if output.exists() else b"")
+        (report,) = json.loads(done.stdout)["files"]
+        model = output.read_bytes() if output.exists() else b""
+        right = [v["target"] for v in report["verdicts"] if v["verdict"] in ("right", "fixed")]
+        return Reply(done.returncode, report["findings"], model, "", (*report["targets"], *right))

@@ -29,27 +29,19 @@ def _is_right(marks: str) -> bool:
 
 
 def _vouches_for(seen: Evidence, release: Release) -> bool:
-    """A warning excuses `check` and `fix`. It excuses `reshape` only for the targets it names."""
-    if seen.use.command == "reshape":
-        return seen.reply.status == 0 and not seen.reply.names(release, "warning")
-    return seen.reply.is_clean
+    """Exit 0 does, whatever it warns of, on each target that was judged."""
+    return seen.reply.status == 0 and seen.reply.judges(release)
 
 
 def wrong(seen: Evidence) -> list[Release]:
     """It loads the model and gets a size wrong. A named target must also load it."""
-    if seen.use.target:
-        named = seen.reply.status == 0 and seen.reply.names(seen.use.target, "warning")
-        vouched = seen.reply.is_clean or named
-        return [
-            release for release, marks in seen.after.items() if vouched and not _is_right(marks)
-        ]
-    runs_nowhere = all(map(_refuses, seen.after.values()))
+    must_load = seen.use.target or all(map(_refuses, seen.after.values()))
     return [
         release
         for release, marks in seen.after.items()
         if _vouches_for(seen, release)
         and not _is_right(marks)
-        and (runs_nowhere or not _refuses(marks))
+        and (must_load or not _refuses(marks))
     ]
 
 

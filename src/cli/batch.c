@@ -38,12 +38,14 @@ static bool wants_color(const request *asked, int fd)
     return pf_terminal_takes_escapes(fd) && !(no_color && *no_color);
 }
 
-static poolfix_renderer *new_renderer(const request *asked)
+static poolfix_renderer *new_renderer(const request *asked, size_t files)
 {
     FILE *stream = is_stdout(asked->output) ? stderr : stdout;
     unsigned style =
         (wants_color(asked, stream == stderr ? PF_STDERR : PF_STDOUT) ? POOLFIX_RENDER_COLOR : 0) |
         (asked->given[FLAG_QUIET] ? POOLFIX_RENDER_QUIET : 0) |
+        (asked->given[FLAG_VERBOSE] ? POOLFIX_RENDER_VERBOSE : 0) |
+        (files > 1 ? POOLFIX_RENDER_BATCH : 0) |
         (asked->given[FLAG_DRY_RUN] ? POOLFIX_RENDER_DRY_RUN : 0);
     return must_have(poolfix_renderer_new(asked->format, style, write_to_stream, stream));
 }
@@ -143,7 +145,7 @@ exit_code batch_run(plan *planned, const request *asked)
         .asked = asked,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .progress = PTHREAD_COND_INITIALIZER,
-        .renderer = new_renderer(asked),
+        .renderer = new_renderer(asked, planned->count),
         .rendering = true,
         /* JSON is not made of whole lines, so on one terminal the bar would cut into it. */
         .has_bar = planned->count > 1 && !asked->given[FLAG_QUIET] &&

@@ -301,6 +301,8 @@ static bool check_combination(const request *asked)
         return false;
     if (asked->command == COMMAND_RESHAPE && !asked->given[FLAG_INPUT_SHAPE])
         return REFUSE("reshape needs --input-shape, such as --input-shape image:1,3,H,W");
+    if (asked->given[FLAG_QUIET] && asked->given[FLAG_VERBOSE])
+        return REFUSE("--quiet and --verbose exclude each other");
     if (asked->given[FLAG_NULL] && !asked->files_from)
         return REFUSE("-0 goes with --files-from");
     if (asked->command == COMMAND_PROBE || asked->command == COMMAND_LEARN)

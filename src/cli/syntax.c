@@ -21,11 +21,12 @@ enum {
 
 const command_syntax commands[COMMAND_COUNT] = {
     [COMMAND_FIX] = {"fix", "PATH... (-o FILE | --out-dir DIR | --in-place | --dry-run)",
-                     "Rewrite pools so that every target computes what PyTorch did", PATH_DETAILS,
+                     "Rewrite a model so that every target computes what PyTorch did", PATH_DETAILS,
                      "  poolfix fix model.onnx -o fixed.onnx\n"
-                     "  poolfix fix models/ --out-dir fixed/ --target all\n"},
+                     "  poolfix fix models/ --out-dir fixed/ --target openvino@2023.1,rknn\n"},
     [COMMAND_CHECK] =
-        {"check", "PATH...", "Report which targets get a model's pools wrong", PATH_DETAILS,
+        {"check", "PATH...", "Report which targets refuse a model or get it wrong, and why",
+         PATH_DETAILS,
          "  poolfix check model.onnx\n"
          "  poolfix check models/ --fail-on warning --format sarif > poolfix.sarif\n"},
     [COMMAND_RESHAPE] = {"reshape", "MODEL --input-shape NAME:DIMS... -o FILE",
@@ -37,7 +38,7 @@ const command_syntax commands[COMMAND_COUNT] = {
                         "All else, weights included, must be unchanged.\n",
                         "  poolfix verify model.onnx fixed.onnx\n"},
     [COMMAND_EXPLAIN] = {"explain", "(MODEL [NODE] | CODE)",
-                         "Draw a pool's windows, or describe a finding",
+                         "Describe a finding, or draw a pool's windows",
                          "With no argument, every finding code is described.\n",
                          "  poolfix explain model.onnx /stem/pool/MaxPool\n"
                          "  poolfix explain extra-window\n"},
@@ -97,6 +98,8 @@ const flag_syntax flags[FLAG_COUNT] = {
     [FLAG_FORMAT] = {"format", "text|json|sarif", "The report's format (default: text)",
                      REPORTERS | TARGETS, 0},
     [FLAG_QUIET] = {"quiet", NULL, "Print only the errors that remain", REPORTERS, 'q'},
+    [FLAG_VERBOSE] = {"verbose", NULL, "Print notes too, and every finding by itself", REPORTERS,
+                      'v'},
     [FLAG_COLOR] = {"color", "auto|always|never", "Colour the report; auto heeds NO_COLOR", ALL, 0},
     [FLAG_HELP] = {"help", NULL, "Show this help", ALL, 'h'},
     [FLAG_VERSION] = {"version", NULL, "Show the version", ALL, 'V'},
@@ -129,7 +132,9 @@ static void print_usage(const char *heading, const command_syntax *command, FILE
 
 static void print_overview(FILE *stream)
 {
-    fputs("Makes ONNX models pool as PyTorch does, on every runtime.\n\n", stream);
+    fputs("Rewrites ONNX models so that every runtime computes what PyTorch computed: it mends\n"
+          "pools and other operators, repairs baked sizes, and lowers the opset.\n\n",
+          stream);
     for (size_t i = 0; i < COMMAND_COUNT; i++)
         print_usage(i == 0 ? "Usage:" : "", &commands[i], stream);
     fputs("\nCommands:\n", stream);

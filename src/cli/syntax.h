@@ -42,6 +42,7 @@ typedef enum flag_id {
     FLAG_JOBS,
     FLAG_FORMAT,
     FLAG_QUIET,
+    FLAG_VERBOSE,
     FLAG_COLOR,
     FLAG_HELP,
     FLAG_VERSION,

@@ -26,6 +26,7 @@
     X(ATEN_POOL, "aten-pool")               \
     X(BULKY_POOL, "bulky-pool")             \
     X(DECLARED_SHAPE, "declared-shape")     \
+    X(NODE_ORDER, "node-order")             \
     /* Nothing is known to be wrong. */     \
     X(CEIL_MODE, "ceil-mode")               \
     X(UNREADABLE_POOL, "unreadable-pool")   \

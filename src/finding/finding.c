@@ -8,6 +8,12 @@ const char *pf_code_name(pf_code code)
     return names[code];
 }
 
+const char *pf_verdict_name(pf_model_verdict verdict)
+{
+    static const char *const names[] = {"right", "fixed", "not known", "fails"};
+    return names[verdict];
+}
+
 pf_finding *pf_report_copy(pf_report *report, const pf_finding *model, const pf_node *node)
 {
     pf_arena *arena = report->arena;

@@ -23,20 +23,47 @@ struct poolfix_finding {
     const char *message;
     const char *expected; /* PyTorch's output shape, such as "1x64x3x4" or "?x64x?x?" */
     PF_VECTOR(pf_deviation) deviations;
-    const char *fix;   /* what `fix` does about it */
-    const char *form;  /* the name of the form that it takes */
-    const char *proof; /* how far that was proved */
-    const char *hint;  /* why it stays, or what the user can do */
+    pf_target_names about;     /* the targets of a finding that has no deviations, if not all */
+    pf_target_names objectors; /* those that its cure would break */
+    const char *fix;           /* what `fix` does about it */
+    const char *form;          /* the name of the form that it takes */
+    const char *proof;         /* how far that was proved */
+    const char *hint;          /* why it stays, or what the user can do */
     const char *guess; /* what the cure takes for granted, where the file does not settle that */
     bool fixed;        /* in the model in memory */
 };
 typedef struct poolfix_finding pf_finding;
 
+/* In a message, it starts the count of the other nodes that the finding stands for. */
+#define PF_MORE_LIKE_IT " (and "
+
+typedef enum pf_model_verdict {
+    PF_VERDICT_RIGHT,
+    PF_VERDICT_FIXED,
+    PF_VERDICT_UNKNOWN,
+    PF_VERDICT_FAILS,
+} pf_model_verdict;
+
+const char *pf_verdict_name(pf_model_verdict verdict);
+
+typedef struct pf_target_verdict {
+    const char *id;
+    pf_versions versions;
+    pf_model_verdict verdict;
+} pf_target_verdict;
+
+/* Neighbouring releases of one runtime. */
+typedef struct pf_runtime_verdicts {
+    const char *label;
+    PF_VECTOR(pf_target_verdict) releases;
+} pf_runtime_verdicts;
+
 struct poolfix_report {
     pf_arena *arena;     /* a root arena, which holds this struct */
     const char *command; /* "check", "fix", "reshape" or "verify" */
     const char *file;
-    pf_target_names targets; /* those that were judged */
+    pf_target_names targets;                 /* those that were judged */
+    PF_VECTOR(pf_runtime_verdicts) verdicts; /* on those, and on the ones that were left out */
     size_t pools, pools_rewritten;
     bool changed, refused;
     poolfix_level fail_on;

@@ -101,7 +101,7 @@ static const char *why_it_stays(const doctor *state)
     if (state->site->pool.operand.element == PF_UNDEFINED)
         return "the input's element type is unknown, and a Pad or a rescale needs it";
     if (state->choice->objectors.count > 0)
-        return pf_format(state->arena, "the cure would break %s, which --target can leave out",
+        return pf_format(state->arena, "the cure would break %s",
                          pf_name_targets(&state->choice->objectors, state->arena).label);
     return "poolfix has no form that mends this";
 }
@@ -129,10 +129,13 @@ static void add_target_faults(doctor *state)
     pf_add_faults(
         &(pf_faults){&remaining, &state->site->pool, .serious = choice->proof_failure != NULL},
         &state->findings, state->arena);
-    for (; first < state->findings.count; first++)
-        state->findings.items[first].hint =
-            choice->warrant == PF_ASKED && choice->proposal.harmed.count > 0 ? NULL
-                                                                             : why_it_stays(state);
+    bool was_asked_for = choice->warrant == PF_ASKED && choice->proposal.harmed.count > 0;
+    for (; !was_asked_for && first < state->findings.count; first++) {
+        state->findings.items[first].hint = why_it_stays(state);
+        if (!choice->obstacle)
+            state->findings.items[first].objectors =
+                pf_name_targets(&choice->objectors, state->arena);
+    }
 }
 
 static void add_flaw(doctor *state)
@@ -143,7 +146,11 @@ static void add_flaw(doctor *state)
     finding->expected = pf_expected_shape(&site->pool, state->arena);
     finding->guess = site->guessed ? keep(state, site->guess) : NULL;
     if (!finding->fixed)
-        finding->hint = why_it_stays(state);
+        finding->hint =
+            pf_format(state->arena, "%s; %s", why_it_stays(state),
+                      state->choice->objectors.count > 0
+                          ? "leave that out of --target, or pin the size with `poolfix reshape`"
+                          : "settle any other finding, or export with `poolfix.export`");
 }
 
 static bool fails_only_when_small(const pf_prediction *made)

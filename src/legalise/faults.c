@@ -1,5 +1,7 @@
 #include "legalise/faults.h"
 
+#include "legalise/policy.h"
+
 static const struct {
     pf_code code;
     const char *message;
@@ -41,15 +43,12 @@ const char *pf_expected_shape(const pf_pool *pool, pf_arena *arena)
     return shape_text(pool, counts, arena);
 }
 
-/* Without a name from the user, a refusal is loud enough by itself, and silence is not. */
-static poolfix_level level_of(const pf_faults *faults, size_t juror)
+static poolfix_level level_of(const pf_faults *faults, size_t index)
 {
-    const pf_prediction *made = &faults->forecast->on[juror];
-    if (faults->serious || faults->forecast->jury->jurors.items[juror].standing >= PF_NAMED)
-        return pf_is_broken(made) ? POOLFIX_LEVEL_ERROR : POOLFIX_LEVEL_WARNING;
-    bool loads =
-        made->outcome != PF_REFUSED && !faults->forecast->jury->jurors.items[juror].refuses_model;
-    return pf_is_broken(made) && loads ? POOLFIX_LEVEL_WARNING : POOLFIX_LEVEL_NOTE;
+    pf_juror juror = faults->forecast->jury->jurors.items[index];
+    if (faults->serious)
+        juror.standing = PF_NAMED;
+    return pf_level_for(&juror, faults->forecast->on[index].outcome);
 }
 
 static pf_code code_of(const pf_prediction *made)
@@ -136,6 +135,7 @@ void pf_add_faults(const pf_faults *faults, pf_diagnosis *findings, pf_arena *ar
         pf_finding finding = {.code = code_of(made), .level = level_of(faults, i)};
         if (!pf_is_broken(made)) {
             finding.message = doubt_text(faults, made, names.label, arena);
+            finding.about = names;
             PF_PUSH(arena, findings, finding);
             continue;
         }
@@ -176,6 +176,6 @@ void pf_series_extend(pf_series *series, pf_report *report)
     if (series->others++ == 0)
         pf_text_add(&series->message, series->first->message);
     series->message.length = series->length;
-    pf_text_format(&series->message, " (and %zu more like it)", series->others);
+    pf_text_format(&series->message, PF_MORE_LIKE_IT "%zu more like it)", series->others);
     series->first->message = pf_text_string(&series->message);
 }

@@ -29,16 +29,24 @@ bool pf_legalise_pin(const pf_legaliser *legaliser, const pf_site *site);
 
 /* ---- mends.c ---- */
 
-/* Mends the nodes outside pools for the demanding jurors. True if the graph has changed. */
-bool pf_legalise_mends(const pf_legaliser *legaliser, pf_graph *graph, const pf_sites *sites);
+/* Mends those of the nodes that the policy wants mended. True if the graph has changed. */
+bool pf_legalise_mends(const pf_legaliser *legaliser, const pf_nodes *suspects);
 
 /* ---- operators.c ---- */
 
-/* By node id: whether it is judged as part of a pool. */
-bool *pf_mark_pools(const pf_graph *graph, const pf_sites *sites, pf_arena *arena);
+typedef struct pf_survey pf_survey;
 
-/* Judges the nodes that belong to no pool, and marks the jurors that refuse one. */
-void pf_legalise_operators(const pf_legaliser *legaliser, pf_graph *graph, const pf_sites *sites);
+/* Judges the nodes that belong to no pool, marks the jurors that refuse the model, and gives the
+ * jury the trial that any change must pass. */
+pf_survey *pf_survey_operators(const pf_legaliser *legaliser, const pf_graph *graph,
+                               const pf_sites *sites);
+/* Mends what the policy wants mended. True if the graph has changed, which ends the survey. */
+bool pf_survey_mend(const pf_legaliser *legaliser, pf_survey *state);
+/* Reports the faults as ones that stay, and ends the survey. */
+void pf_survey_report(const pf_legaliser *legaliser, pf_survey *state);
+
+/* Whether external data is to be moved into the model. */
+bool pf_wants_inline_data(const pf_jury *jury);
 
 /* By juror: the first node whose prediction passes the test, else one that it refuses in a trial,
  * or NULL. The graph must have its types. */
@@ -51,11 +59,15 @@ const pf_node **pf_find_faults(const pf_jury *jury, const pf_graph *graph,
 pf_trial *pf_trial_for(const pf_jury *jury, const pf_graph *graph, const bool *exempt,
                        pf_arena *arena);
 
-/* Mends what keeps a demanding juror from fitting a product. True if the graph has changed. */
-bool pf_mend_products(const pf_legaliser *legaliser, const pf_graph *graph);
+/* Mends what keeps a named target from fitting a product. True if the graph has changed. */
+bool pf_mend_products(const pf_legaliser *legaliser);
 
-/* Reports the trial's fault, and gives the jury the trial that the pools' forms must pass. */
-void pf_hold_trial(const pf_legaliser *legaliser, const pf_graph *graph, const bool *in_pool);
+/* Makes the default targets that would compute with a made-up size refuse the model, since nothing
+ * makes them right. True if the graph has changed. */
+bool pf_guard_made_up_sizes(const pf_legaliser *legaliser, const pf_node *shape);
+
+/* Reports the fault of the jury's trial. */
+void pf_hold_trial(const pf_legaliser *legaliser);
 
 /* Whether new pools could have changed a refusal that was found before them. */
 bool pf_needs_retrial(const pf_legaliser *legaliser);

@@ -1,7 +1,8 @@
-/* Writes in another way each node that a demanding target refuses or gets wrong. */
+/* Writes in another way each node that a target gets wrong, as far as the policy says. */
 #include "graph/fingerprint.h"
 #include "legalise/faults.h"
 #include "legalise/legaliser.h"
+#include "legalise/policy.h"
 #include "mend/mend.h"
 
 typedef struct mender {
@@ -19,22 +20,6 @@ static bool is_own_node(const pf_node *node)
     return pf_starts_with(role, "/with_ones");
 }
 
-static bool minds(const pf_juror *juror, const pf_node *node, pf_outcome outcome)
-{
-    return juror->demanding || (juror->minds_shapes && outcome == PF_WRONG_SHAPE) ||
-           (juror->minds_new_size && (outcome == PF_REFUSED || pf_node_is(node, "Resize")));
-}
-
-static bool minds_anything(const pf_jury *jury)
-{
-    for (size_t i = 0; i < jury->jurors.count; i++) {
-        const pf_juror *juror = &jury->jurors.items[i];
-        if (juror->demanding || juror->minds_shapes || juror->minds_new_size)
-            return true;
-    }
-    return false;
-}
-
 /* By juror: whether the change helps one that it is for. NULL if it helps none. `after` may be
  * NULL, for the best that could be. */
 static bool *find_helped(const pf_forecast *before, const pf_forecast *after, bool for_all,
@@ -44,7 +29,7 @@ static bool *find_helped(const pf_forecast *before, const pf_forecast *after, bo
     bool *helped = PF_NEW_ARRAY(arena, bool, jury->jurors.count), any = false;
     for (size_t i = 0; i < jury->jurors.count; i++) {
         const pf_prediction *was = &before->on[i];
-        bool is_for = minds(&jury->jurors.items[i], before->queries.items[0].node, was->outcome) ||
+        bool is_for = pf_mends_for(jury, &jury->jurors.items[i], was->outcome) ||
                       (for_all && jury->jurors.items[i].standing != PF_SPARED);
         helped[i] = is_for && was->outcome != PF_UNTRIED &&
                     pf_grade(was) > (after ? pf_grade(&after->on[i]) : 0);
@@ -110,17 +95,15 @@ static bool mend_node(mender *state, pf_node *node)
     return false;
 }
 
-bool pf_legalise_mends(const pf_legaliser *legaliser, pf_graph *graph, const pf_sites *sites)
+bool pf_legalise_mends(const pf_legaliser *legaliser, const pf_nodes *suspects)
 {
-    bool any_demands = minds_anything(legaliser->jury), changed = false;
+    bool changed = false;
     mender state = {.legaliser = legaliser, .scratch = pf_arena_child(legaliser->arena)};
-    size_t node_count = graph->node_count;
-    const bool *in_pool = pf_mark_pools(graph, sites, legaliser->arena);
-    for (size_t i = 0; i < graph->scopes.count; i++)
-        PF_EACH_NODE(node, graph->scopes.items[i])
-            if ((any_demands || is_own_node(node)) && node->id < node_count && !in_pool[node->id] &&
-                pf_mend_next(node, NULL))
-                changed = mend_node(&state, node) || changed;
+    for (size_t i = 0; i < suspects->count; i++) {
+        pf_node *node = suspects->items[i];
+        if (!node->removed && pf_mend_next(node, NULL))
+            changed = mend_node(&state, node) || changed;
+    }
     pf_arena_free(state.scratch);
     return changed;
 }

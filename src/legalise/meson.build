@@ -5,6 +5,7 @@ library_sources += files(
   'forecast.c',
   'mends.c',
   'operators.c',
+  'policy.c',
   'pools.c',
   'proposal.c',
   'trials.c',

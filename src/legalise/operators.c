@@ -1,7 +1,11 @@
 /* Judges the nodes that belong to no pool. Equal nodes share one forecast, and one finding. */
 #include "graph/fingerprint.h"
+#include "io/source.h"
 #include "legalise/faults.h"
 #include "legalise/legaliser.h"
+#include "legalise/policy.h"
+#include "shape/type.h"
+#include "target/idiom.h"
 
 typedef struct verdict {
     pf_forecast forecast;
@@ -9,15 +13,13 @@ typedef struct verdict {
     PF_VECTOR(pf_series *) findings;
 } verdict;
 
-typedef struct suspect {
-    pf_node *node;
-    verdict *found;
-} suspect;
-
-typedef struct survey {
+typedef struct pf_survey {
     const pf_jury *jury;
     pf_arena *arena, *scratch;
     pf_map verdicts, series_by_text, in_question;
+    pf_nodes suspects;
+    PF_VECTOR(verdict *) found; /* by suspect */
+    bool *refuses;              /* by juror */
 } survey;
 
 static verdict *judge(survey *state, const pf_node *node)
@@ -66,12 +68,6 @@ static pf_series **series_of(survey *state, const pf_finding *finding)
     return (pf_series **)pf_result_slot(state->arena, &state->series_by_text, &key);
 }
 
-static void note_refusals(const pf_jury *jury, const pf_forecast *forecast)
-{
-    for (size_t i = 0; i < jury->jurors.count; i++)
-        jury->jurors.items[i].refuses_model |= forecast->on[i].outcome == PF_REFUSED;
-}
-
 /* What a target would compute is of no interest while it refuses the model. */
 static void report_verdict(survey *state, pf_report *report, const pf_node *node, verdict *found)
 {
@@ -100,7 +96,8 @@ static void report_verdict(survey *state, pf_report *report, const pf_node *node
     }
 }
 
-bool *pf_mark_pools(const pf_graph *graph, const pf_sites *sites, pf_arena *arena)
+/* By node id: whether it is judged as part of a pool. */
+static bool *mark_pools(const pf_graph *graph, const pf_sites *sites, pf_arena *arena)
 {
     bool *in_pool = PF_NEW_ARRAY(arena, bool, graph->node_count);
     for (size_t i = 0; i < sites->count; i++) {
@@ -119,26 +116,113 @@ static bool is_run(const pf_node *node)
     return !node->callee && (!root->function || root->callers.count > 0);
 }
 
-void pf_legalise_operators(const pf_legaliser *legaliser, pf_graph *graph, const pf_sites *sites)
+static void add_suspect(survey *state, pf_node *node, verdict *found)
 {
+    PF_PUSH(state->arena, &state->suspects, node);
+    PF_PUSH(state->arena, &state->found, found);
+    for (size_t i = 0; i < state->jury->jurors.count; i++)
+        state->refuses[i] |= found->forecast.on[i].outcome == PF_REFUSED;
+}
+
+bool pf_wants_inline_data(const pf_jury *jury)
+{
+    for (size_t i = 0; !jury->pools_only && i < jury->jurors.count; i++)
+        if (jury->jurors.items[i].standing >= PF_NAMED &&
+            jury->jurors.items[i].target->needs_inline_data)
+            return true;
+    return false;
+}
+
+/* A target that is yet to be made to load the model keeps its say in the mends. */
+static void note_refusals(const survey *state, pf_jury *jury, const pf_model *model)
+{
+    bool keeps_data_apart =
+        model->source->external && !model->inlines_data && !pf_wants_inline_data(jury);
+    for (size_t i = 0; i < jury->jurors.count; i++) {
+        pf_juror *juror = &jury->jurors.items[i];
+        state->refuses[i] |= (keeps_data_apart && juror->target->needs_inline_data) ||
+                             (juror->target->tries_sizes && jury->trial && jury->trial->faulty);
+        juror->refuses_model = state->refuses[i] && !pf_must_load(juror);
+    }
+}
+
+pf_survey *pf_survey_operators(const pf_legaliser *legaliser, const pf_graph *graph,
+                               const pf_sites *sites)
+{
+    pf_jury *jury = legaliser->jury;
     pf_arena *arena = pf_arena_child(legaliser->arena);
-    survey state = {.jury = legaliser->jury, .arena = arena, .scratch = pf_arena_child(arena)};
-    const bool *in_pool = pf_mark_pools(graph, sites, arena);
-    PF_VECTOR(suspect) suspects = {0};
+    survey *state = PF_NEW(arena, survey);
+    *state = (survey){.jury = jury,
+                      .arena = arena,
+                      .scratch = pf_arena_child(arena),
+                      .refuses = PF_NEW_ARRAY(arena, bool, jury->jurors.count)};
+    const bool *in_pool = mark_pools(graph, sites, arena);
     for (size_t i = 0; i < graph->scopes.count; i++) {
         PF_EACH_NODE(node, graph->scopes.items[i]) {
-            bool is_judged = !in_pool[node->id] && is_run(node) && is_in_question(&state, node);
-            verdict *found = is_judged ? judge(&state, node) : NULL;
-            if (!found || found->is_right)
-                continue;
-            note_refusals(state.jury, &found->forecast);
-            PF_PUSH(arena, &suspects, (suspect){node, found});
+            bool is_judged = !in_pool[node->id] && is_run(node) && is_in_question(state, node);
+            verdict *found = is_judged ? judge(state, node) : NULL;
+            if (found && !found->is_right)
+                add_suspect(state, node, found);
         }
     }
-    pf_hold_trial(legaliser, graph, in_pool);
-    for (size_t i = 0; i < suspects.count; i++)
-        report_verdict(&state, legaliser->report, suspects.items[i].node, suspects.items[i].found);
-    pf_arena_free(arena);
+    jury->trial = pf_trial_for(jury, graph, in_pool, legaliser->arena);
+    note_refusals(state, jury, graph->model);
+    return state;
+}
+
+static bool takes_made_up_size(const survey *state, size_t suspect, size_t juror)
+{
+    const pf_node *node = state->suspects.items[suspect];
+    const pf_value *input = pf_node_is(node, "Shape") ? pf_node_input(node, 0) : NULL;
+    return input && !(input->type && pf_type_is_static(input->type)) &&
+           state->jury->jurors.items[juror].target->tries_sizes &&
+           state->found.items[suspect]->forecast.on[juror].outcome == PF_WRONG_SHAPE;
+}
+
+static const pf_node *first_made_up_size(const survey *state)
+{
+    for (size_t i = 0; i < state->suspects.count; i++)
+        for (size_t j = 0; j < state->jury->jurors.count; j++)
+            if (takes_made_up_size(state, i, j))
+                return state->suspects.items[i];
+    return NULL;
+}
+
+/* A made-up batch is no silent fault, and the target may well run a batch of one. */
+static void expect_refusals(const survey *state)
+{
+    for (size_t i = 0; i < state->suspects.count; i++) {
+        for (size_t j = 0; j < state->jury->jurors.count; j++) {
+            pf_prediction *made = &state->found.items[i]->forecast.on[j];
+            if (takes_made_up_size(state, i, j))
+                *made =
+                    (pf_prediction){PF_REFUSED, .detail = made->detail, .when = "at most sizes"};
+        }
+    }
+}
+
+bool pf_survey_mend(const pf_legaliser *legaliser, pf_survey *state)
+{
+    const pf_node *shape = first_made_up_size(state);
+    bool changed = (shape && pf_computes_with_sizes(shape->scope->graph) &&
+                    pf_guard_made_up_sizes(legaliser, shape)) ||
+                   pf_legalise_mends(legaliser, &state->suspects) || pf_mend_products(legaliser);
+    if (changed)
+        pf_arena_free(state->arena);
+    return changed;
+}
+
+void pf_survey_report(const pf_legaliser *legaliser, pf_survey *state)
+{
+    for (size_t i = 0; i < state->jury->jurors.count; i++)
+        state->jury->jurors.items[i].refuses_model = state->refuses[i];
+    const pf_node *shape = first_made_up_size(state);
+    if (shape && !pf_computes_with_sizes(shape->scope->graph))
+        expect_refusals(state);
+    pf_hold_trial(legaliser);
+    for (size_t i = 0; i < state->suspects.count; i++)
+        report_verdict(state, legaliser->report, state->suspects.items[i], state->found.items[i]);
+    pf_arena_free(state->arena);
 }
 
 const pf_node **pf_find_faults(const pf_jury *jury, const pf_graph *graph,

@@ -2,6 +2,7 @@
  * a refusal is judged before the pools are rewritten, and again afterwards. */
 #include "legalise/faults.h"
 #include "legalise/legaliser.h"
+#include "legalise/policy.h"
 #include "mend/mend.h"
 #include "target/operand.h"
 
@@ -50,7 +51,8 @@ static void mark_fixed(const pf_findings *findings, const char *fix, const char 
 static bool is_demanded(const pf_jury *jury)
 {
     for (size_t i = 0; i < jury->jurors.count; i++)
-        if (jury->jurors.items[i].demanding && jury->jurors.items[i].target->tries_products)
+        if (pf_mends_for(jury, &jury->jurors.items[i], PF_REFUSED) &&
+            jury->jurors.items[i].target->tries_products)
             return true;
     return false;
 }
@@ -71,34 +73,13 @@ static bool mend_product(const pf_legaliser *legaliser, const pf_node *product)
     return true;
 }
 
-bool pf_mend_products(const pf_legaliser *legaliser, const pf_graph *graph)
+bool pf_mend_products(const pf_legaliser *legaliser)
 {
-    const pf_trial *trial =
-        is_demanded(legaliser->jury) ? pf_trial_of(graph, NULL, legaliser->arena) : NULL;
+    const pf_trial *trial = is_demanded(legaliser->jury) ? legaliser->jury->trial : NULL;
     bool changed = false;
     for (size_t i = 0; trial && !trial->faulty && i < trial->products.count; i++)
         changed = mend_product(legaliser, trial->products.items[i]) || changed;
     return changed;
-}
-
-void pf_hold_trial(const pf_legaliser *legaliser, const pf_graph *graph, const bool *in_pool)
-{
-    pf_jury *jury = legaliser->jury;
-    pf_trial *trial = jury->trial = pf_trial_for(jury, graph, in_pool, legaliser->arena);
-    if (!trial || !pf_trial_has_faults(trial))
-        return;
-    *legaliser->of_trial = report_trial(legaliser, trial);
-    /* A form may well make a product fit, so those who mind only that keep their say. */
-    if (!trial->faulty)
-        return;
-    for (size_t i = 0; i < jury->jurors.count; i++)
-        jury->jurors.items[i].refuses_model |= jury->jurors.items[i].target->tries_sizes;
-    jury->trial = NULL;
-}
-
-bool pf_needs_retrial(const pf_legaliser *legaliser)
-{
-    return legaliser->of_trial->count > 0 && legaliser->report->pools_rewritten > 0;
 }
 
 /* No size is made up before the input's, so a Shape of that is always refused. Nothing reads it. */
@@ -108,6 +89,51 @@ static bool keep_refusal(const pf_legaliser *legaliser, const pf_graph *graph)
     patch.stem = "poolfix";
     PF_PATCH_ADD(&patch, "Shape", "safeguard", pf_dynamic_input(graph)->name);
     return pf_submit(legaliser->jury, &patch, PF_UNASKED) == PF_APPLIED;
+}
+
+bool pf_guard_made_up_sizes(const pf_legaliser *legaliser, const pf_node *shape)
+{
+    pf_jury *jury = legaliser->jury;
+    const pf_graph *graph = shape->scope->graph;
+    pf_targets misled = {0};
+    for (size_t i = 0; i < jury->jurors.count; i++) {
+        const pf_juror *juror = &jury->jurors.items[i];
+        if (juror->target->tries_sizes && pf_must_load(juror))
+            return false;
+        if (juror->target->tries_sizes && pf_mends_for(jury, juror, PF_WRONG_SHAPE))
+            PF_PUSH(legaliser->arena, &misled, juror->target);
+    }
+    if (misled.count == 0 || !pf_dynamic_input(graph))
+        return false;
+    for (size_t i = 0; i < jury->jurors.count; i++)
+        jury->jurors.items[i].refuses_model |= jury->jurors.items[i].target->tries_sizes;
+    if (!keep_refusal(legaliser, graph))
+        return false;
+    pf_report *report = legaliser->report;
+    const pf_target_names names = pf_name_targets(&misled, report->arena);
+    pf_finding *finding = pf_report_add(report, PF_CODE_MISCOMPUTED, POOLFIX_LEVEL_ERROR, shape,
+                                        "a runtime runs this Shape, and gets it wrong");
+    PF_PUSH(report->arena, &finding->deviations,
+            (pf_deviation){names, PF_WRONG_SHAPE, .detail = "it computes with a made-up size"});
+    mark_fixed(&(pf_findings){&finding, 1, 1},
+               "a Shape of the input, so that it refuses the model instead", PF_MEND_EVIDENCE);
+    return true;
+}
+
+void pf_hold_trial(const pf_legaliser *legaliser)
+{
+    const pf_trial *trial = legaliser->jury->trial;
+    if (!trial || !pf_trial_has_faults(trial))
+        return;
+    *legaliser->of_trial = report_trial(legaliser, trial);
+    /* A form may well make a product fit, so those who mind only that keep their say. */
+    if (trial->faulty)
+        legaliser->jury->trial = NULL;
+}
+
+bool pf_needs_retrial(const pf_legaliser *legaliser)
+{
+    return legaliser->of_trial->count > 0 && legaliser->report->pools_rewritten > 0;
 }
 
 /* The jurors that were taken to refuse the model, and would now run it and get it wrong. */
@@ -137,9 +163,10 @@ static void guard_silenced(const pf_legaliser *legaliser, const pf_graph *graph,
     const pf_target_names names = pf_name_targets(silenced, report->arena);
     bool is_kept = keep_refusal(legaliser, graph);
     pf_finding *finding = pf_report_add(
-        report, PF_CODE_MISCOMPUTED, is_kept ? POOLFIX_LEVEL_NOTE : POOLFIX_LEVEL_WARNING, node,
+        report, PF_CODE_MISCOMPUTED, is_kept ? POOLFIX_LEVEL_NOTE : POOLFIX_LEVEL_ERROR, node,
         "with the new pools, %s would no longer refuse the model, and would get this %s wrong",
         names.label, pf_or_empty(node->proto->op_type));
+    finding->about = names;
     finding->fixed = is_kept;
     finding->fix = is_kept ? "a Shape of the input, which keeps up the refusal" : NULL;
     finding->hint = "`poolfix reshape` to a static shape makes the sizes real";

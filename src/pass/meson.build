@@ -5,6 +5,7 @@ library_sources += files(
   'leaks.c',
   'needs.c',
   'opset.c',
+  'order.c',
   'pipeline.c',
   'repairs.c',
   'reshape.c',
@@ -12,6 +13,7 @@ library_sources += files(
   'sizes.c',
   'specialise.c',
   'targets.c',
+  'verdicts.c',
   'verify.c',
   'weights.c',
 )

@@ -10,36 +10,6 @@ enum {
     LOWEST_OPSET = 11
 };
 
-static bool is_refused_by_every_version(const pf_jury *jury, const pf_runtime *runtime,
-                                        const char *const *objections)
-{
-    for (size_t i = 0; i < jury->jurors.count; i++)
-        if (jury->jurors.items[i].target->runtime == runtime && !objections[i])
-            return false;
-    return true;
-}
-
-/* A default runtime without a version stands for many, and the file is changed for them only if
- * none would load it. */
-static bool find_demanding(pf_run *run, pf_error *error)
-{
-    const char **objections = NULL;
-    for (size_t i = 0; i < run->jury.jurors.count; i++) {
-        pf_juror *juror = &run->jury.jurors.items[i];
-        juror->demanding =
-            juror->standing == PF_PINNED ||
-            (juror->standing == PF_NAMED && !pf_target_is_in(juror->target, "default"));
-        if (juror->demanding || juror->standing != PF_NAMED)
-            continue;
-        if (!objections &&
-            !(objections = pf_find_objections(run, &run->jury, &(const pf_node **){0}, error)))
-            return false;
-        juror->demanding =
-            is_refused_by_every_version(&run->jury, juror->target->runtime, objections);
-    }
-    return true;
-}
-
 static void tighten(int64_t *limit, int64_t to)
 {
     *limit = *limit > 0 ? pf_min(*limit, to) : to;
@@ -49,9 +19,17 @@ static void tighten(int64_t *limit, int64_t to)
 static bool sets_limits(const pf_juror *juror)
 {
     const pf_runtime *runtime = juror->target->runtime;
-    return juror->demanding &&
-           (juror->standing == PF_PINNED ||
+    return juror->standing == PF_PINNED ||
+           (juror->standing == PF_NAMED &&
             juror->target == &runtime->targets.items[runtime->targets.count - 1]);
+}
+
+/* The older releases of such a runtime are left out if they cannot load the model. */
+static bool is_wanted(const pf_run *run, const pf_juror *juror)
+{
+    return sets_limits(juror) ||
+           (juror->standing == PF_NAMED &&
+            !pf_target_objection(juror->target, run->model->proto, run->arena));
 }
 
 static void lower_to_limits(pf_run *run, int64_t opset)
@@ -83,7 +61,7 @@ static void lower_to_limits(pf_run *run, int64_t opset)
     finding->fixed = true;
 }
 
-/* What the demanding targets would say of a copy of the model at this opset, as it is or `mended`.
+/* What the named targets would say of a copy of the model at this opset, as it is or `mended`.
  * NULL if it cannot be brought there. */
 static const pf_report *audit_at(const pf_run *run, int64_t opset, bool mended, pf_arena *arena)
 {
@@ -95,15 +73,21 @@ static const pf_report *audit_at(const pf_run *run, int64_t opset, bool mended, 
                     .arena = run->arena,
                     .max_opset = opset};
     for (size_t i = 0; i < run->jury.jurors.count; i++)
-        if (run->jury.jurors.items[i].demanding)
+        if (is_wanted(run, &run->jury.jurors.items[i]))
             PF_PUSH(run->arena, &trial.jury.jurors, run->jury.jurors.items[i]);
+    trial.jury.pools_only = !mended;
     if ((opset > 0 && !pf_pass_lower_opset(&trial, error)) || report->refused ||
         !(trial.graph = pf_graph_index(trial.model, run->arena, error)) ||
-        !pf_infer_shapes(trial.graph, error) || (mended && !pf_pass_mend_operators(&trial, error)))
+        !pf_infer_shapes(trial.graph, error))
         return NULL;
     report->findings.count = 0;
-    const pf_legaliser legaliser = pf_run_legaliser(&trial);
-    pf_legalise_operators(&legaliser, trial.graph, &trial.sites);
+    if (!pf_pass_operators(&trial, error))
+        return NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < report->findings.count; i++)
+        if (!report->findings.items[i]->fixed)
+            report->findings.items[kept++] = report->findings.items[i];
+    report->findings.count = kept;
     return report;
 }
 
@@ -156,15 +140,20 @@ static void report_cured(pf_report *report, const pf_report *before, const pf_re
 static void lower_to_best(pf_run *run, int64_t opset)
 {
     int64_t best = 0;
-    for (size_t i = 0; i < run->jury.jurors.count; i++)
-        if (run->jury.jurors.items[i].demanding && run->jury.jurors.items[i].target->best_opset > 0)
-            tighten(&best, run->jury.jurors.items[i].target->best_opset);
+    bool mends_first = true; /* an old release that nobody asked for is no reason to lower */
+    for (size_t i = 0; i < run->jury.jurors.count; i++) {
+        const pf_juror *juror = &run->jury.jurors.items[i];
+        if (juror->target->best_opset == 0 || !is_wanted(run, juror))
+            continue;
+        tighten(&best, juror->target->best_opset);
+        mends_first = mends_first && !sets_limits(juror);
+    }
     int64_t present = run->max_opset > 0 ? pf_min(opset, run->max_opset) : opset;
     int64_t lowest = pf_max(best, pf_max(LOWEST_OPSET, pf_opset_floor(run->options)));
     if (best == 0 || lowest >= present || present > PF_NEWEST_OPSET)
         return;
     const pf_report *before =
-        audit_at(run, present < opset ? present : 0, false, run->report->arena);
+        audit_at(run, present < opset ? present : 0, mends_first, run->report->arena);
     for (int64_t tried = lowest; before && before->findings.count > 0 && tried < present; tried++) {
         const pf_report *after = audit_at(run, tried, false, run->arena);
         if (after && count_errors_beyond(before, after) == 0)
@@ -179,10 +168,11 @@ static void lower_to_best(pf_run *run, int64_t opset)
 
 bool pf_pass_needs(pf_run *run, pf_error *error)
 {
-    if (!find_demanding(run, error))
-        return false;
+    (void)error;
+    run->jury.pools_only = run->mends_nothing;
     int64_t opset = run->graph->main->opset;
     lower_to_limits(run, opset);
-    lower_to_best(run, opset);
+    if (!run->mends_nothing)
+        lower_to_best(run, opset);
     return true;
 }

@@ -11,6 +11,7 @@ typedef struct pf_run {
     pf_report *report;
     pf_arena *arena; /* freed when the command ends */
     bool rehearsal;  /* the passes work on a copy, and the report is about the model as it stays */
+    bool mends_nothing; /* for verify: the fixed model may have been made for other targets */
 
     /* Set by pf_pass_analyse. */
     pf_graph *graph;
@@ -22,7 +23,9 @@ typedef struct pf_run {
 
     /* Set by pf_pass_select_targets. */
     pf_jury jury, outsiders;
-    pf_jury loaders; /* the unnamed targets that load the input; see pf_note_loaders */
+    pf_jury chosen;      /* the jury, with the targets that it later leaves out */
+    bool *refuses_input; /* by juror of those: for its opset or IR version */
+    pf_jury loaders;     /* the unnamed targets that load the input; see pf_note_loaders */
     int64_t max_opset, max_ir_version; /* what the named targets need; 0 for no limit */
 
     pf_findings of_trial; /* for the legaliser */
@@ -37,13 +40,16 @@ bool pf_pass_raise_opset(pf_run *run, pf_error *error);
 /* Indexes the model, infers shapes and recognises pools. Called again, it commits what was patched
  * and starts afresh; the earlier index stays readable. */
 bool pf_pass_analyse(pf_run *run, pf_error *error);
-bool pf_pass_mend_operators(pf_run *run, pf_error *error);
+/* Puts each node after those that it reads from. */
+bool pf_pass_sort_nodes(pf_run *run, pf_error *error);
+/* Mends the nodes outside pools, and reports the faults that stay. */
+bool pf_pass_operators(pf_run *run, pf_error *error);
 
 /* Reports the clauses of the user's target files that can never match. */
 bool pf_pass_dead_clauses(pf_run *run, pf_error *error);
 /* Seats the jury. It runs first. */
 bool pf_pass_select_targets(pf_run *run, pf_error *error);
-/* Marks the demanding jurors, and sets the run's limits to what they need. */
+/* Once the sizes are settled: allows mends, and sets the limits that the named targets need. */
 bool pf_pass_needs(pf_run *run, pf_error *error);
 /* Right after the sizes: meets those needs and lowers the opset, as far as that is safe. */
 bool pf_pass_accommodate(pf_run *run, pf_error *error);
@@ -75,11 +81,14 @@ bool pf_pass_pin_site(pf_run *run, const pf_site *site);
 /* Drops the import of PyTorch's own operators once the last of them has been replaced. */
 bool pf_pass_imports(pf_run *run, pf_error *error);
 
-/* Moves external data into the model for a demanding target that cannot read it. */
+/* Moves external data into the model for a named target that cannot read it. */
 bool pf_pass_external_data(pf_run *run, pf_error *error);
 
 /* Corrects the declared shapes downstream of pools. */
 bool pf_pass_declared_shapes(pf_run *run, pf_error *error);
+
+/* Runs last, also after a refusal: a verdict for each target, and a next step for each error. */
+void pf_pass_verdicts(pf_run *run);
 
 /* A model over the same file, for a command that must not edit the one it was given. */
 pf_model *pf_working_copy(const pf_model *model, pf_arena *arena);

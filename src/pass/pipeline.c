@@ -6,7 +6,7 @@
 #include "shape/infer.h"
 
 enum {
-    MEND_ROUNDS = 3
+    MEND_ROUNDS = 4
 };
 
 typedef bool (*pass)(pf_run *run, pf_error *error);
@@ -85,22 +85,18 @@ static bool settle_sizes(pf_run *run, pf_error *error)
 }
 
 /* A mend's own nodes may need mending in turn. */
-bool pf_pass_mend_operators(pf_run *run, pf_error *error)
+bool pf_pass_operators(pf_run *run, pf_error *error)
 {
     const pf_legaliser legaliser = pf_run_legaliser(run);
-    for (int round = 0;
-         round < MEND_ROUNDS && pf_legalise_mends(&legaliser, run->graph, &run->sites); round++)
+    for (int round = 0;; round++) {
+        pf_survey *survey = pf_survey_operators(&legaliser, run->graph, &run->sites);
+        if (round == MEND_ROUNDS || !pf_survey_mend(&legaliser, survey)) {
+            pf_survey_report(&legaliser, survey);
+            return true;
+        }
         if (!pf_pass_analyse(run, error))
             return false;
-    return !pf_mend_products(&legaliser, run->graph) || pf_pass_analyse(run, error);
-}
-
-static bool legalise_operators(pf_run *run, pf_error *error)
-{
-    (void)error;
-    const pf_legaliser legaliser = pf_run_legaliser(run);
-    pf_legalise_operators(&legaliser, run->graph, &run->sites);
-    return true;
+    }
 }
 
 static bool legalise_pools(pf_run *run, pf_error *error)
@@ -137,11 +133,11 @@ static const pass preparation[] = {
     pf_pass_select_targets,  //
     pf_pass_raise_opset,     //
     pf_pass_analyse,         //
+    pf_pass_sort_nodes,      //
     settle_sizes,            //
     pf_pass_accommodate,     //
     pf_pass_admit_targets,   //
-    pf_pass_mend_operators,  //
-    legalise_operators,      //
+    pf_pass_operators,       //
     pf_pass_computed_tables, //
     NULL,
 };
@@ -178,6 +174,8 @@ static bool run_all(pf_run *run, pf_error *error)
     pf_specialisation_end(run->specialisation, run->model);
     for (size_t i = 0; run->report->refused && i < run->report->findings.count; i++)
         run->report->findings.items[i]->fixed = false;
+    if (done)
+        pf_pass_verdicts(run);
     run->report->changed = run->model->changed && !run->report->refused;
     return done;
 }

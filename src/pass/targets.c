@@ -66,6 +66,15 @@ bool pf_pass_select_targets(pf_run *run, pf_error *error)
     }
     run->jury = pf_jury_seat(&chosen, &options->runtimes, run->arena);
     run->jury.any_size = options->any_size;
+    run->jury.pools_only = true; /* until the sizes are settled */
+    for (size_t i = 0; options->targets.jurors.count == 0 && i < run->jury.jurors.count; i++)
+        run->jury.jurors.items[i].is_retired =
+            pf_target_is_in(run->jury.jurors.items[i].target, "retired");
+    run->chosen = run->jury;
+    run->refuses_input = PF_NEW_ARRAY(run->arena, bool, run->jury.jurors.count);
+    for (size_t i = 0; i < run->jury.jurors.count; i++)
+        run->refuses_input[i] =
+            pf_target_objection(run->jury.jurors.items[i].target, run->model->proto, run->arena);
     pf_jury_add_group(&everyone, &options->runtimes, "all", run->arena);
     for (size_t i = 0; i < everyone.jurors.count; i++)
         if (!pf_jury_find(&chosen, everyone.jurors.items[i].target))
@@ -141,7 +150,7 @@ static bool some_version_loads(const pf_runtime *runtime, const Onnx__ModelProto
 static pf_jury admit(pf_run *run, const pf_jury *jury, const Onnx__ModelProto *model,
                      dismissal *wanted, dismissal *others)
 {
-    pf_jury admitted = {.any_size = jury->any_size};
+    pf_jury admitted = {.any_size = jury->any_size, .pools_only = jury->pools_only};
     for (size_t i = 0; i < jury->jurors.count; i++) {
         const pf_juror *juror = &jury->jurors.items[i];
         const char *objection = pf_target_objection(juror->target, model, run->arena);
@@ -162,7 +171,7 @@ static void report_jury(pf_run *run)
     pf_targets judges = {0}, inferred = {0};
     for (size_t i = 0; i < run->jury.jurors.count; i++) {
         const pf_juror *juror = &run->jury.jurors.items[i];
-        if (juror->standing == PF_SPARED)
+        if (juror->standing == PF_SPARED || juror->is_retired)
             continue;
         PF_PUSH(run->arena, &judges, juror->target);
         if (juror->target->runtime->inferred)

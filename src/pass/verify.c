@@ -138,14 +138,20 @@ static bool was_lowered(const pf_model *original, const pf_model *fixed)
            opset_of(fixed) >= LOWEST_LOWERED_OPSET;
 }
 
-/* Sets `*could_guess` if the original has something that a guess would read otherwise. */
-static bool attempt(const pf_run *run, const pf_graph *fixed, bool guess, pf_report *report,
-                    bool *could_guess, pf_error *error)
+/* The ways in which the fix may have been made otherwise than the options say. */
+enum {
+    WITH_GUESS = 1,
+    WITHOUT_MENDS = 2,
+};
+
+/* Adds to `*matter` the ways that would read the original otherwise. */
+static bool attempt(const pf_run *run, const pf_graph *fixed, unsigned ways, pf_report *report,
+                    unsigned *matter, pf_error *error)
 {
     int64_t opset = fixed->main->opset;
     bool raisable = opset >= LOWEST_RAISED_OPSET && opset <= HIGHEST_RAISED_OPSET;
     pf_options options = *run->options;
-    options.guess = guess;
+    options.guess |= ways & WITH_GUESS;
     if (options.opset == 0 && raisable)
         options.opset = opset;
     if (options.max_opset == 0 && was_lowered(run->model, fixed->model))
@@ -155,15 +161,18 @@ static bool attempt(const pf_run *run, const pf_graph *fixed, bool guess, pf_rep
         .model = comparable_copy(run, run->model, was_raised(run->model, fixed->model), error),
         .options = &options,
         .report = &repairs,
-        .arena = run->arena};
+        .arena = run->arena,
+        .mends_nothing = ways & WITHOUT_MENDS};
     if (!original.model || !pf_run_preparation(&original, error))
         return false;
     report_preparation(&repairs, report);
     if (!repairs.refused)
         compare(&original, fixed, report);
-    *could_guess = pf_report_remaining(&repairs, POOLFIX_LEVEL_WARNING) > 0;
+    bool could_guess = pf_report_remaining(&repairs, POOLFIX_LEVEL_WARNING) > 0;
     for (size_t i = 0; i < original.sites.count; i++)
-        *could_guess |= original.sites.items[i]->guess != NULL;
+        could_guess |= original.sites.items[i]->guess != NULL;
+    *matter |= (could_guess && !run->options->guess ? WITH_GUESS : 0) |
+               (reports(&repairs, PF_CODE_MENDED) || original.max_opset > 0 ? WITHOUT_MENDS : 0);
     return pf_model_check_input(original.model, error);
 }
 
@@ -171,19 +180,23 @@ bool pf_run_verify(pf_run *run, const pf_model *fixed, pf_error *error)
 {
     pf_model *copy = comparable_copy(run, fixed, was_raised(run->model, fixed), error);
     const pf_graph *graph = copy ? index_fixed(copy, run->arena, error) : NULL;
-    pf_report *report = run->report, guessing = *report;
-    bool could_guess;
-    if (!graph || !attempt(run, graph, run->options->guess, report, &could_guess, error))
+    pf_report *report = run->report;
+    const pf_report blank = *report;
+    unsigned matter = 0;
+    if (!graph || !attempt(run, graph, 0, report, &matter, error))
         return false;
-    /* The fix may have been made with --guess. */
-    if (could_guess && !run->options->guess &&
-        pf_report_remaining(report, POOLFIX_LEVEL_ERROR) > 0) {
-        if (!attempt(run, graph, true, &guessing, &could_guess, error))
+    for (unsigned ways = 1; ways <= matter && pf_report_remaining(report, POOLFIX_LEVEL_ERROR) > 0;
+         ways++) {
+        pf_report other = blank;
+        if (ways & ~matter)
+            continue;
+        if (!attempt(run, graph, ways, &other, &matter, error))
             return false;
-        pf_report_add(&guessing, PF_CODE_BAKED_POOL, POOLFIX_LEVEL_WARNING, NULL,
-                      "compared with what --guess takes the original to mean");
-        if (pf_report_remaining(&guessing, POOLFIX_LEVEL_ERROR) == 0)
-            *report = guessing;
+        if (ways & WITH_GUESS)
+            pf_report_add(&other, PF_CODE_BAKED_POOL, POOLFIX_LEVEL_WARNING, NULL,
+                          "compared with what --guess takes the original to mean");
+        if (pf_report_remaining(&other, POOLFIX_LEVEL_ERROR) == 0)
+            *report = other;
     }
     return pf_model_check_input(copy, error);
 }

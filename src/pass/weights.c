@@ -22,27 +22,28 @@ bool pf_pass_external_data(pf_run *run, pf_error *error)
     if (!model->source->external || model->inlines_data)
         return true;
     pf_targets refusing = {0};
-    bool is_demanded = false;
+    bool is_named = false;
     for (size_t i = 0; i < run->jury.jurors.count; i++) {
         const pf_juror *juror = &run->jury.jurors.items[i];
         if (!juror->target->needs_inline_data || juror->standing == PF_SPARED)
             continue;
         PF_PUSH(run->arena, &refusing, juror->target);
-        is_demanded = is_demanded || juror->demanding;
+        is_named = is_named || juror->standing >= PF_NAMED;
     }
     if (refusing.count == 0)
         return true;
 
     pf_report *report = run->report;
     const pf_target_names names = pf_name_targets(&refusing, report->arena);
-    pf_finding *finding = pf_report_add(report, PF_CODE_REFUSED,
-                                        is_demanded ? POOLFIX_LEVEL_ERROR : POOLFIX_LEVEL_NOTE,
-                                        NULL, "%s cannot read external data", names.label);
+    pf_finding *finding =
+        pf_report_add(report, PF_CODE_REFUSED, is_named ? POOLFIX_LEVEL_ERROR : POOLFIX_LEVEL_NOTE,
+                      NULL, "%s cannot read external data", names.label);
     PF_PUSH(report->arena, &finding->deviations,
             (pf_deviation){.targets = names, .outcome = PF_REFUSED});
-    finding->hint = is_demanded ? obstacle_to_inlining(model)
-                                : "name its version with --target, and poolfix moves the weights "
-                                  "into the model";
+    finding->hint = pf_wants_inline_data(&run->jury) ? obstacle_to_inlining(model)
+                    : is_named
+                        ? "settle the findings about sizes, and poolfix moves the weights in"
+                        : "name it with --target, and poolfix moves the weights into the model";
     if (finding->hint)
         return true;
     finding->fix = "move the weights into the model";

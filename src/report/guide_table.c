@@ -227,6 +227,14 @@ static const pf_guide guides[PF_CODE_COUNT] = {
                 "`poolfix fix` corrects the declarations behind each pool, graph outputs included.",
             .links = {GITHUB("pytorch/pytorch/issues/71549"), GITHUB("onnx/onnx/pull/5741")},
         },
+    [PF_CODE_NODE_ORDER] =
+        {
+            .title = "the nodes are out of order",
+            .cause = "ONNX wants each node after those that it reads from. Some tools, such as a "
+                     "converter to float16, add nodes at the end. One runtime sorts them as it "
+                     "loads, and most others refuse the model.",
+            .cure = "`poolfix fix` sorts them.",
+        },
     [PF_CODE_CEIL_MODE] =
         {
             .title = "the pool is right on the targets, but not portable",

@@ -53,6 +53,18 @@ static void add_finding(pf_json object, const pf_finding *finding)
     pf_json_bool(object, "guessed", finding->guess && finding->fixed);
 }
 
+static void add_verdicts(pf_json list, const pf_report *report)
+{
+    for (size_t i = 0; i < report->verdicts.count; i++) {
+        const pf_runtime_verdicts *runtime = &report->verdicts.items[i];
+        for (size_t j = 0; j < runtime->releases.count; j++) {
+            pf_json object = pf_json_object(list, NULL);
+            pf_json_string(object, "target", runtime->releases.items[j].id);
+            pf_json_string(object, "verdict", pf_verdict_name(runtime->releases.items[j].verdict));
+        }
+    }
+}
+
 static void add_report(pf_renderer *renderer, const pf_report *report, const char *output)
 {
     pf_json object = pf_json_object(pf_json_member(pf_json_root(renderer), "files"), NULL);
@@ -62,6 +74,7 @@ static void add_report(pf_renderer *renderer, const pf_report *report, const cha
     pf_json_bool(object, "changed", report->changed);
     pf_json_bool(object, "refused", report->refused);
     add_targets(object, &report->targets);
+    add_verdicts(pf_json_array(object, "verdicts"), report);
     pf_json_count(object, "pools", report->pools);
     pf_json_count(object, "pools_rewritten", report->pools_rewritten);
     pf_json findings = pf_json_array(object, "findings");

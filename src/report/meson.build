@@ -1,4 +1,5 @@
 library_sources += files(
+  'digest.c',
   'document.c',
   'escape.c',
   'explain.c',
@@ -8,6 +9,7 @@ library_sources += files(
   'picture.c',
   'render.c',
   'sarif.c',
+  'table.c',
   'targets.c',
   'text.c',
 )

@@ -2,7 +2,8 @@
 #ifndef POOLFIX_REPORT_RENDER_H
 #define POOLFIX_REPORT_RENDER_H
 
-#include "finding/finding.h"
+#include "report/digest.h"
+#include "report/table.h"
 
 typedef struct pf_totals {
     size_t files, failed, changed, refused;
@@ -35,7 +36,9 @@ struct poolfix_renderer {
     bool closed; /* finished, or stopped halfway by an error */
 
     pf_totals totals;
-    pf_text pending;         /* not yet given to the sink */
+    pf_text pending;  /* not yet given to the sink */
+    pf_digest digest; /* of text: the findings that wait for the end of a batch */
+    pf_verdict_table table;
     struct json_t *document; /* JSON and SARIF are written whole, at the end */
 };
 

@@ -1,20 +1,15 @@
 /* Reports for people. */
-#include "graph/fingerprint.h"
 #include "report/escape.h"
 #include "report/render.h"
-
-enum {
-    MAX_REPEATS = 8 /* that are named */
-};
 
 #define BOLD "\033[1m"
 #define GREEN "\033[1;32m"
 #define PLAIN "\033[0m"
 
-static void paint(pf_renderer *renderer, const char *colour)
+static void paint(const pf_renderer *renderer, const char *colour, pf_text *text)
 {
     if (renderer->flags & POOLFIX_RENDER_COLOR)
-        pf_text_add(&renderer->pending, colour);
+        pf_text_add(text, colour);
 }
 
 static const char *level_colour(poolfix_level level)
@@ -83,91 +78,67 @@ void pf_render_details(const pf_finding *finding, const char *indent, pf_text *t
     add_line(text, indent, "hint: ", finding->hint);
 }
 
-/* The nodes that have one and the same note, after the first. */
-typedef struct repeats {
-    const pf_finding *first;
-    pf_words nodes;
-} repeats;
-
-static repeats *repeats_of(const pf_finding *finding, pf_map *notes, pf_arena *arena)
+static void add_finding(const pf_renderer *renderer, const char *file, const pf_finding *finding,
+                        pf_text *text)
 {
-    if (finding->level != POOLFIX_LEVEL_NOTE || !finding->node || finding->scope)
-        return NULL;
-    pf_text key = {.arena = arena};
-    const char *const parts[] = {finding->message, finding->fix, finding->proof, finding->hint,
-                                 finding->expected};
-    for (size_t i = 0; i < PF_COUNT(parts); i++)
-        pf_fingerprint_text(&key, parts[i]);
-    for (size_t i = 0; i < finding->deviations.count; i++)
-        add_deviation(&finding->deviations.items[i], NULL, &key);
-    repeats **known = (repeats **)pf_map_slot_bytes(arena, notes, key.bytes, key.length);
-    if (!*known)
-        *known = pf_copy(arena, &(repeats){.first = finding}, 1, sizeof **known);
-    return *known;
-}
-
-static void add_repeats(const pf_words *nodes, pf_text *text)
-{
-    for (size_t i = 0; i < nodes->count && i < MAX_REPEATS; i++)
-        add_part(text, i == 0 ? "  also at: " : ", ", nodes->items[i]);
-    if (nodes->count > MAX_REPEATS)
-        pf_text_format(text, " and %zu more", nodes->count - MAX_REPEATS);
-    pf_text_add(text, nodes->count > 0 ? "\n" : "");
-}
-
-static void add_finding(pf_renderer *renderer, const char *file, const pf_finding *finding)
-{
-    pf_text *text = &renderer->pending;
-    paint(renderer, BOLD);
+    paint(renderer, BOLD, text);
     pf_text_add_escaped(text, file);
     add_part(text, ": ", finding->scope);
     add_part(text, finding->scope ? " > " : ": ", finding->node);
     pf_text_add(text, ": ");
-    paint(renderer, finding->fixed ? GREEN : level_colour(finding->level));
+    paint(renderer, finding->fixed ? GREEN : level_colour(finding->level), text);
     const char *done = renderer->flags & POOLFIX_RENDER_DRY_RUN ? "would fix" : "fixed";
     pf_text_add(text, finding->fixed ? done : pf_level_name(finding->level));
     add_part(text, "[", pf_code_name(finding->code));
     pf_text_add(text, "]");
-    paint(renderer, PLAIN);
+    paint(renderer, PLAIN, text);
     add_part(text, ": ", finding->message);
     pf_render_details(finding, "  ", text);
     pf_text_add(text, "\n");
 }
 
-/* A note is told once for all its nodes, and a cure once for all the findings on its node. */
-static void add_findings(pf_renderer *renderer, const pf_report *report, bool quiet)
+/* A note is worth its lines if it tells of a change, or is why the command fails. */
+static bool is_shown(const pf_finding *finding, const pf_report *report, unsigned flags)
 {
-    pf_arena *scratch = pf_arena_child(renderer->arena);
-    pf_finding *const *findings = report->findings.items;
-    size_t count = report->findings.count;
-    repeats **groups = PF_NEW_ARRAY(scratch, repeats *, count);
-    pf_map notes = {0};
-    for (size_t i = 0; !quiet && i < count; i++)
-        if ((groups[i] = repeats_of(findings[i], &notes, scratch)) &&
-            groups[i]->first != findings[i])
-            PF_PUSH(scratch, &groups[i]->nodes, findings[i]->node);
-    for (size_t i = 0; i < count; i++) {
-        pf_finding shown = *findings[i];
-        if (quiet ? shown.level != POOLFIX_LEVEL_ERROR || shown.fixed
-                  : groups[i] && groups[i]->first != findings[i])
+    if (flags & POOLFIX_RENDER_QUIET)
+        return finding->level == POOLFIX_LEVEL_ERROR && !finding->fixed;
+    return flags & POOLFIX_RENDER_VERBOSE || finding->level > POOLFIX_LEVEL_NOTE ||
+           finding->fixed || report->fail_on == POOLFIX_LEVEL_NOTE ||
+           pf_equal(report->command, "verify");
+}
+
+static void add_findings(pf_renderer *renderer, const pf_report *report)
+{
+    bool lists_each = renderer->flags & (POOLFIX_RENDER_QUIET | POOLFIX_RENDER_VERBOSE) ||
+                      pf_equal(report->command, "verify");
+    bool is_batch = renderer->flags & POOLFIX_RENDER_BATCH;
+    pf_digest *digest = &renderer->digest;
+    if (!digest->arena)
+        *digest = (pf_digest){.arena = pf_arena_child(renderer->arena), .is_batch = is_batch};
+    const char *file = pf_or_empty(report->file);
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const pf_finding *finding = report->findings.items[i];
+        if (!is_shown(finding, report, renderer->flags))
             continue;
-        const pf_finding *next = i + 1 < count && !quiet && !groups[i + 1] ? findings[i + 1] : NULL;
-        if (next && shown.form && pf_equal(next->node, shown.node) &&
-            pf_equal(next->fix, shown.fix))
-            shown.fix = shown.proof = NULL;
-        add_finding(renderer, pf_or_empty(report->file), &shown);
-        if (groups[i])
-            add_repeats(&groups[i]->nodes, &renderer->pending);
+        pf_text *text = lists_each ? &renderer->pending : pf_digest_add(digest, file, finding);
+        if (text)
+            add_finding(renderer, file, finding, text);
         pf_render_flush(renderer, PF_RENDER_CHUNK);
     }
-    pf_arena_free(scratch);
+    if (is_batch)
+        return;
+    pf_digest_write(digest, &renderer->pending);
+    pf_arena_free(digest->arena);
+    *digest = (pf_digest){0};
 }
 
 static void add_report(pf_renderer *renderer, const pf_report *report, const char *output)
 {
     bool quiet = renderer->flags & POOLFIX_RENDER_QUIET;
     const char *file = pf_or_empty(report->file);
-    add_findings(renderer, report, quiet);
+    add_findings(renderer, report);
+    if (!quiet)
+        pf_verdict_table_add(&renderer->table, file, report, renderer->arena);
     if (quiet || !(output || report->refused))
         return;
     pf_text *text = &renderer->pending;
@@ -182,6 +153,12 @@ static void add_report(pf_renderer *renderer, const pf_report *report, const cha
     pf_text_add(text, "\n");
 }
 
+static void add_failure(pf_renderer *renderer, const char *file, const pf_error *failure)
+{
+    (void)failure;
+    pf_verdict_table_add(&renderer->table, file, NULL, renderer->arena);
+}
+
 static void add_count(pf_text *text, const char *before, size_t count, const char *noun)
 {
     pf_text_format(text, "%s%zu %s%s", before, count, noun, count == 1 ? "" : "s");
@@ -191,11 +168,10 @@ static void add_count(pf_text *text, const char *before, size_t count, const cha
 static void add_summary(pf_renderer *renderer)
 {
     const pf_totals *totals = &renderer->totals;
-    if (renderer->flags & POOLFIX_RENDER_QUIET || totals->files == totals->failed)
-        return;
     pf_text *text = &renderer->pending;
     size_t errors = totals->remaining[POOLFIX_LEVEL_ERROR];
-    paint(renderer, errors > 0 || totals->failed > 0 ? level_colour(POOLFIX_LEVEL_ERROR) : GREEN);
+    paint(renderer, errors > 0 || totals->failed > 0 ? level_colour(POOLFIX_LEVEL_ERROR) : GREEN,
+          text);
     add_count(text, "", totals->files, "file");
     if (totals->failed > 0)
         pf_text_format(text, " (%zu failed)", totals->failed);
@@ -221,8 +197,17 @@ static void add_summary(pf_renderer *renderer)
     for (int level = POOLFIX_LEVEL_WARNING; level >= POOLFIX_LEVEL_NOTE; level--)
         if (totals->remaining[level] > 0 && (level > POOLFIX_LEVEL_NOTE || !totals->compared))
             add_count(text, ", ", totals->remaining[level], pf_level_name((poolfix_level)level));
-    paint(renderer, PLAIN);
+    paint(renderer, PLAIN, text);
     pf_text_add(text, "\n");
 }
 
-const pf_report_format pf_text_report = {.add = add_report, .finish = add_summary};
+static void finish(pf_renderer *renderer)
+{
+    if (renderer->flags & POOLFIX_RENDER_QUIET || renderer->totals.files == renderer->totals.failed)
+        return;
+    pf_digest_write(&renderer->digest, &renderer->pending);
+    add_summary(renderer);
+    pf_verdict_table_write(&renderer->table, &renderer->pending);
+}
+
+const pf_report_format pf_text_report = {NULL, add_report, add_failure, finish};

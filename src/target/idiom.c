@@ -1,5 +1,8 @@
 #include "target/idiom.h"
 
+#include "shape/type.h"
+#include "target/operand.h"
+
 enum {
     LONGEST_WAY = 6 /* from a Shape to the Resize */
 };
@@ -35,4 +38,35 @@ bool pf_serves_resize_like(const pf_node *shape)
     for (int i = 0; node && i < LONGEST_WAY && !pf_node_is(node, "Resize"); i++)
         node = pf_value_only_user(pf_node_output(node, 0));
     return pf_resized_like(node) != NULL;
+}
+
+/* Whether the list holds a dynamic size other than `allowed`. */
+static bool holds_dynamic_size(const pf_value *list, pf_dim allowed)
+{
+    const pf_type *type = list ? list->type : NULL;
+    for (size_t i = 0; type && type->items && i < type->count; i++)
+        if (type->items[i].term && !pf_dim_equal(type->items[i], allowed))
+            return true;
+    return false;
+}
+
+bool pf_computes_with_sizes(const pf_graph *graph)
+{
+    static const char *const shapers[] = {"ConstantOfShape", "Equal", "Expand", "Reshape",
+                                          "Resize",          "Tile",  "Where",  NULL};
+    const pf_value *image = pf_dynamic_input(graph);
+    PF_EACH_NODE(node, graph->main) {
+        const pf_value *output = pf_node_output(node, 0);
+        bool shapes = pf_node_is_one_of(node, shapers);
+        if ((output && output->type && output->type->items && !output->is_output) ||
+            (shapes && !image) || pf_resized_like(node))
+            continue;
+        const pf_dim batch = shapes && image->type->rank > 2 ? image->type->dims[0] : pf_number(0);
+        bool reads_size = pf_node_is(node, "Shape") && holds_dynamic_size(output, pf_number(0));
+        for (size_t i = 0; i < node->proto->n_input; i++)
+            reads_size = reads_size || holds_dynamic_size(node->inputs[i], batch);
+        if (reads_size)
+            return true;
+    }
+    return false;
 }

@@ -15,10 +15,10 @@ typedef enum pf_standing {
 typedef struct pf_juror {
     const pf_target *target;
     pf_standing standing;
-    bool demanding; /* the opset and nodes other than pools may be changed for it */
     /* A repair of sizes has those nodes mended for it too that it misshapes, and a static reshape
      * those that the new size may have cost it. */
     bool minds_shapes, minds_new_size;
+    bool is_retired; /* it has left the default set, and keeps only its say in the pools' forms */
     bool refuses_model; /* for a node that stays, so no change to another can harm it */
 } pf_juror;
 
@@ -26,6 +26,7 @@ typedef struct pf_jury {
     PF_VECTOR(pf_juror) jurors;
     struct pf_trial *trial; /* for those that try sizes, while pools are rewritten; else NULL */
     bool any_size;          /* pools are judged at every size, whichever their inputs have */
+    bool pools_only;        /* no other node is mended, and the opset stays */
 } pf_jury;
 
 typedef PF_VECTOR(const pf_target *) pf_targets;

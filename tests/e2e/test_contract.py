@@ -159,12 +159,12 @@ FREED = finding("error", fixed=True, code="baked-pool")
         (FIX, 0, [], "VV", ".V", {"wrong"}),
         (FIX, 0, [], "VV", ".R", {"wrong"}),
         (FIX, 0, [finding("warning", fixed=True)], "VV", ".V", {"wrong"}),
-        (FIX, 0, [finding("warning")], "VV", ".V", set()),
+        (FIX, 0, [finding("warning")], "VV", ".V", {"wrong"}),
         (FIX, 1, [finding("error")], ".V", "RR", {"worse"}),
         (FIX, 1, [finding("error")], "RR", "SS", {"silenced"}),
         (FIX, 0, [FREED, finding("warning")], ".S", "RR", set()),
         (FIX, 0, [FREED, finding("warning")], "..", "RR", {"worse"}),
-        (FIX, 0, [FREED, finding("warning")], ".S", "VV", {"worse"}),
+        (FIX, 0, [FREED, finding("warning")], ".S", "VV", {"worse", "wrong"}),
         (FIX, 0, [FREED, finding("note")], ".S", "RR", {"worse"}),
         (FIX, 0, [finding("warning")], ".S", "RR", {"worse"}),
         (NAMED, 1, [FREED, finding("error")], ".S", "RR", {"worse"}),
@@ -180,7 +180,7 @@ FREED = finding("error", fixed=True, code="baked-pool")
     ],
 )
 def test_the_rules_tell_a_breach(use, status, findings, before, after, broken):
-    reply = Reply(status, findings, b"")
+    reply = Reply(status, findings, b"", targets=("onnxruntime",))
     seen = rules.Evidence(
         use, reply, {OLD: before, NEW: before}, {OLD: after, NEW: "." * len(after)}
     )
@@ -189,7 +189,8 @@ def test_the_rules_tell_a_breach(use, status, findings, before, after, broken):
 
 def test_a_model_that_runs_nowhere_is_wrong():
     marks = {OLD: "R", NEW: "R"}
-    assert rules.wrong(rules.Evidence(FIX, Reply(0, [], b""), marks, marks)) == [OLD, NEW]
+    reply = Reply(0, [], b"", targets=("onnxruntime",))
+    assert rules.wrong(rules.Evidence(FIX, reply, marks, marks)) == [OLD, NEW]
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,9 @@ def versions_in(targets):
     return set().union(*map(versions_of, targets))
 
 
+RETIRED = versions_in(["opencv@4.7", "openvino@2023.1-2024.2"])  # they have left the default set
+
+
 def drop_additions(report, released):
     """Leaves out the notes and warnings of a kind that the release did not have, which are those
     with a new code or about another node, and the deviations of new runtimes."""
@@ -82,21 +85,24 @@ def drop_additions(report, released):
                 report["summary"]["fixed" if finding["fixed"] else finding["level"] + "s"] -= 1
 
 
-def expect_warnings(released):
+def expect_errors(released):
     """The release had only a note for a wrong result that stays on a default target."""
     for finding in released["files"][0]["findings"]:
         outcomes = {deviation["outcome"] for deviation in finding["deviations"]}
         is_silent = outcomes - {"refused"} and finding["code"] != "other-runtimes"
         if finding["level"] == "note" and is_silent:
-            finding["level"] = "warning"
+            finding["level"] = "error"
             released["summary"]["notes"] -= 1
-            released["summary"]["warnings"] += 1
+            released["summary"]["errors"] += 1
 
 
 def differences(old, new, path):
     """Each released field that is gone or has another value, as (path, old, new)."""
+    if path.endswith(".hint") and old is None:
+        return
     if path.endswith(".targets"):
-        if versions_in(old) != versions_in(new):
+        may_go = RETIRED if path.endswith(".files.targets") else set()
+        if not versions_in(old) - may_go <= versions_in(new) <= versions_in(old):
             yield path, old, new
     elif path.endswith(PROSE) and isinstance(old, str) and isinstance(new, str) and new != "absent":
         return
@@ -113,7 +119,7 @@ def differences(old, new, path):
 def report_differences(case, stem, done):
     old, new = case.json(stem), json.loads(done.stdout)
     drop_additions(new, old)
-    expect_warnings(old)
+    expect_errors(old)
     return differences(old, new, stem)
 
 

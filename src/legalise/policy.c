@@ -1,0 +1,39 @@
+#include "legalise/policy.h"
+
+typedef struct response {
+    poolfix_level level;
+    bool mends;
+} response;
+
+/* A wrong result is silent, so it matters on any target. A refusal speaks for itself, and matters
+ * only where the user has named the target. */
+static const struct {
+    response by_default, named;
+} policy[] = {
+    [PF_RIGHT] = {{POOLFIX_LEVEL_NOTE, false}, {POOLFIX_LEVEL_NOTE, false}},
+    [PF_FALLBACK] = {{POOLFIX_LEVEL_NOTE, false}, {POOLFIX_LEVEL_WARNING, true}},
+    [PF_UNTRIED] = {{POOLFIX_LEVEL_NOTE, false}, {POOLFIX_LEVEL_WARNING, false}},
+    [PF_WRONG_VALUES] = {{POOLFIX_LEVEL_ERROR, true}, {POOLFIX_LEVEL_ERROR, true}},
+    [PF_WRONG_SHAPE] = {{POOLFIX_LEVEL_ERROR, true}, {POOLFIX_LEVEL_ERROR, true}},
+    [PF_REFUSED] = {{POOLFIX_LEVEL_NOTE, false}, {POOLFIX_LEVEL_ERROR, true}},
+};
+
+/* A target that refuses the model gives no result, and so no wrong one. The faults of a retired
+ * one count as little. */
+static response by_default(const pf_juror *juror, pf_outcome outcome)
+{
+    return policy[juror->refuses_model || juror->is_retired ? PF_REFUSED : outcome].by_default;
+}
+
+poolfix_level pf_level_for(const pf_juror *juror, pf_outcome outcome)
+{
+    return (juror->standing >= PF_NAMED ? policy[outcome].named : by_default(juror, outcome)).level;
+}
+
+bool pf_mends_for(const pf_jury *jury, const pf_juror *juror, pf_outcome outcome)
+{
+    if (juror->minds_shapes && outcome == PF_WRONG_SHAPE)
+        return true;
+    return !jury->pools_only && juror->standing != PF_SPARED &&
+           (pf_must_load(juror) ? policy[outcome].named : by_default(juror, outcome)).mends;
+}
