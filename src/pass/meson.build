@@ -14,6 +14,7 @@ library_sources += files(
   'specialise.c',
   'targets.c',
   'verdicts.c',
+  'training.c',
   'verify.c',
   'weights.c',
 )

@@ -84,6 +84,10 @@ bool pf_pass_imports(pf_run *run, pf_error *error);
 /* Moves external data into the model for a named target that cannot read it. */
 bool pf_pass_external_data(pf_run *run, pf_error *error);
 
+/* Reports each Dropout and BatchNormalization that trains. It comes after the sizes, which take any
+ * error for one of theirs. */
+bool pf_pass_training(pf_run *run, pf_error *error);
+
 /* Corrects the declared shapes downstream of pools. */
 bool pf_pass_declared_shapes(pf_run *run, pf_error *error);
 

@@ -235,6 +235,16 @@ static const pf_guide guides[PF_CODE_COUNT] = {
                      "loads, and most others refuse the model.",
             .cure = "`poolfix fix` sorts them.",
         },
+    [PF_CODE_TRAINING_MODE] =
+        {
+            .title = "a Dropout or BatchNorm trains in the file",
+            .cause = "The module was exported in training mode. A Dropout then drops random cells "
+                     "in each run, and a BatchNorm goes by the statistics of each batch. A runtime "
+                     "either does the same, ignores the mode or refuses the node.",
+            .cure = "Call `.eval()` on the module and export it again. `F.dropout` needs "
+                    "`training=self.training` too. If the node is meant to train, as for Monte "
+                    "Carlo dropout, name it with `--keep NODE`.",
+        },
     [PF_CODE_CEIL_MODE] =
         {
             .title = "the pool is right on the targets, but not portable",

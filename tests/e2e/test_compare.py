@@ -147,7 +147,7 @@ def test_a_baked_size_is_a_failure(poolfix):
     assert poolfix.compare(model, runtimes="onnxruntime", input_shapes="1,1,112,448")
 
 
-@pytest.mark.parametrize("case", ["baked-resize-exit0"])
+@pytest.mark.parametrize("case", ["baked-resize-exit0", "export-training-mode"])
 def test_a_file_that_the_export_spoilt_is_no_reference_for_itself(command, case):
     text, _ = command(FAULTS / case / "model.onnx", "--runtime=onnxruntime", status=1)
     assert "no reference for itself" in text

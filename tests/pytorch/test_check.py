@@ -104,6 +104,17 @@ def test_the_check_changes_neither_module_nor_arguments_nor_generator():
     assert torch.equal(x, before) and torch.equal(generator, torch.get_rng_state())
 
 
+def test_training_mode_is_an_error_that_names_eval(dynamo):
+    layers = [nn.Dropout(), nn.Dropout2d() if dynamo else nn.BatchNorm2d(3)]
+    module, x = Calls(*layers).train(), torch.randn(2, 3, 5, 5)
+    settings = {"dynamo": True} if dynamo else {"training": torch.onnx.TrainingMode.PRESERVE}
+    result = export(module, x, **settings)
+    assert not result and len(result.errors) >= 2
+    assert all(e.code == "training-mode" and ".eval()" in e.hint for e in result.errors)
+    meant = export(module, x, keep=[error.node for error in result.errors], **settings)
+    assert meant.comparison and meant, meant.text
+
+
 def test_norms_that_always_go_by_the_batch_do_not_train(dynamo):
     layers = [nn.BatchNorm2d(3, track_running_stats=False), nn.InstanceNorm2d(3), nn.Dropout()]
     result = export(Calls(*layers), torch.randn(2, 3, 5, 5), dynamo=dynamo, opset_version=18)
