@@ -96,8 +96,12 @@ FAULTS = {
     "a lower triangle": Fault(
         (2, 3, 4), "y = Trilu <upper = 0> (x)", FOUR, opset=14, incurable_on={OLDEST, OLD}
     ),
-    "a sum down the columns": Fault(
-        (3, 4), "y = CumSum (x, a)", {OLDEST, OLD}, "int64 a = {0}", incurable_on={OLDEST, OLD}
+    "a sum down the columns": Fault((3, 4), "y = CumSum (x, a)", {OLDEST, OLD}, "int64 a = {0}"),
+    "instances of a batch": Fault(
+        (2, 3, 4, 5),
+        "y = InstanceNormalization <epsilon = 0.01> (x, w, v)",
+        {OLDEST, OLD},
+        weights=[(3,), (3,)],
     ),
     "a sort": Fault((3, 8), "y, i = TopK (x, k)", FOUR, "int64[1] k = {8}", incurable_on=FOUR),
     "a Resize in 3-D": Fault(
