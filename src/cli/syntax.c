@@ -23,7 +23,7 @@ const command_syntax commands[COMMAND_COUNT] = {
     [COMMAND_FIX] = {"fix", "PATH... (-o FILE | --out-dir DIR | --in-place | --dry-run)",
                      "Rewrite a model so that every target computes what PyTorch did", PATH_DETAILS,
                      "  poolfix fix model.onnx -o fixed.onnx\n"
-                     "  poolfix fix models/ --out-dir fixed/ --target openvino@2023.1,rknn\n"},
+                     "  poolfix fix models/ --out-dir fixed/ --target all\n"},
     [COMMAND_CHECK] =
         {"check", "PATH...", "Report which targets refuse a model or get it wrong, and why",
          PATH_DETAILS,

@@ -67,10 +67,10 @@ static bool try_mend(mender *state, pf_node *node, const pf_mend *mend, const pf
     if (!pf_mend_write(mend, &(pf_mending){.node = node, .spelt = node->proto, .patch = &patch}))
         return false;
     const pf_proposal proposal = pf_propose(before, &patch, state->scratch);
-    const bool *helped = find_helped(before, &proposal.after, is_own_node(node), state->scratch);
-    if (!helped || pf_enact(&proposal, &patch, PF_UNASKED) != PF_APPLIED)
+    if (!find_helped(before, &proposal.after, is_own_node(node), state->scratch) ||
+        pf_enact(&proposal, &patch, PF_UNASKED) != PF_APPLIED)
         return false;
-    report_mend(state, mend, before, helped);
+    report_mend(state, mend, before, find_helped(before, &proposal.after, true, state->scratch));
     return true;
 }
 

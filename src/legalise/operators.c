@@ -26,6 +26,7 @@ static verdict *judge(survey *state, const pf_node *node)
 {
     pf_arena_reset(state->scratch);
     pf_query query = pf_query_of(node, false, state->scratch);
+    pf_note_quirks_for(state->jury, &query, state->scratch);
     pf_text key = {.arena = state->scratch};
     pf_query_add_to_key(&query, &key);
     verdict **known = (verdict **)pf_result_slot(state->arena, &state->verdicts, &key);

@@ -32,8 +32,8 @@ def test_a_tree_is_mirrored():
     for name in ("a.onnx", "deep/er/B.ONNX", "deep/c.Onnx.gz", "notes.txt", "._a.onnx"):
         put(f"in/{name}")
     sound = put("in/sound.onnx", sound_model())
-    summary = run("fix", "in/", "--out-dir", "new/out").stdout.splitlines()[-1]
-    assert summary.startswith(b"4 files")
+    summary = run("fix", "in/", "--out-dir", "new/out").stdout
+    assert b"\n4 files" in summary
     assert tree("new/out") == ["a.onnx", "deep/c.Onnx.gz", "deep/er/B.ONNX", "sound.onnx"]
     assert Path("new/out/deep/er/B.ONNX").read_bytes() == fixed()
     assert Path("new/out/sound.onnx").read_bytes() == sound.read_bytes()
@@ -69,7 +69,7 @@ def test_the_report_is_the_same_for_any_number_of_jobs():
         for jobs in ("-j1", "-j8")
     )
     assert serial == parallel
-    order = re.findall(rb"in/(\d\d)", parallel)
+    order = re.findall(rb"in/(\d\d)", parallel.split(b"fixed[")[0])[:-1]
     assert order == sorted(order)
     assert len(set(order)) == 40
 

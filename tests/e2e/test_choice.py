@@ -112,11 +112,11 @@ def test_a_record_survives_renaming():
     assert "stale-size" in codes(check(model))
 
 
-def test_what_no_form_mends_is_an_error_only_on_a_named_target():
+def test_a_refusal_that_no_form_mends_is_an_error_only_on_a_named_target():
     model = pool_model("MaxPool")
     model.graph.node[0].output.append("indices")
     model.graph.output.append(helper.make_tensor_value_info("indices", 7, [None] * 4))
-    assert "refused" in codes(check(model, expect=0), "note")
+    assert "refused" in codes(check(model), "note") - codes(check(model), "error")
     assert "refused" in codes(check(model, "--target", "tvm", expect=1), "error")
     fix(model, "--target", "tvm", expect=1)
 

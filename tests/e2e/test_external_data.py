@@ -324,6 +324,6 @@ def test_weights_that_are_missing_cannot_be_moved_in():
 
 
 def test_a_default_target_that_reads_no_external_data_gets_a_note():
-    done = run("fix", put_pair(), "--out-dir=out")
+    done = run("fix", put_pair(), "--out-dir=out", "--verbose")
     assert b"note[refused]: opencv <=4.14 cannot read external data" in done.stdout
     assert sorted(os.listdir("out")) == ["m.onnx", "w.bin"]

@@ -145,7 +145,9 @@ def test_text_says_where_what_who_and_the_fix():
         "  PyTorch gives 1x16x2x3; onnxruntime <=1.20 gives 1x16x3x3",
         "  fix: ceil_mode=0, pads=[0,1,0,1]",
     ]
-    assert lines[-1].startswith("1 file, 1 pool: 1 error (`poolfix fix` mends 1)")
+    assert lines[3] == "  hint: run `poolfix fix`"
+    assert lines[4].startswith("1 file, 1 pool: 1 error (`poolfix fix` mends 1)")
+    assert lines[5:] == ["", "model   onnxruntime", "m.onnx  right 1.21+"]
     assert b"would fix[extra-window]" in run("fix", "m.onnx", "--dry-run").stdout
     assert run("fix", "m.onnx", "-o", "out.onnx", "--quiet").stdout == b""
 

@@ -114,9 +114,9 @@ def test_a_node_that_does_work_keeps_the_pad_apart():
 def test_reshape_chooses_the_form_that_fix_does():
     model = stored("b2-reshape-unpredicted")
     shape = "--input-shape=x:2,2,s53,s0"
-    reshaped = run("reshape", "-", "-o", "-", shape, input=as_bytes(model)).stdout
+    reshaped = run("reshape", "-", "-o", "-", shape, input=as_bytes(model), expect=1).stdout
     assert b"form=ranked" in reshaped
-    check(reshaped, expect=0)
+    assert codes(check(reshaped), "error") == {"wrong-indices"}  # the model's own, on OpenCV
 
 
 def test_each_pool_is_reported_with_the_nodes_that_it_gets(runtimes):
@@ -200,7 +200,8 @@ def test_a_new_opset_names_the_targets_that_it_costs():
     findings = report_of("fix", stored("b10-opset-harms-targets"), "--opset=22", expect=0)[
         "findings"
     ]
-    assert {"miscomputed", "left-behind"} <= codes(findings, "warning")
+    assert "left-behind" in codes(findings, "warning")
+    assert "miscomputed" in codes(findings, "note")  # on releases outside the default set
 
 
 def test_no_target_left_is_an_error():
@@ -263,6 +264,6 @@ def test_fail_on_decides_the_exit_status_of_fix():
 def test_a_note_is_told_once_for_all_its_pools():
     nodes = [pool_node("MaxPool", f"t{i}", f"t{i + 1}", 1, 1, 0) for i in range(4)]
     model = make_model(nodes, [tensor("t0", [1, 2, 6, 8])], [tensor("t4", [None] * 4)])
-    text = run("check", "-", input=as_bytes(model)).stdout.decode()
+    text = run("check", "-", "--fail-on=note", input=as_bytes(model), expect=1).stdout.decode()
     assert text.count("note[ceil-mode]") == 1
     assert "also at: t2_pool, t3_pool, t4_pool" in text
