@@ -47,7 +47,7 @@ const char *pf_build_regroup(pf_patch *patch, const char *role, const char *inpu
                          : count_cells(sizes, kept, sizes.count) / pf_max(groups, 1);
     if (shape[leading] != 0)
         return pf_build_reshape(patch, role, input, (pf_ints){shape, leading + 1});
-    /* Not a Concat, in which ONNX Runtime would put -1 for the only size that it does not know. */
+    /* Not a Concat, in which an optimiser may put -1 for the only size that it does not know. */
     int64_t *slot = PF_NEW_ARRAY(patch->arena, int64_t, leading + 1);
     slot[leading] = 1;
     const char *last = measure_rest(patch, input, kept, groups);
