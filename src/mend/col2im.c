@@ -1,18 +1,18 @@
-/* Col2Im is a ConvTranspose with a kernel for each cell of a block, which holds a 1 at that cell.
- */
+/* Col2Im adds up the cells of the blocks that fall on each place, one axis at a time. It multiplies
+ * nothing, so a NaN or an infinity stays at its place. */
+#include "base/checked.h"
 #include "mend/parts.h"
 
 enum {
     MAX_AXES = 3,
-    MAX_BLOCK = 1024, /* cells; the kernels grow with its square */
+    MAX_SIDE = 1 << 16,
+    MAX_SOURCES = 1 << 22, /* of all places on an axis */
 };
 
-typedef struct layout {
-    pf_ints image, block;
-    int64_t cells;               /* of a block */
-    int64_t counts[MAX_AXES];    /* of blocks */
-    int64_t uncovered[MAX_AXES]; /* cells after the last block */
-} layout;
+typedef struct side {
+    int64_t size, block, count; /* of the image, of a block, and the number of blocks */
+    int64_t stride, dilation, begin;
+} side;
 
 static int64_t item_or(const pf_node *node, const char *name, size_t index, int64_t fallback)
 {
@@ -21,76 +21,111 @@ static int64_t item_or(const pf_node *node, const char *name, size_t index, int6
     return item >= 0 && item <= INT32_MAX ? item : -1;
 }
 
-static bool read_layout(const pf_node *node, pf_arena *arena, layout *found)
+/* Returns the number of axes, or 0. */
+static size_t read_sides(const pf_node *node, pf_arena *arena, side *sides)
 {
-    if (!pf_read_ints(node, "image_shape", arena, &found->image) ||
-        !pf_read_ints(node, "block_shape", arena, &found->block))
-        return false;
-    size_t axes = found->image.count;
-    if (axes < 1 || axes > MAX_AXES || found->block.count != axes)
-        return false;
-    found->cells = 1;
-    for (size_t i = 0; i < axes; i++) {
-        int64_t block = found->block.items[i], size = found->image.items[i];
-        int64_t stride = item_or(node, "strides", i, 1),
-                dilation = item_or(node, "dilations", i, 1);
-        if (block < 1 || block > MAX_BLOCK / found->cells || size < 1 || size > INT32_MAX ||
-            stride < 1)
-            return false;
-        size += item_or(node, "pads", i, 0) + item_or(node, "pads", axes + i, 0);
-        int64_t room = size - (block - 1) * dilation - 1;
-        found->counts[i] = room / stride + 1;
-        found->uncovered[i] = room % stride;
-        found->cells *= block;
+    pf_ints image, block;
+    if (!pf_read_ints(node, "image_shape", arena, &image) ||
+        !pf_read_ints(node, "block_shape", arena, &block) || image.count > MAX_AXES ||
+        block.count != image.count)
+        return 0;
+    int64_t cells = 1;
+    for (size_t i = 0; i < image.count; i++) {
+        side *axis = &sides[i];
+        *axis = (side){.size = image.items[i],
+                       .block = block.items[i],
+                       .stride = item_or(node, "strides", i, 1),
+                       .dilation = item_or(node, "dilations", i, 1),
+                       .begin = item_or(node, "pads", i, 0)};
+        if (pf_min(axis->size, axis->block) < 1 || pf_max(axis->size, axis->block) > MAX_SIDE ||
+            pf_min(axis->stride, axis->dilation) < 1)
+            return 0;
+        int64_t room = axis->size + axis->begin + item_or(node, "pads", image.count + i, 0) -
+                       (axis->block - 1) * axis->dilation - 1;
+        axis->count = room / axis->stride + 1;
+        if (room < 0 || axis->block * pf_max(axis->count, axis->size) > MAX_SOURCES ||
+            !pf_mul(cells, axis->block * pf_max(axis->count, axis->size), &cells))
+            return 0;
     }
-    return true;
+    return image.count;
 }
 
-static pf_ints behind(pf_arena *arena, int64_t first, int64_t second, pf_ints rest)
+/* Layers that each name a cell of some block for every place, or else the zero behind them all. */
+static pf_ints find_sources(const side *axis, pf_arena *arena)
 {
-    int64_t *items = PF_NEW_ARRAY(arena, int64_t, 2 + rest.count);
-    items[0] = first;
-    items[1] = second;
-    memcpy(items + 2, rest.items, rest.count * sizeof *items);
-    return (pf_ints){items, 2 + rest.count};
+    size_t size = (size_t)axis->size, layers = 1;
+    int64_t *sources = PF_NEW_ARRAY(arena, int64_t, (size_t)axis->block * size);
+    size_t *filled = PF_NEW_ARRAY(arena, size_t, size);
+    int64_t cells = axis->block * axis->count;
+    for (size_t i = 0; i < (size_t)axis->block * size; i++)
+        sources[i] = cells;
+    for (int64_t cell = 0; cell < cells; cell++) {
+        int64_t place =
+            cell / axis->count * axis->dilation + cell % axis->count * axis->stride - axis->begin;
+        if (place < 0 || place >= axis->size)
+            continue;
+        sources[filled[place]++ * size + (size_t)place] = cell;
+        layers = filled[place] > layers ? filled[place] : layers;
+    }
+    return (pf_ints){sources, layers * size};
+}
+
+/* `done` counts the places on the axes before it. */
+static const char *fold_axis(pf_patch *patch, const char *x, const side *axis, int64_t done)
+{
+    pf_arena *scratch = pf_arena_child(patch->arena);
+    const pf_ints sources = find_sources(axis, scratch);
+    const char *indices = pf_build_ints(patch, "sources", sources);
+    int64_t layers = (int64_t)sources.count / axis->size;
+    pf_arena_free(scratch);
+    x = pf_build_reshape(patch, "cells", x, PF_INTS(done, 1, axis->block * axis->count, -1));
+    x = pf_build_pad(patch, "zero", x, PF_INTS(0, 0, 0, 0, 0, 0, 1, 0), "constant")->output[0];
+    x = PF_BUILD_ON_AXIS(patch, "Gather", "placed", 2, x, indices);
+    if (layers == 1)
+        return x;
+    x = pf_build_reshape(patch, "layers", x, PF_INTS(done, layers, axis->size, -1));
+    return pf_build_axes(patch, "ReduceSum", "sum", x, PF_INTS(1))->output[0];
 }
 
 static bool write_col2im(pf_mending *mending)
 {
     pf_patch *patch = mending->patch;
-    pf_arena *arena = patch->arena;
-    const pf_node *node = mending->node;
-    layout blocks;
-    int64_t rows = pf_value_size(node->inputs[0], 1);
-    if (!read_layout(node, arena, &blocks) || rows < 1 || !pf_element_is_real(mending->element))
-        return pf_mend_refuse(mending,
-                              "it needs reals, static sizes and a block of at most 1024 cells");
-    size_t axes = blocks.image.count, cells = (size_t)blocks.cells;
-    double *ones = PF_NEW_ARRAY(arena, double, cells *cells);
-    for (size_t i = 0; i < cells; i++)
-        ones[i * cells + i] = 1;
-    const char *kernels =
-        pf_patch_tensor(patch, "kernels",
-                        pf_tensor_of_reals(arena, mending->element,
-                                           behind(arena, blocks.cells, 1, blocks.block), ones));
-    const char *planes =
-        pf_build_reshape(patch, "planes", pf_mend_input(mending, 0),
-                         behind(arena, -1, blocks.cells, (pf_ints){blocks.counts, axes}));
-    Onnx__NodeProto *spread =
-        PF_PATCH_ADD(patch, "ConvTranspose", "ConvTranspose", planes, kernels);
-    for (size_t i = 0; i < node->proto->n_attribute; i++)
-        pf_attribute_put(arena, spread, node->proto->attribute[i]);
-    pf_set_ints(patch, spread, NULL, "kernel_shape", blocks.block);
-    pf_set_ints(patch, spread, NULL, "output_padding", (pf_ints){blocks.uncovered, axes});
+    side sides[MAX_AXES];
+    size_t axes = read_sides(mending->node, patch->arena, sides);
+    int64_t channels = pf_value_size(mending->node->inputs[0], 1), cells = 1, done = 1;
+    if (axes == 0 || channels < 1)
+        return pf_mend_refuse(mending, "its sizes are not static, or too large");
+    int64_t apart[2 * MAX_AXES + 1], paired[2 * MAX_AXES + 1], image[2 + MAX_AXES] = {-1};
+    for (size_t i = 0; i < axes; i++) {
+        apart[i] = sides[i].block;
+        apart[axes + i] = sides[i].count;
+        paired[2 * i] = (int64_t)i;
+        paired[2 * i + 1] = (int64_t)(axes + i);
+        image[2 + i] = sides[i].size;
+        channels /= sides[i].block;
+        cells *= sides[i].block * sides[i].count;
+    }
+    apart[2 * axes] = -1;
+    paired[2 * axes] = (int64_t)(2 * axes);
+    image[1] = channels;
+    /* With the batch and the channels last, whole rows are moved. */
+    const char *y =
+        pf_build_reshape(patch, "planes", pf_mend_input(mending, 0), PF_INTS(-1, cells));
+    y = pf_build_transpose(patch, "planes_last", y, PF_INTS(1, 0));
+    y = pf_build_reshape(patch, "blocks", y, (pf_ints){apart, 2 * axes + 1});
+    y = pf_build_transpose(patch, "by_axis", y, (pf_ints){paired, 2 * axes + 1});
+    for (size_t i = 0; i < axes; done *= sides[i++].size)
+        y = fold_axis(patch, y, &sides[i], done);
+    y = pf_build_reshape(patch, "places", y, PF_INTS(done, -1));
+    y = pf_build_transpose(patch, "planes_first", y, PF_INTS(1, 0));
     return pf_mend_finish(mending,
-                          pf_build_reshape(patch, "images", spread->output[0],
-                                           behind(arena, -1, rows / blocks.cells, blocks.image)));
+                          pf_build_reshape(patch, "images", y, (pf_ints){image, 2 + axes}));
 }
 
 const pf_mend pf_col2im_mend = {
     .op_types = "Col2Im",
     .name = "col2im",
-    .writes = "ConvTranspose",
+    .writes = "Gather and ReduceSum",
     .write = write_col2im,
     .examples =
         "18 (float[N,12,12] x) => (float[N,2,7,6] y) <int64[2] i = {7, 6}, int64[2] b = {3, 2}> "

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from onnx.reference import ReferenceEvaluator
 from opset_cases import Old, unknown
 from test_opset import fix, run
 from test_opset_lowering import assert_close, lowered, newest
@@ -167,7 +168,9 @@ EMPTY = {
         "N,P//2",
     ),
     "layer-norm": (
-        graph(17, "float[N,P,4] x, float[4] s", 3, "y = LayerNormalization (x, s)"),
+        graph(
+            17, "float[N,P,4] x", 3, "y = LayerNormalization (x, s)", "float[4] s = {1, 2, 3, 4}"
+        ),
         "N,P,4",
     ),
     "image-mean": (
@@ -213,6 +216,26 @@ def test_a_sample_reads_only_its_own_cells(mode, padding, expected):
     result, _ = lowered(newest(graph(20, "float[1,1,3,3] x, float[1,1,8,2] g", 4, node)), 11)
     (y,) = run(result, {"x": IMAGE, "g": np.float32([[POINTS]])})
     np.testing.assert_array_equal(y.ravel(), expected)
+
+
+@pytest.mark.parametrize(
+    ("image", "block", "attributes", "blocks"),
+    [
+        ([9], [3], "strides = [4]", 2),
+        ([7, 6], [3, 2], "strides = [2, 2], pads = [1, 0, 2, 2], dilations = [1, 2]", 12),
+        ([3, 4, 3], [2, 2, 2], "strides = [1, 1, 1]", 12),
+    ],
+)
+def test_a_fold_keeps_an_infinity_at_its_place(image, block, attributes, blocks):
+    lists = [
+        f"int64[{len(image)}] {name} = {{{str(sizes)[1:-1]}}}"
+        for name, sizes in (("i", image), ("b", block))
+    ]
+    x, node = f"float[2,{2 * np.prod(block)},{blocks}] x", f"y = Col2Im <{attributes}> (x, i, b)"
+    original = newest(graph(18, x, 2 + len(image), node, ", ".join(lists)))
+    feed = feed_at(original, {})
+    feed["x"][0, 2, 1], feed["x"][1, 4, 1] = INF, NAN
+    assert_close(run(lowered(original, 11)[0], feed), ReferenceEvaluator(original).run(None, feed))
 
 
 # ---- Meanings that changed
@@ -261,6 +284,4 @@ def test_a_mask_that_ends_before_the_keys_is_lengthened_for_opset_23(length):
     result = onnx.load_from_string(fix(original, "--max-opset=23")[0])
     assert (result.graph.node[0].op_type == "Attention") == (length == 5)
     feed = feed_at(original, {})
-    assert_close(
-        run(result, feed), onnx.reference.ReferenceEvaluator(original).run(None, feed), 1e-4
-    )
+    assert_close(run(result, feed), ReferenceEvaluator(original).run(None, feed), 1e-4)
