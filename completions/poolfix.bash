@@ -44,7 +44,7 @@ _poolfix() {
     --strategy) words='auto pad opset19' ;;
     --opset) words='19 20 21 22' ;;
     --max-opset) words='11 13 17 18' ;;
-    --resample) words='bicubic antialias bilinear' ;;
+    --resample) words='bicubic antialias bilinear continue auto' ;;
     --fail-on) words='note warning error' ;;
     --format) [[ $command == compare ]] && words='text json' || words='text json sarif' ;;
     --runtime) words='onnxruntime openvino opencv tvm' ;;

@@ -31,7 +31,7 @@ complete -c poolfix -n "$reports explain targets" -l target -x -a 'onnxruntime o
 complete -c poolfix -n "$reports explain" -l guess -d 'Act on likely faults'
 complete -c poolfix -n '__fish_seen_subcommand_from reshape check verify compare' -l input-shape -x -d 'A new shape for an input'
 complete -c poolfix -n $reports -l traced-shape -x -d 'The shape at which an input was traced'
-complete -c poolfix -n $reports -l resample -x -a 'bicubic antialias bilinear' -d 'How position tables are resized'
+complete -c poolfix -n $reports -l resample -x -a 'bicubic antialias bilinear continue auto' -d 'How position tables are resized'
 complete -c poolfix -n $reports -l keep -x -d 'Take the constants of a node literally'
 
 complete -c poolfix -n $batches -l files-from -r -d 'Read more paths from a file'

@@ -34,7 +34,7 @@ reports=(
   '--opset=[raise the model to this opset]:opset:(19 20 21 22)'
   '--max-opset=[lower the model to this opset]:opset:(11 13 17 18)'
   '*--traced-shape=[the shape at which an input was traced]:shape: '
-  '--resample=[how position tables are resized]:way:(bicubic antialias bilinear)'
+  '--resample=[how position tables are resized]:way:(bicubic antialias bilinear continue auto)'
   '*--keep=[take the constants of a node literally]:node: '
 )
 batches=(

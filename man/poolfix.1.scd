@@ -155,8 +155,10 @@ model, but not portable.
 	The shape at which an input was traced, where the file no longer says so.
 	With *--guess* it lets *fix* repair the sizes baked into a dynamic model.
 
-*--resample* bicubic|antialias|bilinear
-	How *--guess* resizes a learned position table. The default is _bicubic_.
+*--resample* bicubic|antialias|bilinear|continue|auto
+	How *--guess* resizes a position table. The first three interpolate it,
+	and _continue_ extends sinusoids by their rule. The default, _auto_, takes
+	the likelier of _bicubic_ and _continue_ for each table.
 
 *--keep* _NODE_
 	Take the constants of _NODE_ literally, not as baked sizes. Repeatable.

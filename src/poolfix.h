@@ -97,11 +97,14 @@ typedef enum poolfix_strategy {
     POOLFIX_STRATEGY_OPSET19 = 2,
 } poolfix_strategy;
 
-/* How a learned position table is resized, each as PyTorch does with align_corners=False. */
+/* How a position table is resized. The first three interpolate as PyTorch does with
+ * align_corners=False. */
 typedef enum poolfix_resampling {
     POOLFIX_RESAMPLE_BICUBIC = 0,
     POOLFIX_RESAMPLE_ANTIALIAS = 1, /* bicubic with antialias=True */
     POOLFIX_RESAMPLE_BILINEAR = 2,
+    POOLFIX_RESAMPLE_CONTINUE = 3, /* sinusoids follow their rule; learned tables are bicubic */
+    POOLFIX_RESAMPLE_AUTO = 4,     /* the default: the likelier reading of each table */
 } poolfix_resampling;
 
 typedef enum poolfix_level {

@@ -15,7 +15,7 @@ Targets: TypeAlias = Path | Iterable[Path]
 InputShapes: TypeAlias = Names | Mapping[str, Sequence[int | str | None]]
 # These and Level list their values in the order of poolfix.h.
 Strategy: TypeAlias = Literal["auto", "pad", "opset19"]
-Resampling: TypeAlias = Literal["bicubic", "antialias", "bilinear"]
+Resampling: TypeAlias = Literal["bicubic", "antialias", "bilinear", "continue", "auto"]
 
 
 class Options(TypedDict, total=False):
@@ -69,7 +69,7 @@ def build(stack: ExitStack, options: Options, input_shapes: InputShapes = ()) ->
     handle = native.new(stack, "options")
     for setter, name, value, kind in (
         ("options_set_strategy", "the strategy", options.get("strategy", "auto"), Strategy),
-        ("options_set_resampling", "resample", options.get("resample", "bicubic"), Resampling),
+        ("options_set_resampling", "resample", options.get("resample", "auto"), Resampling),
         ("options_set_fail_on", "fail_on", options.get("fail_on", "error"), Level),
     ):
         _set_choice(handle, setter, name, value, kind)

@@ -12,8 +12,10 @@ enum {
 
 pf_options *pf_options_new(pf_arena *arena)
 {
-    const pf_options defaults = {
-        .arena = arena, .runtimes = pf_built_in_runtimes(arena), .fail_on = POOLFIX_LEVEL_ERROR};
+    const pf_options defaults = {.arena = arena,
+                                 .runtimes = pf_built_in_runtimes(arena),
+                                 .fail_on = POOLFIX_LEVEL_ERROR,
+                                 .resampling = POOLFIX_RESAMPLE_AUTO};
     return pf_copy(arena, &defaults, 1, sizeof defaults);
 }
 
@@ -86,7 +88,7 @@ poolfix_status poolfix_options_set_resampling(poolfix_options *options,
 {
     pf_error failure;
     bool known =
-        (unsigned)resampling <= POOLFIX_RESAMPLE_BILINEAR ||
+        (unsigned)resampling <= POOLFIX_RESAMPLE_AUTO ||
         PF_FAIL(&failure, POOLFIX_ERROR_USAGE, "there is no resampling %d", (int)resampling);
     if (known)
         options->resampling = resampling;

@@ -161,6 +161,8 @@ bool pf_table_would_settle(const pf_solver *solver, pf_dim size);
  * needs it and follows a rule. A `doubt` makes that a guess. */
 bool pf_rebuild_operand(pf_solver *solver, size_t slot, const pf_type *wanted, bool broadcasts,
                         const char *doubt);
+/* Whether a stored operand may list sizes of anchors, for places of `wanted` that move. */
+bool pf_may_list_anchors(pf_solver *solver, size_t slot, const pf_type *wanted);
 /* After the final round: rebuilds tables that are outputs, and drops the repairs of dead nodes. */
 void pf_finish_tables(pf_solver *solver);
 

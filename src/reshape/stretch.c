@@ -113,6 +113,9 @@ static void fit_operand(pf_solver *solver, pf_step *step, size_t slot, size_t le
 {
     bool meets_data = !pf_is_free_of_data(solver, step->node->inputs[leader]);
     bool stored = pf_type_is_static(pf_in(step, slot));
+    if (stored && meets_data && pf_may_list_anchors(solver, slot, wanted) &&
+        pf_rebuild_operand(solver, slot, wanted, broadcasts, NULL))
+        return;
     if ((stored && stretch(solver, step, slot, wanted, broadcasts)) ||
         (meets_data && pf_rebuild_operand(solver, slot, wanted, broadcasts, NULL)))
         return;

@@ -1,6 +1,7 @@
 /* Finds tables where they meet the data, or leave the model. A table is any value that depends on
  * no data, however the exporter spelt it: its contents at the traced size say what it is. */
 #include "reshape/solver.h"
+#include "table/anchors.h"
 
 enum {
     SMALLEST_TELLING_SIDE = 8, /* smaller numbers match some size by chance */
@@ -11,18 +12,20 @@ enum {
 typedef struct demand {
     const pf_value *value;
     pf_list shape;
-    bool may_resample, broadcasts;
+    pf_table_use use;
+    bool broadcasts;
     bool has_own_size; /* one that the use leaves open, and its nodes make vary */
     bool hides_a_side; /* one that had a single place, on which the table may broadcast */
 } demand;
 
-static pf_table *try_layout(pf_solver *solver, const pf_array *array, const pf_list *shape,
+static pf_table *try_layout(pf_solver *solver, const pf_array *array, const demand *asked,
                             pf_layout layout, bool resamples)
 {
     pf_arena *arena = pf_arena_child(solver->arena);
     pf_table *table = PF_NEW(arena, pf_table);
+    table->use = asked->use;
     table->resampling = solver->task->resampling;
-    if (pf_lay_out_table(solver, shape, layout, table, arena) &&
+    if (pf_lay_out_table(solver, &asked->shape, layout, table, arena) &&
         pf_table_recognise(table, array, resamples, solver->algebra, arena))
         return table;
     pf_arena_free(arena);
@@ -33,25 +36,30 @@ static pf_table *find_rule(pf_solver *solver, const pf_array *array, const deman
 {
     pf_table *table = NULL;
     for (pf_layout layout = 0; !table && layout < PF_LAYOUT_COUNT; layout++)
-        table = try_layout(solver, array, &asked->shape, layout, false);
+        table = try_layout(solver, array, asked, layout, false);
     if (!table && asked->hides_a_side) {
-        pf_list seen = asked->shape;
-        for (size_t axis = 0; axis < seen.count; axis++)
-            seen.items[axis] = array->dims[axis] == 1 ? pf_number(1) : seen.items[axis];
+        demand seen = *asked;
+        for (size_t axis = 0; axis < seen.shape.count; axis++)
+            if (array->dims[axis] == 1)
+                seen.shape.items[axis] = pf_number(1);
         table = try_layout(solver, array, &seen, PF_LAYOUT_AS_DATA, false);
         if (table)
             table->obstacle = "one of its sides had a single place, which shows no rule";
     }
-    if (!table && asked->may_resample)
-        table = try_layout(solver, array, &asked->shape, PF_LAYOUT_AS_DATA, true);
+    if (!table && asked->use == PF_ADDED)
+        table = try_layout(solver, array, asked, PF_LAYOUT_AS_DATA, true);
     return table;
 }
 
-/* Where its use broadcasts, a table needs only one place of an axis along which it repeats. */
-static const pf_array *cut_repeats(const pf_array *array, demand *asked, pf_arena *arena)
+/* Where its use broadcasts, a table needs only one place of an axis along which it repeats. Sizes
+ * keep their places, since they may follow a side. */
+static const pf_array *cut_repeats(const pf_solver *solver, const pf_array *array, demand *asked,
+                                   pf_arena *arena)
 {
+    bool has_sizes = pf_may_be_sizes(array);
     for (size_t axis = 0; asked->broadcasts && axis < array->rank; axis++) {
         if (!asked->shape.items[axis].term || array->dims[axis] == 1 ||
+            (has_sizes && !pf_is_batch(solver, asked->shape.items[axis])) ||
             !pf_array_repeats_along(array, axis))
             continue;
         array = pf_array_cut(arena, array, axis, 0, 1);
@@ -64,11 +72,9 @@ static const pf_array *cut_repeats(const pf_array *array, demand *asked, pf_aren
 static const pf_table *recognise(pf_solver *solver, const demand *asked)
 {
     struct {
-        size_t id, may_resample, broadcasts;
+        size_t id, use, broadcasts;
         pf_dim shape[PF_MAX_RANK];
-    } key = {.id = asked->value->id,
-             .may_resample = asked->may_resample,
-             .broadcasts = asked->broadcasts};
+    } key = {.id = asked->value->id, .use = asked->use, .broadcasts = asked->broadcasts};
     memcpy(key.shape, asked->shape.items, asked->shape.count * sizeof(pf_dim));
     const pf_table **known = pf_map_get_bytes(&solver->tables, &key, sizeof key);
     if (known)
@@ -81,7 +87,7 @@ static const pf_table *recognise(pf_solver *solver, const demand *asked)
         pf_evaluate(asked->value, solver->old_types, &solver->cells_computed, scratch);
     demand least = *asked;
     if (array && array->count > 0)
-        *known = find_rule(solver, cut_repeats(array, &least, scratch), &least);
+        *known = find_rule(solver, cut_repeats(solver, array, &least, scratch), &least);
     pf_arena_free(scratch);
     return *known;
 }
@@ -228,8 +234,31 @@ bool pf_rebuild_operand(pf_solver *solver, size_t slot, const pf_type *wanted, b
     }
     keep_own_sizes(&asked, pf_in(solver->step, slot));
     asked.broadcasts = broadcasts;
-    asked.may_resample = pf_node_is(node, "Add") && !is_followed(&asked, pf_in(solver->step, slot));
+    if (pf_node_is(node, "Mul"))
+        asked.use = PF_MULTIPLIED;
+    else if (pf_node_is(node, "Add") && !is_followed(&asked, pf_in(solver->step, slot)))
+        asked.use = PF_ADDED;
     return replace_operand(solver, slot, &asked, doubt);
+}
+
+bool pf_may_list_anchors(pf_solver *solver, size_t slot, const pf_type *wanted)
+{
+    demand asked;
+    if (!start_demand(solver, pf_node_input(solver->step->node, slot), &asked))
+        return false;
+    bool moves = false;
+    for (size_t back = 1; back <= asked.shape.count && back <= wanted->rank; back++) {
+        pf_dim size = wanted->dims[wanted->rank - back];
+        moves |= asked.shape.items[asked.shape.count - back].offset > 1 &&
+                 !pf_is_batch(solver, size) && pf_places_move(solver, size);
+    }
+    pf_arena *scratch = pf_arena_child(solver->arena);
+    const pf_array *array =
+        moves ? pf_evaluate(asked.value, solver->old_types, &solver->cells_computed, scratch)
+              : NULL;
+    bool may = array && pf_may_be_sizes(array);
+    pf_arena_free(scratch);
+    return may;
 }
 
 void pf_examine_sampling(pf_solver *solver, pf_step *step)

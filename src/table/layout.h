@@ -2,6 +2,7 @@
 #ifndef POOLFIX_TABLE_LAYOUT_H
 #define POOLFIX_TABLE_LAYOUT_H
 
+#include "base/text.h"
 #include "poolfix.h"
 #include "table/maker.h"
 
@@ -16,6 +17,7 @@ typedef struct pf_index {
     int64_t traced_side, stride;
     pf_dim side;
     const void *side_identity;
+    const pf_array *extents; /* the part of each channel that is a fraction of that side, or NULL */
 } pf_index;
 
 /* One axis may be joined from levels: those of a pyramid, or a class token and the patches. */
@@ -28,9 +30,16 @@ typedef struct pf_level {
     const void *fit; /* the rule's own */
 } pf_level;
 
+typedef enum pf_table_use {
+    PF_USED_OTHERWISE,
+    PF_ADDED, /* to the data, and with sizes that its own nodes do not follow */
+    PF_MULTIPLIED,
+} pf_table_use;
+
 typedef struct pf_table {
     pf_level *levels;
     size_t level_count, joined_axis;
+    pf_table_use use;
     poolfix_resampling resampling;
 
     /* Set by pf_table_recognise. */
@@ -48,6 +57,25 @@ static inline bool pf_level_varies(const pf_level *level)
         if (level->indices[i].varies)
             return true;
     return false;
+}
+
+static inline bool pf_index_moves(const pf_index *index)
+{
+    return index->counts_places &&
+           !(pf_dim_is(index->size, index->traced) && pf_dim_is(index->side, index->traced_side));
+}
+
+static inline bool pf_level_moves(const pf_level *level)
+{
+    for (size_t i = 0; i < level->rank; i++)
+        if (pf_index_moves(&level->indices[i]))
+            return true;
+    return false;
+}
+
+static inline void pf_table_doubt(pf_table *table, pf_arena *arena, const char *doubt)
+{
+    table->doubt = table->doubt ? pf_format(arena, "%s; %s", table->doubt, doubt) : doubt;
 }
 
 #endif

@@ -20,6 +20,11 @@ static const method methods[] = {
     [POOLFIX_RESAMPLE_BILINEAR] = {"bilinear", 0, false},
 };
 
+static const method *method_of(const pf_table *table)
+{
+    return &methods[pf_asks_to_resample(table) ? table->resampling : POOLFIX_RESAMPLE_BICUBIC];
+}
+
 static pf_made *with(pf_maker *maker, const char *op_type, pf_made *operand, double number)
 {
     return pf_make_binary(maker, op_type, operand, pf_make_real(maker, number));
@@ -95,7 +100,7 @@ static pf_made *make_level(pf_maker *maker, const pf_table *table, const pf_leve
             continue;
         pf_dim before = pf_dim_product(maker->algebra, shape.items, i);
         pf_dim after = pf_dim_product(maker->algebra, shape.items + i + 1, shape.count - i - 1);
-        pf_made *weights = make_weights(maker, index, &methods[table->resampling]);
+        pf_made *weights = make_weights(maker, index, method_of(table));
         cells = pf_make_reshape(maker, cells, PF_SHAPE(before, shape.items[i], after));
         cells = pf_make_product(maker, weights, cells);
         shape.items[i] = index->size;
@@ -104,7 +109,7 @@ static pf_made *make_level(pf_maker *maker, const pf_table *table, const pf_leve
 }
 
 /* A bias between each two places has the same side twice, and is none. */
-static bool is_image(const pf_level *level)
+bool pf_is_image(const pf_level *level)
 {
     const pf_index *sides[PF_MAX_RANK];
     size_t count = 0;
@@ -115,24 +120,35 @@ static bool is_image(const pf_level *level)
            sides[0]->side_identity != sides[1]->side_identity;
 }
 
-bool pf_fit_learned(pf_table *table, pf_algebra *algebra, pf_arena *arena)
+pf_level *pf_patches_of(const pf_table *table)
 {
-    (void)algebra;
     pf_level *patches = NULL;
     for (size_t i = 0; i < table->level_count; i++) {
         if (patches && pf_level_varies(&table->levels[i]))
-            return false;
+            return NULL;
         patches = pf_level_varies(&table->levels[i]) ? &table->levels[i] : patches;
     }
-    if (!patches || !is_image(patches) || !pf_element_is_real(table->element) ||
-        patches->cells->computed)
+    bool is_stored = patches && pf_element_is_real(table->element) && !patches->cells->computed;
+    return is_stored && table->use == PF_ADDED && pf_is_image(patches) ? patches : NULL;
+}
+
+const char *pf_resample(pf_table *table, pf_level *patches)
+{
+    table->make_level = make_level;
+    patches->fit = patches->cells;
+    return method_of(table)->words;
+}
+
+bool pf_fit_learned(pf_table *table, pf_algebra *algebra, pf_arena *arena)
+{
+    (void)algebra;
+    pf_level *patches = pf_patches_of(table);
+    if (!patches)
         return false;
     table->kind = "learned positions";
     table->doubt = pf_format(arena,
                              "resampling them changes the model as PyTorch's own %s interpolation "
                              "would; --resample chooses the method",
-                             methods[table->resampling].words);
-    table->make_level = make_level;
-    patches->fit = patches->cells;
+                             pf_resample(table, patches));
     return true;
 }

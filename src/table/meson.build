@@ -1,7 +1,9 @@
 library_sources += files(
+  'anchors.c',
   'array.c',
   'compute.c',
   'evaluate.c',
+  'frequencies.c',
   'grid.c',
   'learned.c',
   'maker.c',

@@ -65,7 +65,7 @@ static bool fit_channel(const pf_level *level, size_t number, size_t index, pf_c
                                 : fabs(fraction - at.centres[index]) <= tolerance))
             return false;
     }
-    *channel = (pf_channel){index, index == SIZE_MAX ? constant : 0, index != SIZE_MAX};
+    *channel = (pf_channel){index, index == SIZE_MAX ? constant : 0, index != SIZE_MAX, NULL};
     return true;
 }
 

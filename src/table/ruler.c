@@ -14,6 +14,8 @@ static marks marks_at(pf_ruler ruler, pf_dim count, pf_dim side, int64_t stride,
                       pf_algebra *algebra)
 {
     const pf_dim one = pf_number(1);
+    if (ruler.unit == PF_UNIT_SPAN && pf_dim_equal(side, count))
+        ruler.unit = PF_UNIT_CELL;
     pf_dim last = pf_dim_sub(algebra, count, one), back = count;
     marks found = {pf_number(ruler.origin), one, one};
     if (ruler.origin == PF_FROM_MIDDLE)
@@ -29,9 +31,11 @@ static marks marks_at(pf_ruler ruler, pf_dim count, pf_dim side, int64_t stride,
         found.above = pf_number(stride);
     else if (ruler.unit == PF_UNIT_RATIO)
         found.above = pf_dim_div(algebra, side, count);
+    else if (ruler.unit == PF_UNIT_SPAN)
+        found.above = side;
     if (ruler.unit == PF_UNIT_INTERVAL)
         found.below = pf_dim_max(algebra, last, one);
-    else if (pf_unit_is_fraction(ruler.unit))
+    else if (pf_unit_is_fraction(ruler.unit) || ruler.unit == PF_UNIT_SPAN)
         found.below = ruler.unit == PF_UNIT_SHARE ? side : count;
     return found;
 }
@@ -41,10 +45,11 @@ static marks new_marks(pf_ruler ruler, const pf_index *index, pf_algebra *algebr
     return marks_at(ruler, index->size, index->side, index->stride, algebra);
 }
 
-static marks traced_marks(pf_ruler ruler, const pf_index *index, pf_algebra *algebra)
+/* Numbers make no terms, so the algebra stays empty. */
+static marks traced_marks(pf_ruler ruler, const pf_index *index)
 {
     return marks_at(ruler, pf_number(index->traced), pf_number(index->traced_side), index->stride,
-                    algebra);
+                    &(pf_algebra){0});
 }
 
 static double origin_of(marks at)
@@ -55,6 +60,16 @@ static double origin_of(marks at)
 static double unit_of(marks at)
 {
     return (double)at.above.offset / (double)at.below.offset;
+}
+
+double pf_traced_origin(pf_ruler ruler, const pf_index *index)
+{
+    return origin_of(traced_marks(ruler, index));
+}
+
+double pf_traced_unit(pf_ruler ruler, const pf_index *index)
+{
+    return unit_of(traced_marks(ruler, index));
 }
 
 typedef struct profiles {
@@ -115,7 +130,6 @@ typedef struct reader {
     const pf_table *table;
     const pf_contour *curve;
     const profiles *levels;
-    pf_algebra *algebra;
     pf_arena *arena;
 } reader;
 
@@ -152,10 +166,10 @@ static bool borrow_rate(const reader *from, size_t number, const pf_formula *for
     const pf_channel *model = &before->channels[place];
     if (model->index == SIZE_MAX || level->indices[model->index].traced > 1)
         return true;
-    marks at = traced_marks(formula->ruler, &level->indices[model->index], from->algebra);
+    marks at = traced_marks(formula->ruler, &level->indices[model->index]);
     pf_channel *channel = &formula->channels[place];
     *channel = (pf_channel){model->index, channel->base - model->rate * origin_of(at) * unit_of(at),
-                            model->rate};
+                            model->rate, channel->profile};
     return true;
 }
 
@@ -167,9 +181,8 @@ static bool read_formula(const reader *from, size_t number, pf_formula *formula)
     for (size_t i = 0; i < formula->count; i++) {
         const pf_profile *profile = &from->levels[number].items[i];
         bool constant = profile->index == SIZE_MAX;
-        marks at = traced_marks(formula->ruler, &level->indices[constant ? 0 : profile->index],
-                                from->algebra);
-        formula->channels[i].index = profile->index;
+        marks at = traced_marks(formula->ruler, &level->indices[constant ? 0 : profile->index]);
+        formula->channels[i] = (pf_channel){.index = profile->index, .profile = profile};
         if (!from->curve->fit(profile, formula->ruler, origin_of(at), unit_of(at),
                               &formula->channels[i]) ||
             (constant && has_unseen_index(level) && !borrow_rate(from, number, formula, i)))
@@ -178,8 +191,7 @@ static bool read_formula(const reader *from, size_t number, pf_formula *formula)
     return has_plain_rates(from, level, formula);
 }
 
-pf_readings pf_read_formulas(const pf_table *table, const pf_contour *curve, pf_algebra *algebra,
-                             pf_arena *arena)
+pf_readings pf_read_formulas(const pf_table *table, const pf_contour *curve, pf_arena *arena)
 {
     pf_readings readings = {0};
     profiles *levels = PF_NEW_ARRAY(arena, profiles, table->level_count);
@@ -187,7 +199,7 @@ pf_readings pf_read_formulas(const pf_table *table, const pf_contour *curve, pf_
         if (pf_level_varies(&table->levels[i]) &&
             !read_profiles(&table->levels[i], &levels[i], arena))
             return readings;
-    const reader from = {table, curve, levels, algebra, arena};
+    const reader from = {table, curve, levels, arena};
     for (size_t i = 0; i < curve->ruler_count; i++) {
         pf_formula *formulas = PF_NEW_ARRAY(arena, pf_formula, table->level_count);
         bool fits = !curve->rulers[i].any_rate || readings.count == 0;
@@ -244,6 +256,7 @@ static const char *ruler_text(pf_ruler ruler, pf_arena *arena)
         [PF_UNIT_CELL] = "in cells",
         [PF_UNIT_STRIDE] = "in steps of the stride",
         [PF_UNIT_RATIO] = "in steps of the input's side over the grid's, rounded down",
+        [PF_UNIT_SPAN] = "in steps of the input's side over the grid's",
         [PF_UNIT_FRACTION] = "in fractions of the grid's side",
         [PF_UNIT_INTERVAL] = "evenly from corner to corner",
         [PF_UNIT_SHARE] = "in fractions of the input's side",
@@ -268,8 +281,8 @@ void pf_adopt_reading(pf_table *table, const pf_readings *readings, size_t chose
     for (size_t i = 0; i < table->level_count; i++)
         table->levels[i].fit = formulas[i].count > 0 ? &formulas[i] : NULL;
     table->kind = pf_format(arena, "%s, counted %s", noun, ruler_text(formulas->ruler, arena));
-    if (formulas->ruler.any_rate)
-        table->doubt = "the steps may have been computed from the size";
+    table->doubt =
+        formulas->ruler.any_rate ? "the steps could also have been computed from the size" : NULL;
     for (size_t i = readings->count; i-- > 0;)
         if (!readings_agree(table, formulas, readings->items[i], algebra))
             table->doubt = pf_format(arena, "it could also be counted %s",

@@ -13,6 +13,7 @@ typedef enum pf_unit {
     PF_UNIT_CELL,     /* 1 */
     PF_UNIT_STRIDE,   /* the product of the strides that lead there */
     PF_UNIT_RATIO,    /* S / n, rounded down */
+    PF_UNIT_SPAN,     /* S / n */
     PF_UNIT_FRACTION, /* 1 / n */
     PF_UNIT_INTERVAL, /* 1 / (n - 1) */
     PF_UNIT_SHARE,    /* the stride / S */
@@ -45,6 +46,7 @@ typedef struct pf_profile {
 typedef struct pf_channel {
     size_t index;
     double base, rate;
+    const pf_profile *profile;
 } pf_channel;
 
 /* A level's fit. */
@@ -69,11 +71,12 @@ typedef struct pf_contour {
 typedef PF_VECTOR(pf_formula *) pf_readings;
 
 /* Those that give back the table, in the order of the curve's rulers. */
-pf_readings pf_read_formulas(const pf_table *table, const pf_contour *curve, pf_algebra *algebra,
-                             pf_arena *arena);
+pf_readings pf_read_formulas(const pf_table *table, const pf_contour *curve, pf_arena *arena);
 /* Gives the table one of the readings, and a doubt if another differs from it at the new size. */
 void pf_adopt_reading(pf_table *table, const pf_readings *readings, size_t chosen, const char *noun,
                       pf_algebra *algebra, pf_arena *arena);
+double pf_traced_origin(pf_ruler ruler, const pf_index *index);
+double pf_traced_unit(pf_ruler ruler, const pf_index *index);
 /* (index + origin) * unit, along its axis of the level. */
 pf_made *pf_make_positions(pf_maker *maker, pf_ruler ruler, const pf_level *level, size_t index);
 /* The argument of the curve. */

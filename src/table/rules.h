@@ -13,4 +13,16 @@ pf_table_rule pf_fit_mask;      /* mask.c */
 pf_table_rule pf_fit_proposals; /* proposals.c */
 pf_table_rule pf_fit_learned;   /* learned.c */
 
+static inline bool pf_asks_to_resample(const pf_table *table)
+{
+    return table->resampling <= POOLFIX_RESAMPLE_BILINEAR;
+}
+
+/* learned.c: whether a level varies along two sides of the input, and nothing else. */
+bool pf_is_image(const pf_level *level);
+/* The level of a table that could be resampled, or NULL. */
+pf_level *pf_patches_of(const pf_table *table);
+/* Has them resampled, and returns the name of the method. */
+const char *pf_resample(pf_table *table, pf_level *patches);
+
 #endif

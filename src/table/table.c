@@ -1,7 +1,7 @@
 /* Cuts a table into its levels for the rules, and joins what they make. */
 #include "table/table.h"
 
-#include "table/rules.h"
+#include "table/anchors.h"
 
 bool pf_table_varies(const pf_table *table)
 {
@@ -97,6 +97,7 @@ const char *pf_table_make(const pf_table *table, pf_maker *maker)
             sizes.items[j] = level->indices[j].size;
         pf_made *part = level->fit ? table->make_level(maker, table, level)
                                    : pf_make_known(maker, level->cells);
+        part = pf_scale_anchors(maker, level, part);
         part = pf_make_expand(maker, pf_make_cast(maker, part, table->element), &sizes);
         sizes = shape_of(level, table->shape.count, maker->algebra);
         parts[i] = pf_make_reshape(maker, part, &sizes);

@@ -1,6 +1,7 @@
 """Graphs with tables, as functions for `traced.trace`. The tables are computed with NumPy."""
 
 import numpy as np
+from onnx import numpy_helper
 from traced import half, weights
 
 METHODS = {
@@ -67,6 +68,42 @@ def box_anchors(g, n, h, w):
     return g.Add(x, np.concatenate(boxes))
 
 
+def sizes_in_pixels(g, n, h, w):
+    return g.Mul("x", np.tile(np.array([10.0, 13, 16, 30]).reshape(4, 1, 1), (1, h, w)))
+
+
+def ssd(g, n, h, w):
+    """Four deltas for each of four boxes on two levels, and the boxes' centres and sizes."""
+    x, parts, centres, sizes, image = "x", [], [], [], np.array([w, h])
+    for scale in (0.2, 0.45):
+        x, h, w = g.conv(x, stride=2), half(h), half(w)
+        deltas = g.Concat(*[tokens(g, n, h, w, x)] * 4, axis=2)
+        parts.append(g.Reshape(deltas, [n, h * w * 4, 4]))
+        centres.append(np.repeat((cells(h, w).reshape(-1, 2) + 0.5) / [w, h], 4, 0))
+        shapes = np.array([[1, 1], [1.5, 1.5], [2**0.5, 0.5**0.5], [0.5**0.5, 2**0.5]])
+        sizes.append(np.tile(scale * shapes, (h * w, 1)))
+    return g.Concat(*parts, axis=1), np.concatenate(centres) * image, np.concatenate(sizes) * image
+
+
+def ssd_sizes(g, n, h, w):
+    x, centres, sizes = ssd(g, n, h, w)
+    return g.Add(x, np.concatenate([centres, sizes], 1))
+
+
+def ssd_widths(g, n, h, w):
+    x, _, sizes = ssd(g, n, h, w)
+    return g.Mul(x, sizes[:, :1])
+
+
+def ssd_corners(g, n, h, w):
+    x, centres, sizes = ssd(g, n, h, w)
+    return g.Add(x, np.concatenate([centres - sizes / 2, centres + sizes / 2], 1))
+
+
+def mask_token(g, n, h, w):
+    return g.Add(tokens(g, n, h, w), np.tile([0.3, -0.2, 0.7, -1.1], (h * w, 1)))
+
+
 def coordinate_channels(g, n, h, w):
     grid = np.stack(np.meshgrid(np.linspace(-1, 1, w), np.linspace(0, 1, h)))
     return g.Concat("x", np.tile(grid, (n, 1, 1, 1)), axis=1)
@@ -97,6 +134,28 @@ def sinusoids_over_the_side(g, n, h, w):
 
 def sinusoids_of_one_side(g, n, h, w):
     return g.Mul("x", np.sin(np.arange(w) * np.array([1, 0.3, 0.1, 0.03]).reshape(4, 1, 1)))
+
+
+def rotary(reference=None):
+    """Positions count cells, or cover the sides of a reference grid."""
+
+    def forward(g, n, h, w):
+        points = cells(h, w) * (np.divide(reference, [w, h]) if reference else 1)
+        return g.Mul(wide_tokens(g, n, h, w), waves(points))
+
+    return forward
+
+
+def half_table(values):
+    """Adds `values` of the columns, rounded to half precision."""
+
+    def forward(g, n, h, w):
+        table = values(np.arange(w)[:, None]).astype("f2")
+        g.constants.append(numpy_helper.from_array(table, "half"))
+        x = g.MatMul(g.Transpose("x", perm=[0, 2, 3, 1]), weights(4, table.shape[1]) * 0)
+        return g.Add(x, g.Cast("half", to=1))
+
+    return forward
 
 
 def projected_sinusoids(g, n, h, w):
@@ -195,11 +254,17 @@ FORCED = [
     pixel_centres,
     coordinate_channels,
     grid_made_by_nodes,
-    sinusoids,
     sinusoids_over_the_side,
-    sinusoids_of_one_side,
+    mask_token,
 ]
 GUESSED = [
+    sinusoids,
+    sinusoids_of_one_side,
+    box_anchors,
+    sizes_in_pixels,
+    ssd_sizes,
+    ssd_widths,
+    ssd_corners,
     projected_sinusoids,
     centred_grid,
     odd_steps,

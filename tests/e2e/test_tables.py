@@ -11,6 +11,7 @@ from onnx import numpy_helper
 from reshaping import trial
 from support import as_bytes, assert_right, noise, operators
 
+FAULTS = CASES.parent / "faults"
 TRACED = (1, 4, 16, 24)
 OTHERS = [(1, 4, 32, 40), (1, 4, 8, 16), (1, 4, 24, 16), (2, 4, 16, 24)]
 DYNAMIC = "N,4,H,W"
@@ -121,11 +122,94 @@ def test_a_doubtful_rule_is_a_guess(current, forward):
 
 
 def test_rules_that_differ_only_at_some_sizes_are_a_guess_only_there(current):
-    model = traced.trace(tables.box_anchors, TRACED)
+    model = traced.trace(tables.pixel_centres, TRACED)
     assert reshape(model, (1, 4, 32, 40)).status == 0
     (finding,) = about_tables(reshape(model, (1, 4, 21, 35)))
     assert finding["level"] == "warning" and "could also be counted" in finding["message"]
     assert_as_retraced(current, tables.box_anchors, "--guess", shapes=[(1, 4, 21, 35)])
+
+
+def reported(name, *options):
+    """The reshaping of a model in tests/faults to its stored input, and the stored data."""
+    stored = np.load(FAULTS / name / "io_0.npz")
+    done = reshape(onnx.load(FAULTS / name / "model.onnx"), stored["in:x"].shape, *options)
+    return done, stored
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "readings", "tolerance"),
+    [
+        ("ssd-anchor-sizes", [], ["fractions of the image", "fixed in pixels"], 1e-4),
+        ("sincos-vit-continued", ["--resample=antialias"], ["resampled", "continued"], 1e-4),
+        ("fp16-sincos-drift", [], ["continued", "interpolate"], 2e-3),
+    ],
+)
+def test_a_reported_table_names_both_readings_and_is_guessed_right(
+    name, options, readings, tolerance
+):
+    done, _ = reported(name)
+    assert (done.status, done.model) == (1, b"")
+    assert any(all(word in f["message"] for word in readings) for f in about_tables(done))
+    done, stored = reported(name, "--guess", *options)
+    (got,), wanted = outputs(written(done), {"x": stored["in:x"]}), stored["out:0"]
+    np.testing.assert_allclose(got, wanted, atol=tolerance * abs(wanted).max())
+
+
+@pytest.mark.parametrize("forward", [tables.sinusoids, tables.ssd_sizes, tables.box_anchors])
+def test_another_batch_leaves_no_doubt_about_a_table(forward):
+    assert reshape(traced.trace(forward, TRACED, 18), (2, *TRACED[1:])).status == 0
+
+
+@pytest.mark.parametrize(
+    ("reference", "options"),
+    [
+        (None, []),
+        ((24, 16), ["--resample=bicubic"]),
+        ((12, 8), []),
+    ],
+)
+def test_a_rotary_table_is_continued_or_stretched(current, reference, options):
+    assert_as_retraced(current[:1], tables.rotary(reference), "--guess", *options)
+
+
+def test_sinusoids_behind_a_class_token_are_continued_on_request():
+    done, _ = reported("sincos-vit-continued", "--guess", "--resample=continue")
+    (table,) = [t for t in written(done).graph.initializer if t.dims == [1, 145, 32]]
+    np.testing.assert_allclose(
+        numpy_helper.to_array(table)[0, 1:13, 0], np.sin(range(12)), atol=1e-6
+    )
+
+
+def test_fractions_of_a_square_could_be_those_of_the_longer_side():
+    model = traced.trace(tables.sinusoids_over_the_side, (1, 4, 16, 16))
+    (finding,) = about_tables(reshape(model, (1, 4, 16, 32), "--guess"))
+    assert "the longer one" in finding["guess"]
+
+
+RATES = 10000 ** -(np.arange(16) / 16)
+WAVES = {
+    "halves": lambda at: np.concatenate([np.sin(at * RATES), np.cos(at * RATES)], 1),
+    "pairs": lambda at: np.sin(at * np.repeat(RATES, 2) + np.tile([0, np.pi / 2], 16)),
+    "cosines": lambda at: np.cos(at * np.tile(500000 ** -(np.arange(16) / 16), 2)),
+    "repeated": lambda at: np.cos(at * np.repeat(RATES, 2)),
+    "to-the-end": lambda at: np.sin(at * 10000 ** -(np.arange(16) / 15)),
+}
+
+
+@pytest.mark.parametrize("name", WAVES)
+def test_waves_in_half_precision_do_not_drift(name):
+    model, shape = traced.trace(tables.half_table(WAVES[name]), (1, 4, 2, 10)), (1, 4, 2, 2000)
+    (got,) = outputs(written(reshape(model, shape, "--guess")), {"x": noise(*shape)})
+    wanted = WAVES[name](np.arange(2000)[:, None])
+    np.testing.assert_allclose(got.reshape(2, *wanted.shape)[1], wanted, atol=1e-3)
+
+
+def test_coarse_waves_without_a_series_are_not_continued_far():
+    forward = tables.half_table(lambda at: np.cos(at * [1, 0.3, 0.02, 0.001]))
+    model = traced.trace(forward, (1, 4, 2, 10))
+    assert reshape(model, (1, 4, 2, 20), "--guess").status == 0
+    for shape in ((1, 4, 2, 2000), "1,4,2,W"):
+        assert "too coarse" in blockers(reshape(model, shape, "--guess"))[0]["message"]
 
 
 def test_proposals_keep_their_margin(current):
@@ -204,7 +288,7 @@ def test_a_table_in_half_precision(forward):
         return result
 
     feed = {"x": noise(*OTHERS[0])}
-    (got,) = outputs(written(reshape(traced.trace(halved, TRACED), OTHERS[0])), feed)
+    (got,) = outputs(written(reshape(traced.trace(halved, TRACED), OTHERS[0], "--guess")), feed)
     (wanted,) = outputs(traced.trace(forward, OTHERS[0]), feed)
     np.testing.assert_allclose(got, wanted, atol=1e-2)
 
