@@ -144,7 +144,8 @@ bool pf_downgrade_dropout(pf_carry *carry)
 {
     double training = 0;
     if (!pf_read_number(carry->original, "training_mode", carry->arena, &training) || training != 0)
-        return pf_carry_refuse(carry, "it may be training, which older opsets cannot state");
+        return pf_carry_refuse(
+            carry, "it may be training, which older opsets cannot state; export it after .eval()");
     Onnx__NodeProto *node = carry->node;
     node->n_input = node->n_output = 1;
     node->n_attribute = 0;

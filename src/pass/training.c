@@ -55,10 +55,13 @@ static bool dropout_trains(search *state, const pf_node *node)
 }
 
 /* Exporters also spell norms that always go by the batch in this way. Without running statistics
- * they compute the mean, and for an InstanceNorm they fold the batch into the channels. */
+ * they compute the mean, and for an InstanceNorm they fold the batch into the channels. A norm of
+ * constants standardises a weight, as in NFNet. */
 static bool stands_for_another_norm(const pf_node *node)
 {
     const pf_value *mean = pf_node_input(node, NORM_MEAN), *x = pf_node_input(node, 0);
+    if (pf_value_is_constant(x) || pf_value_is_stored(x))
+        return true;
     if (pf_value_producer(mean) && !pf_value_is_constant(mean) &&
         !pf_node_is(mean->producer, "Identity"))
         return true;

@@ -16,6 +16,7 @@ CONSTANTS = {
     "half": np.array(0.5, np.float32),
     "zero": np.array(0, np.float32),
     "ones": np.ones(3, np.float32),
+    "weight": np.ones(24, np.float32),
     "folded": np.array([1, 3, 8]),
     "unfolded": np.array(SHAPE),
 }
@@ -73,6 +74,14 @@ MODELS = {
         model(
             node("ReduceMean", "x", "mean", axes=[0, 2], keepdims=0),
             norm(mean="mean", training_mode=1),
+        ),
+    ),
+    "standardised weight": (
+        0,
+        model(
+            node("Reshape", "weight unfolded", "a"),
+            norm("a", outputs="b m v", training_mode=1),
+            node("Mul", "x b"),
         ),
     ),
     "instance norm": (
