@@ -29,6 +29,8 @@ def test_a_baked_size_fails_by_default():
     settings = dynamic(False, [3])
     result = export(module, torch.randn(IMAGE), **settings)
     assert not result and not result.errors and runtimes_of(result) == {"onnxruntime"}
+    assert set(result.verdicts.values()) == {"fails", "not known"}
+    assert "stands in" not in result.text
     unchecked = export(module, torch.randn(IMAGE), check=False, **settings)
     assert unchecked and unchecked.comparison is None and unchecked.data == result.data
 
@@ -117,7 +119,8 @@ def test_training_mode_is_an_error_that_names_eval(dynamo):
 
 def test_norms_that_always_go_by_the_batch_do_not_train(dynamo):
     layers = [nn.BatchNorm2d(3, track_running_stats=False), nn.InstanceNorm2d(3), nn.Dropout()]
-    result = export(Calls(*layers), torch.randn(2, 3, 5, 5), dynamo=dynamo, opset_version=18)
+    settings = {"dynamo": dynamo, "opset_version": 18, "targets": "onnxruntime@1.26+"}
+    result = export(Calls(*layers), torch.randn(2, 3, 5, 5), **settings)
     assert result and result.comparison, result.text
 
 

@@ -69,13 +69,13 @@ def _covers(target: str, installed: Installed) -> bool:
     return family == installed.family and least <= found and is_below_end
 
 
-def _family(target: str) -> str:
+def family_of(target: str) -> str:
     return target.partition("@")[0]
 
 
 def _installed_targets(targets: Sequence[str]) -> Selection:
     chosen, notes = [], []
-    for family in dict.fromkeys(map(_family, targets)):
+    for family in dict.fromkeys(map(family_of, targets)):
         installed = runtimes.find(family) if family in runtimes.PACKAGES else None
         if installed and any(_covers(target, installed) for target in targets):
             chosen.append(installed)
@@ -141,7 +141,7 @@ class Check:
             return _unchecked(str(error))
 
     def _run_unasked(self, path: Path, targets: Sequence[str], keep: Sequence[str]) -> Outcome:
-        wanted = [t for t in targets if self.has_named_targets or _family(t) == "onnxruntime"]
+        wanted = [t for t in targets if self.has_named_targets or family_of(t) == "onnxruntime"]
         selection = _installed_targets(wanted)
         is_target = self.has_named_targets and bool(selection.chosen)
         if not selection.chosen:

@@ -20,9 +20,9 @@ from .._comparison import printable
 from .._errors import FileError, LimitError, PoolfixError, RefusedError, UsageError
 from .._interrupts import unwinding_on_signals
 from .._options import Names, Options, build, listed
-from .._report import Report, Result
+from .._report import Report, Result, Verdict
 from .._sources import Destination, output_path
-from .check import Check, Outcome, select_runtimes
+from .check import Check, Outcome, family_of, select_runtimes
 from .trace import trace, uses_dynamo
 
 OLDEST_PYTORCH = "2.6"
@@ -46,7 +46,10 @@ def _scratch_path(stack: ExitStack, destination: bytes | None) -> Path:
 
 def _renamed(report: Report, scratch: Path) -> dict[str, Any]:
     fields = ("file", "text", "json", "sarif")
-    return {name: _without_folder(getattr(report, name), scratch) for name in fields}
+    renamed = {name: _without_folder(getattr(report, name), scratch) for name in fields}
+    # The heading of the table of verdicts was padded to the longer name.
+    spare = len(report.file) - len(renamed["file"])
+    return renamed | {"text": re.sub(rf"(?m)^model {{{spare}}}(?=  )", "model", renamed["text"])}
 
 
 def _without_folder(text: str, scratch: Path) -> str:
@@ -131,12 +134,32 @@ class _Rehearsal:
                 return outcome
 
 
+def _verdicts(result: Result, outcome: Outcome) -> dict[str, Verdict]:
+    """A check that fails overrules what `fix` has predicted."""
+    if outcome.ok:
+        return result.verdicts
+    runs = outcome.comparison.runs if outcome.comparison is not None else ()
+    failed = {family_of(run.runtime) for run in runs if run.outcome != "agrees"}
+    passed = {family_of(run.runtime) for run in runs} - failed
+    verdicts = dict(result.verdicts)
+    for target, verdict in result.verdicts.items():
+        if verdict != "fails" and family_of(target) not in passed:
+            verdicts[target] = "fails" if family_of(target) in failed else "not known"
+    return verdicts
+
+
 def _with_outcome(result: Result, outcome: Outcome) -> Result:
     text = (
         result.text if outcome.comparison is None else f"{result.text}\n{outcome.comparison.text}"
     )
     text += f"note: {printable(outcome.note)}\n" if outcome.note else ""
-    return replace(result, comparison=outcome.comparison, ok=result.ok and outcome.ok, text=text)
+    return replace(
+        result,
+        comparison=outcome.comparison,
+        ok=result.ok and outcome.ok,
+        text=text,
+        verdicts=_verdicts(result, outcome),
+    )
 
 
 def _is_training(module: Any, settings: dict[str, Any]) -> bool:
