@@ -42,7 +42,7 @@ void pf_forecast_trial(pf_forecast *forecast, const pf_trial *trial)
 static bool is_worse(const pf_juror *juror, const pf_prediction *before, const pf_prediction *after)
 {
     /* A dynamic size may cost a default target the one size that it ran, but not a named one. */
-    if (before->is_right_as_traced && juror->standing >= PF_NAMED)
+    if (before->is_mostly_right || (before->is_right_as_traced && juror->standing >= PF_NAMED))
         return pf_is_broken(after);
     bool is_silent =
         pf_is_broken(after) && after->outcome != PF_REFUSED && after->cause != PF_CAUSE_INDICES;

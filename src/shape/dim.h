@@ -87,6 +87,8 @@ pf_dim pf_unknown(pf_algebra *algebra, int64_t least);
  * not settle are settled by the examples, so results hold only for values that are like them. */
 pf_dim pf_variable(pf_algebra *algebra, size_t number, int64_t example);
 bool pf_dim_example(pf_dim dim, int64_t *example);
+/* The value where `symbol` is `size` and every other symbol is `others`. False if it has none. */
+bool pf_dim_value(pf_dim dim, const pf_term *symbol, int64_t size, int64_t others, int64_t *value);
 
 int64_t pf_dim_least(pf_dim dim);
 /* False if left <= right is untrue or cannot be told. */

@@ -66,6 +66,17 @@ static bool combine(pf_term_kind kind, int64_t left, int64_t right, int64_t *res
     }
 }
 
+bool pf_dim_value(pf_dim dim, const pf_term *symbol, int64_t size, int64_t others, int64_t *value)
+{
+    const pf_term *term = dim.term;
+    int64_t result = term == symbol ? size : others, next;
+    for (size_t i = 0; term && i < term->count; i++)
+        if (!pf_dim_value(term->operands[i], symbol, size, others, i == 0 ? &result : &next) ||
+            (i > 0 && !combine(term->kind, result, next, &result)))
+            return false;
+    return apply_line(dim, result, value);
+}
+
 static bool find_example(const pf_term *term, int64_t *example)
 {
     int64_t next;

@@ -1,6 +1,7 @@
 /* Asks a target's clauses about a node, and its limits about a model. */
 #include <inttypes.h>
 
+#include "op/nearest.h"
 #include "rule/match.h"
 #include "target/runtime.h"
 
@@ -87,6 +88,27 @@ bool pf_is_always_right(const pf_target *target, const char *op_type)
     return target->runtime->unlisted == PF_RIGHT;
 }
 
+/* For a clause about a nearest Resize's cells on a dynamic axis: sizes that show the fault. */
+static const char *sizes_at_fault(const pf_clause *clause, const pf_query *query, pf_arena *arena)
+{
+    static const pf_fact facts[] = {[PF_NEAREST_IN_FLOAT] = PF_FACT_OFF_IN_FLOAT,
+                                    [PF_NEAREST_IN_DOUBLE] = PF_FACT_OFF_IN_DOUBLE,
+                                    [PF_NEAREST_EXACT] = PF_FACT_OFF_IF_EXACT};
+    for (size_t i = 0; i < clause->conditions.count; i++) {
+        const pf_condition *condition = &clause->conditions.items[i];
+        for (size_t rule = 0; !condition->attribute && rule < PF_NEAREST_RULES; rule++) {
+            if (condition->fact != facts[rule] || !query->facts[facts[rule]].number)
+                continue;
+            pf_nearest_miss misses[PF_NEAREST_RULES];
+            pf_find_nearest_misses(query->node, misses);
+            if (misses[rule].is_dynamic)
+                return pf_format(arena, "when %" PRId64 " cells become %" PRId64 ", for one",
+                                 misses[rule].from, misses[rule].to);
+        }
+    }
+    return NULL;
+}
+
 pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena)
 {
     const pf_runtime *runtime = target->runtime;
@@ -107,6 +129,7 @@ pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena
         const char *says = clause->says || !answer.quirk ? clause->says : answer.quirk->says;
         if (clause->outcome != PF_RIGHT && says)
             answer.detail = pf_format(arena, "it %s", says);
+        answer.when = sizes_at_fault(clause, query, arena);
     }
     return answer;
 }

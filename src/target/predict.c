@@ -124,6 +124,8 @@ pf_prediction pf_predict(const pf_target *target, const pf_query *query, const p
 {
     const pf_answer answer = pf_ask(target, query, arena);
     pf_prediction listed = fault_at_any_size(answer.outcome, answer.cause, answer.detail);
+    listed.when = answer.when;
+    listed.is_mostly_right = answer.when != NULL;
     if (query->op == PF_OP_NONE || answer.outcome == PF_REFUSED)
         return listed;
     const pf_view got = pf_view_of(answer.behaviours, query), wanted = wanted_view(query, meant);

@@ -117,7 +117,8 @@ const pf_runtime *pf_runtime_read(const char *path, const pf_rule_files *users, 
 typedef struct pf_answer {
     pf_outcome outcome; /* by the first clause that matches and decides */
     pf_cause cause;
-    const char *detail;        /* such as "it has no LpPool"; may be NULL */
+    const char *detail; /* such as "it has no LpPool"; may be NULL */
+    const char *when;   /* NULL unless the fault shows only at a few sizes of a dynamic axis */
     pf_behaviours behaviours;  /* of all clauses that match */
     const pf_rule_file *quirk; /* that the deciding clause asks for, or NULL */
 } pf_answer;

@@ -190,11 +190,11 @@ static void describe_shape(const pf_node *node, pf_datum *facts, pf_arena *arena
 static void describe_resize(const pf_node *node, pf_datum *facts, pf_arena *arena)
 {
     (void)arena;
-    if (!pf_is_static_nearest(node))
-        return;
-    facts[PF_FACT_OFF_IN_FLOAT].number = pf_nearest_differs(node, PF_NEAREST_IN_FLOAT);
-    facts[PF_FACT_OFF_IN_DOUBLE].number = pf_nearest_differs(node, PF_NEAREST_IN_DOUBLE);
-    facts[PF_FACT_OFF_IF_EXACT].number = pf_nearest_differs(node, PF_NEAREST_EXACT);
+    pf_nearest_miss misses[PF_NEAREST_RULES];
+    pf_find_nearest_misses(node, misses);
+    facts[PF_FACT_OFF_IN_FLOAT].number = misses[PF_NEAREST_IN_FLOAT].from > 0;
+    facts[PF_FACT_OFF_IN_DOUBLE].number = misses[PF_NEAREST_IN_DOUBLE].from > 0;
+    facts[PF_FACT_OFF_IF_EXACT].number = misses[PF_NEAREST_EXACT].from > 0;
 }
 
 static void describe_stacks(const pf_node *node, pf_datum *facts, pf_arena *arena)

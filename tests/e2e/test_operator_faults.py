@@ -7,11 +7,22 @@ from dataclasses import dataclass
 import numpy as np
 import onnx
 import pytest
+import traced
 from conformance.environments import select
 from conformance.runtimes import Runtime
 from conformance.verdicts import RIGHT, judge_all
 from contract.command import covers
-from support import as_bytes, assert_right, assert_settled, check, fix, noise, operators
+from support import (
+    as_bytes,
+    assert_right,
+    assert_settled,
+    check,
+    fix,
+    make_model,
+    noise,
+    operators,
+    tensor,
+)
 
 RELEASES = "onnxruntime@1.20,onnxruntime@1.26,openvino@2026.4,"
 RELEASES += "opencv@4.7,opencv@4.8.1.78,opencv@4.13,opencv@5.1"
@@ -168,6 +179,76 @@ def test_a_nearest_resize_gets_pytorchs_cells(releases, length, new_length, ties
     x = noise(1, 2, length, 3)
     rows = [ties.get(row, row * length // new_length) for row in range(new_length)]
     assert_foreseen(releases, nearest(length, new_length), [{"x": x}], [[np.take(x, rows, 2)]], on)
+
+
+NEAREST = {
+    "mode": "nearest",
+    "nearest_mode": "floor",
+    "coordinate_transformation_mode": "asymmetric",
+}
+
+
+def dynamic(forward):
+    g = traced.Tracer()
+    output = tensor(forward(g), [None] * 4)
+    return make_model(g.nodes, [tensor("x", [1, 2, 3, "W"])], [output], g.constants)
+
+
+def from_every(stride):
+    def forward(g):
+        coarse = g.MaxPool("x", kernel_shape=[1, 1], strides=[1, stride])
+        return g.Resize(coarse, "", "", g.Shape("x"), **NEAREST)
+
+    return forward
+
+
+def scaled(factor):
+    return lambda g: g.Resize("x", "", [1.0, 1.0, 1.0, factor], **NEAREST)
+
+
+def to_fourteen(g):
+    return g.Resize("x", "", "", [1, 2, 3, 14], **NEAREST)
+
+
+def columns(x, count, step=None):
+    """By PyTorch's arithmetic."""
+    step = np.float32(step or x.shape[3] / count)
+    return x[..., (np.arange(count, dtype=np.float32) * step).astype(int)]
+
+
+DYNAMIC_NEAREST = {
+    "skip": (from_every(4), lambda x: columns(x[..., ::4], x.shape[3]), "50 cells become 198"),
+    "fixed size": (to_fourteen, lambda x: columns(x, 14), "26 cells become 14"),
+    "scale": (scaled(0.6), lambda x: columns(x, int(x.shape[3] * 0.6), 1 / 0.6), "become"),
+    "large scale": (scaled(1.2), lambda x: columns(x, int(x.shape[3] * 1.2), 1 / 1.2), "become"),
+}
+
+
+@pytest.mark.parametrize("name", DYNAMIC_NEAREST)
+def test_a_dynamic_nearest_resize_gets_pytorchs_cells(releases, name):
+    forward, meant, sizes = DYNAMIC_NEAREST[name]
+    model, feeds = dynamic(forward), [{"x": noise(1, 2, 3, w)} for w in (9, 26, 62, 198, 5003)]
+    expected = [[meant(feed["x"])] for feed in feeds]
+    assert judge_all(releases[ORT].run(as_bytes(model), feeds), expected) != RIGHT
+    (finding,) = check(model, f"--target={ORT}", expect=1)
+    assert sizes in finding["deviations"][0]["when"]
+    fixed = fix(model, f"--target={ORT}")
+    assert_right([r for key, r in releases.items() if key not in FOUR], fixed, feeds, expected)
+    assert_settled(fixed, f"--target={ORT}")
+
+
+@pytest.mark.parametrize("forward", [from_every(2), scaled(2.0), scaled(0.5), scaled(3.0)])
+def test_the_usual_dynamic_nearest_resizes_stay(forward):
+    assert fix(dynamic(forward)) == dynamic(forward)
+
+
+def test_a_dynamic_nearest_resize_is_mended_unless_that_costs_a_target():
+    assert "Resize" not in operators(fix(dynamic(from_every(4))))
+    assert fix(dynamic(to_fourteen), expect=1) == dynamic(to_fourteen)
+
+
+def test_a_scale_whose_size_cannot_be_computed_stays_an_error():
+    assert "Resize" in operators(fix(dynamic(scaled(0.7)), f"--target={ORT}", expect=1))
 
 
 def test_another_producers_resize_is_left_to_the_runtime():
