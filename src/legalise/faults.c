@@ -43,14 +43,6 @@ const char *pf_expected_shape(const pf_pool *pool, pf_arena *arena)
     return shape_text(pool, counts, arena);
 }
 
-static poolfix_level level_of(const pf_faults *faults, size_t index)
-{
-    pf_juror juror = faults->forecast->jury->jurors.items[index];
-    if (faults->serious)
-        juror.standing = PF_NAMED;
-    return pf_level_for(&juror, faults->forecast->on[index].outcome);
-}
-
 static pf_code code_of(const pf_prediction *made)
 {
     static const pf_code by_outcome[] = {[PF_FALLBACK] = PF_CODE_CPU_FALLBACK,
@@ -81,6 +73,36 @@ static bool are_alike(const pf_prediction *left, const pf_prediction *right)
            pf_equal(left->when, right->when) &&
            (left->outcome != PF_WRONG_SHAPE ||
             memcmp(left->sizes, right->sizes, sizeof left->sizes) == 0);
+}
+
+static bool is_told(const pf_faults *faults, size_t index)
+{
+    return (!faults->told || faults->told[index]) &&
+           faults->forecast->on[index].outcome >=
+               (faults->merged ? PF_WRONG_VALUES : PF_FALLBACK) &&
+           faults->forecast->jury->jurors.items[index].standing != PF_SPARED;
+}
+
+static poolfix_level own_level(const pf_faults *faults, size_t index)
+{
+    pf_juror juror = faults->forecast->jury->jurors.items[index];
+    if (faults->serious)
+        juror.standing = PF_NAMED;
+    return pf_level_for(&juror, faults->forecast->on[index].outcome);
+}
+
+/* One wrong result is one finding, also where it matters less on some of the targets. */
+static poolfix_level level_of(const pf_faults *faults, size_t index)
+{
+    const pf_prediction *on = faults->forecast->on;
+    poolfix_level level = own_level(faults, index);
+    for (size_t i = 0; pf_is_silently_wrong(&on[index]) && level < POOLFIX_LEVEL_ERROR &&
+                       i < faults->forecast->jury->jurors.count;
+         i++)
+        if (is_told(faults, i) && code_of(&on[i]) == code_of(&on[index]) &&
+            pf_is_silently_wrong(&on[i]))
+            level = own_level(faults, i);
+    return level;
 }
 
 /* The jurors from `first` on that are still to be told, and deviate as it does. */
@@ -123,10 +145,7 @@ void pf_add_faults(const pf_faults *faults, pf_diagnosis *findings, pf_arena *ar
     size_t start = findings->count;
     bool *pending = PF_NEW_ARRAY(arena, bool, jury->jurors.count);
     for (size_t i = 0; i < jury->jurors.count; i++)
-        pending[i] =
-            (!faults->told || faults->told[i]) &&
-            faults->forecast->on[i].outcome >= (faults->merged ? PF_WRONG_VALUES : PF_FALLBACK) &&
-            jury->jurors.items[i].standing != PF_SPARED;
+        pending[i] = is_told(faults, i);
     for (size_t i = 0; i < jury->jurors.count; i++) {
         if (!pending[i])
             continue;

@@ -37,6 +37,11 @@ static inline bool pf_is_refused(const pf_prediction *made)
     return made->outcome == PF_REFUSED;
 }
 
+static inline bool pf_is_silently_wrong(const pf_prediction *made)
+{
+    return pf_is_broken(made) && !pf_is_refused(made);
+}
+
 /* 0 where it is right, 1 where it may be or runs slowly, and 2 where it is broken. */
 static inline int pf_grade(const pf_prediction *made)
 {

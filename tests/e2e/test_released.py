@@ -116,11 +116,12 @@ def differences(old, new, path):
         yield path, old, new
 
 
-def report_differences(case, stem, done):
+def report_differences(case, stem, status, done):
     old, new = case.json(stem), json.loads(done.stdout)
     drop_additions(new, old)
     expect_errors(old)
-    return differences(old, new, stem)
+    status = status or int(old["summary"]["errors"] > 0)
+    return [*differences(old, new, stem), *differences(status, done.returncode, f"{stem}.status")]
 
 
 def assert_corrected(case, found):
@@ -161,9 +162,8 @@ def test_same_bytes_and_reports(case):
     Path(INPUT).write_bytes(case.files[INPUT])
     done = run(command, INPUT, "-o", OUTPUT, "--format=json", *stored["options"], expect=None)
     checked = run("check", INPUT, "--format=json", *stored["check_options"], expect=None)
-    found = [*report_differences(case, command, done), *report_differences(case, "check", checked)]
-    found += differences(stored["status"], done.returncode, f"{command}.status")
-    found += differences(stored["check_status"], checked.returncode, "check.status")
+    found = report_differences(case, command, stored["status"], done)
+    found += report_differences(case, "check", stored["check_status"], checked)
     if (Path(OUTPUT).read_bytes() if Path(OUTPUT).exists() else None) != case.files.get(OUTPUT):
         found.append(("bytes", "the released model", "another"))
     assert_corrected(case, found)
