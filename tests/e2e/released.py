@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 from conformance.verdicts import RIGHT, judge
 
@@ -24,6 +25,11 @@ class Case:
     def json(self, stem):
         return json.loads(self.files[f"{stem}.json"])
 
+    def unpack(self, folder):
+        Path(folder).mkdir(exist_ok=True)
+        for name, content in self.files.items():
+            Path(folder, name).write_bytes(content)
+
     def is_right_resized(self, model):
         """Whether ONNX Runtime gives PyTorch's outputs for the input in `resized.npz`."""
         x, *expected = np.load(io.BytesIO(self.files["resized.npz"])).values()
@@ -32,6 +38,22 @@ class Case:
         options.intra_op_num_threads = 1
         outputs = onnxruntime.InferenceSession(model, options).run(None, {"x": x})
         return judge(outputs, expected, self.json("run")["tolerance"]) == RIGHT
+
+
+def contents(model):
+    graph = onnx.load_from_string(model).graph
+    return [*graph.node, *graph.initializer]
+
+
+def outcomes_in(report):
+    """By model, operator and outcome: the targets that a report of `check` names."""
+    outcomes = {}
+    for file in report["files"]:
+        for finding in file["findings"]:
+            for deviation in finding["deviations"]:
+                key = f"{Path(file['file']).name} {finding['op_type']} {deviation['outcome']}"
+                outcomes[key] = sorted({*outcomes.get(key, []), *deviation["targets"]})
+    return outcomes
 
 
 def read_archive(path):
