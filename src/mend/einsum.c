@@ -12,7 +12,7 @@ enum {
 typedef struct operand {
     const char *name;
     char labels[MAX_LABELS + 1];
-    const int64_t *sizes; /* by label */
+    int64_t sizes['z' + 1]; /* by label */
 } operand;
 
 static bool is_letter(char c)
@@ -44,14 +44,6 @@ static bool read_term(const char **text, int64_t hidden, char *labels)
     return true;
 }
 
-static const int64_t *sizes_by_label(pf_arena *arena, const pf_value *input, const char *labels)
-{
-    int64_t *sizes = PF_NEW_ARRAY(arena, int64_t, 'z' + 1);
-    for (size_t axis = 0; labels[axis]; axis++)
-        sizes[(size_t)labels[axis]] = pf_value_size(input, axis);
-    return sizes;
-}
-
 static bool read_equation(const pf_mending *mending, operand *operands, char *result)
 {
     const pf_node *node = mending->node;
@@ -66,8 +58,9 @@ static bool read_equation(const pf_mending *mending, operand *operands, char *re
         if (hidden < 0 || rank > PF_MAX_RANK || !read_term(&text, hidden, operands[i].labels) ||
             (int64_t)strlen(operands[i].labels) != rank)
             return false;
-        operands[i].sizes =
-            sizes_by_label(mending->patch->arena, node->inputs[i], operands[i].labels);
+        for (size_t axis = 0; operands[i].labels[axis]; axis++)
+            operands[i].sizes[(size_t)operands[i].labels[axis]] =
+                pf_value_size(node->inputs[i], axis);
         most_hidden = pf_max(most_hidden, hidden);
     }
     if (pf_starts_with(text, "->")) {
@@ -87,7 +80,8 @@ static void drop_axes(pf_patch *patch, const char *op_type, operand *x, const ch
 {
     int64_t axes[MAX_LABELS];
     size_t count = 0;
-    operand result = {.sizes = x->sizes};
+    operand result = *x;
+    memset(result.labels, 0, sizeof result.labels);
     for (size_t i = 0; x->labels[i]; i++) {
         if (strchr(kept, x->labels[i]))
             append(result.labels, x->labels[i]);

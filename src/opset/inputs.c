@@ -69,8 +69,9 @@ bool pf_upgrade_top_k(pf_carry *carry)
 static void move_bound(pf_carry *carry, const char *name, size_t slot, float old_default)
 {
     /* The defaults were the limits of float. They became those of the element type. */
-    bool default_widens = pf_value_element(carry->original->inputs[0]) == PF_DOUBLE;
-    if (!default_widens && !pf_attribute_find(carry->node, name))
+    int32_t element = pf_value_element(carry->original->inputs[0]);
+    bool default_differs = element == PF_DOUBLE || element == PF_FLOAT16;
+    if (!default_differs && !pf_attribute_find(carry->node, name))
         return;
     float bound = pf_attribute_float(carry->node, name, old_default);
     pf_patch_set_input(carry->patch, carry->node, slot, pf_carry_scalar(carry, name, bound));

@@ -111,13 +111,25 @@ bool pf_upgrade_scatter(pf_carry *carry)
     return true;
 }
 
-/* Without a list of sizes, the number of parts must now be stated. */
+/* Without a list of sizes, the number of parts must now be stated. That does not split an
+ * axis of size 0, so a dynamic one gets a computed list. */
 bool pf_upgrade_split_evenly(pf_carry *carry)
 {
     Onnx__NodeProto *node = carry->node;
     if (node->n_input > 1 && *node->input[1])
         return true;
     node->n_input = 1;
-    pf_attribute_set_int(carry->arena, node, "num_outputs", (int64_t)node->n_output);
+    int64_t parts = (int64_t)node->n_output, axis = pf_attribute_int(node, "axis", 0);
+    const pf_value *x = carry->original->inputs[0];
+    if (pf_value_size(x, (size_t)(axis < 0 ? axis + pf_value_rank(x) : axis)) > 0) {
+        pf_attribute_set_int(carry->arena, node, "num_outputs", parts);
+        return true;
+    }
+    pf_patch *patch = carry->patch;
+    const char *sizes = PF_BUILD(patch, "Shape", "shape", node->input[0]);
+    sizes = PF_BUILD(patch, "Gather", "size", sizes, PF_CARRY_INTS(carry, "axis", axis));
+    const char *count = PF_CARRY_INTS(carry, "parts", parts);
+    sizes = PF_BUILD(patch, "Div", "part", sizes, count);
+    pf_patch_set_input(patch, node, 1, PF_BUILD(patch, "Expand", "split", sizes, count));
     return true;
 }

@@ -194,6 +194,14 @@ def test_an_empty_batch_or_list_gets_through(name):
             assert_close([y], run(original, feed), 1e-4)
 
 
+def test_a_raised_split_takes_an_empty_axis():
+    original = graph(13, "float[N,4] x", 2, "z, y = Split (x)").model()
+    result = onnx.load_from_string(fix(original, "--opset=19")[0])
+    for batch in (0, 6):
+        feed = feed_at(original, {"N": batch})
+        assert_close(run(result, feed), run(original, feed))
+
+
 # ---- NaN and infinities
 
 NAN, INF = np.nan, np.inf
@@ -236,6 +244,12 @@ def test_a_fold_keeps_an_infinity_at_its_place(image, block, attributes, blocks)
     feed = feed_at(original, {})
     feed["x"][0, 2, 1], feed["x"][1, 4, 1] = INF, NAN
     assert_close(run(lowered(original, 11)[0], feed), ReferenceEvaluator(original).run(None, feed))
+
+
+def test_a_raised_clip_of_halves_lets_an_infinity_through():
+    original = Old(10, "(float16[2] x) => (float16[2] y) { y = Clip <min = 0.0> (x) }").model()
+    result = onnx.load_from_string(fix(original, "--opset=19")[0])
+    assert run(result, {"x": np.float16([-INF, INF])})[0].tolist() == [0, INF]
 
 
 # ---- Meanings that changed
