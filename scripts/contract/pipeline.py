@@ -1,22 +1,26 @@
 """Put generated networks through fix, simplifiers, the quantizer and fp16, in several orders.
 
-    PYTHONPATH=scripts python -m contract.pipeline [COUNT]
+    PYTHONPATH=scripts python -m contract.pipeline [COUNT] [--first SEED] [--layers] [--quick]
 
-Prints the table of docs/pipeline.md.
+Prints the table of docs/pipeline.md. Exits with 1 if, on ONNX Runtime, a model is right with fix
+after QDQ or fp16 and not with fix before it.
 """
 
+import argparse
 import logging
 import sys
 import tempfile
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
 import onnx
+from conformance.layers import Layer, random_layers
 from conformance.optimisers import OPTIMISERS
 from conformance.runtimes import Runtime
 from conformance.verdicts import RIGHT
@@ -27,7 +31,8 @@ from .networks import RELATIVE_TOLERANCE, Network, exported
 RUNTIMES = ("onnxruntime@1.32", "openvino@2026.5")
 # Of the largest output. Rounding to 8 bits costs these networks a few percent.
 TOLERANCES = {"QDQ": 0.1, "QOperator": 0.1, "fp16": 0.01}
-ORDERS = [
+CONVERSIONS = ("fp16", "QDQ")
+ORDERS: list[tuple[str, ...]] = [
     *(
         order
         for step in ("onnxsim", "onnxslim", "fp16", "QDQ", "QOperator")
@@ -77,6 +82,7 @@ class Pipeline:
     def __init__(self, poolfix: Poolfix, network: Network) -> None:
         self.poolfix = poolfix
         self.network = network.declared_by(network.model)
+        self._verdicts: dict[tuple[tuple[str, ...], str], bool] = {}
         self._products: dict[tuple[str, ...], Product] = {(): Product(network.model, False)}
 
     def product(self, order: tuple[str, ...]) -> Product:
@@ -86,6 +92,11 @@ class Pipeline:
         return self._products[order]
 
     def is_right(self, order: tuple[str, ...], runtime: Runtime) -> bool:
+        if (order, runtime.name) not in self._verdicts:
+            self._verdicts[order, runtime.name] = self._judge(order, runtime)
+        return self._verdicts[order, runtime.name]
+
+    def _judge(self, order: tuple[str, ...], runtime: Runtime) -> bool:
         tolerance = max(TOLERANCES.get(step, RELATIVE_TOLERANCE) for step in order)
         model = self.product(order).model
         judge = replace(self.network, tolerance=tolerance)
@@ -105,17 +116,35 @@ class Pipeline:
         return replace(earlier, model=model)
 
 
-def measure(pipelines: Sequence[Pipeline], runtimes: Sequence[Runtime]) -> None:
-    """Of the networks that are right after fix alone."""
-    sound = [p for p in pipelines if all(p.is_right(("fix",), runtime) for runtime in runtimes)]
-    print(f"{len(sound)} of {len(pipelines)} networks. Right / told / silently not right:\n")
-    print(f"| Order | {' | '.join(RUNTIMES)} |\n|---|{'--:|' * len(RUNTIMES)}")
-    for order in ORDERS:
+def network_of(layer: Layer, gain: float = 1) -> Network:
+    """The layer between two convolutions. A large gain makes the quantizer's steps exceed 1."""
+    layer = replace(layer, embedded=True)
+    inputs = [gain * x for x in layer.inputs()]
+    expected = [layer.expected(x) for x in inputs]
+    return Network(f"{layer} gain={gain}", layer.model().SerializeToString(), inputs, expected)
+
+
+def measure(
+    sound: Sequence[Pipeline], runtimes: Sequence[Runtime], orders: Sequence[tuple[str, ...]]
+) -> None:
+    names = " | ".join(runtime.name for runtime in runtimes)
+    print(f"| Order | {names} |\n|---|{'--:|' * len(runtimes)}")
+    for order in orders:
         cells = []
         for runtime in runtimes:
             counts = Counter(_ending(pipeline, order, runtime) for pipeline in sound)
             cells.append(" / ".join(str(counts[end]) for end in ("right", "told", "silent")))
         print(f"| {', '.join(order)} | {' | '.join(cells)} |", flush=True)
+
+
+def spoilt_by(pipeline: Pipeline, runtime: Runtime) -> list[str]:
+    """The conversions that give a right model only if fix comes after them."""
+    return [
+        step
+        for step in CONVERSIONS
+        if pipeline.is_right((step, "fix"), runtime)
+        and not pipeline.is_right(("fix", step), runtime)
+    ]
 
 
 def _ending(pipeline: Pipeline, order: tuple[str, ...], runtime: Runtime) -> str:
@@ -128,18 +157,43 @@ def _ending(pipeline: Pipeline, order: tuple[str, ...], runtime: Runtime) -> str
     return "silent"
 
 
-def main(count: int) -> None:
+def _networks(arguments: argparse.Namespace) -> list[Network]:
+    if not arguments.layers:
+        seeds = range(arguments.first, arguments.first + arguments.count)
+        return [Network.load(folder) for folder in exported(seeds)]
+    layers = random_layers(arguments.first, arguments.count)
+    return [network_of(layer, (1, 300)[index % 2]) for index, layer in enumerate(layers)]
+
+
+def main(arguments: argparse.Namespace) -> int:
     logging.disable(logging.CRITICAL)
     warnings.simplefilter("ignore")
-    with (
-        tempfile.TemporaryDirectory(prefix="poolfix-") as scratch,
-        Runtime(RUNTIMES[0]) as first,
-        Runtime(RUNTIMES[1]) as second,
-    ):
-        poolfix = Poolfix(Path(__file__).parents[2] / "build/poolfix", Path(scratch))
-        networks = map(Network.load, exported(range(count)))
-        measure([Pipeline(poolfix, network) for network in networks], [first, second])
+    with ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="poolfix-"))
+        names = RUNTIMES[:1] if arguments.quick else RUNTIMES
+        runtimes = [stack.enter_context(Runtime(name)) for name in names]
+        poolfix = Poolfix(arguments.poolfix, Path(scratch))
+        pipelines = [Pipeline(poolfix, network) for network in _networks(arguments)]
+        sound = [p for p in pipelines if all(p.is_right(("fix",), each) for each in runtimes)]
+        print(f"{len(sound)} of {len(pipelines)} are right after fix. Right / told / silent:\n")
+        quick = [order for order in ORDERS if len(order) == 2 and set(order) & set(CONVERSIONS)]
+        measure(sound, runtimes, quick if arguments.quick else ORDERS)
+        spoilt = [(p.network.name, step) for p in sound for step in spoilt_by(p, runtimes[0])]
+    print(f"\n{len(spoilt)} right on {RUNTIMES[0]} only with fix last")
+    for name, step in spoilt:
+        print(f"  {step}: {name}")
+    return int(bool(spoilt))
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("count", type=int, nargs="?", default=24)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--layers", action="store_true", help="single pools, not networks")
+    parser.add_argument("--quick", action="store_true", help="QDQ and fp16 on ONNX Runtime only")
+    parser.add_argument("--poolfix", type=Path, default=Path(__file__).parents[2] / "build/poolfix")
+    return parser.parse_args()
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 24)
+    sys.exit(main(_arguments()))

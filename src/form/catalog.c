@@ -3,23 +3,25 @@
 #include "form/forms.h"
 
 static const pf_form *const forms[] = {
-    &pf_floor_form,       //
-    &pf_sized_form,       //
-    &pf_ceil_form,        //
-    &pf_renumbered_form,  //
-    &pf_counted_form,     //
-    &pf_pad_floor_form,   //
-    &pf_edge_form,        //
-    &pf_pad_end_form,     //
-    &pf_pad_form,         //
-    &pf_requantized_form, //
-    &pf_shifted_form,     //
-    &pf_plane_form,       //
-    &pf_global_form,      //
-    &pf_regular_form,     //
-    &pf_tiled_form,       //
-    &pf_reduced_form,     //
-    &pf_ranked_form,      //
+    &pf_floor_form,            //
+    &pf_sized_form,            //
+    &pf_ceil_form,             //
+    &pf_renumbered_form,       //
+    &pf_counted_form,          //
+    &pf_pad_floor_form,        //
+    &pf_edge_form,             //
+    &pf_pad_end_form,          //
+    &pf_pad_form,              //
+    &pf_requantized_form,      //
+    &pf_shifted_form,          //
+    &pf_plane_form,            //
+    &pf_extended_form,         //
+    &pf_extended_shifted_form, //
+    &pf_global_form,           //
+    &pf_regular_form,          //
+    &pf_tiled_form,            //
+    &pf_reduced_form,          //
+    &pf_ranked_form,           //
 };
 
 static const pf_form *const device_forms[] = {

@@ -36,6 +36,7 @@ const char *pf_draft_pad_constant(pf_draft *draft, const char *input, const char
     Onnx__NodeProto *pad =
         pf_build_pad(&draft->patch, role, input, (pf_ints){pads, 2 * rank}, "constant");
     pf_set_number(&draft->patch, pad, role, "value", element, value);
+    draft->spoils_scales |= value != 0 && element == PF_FLOAT && !pf_draft_is_quantized(draft);
     return pad->output[0];
 }
 
@@ -123,11 +124,17 @@ pf_stream pf_draft_crop(pf_draft *draft, pf_stream input, const char *role,
     return input;
 }
 
-/* Max(x, x) is x in every type, NaN included, and no optimiser knows it. */
+/* Both nodes give x, NaN included, and no optimiser knows it. Max(x, x) serves more types and
+ * devices, but a converter to float16 casts each of its inputs under the same name. */
 static pf_stream set_apart(pf_draft *draft, pf_stream input, const char *role)
 {
-    return (pf_stream){.name = PF_BUILD(&draft->patch, "Max", role, input.name, input.name),
-                       .element = input.element};
+    pf_patch *patch = &draft->patch;
+    if (!draft->pool->variant.convertible || input.element != PF_FLOAT)
+        return (pf_stream){PF_BUILD(patch, "Max", role, input.name, input.name),
+                           .element = input.element};
+    Onnx__NodeProto *node = PF_PATCH_ADD(patch, "LeakyRelu", role, input.name);
+    pf_attribute_set_float(patch->arena, node, "alpha", 1);
+    return (pf_stream){node->output[0], .element = input.element};
 }
 
 static pf_stream pad_evenly(pf_draft *draft, pf_stream input, const char *role, pf_fill fill,
@@ -157,6 +164,8 @@ pf_stream pf_draft_pad(pf_draft *draft, pf_stream input, const char *role, pf_fi
     const pf_node *dequantize = draft->pool->dequantize;
     if (!pf_margins_any(margins))
         return input;
+    if (draft->extends_input && fill == PF_FILL_LOWEST)
+        return pf_draft_extend(draft, input, margins);
     if (draft->pads_evenly)
         return pad_evenly(draft, input, role, fill, margins);
     if (!dequantize || input.element != PF_INT8)

@@ -66,6 +66,11 @@ pf_stream pf_draft_pool_node(pf_draft *draft, pf_stream input, const char *role,
 /* Makes these tensors of the draft the pool's outputs. Always true, as a form's last word. */
 bool pf_draft_finish(pf_draft *draft, pf_stream result);
 
+/* ---- Without a fill (extended.c) ---- */
+
+/* Pads the input of a maximum with cells that change no window's result. */
+pf_stream pf_draft_extend(pf_draft *draft, pf_stream input, const pf_margins *margins);
+
 /* ---- Without a pooling node (taps.c) ---- */
 
 /* Whether the pool is a maximum or an average of reals, with a kernel that is small enough. */

@@ -4,6 +4,10 @@
 
 #include "form/catalog.h"
 
+enum {
+    PF_MAX_GUARD_CELLS = 1 << 14 /* of the ones that keep a form to its size */
+};
+
 /* Why no form may touch this pool, or NULL. */
 const char *pf_form_obstacle(const pf_pool *pool);
 

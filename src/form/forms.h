@@ -16,6 +16,8 @@ extern const pf_form pf_pad_form;
 extern const pf_form pf_requantized_form;
 extern const pf_form pf_shifted_form;
 extern const pf_form pf_plane_form;
+extern const pf_form pf_extended_form;
+extern const pf_form pf_extended_shifted_form;
 
 extern const pf_form pf_global_form;
 extern const pf_form pf_regular_form;

@@ -10,6 +10,7 @@ library_sources += files(
   'cropped.c',
   'draft.c',
   'edge.c',
+  'extended.c',
   'finite.c',
   'floor.c',
   'form.c',

@@ -14,7 +14,7 @@ static const char *const index_orders[] = {"none", "row_major", "column_major", 
 /* The record as numbers. Its keys are written and read by one table. */
 typedef struct numbers {
     int64_t kind, auto_pad, indices, ceil_mode, count_include_pad, divisor, p, element, dequantized;
-    int64_t apart, computed, computed_size;
+    int64_t apart, computed, guarded, computed_size;
     int64_t kernel[PF_MAX_AXES], strides[PF_MAX_AXES], dilations[PF_MAX_AXES];
     int64_t begin[PF_MAX_AXES], end[PF_MAX_AXES], adaptive[PF_MAX_AXES], sizes[PF_MAX_AXES];
 } numbers;
@@ -48,6 +48,7 @@ static const key keys[] = {
     {"size", AT(sizes), true, false, 0, 0, PF_MAX_SIZE, NULL},
     {"apart", AT(apart), false, false, 0, 0, 1, NULL},
     {"computed", AT(computed), false, false, 0, 0, 1, NULL},
+    {"guarded", AT(guarded), false, false, 0, 0, 1, NULL},
     {"computed_size", AT(computed_size), false, false, 0, 0, 1, NULL},
 };
 
@@ -68,6 +69,7 @@ static numbers to_numbers(const pf_pool_record *record)
                    .p = (int64_t)intent->p,
                    .apart = record->variant.apart,
                    .computed = record->variant.computed,
+                   .guarded = record->variant.guarded,
                    .computed_size = record->has_computed_count,
                    .element = record->element,
                    .dequantized = record->dequantized_element};
@@ -93,7 +95,8 @@ static void from_numbers(const numbers *all, size_t rank, pf_pool_record *record
                                  .divisor = all->divisor,
                                  .p = (double)all->p,
                                  .rank = rank};
-    record->variant = (pf_variant){.apart = all->apart, .computed = all->computed};
+    record->variant =
+        (pf_variant){.apart = all->apart, .computed = all->computed, .guarded = all->guarded};
     record->has_computed_count = all->computed_size;
     record->element = (int32_t)all->element;
     record->dequantized_element = (int32_t)all->dequantized;

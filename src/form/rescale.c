@@ -156,6 +156,7 @@ bool pf_draft_rescale(pf_draft *draft, const pf_intent *meant, pf_stream average
            rescale_by_constants(draft, meant, averages, division);
 }
 
+/* A quantizer gives a Pad its input's scale, and its constant may then be read as anything. */
 static pf_stream turn_into_ones(pf_draft *draft, pf_stream input)
 {
     pf_stream ones = {input.name, .element = input.element};
@@ -166,10 +167,10 @@ static pf_stream turn_into_ones(pf_draft *draft, pf_stream input)
     return ones;
 }
 
-/* One channel of ones, as large as the input with `margins` at its ends. Appending a channel and
+/* One channel of `value`, as large as the input with `margins` at its ends. Appending a channel and
  * taking it off again needs no Shape, which some runtimes refuse, and unlike Clip(x, 1, 1) it lets
  * no NaN through. */
-static pf_stream ones_like_input(pf_draft *draft, const pf_margins *margins, bool explicit_pad)
+static pf_stream channel_of(pf_draft *draft, double value, const pf_margins *margins)
 {
     const pf_pool *pool = draft->pool;
     size_t rank = pool->intent.rank + 2;
@@ -177,22 +178,29 @@ static pf_stream ones_like_input(pf_draft *draft, const pf_margins *margins, boo
     pads[rank + 1] = 1;
     for (size_t i = 0; i < pool->intent.rank; i++)
         pads[rank + 2 + i] = margins->end[i];
-    pf_stream ones = {.element = real_element(draft)};
-    ones.name = pf_build_slice(&draft->patch, "channel", pool->input->name, 1, 0, 1);
+    pf_stream channel = {.element = real_element(draft)};
+    channel.name = pf_build_slice(&draft->patch, "channel", pool->input->name, 1, 0, 1);
     if (pf_draft_is_quantized(draft))
-        ones.name = pf_build_cast(&draft->patch, "real_channel", ones.name, ones.element);
-    /* Some runtimes refuse the arithmetic below in front of a Pad of dynamic size. */
-    if (explicit_pad) {
-        ones.name =
-            pf_draft_pad_constant(draft, ones.name, "with_ones", pads, rank, ones.element, 1);
-        ones.name = pf_build_slice(&draft->patch, "ones", ones.name, 1, 1, 2);
-        return ones;
-    }
-    ones.name = pf_draft_pad_constant(draft, ones.name, "with_zeros", pads, rank, ones.element, 0);
-    ones.name = pf_build_slice(&draft->patch, "zeros", ones.name, 1, 1, 2);
-    /* A quantizer gives the Pad its input's scale, and its constant may then be read as anything.
-     */
-    return turn_into_ones(draft, ones);
+        channel.name = pf_build_cast(&draft->patch, "real_channel", channel.name, channel.element);
+    channel.name =
+        pf_draft_pad_constant(draft, channel.name, value != 0 ? "with_ones" : "with_zeros", pads,
+                              rank, channel.element, value);
+    channel.name =
+        pf_build_slice(&draft->patch, value != 0 ? "ones" : "zeros", channel.name, 1, 1, 2);
+    return channel;
+}
+
+/* For a Pad to read. Some runtimes refuse a Mul or an Add in front of one of dynamic size. */
+static pf_stream ones_for_pad(pf_draft *draft, const pf_margins *counted)
+{
+    const pf_pool *pool = draft->pool;
+    if (!pool->variant.convertible || pool->operand.element != PF_FLOAT)
+        return pf_draft_pad(draft, channel_of(draft, 1, &(pf_margins){0}), "counted_pads",
+                            PF_FILL_OTHER, counted);
+    /* A quantizer would lose a fill of 1 among large activations. */
+    const pf_stream zeros = pf_draft_pad(draft, channel_of(draft, 0, &(pf_margins){0}),
+                                         "counted_pads", PF_FILL_ZERO, counted);
+    return (pf_stream){PF_BUILD(&draft->patch, "Exp", "ones", zeros.name), .element = PF_FLOAT};
 }
 
 /* Takes the pads that count out of `floor`, since the ones are to cover them. */
@@ -221,11 +229,11 @@ static pf_stream counted_cells(pf_draft *draft, const pf_margins *counted, bool 
     if (draft->masks_input)
         return turn_into_ones(draft, pf_draft_pad(draft, pf_draft_input(draft), "counted_pads",
                                                   PF_FILL_NEGATIVE_ZERO, counted));
-    if (!pf_margins_any(counted) || (!explicit_pad && has_static_size(draft->pool)))
-        return ones_like_input(draft, counted, explicit_pad);
-    const pf_stream ones = ones_like_input(draft, &(pf_margins){0}, explicit_pad);
     if (explicit_pad)
-        return pf_draft_pad(draft, ones, "counted_pads", PF_FILL_OTHER, counted);
+        return ones_for_pad(draft, counted);
+    if (!pf_margins_any(counted) || has_static_size(draft->pool))
+        return turn_into_ones(draft, channel_of(draft, 0, counted));
+    const pf_stream ones = turn_into_ones(draft, channel_of(draft, 0, &(pf_margins){0}));
     pf_intent widen = {.kind = PF_MAX, .rank = draft->pool->intent.rank};
     for (size_t i = 0; i < widen.rank; i++)
         widen.axes[i] = (pf_axis){counted->end[i] + 1, 1, 1, counted->end[i], counted->end[i], 0};

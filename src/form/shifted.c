@@ -8,7 +8,7 @@ enum {
 
 /* Cell i becomes the maximum of the window that ends at cell i, and the axis grows to hold every
  * window that touches it. Pads shift the copies, because a compiler can tell that their dynamic
- * sizes are equal, which it cannot for Slices. */
+ * sizes are equal, which it cannot for Slices. Of an extended input no cell with a fill is kept. */
 static pf_stream maximum_of_taps(pf_draft *draft, pf_stream input, const pf_intent *floor,
                                  size_t axis)
 {
@@ -21,7 +21,8 @@ static pf_stream maximum_of_taps(pf_draft *draft, pf_stream input, const pf_inte
         shift.end[axis] = tap * a->dilation;
         shift.begin[axis] = pf_axis_span(a) - 1 - shift.end[axis];
         const char *role = pf_format(patch->arena, "Pad_%s%d", axis_name, (int)tap);
-        pf_stream copy = pf_draft_pad(draft, input, role, PF_FILL_LOWEST, &shift);
+        pf_stream copy = pf_draft_pad(draft, input, role,
+                                      draft->extends_input ? PF_FILL_ZERO : PF_FILL_LOWEST, &shift);
         role = pf_format(patch->arena, "Max_%s%d", axis_name, (int)tap);
         if (maximum.name)
             copy.name = PF_PATCH_ADD(patch, "Max", role, maximum.name, copy.name)->output[0];
@@ -51,9 +52,10 @@ static bool write_shifted(pf_draft *draft)
             continue;
         if (axis->kernel > MAX_TAPS || axis->pad_end >= pf_axis_span(axis))
             return false;
-        beyond_pads.begin[i] = pf_axis_span(axis) - 1 - axis->pad_begin;
-        beyond_pads.end[i] = pf_axis_span(axis) - 1 - axis->pad_end;
-        margins.begin[i] = margins.end[i] = 0;
+        if (!draft->extends_input)
+            margins.begin[i] = margins.end[i] = 0;
+        beyond_pads.begin[i] = pf_axis_span(axis) - 1 - axis->pad_begin + margins.begin[i];
+        beyond_pads.end[i] = pf_axis_span(axis) - 1 - axis->pad_end + margins.end[i];
         strides.axes[i].kernel = strides.axes[i].dilation = 1;
     }
 

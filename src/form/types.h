@@ -18,9 +18,11 @@ typedef struct pf_draft {
     pf_patch patch;
     const pf_pool *pool;
     bool relies_on[PF_MAX_AXES]; /* the axes on which it is right at the present size only */
-    bool stores_divisors, computes_divisors;
+    bool stores_divisors, computes_divisors, is_guarded;
     bool fills_finitely, pads_evenly; /* set by a form, for every Pad that it then writes */
-    bool masks_input;                 /* computed divisors need no Slice, and no Pad but of zeros */
+    bool extends_input; /* with its own cells, in the place of a Pad of the lowest value */
+    bool spoils_scales; /* a Pad of floats has a fill that a quantizer cannot keep */
+    bool masks_input;   /* computed divisors need no Slice, and no Pad but of zeros */
     /* If a form sets it, this writes every pool that the form asks for. */
     pf_stream (*pools_by)(struct pf_draft *draft, pf_stream input, const pf_intent *attributes);
     Onnx__NodeProto *marked; /* carries the record; by default, whatever gives the output */

@@ -6,6 +6,7 @@ typedef struct candidate {
     const pf_form *form;
     pf_draft *draft;
     pf_proposal proposal;
+    size_t size_risk;
     bool disproved;
 } candidate;
 
@@ -21,7 +22,8 @@ typedef enum motive {
 enum {
     TRY_APART = 1,
     TRY_COMPUTED = 2,
-    TRIES_PER_FORM = 4,
+    TRY_UNGUARDED = 4,
+    TRIES_PER_FORM = 8,
 };
 
 typedef struct chooser {
@@ -29,6 +31,8 @@ typedef struct chooser {
     const pf_site *site;
     pf_arena *arena;
     pf_forecast before;
+    bool has_device;  /* a target that is no default one */
+    size_t size_risk; /* of the present nodes */
     motive motive;
     size_t next_try;
     const pf_draft *plain; /* the present form as it is, or NULL if it cannot be written */
@@ -103,6 +107,33 @@ static bool is_fragile(const pf_prediction *made)
     return made->when_small != PF_RIGHT;
 }
 
+/* A device compiles the file as it is, and the other strategies have promised certain nodes. */
+static bool minds_later_tools(const chooser *state)
+{
+    return !state->has_device && state->strategy == POOLFIX_STRATEGY_AUTO;
+}
+
+/* How many targets would get these nodes silently wrong if the input had another size. */
+static size_t size_risk_of(const chooser *state, const pf_queries *queries, const pf_intent *meant)
+{
+    pf_queries general = {0};
+    for (size_t i = 0; minds_later_tools(state) && i < queries->count; i++)
+        if (queries->items[i].op != PF_OP_NONE)
+            PF_PUSH(state->arena, &general,
+                    pf_query_of(queries->items[i].node, true, state->arena));
+    const pf_forecast forecast = pf_forecast_of(state->before.jury, general, meant, state->arena);
+    return count_jurors(&forecast, PF_GROUPED, is_silently_wrong);
+}
+
+/* Nodes that rely on a size are worse than any that hold at all sizes on some target. */
+static size_t size_risk_of_candidate(const chooser *state, const candidate *option)
+{
+    for (size_t i = 0; minds_later_tools(state) && i < PF_MAX_AXES; i++)
+        if (option->draft->relies_on[i])
+            return state->before.jury->jurors.count + 1 + !option->draft->is_guarded;
+    return size_risk_of(state, &option->proposal.after.queries, NULL);
+}
+
 /* Whoever asked for a Pad form has been told which of the default targets refuse it. */
 static bool is_accepted_pad_form(const chooser *state)
 {
@@ -120,6 +151,8 @@ static motive motive_for(const chooser *state)
         return REPLACE;
     if (count_jurors(&state->before, PF_GROUPED, pf_is_imperfect) > 0 &&
         !is_accepted_pad_form(state))
+        return MEND;
+    if (!site->form && state->size_risk > 0)
         return MEND;
     /* A form that keeps ceil_mode has been chosen over those without. */
     return pf_site_has_ceil_mode(site) && !site->form ? DROP_CEIL_MODE : NO_MOTIVE;
@@ -170,20 +203,26 @@ static bool is_acceptable(const chooser *state, const candidate *option)
     if (option->disproved || leaves_pad_family(state, option) ||
         (proposal->harmed.count > 0 && warrant_for(state, option) == PF_UNASKED))
         return false;
-    if (state->motive == DROP_CEIL_MODE)
-        return option->draft->patch.nodes.count == 1 &&
-               !pf_attribute_int(option->draft->marked, "ceil_mode", 0) &&
-               !makes_fragile(proposal) && !is_a_gain(&proposal->after, &proposal->before);
-    return state->motive == REPLACE || is_a_gain(&proposal->before, &proposal->after);
+    if (state->motive == REPLACE ||
+        (state->motive == MEND && is_a_gain(&proposal->before, &proposal->after)))
+        return true;
+    if (makes_fragile(proposal) || is_a_gain(&proposal->after, &proposal->before))
+        return false;
+    if (state->motive == MEND)
+        return !state->site->form && option->size_risk < state->size_risk;
+    /* Without ceil_mode the pool may equal another reader of its Pad. */
+    return option->draft->patch.nodes.count == 1 && option->size_risk == 0 &&
+           !pf_attribute_int(option->draft->marked, "ceil_mode", 0) &&
+           !state->site->pool.front.loosely_shared;
 }
 
-/* `own` is set where only the form's own nodes share the Pad, which an optimiser may simplify. */
+/* `own` is set where no node that shares the Pad is sure to outlast an optimiser. */
 static bool has_fusable_pad(const pf_queries *queries, bool own)
 {
     for (size_t i = 0; i < queries->count; i++) {
         const pf_query *query = &queries->items[i];
         bool is_harmless = query->attributes.kind == PF_MAX && query->operand.non_negative;
-        const pf_front_pad front = {query->front.fill, query->front.shared && !own, {{0}, {0}}};
+        const pf_front_pad front = {query->front.fill, .shared = query->front.shared && !own};
         /* Fusing minus infinity is sound, but brings back the pads that the form avoided. */
         bool is_neutral = front.fill == PF_FILL_LOWEST && !front.shared;
         if (is_neutral || (pf_front_pad_is_fusable(&front) && !is_harmless))
@@ -197,18 +236,20 @@ static bool has_fusable_pad(const pf_queries *queries, bool own)
 static bool is_at_optimisers_mercy(const chooser *state, const candidate *option)
 {
     poolfix_strategy strategy = state->strategy;
-    if (strategy == POOLFIX_STRATEGY_PAD && (!pf_front_pad_is_fusable(&state->site->pool.front) ||
-                                             state->site->pool.intent.kind == PF_MAX))
+    pf_front_pad front = state->site->pool.front;
+    front.shared &= !front.loosely_shared;
+    if (strategy == POOLFIX_STRATEGY_PAD &&
+        (!pf_front_pad_is_fusable(&front) || state->site->pool.intent.kind == PF_MAX))
         return false;
     if (strategy == POOLFIX_STRATEGY_OPSET19 && option->form->family == PF_FAMILY_ATTRIBUTES)
         return false;
     return state->motive != DROP_CEIL_MODE &&
-           has_fusable_pad(&option->proposal.after.queries, !state->site->pool.front.shared);
+           has_fusable_pad(&option->proposal.after.queries, !front.shared);
 }
 
 /* Lower is better, and each count matters more than all that follow. */
 typedef struct penalty {
-    size_t counts[8];
+    size_t counts[10];
 } penalty;
 
 static penalty penalty_of(const chooser *state, const candidate *option)
@@ -228,6 +269,8 @@ static penalty penalty_of(const chooser *state, const candidate *option)
         is_at_optimisers_mercy(state, option),
         is_opset19 && family == PF_FAMILY_MIXED, /* it promises attributes, or else a Pad form */
         option->proposal.harmed.count,
+        minds_later_tools(state) && option->draft->spoils_scales,
+        option->size_risk,
     }};
 }
 
@@ -255,7 +298,8 @@ static bool is_worth_a_try(const chooser *state, const pf_form *form, size_t var
     bool can_set_apart =
         state->plain_has_pad && pf_element_is_real(state->site->pool.operand.element);
     return state->plain && (!(variant & TRY_APART) || can_set_apart) &&
-           (!(variant & TRY_COMPUTED) || state->plain->stores_divisors);
+           (!(variant & TRY_COMPUTED) || state->plain->stores_divisors) &&
+           (!(variant & TRY_UNGUARDED) || state->plain->is_guarded);
 }
 
 /* Only those fold a rescale into the Conv that follows. Devices take a Div worse than a Mul. */
@@ -273,11 +317,15 @@ static bool write_candidate(chooser *state, candidate *option, size_t variant)
     pool->variant.apart = variant & TRY_APART;
     pool->variant.computed &= has_default_juror(state->before.jury);
     pool->variant.computed |= (variant & TRY_COMPUTED) != 0;
+    pool->variant.convertible = !state->has_device;
+    pool->variant.guarded = minds_later_tools(state) && !(variant & TRY_UNGUARDED);
     option->draft = PF_NEW(state->arena, pf_draft);
     bool is_written = is_worth_a_try(state, option->form, variant) &&
                       pf_form_write(option->form, pool, state->arena, state->arena, option->draft);
-    if (is_written)
+    if (is_written) {
         option->proposal = pf_propose(&state->before, &option->draft->patch, state->arena);
+        option->size_risk = size_risk_of_candidate(state, option);
+    }
     if (variant == 0) {
         state->plain = is_written ? option->draft : NULL;
         state->plain_has_pad = pools_after_pad(&option->proposal.after.queries);
@@ -285,20 +333,29 @@ static bool write_candidate(chooser *state, candidate *option, size_t variant)
     return is_written;
 }
 
+static bool has_device(const pf_jury *jury)
+{
+    for (size_t i = 0; i < jury->jurors.count; i++) {
+        const pf_juror *juror = &jury->jurors.items[i];
+        if (juror->standing != PF_SPARED && !pf_target_is_in(juror->target, "default"))
+            return true;
+    }
+    return false;
+}
+
 /* The forms for devices are on offer only where one is a target, and the last resorts only where
  * all targets are the user's own. */
 static const pf_form *form_at(const chooser *state, size_t index)
 {
     const pf_jury *jury = state->before.jury;
-    bool has_device = false, has_built_in = false;
+    if (!state->has_device)
+        return pf_form_at(index);
     for (size_t i = 0; i < jury->jurors.count; i++) {
         const pf_juror *juror = &jury->jurors.items[i];
-        if (juror->standing == PF_SPARED)
-            continue;
-        has_device = has_device || !pf_target_is_in(juror->target, "default");
-        has_built_in = has_built_in || !juror->target->runtime->path;
+        if (juror->standing != PF_SPARED && !juror->target->runtime->path)
+            return pf_device_form_at(index);
     }
-    return (!has_device ? pf_form_at : has_built_in ? pf_device_form_at : pf_any_form_at)(index);
+    return pf_any_form_at(index);
 }
 
 /* False when there is no further form to try. */
@@ -390,6 +447,9 @@ pf_choice pf_choose(const pf_legaliser *legaliser, const pf_site *site, pf_queri
         spoil(&state.before, site->flaw);
     choice.proposal = (pf_proposal){.before = state.before, .after = state.before};
     choice.obstacle = site->held ? site->held : pf_form_obstacle(&site->pool);
+    state.has_device = has_device(legaliser->jury);
+    if (!choice.obstacle && !site->form)
+        state.size_risk = size_risk_of(&state, &queries, pf_site_meant(site));
     state.motive = choice.obstacle ? NO_MOTIVE : motive_for(&state);
 
     for (candidate *best; !choice.form && state.motive != NO_MOTIVE &&

@@ -27,7 +27,8 @@ void pf_intent_add_to_key(const pf_intent *intent, pf_text *key)
 void pf_operand_add_to_key(const pf_operand *operand, const pf_front_pad *front, pf_text *key)
 {
     PF_FINGERPRINT_NUMBERS(key, operand->element, operand->channels_last, operand->non_negative,
-                           operand->batch, operand->channels, front->fill, front->shared);
+                           operand->batch, operand->channels, front->fill, front->shared,
+                           front->loosely_shared);
     pf_text_add_bytes(key, (const char *)operand->sizes, sizeof operand->sizes);
     pf_text_add_bytes(key, (const char *)&front->margins, sizeof front->margins);
 }

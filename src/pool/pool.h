@@ -28,6 +28,7 @@ typedef struct pf_front_pad {
     pf_fill fill;
     bool shared; /* something else reads its output too */
     pf_margins margins;
+    bool loosely_shared; /* but only nodes that an optimiser may drop, or merge with the pool */
 } pf_front_pad;
 
 /* Whether some runtime or optimiser may take the Pad for the pool's own padding. */
@@ -46,10 +47,15 @@ typedef struct pf_operand {
 
 /* Choices that any form can be written with. */
 typedef struct pf_variant {
-    /* Max(x, x) in front of the pool node, so that nothing fuses a Pad of zeros into it. */
+    /* A node that changes nothing stands in front of the pool node, so that nothing fuses a Pad of
+     * zeros into it. */
     bool apart;
     /* An average's divisors are worked out when the model runs, even at a static size. */
     bool computed;
+    /* Nodes that rely on a size get one in front that fails at any other. */
+    bool guarded;
+    /* Only nodes that outlast a quantizer and a converter to float16, where there is a choice. */
+    bool convertible;
 } pf_variant;
 
 /* Where an adaptive axis gets its number of windows, if the model computes that as it runs. */

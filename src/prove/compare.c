@@ -269,6 +269,16 @@ static bool check_indices(const probe *at)
     return true;
 }
 
+/* Whether the window is empty since a dynamic axis is so short that it fits between two taps. */
+static bool straddles_dynamic_axis(const probe *at)
+{
+    for (size_t i = 0; i < at->rank; i++)
+        if (at->evaluator->dynamic & 1U << i && at->defined.window.along[i].count == 0 &&
+            at->evaluator->input->dims[i].size < at->comparison->definition.dims[i].axis.dilation)
+            return true;
+    return false;
+}
+
 bool pf_compare_cell(pf_comparison *comparison, const pf_box *cell)
 {
     pf_evaluator *evaluator = comparison->evaluator;
@@ -281,8 +291,9 @@ bool pf_compare_cell(pf_comparison *comparison, const pf_box *cell)
                 pf_defined_cell_at(definition, evaluator->input, cell),
                 0};
     bool empty = pf_box_cells(&at.defined.window, at.rank) == 0;
-    if (at.defined.divisor == 0)
-        return pf_spend(evaluator, 1); /* an average of no cells is undefined */
+    /* An average of no cells is undefined. */
+    if (at.defined.divisor == 0 || (empty && straddles_dynamic_axis(&at)))
+        return pf_spend(evaluator, 1);
     at.weight = 1 / at.defined.divisor;
 
     pf_tally fresh = pf_tally_start(definition->intent->kind, definition->intent->p, false);

@@ -115,6 +115,9 @@ struct pf_operation {
         } bounds;
         struct {
             int64_t origin[PF_BOX_DIMS], factor[PF_BOX_DIMS];
+            /* Where it takes a fixed run of cells along one dimension: how far in from the start,
+             * or else from the end, the run reaches. Otherwise 0. */
+            int64_t head, tail;
         } slice;
         struct {
             int64_t begin[PF_BOX_DIMS];

@@ -17,6 +17,7 @@ typedef enum operation {
     POW,
     NEG,
     RECIPROCAL,
+    EXP,
     FLOOR,
     CEIL,
     CLIP,
@@ -59,6 +60,8 @@ static double unary(const pf_operation *step, double value)
         return -value;
     case RECIPROCAL:
         return 1 / value;
+    case EXP:
+        return exp(value);
     case FLOOR:
         return floor(value);
     case CEIL:
@@ -238,6 +241,14 @@ static bool shape_clip(pf_evaluator *evaluator, pf_operation *step)
     return *low >= *high ? pf_make_uniform(step, *high) : classify(evaluator, step);
 }
 
+/* With a slope of 1 it is the identity, as is a maximum of one tensor. */
+static bool shape_leaky_relu(pf_evaluator *evaluator, pf_operation *step)
+{
+    return pf_attribute_float(step->node, "alpha", 0) == 1
+               ? classify(evaluator, step)
+               : pf_give_up(evaluator, step->node, "has a slope that the proof cannot follow");
+}
+
 /* Whether `to` holds every value of `from`. */
 static bool widens(int32_t from, int32_t to)
 {
@@ -383,6 +394,7 @@ const pf_semantics pf_arithmetic_rules[] = {
     CELLWISE("Pow", 2, POW),
     CELLWISE("Neg", 1, NEG),
     CELLWISE("Reciprocal", 1, RECIPROCAL),
+    CELLWISE("Exp", 1, EXP),
     CELLWISE("Floor", 1, FLOOR),
     CELLWISE("Ceil", 1, CEIL),
     CELLWISE("Where", 3, WHERE),
@@ -398,6 +410,7 @@ const pf_semantics pf_arithmetic_rules[] = {
     {"Min", 1, PF_ALL_OPERANDS, shape_cellwise, collect_cellwise, MIN},
     {"Sum", 1, PF_ALL_OPERANDS, shape_cellwise, collect_cellwise, ADD},
     {"Clip", 1, 1, shape_clip, collect_cellwise, CLIP},
+    {"LeakyRelu", 1, 1, shape_leaky_relu, collect_cellwise, MAX},
     {"Cast", 1, 1, shape_cast, collect_cellwise, CAST},
     {"CastLike", 2, 1, shape_cast, collect_cellwise, CAST},
     {"Identity", 1, 1, shape_cast, collect_cellwise, CAST},

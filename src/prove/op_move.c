@@ -51,6 +51,17 @@ static bool takes_only_padding(const pf_operation *step)
     return false;
 }
 
+static void find_reach(pf_operation *step, int64_t start, int64_t end)
+{
+    int64_t size = step->inputs[0]->dims[step->shifted].size;
+    if (step->as.slice.factor[step->shifted] != 1 || start >= end)
+        return;
+    if (start >= 0 && end <= size)
+        step->as.slice.head = end;
+    else if (end < 0 && start >= -size)
+        step->as.slice.tail = -start;
+}
+
 static bool shape_slice(pf_evaluator *evaluator, pf_operation *step)
 {
     pf_numbers starts, ends, axes, factors;
@@ -74,7 +85,9 @@ static bool shape_slice(pf_evaluator *evaluator, pf_operation *step)
         step->shifted = axes.count > 0 ? (size_t)axes.items[i] : i;
         slice_dim(evaluator, step, step->shifted, starts.items[i], ends.items[i], factor);
     }
+    step->as.slice.head = step->as.slice.tail = 0;
     if (starts.count == 1) {
+        find_reach(step, starts.items[0], ends.items[0]);
         step->base = step->inputs[0];
         step->shifts = pf_range_one(step->as.slice.origin[step->shifted]);
         step->shifts.count = step->as.slice.factor[step->shifted] == 1;
@@ -189,6 +202,44 @@ static bool collect_pad(pf_evaluator *evaluator, const pf_operation *step, const
                : pf_collect_padded(evaluator, step->inputs[0], &inner, step->as.pad.fill, tally);
 }
 
+/* How far into `whole`, or into a Pad of it, a part reaches from the nearer end. 0 for a part that
+ * is no fixed run of cells there. */
+static int64_t reach_of(const pf_operation *part, const pf_operation *whole, size_t axis,
+                        bool is_head)
+{
+    if (!pf_equal(part->rule->op_type, "Slice") || !part->base || part->shifted != axis)
+        return 0;
+    const pf_operation *source = part->base;
+    bool is_padded =
+        pf_equal(source->rule->op_type, "Pad") && source->base == whole && source->shifted == axis;
+    return source != whole && !is_padded ? 0 : is_head ? part->as.slice.head : part->as.slice.tail;
+}
+
+/* A tensor between runs from its own ends repeats as a padded one does. */
+static bool extends_part(pf_operation *step, size_t middle)
+{
+    const pf_operation *whole = step->inputs[middle];
+    size_t axis = step->as.axis;
+    int64_t cells[2] = {0}, reaches[2] = {0};
+    for (size_t i = 0; i < step->input_count; i++) {
+        if (i == middle)
+            continue;
+        int64_t reach = reach_of(step->inputs[i], whole, axis, i < middle);
+        if (reach == 0)
+            return false;
+        cells[i > middle] += step->inputs[i]->dims[axis].size;
+        reaches[i > middle] = pf_max(reaches[i > middle], reach);
+    }
+    memcpy(step->dims, whole->dims, sizeof step->dims);
+    step->dims[axis].size += cells[0] + cells[1];
+    step->dims[axis].before += cells[0] + reaches[0];
+    step->dims[axis].after += cells[1] + reaches[1];
+    step->tangled = whole->tangled;
+    step->lost = whole->lost;
+    step->shape_lost = whole->shape_lost;
+    return true;
+}
+
 static bool shape_concat(pf_evaluator *evaluator, pf_operation *step)
 {
     size_t axis;
@@ -211,6 +262,9 @@ static bool shape_concat(pf_evaluator *evaluator, pf_operation *step)
             !pf_operation_broadcast(evaluator, step, dims, step->rank))
             return false;
     }
+    for (size_t i = 0; i < step->input_count; i++)
+        if (step->inputs[i]->dims[axis].follows && extends_part(step, i))
+            return true;
     pf_dim_scramble(step, &step->dims[axis], total);
     return true;
 }

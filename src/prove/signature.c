@@ -53,6 +53,7 @@ static const signature signatures[] = {
     {"Transpose", 1, 0, " perm "},
     {"Mod", 10, 0, " fmod "},
     {"Range", 11, 0, " stash_type "},
+    {"LeakyRelu", 1, 0, " alpha "},
     {"Where", 9, 0, ""},
     {"Expand", 8, 0, ""},
 };

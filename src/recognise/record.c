@@ -114,12 +114,28 @@ static bool may_be(const pf_value *value, const pf_pool *pool, int32_t element)
            (own == element || own == PF_UNDEFINED || element == PF_UNDEFINED);
 }
 
-/* Max(x, x) changes nothing, so the proof would hold without it. */
+/* Such a node changes nothing, so the proof would hold without it. */
 static bool is_set_apart(const pf_value *value)
 {
     const pf_node *node = value->producer;
+    if (pf_node_is(node, "LeakyRelu"))
+        return pf_attribute_float(node->proto, "alpha", 0) == 1;
     return pf_node_is(node, "Max") && node->proto->n_input == 2 && node->inputs[0] &&
            node->inputs[0] == node->inputs[1];
+}
+
+/* An Expand or a Mul by ones, as guards a form's sizes. The proof would hold without that too. */
+static bool is_broadcast(const pf_value *value, pf_arena *scratch)
+{
+    const pf_node *node = value->producer;
+    pf_constant ones;
+    if (!pf_node_is(node, "Mul") ||
+        !pf_constant_of(pf_node_input(node, 1), PF_MAX_GUARD_CELLS, scratch, &ones))
+        return pf_node_is(node, "Expand");
+    for (size_t i = 0; i < ones.count; i++)
+        if (pf_constant_real(&ones, i) != 1)
+            return false;
+    return true;
 }
 
 /* Tries the values that lead to the marked node, the nearest first. */
@@ -128,11 +144,14 @@ static bool find_input(trial *state, const pf_pool_record *record)
     pf_pool *pool = &state->site->pool;
     int32_t element = pool->dequantize ? record->element : pf_value_element(pool->output);
     const pf_node *node = pool->node;
+    bool awaits_guard = record->variant.guarded;
     for (int i = 0; i < MAX_NODES && may_be_in_form(node, pool->node);
          i++, node = pool->input->producer) {
         if (!(pool->input = pf_node_input(node, 0)))
             return false;
-        if (!may_be(pool->input, pool, element) ||
+        bool is_guard = awaits_guard && is_broadcast(pool->input, state->search->scratch);
+        awaits_guard = awaits_guard && !is_guard;
+        if (is_guard || !may_be(pool->input, pool, element) ||
             (record->variant.apart && is_set_apart(pool->input)))
             continue;
         pool->operand = pf_operand_of(pool->input, pool->intent.rank, pool->operand.channels_last);

@@ -8,6 +8,7 @@
 enum {
     MAX_STEPS = 8,    /* how far the search for a type follows the graph */
     MAX_REMOVED = 64, /* nodes and calls in a row that are seen past */
+    MAX_BESIDE = 512, /* other readers and calls that are weighed for one pool */
 };
 
 bool pf_node_is_one_of(const pf_node *node, const char *const *op_types)
@@ -85,6 +86,30 @@ static bool keeps_order(const pf_node *transpose)
     return order.count > 0;
 }
 
+static bool undoes_transpose(const pf_node *second, const pf_node *first)
+{
+    pf_ints there = pf_attribute_ints(first->proto, "perm");
+    pf_ints back = pf_attribute_ints(second->proto, "perm");
+    bool undoes = there.count == back.count;
+    for (size_t i = 0; undoes && i < back.count; i++)
+        undoes = (uint64_t)back.items[i] < there.count && there.items[back.items[i]] == (int64_t)i;
+    return undoes;
+}
+
+/* The input of the node in front, where this node undoes that one. Else NULL. */
+static const pf_value *restored_by(const pf_node *node)
+{
+    static const char *const regroups[] = {"Reshape", "Squeeze", "Unsqueeze", "Flatten", NULL};
+    const pf_node *first = pf_value_producer(pf_node_input(node, 0));
+    const pf_value *input = first ? pf_node_input(first, 0) : NULL;
+    if (!input)
+        return NULL;
+    if (pf_node_is(node, "Transpose"))
+        return pf_node_is(first, "Transpose") && undoes_transpose(node, first) ? input : NULL;
+    bool regroups_twice = pf_node_is_one_of(node, regroups) && pf_node_is_one_of(first, regroups);
+    return regroups_twice && pf_have_one_shape(input, pf_node_output(node, 0)) ? input : NULL;
+}
+
 /* The input that the node merely hands on, or NULL. A Cast counts, since a Pad is fused past it. */
 static const pf_value *handed_on(const pf_node *node, pf_arena *scratch)
 {
@@ -103,51 +128,200 @@ static const pf_value *handed_on(const pf_node *node, pf_arena *scratch)
     return is_idle ? first : NULL;
 }
 
+/* By name, since a staged patch has copies of the values that it reads. */
 static const pf_value *argument_for(const pf_node *call, const pf_value *parameter)
 {
     for (size_t i = 0; i < parameter->scope->inputs.count; i++)
-        if (parameter->scope->inputs.items[i] == parameter)
+        if (pf_equal(parameter->scope->inputs.items[i]->name, parameter->name))
             return pf_node_input(call, i);
     return NULL;
 }
 
+static bool is_lone_part(const pf_node *node)
+{
+    static const char *const of_parts[] = {"Concat", "Split", "Sum", "Max", "Min", "Mean", NULL};
+    return pf_node_is_one_of(node, of_parts) && node->proto->n_output == 1 &&
+           (node->proto->n_input == 1 || pf_node_is(node, "Split"));
+}
+
+/* The branch of an If whose condition is constant, which gets inlined. NULL for other nodes. */
+static const pf_scope *branch_taken(const pf_node *node, pf_arena *scratch)
+{
+    double condition;
+    if (!pf_node_is(node, "If") || !pf_value_scalar(pf_node_input(node, 0), scratch, &condition))
+        return NULL;
+    const char *branch = condition != 0 ? "then_branch" : "else_branch";
+    for (size_t i = 0; i < node->subscopes.count; i++)
+        if (pf_equal(node->subscopes.items[i]->attribute, branch))
+            return node->subscopes.items[i];
+    return NULL;
+}
+
+typedef enum sharing {
+    ALONE,
+    LOOSE, /* with nodes that an optimiser may drop, or that may come to equal the pool */
+    FIRM,
+} sharing;
+
 typedef struct trail {
     pf_arena *scratch;
-    int budget;
-    bool shared;
+    int *fuel; /* for the readers and calls beside the way */
+    int steps;
+    bool shared;         /* by any other node, as the file stands */
+    bool weighs_readers; /* the next two are worked out */
+    sharing sharing;
+    const pf_node *pool; /* the first that reads a value on the way */
 } trail;
 
-/* `call` has been entered from its output. Without one, any call that has a Pad stands for all. */
-static const pf_value *trace(const pf_value *value, const pf_node *call, trail *state)
+static void share(trail *state, sharing level)
 {
-    for (const pf_value *next; state->budget-- > 0; value = next) {
+    state->sharing = level > state->sharing ? level : state->sharing;
+}
+
+/* Optimisers make one node of equal ones that read the same value. A rewrite keeps a pool's kernel
+ * and strides, and may change all else. */
+static sharing sharing_between(const pf_node *left, const pf_node *right, pf_arena *scratch)
+{
+    pf_intent one, other;
+    pf_error unused;
+    if (pf_intent_read(left->proto, &one, &unused) != PF_READ ||
+        pf_intent_read(right->proto, &other, &unused) != PF_READ || one.kind != other.kind ||
+        one.rank != other.rank)
+        return FIRM;
+    for (size_t i = 0; i < one.rank; i++)
+        if (one.axes[i].kernel != other.axes[i].kernel ||
+            one.axes[i].stride != other.axes[i].stride)
+            return FIRM;
+    pf_text key = {.arena = scratch}, other_key = {.arena = scratch};
+    pf_intent_add_to_key(&one, &key);
+    pf_intent_add_to_key(&other, &other_key);
+    return memcmp(key.bytes, other_key.bytes, key.length) == 0 ? ALONE : LOOSE;
+}
+
+static void weigh_readers(const pf_value *value, const pf_node *passed, trail *state);
+
+static void weigh_reader(const pf_node *reader, const pf_value *value, trail *state)
+{
+    const pf_value *output = pf_node_output(reader, 0);
+    if (reader->callee) {
+        for (size_t i = 0; i < reader->callee->inputs.count; i++)
+            if (pf_node_input(reader, i) && pf_equal(reader->inputs[i]->name, value->name))
+                weigh_readers(reader->callee->inputs.items[i], NULL, state);
+    } else if (pf_operator_of(reader->proto) != PF_OP_NONE) {
+        state->pool = state->pool ? state->pool : reader;
+        if (reader != state->pool)
+            share(state, sharing_between(reader, state->pool, state->scratch));
+    } else if (pf_node_is(reader, "Shape") || pf_node_is(reader, "Size")) {
+        share(state, value->type && pf_type_is_static(value->type) ? ALONE : LOOSE);
+    } else if (output && handed_on(reader, state->scratch)) {
+        weigh_readers(output, NULL, state);
+    } else {
+        share(state, reader->proto->n_output > 1 || pf_value_is_used(output) ? FIRM : LOOSE);
+    }
+}
+
+/* All but `passed`, which leads to the pool. Readers that are not reached may be anything. */
+static void weigh_readers(const pf_value *value, const pf_node *passed, trail *state)
+{
+    if (value->is_output && value->scope == value->scope->graph->main)
+        share(state, FIRM);
+    for (size_t i = 0; i < value->users.count && state->sharing != FIRM; i++) {
+        if (--*state->fuel < 0) {
+            share(state, LOOSE);
+            return;
+        }
+        if (value->users.items[i] != passed)
+            weigh_reader(value->users.items[i], value, state);
+    }
+}
+
+/* How much a pool has to fear from what a call hands it. */
+static int danger_of(const pf_value *source, const trail *state)
+{
+    const pf_node *pad = source->producer;
+    if (!pf_node_is(pad, "Pad") || !pf_node_input(pad, 0) ||
+        (state->weighs_readers ? state->sharing == FIRM : state->shared))
+        return 0;
+    if (!pf_front_pad_is_fusable(
+            &(pf_front_pad){.fill = pf_fill_of(pad, state->scratch, &(double){0})}))
+        return 1;
+    return 2 + !pf_operand_of(pad->inputs[0], 0, false).non_negative +
+           2 * (state->sharing == ALONE);
+}
+
+static const pf_value *trace(const pf_value *value, const pf_node *passed, const pf_node *call,
+                             trail *state);
+
+/* The call with the most dangerous Pad stands for all. */
+static const pf_value *trace_callers(const pf_value *parameter, trail *state)
+{
+    const pf_nodes *callers = &parameter->scope->callers;
+    const pf_value *worst = parameter;
+    const trail start = *state;
+    int most = 0;
+    for (size_t i = 0; i<callers->count && * state->fuel> 0; i++) {
+        trail further = start;
+        --*state->fuel;
+        const pf_value *argument = argument_for(callers->items[i], parameter);
+        const pf_value *source =
+            argument ? trace(argument, callers->items[i], NULL, &further) : parameter;
+        int danger = danger_of(source, &further);
+        if (danger > most) {
+            most = danger;
+            worst = source;
+            *state = further;
+        }
+    }
+    return worst;
+}
+
+/* Goes back past one node or a pair, and leaves the farther in `*passed`. NULL if they stay. */
+static const pf_value *step_back(const pf_value *value, const pf_node **passed, trail *state)
+{
+    const pf_node *node = *passed = value->producer;
+    const pf_value *next = node && value->slot == 0 ? handed_on(node, state->scratch) : NULL;
+    if (next || !node || !state->weighs_readers)
+        return next;
+    const pf_scope *branch = branch_taken(node, state->scratch);
+    if (branch)
+        return value->slot < branch->outputs.count ? branch->outputs.items[value->slot] : NULL;
+    next = restored_by(node);
+    if (next)
+        *passed = node->inputs[0]->producer;
+    else if (is_lone_part(node))
+        next = pf_node_input(node, 0);
+    /* Simplifiers remove all of these, but runtimes only a pair of Transposes. */
+    if (next && !pf_node_is(node, "Transpose"))
+        share(state, LOOSE);
+    return next;
+}
+
+/* `passed` reads the value on the way to the pool, and `call` has been entered from its output. */
+static const pf_value *trace(const pf_value *value, const pf_node *passed, const pf_node *call,
+                             trail *state)
+{
+    for (const pf_value *next; state->steps++ < MAX_REMOVED; value = next) {
         state->shared |= value->users.count + value->is_output > 1;
+        if (state->weighs_readers)
+            weigh_readers(value, passed, state);
         const pf_node *node = value->producer;
         const pf_scope *callee = node ? node->callee : NULL;
         if (callee && value->slot < callee->outputs.count) {
-            const pf_value *inner = trace(callee->outputs.items[value->slot], node, state);
-            if (!(next = argument_for(node, inner)) || inner->scope != callee)
+            const pf_value *inner = trace(callee->outputs.items[value->slot], NULL, node, state);
+            if (inner->scope != callee || !(next = argument_for(node, inner)))
                 return inner;
-        } else if (!node || value->slot > 0 || !(next = handed_on(node, state->scratch))) {
+            passed = node;
+        } else if (!(next = step_back(value, &passed, state))) {
             break;
         }
     }
-    const pf_nodes *callers = &value->scope->callers;
-    for (size_t i = 0; !call && value->is_input && i < callers->count && state->budget > 0; i++) {
-        trail further = *state;
-        const pf_value *argument = argument_for(callers->items[i], value);
-        const pf_value *source = argument ? trace(argument, NULL, &further) : value;
-        if (pf_node_is(source->producer, "Pad") && !further.shared)
-            return source;
-        state->budget = further.budget;
-    }
-    return value;
+    return !call && value->is_input ? trace_callers(value, state) : value;
 }
 
 const pf_value *pf_source_of(const pf_value *value, bool *shared, pf_arena *scratch)
 {
-    trail state = {scratch, MAX_REMOVED, false};
-    value = trace(value, NULL, &state);
+    trail state = {scratch, &(int){MAX_REMOVED}, .weighs_readers = false};
+    value = trace(value, NULL, NULL, &state);
     *shared = state.shared;
     return value;
 }
@@ -200,17 +374,18 @@ pf_front_pad pf_front_pad_of(const pf_value *value, size_t rank, bool channels_l
                              pf_arena *scratch, pf_operand *unpadded)
 {
     pf_front_pad front = {0};
+    const pf_node *pad = NULL;
     *unpadded = pf_operand_of(value, rank, channels_last);
     for (int i = 0; i < MAX_REMOVED && (i == 0 || pf_front_pad_is_fusable(&front)); i++) {
-        bool shared;
-        const pf_node *pad = pf_source_of(value, &shared, scratch)->producer;
+        trail way = {scratch, &(int){MAX_BESIDE}, .weighs_readers = true};
+        pad = trace(value, pad, NULL, &way)->producer;
         pf_front_pad next = pf_as_front_pad(pad, rank, channels_last, scratch);
-        next.shared = shared;
+        next.shared = way.sharing != ALONE;
         /* Whatever fuses one Pad goes on to fuse the one before it. */
         if (next.fill == PF_FILL_NONE || (i > 0 && !pf_front_pad_is_fusable(&next)))
             break;
         if (i == 0)
-            front = (pf_front_pad){.fill = next.fill, .shared = shared};
+            front = (pf_front_pad){next.fill, next.shared, .loosely_shared = way.sharing == LOOSE};
         for (size_t axis = 0; axis < rank; axis++) {
             front.margins.begin[axis] += next.margins.begin[axis];
             front.margins.end[axis] += next.margins.end[axis];

@@ -54,7 +54,7 @@ def test_overlapping_windows(runtimes):
     x = np.arange(10, 22, dtype=np.float32).reshape(1, 1, 3, 4)
     expected = np.array([[[[12.5, 14.5], [16.5, 18.5]]]], np.float32)
     model = fix(export("overlapping-windows"))
-    assert operators(model) == ["AveragePool"]
+    assert operators(model) == ["Expand", "AveragePool"]
     assert_right(runtimes, model, [{"x": x}], [[expected]], tolerance=0)
 
 
@@ -115,10 +115,10 @@ def test_nan_and_infinity_stay_in_their_windows(six, poison, is_max, dynamic):
     ("layer", "form", "nodes"),
     [
         (AdaptiveLayer((1, 2, 7, 9), (1, 1), dynamic=(2, 3)), "global", 1),
-        (AdaptiveLayer((1, 2, 512, 512), (64, 7)), "regular", 1),
-        (AdaptiveLayer((1, 2, 512, 512), (50, 9)), "tiled", 6),
-        (AdaptiveLayer((1, 2, 512, 512), (50, 9), is_max=True), "tiled", 4),
-        (AdaptiveLayer((1, 2, 1, 3), (6, 6)), "tiled", 2),
+        (AdaptiveLayer((1, 2, 512, 512), (64, 7)), "regular", 2),
+        (AdaptiveLayer((1, 2, 512, 512), (50, 9)), "tiled", 7),
+        (AdaptiveLayer((1, 2, 512, 512), (50, 9), is_max=True), "tiled", 5),
+        (AdaptiveLayer((1, 2, 1, 3), (6, 6)), "tiled", 3),
         (AdaptiveLayer((1, 2, 7, 9), (None, 1), dynamic=(2, 3)), "reduced", 1),
         (AdaptiveLayer((1, 2, 7, 9), (64, 64), dynamic=(2, 3)), "reduced", 52),
         (AdaptiveLayer((1, 2, 7, 9), (64, 64), True, dynamic=(2, 3), opset=18), "ranked", 39),

@@ -28,8 +28,8 @@ def resized(model, *sizes):
 
 
 def fixed_for_one_size():
-    """With stored divisors. For ONNX Runtime they are computed, to spare its GPU providers."""
-    return fix(pool_model("AveragePool", **PARTIAL), "--target", "openvino")
+    """With stored divisors. For default runtimes alone they are computed, to hold at any size."""
+    return fix(pool_model("AveragePool", **PARTIAL), "--target", "openvino,tract")
 
 
 def test_a_right_pool_is_left_where_dropping_ceil_mode_would_add_nodes():

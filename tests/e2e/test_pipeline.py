@@ -1,16 +1,33 @@
-"""The orders of fix, simplify, quantize and fp16 that docs/pipeline.md recommends."""
+"""The orders of fix, simplify, quantize and fp16 in docs/pipeline.md, and a change of size."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
+from conformance.adaptive import AdaptiveLayer
+from conformance.layers import Layer, Padding, random_layers
+from conformance.oracle import Axis
+from conformance.verdicts import REFUSED, RIGHT, judge_all
 from contract.command import Poolfix
 from contract.networks import Network
-from contract.pipeline import Pipeline
+from contract.pipeline import CONVERSIONS, Pipeline, network_of
 from on_disk import PROGRAM
 from onnx import helper, numpy_helper
-from support import make_model, noise, pool_node, pooled, tensor
+from support import (
+    as_bytes,
+    assert_right,
+    assert_settled,
+    fix,
+    make_model,
+    noise,
+    pool_node,
+    pooled,
+    tensor,
+)
 
+FAULTS = Path(__file__).parents[1] / "faults"
 SHAPES = [(1, 3, 16, 20), (1, 3, 17, 21)]
 
 
@@ -72,3 +89,78 @@ def test_quantizing_without_fix_is_wrong(newest, tmp_path):
     pipeline = Pipeline(Poolfix(Path(PROGRAM), tmp_path), network("AveragePool", ("H", "W"), 1))
     assert pipeline.product(("QDQ",)).model
     assert not any(pipeline.is_right(("QDQ",), runtime) for runtime in newest)
+
+
+def stored(name):
+    with np.load(FAULTS / name / "io_0.npz") as io:
+        return Network(
+            name, (FAULTS / name / "model.onnx").read_bytes(), [io["in:x"]], [[io["out:0"]]]
+        )
+
+
+DILATED, SHORT = Axis(3, 2, 1, 1, 2), Axis(5, 2, 0, 0)
+CONVERTED = {
+    "stored": stored("fix-then-quantize"),
+    "dilated": network_of(Layer("MaxPool", (DILATED, Axis(2, 3, 1, 1, 3)), (9, 8), dynamic=True)),
+    "dilated-on-one-axis": network_of(Layer("MaxPool", (Axis(3, 3, 1, 1), DILATED), (8, 8))),
+    "uneven-in-1d": network_of(Layer("MaxPool", (Axis(2, 2, 1, 1),), (9,), dynamic=True)),
+    "padded-ones": network_of(
+        Layer("AveragePool", (SHORT, Axis(2, 1, 1, 1)), (5, 11), count_pads=True, dynamic=True), 300
+    ),
+    "set-apart": network_of(
+        Layer("MaxPool", (Axis(3, 2, 0, 0),) * 2, (8, 8), padding=Padding((1, 1), (1, 1)))
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CONVERTED)
+def test_a_default_fix_outlasts_conversions_and_simplifiers(onnxruntimes, tmp_path, name):
+    pipeline = Pipeline(Poolfix(Path(PROGRAM), tmp_path), CONVERTED[name])
+    orders = [("fix", step) for step in (*CONVERSIONS, "onnxsim", "onnxslim")]
+    assert [order for order in orders if not pipeline.is_right(order, onnxruntimes[-1])] == []
+    assert_settled(onnx.load_from_string(pipeline.product(("fix",)).model))
+
+
+def given_shape(model, shape):
+    """As a user does it: the input gets other sizes, and all declared ones go."""
+    changed = onnx.load_from_string(as_bytes(model))
+    for axis, size in zip(changed.graph.input[0].type.tensor_type.shape.dim, shape, strict=True):
+        axis.dim_value = size
+    del changed.graph.value_info[:]
+    for output in changed.graph.output:
+        output.type.tensor_type.ClearField("shape")
+    return changed
+
+
+STATIC = [layer for layer in random_layers(21, 40) if layer.plain and not layer.dynamic][:12]
+
+
+@pytest.mark.parametrize("layer", [*STATIC, Layer("MaxPool", (DILATED,) * 2, (9, 9))], ids=str)
+def test_a_static_fix_is_right_at_other_sizes(newest, layer):
+    fixed = fix(layer.model())
+    for sizes in replace(layer, dynamic=True).run_sizes():
+        (x,) = replace(layer, sizes=sizes).inputs()
+        assert_right(newest, given_shape(fixed, x.shape), [{"x": x}], [layer.expected(x)])
+
+
+def test_the_stored_average_is_right_at_other_sizes(newest):
+    original = stored("static-fix-other-size").model
+    fixed = fix(original)
+    for side in (15, 17, 21):
+        x = noise(1, 3, side, side)
+        expected = newest[-1].run(as_bytes(given_shape(original, x.shape)), [{"x": x}])
+        assert_right(newest, given_shape(fixed, x.shape), [{"x": x}], expected)
+
+
+@pytest.mark.parametrize("dynamic", [(), (0,)])
+@pytest.mark.parametrize("counts", [(3, 4), (4, 5)])
+def test_a_form_for_one_size_fails_aloud_at_another(newest, counts, dynamic):
+    layer = AdaptiveLayer((1, 2, 6, 8), counts, dynamic=dynamic)
+    fixed = fix(layer.model())
+    for sizes in [(6, 9), (12, 16), (8, 6)]:
+        x = noise(1, 2, *sizes)
+        for runtime in newest:
+            results = runtime.run(as_bytes(given_shape(fixed, x.shape)), [{"x": x}])
+            assert judge_all(results, [layer.expected(x)]) == REFUSED
+    refitted = fix(given_shape(fixed, x.shape))
+    assert judge_all(newest[0].run(as_bytes(refitted), [{"x": x}]), [layer.expected(x)]) == RIGHT

@@ -251,7 +251,7 @@ def test_any_size_holds_after_another_tool_changes_the_input(runtimes):
 
 
 def test_any_size_replaces_a_form_for_one_size():
-    static = fix(pool_model("AveragePool", count_include_pad=1), "--target=openvino")
+    static = fix(pool_model("AveragePool", count_include_pad=1), "--target=openvino,tract")
     assert b" size=" in as_bytes(static)
     assert b" size=" not in as_bytes(fix(static, "--any-size"))
 

@@ -234,7 +234,7 @@ def test_initializers_are_inputs_too_below_ir_version_4(onnxruntimes):
     model.graph.node[0].attribute.remove(model.graph.node[0].attribute[0])  # ceil_mode
     model.ir_version = 3
     result = fixed(model, "auto")
-    assert operators(result) == ["AveragePool", "Mul"]
+    assert result.graph.initializer
     (expected,) = onnxruntimes[-1].run(as_bytes(model), [{"x": X}])
     assert_right(onnxruntimes, result, [{"x": X}], [expected])
 
