@@ -19,17 +19,43 @@ bool pf_same_source(const pf_node *left, const pf_node *right)
     return *trace_of(left) && pf_equal(trace_of(left), trace_of(right));
 }
 
-/* Without a comment at its end. */
+static bool is_word(char letter)
+{
+    return isalnum((unsigned char)letter) || letter == '_';
+}
+
+/* The lines under the last "File" line, or without one the last line. Python shows a statement
+ * whole from 3.13 on. */
+static const char *last_statement(const char *trace)
+{
+    const char *last = trace, *under_file = NULL;
+    for (const char *line = trace; *line;) {
+        const char *text = line + strspn(line, " \t\r"), *end = text + strcspn(text, "\n");
+        line = end + (*end != '\0');
+        last = end > text ? text : last;
+        under_file = pf_starts_with(text, "File \"") ? line : under_file;
+    }
+    return under_file ? under_file : last;
+}
+
+/* That statement in one spelling: without comments or the marks that underline it, and with a
+ * space only between two words. */
 static const char *last_line(const pf_node *node, pf_arena *arena)
 {
-    const char *trace = trace_of(node), *end = trace + strlen(trace);
-    while (end > trace && isspace((unsigned char)end[-1]))
-        end--;
-    const char *start = end;
-    while (start > trace && start[-1] != '\n')
-        start--;
     pf_text line = {.arena = arena};
-    pf_text_add_bytes(&line, start, strcspn(start, "#\n"));
+    bool spaced = false;
+    for (const char *at = last_statement(trace_of(node)); *at; at++) {
+        if (*at == '#') {
+            at += strcspn(at, "\n") - 1;
+        } else if (isspace((unsigned char)*at) || strchr("\\^~", *at)) {
+            spaced = true;
+        } else {
+            if (spaced && is_word(*at) && line.length > 0 && is_word(line.bytes[line.length - 1]))
+                pf_text_add(&line, " ");
+            pf_text_add_bytes(&line, at, 1);
+            spaced = false;
+        }
+    }
     return pf_text_string(&line);
 }
 
@@ -73,7 +99,6 @@ bool pf_source_is_adaptive(const pf_node *node, pf_kind kind, pf_arena *arena)
 
 static const char *skip(const char *text, const char *word)
 {
-    text += strspn(text, " ");
     return pf_starts_with(text, word) ? text + strlen(word) : text;
 }
 
@@ -95,14 +120,13 @@ static const char *second_argument(const char *call)
 /* The text after a positive number or None, or NULL. */
 static const char *read_count(const char *text, int64_t *count)
 {
-    text = skip(text, "");
     *count = 0;
     if (pf_starts_with(text, "None"))
-        return skip(text + strlen("None"), "");
+        return text + strlen("None");
     char *end;
     errno = 0;
     *count = strtoimax(text, &end, 10);
-    return errno == 0 && *count > 0 && *count <= PF_MAX_EXTENT ? skip(end, "") : NULL;
+    return errno == 0 && *count > 0 && *count <= PF_MAX_EXTENT ? end : NULL;
 }
 
 static bool read_output_size(const char *call, size_t rank, int64_t *counts)
@@ -116,9 +140,11 @@ static bool read_output_size(const char *call, size_t rank, int64_t *counts)
     do {
         if (count == rank || !(text = read_count(text + is_list, &read[count++])))
             return false;
-    } while (is_list && *text == ',' && text[1] != ')');
-    if (is_list)
-        text = skip(skip(text, ","), text[0] == ']' ? "]" : ")");
+    } while (is_list && *text == ',' && text[1] != ')' && text[1] != ']');
+    if (is_list) {
+        text = skip(text, ",");
+        text = skip(text, *text == ']' ? "]" : ")");
+    }
     if (*text != ',' && *text != ')')
         return false;
     /* A 1-D pool is exported as a 2-D one of height 1. */
@@ -177,8 +203,7 @@ bool pf_source_subtracts(const pf_node *node, int64_t number, pf_arena *arena)
 {
     const char *line = last_line(node, arena);
     for (const char *at = line; reads_a_size(line) && (at = strpbrk(at, ")]")); at++) {
-        const char *sign = skip(at + 1, "");
-        if (*sign == '-' && strtoimax(sign + 1, NULL, 10) == number)
+        if (at[1] == '-' && strtoimax(at + 2, NULL, 10) == number)
             return true;
     }
     return false;
@@ -199,15 +224,19 @@ bool pf_source_resizes_to(const pf_node *node, size_t rank, pf_arena *arena, int
 bool pf_source_multiplies_size(const pf_node *node, pf_arena *arena)
 {
     const char *size = pf_or_empty(second_argument(only_resize(node, arena)));
-    const char *star = strchr(size, '*'); /* one in front unpacks a list */
-    return star && star > size + 1 && star < end_of_argument(size);
+    const char *end = end_of_argument(size);
+    for (const char *at = size; at < end; at++)
+        if (*at == '*' && at > size && !strchr("([,", at[-1])) /* one in front unpacks a list */
+            return true;
+    return false;
 }
 
 bool pf_source_pads_end(const pf_node *node, pf_arena *arena)
 {
     const char *line = last_line(node, arena), *call = strstr(line, "pad(");
-    const char *amounts = call && occurrences(line, "pad(") == 1 ? strchr(call, ',') : NULL;
-    return pf_starts_with(amounts, ", (0,") || pf_starts_with(amounts, ", [0,");
+    const char *amounts = call && occurrences(line, "pad(") == 1 ? second_argument(call) : NULL;
+    amounts = skip(pf_or_empty(amounts), "pad=");
+    return pf_starts_with(amounts, "(0,") || pf_starts_with(amounts, "[0,");
 }
 
 bool pf_source_is_floor_division(const pf_node *node)
@@ -232,8 +261,10 @@ bool pf_source_spells(const pf_node *node, int64_t number, pf_arena *arena)
 {
     const char *line = last_line(node, arena), *digits = pf_format(arena, "%" PRId64, number);
     for (const char *at = line; !reads_a_size(line) && (at = strstr(at, digits)); at++) {
-        bool continues = at > line && (isalnum((unsigned char)at[-1]) || strchr("_.[", at[-1]));
-        if (!continues && !isalnum((unsigned char)at[strlen(digits)]))
+        bool continues = at > line && (is_word(at[-1]) || at[-1] == '.');
+        bool is_subscript =
+            at > line + 1 && at[-1] == '[' && (is_word(at[-2]) || strchr(")]", at[-2]));
+        if (!continues && !is_subscript && !isalnum((unsigned char)at[strlen(digits)]))
             return true;
     }
     return false;
