@@ -123,10 +123,8 @@ static bool repair_arithmetic(pf_run *run, const pf_traced_inputs *traced, pf_pr
     if ((traced->count == 0 && !pf_has_dynamic_axis(run->graph, 1)) ||
         find_baked_pools(run).count > 0)
         return true;
-    const pf_task task = {.graph = run->graph,
-                          .sites = &run->sites,
-                          .kept = pf_kept_nodes(run, error),
-                          .ends_in_reshape = run->options->input_shapes.count > 0};
+    const pf_task task = {
+        .graph = run->graph, .sites = &run->sites, .kept = pf_kept_nodes(run, error)};
     pf_restore_inputs(traced);
     pf_plan *plan = task.kept ? pf_plan_arithmetic(&task, error) : NULL;
     for (size_t i = 0; i < traced->count; i++)

@@ -351,7 +351,7 @@ static flaw flaw_of_inputs(const auditor *state, const pf_step *step)
 static void repair_use(auditor *state, pf_step *step, flaw found)
 {
     pf_repair *repair = add_repair(state, step->node, found);
-    if (found == AMBIGUOUS && state->task->ends_in_reshape) {
+    if (found == AMBIGUOUS) {
         repair->verdict = PF_BEYOND_REPAIR;
         repair->problem = "a computed size is true of one tensor and stale for another";
     }

@@ -177,17 +177,18 @@ static void examine_kernel(pf_solver *solver, pf_site *site, const int64_t *size
     bool tiled = all_tile(&intent, sizes), marked = tiled && looks_adaptive(site, source);
     bool all = marked || (tiled && has_computed_kernel(&intent, sizes));
     /* A kernel that slides over a larger tensor elsewhere fits this one by chance. */
-    bool usual = pf_map_get_bytes(&solver->sliding_kernels, intent.axes, key_size);
+    bool usual = pf_map_get_bytes(&solver->literals, intent.axes, key_size);
     if (!literal && (marked || (!usual && (all || spans_its_input(&intent, sizes))))) {
         make_adaptive(sizes, all, &intent);
         take_for(solver, site, &intent, changing, false);
         return;
     }
-    if (!literal && ((tiled && source == PF_KERNEL_HIDDEN) || resembles_a_size(&intent, sizes)))
+    if (!literal && (source == PF_KERNEL_FROM_SIZE || (tiled && source == PF_KERNEL_HIDDEN) ||
+                     resembles_a_size(&intent, sizes)))
         pf_guess_literal(solver, changing, "%s", attribute_text(solver, &intent, false));
     else
-        *pf_map_slot_bytes(solver->arena, &solver->sliding_kernels, site->pool.intent.axes,
-                           key_size) = site;
+        *pf_map_slot_bytes(solver->arena, &solver->literals, site->pool.intent.axes, key_size) =
+            site;
 }
 
 void pf_examine_pool(pf_solver *solver, pf_step *step)

@@ -5,10 +5,12 @@
 #include "recognise/fx.h"
 #include "recognise/source.h"
 #include "shape/infer.h"
+#include "shape/type.h"
 
 enum {
     LARGEST_SMALL_DIVISOR = 4,
     HARD_SIGMOID_RANGE = 6,
+    SMALLEST_HEAD_ROOT = 4,
     LOOK_BACK = 2,
     MAX_SIBLINGS = 64,
 };
@@ -41,12 +43,24 @@ bool pf_is_usual_divisor(const pf_node *node, const pf_value *data, int64_t divi
            pf_has_literal_use(node, data, divisor, arena);
 }
 
+/* The root of a head's width, on the scores or on what they are made of. */
+static bool scales_attention(const pf_node *node, const pf_value *data, int64_t number)
+{
+    const pf_node *product = pf_value_producer(data);
+    bool is_scores = pf_node_is(product, "MatMul");
+    const pf_value *rows = is_scores ? pf_node_input(product, 0) : data;
+    const pf_type *type = rows ? rows->type : NULL;
+    bool may_be_image = !is_scores && pf_node_is(node, "Div") && type && type->rank == 4;
+    return type && type->rank > 1 && !may_be_image && number >= SMALLEST_HEAD_ROOT &&
+           number <= PF_MAX_EXTENT && pf_dim_is(type->dims[type->rank - 1], number * number);
+}
+
 bool pf_has_literal_use(const pf_node *node, const pf_value *data, int64_t number, pf_arena *arena)
 {
     return (number == HARD_SIGMOID_RANGE && follows(data, "Clip", LOOK_BACK)) ||
            (pf_node_is(pf_value_only_user(pf_node_output(node, 0)), "Softmax") &&
             (follows(data, "MatMul", 1) || follows(data, "Einsum", 1))) ||
-           pf_source_spells(node, number, arena);
+           scales_attention(node, data, number) || pf_source_spells(node, number, arena);
 }
 
 /* TorchScript writes ceil_mode on every pool but those that it makes of adaptive ones. */

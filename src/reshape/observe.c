@@ -300,7 +300,7 @@ bool pf_run_round(pf_solver *solver, pf_error *error)
     solver->examiners = pf_index_examiners(solver->arena);
     memset(solver->visits, 0, graph->node_count * sizeof *solver->visits);
     memset(solver->notes, 0, graph->value_count * sizeof *solver->notes);
-    solver->factors = solver->summands = solver->sliding_kernels = (pf_map){0};
+    solver->factors = solver->summands = solver->literals = (pf_map){0};
     solver->progressed = false;
     const pf_observer observer = {solver, input_type, pf_keep_types, before, after, equate};
     if (!pf_infer_observed(graph, solver->algebra, &observer, error))

@@ -1,9 +1,11 @@
 /* Numbers in arithmetic that equal a size: the divisor of a mean, the bound of a coordinate. */
 #include <math.h>
 
+#include "op/read.h"
 #include "recognise/source.h"
 #include "reshape/numbers.h"
 #include "reshape/solver.h"
+#include "target/operand.h"
 
 enum {
     SMALLEST_TELLING_AREA = 16, /* smaller numbers match by chance */
@@ -11,6 +13,9 @@ enum {
     SMALLEST_SCALE = 10,
     BRIGHTEST_PIXEL = 255,
     MAX_OFFSETS = 4096,
+    ROUND_FACTORS = 1000, /* what divides this, or its reciprocal, is a short decimal */
+    NEARBY_NODES = 4,
+    NEARBY_USERS = 4,
 };
 
 static pf_dim reduced_cells(pf_solver *solver, const pf_step *step)
@@ -63,6 +68,7 @@ typedef struct number {
     size_t slot;
     int64_t value;
     bool reciprocal;
+    bool lacks_evidence; /* that it equals a size makes it doubtful, and no more */
 } number;
 
 static bool read_number(const pf_step *step, size_t slot, number *found)
@@ -76,12 +82,22 @@ static bool read_number(const pf_step *step, size_t slot, number *found)
            pf_read_whole(found->reciprocal ? 1 / value : value, &found->value);
 }
 
+static void doubt(pf_solver *solver, const number *given, pf_dim size)
+{
+    pf_guess_literal(solver, size, "the operand %s%" PRId64, given->reciprocal ? "1/" : "",
+                     given->value);
+}
+
 /* The count itself, or one less as in an unbiased variance. */
 static bool take_if_equal(pf_solver *solver, const number *given, pf_dim count, const char *what)
 {
     int64_t less = pf_traced(count) - given->value;
     if (!count.term || less < 0 || less > 1)
         return false;
+    if (given->lacks_evidence) {
+        doubt(solver, given, count);
+        return true;
+    }
     count = pf_guess(solver, pf_dim_sub(solver->algebra, count, pf_number(less)), "%s", what);
     if (given->reciprocal)
         pf_edit_number(solver, "operand", given->slot, given->value, count)->kind =
@@ -136,12 +152,6 @@ static bool take_own_size(pf_solver *solver, const number *given, const pf_type 
     return false;
 }
 
-static void doubt(pf_solver *solver, const number *given, pf_dim size)
-{
-    pf_guess_literal(solver, size, "the operand %s%" PRId64, given->reciprocal ? "1/" : "",
-                     given->value);
-}
-
 /* How many different sizes of the other operand had this value: its sides, and their product.
  * `size` is one of them. */
 static size_t find_own_sides(pf_solver *solver, const pf_step *step, const pf_type *type,
@@ -185,7 +195,8 @@ static bool take_own_side(pf_solver *solver, const pf_step *step, const number *
     /* A scale such as 10 seldom happens to be the very size that was miscounted. */
     bool usual = !told && pf_is_usual_divisor(step->node, data, given->value, solver->arena) &&
                  (!solver->leaks || given->value < SMALLEST_SCALE);
-    if ((!told && !divides) || (usual && solver->leaks && !solver->task->ends_in_reshape))
+    if ((!told && !divides) || given->lacks_evidence ||
+        (usual && solver->leaks && !solver->task->ends_in_reshape))
         doubt(solver, given, divides || given->value > 2 ? size : pf_number(0));
     else if (found == 1 && !usual && !equals_a_sound_side(solver, data->type, given->value))
         take_if_equal(solver, given, size, "a side of the other operand");
@@ -238,13 +249,35 @@ static size_t find_sides(pf_solver *solver, int64_t length, pf_dim *side)
     return length == BRIGHTEST_PIXEL ? 0 : found;
 }
 
+/* Coordinates go to a sampler or to the caller; what goes on to weights is a feature. */
+static bool reaches_weights(const pf_value *value, int steps)
+{
+    static const char *const weighers[] = {"Conv", "Gemm", "MatMul", "Softmax", NULL};
+    for (size_t i = 0; value && steps > 0 && i < value->users.count && i < NEARBY_USERS; i++) {
+        const pf_node *user = value->users.items[i];
+        if (pf_node_is_one_of(user, weighers) ||
+            (!pf_node_is(user, "GridSample") && !pf_node_is(user, "RoiAlign") &&
+             reaches_weights(pf_node_output(user, 0), steps - 1)))
+            return true;
+    }
+    return false;
+}
+
+/* A layer's own activation, as in hardtanh(conv(x), 0, 20), on its way to the next layer. */
+static bool is_between_layers(const pf_solver *solver, const pf_value *data)
+{
+    const pf_node *node = solver->step->node;
+    return !pf_is_free_of_data(solver, data) && !pf_source_reads_size(node, solver->arena) &&
+           reaches_weights(pf_node_output(node, 0), NEARBY_NODES);
+}
+
 static bool take_side(pf_solver *solver, const number *given, const pf_value *data)
 {
     pf_dim side;
     size_t sides = find_sides(solver, given->value, &side);
     const pf_value *before = data->producer ? pf_node_input(data->producer, 0) : data;
     bool scales_pixels = data->is_input || (before && before->is_input);
-    if (sides == 1 && !scales_pixels)
+    if (sides == 1 && !scales_pixels && !is_between_layers(solver, data))
         take_if_equal(solver, given, side, "a side of the input");
     else if (sides > 0)
         doubt(solver, given, side);
@@ -310,13 +343,43 @@ static void check_roots(pf_solver *solver, const pf_step *step, size_t slot, con
 
 static bool take_count(pf_solver *solver, const number *given, const pf_value *data)
 {
-    if (take_count_of_sum(solver, given, &solver->notes[data->id]) ||
-        take_area(solver, given, data->type) || take_own_size(solver, given, data->type))
+    if (take_area(solver, given, data->type) || take_own_size(solver, given, data->type))
         return true;
     for (size_t i = 0; given->value > BRIGHTEST_PIXEL + 1 && i < solver->inputs.count; i++)
         if (take_area(solver, given, solver->inputs.items[i]->type))
             return true;
     return false;
+}
+
+/* People multiply by 0.2 or by 16 of their own accord, but not by 1/22. */
+static bool is_round_factor(const pf_solver *solver, const number *given)
+{
+    const pf_node *node = solver->step->node;
+    return pf_node_is(node, "Mul") && !pf_source_reads_size(node, solver->arena) &&
+           (ROUND_FACTORS % given->value == 0 || (given->value & (given->value - 1)) == 0);
+}
+
+static void **recurring_factor(pf_solver *solver, const number *given)
+{
+    const int64_t key[] = {given->value, given->reciprocal};
+    return pf_map_slot_bytes(solver->arena, &solver->literals,
+                             pf_copy(solver->arena, key, 1, sizeof key), sizeof key);
+}
+
+/* As in topk(scores.flatten(1)) // classes: the index counts along something that stays. */
+static bool counts_fixed_items(const pf_solver *solver, const pf_value *index, int64_t count)
+{
+    static const char *const pickers[] = {"ArgMax", "ArgMin", "TopK", NULL};
+    const pf_node *source = pf_value_producer(index);
+    for (int step = 0; source && step < NEARBY_NODES && !pf_node_is_one_of(source, pickers); step++)
+        source = pf_value_producer(pf_node_input(source, 0));
+    const pf_value *scores = pf_node_is_one_of(source, pickers) ? pf_node_input(source, 0) : NULL;
+    size_t axis;
+    if (!scores || !scores->type ||
+        !pf_resolve_axis(pf_read_int(source, "axis"), scores->type->rank, &axis))
+        return false;
+    const pf_list factors = pf_factors_of(solver, scores->type->dims[axis]);
+    return !scores->type->dims[axis].term || pf_dim_is(factors.items[factors.count - 1], count);
 }
 
 static void examine_operand(pf_solver *solver, const pf_step *step, const pf_value *data,
@@ -332,6 +395,14 @@ static void examine_operand(pf_solver *solver, const pf_step *step, const pf_val
     /* Such as the stride of windows whose places are computed from the sizes. */
     if (whole && indexes && given.value <= PF_LARGEST_USUAL_KERNEL &&
         pf_is_free_of_data(solver, data))
+        return;
+    if (whole && indexes && counts_fixed_items(solver, data, given.value))
+        return;
+    if (whole && scales && take_count_of_sum(solver, &given, &solver->notes[data->id]))
+        return;
+    /* One that has scaled another tensor, where it equalled no size, is the network's own. */
+    given.lacks_evidence = whole && !indexes && is_round_factor(solver, &given);
+    if (given.lacks_evidence && *recurring_factor(solver, &given))
         return;
     if (whole && scales &&
         (take_count(solver, &given, data) ||
@@ -352,6 +423,8 @@ static void examine_operand(pf_solver *solver, const pf_step *step, const pf_val
         take_if_equal(solver, &given, size, "the width of a tensor");
     else if (!take_side(solver, &given, data) && scales)
         doubt_coincidence(solver, step, &given, data);
+    if (given.lacks_evidence && !solver->turn.reported && !solver->leaks)
+        *recurring_factor(solver, &given) = solver;
 }
 
 void pf_examine_arithmetic(pf_solver *solver, pf_step *step)

@@ -54,8 +54,8 @@ typedef struct pf_solver {
     pf_map examiners;
     pf_map data_holes; /* by variable: those that were opened at nodes with data */
     size_t holes_noted;
-    pf_map tables;          /* that were read, by value and shape */
-    pf_map sliding_kernels; /* the axes of the pools so far whose kernel is literal */
+    pf_map tables;   /* that were read, by value and shape */
+    pf_map literals; /* so far: the axes of pools whose kernel is one, and round factors */
     PF_VECTOR(pf_quantity *) holes;
     pf_map factors, summands; /* from a size to the pf_list that it was made of, in order */
     pf_values inputs, seen;   /* with a size that varies, in order */

@@ -6,6 +6,7 @@
 
 enum {
     FIRST_OPSET_WITHOUT_SCALES = 13,
+    PREPARING_STEPS = 4, /* a Cast, a Transpose, a mean and a scale */
 };
 
 /* A list of sizes in the making. */
@@ -77,9 +78,25 @@ static bool is_spelt_out(const pf_solver *solver, const target *sizes)
     return true;
 }
 
+/* A network that starts by resizing its input to the size that it has, means that size. */
+static bool restates_its_input(const pf_solver *solver, const target *sizes, const pf_dim *own)
+{
+    const pf_node *node = solver->step->node;
+    const pf_value *data = pf_node_input(node, 0);
+    for (int step = 0; data && data->producer && step < PREPARING_STEPS; step++)
+        data = pf_node_is(data->producer, "Conv") ? NULL : pf_node_input(data->producer, 0);
+    for (size_t i = 0; i < sizes->was.count; i++)
+        if (sizes->open[i] && !pf_dim_is(sizes->was.items[i], pf_traced(own[i])))
+            return false;
+    return data && data->is_input && solver->inputs.count == 1 &&
+           !pf_source_reads_size(node, solver->arena);
+}
+
 /* The size of an earlier tensor is the likelier, unless the line of source says otherwise. */
 static bool guess_image(pf_solver *solver, target *sizes, const pf_dim *own)
 {
+    if (restates_its_input(solver, sizes, own))
+        return false;
     bool is_product = pf_source_multiplies_size(solver->step->node, solver->arena);
     return (is_product && guess_from_ratio(solver, sizes, own)) ||
            guess_from_shape(solver, sizes) || guess_from_ratio(solver, sizes, own);
