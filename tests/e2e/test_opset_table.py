@@ -81,7 +81,7 @@ def test_no_change_without_a_step_up_breaks_a_signature():
 
 def defaults_in_table():
     """From the table, which knows newer opsets than the installed onnx may."""
-    setting = r'\{"(\w+)", \.required = \w+(?:[^}]*\.(?:number|text) = "?([^"}]*)"?)?\}'
+    setting = r'\{"(\w+)", \d+, \.required = \w+(?:[^}]*\.(?:number|text) = "?([^"}]*)"?)?\}'
     lists = dict(re.findall(r"pf_setting (\w+)\[\] = (.*)", TABLE))
     rows = re.findall(r'^    \{"(\w+)", (\d+),.* (\w+), \d+\},', TABLE, re.M)
     return {
