@@ -27,6 +27,7 @@
     X(BULKY_POOL, "bulky-pool")             \
     X(DECLARED_SHAPE, "declared-shape")     \
     X(NODE_ORDER, "node-order")             \
+    X(RUINED_SCALE, "ruined-scale")         \
     X(TRAINING_MODE, "training-mode")       \
     /* Nothing is known to be wrong. */     \
     X(CEIL_MODE, "ceil-mode")               \

@@ -11,6 +11,7 @@ library_sources += files(
   'reshape.c',
   'review.c',
   'sizes.c',
+  'scales.c',
   'specialise.c',
   'targets.c',
   'verdicts.c',

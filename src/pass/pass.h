@@ -88,6 +88,9 @@ bool pf_pass_external_data(pf_run *run, pf_error *error);
  * error for one of theirs. */
 bool pf_pass_training(pf_run *run, pf_error *error);
 
+/* Reports a quantization scale that is not finite. */
+bool pf_pass_scales(pf_run *run, pf_error *error);
+
 /* Corrects the declared shapes downstream of pools. */
 bool pf_pass_declared_shapes(pf_run *run, pf_error *error);
 

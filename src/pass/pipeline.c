@@ -136,6 +136,7 @@ static const pass preparation[] = {
     pf_pass_sort_nodes,      //
     settle_sizes,            //
     pf_pass_accommodate,     //
+    pf_pass_scales,          //
     pf_pass_training,        //
     pf_pass_admit_targets,   //
     pf_pass_operators,       //

@@ -235,6 +235,15 @@ static const pf_guide guides[PF_CODE_COUNT] = {
                      "loads, and most others refuse the model.",
             .cure = "`poolfix fix` sorts them.",
         },
+    [PF_CODE_RUINED_SCALE] =
+        {
+            .title = "a quantization scale is not finite",
+            .cause = "The quantizer met an infinity while it calibrated, as in a Pad of minus "
+                     "infinity. poolfix 0.1 wrote those for dilated max pools, and `--strategy "
+                     "pad` still does. Every value that passes the node is lost.",
+            .cure = "Run `poolfix fix` on the original export and quantize the result, or quantize "
+                    "first. Leave a Pad of the model's own out of quantization.",
+        },
     [PF_CODE_TRAINING_MODE] =
         {
             .title = "a Dropout or BatchNorm trains in the file",

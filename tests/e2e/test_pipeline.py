@@ -12,13 +12,15 @@ from conformance.oracle import Axis
 from conformance.verdicts import REFUSED, RIGHT, judge_all
 from contract.command import Poolfix
 from contract.networks import Network
-from contract.pipeline import CONVERSIONS, Pipeline, network_of
+from contract.pipeline import CONVERSIONS, Pipeline, network_of, quantize
 from on_disk import PROGRAM
 from onnx import helper, numpy_helper
 from support import (
     as_bytes,
     assert_right,
     assert_settled,
+    check,
+    codes,
     fix,
     make_model,
     noise,
@@ -119,6 +121,16 @@ def test_a_default_fix_outlasts_conversions_and_simplifiers(onnxruntimes, tmp_pa
     orders = [("fix", step) for step in (*CONVERSIONS, "onnxsim", "onnxslim")]
     assert [order for order in orders if not pipeline.is_right(order, onnxruntimes[-1])] == []
     assert_settled(onnx.load_from_string(pipeline.product(("fix",)).model))
+
+
+def test_a_ruined_scale_is_an_error(tmp_path):
+    network = stored("fix-then-quantize")
+    padded = as_bytes(fix(network.model, "--strategy=pad"))
+    with np.errstate(invalid="ignore"):
+        ruined = quantize(padded, network, "QDQ", tmp_path)
+    assert "ruined-scale" in codes(check(ruined, "--target=onnxruntime", expect=1), "error")
+    sound = quantize(as_bytes(fix(network.model)), network, "QDQ", tmp_path)
+    check(sound, "--target=onnxruntime", expect=0)
 
 
 def given_shape(model, shape):

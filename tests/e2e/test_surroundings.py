@@ -13,7 +13,6 @@ from support import (
     fix,
     make_model,
     noise,
-    operators,
     pool_model,
     pool_node,
     pooled,
