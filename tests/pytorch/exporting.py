@@ -50,7 +50,7 @@ def assert_right(model, module, shapes, runtimes, tolerance=1e-4):
 def assert_holds(module, dynamo, traced, unseen, runtimes, **settings):
     """The axes on which the shapes differ are made dynamic."""
     axes = [axis for axis, size in enumerate(traced) if any(each[axis] != size for each in unseen)]
-    settings = dynamic(dynamo, axes) | {"check": False} | settings
+    settings = dynamic(dynamo, axes) | settings
     result = poolfix.export(module, (torch.randn(traced),), targets=TARGETS, **settings)
     assert result.ok, result.text
     assert_right(result.data, module, [traced, *unseen], runtimes)
