@@ -3,7 +3,7 @@
 _poolfix_flags() {
     local common='--color --help --version'
     local reports="$common --target --guess --format --quiet --fail-on --keep --strategy --any-size"
-    reports+=" --verbose --opset --max-opset --traced-shape --resample"
+    reports+=" --verbose --opset --max-opset --traced-shape --resample --rules"
     local batches="$reports --files-from --null --jobs"
     local writes="$batches --output --out-dir --in-place --dry-run --relative-to --replace-data"
     case $1 in
@@ -11,8 +11,8 @@ _poolfix_flags() {
     check) echo "$batches --input-shape" ;;
     reshape) echo "$writes --input-shape" ;;
     verify) echo "$reports --input-shape" ;;
-    explain) echo "$common --target --guess" ;;
-    targets) echo "$common --format --target" ;;
+    explain) echo "$common --target --rules --guess" ;;
+    targets) echo "$common --format --target --rules" ;;
     learn) echo "$common --output --tolerance" ;;
     compare)
         echo --help --version --data --runtime --input-shape --tolerance --timeout --save \
@@ -54,7 +54,7 @@ _poolfix() {
         prefix=${current%"${current##*,}"}
         current=${current##*,}
         ;;
-    -o | --output | --out-dir | --relative-to | --files-from) words='' ;;
+    -o | --output | --out-dir | --rules | --relative-to | --files-from) words='' ;;
     *)
         if [[ $current == -* ]]; then
             words=$(_poolfix_flags "$command")

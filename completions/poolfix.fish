@@ -28,6 +28,7 @@ complete -c poolfix -n $reports -l max-opset -x -a '11 13 17 18' -d 'Lower the m
 complete -c poolfix -n $reports -l any-size -d 'Use only forms that hold at any size'
 
 complete -c poolfix -n "$reports explain targets" -l target -x -a 'onnxruntime openvino opencv tvm all' -d 'Runtimes to be right on'
+complete -c poolfix -n "$reports explain targets" -l rules -r -F -d 'Your own mends and quirks'
 complete -c poolfix -n "$reports explain" -l guess -d 'Act on likely faults'
 complete -c poolfix -n '__fish_seen_subcommand_from reshape check verify compare' -l input-shape -x -d 'A new shape for an input'
 complete -c poolfix -n $reports -l traced-shape -x -d 'The shape at which an input was traced'

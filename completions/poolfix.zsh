@@ -21,6 +21,7 @@ common=(
 )
 analysis=(
   '*--target=[runtimes to be right on]:runtimes:_sequence compadd - onnxruntime openvino opencv tvm all'
+  '*--rules=[your own mends and quirks]:file or folder:_files'
   '--guess[act on likely faults]'
 )
 format=('--format=[format of the report]:format:(text json sarif)')

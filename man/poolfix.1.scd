@@ -135,6 +135,11 @@ model, but not portable.
 *--any-size*
 	Use only forms that hold at any input size, even in a static model.
 
+*--rules* _PATH_
+	Use your own mends and quirks: a _.mend_ or _.quirk_ file, or a folder of
+	them. A mend is tried on its examples first, and a mistake in a file is
+	exit status 2. Give *verify* the same rules as *fix*. Repeatable.
+
 *--opset* _N_
 	Raise the model to opset _N_, from 19 to 22, if it is lower.
 

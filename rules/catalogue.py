@@ -97,7 +97,7 @@ def embedded() -> list[str]:
     for kind in KINDS:
         for rule in files(kind):
             fields = map(literal, [rule.name, " ".join(rule.roots), rule.says, rule.text])
-            lines.append(f"{{PF_{kind.upper()}_FILE, {', '.join(fields)}, NULL}},")
+            lines.append(f"{{PF_{kind.upper()}_FILE, {', '.join(fields)}, NULL, false}},")
     return [*lines, "};", "const size_t pf_built_in_rule_count = PF_COUNT(pf_built_in_rules);"]
 
 

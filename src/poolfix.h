@@ -126,6 +126,10 @@ POOLFIX_API poolfix_status poolfix_options_add_targets(poolfix_options *options,
 /* A target file, in the format of docs/targets.md. */
 POOLFIX_API poolfix_status poolfix_options_add_target_file(poolfix_options *options,
                                                            const char *path, poolfix_error **error);
+/* A rule file, in the format of docs/rules.md, or a folder of them. Add rules before the target
+ * files that name their quirks. A mend that is wrong on one of its examples is an error. */
+POOLFIX_API poolfix_status poolfix_options_add_rules(poolfix_options *options, const char *path,
+                                                     poolfix_error **error);
 /* Raises the model to this opset, from 19 to 22. */
 POOLFIX_API poolfix_status poolfix_options_set_opset(poolfix_options *options, int opset,
                                                      poolfix_error **error);

@@ -30,6 +30,7 @@ _FALLIBLE: dict[str, list[Any]] = {
     "options_set_fail_on": [c_void_p, c_int],
     "options_add_traced_shape": [c_void_p, c_char_p],
     "options_add_input_shape": [c_void_p, c_char_p],
+    "options_add_rules": [c_void_p, c_char_p],
     "options_add_keep": [c_void_p, c_char_p],
     "options_describe_targets": [c_void_p, c_int, _Out],
     "check": [c_void_p, c_void_p, _Out],

@@ -22,6 +22,7 @@ class Options(TypedDict, total=False):
     """Each is the command's flag of the same name."""
 
     targets: Targets
+    rules: Targets
     strategy: Strategy
     opset: int | None
     max_opset: int | None
@@ -77,6 +78,8 @@ def build(stack: ExitStack, options: Options, input_shapes: InputShapes = ()) ->
     _set_opset(handle, "options_set_max_opset", options.get("max_opset"))
     native.functions["options_set_guess"](handle, options.get("guess", False))
     native.functions["options_set_any_size"](handle, options.get("any_size", False))
+    for path in listed(options.get("rules", ())):
+        native.call("options_add_rules", handle, encode(path))
     for target in listed(options.get("targets", ())):
         adder = "options_add_targets" if isinstance(target, str) else "options_add_target_file"
         native.call(adder, handle, encode(target))

@@ -6,6 +6,7 @@ library_sources += files(
   'options.c',
   'probe.c',
   'report.c',
+  'rules.c',
   'targets.c',
   'verify.c',
 )

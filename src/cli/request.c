@@ -68,8 +68,8 @@ static poolfix_status set_option(poolfix_options *options, flag_id id, const cha
     switch (id) {
     case FLAG_STRATEGY:
         return poolfix_options_set_strategy(options, (poolfix_strategy)number, error);
-    case FLAG_TARGET:
-        return poolfix_options_add_targets(options, value, error);
+    case FLAG_RULES:
+        return poolfix_options_add_rules(options, value, error);
     case FLAG_OPSET:
         return poolfix_options_set_opset(options, number, error);
     case FLAG_MAX_OPSET:
@@ -111,6 +111,9 @@ static bool take_flag(request *asked, flag_id id, const char *value)
         return set_path(&asked->relative_to, id, value);
     case FLAG_FILES_FROM:
         return set_path(&asked->files_from, id, value);
+    case FLAG_TARGET:
+        asked->targets[asked->target_count++] = value;
+        return true;
     case FLAG_FORMAT:
         asked->format = (poolfix_format)number;
         return true;
@@ -228,6 +231,17 @@ static bool take_arguments(request *asked, int argc, char **argv)
     return true;
 }
 
+/* They come last, since a target file may name the quirks of any --rules. */
+static bool take_targets(const request *asked)
+{
+    poolfix_error *error = NULL;
+    for (size_t i = 0; i < asked->target_count; i++)
+        if (!succeeded(poolfix_options_add_targets(asked->options, asked->targets[i], &error),
+                       &error))
+            return false;
+    return true;
+}
+
 /* ---- Combinations ---- */
 
 static bool check_operands(const request *asked)
@@ -317,9 +331,10 @@ bool request_parse(request *asked, int argc, char **argv)
     *asked = (request){
         .command = COMMAND_NONE,
         .operands = must_have(calloc((size_t)argc + 1, sizeof *asked->operands)),
+        .targets = must_have(calloc((size_t)argc + 1, sizeof *asked->targets)),
         .options = must_have(poolfix_options_new()),
     };
-    if (!take_arguments(asked, argc, argv))
+    if (!take_arguments(asked, argc, argv) || !take_targets(asked))
         return false;
     if (asked->given[FLAG_HELP] || asked->given[FLAG_VERSION])
         return true;
@@ -333,5 +348,6 @@ bool request_parse(request *asked, int argc, char **argv)
 void request_free(request *asked)
 {
     free(asked->operands);
+    free(asked->targets);
     poolfix_options_free(asked->options);
 }

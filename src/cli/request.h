@@ -17,6 +17,8 @@ typedef struct request {
     command_id command;
     const char **operands;
     size_t operand_count;
+    const char **targets; /* the value of each --target */
+    size_t target_count;
     bool given[FLAG_COUNT];
     poolfix_options *options;
     const char *output, *out_dir, *relative_to, *files_from;

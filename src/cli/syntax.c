@@ -71,6 +71,8 @@ const flag_syntax flags[FLAG_COUNT] = {
                        "Least change (default), explicit Pads, or opset 19", REPORTERS, 0},
     [FLAG_TARGET] = {"target", "LIST", "Runtimes, each as NAME, NAME@VERSION or FILE.json; or all",
                      REPORTERS | EXPLAIN | TARGETS, 0},
+    [FLAG_RULES] = {"rules", "PATH", "Your own mends and quirks: a file or a folder; repeatable",
+                    REPORTERS | EXPLAIN | TARGETS, 0},
     [FLAG_OPSET] = {"opset", "N", "Raise the model to opset N, from 19 to 22", REPORTERS, 0},
     [FLAG_MAX_OPSET] = {"max-opset", "N", "Lower the model to opset N, from 11 up", REPORTERS, 0},
     [FLAG_ANY_SIZE] = {"any-size", NULL, "Use only forms that hold at any input size", REPORTERS,

@@ -26,6 +26,7 @@ typedef enum flag_id {
     FLAG_REPLACE_DATA,
     FLAG_STRATEGY,
     FLAG_TARGET,
+    FLAG_RULES,
     FLAG_OPSET,
     FLAG_MAX_OPSET,
     FLAG_ANY_SIZE,

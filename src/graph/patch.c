@@ -45,7 +45,9 @@ static bool is_taken(const pf_patch *patch, const char *name)
     for (size_t i = 0; i < patch->names.count; i++)
         if (patch->names.items[i] == hash)
             return true;
-    return pf_map_get(&scope->graph->names, name) || pf_scope_find(scope, name);
+    /* A stage is no scope of the graph, and does not see the main one. */
+    return pf_map_get(&scope->graph->names, name) || pf_scope_find(scope, name) ||
+           (!scope->proto && !scope->function && pf_scope_find(scope->graph->main, name));
 }
 
 /* Without printf, which took a tenth of the time on a graph of many pools. */

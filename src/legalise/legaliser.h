@@ -29,8 +29,20 @@ bool pf_legalise_pin(const pf_legaliser *legaliser, const pf_site *site);
 
 /* ---- mends.c ---- */
 
+/* The nodes outside pools that some target may not run right. */
+typedef struct pf_suspects {
+    pf_nodes nodes;
+    PF_VECTOR(const pf_forecast *) forecasts; /* of each, or of a node like it */
+    const bool *in_pool;                      /* by node id */
+    size_t node_count;                        /* of the graph as it was surveyed */
+} pf_suspects;
+
 /* Mends those of the nodes that the policy wants mended. True if the graph has changed. */
-bool pf_legalise_mends(const pf_legaliser *legaliser, const pf_nodes *suspects);
+bool pf_legalise_mends(const pf_legaliser *legaliser, const pf_suspects *suspects);
+
+/* Why the nearest mend is no cure for a forecast's node. NULL if the policy wants none. */
+const char *pf_why_unmended(const pf_suspects *suspects, const pf_forecast *forecast,
+                            pf_arena *arena);
 
 /* ---- operators.c ---- */
 

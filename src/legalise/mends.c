@@ -1,15 +1,14 @@
 /* Writes in another way each node that a target gets wrong, as far as the policy says. */
-#include "graph/fingerprint.h"
+#include "legalise/cure.h"
 #include "legalise/faults.h"
 #include "legalise/legaliser.h"
 #include "legalise/policy.h"
-#include "mend/mend.h"
 
 typedef struct mender {
     const pf_legaliser *legaliser;
+    const pf_suspects *suspects;
     pf_arena *scratch;
-    pf_map passed_over; /* the keys of nodes that need no mend */
-    pf_map reported;    /* by mend: the report has its faults */
+    pf_map reported; /* by operator and cure: the report has its faults */
 } mender;
 
 /* A pool's divisors as the first release wrote them. A quantizer may since have spoilt them, and
@@ -29,81 +28,119 @@ static bool *find_helped(const pf_forecast *before, const pf_forecast *after, bo
     bool *helped = PF_NEW_ARRAY(arena, bool, jury->jurors.count), any = false;
     for (size_t i = 0; i < jury->jurors.count; i++) {
         const pf_prediction *was = &before->on[i];
-        bool is_for = pf_mends_for(jury, &jury->jurors.items[i], was->outcome) ||
-                      (for_all && jury->jurors.items[i].standing != PF_SPARED);
-        helped[i] = is_for && was->outcome != PF_UNTRIED &&
-                    pf_grade(was) > (after ? pf_grade(&after->on[i]) : 0);
+        helped[i] = was->outcome != PF_UNTRIED &&
+                    pf_grade(was) > (after ? pf_grade(&after->on[i]) : 0) &&
+                    (pf_mends_for(jury, &jury->jurors.items[i], was->outcome) ||
+                     (for_all && jury->jurors.items[i].standing != PF_SPARED));
         any = any || helped[i];
     }
     return any ? helped : NULL;
 }
 
-static void report_mend(mender *state, const pf_mend *mend, const pf_forecast *before,
-                        const bool *helped)
+/* Such as "Erf or Tanh, and arithmetic; its Erf as Tanh and arithmetic". */
+static const char *describe(const pf_cure *cure, const pf_node *node, pf_arena *arena)
+{
+    pf_text text = {.arena = arena};
+    for (size_t i = 0; i < cure->steps.count; i++) {
+        const pf_cure_step *step = &cure->steps.items[i];
+        const char *words = i == 0 && cure->patch.position == node
+                                ? step->mend->writes
+                                : pf_format(arena, "%s %s as %s", i == 0 ? "the" : "its",
+                                            step->op_type, step->mend->writes);
+        if (i == 0 || !strstr(text.bytes, words))
+            pf_text_format(&text, "%s%s", i == 0 ? "" : "; ", words);
+    }
+    return text.bytes;
+}
+
+/* A chain is as well tested as a user's mend in it. */
+static const char *evidence_of(const pf_cure *cure, pf_arena *arena)
+{
+    const pf_mend *weakest = cure->steps.items[0].mend;
+    for (size_t i = 1; i < cure->steps.count; i++) {
+        const pf_mend *mend = cure->steps.items[i].mend;
+        if (pf_mend_is_users(mend) && (!pf_mend_is_users(weakest) || !mend->file->was_run))
+            weakest = mend;
+    }
+    return pf_mend_evidence(weakest, arena);
+}
+
+static void report_cure(mender *state, const pf_cure *cure, const pf_forecast *before)
 {
     pf_report *report = state->legaliser->report;
+    pf_arena *arena = state->legaliser->arena;
     const pf_node *node = before->queries.items[0].node;
-    const char *key = pf_format(state->legaliser->arena, "%s %s", mend->name, node->proto->op_type);
-    pf_series **series = (pf_series **)pf_map_slot(state->legaliser->arena, &state->reported, key);
-    if (*series) {
-        pf_series_extend(*series, report);
+    const char *fix = describe(cure, node, state->scratch);
+    const char *key = pf_format(state->scratch, "%s %s %s", node->proto->op_type,
+                                cure->steps.items[0].mend->name, fix);
+    pf_series *series = pf_map_get(&state->reported, key);
+    if (series) {
+        pf_series_extend(series, report);
         return;
     }
+    const bool *helped = find_helped(before, &cure->proposal.after, true, state->scratch);
     pf_diagnosis findings = {0};
     pf_add_faults(&(pf_faults){.forecast = before, .told = helped, .serious = true}, &findings,
                   report->arena);
     for (size_t i = findings.count; i-- > 0;) {
         pf_finding *finding = pf_report_copy(report, &findings.items[i], node);
-        finding->fix = mend->writes;
-        finding->proof = PF_MEND_EVIDENCE;
+        finding->fix = pf_copy_string(report->arena, fix);
+        finding->proof = evidence_of(cure, report->arena);
         finding->fixed = true;
-        *series = pf_series_start(finding, state->legaliser->arena);
+        series = pf_series_start(finding, arena);
     }
+    *pf_map_slot(arena, &state->reported, pf_copy_string(arena, key)) = series;
 }
 
-static bool try_mend(mender *state, pf_node *node, const pf_mend *mend, const pf_forecast *before)
+/* It has no obstacle either if the policy wants no cure. */
+static pf_cure find_cure(const pf_suspects *suspects, const pf_forecast *before, pf_arena *arena,
+                         pf_arena *scratch)
 {
-    pf_patch patch = pf_patch_start(node, node->scope->graph->model->arena);
-    if (!pf_mend_write(mend, &(pf_mending){.node = node, .spelt = node->proto, .patch = &patch}))
-        return false;
-    const pf_proposal proposal = pf_propose(before, &patch, state->scratch);
-    if (!find_helped(before, &proposal.after, is_own_node(node), state->scratch) ||
-        pf_enact(&proposal, &patch, PF_UNASKED) != PF_APPLIED)
-        return false;
-    report_mend(state, mend, before, find_helped(before, &proposal.after, true, state->scratch));
-    return true;
+    bool for_all = is_own_node(before->queries.items[0].node);
+    const pf_cure_request request = {before, find_helped(before, NULL, for_all, scratch),
+                                     suspects->in_pool, suspects->node_count, arena};
+    return request.wanted ? pf_find_cure(&request, scratch) : (pf_cure){0};
 }
 
+/* The node is judged anew, since its neighbours may have been mended. */
 static bool mend_node(mender *state, pf_node *node)
 {
     const pf_jury *jury = state->legaliser->jury;
-    pf_arena_reset(state->scratch);
-    pf_queries queries = pf_queries_of(&(pf_nodes){&node, 1, 1}, jury, state->scratch);
-    pf_text key = {.arena = state->scratch};
-    pf_query_add_to_key(queries.items, &key);
-    void **is_fine = pf_result_slot(state->legaliser->arena, &state->passed_over, &key);
-    if (*is_fine && !is_own_node(node))
-        return false;
+    const pf_queries queries = pf_queries_of(&(pf_nodes){&node, 1, 1}, jury, state->scratch);
     const pf_forecast before = pf_forecast_of(jury, queries, NULL, state->scratch);
-    if (!find_helped(&before, NULL, is_own_node(node), state->scratch)) {
-        *is_fine = state;
+    pf_cure cure =
+        find_cure(state->suspects, &before, node->scope->graph->model->arena, state->scratch);
+    if (cure.steps.count == 0 || pf_enact(&cure.proposal, &cure.patch, PF_UNASKED) != PF_APPLIED)
         return false;
-    }
-    for (const pf_mend *mend = NULL; (mend = pf_mend_next(node, mend));)
-        if (try_mend(state, node, mend, &before))
-            return true;
-    return false;
+    report_cure(state, &cure, &before);
+    return true;
 }
 
-bool pf_legalise_mends(const pf_legaliser *legaliser, const pf_nodes *suspects)
+bool pf_legalise_mends(const pf_legaliser *legaliser, const pf_suspects *suspects)
 {
     bool changed = false;
-    mender state = {.legaliser = legaliser, .scratch = pf_arena_child(legaliser->arena)};
-    for (size_t i = 0; i < suspects->count; i++) {
-        pf_node *node = suspects->items[i];
-        if (!node->removed && pf_mend_next(node, NULL))
+    mender state = {legaliser, suspects, .scratch = pf_arena_child(legaliser->arena)};
+    for (size_t i = 0; i < suspects->nodes.count; i++) {
+        pf_node *node = suspects->nodes.items[i];
+        const pf_forecast *forecast = suspects->forecasts.items[i];
+        pf_arena_reset(state.scratch);
+        if (!node->removed && find_helped(forecast, NULL, is_own_node(node), state.scratch) &&
+            (forecast->queries.items[0].quirks.count > 0 ||
+             pf_list_mends(node, legaliser->jury->rules)->count > 0))
             changed = mend_node(&state, node) || changed;
     }
     pf_arena_free(state.scratch);
     return changed;
+}
+
+const char *pf_why_unmended(const pf_suspects *suspects, const pf_forecast *forecast,
+                            pf_arena *arena)
+{
+    pf_arena *scratch = pf_arena_child(arena);
+    const pf_cure cure = find_cure(suspects, forecast, scratch, scratch);
+    const char *reason = cure.steps.count > 0 ? "another run of `poolfix fix` mends it"
+                         : cure.obstacle      ? pf_copy_string(arena, cure.obstacle)
+                                              : NULL;
+    pf_arena_free(scratch);
+    return reason;
 }

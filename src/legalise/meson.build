@@ -1,6 +1,8 @@
 library_sources += files(
   'choose.c',
+  'cure.c',
   'diagnose.c',
+  'examine.c',
   'faults.c',
   'forecast.c',
   'mends.c',

@@ -17,7 +17,7 @@ typedef struct pf_survey {
     const pf_jury *jury;
     pf_arena *arena, *scratch;
     pf_map verdicts, series_by_text, in_question;
-    pf_nodes suspects;
+    pf_suspects suspects;
     PF_VECTOR(verdict *) found; /* by suspect */
     bool *refuses;              /* by juror */
 } survey;
@@ -88,11 +88,14 @@ static void report_verdict(survey *state, pf_report *report, const pf_node *node
                   report->arena);
     for (size_t i = 0; i < findings.count; i++) {
         pf_series **alike = series_of(state, &findings.items[i]);
-        if (*alike)
+        if (*alike) {
             pf_series_extend(*alike, report);
-        else
-            *alike =
-                pf_series_start(pf_report_copy(report, &findings.items[i], node), state->arena);
+        } else {
+            pf_finding *finding = pf_report_copy(report, &findings.items[i], node);
+            if (finding->level > POOLFIX_LEVEL_NOTE && finding->code != PF_CODE_UNKNOWN_SUPPORT)
+                finding->hint = pf_why_unmended(&state->suspects, &found->forecast, report->arena);
+            *alike = pf_series_start(finding, state->arena);
+        }
         PF_PUSH(state->arena, &found->findings, *alike);
     }
 }
@@ -119,7 +122,8 @@ static bool is_run(const pf_node *node)
 
 static void add_suspect(survey *state, pf_node *node, verdict *found)
 {
-    PF_PUSH(state->arena, &state->suspects, node);
+    PF_PUSH(state->arena, &state->suspects.nodes, node);
+    PF_PUSH(state->arena, &state->suspects.forecasts, &found->forecast);
     PF_PUSH(state->arena, &state->found, found);
     for (size_t i = 0; i < state->jury->jurors.count; i++)
         state->refuses[i] |= found->forecast.on[i].outcome == PF_REFUSED;
@@ -157,7 +161,8 @@ pf_survey *pf_survey_operators(const pf_legaliser *legaliser, const pf_graph *gr
                       .arena = arena,
                       .scratch = pf_arena_child(arena),
                       .refuses = PF_NEW_ARRAY(arena, bool, jury->jurors.count)};
-    const bool *in_pool = mark_pools(graph, sites, arena);
+    const bool *in_pool = state->suspects.in_pool = mark_pools(graph, sites, arena);
+    state->suspects.node_count = graph->node_count;
     for (size_t i = 0; i < graph->scopes.count; i++) {
         PF_EACH_NODE(node, graph->scopes.items[i]) {
             bool is_judged = !in_pool[node->id] && is_run(node) && is_in_question(state, node);
@@ -173,7 +178,7 @@ pf_survey *pf_survey_operators(const pf_legaliser *legaliser, const pf_graph *gr
 
 static bool takes_made_up_size(const survey *state, size_t suspect, size_t juror)
 {
-    const pf_node *node = state->suspects.items[suspect];
+    const pf_node *node = state->suspects.nodes.items[suspect];
     const pf_value *input = pf_node_is(node, "Shape") ? pf_node_input(node, 0) : NULL;
     return input && !(input->type && pf_type_is_static(input->type)) &&
            state->jury->jurors.items[juror].target->tries_sizes &&
@@ -182,17 +187,17 @@ static bool takes_made_up_size(const survey *state, size_t suspect, size_t juror
 
 static const pf_node *first_made_up_size(const survey *state)
 {
-    for (size_t i = 0; i < state->suspects.count; i++)
+    for (size_t i = 0; i < state->suspects.nodes.count; i++)
         for (size_t j = 0; j < state->jury->jurors.count; j++)
             if (takes_made_up_size(state, i, j))
-                return state->suspects.items[i];
+                return state->suspects.nodes.items[i];
     return NULL;
 }
 
 /* A made-up batch is no silent fault, and the target may well run a batch of one. */
 static void expect_refusals(const survey *state)
 {
-    for (size_t i = 0; i < state->suspects.count; i++) {
+    for (size_t i = 0; i < state->suspects.nodes.count; i++) {
         for (size_t j = 0; j < state->jury->jurors.count; j++) {
             pf_prediction *made = &state->found.items[i]->forecast.on[j];
             if (takes_made_up_size(state, i, j))
@@ -221,8 +226,9 @@ void pf_survey_report(const pf_legaliser *legaliser, pf_survey *state)
     if (shape && !pf_computes_with_sizes(shape->scope->graph))
         expect_refusals(state);
     pf_hold_trial(legaliser);
-    for (size_t i = 0; i < state->suspects.count; i++)
-        report_verdict(state, legaliser->report, state->suspects.items[i], state->found.items[i]);
+    for (size_t i = 0; i < state->suspects.nodes.count; i++)
+        report_verdict(state, legaliser->report, state->suspects.nodes.items[i],
+                       state->found.items[i]);
     pf_arena_free(state->arena);
 }
 

@@ -61,9 +61,9 @@ static bool is_demanded(const pf_jury *jury)
 static bool mend_product(const pf_legaliser *legaliser, const pf_node *product)
 {
     pf_node *rows = pf_value_producer(product->inputs[0]);
-    const pf_mend *mend = pf_node_is(rows, "Flatten") ? pf_mend_next(rows, NULL) : NULL;
-    if (!mend)
+    if (!pf_node_is(rows, "Flatten") || !pf_node_schema(rows))
         return false;
+    const pf_mend *mend = pf_list_mends(rows, NULL)->items[0];
     pf_patch patch = pf_patch_start(rows, rows->scope->graph->model->arena);
     if (!pf_mend_write(mend, &(pf_mending){.node = rows, .spelt = rows->proto, .patch = &patch}) ||
         pf_submit(legaliser->jury, &patch, PF_UNASKED) != PF_APPLIED)

@@ -46,11 +46,12 @@ const pf_mends *pf_list_mends(const pf_node *node, const pf_rule_files *users)
     return list;
 }
 
-const pf_mend *pf_mend_next(const pf_node *node, const pf_mend *previous)
+const char *pf_mend_evidence(const pf_mend *mend, pf_arena *arena)
 {
-    const pf_mends *list = pf_list_mends(node, NULL);
-    size_t next = 0;
-    while (previous && next < list->count && list->items[next++] != previous)
-        continue;
-    return next < list->count ? list->items[next] : NULL;
+    if (!pf_mend_is_users(mend))
+        return PF_MEND_EVIDENCE;
+    return pf_format(arena, PF_USERS_MEND " '%s', %s", mend->name,
+                     mend->file->was_run
+                         ? "run on its examples, not proved"
+                         : "whose examples were checked for types and shapes alone");
 }

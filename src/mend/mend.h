@@ -9,6 +9,8 @@
 
 /* What a report says of a mend, which the prover does not cover. */
 #define PF_MEND_EVIDENCE "tested on real runtimes, not proved"
+/* What it says of a user's mend begins with this. */
+#define PF_USERS_MEND "by the user's mend"
 
 typedef struct pf_mending {
     const pf_node *node;
@@ -29,14 +31,19 @@ typedef struct pf_mend {
     const pf_rule_file *file; /* in the place of those two, for a mend that is an equation */
 } pf_mend;
 
+static inline bool pf_mend_is_users(const pf_mend *mend)
+{
+    return mend->file && mend->file->path;
+}
+
+/* What a report says of its proof. */
+const char *pf_mend_evidence(const pf_mend *mend, pf_arena *arena);
+
 typedef PF_VECTOR(const pf_mend *) pf_mends;
 
 /* The mends for the node's operator: those in C, those of rules/, and then the user's, which may be
  * NULL. The list is kept with the node's index. */
 const pf_mends *pf_list_mends(const pf_node *node, const pf_rule_files *users);
-
-/* The next mend for the node's operator after `previous`, which may be NULL. */
-const pf_mend *pf_mend_next(const pf_node *node, const pf_mend *previous);
 
 /* Adds what replaces the node to the patch, all of it valid at the patch's opset. After a failure
  * the patch is of no use. At the node's own opset, `spelt` is the node's proto. */

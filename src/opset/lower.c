@@ -111,8 +111,9 @@ static descent find_way(const pf_conversion *job, pf_node *node)
     if (!schema || schema->since <= job->opset)
         return way;
     try_steps(job, node, &way);
-    for (const pf_mend *mend = NULL; way.refusal && (mend = pf_mend_next(node, mend));)
-        try_mend(job, node, mend, &way);
+    const pf_mends *mends = pf_list_mends(node, job->jury->rules);
+    for (size_t i = 0; way.refusal && i < mends->count; i++)
+        try_mend(job, node, mends->items[i], &way);
     return way;
 }
 

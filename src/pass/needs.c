@@ -75,6 +75,7 @@ static const pf_report *audit_at(const pf_run *run, int64_t opset, bool mended, 
     for (size_t i = 0; i < run->jury.jurors.count; i++)
         if (is_wanted(run, &run->jury.jurors.items[i]))
             PF_PUSH(run->arena, &trial.jury.jurors, run->jury.jurors.items[i]);
+    trial.jury.rules = run->jury.rules;
     trial.jury.pools_only = !mended;
     if ((opset > 0 && !pf_pass_lower_opset(&trial, error)) || report->refused ||
         !(trial.graph = pf_graph_index(trial.model, run->arena, error)) ||

@@ -126,8 +126,8 @@ static void report_lowered(pf_report *report, const pf_conversion *job, int64_t 
                                 "opset %" PRId64 " has no such %s (%zu %s)", job->opset,
                                 use->first->proto->op_type, use->count,
                                 use->count == 1 ? "node" : "nodes");
-        finding->fix = use->mend->writes;
-        finding->proof = PF_MEND_EVIDENCE;
+        finding->fix = pf_copy_string(report->arena, use->mend->writes);
+        finding->proof = pf_mend_evidence(use->mend, report->arena);
         finding->fixed = true;
     }
 }
@@ -136,7 +136,8 @@ static bool is_read_on_the_way_down(const pf_node *node, const void *opset)
 {
     const pf_schema *schema = pf_node_schema(node);
     return schema && schema->since > *(const int64_t *)opset &&
-           (pf_change_back(node, *(const int64_t *)opset, NULL) || pf_mend_next(node, NULL));
+           (pf_change_back(node, *(const int64_t *)opset, NULL) ||
+            pf_list_mends(node, NULL)->count > 0);
 }
 
 /* The model as the earlier passes have left it, with no index. */

@@ -65,6 +65,7 @@ bool pf_pass_select_targets(pf_run *run, pf_error *error)
                           run->arena);
     }
     run->jury = pf_jury_seat(&chosen, &options->runtimes, run->arena);
+    run->jury.rules = &options->rules;
     run->jury.any_size = options->any_size;
     run->jury.pools_only = true; /* until the sizes are settled */
     for (size_t i = 0; options->targets.jurors.count == 0 && i < run->jury.jurors.count; i++)
@@ -150,7 +151,8 @@ static bool some_version_loads(const pf_runtime *runtime, const Onnx__ModelProto
 static pf_jury admit(pf_run *run, const pf_jury *jury, const Onnx__ModelProto *model,
                      dismissal *wanted, dismissal *others)
 {
-    pf_jury admitted = {.any_size = jury->any_size, .pools_only = jury->pools_only};
+    pf_jury admitted = {
+        .rules = jury->rules, .any_size = jury->any_size, .pools_only = jury->pools_only};
     for (size_t i = 0; i < jury->jurors.count; i++) {
         const pf_juror *juror = &jury->jurors.items[i];
         const char *objection = pf_target_objection(juror->target, model, run->arena);

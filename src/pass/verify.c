@@ -47,7 +47,8 @@ static bool reports(const pf_report *report, pf_code code)
 {
     for (size_t i = 0; i < report->findings.count; i++) {
         const pf_finding *finding = report->findings.items[i];
-        bool is_mend = code == PF_CODE_MENDED && pf_equal(finding->proof, PF_MEND_EVIDENCE);
+        bool is_mend = code == PF_CODE_MENDED && (pf_equal(finding->proof, PF_MEND_EVIDENCE) ||
+                                                  pf_starts_with(finding->proof, PF_USERS_MEND));
         if (finding->fixed && (finding->code == code || is_mend))
             return true;
     }

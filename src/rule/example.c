@@ -5,6 +5,10 @@
 #include "shape/infer.h"
 #include "shape/type.h"
 
+enum {
+    DYNAMIC_SIZE = 3
+};
+
 static pf_model *model_of(const pf_rule_example *example, pf_arena *arena)
 {
     Onnx__OperatorSetIdProto *import = PF_NEW(arena, Onnx__OperatorSetIdProto);
@@ -50,4 +54,23 @@ pf_graph *pf_example_graph(const pf_rule_example *example, pf_arena *arena, pf_e
         if (!check_defined(graph->main->outputs.items[i], error))
             return NULL;
     return graph;
+}
+
+pf_graph *pf_example_instance(const pf_rule_example *example, pf_arena *arena, pf_error *error)
+{
+    Onnx__GraphProto *graph = pf_clone(arena, &example->graph->base);
+    for (size_t i = 0; i < graph->n_input; i++) {
+        Onnx__TensorShapeProto *shape = pf_declared_shape(graph->input[i]);
+        for (size_t axis = 0; shape && axis < shape->n_dim; axis++) {
+            if (pf_declared_size(shape->dim[axis], &(int64_t){0}))
+                continue;
+            shape->dim[axis]->value_case = ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE;
+            shape->dim[axis]->dim_value = DYNAMIC_SIZE;
+        }
+    }
+    for (size_t i = 0; i < graph->n_output; i++)
+        graph->output[i]->type = NULL;
+    graph->n_value_info = 0;
+    return pf_example_graph(&(pf_rule_example){.opset = example->opset, .graph = graph}, arena,
+                            error);
 }

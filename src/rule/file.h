@@ -17,6 +17,7 @@ typedef struct pf_rule_file {
     const char *says;
     const char *text;
     const char *path; /* NULL if it is built in */
+    bool was_run;     /* a user's mend gave the right values on all its examples */
 } pf_rule_file;
 
 typedef PF_VECTOR(const pf_rule_file *) pf_rule_files;

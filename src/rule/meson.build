@@ -5,6 +5,7 @@ library_sources += files(
   'match.c',
   'optimised.c',
   'parse.c',
+  'read.c',
   'scanner.c',
   'syntax.c',
 )

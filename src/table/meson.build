@@ -11,6 +11,7 @@ library_sources += files(
   'moves.c',
   'proposals.c',
   'ruler.c',
+  'sample.c',
   'sinusoids.c',
   'table.c',
 )

@@ -24,9 +24,10 @@ typedef struct pf_juror {
 
 typedef struct pf_jury {
     PF_VECTOR(pf_juror) jurors;
-    struct pf_trial *trial; /* for those that try sizes, while pools are rewritten; else NULL */
-    bool any_size;          /* pools are judged at every size, whichever their inputs have */
-    bool pools_only;        /* no other node is mended, and the opset stays */
+    struct pf_trial *trial;     /* for those that try sizes, while pools are rewritten; else NULL */
+    const pf_rule_files *rules; /* the user's, whose mends may serve these targets; or NULL */
+    bool any_size;              /* pools are judged at every size, whichever their inputs have */
+    bool pools_only;            /* no other node is mended, and the opset stays */
 } pf_jury;
 
 typedef PF_VECTOR(const pf_target *) pf_targets;

@@ -1,13 +1,8 @@
-"""Each mend on the examples in its own file."""
-
-import subprocess
-from pathlib import Path
+"""Mends take their examples to an older opset, and cure them on OpenCV."""
 
 import catalogue
-import onnx
 import pytest
 from conformance.runtimes import Runtime
-from on_disk import PROGRAM
 from opset_cases import Old
 from support import assert_right, assert_settled, check, fix
 from test_opset import run
@@ -43,18 +38,6 @@ def examples(names):
 def test_every_mend_has_a_name_of_its_own_and_examples():
     assert len(MENDS) == len(catalogue.mends())
     assert all(mend.examples for mend in MENDS.values())
-
-
-@pytest.mark.parametrize(("name", "case"), examples(MENDS))
-def test_a_mend_is_right_at_the_opset_of_the_node(name, case, tmp_path):
-    original = newest(case)
-    onnx.save(original, tmp_path / "in.onnx")
-    tool = Path(PROGRAM).resolve().parent / "tests" / "apply_mend"
-    subprocess.run([tool, name, "in.onnx", "out.onnx"], cwd=tmp_path, check=True)
-    result = onnx.load(tmp_path / "out.onnx")
-    assert result.graph.node != original.graph.node
-    onnx.checker.check_model(result, full_check=True)
-    assert_same_outputs(result, original)
 
 
 @pytest.mark.parametrize(("name", "case"), examples(FOR_OPSETS))

@@ -1,5 +1,5 @@
 # The loader's target mutates bytes, as damage would.
-fuzzers = {'load': [], 'fix': ['mutate.c']}
+fuzzers = {'load': [], 'fix': ['mutate.c'], 'rule': []}
 
 foreach name, mutator : fuzzers
   target = 'fuzz_' + name + '.c'

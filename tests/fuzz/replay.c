@@ -8,6 +8,7 @@ int main(void)
     static uint8_t bytes[1 << 17];
     glob_t found;
     require(glob("tests/cases/*/*.onnx", 0, NULL, &found) == 0, "there are cases to replay");
+    require(glob("rules/*/*", GLOB_APPEND, NULL, &found) == 0, "there are rules to replay");
     for (size_t i = 0; i < found.gl_pathc; i++) {
         fprintf(stderr, "%s\n", found.gl_pathv[i]);
         FILE *file = fopen(found.gl_pathv[i], "rb");

@@ -181,7 +181,7 @@ def export(
         raise UsageError(f"export needs PyTorch {OLDEST_PYTORCH} or later, not {torch.__version__}")
     options: Any = {key: settings.pop(key) for key in Options.__annotations__ if key in settings}
     # They are read more than once.
-    options |= {key: listed(options[key]) for key in ("targets", "keep") if key in options}
+    options |= {key: listed(options[key]) for key in ("targets", "rules", "keep") if key in options}
     # An export replaces the last one, and with it that one's weights.
     replace_data = settings.pop("replace_data", True)
     # PyTorch's own check would run the model before it is fixed.
