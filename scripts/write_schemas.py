@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import onnx
 from onnx.defs import OpSchema
@@ -42,9 +43,10 @@ def port(parameter: OpSchema.FormalParameter, schema: OpSchema) -> str:
 
 
 def attribute(schema: OpSchema.Attribute) -> str:
+    kind: Any = schema.type  # the stubs leave out that it is a number
     fields = [
         f'"{schema.name}"',
-        str(int(schema.type)),
+        str(int(kind)),
         f".required = {str(schema.required).lower()}",
     ]
     value = schema.default_value

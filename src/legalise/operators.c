@@ -19,6 +19,7 @@ typedef struct pf_survey {
     pf_map verdicts, series_by_text, in_question;
     pf_suspects suspects;
     PF_VECTOR(verdict *) found; /* by suspect */
+    PF_VECTOR(size_t) shapes;   /* the suspects that take the Shape of a dynamic tensor */
     bool *refuses;              /* by juror */
 } survey;
 
@@ -120,8 +121,16 @@ static bool is_run(const pf_node *node)
     return !node->callee && (!root->function || root->callers.count > 0);
 }
 
+static bool is_dynamic_shape(const pf_node *node)
+{
+    const pf_value *input = pf_node_is(node, "Shape") ? pf_node_input(node, 0) : NULL;
+    return input && !(input->type && pf_type_is_static(input->type));
+}
+
 static void add_suspect(survey *state, pf_node *node, verdict *found)
 {
+    if (is_dynamic_shape(node))
+        PF_PUSH(state->arena, &state->shapes, state->found.count);
     PF_PUSH(state->arena, &state->suspects.nodes, node);
     PF_PUSH(state->arena, &state->suspects.forecasts, &found->forecast);
     PF_PUSH(state->arena, &state->found, found);
@@ -176,34 +185,30 @@ pf_survey *pf_survey_operators(const pf_legaliser *legaliser, const pf_graph *gr
     return state;
 }
 
-static bool takes_made_up_size(const survey *state, size_t suspect, size_t juror)
+static bool makes_size_up(const pf_forecast *forecast, size_t juror)
 {
-    const pf_node *node = state->suspects.nodes.items[suspect];
-    const pf_value *input = pf_node_is(node, "Shape") ? pf_node_input(node, 0) : NULL;
-    return input && !(input->type && pf_type_is_static(input->type)) &&
-           state->jury->jurors.items[juror].target->tries_sizes &&
-           state->found.items[suspect]->forecast.on[juror].outcome == PF_WRONG_SHAPE;
+    return forecast->jury->jurors.items[juror].target->tries_sizes &&
+           forecast->on[juror].outcome == PF_WRONG_SHAPE;
 }
 
 static const pf_node *first_made_up_size(const survey *state)
 {
-    for (size_t i = 0; i < state->suspects.nodes.count; i++)
+    for (size_t i = 0; i < state->shapes.count; i++)
         for (size_t j = 0; j < state->jury->jurors.count; j++)
-            if (takes_made_up_size(state, i, j))
-                return state->suspects.nodes.items[i];
+            if (makes_size_up(&state->found.items[state->shapes.items[i]]->forecast, j))
+                return state->suspects.nodes.items[state->shapes.items[i]];
     return NULL;
 }
 
 /* A made-up batch is no silent fault, and the target may well run a batch of one. */
 static void expect_refusals(const survey *state)
 {
-    for (size_t i = 0; i < state->suspects.nodes.count; i++) {
-        for (size_t j = 0; j < state->jury->jurors.count; j++) {
-            pf_prediction *made = &state->found.items[i]->forecast.on[j];
-            if (takes_made_up_size(state, i, j))
-                *made =
-                    (pf_prediction){PF_REFUSED, .detail = made->detail, .when = "at most sizes"};
-        }
+    for (size_t i = 0; i < state->shapes.count; i++) {
+        const pf_forecast *forecast = &state->found.items[state->shapes.items[i]]->forecast;
+        for (size_t j = 0; j < state->jury->jurors.count; j++)
+            if (makes_size_up(forecast, j))
+                forecast->on[j] = (pf_prediction){PF_REFUSED, .detail = forecast->on[j].detail,
+                                                  .when = "at most sizes"};
     }
 }
 

@@ -2,7 +2,6 @@
  * more channels. */
 #include "base/checked.h"
 #include "mend/parts.h"
-#include "shape/step.h"
 #include "shape/type.h"
 
 enum {
@@ -27,16 +26,13 @@ static const char *repeat(pf_mending *mending, size_t slot, const char *role, in
 static bool write_one_batch(pf_mending *mending)
 {
     const pf_value *x = mending->node->inputs[0];
-    int64_t rank = pf_value_rank(x), shape[PF_MAX_RANK], merged[PF_MAX_RANK], instances;
-    if (!mending->spelt || rank < 3 || !pf_type_is_static(x->type))
-        return pf_mend_refuse(mending, "its input has a dynamic size");
-    for (size_t i = 0; i < (size_t)rank; i++)
-        if ((shape[i] = merged[i] = pf_value_size(x, i)) == 0)
-            return false;
-    if (shape[0] < 2 || !pf_mul(shape[0], shape[1], &instances) || instances > MAX_INSTANCES)
+    int64_t rank = pf_value_rank(x), instances;
+    /* The zeros copy the other sizes. */
+    const int64_t shape[PF_MAX_RANK] = {pf_value_size(x, 0), pf_value_size(x, 1)};
+    if (!mending->spelt || rank < 3 || shape[0] < 2 || shape[1] < 1 ||
+        !pf_mul(shape[0], shape[1], &instances) || instances > MAX_INSTANCES)
         return false;
-    merged[0] = 1;
-    merged[1] = instances;
+    const int64_t merged[PF_MAX_RANK] = {1, instances};
     const char *inputs[3];
     inputs[0] =
         pf_build_reshape(mending->patch, "merged", x->name, (pf_ints){merged, (size_t)rank});
