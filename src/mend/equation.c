@@ -174,19 +174,20 @@ static bool stays_unstated(const writer *state, const pf_rule_node *node, size_t
     return like && pf_equal(like->ref_attr_name, own->ref_attr_name);
 }
 
+/* "..." stands for all of the matched node's attributes, even one that has become an input, and
+ * for the inputs after those that are listed. */
 static void take_over_the_rest(const writer *state, const pf_rule_node *node,
                                Onnx__NodeProto *proto)
 {
     const Onnx__NodeProto *pattern = state->bound->matched->pattern.items[node->like].written.proto;
     const pf_node *like = state->bound->nodes[node->like];
     for (size_t i = 0; node->written.more_attributes && i < like->proto->n_attribute; i++)
-        if (!pf_attribute_find(pattern, like->proto->attribute[i]->name))
-            pf_attribute_put(state->patch->arena, proto, like->proto->attribute[i]);
-    for (size_t i = pattern->n_input; node->written.more_inputs && i < like->proto->n_input; i++) {
-        bool is_named = false;
+        pf_attribute_put(state->patch->arena, proto, like->proto->attribute[i]);
+    for (size_t i = pattern->n_input; i < like->proto->n_input; i++) {
+        bool is_attribute = false;
         for (size_t j = 0; j < pattern->n_attribute; j++)
-            is_named |= pf_schema_slot(pf_node_schema(like), pattern->attribute[j]->name) == i;
-        if (!is_named)
+            is_attribute |= pf_schema_slot(pf_node_schema(like), pattern->attribute[j]->name) == i;
+        if (is_attribute ? node->written.more_attributes : node->written.more_inputs)
             pf_patch_set_input(state->patch, proto, i, like->proto->input[i]);
     }
 }
