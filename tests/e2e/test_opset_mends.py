@@ -8,29 +8,22 @@ from support import assert_right, assert_settled, check, fix
 from test_opset import run
 from test_opset_lowering import assert_same_outputs, lowered, newest, signed_feed
 
-# Opset 11 has what these replace, so only a target calls for them.
-FOR_TARGETS = {"crop", "explicit-pads", "flatten", "folded", "global-pool", "nearest"}
-FOR_TARGETS |= {"own-constant", "pad-value"}
-# OpenCV 4 fails on the examples of these.
-FOR_OPENCV = {
-    "copies",
-    "difference",
-    "times-ones",
-    "matrices",
-    "merged-axes",
-    "nan-guard",
-    "own-index",
-}
-FOR_OPENCV |= {"pad-in-front", "row", "single-axes", "stated", "stored-weights", "sum"}
 MENDS = {mend.name: mend for mend in catalogue.mends()}
-FOR_OPSETS = {mend.name for mend in catalogue.mends_in_c()} - FOR_TARGETS - FOR_OPENCV
-FOR_OPSETS |= {"celu", "gelu", "hard-swish", "mish", "or-equal", "swish"}
+# Opset 11 lacks what these replace.
+FOR_OPSETS = """
+    attention cast-like celu col2im einsum gelu grid-sample group-normalization hard-swish
+    last-index layer-normalization mish no-allowzero or-equal power rms-normalization
+    rotary-embedding select shape-part split stft swish trilu widen wrap"""
+# OpenCV 4 fails on the examples of these.
+FOR_OPENCV = """
+    copies difference matrices merged-axes nan-guard own-index pad-in-front row single-axes stated
+    stored-weights sum times-ones"""
 
 
 def examples(names):
     return [
         pytest.param(name, Old(example.opset, example.graph), id=f"{name}-{index}")
-        for name in sorted(names)
+        for name in names.split()
         for index, example in enumerate(MENDS[name].examples)
     ]
 
