@@ -100,7 +100,8 @@ bool pf_guard_made_up_sizes(const pf_legaliser *legaliser, const pf_node *shape)
         const pf_juror *juror = &jury->jurors.items[i];
         if (juror->target->tries_sizes && pf_must_load(juror))
             return false;
-        if (juror->target->tries_sizes && pf_mends_for(jury, juror, PF_WRONG_SHAPE))
+        if (juror->target->tries_sizes && !juror->refuses_model &&
+            pf_mends_for(jury, juror, PF_WRONG_SHAPE))
             PF_PUSH(legaliser->arena, &misled, juror->target);
     }
     if (misled.count == 0 || !pf_dynamic_input(graph))
