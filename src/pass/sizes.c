@@ -3,7 +3,6 @@
 #include "reshape/fit.h"
 #include "reshape/mark.h"
 #include "shape/declare.h"
-#include "shape/downstream.h"
 
 static const char ask_for_traced_shape[] = "add --guess and --traced-shape with the input's shape "
                                            "at the export to repair what was baked in";
@@ -72,16 +71,15 @@ static bool assume_traced_shapes(pf_run *run, pf_traced_inputs *traced, pf_error
     return traced->count == 0 || pf_pass_analyse(run, error);
 }
 
-/* The outputs of the pools whose kernel is certainly baked, and stays so. */
-static pf_values find_baked_pools(const pf_run *run)
+/* Whether a pool's kernel is certainly baked, and stays so. */
+static bool has_baked_pool(const pf_run *run)
 {
-    pf_values outputs = {0};
     for (size_t i = 0; i < run->sites.count; i++) {
         const pf_site *site = run->sites.items[i];
         if (site->certain && !site->guessed && site->flaw != PF_FLAW_EMPTY_STRIDES)
-            PF_PUSH(run->arena, &outputs, site->pool.output);
+            return true;
     }
-    return outputs;
+    return false;
 }
 
 /* A runtime that keeps the window too many may agree with a formula that counts it, or make up for
@@ -89,7 +87,7 @@ static pf_values find_baked_pools(const pf_run *run)
 static void hold_unsteady_pools(pf_run *run, const pf_node *unrepaired)
 {
     bool any = false;
-    for (size_t i = 0; unrepaired && i < run->sites.count; i++) {
+    for (size_t i = 0; i < run->sites.count; i++) {
         pf_site *site = run->sites.items[i];
         if (site->origin == PF_ORIGIN_RECORD || !pf_has_unsteady_size(site))
             continue;
@@ -120,8 +118,7 @@ static bool adopt_arithmetic(pf_run *run, pf_error *error)
 static bool repair_arithmetic(pf_run *run, const pf_traced_inputs *traced, pf_progress *progress,
                               pf_error *error)
 {
-    if ((traced->count == 0 && !pf_has_dynamic_axis(run->graph, 1)) ||
-        find_baked_pools(run).count > 0)
+    if ((traced->count == 0 && !pf_has_dynamic_axis(run->graph, 1)) || has_baked_pool(run))
         return true;
     const pf_task task = {
         .graph = run->graph, .sites = &run->sites, .kept = pf_kept_nodes(run, error)};
@@ -138,7 +135,7 @@ static bool repair_arithmetic(pf_run *run, const pf_traced_inputs *traced, pf_pr
         return !pf_has_edits(run) || adopt_arithmetic(run, error);
     if (!pf_take_back(run, start, *progress, error))
         return false;
-    hold_unsteady_pools(run, pf_first_edited(plan));
+    hold_unsteady_pools(run, plan->repairs.items[0]->node);
     return true;
 }
 
@@ -158,18 +155,22 @@ static bool start_from_export(pf_run *run, pf_traced_inputs *traced, bool *sound
     return true;
 }
 
-/* A pool that stays baked is wrong in silence. Its siblings may at least stop the model, and so
- * may the pools that it gives a wrong size. */
-static void hold_baked_pools(pf_run *run, const pf_values *baked)
+/* A size that stays baked is wrong in silence, and a pool that a target refuses or miscounts may at
+ * least stop the model there. */
+static void hold_pools(pf_run *run, const char *why)
 {
-    const bool *is_misshapen = pf_mark_downstream(run->graph, baked, NULL, run->arena);
-    for (size_t i = 0; i < run->sites.count; i++) {
-        pf_site *site = run->sites.items[i];
-        if (site->flaw == PF_FLAW_BAKED_SIZE ||
-            (site->pool.input && is_misshapen[site->pool.input->id]))
-            site->held =
-                "another pool's output size is unknown; with --traced-shape both are repaired";
-    }
+    for (size_t i = 0; i < run->sites.count; i++)
+        run->sites.items[i]->held = why;
+}
+
+static bool has_repaired(const pf_report *report)
+{
+    for (size_t i = 0; i < report->findings.count; i++)
+        if (report->findings.items[i]->fixed &&
+            (report->findings.items[i]->code == PF_CODE_LEAKED_SIZE ||
+             report->findings.items[i]->code == PF_CODE_BAKED_SIZE))
+            return true;
+    return false;
 }
 
 static bool frees_a_pool(const pf_run *run)
@@ -190,16 +191,21 @@ static bool review(pf_run *run, bool sound, pf_error *error)
         return false;
     if (faulty)
         pf_hold_miscounted_pools(run);
-    const pf_values baked = find_baked_pools(run);
-    if (baked.count > 0)
-        hold_baked_pools(run, &baked);
+    bool is_baked = has_baked_pool(run);
+    if (is_baked)
+        hold_pools(run, "another pool's output size is unknown; --traced-shape settles both");
+    if (!faulty && !is_baked && !pf_report_limit(run, hint, &faulty, error))
+        return false;
+    size_t errors = pf_report_remaining(run->report, POOLFIX_LEVEL_ERROR);
+    if (!faulty && !is_baked && !traced && !pf_report_suspects(run, error))
+        return false;
+    /* Repaired constants fit only the right pools. */
+    if (pf_report_remaining(run->report, POOLFIX_LEVEL_ERROR) > errors &&
+        !has_repaired(run->report))
+        hold_pools(run, "a size may be baked in, and the pool is mended once that is settled");
     if (frees_a_pool(run))
         mind_shapes(&run->jury);
-    if (faulty || baked.count > 0)
-        return true;
-    return pf_report_limit(run, hint, &faulty, error) &&
-           (faulty || traced || pf_report_suspects(run, error)) &&
-           (!sound || pf_report_misrounded_pads(run, error));
+    return is_baked || !sound || pf_report_misrounded_pads(run, error);
 }
 
 static bool fix_sizes(pf_run *run, pf_traced_inputs *traced, pf_error *error)

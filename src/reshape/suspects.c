@@ -196,6 +196,22 @@ static bool is_counted_on(const pf_node *pad)
     return sizes->items[sizes->count - 1].term;
 }
 
+/* By one cell at the start, since what a size lacks goes to the end first; or by as many as a Slice
+ * next to it takes off, as in F.pad(x[:, 1:], (0, 0, 0, 1)). */
+static bool shifts(const search *state, const pf_node *pad, int64_t begin, int64_t end)
+{
+    const pf_node *neighbours[] = {pf_value_producer(pf_node_input(pad, 0)),
+                                   pf_value_only_user(pf_node_output(pad, 0))};
+    for (size_t i = 0; i < PF_COUNT(neighbours); i++) {
+        int64_t first = only_bound(state, neighbours[i], "starts");
+        int64_t last = only_bound(state, neighbours[i], "ends");
+        if ((begin == 0 && end > 0 && first == end && last >= INT32_MAX) ||
+            (end == 0 && begin > 0 && first == 0 && last == -begin))
+            return true;
+    }
+    return begin == 1 && end == 0;
+}
+
 static const char *doubt_pad(const search *state, const pf_node *node)
 {
     const pf_value *data = pf_node_input(node, 0);
@@ -209,8 +225,8 @@ static const char *doubt_pad(const search *state, const pf_node *node)
     bool uneven = false, empty = !feeds_a_pool(state, node);
     for (size_t i = 0; i < rank; i++) {
         int64_t begin = pad.amounts[i], end = pad.amounts[rank + i];
-        bool shifts = begin == 1 && end == 0; /* what a size lacks goes to the end first */
-        uneven = uneven || (varies(state, data, i) && !shifts && (begin != end || end < 0));
+        uneven = uneven || (varies(state, data, i) && !shifts(state, node, begin, end) &&
+                            (begin != end || end < 0));
         empty = empty && begin == 0 && end == 0;
     }
     return uneven || empty ? list_text(state, "pads", (pf_ints){pad.amounts, 2 * rank}) : NULL;

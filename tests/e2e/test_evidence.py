@@ -1,4 +1,4 @@
-"""A guess needs evidence beyond an equal number, and a line of source is evidence however it is spaced."""
+"""A guess needs more than an equal number, and source is evidence however it is spaced."""
 
 from pathlib import Path
 

@@ -103,7 +103,9 @@ def test_forced_repair(current, forward):
 
 @pytest.mark.parametrize("forward", [*traced.GUESSED, traced.centre_crop])
 def test_guessed_repair(current, forward):
-    assert_at_every_size(current, retraced(forward), "--guess")
+    targets = "--target=onnxruntime,openvino@2024.3+"  # OpenCV 5.0 misreads SAME pads in a pool
+    named = [targets] * (forward is traced.same_pads_in_pool)
+    assert_at_every_size(current, retraced(forward), "--guess", *named)
 
 
 @pytest.mark.parametrize("forward", traced.GUESSED)

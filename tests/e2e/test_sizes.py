@@ -107,9 +107,12 @@ def test_one_fix_with_the_traced_shape_repairs_it(current, tmp_path, name):
 @pytest.mark.parametrize("name", ["ppm-dynamo-exit0", "ppm-guess-still-wrong"])
 def test_siblings_settle_each_others_guesses(current, tmp_path, name):
     case = load(name)
-    assert_right(
-        current, assert_settled_by(tmp_path, case.model, "--guess"), case.feeds, case.expected
+    fixed = assert_settled_by(
+        tmp_path, case.model, "--guess", "--target=onnxruntime,openvino@2024.3+"
     )
+    assert_right(current, fixed, case.feeds, case.expected)
+    names = [node.name for node in fix(case.model, "--guess", expect=None).graph.node]
+    assert sum("safeguard" in name for name in names) <= 1
 
 
 @pytest.mark.parametrize(
@@ -250,7 +253,7 @@ def test_sizes_that_a_dynamic_export_computes_wrongly(current, tmp_path, name):
 )
 def test_an_axis_that_works_at_one_size_is_an_error(forward, sizes, cause):
     model = overwritten(traced.trace(forward, TRACED), *sizes)
-    (error,) = remaining(check(model, expect=1), "error")
+    (error,) = about_sizes(remaining(check(model, expect=1), "error"))
     assert error["code"] == "baked-size" and cause in error["message"]
 
 
@@ -336,6 +339,16 @@ def test_a_literal_that_the_traced_shape_has_cleared_is_not_doubted_again():
     check(reshape(settled, "1,4,30,W").model, expect=0)
 
 
+def test_pools_wait_for_a_size_that_is_in_doubt():
+    def forward(g, n, h, w):
+        y = g.MaxPool("x", kernel_shape=[2, 2], strides=[2, 2], pads=[1] * 4, ceil_mode=1)
+        return g.AveragePool(y, kernel_shape=[h // 2 + 1, w // 2 + 1], ceil_mode=0)
+
+    model = overwritten(traced.trace(forward, TRACED), 1, 4, "H", "W")
+    assert fix(model, expect=1).graph.node == model.graph.node
+    assert fix(model, "--keep=AveragePool0").graph.node != model.graph.node
+
+
 def size_of(g, x, axis):
     return g.Slice(g.Shape(x), [axis], [axis + 1])
 
@@ -357,6 +370,7 @@ LITERALS = {
     "skewed": skewed,
     "spline bins": spline_bins,
     "shifted": lambda g, n, h, w: g.Pad("x", [0, 0, 0, 1, 0, 0, 0, 0]),
+    "shifted back": lambda g, n, h, w: g.Pad(g.Slice("x", [2], [2**62], [3]), [0] * 7 + [2]),
     "trimmed": lambda g, n, h, w: g.Slice("x", [5], [-5], [3]),
     "trimmed twice": lambda g, n, h, w: g.Slice(g.Slice("x", [5], [2**62], [3]), [0], [-5], [3]),
     "sampling rate": lambda g, n, h, w: g.Div("x", 24000.0),
@@ -364,7 +378,7 @@ LITERALS = {
 
 
 @pytest.mark.parametrize("name", LITERALS)
-def test_the_literals_of_speech_models_are_not_doubted(name):
+def test_the_literals_of_speech_and_text_models_are_not_doubted(name):
     assert not about_sizes(check(overwritten(traced.trace(LITERALS[name], TRACED), 1, 4, "H", "W")))
 
 
