@@ -24,6 +24,7 @@ typedef struct search {
     int writes;
     nearness nearest;
     const char *obstacle;
+    pf_targets objectors;
 } search;
 
 /* A node to mend, in the graph or in the stage of a patch. */
@@ -45,6 +46,13 @@ static void note_obstacle(search *state, const spot *at, const pf_mend *mend, ne
     state->nearest = how;
     state->obstacle =
         pf_format(state->scratch, "the mend '%s' %s %s", mend->name, format, pf_or_empty(detail));
+}
+
+static void note_harm(search *state, const spot *at, const pf_mend *mend, const pf_targets *harmed)
+{
+    if (at->depth == 0 && state->nearest < HARMS)
+        state->objectors = *harmed;
+    note_obstacle(state, at, mend, HARMS, "would do harm on", pf_name_targets(harmed, state->scratch).label);
 }
 
 /* ---- Patches ---- */
@@ -246,8 +254,7 @@ static bool is_a_gain(search *state, const spot *at, const pf_cure *cure)
         note_obstacle(state, at, mend, GAINS_NOTHING, "is no better there, because of its",
                       first_fault(state, at, &proposal->after));
     else if (proposal->harmed.count > 0)
-        note_obstacle(state, at, mend, HARMS, "would do harm on",
-                      pf_name_targets(&proposal->harmed, state->scratch).label);
+        note_harm(state, at, mend, &proposal->harmed);
     return helps && proposal->harmed.count == 0;
 }
 
@@ -383,6 +390,7 @@ pf_cure pf_find_cure(const pf_cure_request *request, pf_arena *scratch)
         if (quirk && quirk != tried)
             try_quirk(&state, request, &root, tried = quirk, &best);
     }
+    best.objectors = state.objectors;
     best.obstacle = state.obstacle
                         ? state.obstacle
                         : pf_format(scratch, "no mend is meant for this %s", query->operator_name);

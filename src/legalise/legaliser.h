@@ -40,8 +40,9 @@ typedef struct pf_suspects {
 /* Mends those of the nodes that the policy wants mended. True if the graph has changed. */
 bool pf_legalise_mends(const pf_legaliser *legaliser, const pf_suspects *suspects);
 
-/* Why the nearest mend is no cure for a forecast's node. NULL if the policy wants none. */
-const char *pf_why_unmended(const pf_suspects *suspects, const pf_forecast *forecast,
+/* Gives a finding about the forecast's node the reason why the nearest mend is no cure, unless the
+ * policy wants none. */
+void pf_explain_unmended(const pf_suspects *suspects, const pf_forecast *forecast, pf_finding *finding,
                             pf_arena *arena);
 
 /* ---- operators.c ---- */

@@ -133,14 +133,15 @@ bool pf_legalise_mends(const pf_legaliser *legaliser, const pf_suspects *suspect
     return changed;
 }
 
-const char *pf_why_unmended(const pf_suspects *suspects, const pf_forecast *forecast,
+void pf_explain_unmended(const pf_suspects *suspects, const pf_forecast *forecast, pf_finding *finding,
                             pf_arena *arena)
 {
     pf_arena *scratch = pf_arena_child(arena);
     const pf_cure cure = find_cure(suspects, forecast, scratch, scratch);
-    const char *reason = cure.steps.count > 0 ? "another run of `poolfix fix` mends it"
+    finding->hint = cure.steps.count > 0 ? "another run of `poolfix fix` mends it"
                          : cure.obstacle      ? pf_copy_string(arena, cure.obstacle)
                                               : NULL;
+    if (cure.steps.count == 0 && cure.objectors.count > 0)
+        finding->objectors = pf_name_targets(&cure.objectors, arena);
     pf_arena_free(scratch);
-    return reason;
 }

@@ -94,7 +94,7 @@ static void report_verdict(survey *state, pf_report *report, const pf_node *node
         } else {
             pf_finding *finding = pf_report_copy(report, &findings.items[i], node);
             if (finding->level > POOLFIX_LEVEL_NOTE && finding->code != PF_CODE_UNKNOWN_SUPPORT)
-                finding->hint = pf_why_unmended(&state->suspects, &found->forecast, report->arena);
+                pf_explain_unmended(&state->suspects, &found->forecast, finding, report->arena);
             *alike = pf_series_start(finding, state->arena);
         }
         PF_PUSH(state->arena, &found->findings, *alike);

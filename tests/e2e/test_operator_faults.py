@@ -245,6 +245,10 @@ def test_the_usual_dynamic_nearest_resizes_stay(forward):
 def test_a_dynamic_nearest_resize_is_mended_unless_that_costs_a_target():
     assert "Resize" not in operators(fix(dynamic(from_every(4))))
     assert fix(dynamic(to_fourteen), expect=1) == dynamic(to_fourteen)
+    (error,) = [each for each in check(dynamic(to_fourteen)) if each["level"] == "error"]
+    targets = error["hint"].split("`")[1].split()
+    assert "onnxruntime" in targets[1]
+    assert "Resize" not in operators(fix(dynamic(to_fourteen), *targets))
 
 
 def test_a_scale_whose_size_cannot_be_computed_stays_an_error():
