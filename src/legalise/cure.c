@@ -52,7 +52,8 @@ static void note_harm(search *state, const spot *at, const pf_mend *mend, const 
 {
     if (at->depth == 0 && state->nearest < HARMS)
         state->objectors = *harmed;
-    note_obstacle(state, at, mend, HARMS, "would do harm on", pf_name_targets(harmed, state->scratch).label);
+    note_obstacle(state, at, mend, HARMS, "would do harm on",
+                  pf_name_targets(harmed, state->scratch).label);
 }
 
 /* ---- Patches ---- */

@@ -16,7 +16,7 @@ typedef struct pf_cure {
     pf_proposal proposal;
     PF_VECTOR(pf_cure_step) steps; /* none if there is no cure */
     const char *obstacle;          /* then: why the nearest mend is none */
-    pf_targets objectors; /* and those that it would harm */
+    pf_targets objectors;          /* and those that it would harm */
 } pf_cure;
 
 typedef struct pf_cure_request {

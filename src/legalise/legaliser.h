@@ -42,8 +42,8 @@ bool pf_legalise_mends(const pf_legaliser *legaliser, const pf_suspects *suspect
 
 /* Gives a finding about the forecast's node the reason why the nearest mend is no cure, unless the
  * policy wants none. */
-void pf_explain_unmended(const pf_suspects *suspects, const pf_forecast *forecast, pf_finding *finding,
-                            pf_arena *arena);
+void pf_explain_unmended(const pf_suspects *suspects, const pf_forecast *forecast,
+                         pf_finding *finding, pf_arena *arena);
 
 /* ---- operators.c ---- */
 

@@ -133,14 +133,14 @@ bool pf_legalise_mends(const pf_legaliser *legaliser, const pf_suspects *suspect
     return changed;
 }
 
-void pf_explain_unmended(const pf_suspects *suspects, const pf_forecast *forecast, pf_finding *finding,
-                            pf_arena *arena)
+void pf_explain_unmended(const pf_suspects *suspects, const pf_forecast *forecast,
+                         pf_finding *finding, pf_arena *arena)
 {
     pf_arena *scratch = pf_arena_child(arena);
     const pf_cure cure = find_cure(suspects, forecast, scratch, scratch);
     finding->hint = cure.steps.count > 0 ? "another run of `poolfix fix` mends it"
-                         : cure.obstacle      ? pf_copy_string(arena, cure.obstacle)
-                                              : NULL;
+                    : cure.obstacle      ? pf_copy_string(arena, cure.obstacle)
+                                         : NULL;
     if (cure.steps.count == 0 && cure.objectors.count > 0)
         finding->objectors = pf_name_targets(&cure.objectors, arena);
     pf_arena_free(scratch);
