@@ -43,6 +43,7 @@ static bool find_factors(pf_draft *draft, const pf_intent *meant, size_t axis, p
         return true;
     int64_t size = pf_draft_rely_on(draft, axis), count = pf_window_count(meant, axis, size);
     double *values = PF_NEW_ARRAY(draft->patch.arena, double, (size_t)count);
+    draft->stores_divisors = true; /* even if they all turn out to be 1 at this size */
     for (int64_t i = 0; i < count; i++) {
         const pf_window window = pf_window_at(meant, axis, size, i);
         int64_t used = division == PF_BY_DATA ? window.cells : meant->axes[axis].kernel;
@@ -138,7 +139,6 @@ static bool rescale_by_constants(pf_draft *draft, const pf_intent *meant, pf_str
     if (all_one && scale == 1)
         return pf_draft_finish(draft, pooled);
 
-    draft->stores_divisors = meant->divisor == 0;
     const char *result = to_real(draft, pooled.name);
     if (plane <= MAX_PLANE_FACTORS)
         return finish_real(draft, multiply(draft, result, &all, 0, meant->rank, scale));

@@ -144,10 +144,16 @@ def given_shape(model, shape):
     return changed
 
 
-STATIC = [layer for layer in random_layers(21, 40) if layer.plain and not layer.dynamic][:12]
+STATIC = [layer for layer in random_layers(21, 40) if layer.plain and not layer.dynamic][:10]
+STATIC += [
+    Layer("MaxPool", (DILATED,) * 2, (9, 9)),
+    # No window overhangs at these sizes.
+    Layer("AveragePool", (Axis(2, 2, 1, 1), Axis(3, 2, 1, 1)), (13, 7), count_pads=True),
+    Layer("AveragePool", (Axis(2, 3, 0, 0), Axis(2, 1, 1, 1)), (8, 3), count_pads=True, opset=20),
+]
 
 
-@pytest.mark.parametrize("layer", [*STATIC, Layer("MaxPool", (DILATED,) * 2, (9, 9))], ids=str)
+@pytest.mark.parametrize("layer", STATIC, ids=str)
 def test_a_static_fix_is_right_at_other_sizes(newest, layer):
     fixed = fix(layer.model())
     for sizes in replace(layer, dynamic=True).run_sizes():
