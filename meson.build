@@ -50,6 +50,12 @@ if get_option('wheel')
   subdir('python')
 else
   subdir('man')
+  custom_target(
+    output: 'rules.md',
+    depfile: 'rules.d',
+    command: [catalogue, 'reference', '@OUTPUT@', '@DEPFILE@'],
+    build_by_default: true,
+  )
   subdir('completions')
 endif
 subdir('tests')

@@ -28,6 +28,14 @@ static const Onnx__AttributeProto *value_of(const writer *state, const pf_rule_n
                               : state->bound->names[name].attribute;
 }
 
+/* Some writers leave out a value of 0, and others the type. */
+static bool is_of_type(const Onnx__AttributeProto *value, int type)
+{
+    return (int)value->type == type || (type == PF_ATTRIBUTE_TYPE(FLOAT) && value->has_f) ||
+           (type == PF_ATTRIBUTE_TYPE(INT) && value->has_i) ||
+           (type == PF_ATTRIBUTE_TYPE(STRING) && value->has_s);
+}
+
 /* ---- Constants ---- */
 
 static bool read_constant(const writer *state, const Onnx__AttributeProto *given,
@@ -35,9 +43,10 @@ static bool read_constant(const writer *state, const Onnx__AttributeProto *given
 {
     pf_arena *arena = state->scratch;
     const Onnx__TensorProto *stored = given ? given->t : NULL;
-    if (given && !stored && !given->has_s) {
-        bool is_real = given->has_f || given->n_floats > 0;
-        bool is_list = !given->has_f && !given->has_i;
+    if (given && !stored && !is_of_type(given, PF_ATTRIBUTE_TYPE(STRING))) {
+        bool is_real = is_of_type(given, PF_ATTRIBUTE_TYPE(FLOAT)) || given->n_floats > 0;
+        bool is_list = !is_of_type(given, PF_ATTRIBUTE_TYPE(FLOAT)) &&
+                       !is_of_type(given, PF_ATTRIBUTE_TYPE(INT));
         int64_t count = is_list ? (int64_t)(given->n_floats + given->n_ints) : 1;
         double *reals = PF_NEW_ARRAY(arena, double, (size_t)count);
         for (int64_t i = 0; is_real && i < (is_list ? (int64_t)given->n_floats : 1); i++)
@@ -146,13 +155,13 @@ static void set_attribute(const writer *state, Onnx__NodeProto *proto, const cha
     pf_patch *patch = state->patch;
     const pf_schema *schema = pf_schema_of("", proto->op_type, patch->opset);
     bool is_input = !pf_schema_attribute(schema, name) && pf_schema_slot(schema, name) != SIZE_MAX;
-    if (value->has_f && is_input && !pf_element_is_real(element))
+    if (is_of_type(value, PF_ATTRIBUTE_TYPE(FLOAT)) && is_input && !pf_element_is_real(element))
         pf_mend_refuse(state->mending, "its element type is unknown, or not real");
-    else if (value->has_f)
+    else if (is_of_type(value, PF_ATTRIBUTE_TYPE(FLOAT)))
         pf_set_number(patch, proto, proto->op_type, name, element, value->f);
-    else if (value->has_i)
+    else if (is_of_type(value, PF_ATTRIBUTE_TYPE(INT)))
         pf_attribute_set_int(patch->arena, proto, name, value->i);
-    else if (value->has_s)
+    else if (is_of_type(value, PF_ATTRIBUTE_TYPE(STRING)))
         pf_attribute_set_string(
             patch->arena, proto, name,
             pf_format(state->scratch, "%.*s", (int)value->s.len, value->s.data));

@@ -27,8 +27,8 @@ def newest(case):
     return model
 
 
-def lowered(model, opset):
-    data, findings = fix(model, "--max-opset", opset)
+def lowered(model, opset, *options):
+    data, findings = fix(model, "--max-opset", opset, *options)
     result = onnx.load_from_string(data)
     imports = [each for part in (result, *result.functions) for each in part.opset_import]
     assert {each.version for each in imports if each.domain == ""} == {opset}
@@ -36,7 +36,9 @@ def lowered(model, opset):
     onnx.checker.check_model(result, full_check=True)
     with tempfile.TemporaryDirectory() as folder:
         onnx.save(result, Path(folder) / "lowered.onnx")
-        on_disk.run("verify", "-", "lowered.onnx", input=as_bytes(model), cwd=folder, expect=0)
+        on_disk.run(
+            "verify", "-", "lowered.onnx", *options, input=as_bytes(model), cwd=folder, expect=0
+        )
     return result, findings
 
 

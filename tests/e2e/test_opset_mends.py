@@ -35,7 +35,7 @@ def test_every_mend_has_a_name_of_its_own_and_examples():
 
 @pytest.mark.parametrize(("name", "case"), examples(FOR_OPSETS))
 def test_a_mend_takes_its_examples_to_opset_11(name, case):
-    result, findings = lowered(newest(case), 11)
+    result, findings = lowered(newest(case), 11, "--target=onnxruntime")
     proofs = {each["fix"]: each["proof"] for each in findings if each["code"] == "mended"}
     assert proofs[MENDS[name].says].startswith("tested")
     assert_same_outputs(result, newest(case))

@@ -24,6 +24,14 @@ def test_binary_files_are_sources_and_destinations(poolfix, tmp_path):
             assert written.getvalue() == wanted
 
 
+def test_rules_are_files_or_folders(poolfix, tmp_path):
+    mends = ROOT / "rules" / "mends"
+    assert poolfix.fix(EXAMPLE, rules=[mends / "gelu.mend", str(mends / "mish.mend")])
+    (tmp_path / "bad.mend").write_text("format poolfix-rule/1\n\n  mach")
+    with pytest.raises(poolfix.UsageError, match="bad.mend: line 3, column 3: expected"):
+        poolfix.check(EXAMPLE, rules=tmp_path)
+
+
 def test_an_open_file_finds_its_external_data(poolfix, tmp_path):
     (tmp_path / "out").mkdir()
     onnx.save(onnx.load(EXAMPLE), tmp_path / "m.onnx", save_as_external_data=True, size_threshold=0)

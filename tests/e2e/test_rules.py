@@ -1,6 +1,7 @@
 """--rules, and chains of mends. The oracle is the original model on ONNX Runtime."""
 
 import json
+import re
 from pathlib import Path
 
 import on_disk
@@ -288,3 +289,12 @@ def test_paths_that_hold_no_rules():
     assert "abs.mend.txt: a rule file's name ends in .mend or .quirk" in mistake("--rules=rules")
     twins = save("a/abs.mend", ABS), save("b/abs.mend", ABS + "# other")
     assert "b/abs.mend: a/abs.mend has the same name" in mistake(*twins)
+
+
+def test_the_rules_in_the_docs_are_valid():
+    page = (Path(__file__).parents[2] / "docs" / "rules.md").read_text()
+    quirk, cure = re.findall(r"```\n(format.*?)```", page, re.S)
+    rules = save("turn.quirk", quirk), save("cure.mend", cure)
+    board = device(Transpose=[{"when": {"turn": True}, "is": "wrong-values"}])
+    model = newest(Old(13, re.search(r"fails +13 (.*?})", quirk, re.S)[1]))
+    assert operators(fixed(model, board, *rules)[0]) == ["Identity", "MatMul", "Add"]

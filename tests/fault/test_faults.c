@@ -353,6 +353,30 @@ static void loading_targets(void **state)
                       (fault_plan){.kind = FAULT_ALLOCATION, .in_targets = true});
 }
 
+static bool add_rules(const scenario *self, contents *result, poolfix_error **error)
+{
+    (void)self;
+    poolfix_options *options = poolfix_options_new();
+    bool done = have(options, error) &&
+                poolfix_options_add_rules(options, "rules", error) == POOLFIX_OK &&
+                collect(result, "added", strlen("added"));
+    poolfix_options_free(options);
+    return done;
+}
+
+static void reading_rules(void **state)
+{
+    (void)state;
+    assert_int_equal(mkdir("rules", 0700), 0);
+    FILE *file = fopen("rules/abs.mend", "w");
+    fputs("format poolfix-rule/1\nsays so\nmatch y = Abs (x) write n = Neg (x) y = Max (x, n)\n"
+          "example 13 (float[2] x) => (float[2] y) { y = Abs (x) }",
+          file);
+    fclose(file);
+    fail_each_in_turn(&(scenario){.run = add_rules}, (fault_plan){.kind = FAULT_ALLOCATION});
+    assert_int_equal(remove("rules/abs.mend") | remove("rules"), 0);
+}
+
 static int enter_folder(void **state)
 {
     (void)state;
@@ -385,6 +409,7 @@ int main(void)
         cmocka_unit_test(external_data_to_another_folder),
         cmocka_unit_test(commands_in_memory),
         cmocka_unit_test(loading_targets),
+        cmocka_unit_test(reading_rules),
         cmocka_unit_test(a_newer_model_is_never_replaced),
         cmocka_unit_test(a_model_may_replace_its_own_save),
     };
