@@ -41,8 +41,10 @@ class Case:
 
 
 def contents(model):
+    """The operators and the constants, whatever their names."""
     graph = onnx.load_from_string(model).graph
-    return [*graph.node, *graph.initializer]
+    constants = (str(onnx.numpy_helper.to_array(each).tolist()) for each in graph.initializer)
+    return [node.op_type for node in graph.node], sorted(constants)
 
 
 def outcomes_in(report):
