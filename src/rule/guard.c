@@ -27,6 +27,7 @@ typedef struct pf_rule_property {
         OF_NOTHING,
         OF_TENSOR,
         OF_AXIS, /* a tensor and an axis */
+        OF_AXES, /* a tensor, and an attribute that lists axes of it */
         OF_ATTRIBUTE,
     } subject;
     bool is_truth;
@@ -98,6 +99,17 @@ static reading read_size(const pf_rule_term *term, const pf_bindings *bound)
     return size == PF_UNKNOWN ? (reading){.kind = TEXT, .text = "dynamic"} : number((double)size);
 }
 
+/* Counted from the front, where the rank is known. */
+static reading read_axes(const pf_rule_term *term, const pf_bindings *bound)
+{
+    const reading listed = reading_of(bound->names[term->attribute].attribute, bound->sight.arena);
+    double rank = (double)pf_max(pf_value_rank(tensor_of(term, bound)), 0);
+    double *axes = PF_NEW_ARRAY(bound->sight.arena, double, listed.count);
+    for (size_t i = 0; i < listed.count; i++)
+        axes[i] = number_at(&listed, i) + (number_at(&listed, i) < 0 ? rank : 0);
+    return (reading){listed.count > 0 ? NUMBERS : UNKNOWN, .numbers = axes, .count = listed.count};
+}
+
 static reading read_shape(const pf_rule_term *term, const pf_bindings *bound)
 {
     const pf_value *tensor = tensor_of(term, bound);
@@ -153,6 +165,7 @@ static const property properties[] = {
     {"type", OF_TENSOR, .words = "real integer", .read = read_type},
     {"rank", OF_TENSOR, .read = read_rank},
     {"size", OF_AXIS, .words = "dynamic", .read = read_size},
+    {"axes", OF_AXES, .read = read_axes},
     {"shape", OF_TENSOR, .read = read_shape},
     {"constant", OF_TENSOR, .is_truth = true, .read = read_constant},
     {"value", OF_TENSOR, .read = read_value},
@@ -270,6 +283,8 @@ static bool parse_subject(pf_scanner *scanner, const pf_rule_case *one, pf_rule_
     term->name = parse_name(scanner, one, term->property->subject == OF_ATTRIBUTE);
     if (term->property->subject == OF_AXIS && pf_scan_expect(scanner, ","))
         term->axis = pf_scan_integer(scanner);
+    if (term->property->subject == OF_AXES && pf_scan_expect(scanner, ","))
+        term->attribute = parse_name(scanner, one, true);
     pf_scan_expect(scanner, ")");
     return true;
 }

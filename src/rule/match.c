@@ -4,7 +4,8 @@
 #include "rule/guard.h"
 
 enum {
-    MAX_TRIES = 4096 /* of a node against a pattern's, in one match */
+    MAX_TRIES = 4096, /* of a node against a pattern's, in one match */
+    MAX_RUN = 16,     /* nodes that one with '*' stands for */
 };
 
 typedef struct search {
@@ -201,6 +202,27 @@ static bool try_node(search *state, size_t step, pf_neighbour found)
     return false;
 }
 
+/* Goes back over one more node of a run whenever the rest of the pattern does not fit. */
+static bool try_run(search *state, size_t step, pf_place place, const pf_node *reader, int length)
+{
+    size_t index = state->one->steps[step].node;
+    const pf_rule_node *pattern = &state->one->pattern.items[index];
+    const uint64_t before = state->bound;
+    state->match->bound.nodes[index] = reader;
+    if (bind_tensor(state, pattern->inputs[0], place) && take_step(state, step + 1))
+        return true;
+    state->bound = before;
+    const pf_neighbours found = pf_producers_of(&state->match->bound.sight, place);
+    for (size_t i = 0; length < MAX_RUN && i < found.count && state->tries++ < MAX_TRIES; i++) {
+        const pf_node *node = found.items[i].node;
+        const pf_place input = {pf_node_input(node, 0), found.items[i].calls};
+        if (is_of_kind(state, &pattern->written, node) &&
+            try_run(state, step, input, node, length + 1))
+            return true;
+    }
+    return false;
+}
+
 static bool guards_hold(search *state)
 {
     for (size_t i = 0; i < state->one->guards.count; i++) {
@@ -220,6 +242,8 @@ static bool take_step(search *state, size_t step)
     pf_bindings *bound = &state->match->bound;
     const pf_rule_step *way = &state->one->steps[step];
     const pf_place from = bound->names[way->name].place;
+    if (state->one->pattern.items[way->node].repeats)
+        return try_run(state, step, from, bound->nodes[state->one->steps[0].node], 0);
     const pf_neighbours found =
         way->is_reader
             ? pf_readers_of(&bound->sight, pf_bound_origin(bound, way->name), &(size_t){0})

@@ -111,6 +111,12 @@ static bool find_step(const pf_rule_case *one, uint64_t bound, const bool *is_pl
     return false;
 }
 
+static bool is_plain_link(const pf_rule_node *node)
+{
+    const Onnx__NodeProto *proto = node->written.proto;
+    return proto->n_input == 1 && proto->n_output == 1 && proto->n_attribute == 0;
+}
+
 static void plan_steps(parser *state, size_t root)
 {
     pf_rule_case *one = state->current;
@@ -124,6 +130,9 @@ static void plan_steps(parser *state, size_t root)
         if (one->steps[i].is_reader && state->rule->kind == PF_MEND_FILE)
             pf_scan_fail(&state->scanner, node->written.at,
                          "this node does not lead to the last, which the mend replaces");
+        if (node->repeats && (i == 0 || one->steps[i].is_reader || !is_plain_link(node)))
+            pf_scan_fail(&state->scanner, node->written.at,
+                         "a node with '*' leads to the root, and names one input and no attribute");
         is_planned[one->steps[i].node] = true;
         bound |= set_of(node->inputs, node->written.proto->n_input) |
                  set_of(node->outputs, node->written.proto->n_output);
@@ -162,7 +171,8 @@ static void parse_pattern(parser *state, const char *at)
     PF_PUSH(scanner->arena, &state->rule->cases, (pf_rule_case){.at = at});
     pf_rule_case *one = state->current = &state->rule->cases.items[state->rule->cases.count - 1];
     do {
-        const pf_rule_node node = parse_node(state, find_or_add, add_produced);
+        pf_rule_node node = parse_node(state, find_or_add, add_produced);
+        node.repeats = state->rule->kind != PF_MEND_FILE && pf_scan_accept(scanner, "*");
         check_pattern_node(scanner, &node.written);
         if (one->pattern.count == PF_MAX_PATTERN_NODES)
             pf_scan_fail(scanner, node.written.at, "a pattern has at most %d nodes",

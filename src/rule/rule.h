@@ -20,6 +20,7 @@ typedef struct pf_rule_node {
     int *inputs, *outputs; /* PF_NO_NAME for one that is left out */
     int *references;       /* by attribute: its "@name", or PF_NO_NAME for a literal */
     size_t like;           /* in a replacement: the pattern's node of that operator, or SIZE_MAX */
+    bool repeats;          /* in a quirk: it stands for any number of such nodes in a row */
 } pf_rule_node;
 
 /* How the matcher gets to a node of the pattern, from a name that is bound by then. */
@@ -32,7 +33,7 @@ typedef struct pf_rule_step {
 /* One side of a guard: a literal, or what guard.c can tell of a name. */
 typedef struct pf_rule_term {
     const struct pf_rule_property *property;
-    int name;
+    int name, attribute;
     int64_t axis;
     const Onnx__AttributeProto *literal;
 } pf_rule_term;

@@ -96,6 +96,10 @@ ARENA_TEST(patterns_match_what_they_should)
         {"y = Relu (x) when type(x) == real and rank(x) == 1|2 and size(x, -1) == dynamic "
          "when size(x, 0) <= 2 and opset >= 13 and shape(x) == shape(y)",
          GRAPH("13", "y = Relu (x)"), true, true},
+        {"y = ReduceMin <axes = @a> (x) when axes(x, @a) == [1]",
+         GRAPH("18", "y = ReduceMin (x, last)"), true, true},
+        {"y = ReduceMin <axes = @a> (x) when axes(x, @a) == 1", GRAPH("18", "y = ReduceMin (x)"),
+         false, false},
         {"y = Relu (x) when type(x) != float|bool", GRAPH("13", "y = Relu (x)"), false, false},
     };
     for (size_t i = 0; i < PF_COUNT(rows); i++)
@@ -114,6 +118,20 @@ ARENA_TEST(a_quirk_may_reach_readers_and_siblings_of_its_root)
     assert_true(matches(PF_QUIRK_FILE, beside,
                         GRAPH("13", "a = Exp (x) b = Exp (x) y = Add (a, b)"), arena));
     assert_false(matches(PF_QUIRK_FILE, beside, GRAPH("13", "y = Exp (x)"), arena));
+}
+
+ARENA_TEST(a_node_with_a_star_stands_for_any_number)
+{
+    const char *run = "e = Exp (x) r = Abs|Neg (e)* y = Relu (r)";
+    assert_true(matches(PF_QUIRK_FILE, run, GRAPH("13", "e = Exp (x) y = Relu (e)"), arena));
+    assert_true(matches(
+        PF_QUIRK_FILE, run,
+        GRAPH("13", "e = Exp (x) a = Abs (e) i = Identity (a) n = Neg (i) y = Relu (n)"), arena));
+    assert_false(matches(PF_QUIRK_FILE, run,
+                         GRAPH("13", "e = Exp (x) t = Tanh (e) a = Abs (t) y = Relu (a)"), arena));
+    pf_error error;
+    assert_null(pf_rule_parse(PF_QUIRK_FILE, HEAD "match y = Abs (x)*", arena, &error));
+    assert_non_null(strstr(error.message, "line 3, column 7: a node with '*' leads to the root"));
 }
 
 ARENA_TEST(a_mistake_has_its_line_column_and_cause)
@@ -157,6 +175,7 @@ int main(void)
         cmocka_unit_test(each_built_in_file_is_as_the_index_says_and_matches_its_examples),
         cmocka_unit_test(patterns_match_what_they_should),
         cmocka_unit_test(a_quirk_may_reach_readers_and_siblings_of_its_root),
+        cmocka_unit_test(a_node_with_a_star_stands_for_any_number),
         cmocka_unit_test(a_mistake_has_its_line_column_and_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
