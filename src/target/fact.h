@@ -67,7 +67,6 @@
     X(STRIDED, "strided", NULL)                                                              \
     X(INDEX_LIST, "index_list", NULL)                                                        \
     X(COMPUTED_INDEX, "computed_index", NULL)                                                \
-    X(INFERS_SIZE, "infers_size", NULL)                                                      \
     X(DYNAMIC_MODEL, "dynamic_model", NULL)                                                  \
     X(SERVES_RESIZE, "serves_resize", NULL)                                                  \
     X(OFF_IN_FLOAT, "off_in_float", NULL)                                                    \
@@ -75,21 +74,15 @@
     X(OFF_IF_EXACT, "off_if_exact", NULL)                                                    \
     X(SHARES_CONSTANT, "shares_constant", NULL)                                              \
     X(APPENDS_CONSTANT, "appends_constant", NULL)                                            \
-    X(REDUCES_JOIN, "reduces_join", NULL)                                                    \
-    X(BACKWARDS, "backwards", NULL)                                                          \
     X(SHARED_INDEX, "shared_index", NULL)                                                    \
     X(AXES, "axes", NULL)                                                                    \
-    X(NEGATIVE_AXIS, "negative_axis", NULL)                                                  \
     X(OUTER_REDUCED, "outer_reduced", "dynamic")                                             \
     X(OUTER_KEPT, "outer_kept", "dynamic")                                                   \
-    X(TAKES_ALL, "takes_all", NULL)                                                          \
     X(ALONG_LAST, "along_last", NULL)                                                        \
-    X(AFTER_STACK, "after_stack", NULL)                                                      \
     X(LAST_GROWN_AXIS, "last_grown_axis", NULL)                                              \
     X(GROWS_APART, "grows_apart", NULL)                                                      \
     X(UNEVEN_PARTS, "uneven_parts", NULL)                                                    \
     X(BROADCAST_STACK, "broadcast_stack", NULL)                                              \
-    X(VECTOR, "vector", NULL)                                                                \
     X(DEPTHWISE, "depthwise", NULL)                                                          \
     X(RESIDUAL, "residual", "none spent reused broadcast")                                   \
     /* Of a Pad, or of the one in front of a pool. */                                        \

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "op/read.h"
+#include "rule/optimised.h"
 #include "shape/type.h"
 
 enum {
@@ -62,30 +63,6 @@ pf_operand pf_operand_of(const pf_value *value, size_t rank, bool channels_last)
     return operand;
 }
 
-static bool is_number(const pf_value *value, double number, pf_arena *scratch)
-{
-    double scalar;
-    return pf_value_scalar(value, scratch, &scalar) && scalar == number;
-}
-
-bool pf_have_one_shape(const pf_value *left, const pf_value *right)
-{
-    bool same = pf_value_rank(left) != PF_UNKNOWN && pf_value_rank(left) == pf_value_rank(right) &&
-                left->type && right->type;
-    for (size_t i = 0; same && i < left->type->rank; i++)
-        same = pf_dim_equal(left->type->dims[i], right->type->dims[i]);
-    return same;
-}
-
-static bool keeps_order(const pf_node *transpose)
-{
-    pf_ints order = pf_attribute_ints(transpose->proto, "perm");
-    for (size_t i = 0; i < order.count; i++)
-        if (order.items[i] != (int64_t)i)
-            return false;
-    return order.count > 0;
-}
-
 static bool undoes_transpose(const pf_node *second, const pf_node *first)
 {
     pf_ints there = pf_attribute_ints(first->proto, "perm");
@@ -107,25 +84,14 @@ static const pf_value *restored_by(const pf_node *node)
     if (pf_node_is(node, "Transpose"))
         return pf_node_is(first, "Transpose") && undoes_transpose(node, first) ? input : NULL;
     bool regroups_twice = pf_node_is_one_of(node, regroups) && pf_node_is_one_of(first, regroups);
-    return regroups_twice && pf_have_one_shape(input, pf_node_output(node, 0)) ? input : NULL;
+    return regroups_twice && pf_same_sizes(input, pf_node_output(node, 0)) ? input : NULL;
 }
 
 /* The input that the node merely hands on, or NULL. A Cast counts, since a Pad is fused past it. */
 static const pf_value *handed_on(const pf_node *node, pf_arena *scratch)
 {
-    static const char *const always[] = {"Identity", "Dropout", "Cast", "CastLike", NULL};
-    static const char *const if_same_shape[] = {"Expand", "Reshape", "Slice", NULL};
-    const pf_value *first = pf_node_input(node, 0), *second = pf_node_input(node, 1);
-    bool adds = pf_node_is(node, "Add"), multiplies = pf_node_is(node, "Mul");
-    if ((adds || multiplies) && is_number(first, multiplies, scratch))
-        return second;
-    if (adds || multiplies || pf_node_is(node, "Sub") || pf_node_is(node, "Div"))
-        return is_number(second, multiplies || pf_node_is(node, "Div"), scratch) ? first : NULL;
-    bool is_idle = pf_node_is_one_of(node, always) ||
-                   (pf_node_is(node, "Transpose") && keeps_order(node)) ||
-                   (pf_node_is_one_of(node, if_same_shape) &&
-                    pf_have_one_shape(first, pf_node_output(node, 0)));
-    return is_idle ? first : NULL;
+    static const char *const always[] = {"Dropout", "Cast", "CastLike", NULL};
+    return pf_node_is_one_of(node, always) ? pf_node_input(node, 0) : pf_handed_on(node, scratch);
 }
 
 /* By name, since a staged patch has copies of the values that it reads. */

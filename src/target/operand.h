@@ -8,9 +8,6 @@
 /* `op_types` ends in NULL. */
 bool pf_node_is_one_of(const pf_node *node, const char *const *op_types);
 
-/* Whether their sizes are equal on every run. */
-bool pf_have_one_shape(const pf_value *left, const pf_value *right);
-
 /* The model's first input with a size that is not fixed, other than the batch. NULL if none. */
 const pf_value *pf_dynamic_input(const pf_graph *graph);
 

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "op/nearest.h"
 #include "op/read.h"
+#include "rule/optimised.h"
 #include "shape/type.h"
 #include "target/idiom.h"
 #include "target/operand.h"
@@ -17,8 +18,6 @@ static void describe_listed_axes(const pf_node *node, pf_datum *facts, pf_arena 
     pf_ints axes = {0};
     pf_read_ints(node, "axes", arena, &axes);
     facts[PF_FACT_AXES].number = (int64_t)axes.count;
-    for (size_t i = 0; i < axes.count; i++)
-        facts[PF_FACT_NEGATIVE_AXIS].number |= axes.items[i] < 0;
 }
 
 /* The cells of the axes that are listed, or else of the others, without the last two of them. */
@@ -39,8 +38,8 @@ static pf_datum outer_cells(const pf_value *input, pf_ints axes, bool listed)
 static void describe_reduction(const pf_node *node, pf_datum *facts, pf_arena *arena)
 {
     pf_ints axes = {0};
-    describe_listed_axes(node, facts, arena);
     pf_read_ints(node, "axes", arena, &axes);
+    facts[PF_FACT_AXES].number = (int64_t)axes.count;
     facts[PF_FACT_OUTER_REDUCED] = outer_cells(node->inputs[0], axes, true);
     facts[PF_FACT_OUTER_KEPT] = outer_cells(node->inputs[0], axes, false);
 }
@@ -51,12 +50,6 @@ static void describe_running_sum(const pf_node *node, pf_datum *facts, pf_arena 
     pf_ints axis;
     facts[PF_FACT_ALONG_LAST].number = rank > 0 && pf_read_ints(node, "axis", arena, &axis) &&
                                        pf_lists_axis(axis, (size_t)rank - 1, (size_t)rank);
-}
-
-static void describe_top_k(const pf_node *node, pf_datum *facts, pf_arena *arena)
-{
-    (void)arena;
-    facts[PF_FACT_TAKES_ALL].number = pf_have_one_shape(node->inputs[0], pf_node_output(node, 0));
 }
 
 static void describe_growth(const pf_node *node, pf_datum *facts, pf_arena *arena)
@@ -80,10 +73,8 @@ static void describe_slice(const pf_node *node, pf_datum *facts, pf_arena *arena
     pf_ints steps = {0};
     if (pf_node_input(node, 4))
         facts[PF_FACT_STRIDED].number = !pf_read_ints(node, "steps", arena, &steps);
-    for (size_t i = 0; i < steps.count; i++) {
+    for (size_t i = 0; i < steps.count; i++)
         facts[PF_FACT_STRIDED].number |= steps.items[i] != 1;
-        facts[PF_FACT_BACKWARDS].number |= steps.items[i] < 0;
-    }
 }
 
 static void describe_split(const pf_node *node, pf_datum *facts, pf_arena *arena)
@@ -121,10 +112,7 @@ static void describe_gather(const pf_node *node, pf_datum *facts, pf_arena *aren
 
 static void describe_reshape(const pf_node *node, pf_datum *facts, pf_arena *arena)
 {
-    pf_ints target = {0};
-    bool is_known = pf_read_ints(node, "shape", arena, &target);
-    for (size_t i = 0; is_known && i < target.count; i++)
-        facts[PF_FACT_INFERS_SIZE].number |= target.items[i] == -1;
+    (void)arena;
     facts[PF_FACT_DYNAMIC_MODEL].number = pf_dynamic_input(node->scope->graph) != NULL;
 }
 
@@ -164,23 +152,6 @@ static void describe_concat(const pf_node *concat, pf_datum *facts, pf_arena *ar
     facts[PF_FACT_APPENDS_CONSTANT].number = has_constant && has_data && joins_end_to_end(concat);
 }
 
-static bool reduces_join(const pf_node *node, pf_arena *arena)
-{
-    const pf_node *source = pf_source_of(node->inputs[0], &(bool){0}, arena)->producer;
-    pf_ints axes;
-    if (!pf_node_is(source, "Concat") || source->proto->n_input != 2 ||
-        !pf_read_ints(node, "axes", arena, &axes) || axes.count != 1)
-        return false;
-    uint64_t gap = (uint64_t)axes.items[0] - (uint64_t)pf_read_int(source, "axis");
-    uint64_t rank = (uint64_t)pf_value_rank(node->inputs[0]);
-    return gap == 0 || gap == rank || -gap == rank;
-}
-
-static void describe_extreme(const pf_node *node, pf_datum *facts, pf_arena *arena)
-{
-    facts[PF_FACT_REDUCES_JOIN].number = reduces_join(node, arena);
-}
-
 static void describe_shape(const pf_node *node, pf_datum *facts, pf_arena *arena)
 {
     (void)arena;
@@ -203,26 +174,12 @@ static void describe_stacks(const pf_node *node, pf_datum *facts, pf_arena *aren
     const pf_value *left = node->inputs[0], *right = pf_node_input(node, 1);
     int64_t rank = pf_value_rank(left);
     bool is_weight = pf_value_is_constant(right) && pf_value_rank(right) <= 2;
-    facts[PF_FACT_VECTOR].number = rank == 1 || pf_value_rank(right) == 1;
     if (is_weight || rank == PF_UNKNOWN || pf_value_rank(right) == PF_UNKNOWN)
         return;
     bool differ = rank != pf_value_rank(right);
     for (size_t axis = 0; !differ && (int64_t)axis < rank - 2; axis++)
         differ = (pf_value_size(left, axis) == 1) != (pf_value_size(right, axis) == 1);
     facts[PF_FACT_BROADCAST_STACK].number = differ;
-}
-
-static void describe_normalization(const pf_node *node, pf_datum *facts, pf_arena *arena)
-{
-    static const char *const movers[] = {"Reshape", "Transpose", NULL};
-    bool shared = false;
-    const pf_node *source = pf_source_of(node->inputs[0], &shared, arena)->producer;
-    for (int i = 0;
-         i < MAX_SEEN_PAST && pf_node_is_one_of(source, movers) && pf_node_input(source, 0); i++)
-        source = pf_source_of(source->inputs[0], &shared, arena)->producer;
-    facts[PF_FACT_AFTER_STACK].number = !shared && pf_node_is(source, "MatMul") &&
-                                        pf_value_rank(pf_node_input(source, 0)) > 2 &&
-                                        pf_value_is_constant(pf_node_input(source, 1));
 }
 
 static void describe_kernel(const pf_node *conv, pf_datum *facts)
@@ -288,7 +245,7 @@ static void describe_residual(const pf_node *node, pf_datum *facts, pf_arena *ar
         if (!conv || pf_value_is_constant(addend) ||
             (addend->producer && addend->producer->id > conv->id))
             continue;
-        if (pf_have_one_shape(node->inputs[0], node->inputs[1]))
+        if (pf_same_sizes(node->inputs[0], node->inputs[1]))
             facts[PF_FACT_RESIDUAL].word = outlives(addend, conv, node) ? "reused" : "spent";
         else if (is_broadcast_to(addend, node->inputs[slot]) ||
                  is_broadcast_to(node->inputs[slot], addend))
@@ -303,28 +260,15 @@ void pf_describe_traits(const pf_node *node, pf_datum *facts, pf_arena *arena)
         const char *op_type;
         void (*describe)(const pf_node *node, pf_datum *facts, pf_arena *arena);
     } rows[] = {
-        {"Add", describe_residual},
-        {"BatchNormalization", describe_normalization},
-        {"Concat", describe_concat},
-        {"Conv", describe_conv},
-        {"ConvTranspose", describe_margins},
-        {"CumSum", describe_running_sum},
-        {"Expand", describe_growth},
-        {"Gather", describe_gather},
-        {"GatherElements", describe_gather},
-        {"MatMul", describe_stacks},
-        {"ReduceMax", describe_extreme},
-        {"ReduceMin", describe_extreme},
-        {"Reshape", describe_reshape},
-        {"Resize", describe_resize},
-        {"Shape", describe_shape},
-        {"Slice", describe_slice},
-        {"Split", describe_split},
-        {"Squeeze", describe_listed_axes},
-        {"Sum", describe_residual},
-        {"Tile", describe_growth},
-        {"TopK", describe_top_k},
-        {"Unsqueeze", describe_listed_axes},
+        {"Add", describe_residual},        {"Concat", describe_concat},
+        {"Conv", describe_conv},           {"ConvTranspose", describe_margins},
+        {"CumSum", describe_running_sum},  {"Expand", describe_growth},
+        {"Gather", describe_gather},       {"GatherElements", describe_gather},
+        {"MatMul", describe_stacks},       {"Reshape", describe_reshape},
+        {"Resize", describe_resize},       {"Shape", describe_shape},
+        {"Slice", describe_slice},         {"Split", describe_split},
+        {"Squeeze", describe_listed_axes}, {"Sum", describe_residual},
+        {"Tile", describe_growth},         {"Unsqueeze", describe_listed_axes},
     };
     facts[PF_FACT_RESIDUAL].word = "none";
     const char *op_type = node->proto->op_type;

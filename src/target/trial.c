@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "op/read.h"
+#include "rule/optimised.h"
 #include "shape/type.h"
 #include "target/idiom.h"
 #include "target/operand.h"
@@ -314,7 +315,7 @@ static made_up follow(pf_trial *trial, const pf_node *node, pf_arena *scratch)
     else if (pf_node_is(node, "Shape"))
         read_shape(trial, node, &shape);
     else
-        shape.known = pf_have_one_shape(node->inputs[0], pf_node_output(node, 0));
+        shape.known = pf_same_sizes(node->inputs[0], pf_node_output(node, 0));
     return shape;
 }
 

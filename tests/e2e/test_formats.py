@@ -12,6 +12,8 @@ from released import FOLDER, INPUT, OUTPUT, contents, outcomes_in, read_archive
 CASES = {case.name: case for case in read_archive(FOLDER / "formats-1.tar.xz")}
 FORMS = "reweighed cropped replicated finite finite-shifted framed taps joined masked subsampled"
 FORMS += " sliced sliced-framed gathered"
+# The release overlooked the MatMul in front of a call, although neighbours are seen through calls.
+CORRECTED = "line168.onnx BatchNormalization"
 
 
 def each(kind):
@@ -25,6 +27,7 @@ def matches(outcomes):
         f"{key.replace('Shape wrong-shape', 'Shape refused')} on {target}"
         for key, targets in outcomes.items()
         for target in targets
+        if not key.startswith(CORRECTED)
     }
 
 
