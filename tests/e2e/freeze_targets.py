@@ -64,12 +64,13 @@ DEVICES = [
     NO_POOLS | {"Pad Slice": refusing({})},
     {"Gather GatherND MatMul": refusing({})},
 ]
-# A pool that gives 3x4 and is declared 4x4, and a Resize to half the traced size.
+# A pool that gives 3x4 and is declared 4x4, and a Resize back to the traced size.
 LEAKED = """13 (float[1,2,5,6] x) => (y) <int64[3] s = {1,2,16}, float d = {16}> {
     p = MaxPool <kernel_shape = [2,2], strides = [2,2], pads = [1,1,1,1], ceil_mode = 1> (x)
     r = Reshape (p, s) y = Div (r, d) }"""
-BAKED = """13 (float[1,2,H,W] x) => (y) <int64[4] s = {1,2,18,22}> {
-    p = MaxPool <kernel_shape = [2,2], strides = [2,2]> (x) y = Resize (p, "", "", s) }"""
+BAKED = """13 (float[1,2,H,W] x) => (y) <int64[4] s = {1,2,36,44}> {
+    p = MaxPool <kernel_shape = [2,2], strides = [2,2]> (x) r = Resize (p, "", "", s)
+    y = Add (x, r) }"""
 TRACED = "--guess --traced-shape=1,2,36,44"
 SMALLER = f"reshape --input-shape=1,2,25,27 {TRACED}"
 # A model, the command that marks it, and a later one.
