@@ -25,6 +25,7 @@ Model = bytes | str  # a file's content, or its path
 Session = Callable[[Feed], list[Array]]
 Loader = Callable[[Model, list[str]], Session]
 Adapter = Callable[[], Loader]
+OPENVINO_CONFIG = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": "1"}
 
 
 def pack(array: Array) -> Packed:
@@ -59,7 +60,7 @@ def onnxruntime(optimise: bool = True) -> Loader:
     return load
 
 
-def _openvino_core() -> Any:
+def openvino_core() -> Any:
     # Without its telemetry client, which would report this import to a server, it uses a stub.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     ov = import_module("openvino")
@@ -68,17 +69,16 @@ def _openvino_core() -> Any:
 
 def _openvino_precision() -> str:
     """What it computes in on this CPU, unless it is told otherwise."""
-    name = _openvino_core().get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
+    name = openvino_core().get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
     return {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}.get(name, str(name))
 
 
 def openvino() -> Loader:
-    core = _openvino_core()
-    config = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": "1"}
+    core = openvino_core()
 
     def load(model: Model, outputs: list[str]) -> Session:
         read = core.read_model(model) if isinstance(model, str) else core.read_model(model, b"")
-        compiled = core.compile_model(read, "CPU", config)
+        compiled = core.compile_model(read, "CPU", OPENVINO_CONFIG)
 
         def run(feed: Feed) -> list[Array]:
             results = compiled.create_infer_request().infer(feed)

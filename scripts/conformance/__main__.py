@@ -1,12 +1,32 @@
 """The command line."""
 
 import argparse
+import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
-from . import adaptive, cases, environments, optimisers, probing, publish, slowdown, sweep
+from . import (
+    adaptive,
+    builds,
+    environments,
+    networks,
+    operators,
+    optimisers,
+    pipeline,
+    probing,
+    publish,
+    reshaping,
+    slowdown,
+    stored,
+    sweep,
+    with_pytorch,
+)
+from .contract import audit, survey
+from .program import Program
 
-BUILT_PROGRAM = Path(__file__).parents[2] / "build" / "poolfix"
+BUILD = Path(__file__).parents[2] / "build"
+OLD_RUNTIMES = "onnxruntime@1.15,openvino@2023.1,opencv@4.7,opencv@4.13"
 
 
 def _releases(names: str) -> list[environments.Release]:
@@ -31,28 +51,138 @@ def _sweep(arguments: argparse.Namespace) -> int:
     return int(faults > 0)
 
 
-def _add_program(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--poolfix", type=Path, default=BUILT_PROGRAM, help="the program to test")
+def _export(arguments: argparse.Namespace) -> int:
+    """NAME is a case's name or its start, or for the set `generated` a seed."""
+    return networks.start("export", arguments.set, arguments.folder, *arguments.names)
 
 
-def _add_layers(parser: argparse.ArgumentParser, count: int) -> None:
-    parser.add_argument(
-        "--layers", type=int, default=count, metavar="N", help="default: %(default)s"
-    )
-    parser.add_argument("--seed", type=int, default=1, metavar="N", help="default: %(default)s")
-    parser.add_argument("--fresh", action="store_true", help="do not reuse or store results")
-    _add_program(parser)
-    _add_runtimes(parser, "default")
+def _oracle(arguments: argparse.Namespace) -> int:
+    return networks.start("record", arguments.file)
 
 
-def _add_runtimes(parser: argparse.ArgumentParser, default: str) -> None:
-    groups = ", ".join(environments.GROUPS)
-    parser.add_argument(
-        "--runtimes",
-        type=_releases,
-        default=default,
-        help=f"a list such as opencv,onnxruntime@1.20, or a group: {groups} (default: {default})",
-    )
+class Command:
+    """A subcommand, with short ways to give it the options that several share."""
+
+    def __init__(self, parser: argparse.ArgumentParser) -> None:
+        self.add = parser.add_argument
+
+    def flag(self, name: str, text: str) -> None:
+        self.add(name, action="store_true", help=text)
+
+    def number(self, name: str, default: int, text: str) -> None:
+        self.add(name, type=int, default=default, metavar="N", help=f"{text} (default: {default})")
+
+    def folders(self, count: str = "+") -> None:
+        self.add("folders", nargs=count, type=Path, metavar="DIR", help="holds cases, at any depth")
+
+    def program(self) -> None:
+        self.add("--poolfix", type=Path, default=BUILD / "poolfix", help="the program to test")
+
+    def runtimes(self, default: str) -> None:
+        groups = ", ".join(environments.GROUPS)
+        text = f"a list such as opencv,onnxruntime@1.20, or a group: {groups} (default: {default})"
+        self.add("--runtimes", type=_releases, default=default, help=text)
+
+    def stored(self, runtimes: str) -> None:
+        self.folders()
+        self.program()
+        self.runtimes(runtimes)
+
+    def layers(self, count: int) -> None:
+        self.number("--layers", count, "how many random layers")
+        self.number("--seed", 1, "what draws them")
+
+    def swept(self, count: int) -> None:
+        self.layers(count)
+        self.flag("--fresh", "do not reuse or store results")
+        self.program()
+        self.runtimes("default")
+
+
+NewCommand = Callable[[str, Callable[[argparse.Namespace], int], str], Command]
+
+
+def _add_preparations(new: NewCommand) -> None:
+    new("install", _install, "install runtimes ahead of their first use").runtimes("default")
+
+    command = new("export", _export, "export a set of networks as cases, with PyTorch")
+    command.add("set", choices=[*networks.SETS, networks.GENERATED])
+    command.add("folder", type=Path, metavar="DIR")
+    command.add("names", nargs="*", metavar="NAME", help="default: all")
+
+    new("oracle", _oracle, "record PyTorch's outputs for the test of the oracle").add("file")
+
+    command = new("pytorch", with_pytorch.main, "run tests/pytorch in PyTorch's environments")
+    command.add("--pytorch", action="append", choices=environments.PYTORCH, help="default: all")
+    command.add("--build", type=Path, default=BUILD, help="meson's folder")
+
+
+def _add_uses_of_cases(new: NewCommand) -> None:
+    command = new("cases", stored.before_and_after, "run cases before and after `fix`")
+    command.folders()
+    command.add("--poolfix", type=Path, help="the program; without it, only 'before'")
+    command.add("-v", "--verbose", action="store_true", help="print each refusal")
+    command.runtimes("eight")
+
+    new("targets", stored.on_targets, "run cases after `fix --target`").stored(OLD_RUNTIMES)
+    new("sizes", stored.size_findings, "count findings about sizes").stored("onnxruntime@1.32")
+    new("slowdown", slowdown.main, "time cases before and after `fix`").stored("onnxruntime@1.26")
+
+    command = new("reshape", reshaping.main, "run static cases at their other sizes")
+    command.stored("onnxruntime@1.26,openvino@2026.4")
+    command.flag("--peers", "try onnxslim and OpenVINO too")
+    command.add("-v", "--verbose", action="store_true", help="print the findings")
+
+    command = new("contract", survey.main, "check the contract on generated networks, or on cases")
+    command.folders("*")
+    command.number("--first", 0, "the first seed")
+    command.number("--count", 1000, "how many seeds")
+    command.number("--jobs", 1, "how many networks at a time")
+    command.add("--keep", type=Path, metavar="DIR", help="store each breach there as a case")
+    command.flag("--fresh", "do not reuse or store results")
+    command.program()
+    command.runtimes(audit.RUNTIMES)
+
+    command = new("pipeline", pipeline.main, "order `fix`, simplifiers, the quantizer and fp16")
+    command.add("count", type=int, nargs="?", default=24, help="how many networks")
+    command.number("--first", 0, "the first seed")
+    command.flag("--layers", "single pools, not networks")
+    command.flag("--quick", "QDQ and fp16 on ONNX Runtime only")
+    command.program()
+
+    command = new("builds", builds.main, "compare the verdicts of two builds of poolfix")
+    command.add("builds", nargs=2, type=Path, metavar="PROGRAM", help="the old and the new")
+    command.folders("*")
+    command.layers(0)
+    command.add("--targets", default=builds.DEFAULT, help="a list such as default,opencv@4.13")
+    command.flag("--run", "where they differ, run both results on the named target")
+    command.number("--show", 3, "cases of each kind of difference")
+
+
+def _add_uses_of_layers(new: NewCommand) -> None:
+    command = new("sweep", _sweep, "run random layers before and after `fix`")
+    command.swept(2700)
+    command.number("--extra-layers", 80, "how many go to runtimes outside the default set")
+    command.number("--static-layers", 300, "how many static 2-D layers go to each device instead")
+    command.flag("--static", "give those to every runtime")
+    command.flag("--unusual", "layers beyond PyTorch's")
+    command.flag("--embedded", "each between two convolutions")
+    command.number("--show", 10, "faults for each runtime")
+    command.add("--write", type=Path, metavar="DOCS", help="update the table and heat map")
+
+    new("adaptive", adaptive.main, "run random adaptive pools after `fix`").swept(500)
+    new("optimisers", optimisers.main, "run fixed layers through graph optimisers").swept(300)
+
+    command = new("probe", probing.main, "learn targets, and try them on random layers")
+    command.add("devices", nargs="+", help="a runtime, or limits such as no-ceil+opset-11")
+    command.layers(300)
+    command.flag("--embedded", "each between two convolutions")
+    command.number("--show", 3, "wrong layers of a kind")
+    command.program()
+
+    command = new("operators", operators.main, "find which operators a runtime has")
+    command.program()
+    command.runtimes("default")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -63,73 +193,29 @@ def _parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    command = commands.add_parser("install", help="install runtimes ahead of their first use")
-    _add_runtimes(command, "default")
-    command.set_defaults(run=_install)
+    def new(name: str, start: Callable[[argparse.Namespace], int], text: str) -> Command:
+        added = commands.add_parser(name, help=text, description=text, epilog=start.__doc__)
+        added.set_defaults(start=start)
+        return Command(added)
 
-    command = commands.add_parser("cases", help="run stored cases before and after `fix`")
-    command.add_argument("folders", nargs="+", type=Path, metavar="DIR")
-    command.add_argument("--poolfix", type=Path, help="the program; without it, only 'before'")
-    command.add_argument("-v", "--verbose", action="store_true", help="print each refusal")
-    _add_runtimes(command, "eight")
-    command.set_defaults(run=cases.main)
-
-    command = commands.add_parser("sweep", help="run random layers before and after `fix`")
-    _add_layers(command, 2700)
-    command.add_argument(
-        "--extra-layers",
-        type=int,
-        default=80,
-        metavar="N",
-        help="how many of them go to runtimes outside the default set (default: %(default)s)",
-    )
-    command.add_argument(
-        "--static-layers",
-        type=int,
-        default=300,
-        metavar="N",
-        help="how many static 2-D layers go to each device instead (default: %(default)s)",
-    )
-    command.add_argument("--static", action="store_true", help="give those to every runtime")
-    command.add_argument("--unusual", action="store_true", help="layers beyond PyTorch's")
-    command.add_argument("--embedded", action="store_true", help="each between two convolutions")
-    command.add_argument("--show", type=int, default=10, metavar="N", help="faults per runtime")
-    command.add_argument("--write", type=Path, metavar="DOCS", help="update the table and heat map")
-    command.set_defaults(run=_sweep)
-
-    command = commands.add_parser("adaptive", help="run random adaptive pools after `fix`")
-    _add_layers(command, 500)
-    command.set_defaults(run=adaptive.main)
-
-    command = commands.add_parser("probe", help="learn targets, and try them on random layers")
-    command.add_argument(
-        "devices", nargs="+", metavar="DEVICE", help="a runtime, or limits such as no-ceil+opset-11"
-    )
-    command.add_argument("--layers", type=int, default=300, metavar="N", help="of each kind")
-    command.add_argument("--seed", type=int, default=1, metavar="N", help="default: %(default)s")
-    command.add_argument("--embedded", action="store_true", help="each between two convolutions")
-    command.add_argument("--show", type=int, default=3, metavar="N", help="wrong layers of a kind")
-    _add_program(command)
-    command.set_defaults(run=probing.main)
-
-    command = commands.add_parser("optimisers", help="run fixed layers through graph optimisers")
-    _add_layers(command, 300)
-    command.set_defaults(run=optimisers.main)
-
-    command = commands.add_parser("slowdown", help="time stored cases before and after `fix`")
-    command.add_argument("folders", nargs="+", type=Path, metavar="DIR")
-    command.add_argument("--rounds", type=int, default=40, metavar="N", help="pairs of runs")
-    _add_program(command)
-    command.set_defaults(run=slowdown.main)
+    for add in (_add_preparations, _add_uses_of_cases, _add_uses_of_layers):
+        add(new)
     return parser
 
 
 def main(words: list[str]) -> int:
     split = words.index("--") if "--" in words else len(words)
-    arguments = _parser().parse_args(words[:split])
+    parser = _parser()
+    arguments = parser.parse_args(words[:split])
     arguments.fix_options = words[split + 1 :]
+    if min(getattr(arguments, name, 1) for name in ("count", "jobs")) < 1:
+        parser.error("a count of networks or jobs must be at least 1")
+    if path := getattr(arguments, "poolfix", None):
+        if not shutil.which(path):
+            parser.error(f"{path} is missing; build it, or give --poolfix")
+        arguments.program = Program(path, arguments.fix_options)
     try:
-        return int(arguments.run(arguments))
+        return int(arguments.start(arguments))
     except (OSError, RuntimeError, ValueError) as error:
         print(f"conform: {error}", file=sys.stderr)
         return 2

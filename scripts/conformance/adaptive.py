@@ -15,7 +15,8 @@ from onnx import helper, numpy_helper
 from tqdm import tqdm
 
 from . import verdicts
-from .program import Program
+from .cases import Case
+from .markdown import print_head, print_row
 from .runtimes import Runtime
 from .worker import Array
 
@@ -110,11 +111,11 @@ class AdaptiveLayer:
     def expected(self, x: Array) -> list[Array]:
         return list(adaptive_pool(x, self.counts, self.is_max)[: 1 + self.indices])
 
-    def judge(self, runtime: Runtime, model: bytes) -> str:
-        inputs = self.inputs()
-        results = runtime.run(model, [{"x": x} for x in inputs])
+    def case(self) -> Case:
+        inputs, model = self.inputs(), self.model().SerializeToString()
+        feeds, expected = [{"x": x} for x in inputs], [self.expected(x) for x in inputs]
         tolerance = 2e-3 if self.dtype == "float16" else verdicts.TOLERANCE
-        return verdicts.judge_all(results, [self.expected(x) for x in inputs], tolerance)
+        return Case(str(self), model, feeds, expected, tolerance)
 
 
 def random_adaptive_layers(count: int, seed: int) -> list[AdaptiveLayer]:
@@ -146,12 +147,11 @@ def _random_layer(rng: random.Random) -> AdaptiveLayer:
 def main(arguments: argparse.Namespace) -> int:
     """Fails if a result is wrong or refused, and `check` has not said so."""
     layers = random_adaptive_layers(arguments.layers, arguments.seed)
-    program = Program(arguments.poolfix, arguments.fix_options)
+    program = arguments.program
     fixed = program.fix_all([layer.model().SerializeToString() for layer in layers])
     names = [release.name for release in arguments.runtimes]
     predictions = program.predict_all(fixed, names)
-    print("| Runtime | Right, static | Right, dynamic | Missed by `check` | Flagged in vain |")
-    print("|---|---|---|---|---|")
+    print_head("Runtime", "Right, static", "Right, dynamic", "Missed by `check`", "Flagged in vain")
     all_missed = 0
     for release in arguments.runtimes:
         tally: Counter[str] = Counter()
@@ -160,7 +160,7 @@ def main(arguments: argparse.Namespace) -> int:
             for layer, model, predicted in tqdm(trials, release.name, leave=False, disable=None):
                 if not release.loads(layer.opset):
                     continue
-                verdict = layer.judge(runtime, model)
+                verdict = layer.case().judge(runtime, model)
                 right, foreseen = verdict == verdicts.RIGHT, predicted != verdicts.RIGHT
                 kind = "dynamic" if layer.dynamic else "static"
                 tally.update({kind: 1, f"right {kind}": right})
@@ -168,8 +168,6 @@ def main(arguments: argparse.Namespace) -> int:
                 if not right and not foreseen:
                     tqdm.write(f"{release.name}: {verdict} {layer}")
         shares = [f"{tally[f'right {kind}']} of {tally[kind]}" for kind in ("static", "dynamic")]
-        print(
-            "|", " | ".join(map(str, [release.name, *shares, tally["missed"], tally["vain"]])), "|"
-        )
+        print_row(release.name, *shares, tally["missed"], tally["vain"])
         all_missed += tally["missed"]
     return int(all_missed > 0)

@@ -1,24 +1,30 @@
-"""Run stored cases, before and after `poolfix fix`.
+"""A model, inputs for it, and PyTorch's outputs.
 
-A case is a folder with `model.onnx` and one `io_N.npz` per input, whose keys are `in:<name>` and
-`out:<index>`. A `cases.json` two folders up may give it a `tol`, and options that it `needs`.
+Stored, a case is a folder with `model.onnx` and one `io_N.npz` for each input, whose keys are
+`in:NAME` and `out:INDEX`. The first has the traced size. Its `case.json`, or its entry in a
+`cases.json` two folders up, may give a tolerance `tol` and the options that it `needs`.
 """
 
-import argparse
 import json
-import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import onnx
+from onnx.external_data_helper import uses_external_data
 
 from . import verdicts
-from .program import Program
 from .runtimes import Refusal, Runtime
 from .worker import Array, Feed
+
+
+@dataclass(frozen=True)
+class Outcome:
+    marks: str  # one verdict for each feed
+    complaint: str
 
 
 @dataclass(frozen=True)
@@ -27,16 +33,91 @@ class Case:
     model: bytes
     feeds: list[Feed]
     expected: list[list[Array]]
-    tolerance: float
-    needs: list[str]
+    tolerance: float = verdicts.TOLERANCE
+    notes: dict[str, Any] = field(default_factory=dict)
+    cap: float = 1.0  # on the size of a typical cell
+    squeezes: bool = False  # axes of size 1 do not count, since OpenCV 4 adds and drops them
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        name = f"{folder.parent.name}/{folder.name}"
+        notes = _read_json(folder.parent.parent / "cases.json").get(name, {})
+        notes |= _read_json(folder / "case.json")
+        model = (folder / "model.onnx").read_bytes()
+        graph = onnx.load_from_string(model).graph
+        if any(map(uses_external_data, graph.initializer)):
+            model = onnx.load(folder / "model.onnx").SerializeToString()
+        feeds, expected = [], []
+        for path in sorted(folder.glob("io_*.npz")):
+            with np.load(path) as io:
+                names = [each.name for each in graph.input if f"in:{each.name}" in io]
+                feeds.append({each: io[f"in:{each}"] for each in names})
+                expected.append([io[f"out:{i}"] for i in range(len(graph.output))])
+        return cls(name, model, feeds, expected, notes.get("tol", verdicts.TOLERANCE), notes)
+
+    def save(self, folder: Path) -> None:
+        """The model comes last, since it marks the folder as complete."""
+        folder.mkdir(parents=True, exist_ok=True)
+        for index, (feed, outputs) in enumerate(zip(self.feeds, self.expected, strict=True)):
+            io = {f"in:{name}": x for name, x in feed.items()}
+            io |= {f"out:{i}": y for i, y in enumerate(outputs)}
+            np.savez_compressed(folder / f"io_{index}.npz", allow_pickle=False, **io)
+        is_usual = self.tolerance == verdicts.TOLERANCE
+        if notes := self.notes | ({} if is_usual else {"tol": self.tolerance}):
+            (folder / "case.json").write_text(json.dumps(notes) + "\n")
+        (folder / "model.onnx").write_bytes(without_paths(self.model))
+
+    @property
+    def needs(self) -> list[str]:
+        return str(self.notes.get("needs", "")).split()
+
+    def only(self, indices: Sequence[int]) -> Self:
+        feeds, expected = [self.feeds[i] for i in indices], [self.expected[i] for i in indices]
+        return replace(self, feeds=feeds, expected=expected)
+
+    def admitted(self, model: bytes) -> list[int]:
+        """The feeds that fit a model's declared shapes."""
+        graph = onnx.load_from_string(model).graph
+        return [index for index, feed in enumerate(self.feeds) if _fits(feed, graph)]
+
+    def declared_by(self, model: bytes) -> Self:
+        return self.only(self.admitted(model))
+
+    def pinned(self, index: int) -> list[str]:
+        """The shapes of one feed, as `--input-shape` takes them."""
+        return [f"{name}:{','.join(map(str, x.shape))}" for name, x in self.feeds[index].items()]
+
+    def dynamic(self) -> list[str]:
+        """Shapes with a name on each axis that differs between the feeds."""
+        shapes = []
+        for name in self.feeds[0]:
+            axes = enumerate(zip(*(feed[name].shape for feed in self.feeds), strict=True))
+            sizes = (f"axis{i}" if len(set(each)) > 1 else str(each[0]) for i, each in axes)
+            shapes.append(f"{name}:{','.join(sizes)}")
+        return shapes
+
+    def run(self, runtime: Runtime, model: bytes) -> Outcome:
+        """Try the case's own model, or a rewritten one."""
+        results = runtime.run(model, self.feeds)
+        tolerance = max(self.tolerance, runtime.release.tolerance)
+        marks = ""
+        for result, wanted in zip(results, self.expected, strict=True):
+            if self.squeezes and not isinstance(result, Refusal):
+                result, wanted = [y.squeeze() for y in result], [y.squeeze() for y in wanted]
+            marks += verdicts.judge(result, wanted, tolerance, self.cap)
+        complaints = (result.message for result in results if isinstance(result, Refusal))
+        return Outcome(marks, next(complaints, ""))
 
     def judge(self, runtime: Runtime, model: bytes, explain: bool = False) -> str:
-        results = runtime.run(model, self.feeds)
-        refusal = next((result for result in results if isinstance(result, Refusal)), None)
-        if explain and refusal:
-            print(f"  {runtime.name}: {refusal.message[:400]}")
-        tolerance = max(self.tolerance, runtime.release.tolerance)
-        return verdicts.judge_all(results, self.expected, tolerance)
+        """The worst verdict."""
+        outcome = self.run(runtime, model)
+        if explain and outcome.complaint:
+            print(f"  {runtime.name}: {outcome.complaint[:400]}")
+        return verdicts.worst(outcome.marks)
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_text())) if path.exists() else {}
 
 
 def _fits(feed: Feed, graph: onnx.GraphProto) -> bool:
@@ -48,24 +129,29 @@ def _fits(feed: Feed, graph: onnx.GraphProto) -> bool:
     )
 
 
+def without_paths(model: bytes) -> bytes:
+    """Dynamo's stack traces name the folders of the machine. Files, lines and source stay."""
+
+    def strip(nodes: Iterable[onnx.NodeProto]) -> None:
+        for node in nodes:
+            for entry in node.metadata_props:
+                entry.value = re.sub(r'File "([^"]*/site-packages|[^"]*)/', 'File "', entry.value)
+            for attribute in node.attribute:
+                strip(attribute.g.node)
+
+    parsed = onnx.load_from_string(model)
+    for body in (parsed.graph, *parsed.functions):
+        strip(body.node)
+    return bytes(parsed.SerializeToString())
+
+
 def load_case(folder: Path) -> Case:
-    """Read a case, with those of its inputs that the model's declared shapes admit."""
-    name = f"{folder.parent.name}/{folder.name}"
-    index = folder.parent.parent / "cases.json"
-    notes = json.loads(index.read_text()).get(name, {}) if index.exists() else {}
-    model = (folder / "model.onnx").read_bytes()
-    graph = onnx.load_from_string(model).graph
-    feeds, expected = [], []
-    for path in sorted(folder.glob("io_*.npz")):
-        with np.load(path) as io:
-            feed = {v.name: io[f"in:{v.name}"] for v in graph.input if f"in:{v.name}" in io}
-            if _fits(feed, graph):
-                feeds.append(feed)
-                expected.append([io[f"out:{i}"] for i in range(len(graph.output))])
-    if not feeds:
+    """With only the feeds that its model admits."""
+    case = Case.load(folder)
+    case = case.declared_by(case.model)
+    if not case.feeds:
         raise ValueError(f"{folder}: no io_N.npz fits the model's inputs")
-    tolerance = notes.get("tol", verdicts.TOLERANCE)
-    return Case(name, model, feeds, expected, tolerance, notes.get("needs", "").split())
+    return case
 
 
 def find_cases(roots: Sequence[Path]) -> list[Path]:
@@ -73,42 +159,3 @@ def find_cases(roots: Sequence[Path]) -> list[Path]:
     if not folders:
         raise ValueError("no case found: a case is a folder with model.onnx and io_N.npz")
     return folders
-
-
-def _run_case(case: Case, runtimes: list[Runtime], arguments: argparse.Namespace) -> bool:
-    """Print the case's line, and return whether it is no worse for the fix."""
-    explain = arguments.verbose and not arguments.poolfix
-    before = after = "".join(case.judge(runtime, case.model, explain) for runtime in runtimes)
-    if not arguments.poolfix:
-        print(f"{before}  {case.name}", flush=True)
-        return True
-    try:
-        fixed, status = Program(arguments.poolfix, arguments.fix_options).fix(
-            case.model, case.needs
-        )
-    except RuntimeError as error:
-        print(f"{before} -> FAILED  {case.name}: {error}", flush=True)
-        return False
-    if fixed != case.model:
-        after = "".join(case.judge(runtime, fixed, arguments.verbose) for runtime in runtimes)
-    worse = [
-        runtime.name
-        for runtime, old, new in zip(runtimes, before, after, strict=True)
-        if verdicts.got_worse(old, new)
-    ]
-    remarks = ["unchanged"] * (fixed == case.model) + ["exit 1"] * status
-    remarks += [f"WORSE on {', '.join(worse)}"] * bool(worse)
-    print(f"{before} -> {after}  {case.name}  {'; '.join(remarks)}".rstrip(), flush=True)
-    return not worse
-
-
-def main(arguments: argparse.Namespace) -> int:
-    folders = find_cases(arguments.folders)
-    with ExitStack() as stack:
-        runtimes = [stack.enter_context(Runtime(release)) for release in arguments.runtimes]
-        print("columns:", " ".join(runtime.name for runtime in runtimes))
-        print(". right   C left to the CPU   V wrong values   S wrong shape   R refused")
-        failures = sum(not _run_case(load_case(f), runtimes, arguments) for f in folders)
-    if failures:
-        print(f"{failures} of {len(folders)} cases got worse or failed", file=sys.stderr)
-    return int(failures > 0)

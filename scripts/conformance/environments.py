@@ -137,6 +137,14 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "poolfix"
 
 
+def variables() -> dict[str, str]:
+    """For a Python of another environment, which is to find this package and nothing else."""
+    # Without cached bytecode, importing PyTorch takes half a minute.
+    kept = {key: text for key, text in os.environ.items() if not key.startswith("PYTHON")}
+    quiet = dict.fromkeys(("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY"), "1")
+    return kept | quiet | {"PYTHONPATH": str(Path(__file__).parents[1]), "OMP_NUM_THREADS": "1"}
+
+
 def interpreter(release: Release) -> Path:
     """The Python that has this release, installed first if need be."""
     base = TOOLCHAINS[release.family].python if release.family in TOOLCHAINS else PYTHON

@@ -11,6 +11,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from . import oracle
+from .cases import Case
 from .oracle import Axis
 from .worker import Array
 
@@ -152,6 +153,13 @@ class Layer:
         if not self.indices:
             return [values]
         return [values, oracle.onnx_indices(indices, x.shape, self.storage_order == 1)]
+
+    def case(self, gain: int = 1) -> Case:
+        inputs, model = [gain * x for x in self.inputs()], self.model().SerializeToString()
+        feeds, expected = [{"x": x} for x in inputs], [self.expected(x) for x in inputs]
+        return Case(
+            f"{self} gain={gain}" if gain > 1 else str(self), model, feeds, expected, self.tolerance
+        )
 
     def model(self) -> onnx.ModelProto:
         """Input `x`; outputs `y` and perhaps `indices`, declared as ONNX infers them."""

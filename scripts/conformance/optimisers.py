@@ -3,7 +3,6 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from importlib import import_module
 
 import onnx
@@ -12,9 +11,9 @@ from tqdm import tqdm
 from . import verdicts
 from .environments import Release
 from .layers import Layer, random_layers
-from .measure import Memory, Trial, open_memory
+from .measure import Memory, open_memory
 from .program import Program
-from .runtimes import Runtime
+from .runtimes import started
 
 OPTIMISERS: dict[str, Callable[[onnx.ModelProto], onnx.ModelProto]] = {
     "onnxsim": lambda model: import_module("onnxsim").simplify(model)[0],
@@ -27,25 +26,25 @@ def breakages(
     layers: Sequence[Layer], releases: Sequence[Release], program: Program, memory: Memory
 ) -> Iterator[tuple[str, Release, Layer]]:
     """Each fixed layer that a runtime gets right before an optimiser, and wrong after it."""
-    trials = [Trial(layer) for layer in layers]
-    fixed = program.fix_all([trial.model for trial in trials])
-    with ExitStack() as stack:
-        runtimes = [stack.enter_context(Runtime(release)) for release in releases]
-        for trial, model in zip(tqdm(trials, unit="layer", disable=None), fixed, strict=True):
+    cases = [layer.case() for layer in layers]
+    fixed = program.fix_all([case.model for case in cases])
+    with started(releases) as runtimes:
+        for layer, case, model in zip(
+            tqdm(layers, unit="layer", disable=None), cases, fixed, strict=True
+        ):
             for name, optimise in OPTIMISERS.items():
                 optimised = optimise(onnx.load_from_string(model)).SerializeToString()
                 for runtime in runtimes:
-                    before = memory.outcome(runtime, trial, model).marks
-                    after = memory.outcome(runtime, trial, optimised).marks
+                    before = memory.outcome(runtime, case, model).marks
+                    after = memory.outcome(runtime, case, optimised).marks
                     if any(map(verdicts.got_worse, before, after)):
-                        yield name, runtime.release, trial.layer
+                        yield name, runtime.release, layer
 
 
 def main(arguments: argparse.Namespace) -> int:
     layers = list(random_layers(arguments.seed, arguments.layers))
-    program = Program(arguments.poolfix, arguments.fix_options)
     with open_memory(keep=not arguments.fresh) as memory:
-        broken = list(breakages(layers, arguments.runtimes, program, memory))
+        broken = list(breakages(layers, arguments.runtimes, arguments.program, memory))
     for name, release, layer in broken:
         print(f"{release.name} after {name}: {layer}", file=sys.stderr)
     print(f"layers of {len(layers)} that an optimiser broke:\n{'':18}", *OPTIMISERS, sep="  ")

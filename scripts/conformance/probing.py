@@ -15,7 +15,6 @@ import onnx
 from . import verdicts
 from .layers import Layer, random_layers, static_layers
 from .made_up import LIMITS, MadeUp
-from .measure import Trial
 from .program import Program
 from .runtimes import Refusal, Result, Runtime
 from .sweep import DEVICES
@@ -58,27 +57,26 @@ class Attempt:
         return self.after != verdicts.RIGHT and not self.is_named
 
 
-def _verdict(device: Device, trial: Trial, model: bytes) -> str:
+def _verdict(device: Device, layer: Layer, model: bytes) -> str:
     """Dynamic sizes below the window's span are left out, as in the sweep."""
-    layer = trial.layer
     kept = [i for i, s in enumerate(layer.run_sizes()) if not (layer.dynamic and layer.is_small(s))]
-    results = device.run(model, [{"x": trial.inputs[i]} for i in kept])
-    return verdicts.judge_all(results, [trial.expected[i] for i in kept], layer.tolerance)
+    case = layer.case().only(kept)
+    return verdicts.judge_all(device.run(model, case.feeds), case.expected, case.tolerance)
 
 
 def attempt(program: Path, device: Device, target: Path, layers: Sequence[Layer]) -> list[Attempt]:
-    trials = [Trial(layer) for layer in layers]
-    aimed = Program(program, ["--target", str(target)])
-    fixed = aimed.fix_all([trial.model for trial in trials])
+    originals = [layer.model().SerializeToString() for layer in layers]
+    aimed = Program(program).aimed(str(target))
+    fixed = aimed.fix_all(originals)
     predicted = aimed.predict_all(fixed, [str(target)])[str(target)]
     return [
         Attempt(
-            trial.layer,
-            _verdict(device, trial, trial.model),
-            _verdict(device, trial, model),
-            prediction != verdicts.RIGHT,
+            layer,
+            _verdict(device, layer, old),
+            _verdict(device, layer, new),
+            mark != verdicts.RIGHT,
         )
-        for trial, model, prediction in zip(trials, fixed, predicted, strict=True)
+        for layer, old, new, mark in zip(layers, originals, fixed, predicted, strict=True)
     ]
 
 

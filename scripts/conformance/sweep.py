@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from tqdm import tqdm
 
 from . import verdicts
+from .cases import Outcome
 from .environments import Release
 from .layers import Layer, random_layers, static_layers
-from .measure import Memory, Outcome, Trial, open_memory
+from .measure import Memory, open_memory
 from .packing import SLOW_TO_START, PackingRuntime
 from .program import Program
 from .runtimes import Runtime
@@ -105,13 +106,13 @@ def _run(layer: Layer, outcome: Outcome, predicted: str) -> Run:
     for sizes, mark in zip(layer.run_sizes(), outcome.marks, strict=True):
         marks[layer.dynamic and layer.is_small(sizes)].append(mark)
     verdict = verdicts.worst(marks[False])
-    complaint = outcome.complaint if verdict in (verdicts.REFUSED, verdicts.ON_CPU) else ""
+    complaint = outcome.complaint[:500] if verdict in (verdicts.REFUSED, verdicts.ON_CPU) else ""
     return Run(verdict, predicted, complaint, verdicts.worst(marks[True]))
 
 
 def _runtime(
     release: Release,
-    trials: Sequence[Trial],
+    layers: Sequence[Layer],
     stages: Sequence[Sequence[bytes]],
     predictions: Sequence[Sequence[str]],
 ) -> Runtime:
@@ -119,10 +120,10 @@ def _runtime(
     if release.family not in SLOW_TO_START:
         return Runtime(release)
     waiting = {
-        models[index]: {"x": trial.inputs[0]}
-        for index, trial in enumerate(trials)
+        models[index]: {"x": layer.inputs()[0]}
+        for index, layer in enumerate(layers)
         for models, predicted in zip(stages, predictions, strict=True)
-        if trial.layer.packable and predicted[index] != verdicts.REFUSED
+        if layer.packable and predicted[index] != verdicts.REFUSED
     }
     return PackingRuntime(release, waiting)
 
@@ -130,38 +131,34 @@ def _runtime(
 def sweep(
     layers: Sequence[Layer], releases: Sequence[Release], program: Program, memory: Memory
 ) -> list[Results]:
-    trials = [Trial(layer) for layer in layers]
-    originals = [trial.model for trial in trials]
+    cases = [layer.case() for layer in layers]
+    originals = [case.model for case in cases]
     stages = originals, program.fix_all(originals)
     names = [release.name for release in releases]
     predictions = [program.predict_all(models, names) for models in stages]
     results = []
-    with tqdm(total=len(trials) * len(releases), unit="layer", disable=None) as progress:
+    with tqdm(total=len(layers) * len(releases), unit="layer", disable=None) as progress:
         for release in releases:
             progress.set_description(release.name)
             rows = []
             with _runtime(
-                release, trials, stages, [each[release.name] for each in predictions]
+                release, layers, stages, [each[release.name] for each in predictions]
             ) as runtime:
-                for index, trial in enumerate(trials):
+                for index, layer in enumerate(layers):
                     progress.update()
-                    if not release.loads(trial.layer.opset):
+                    if not release.loads(layer.opset):
                         continue
                     runs = [
                         _run(
-                            trial.layer,
-                            memory.outcome(runtime, trial, models[index]),
+                            layer,
+                            memory.outcome(runtime, cases[index], models[index]),
                             predicted[release.name][index],
                         )
                         for models, predicted in zip(stages, predictions, strict=True)
                     ]
-                    rows.append(Row(index, trial.layer, *runs))
+                    rows.append(Row(index, layer, *runs))
             results.append(Results(release, rows))
     return results
-
-
-def _aimed(program: Program, target: str) -> Program:
-    return Program(program.path, [*program.fix_options, "--target", target])
 
 
 def sweep_static(
@@ -169,14 +166,14 @@ def sweep_static(
 ) -> Results:
     """Static layers on one runtime, fixed for it, and judged at the precision that it has."""
     coarse = [replace(layer, slack=release.tolerance) for layer in layers]
-    (results,) = sweep(coarse, [release], _aimed(program, release.name), memory)
+    (results,) = sweep(coarse, [release], program.aimed(release.name), memory)
     return replace(results, is_static=True)
 
 
 def _predict(layers: Sequence[Layer], target: str, program: Program) -> list[Row]:
     """Rows for a target that cannot be run here: each verdict is what `check` says."""
-    originals = [Trial(layer).model for layer in layers]
-    stages = originals, _aimed(program, target).fix_all(originals)
+    originals = [layer.model().SerializeToString() for layer in layers]
+    stages = originals, program.aimed(target).fix_all(originals)
     marks = [program.predict_all(models, [target])[target] for models in stages]
     return [
         Row(index, layer, *(Run(stage[index], stage[index], "", RIGHT) for stage in marks))
@@ -186,7 +183,7 @@ def _predict(layers: Sequence[Layer], target: str, program: Program) -> list[Row
 
 def predict_inferred(arguments: argparse.Namespace) -> dict[str, list[Row]]:
     layers = static_layers(arguments.seed, arguments.static_layers)
-    program = Program(arguments.poolfix, arguments.fix_options)
+    program = arguments.program
     return {name: _predict(layers, name, program) for name in program.unmeasured_runtimes()}
 
 
@@ -201,12 +198,12 @@ def run(arguments: argparse.Namespace) -> list[Results]:
     general = [r for r in arguments.runtimes if not (arguments.static or r.family in DEVICES)]
     default = [release for release in general if release.by_default]
     extra = [release for release in general if not release.by_default]
-    program = Program(arguments.poolfix, arguments.fix_options)
+    program = arguments.program
     with open_memory(keep=not arguments.fresh) as memory:
         results = sweep(layers, default, program, memory) if default else []
         for release in extra:
             # `fix` does not aim at these unless it is told to.
-            aimed = _aimed(program, release.name)
+            aimed = program.aimed(release.name)
             results += sweep(layers[: arguments.extra_layers], [release], aimed, memory)
         results += [sweep_static(statics, release, program, memory) for release in static]
     return results

@@ -1,27 +1,43 @@
-"""One character for how a runtime's result compares with PyTorch's."""
+"""One character for how a runtime's result compares with PyTorch's, by the rule of `compare`."""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from poolfix_runtimes import difference
 
 from .runtimes import Refusal, Result
 from .toolchains._accelerator import LeftToCpuError
 from .worker import Array
 
 RIGHT, ON_CPU, WRONG_VALUES, WRONG_SHAPE, REFUSED = ".", "C", "V", "S", "R"
+MARKS = {
+    "agrees": RIGHT,
+    "wrong-values": WRONG_VALUES,
+    "wrong-shape": WRONG_SHAPE,
+    "refused": REFUSED,
+}
 TOLERANCE = 1e-4
+COARSE = 5e-3  # a tolerance from here up is for numbers of 8 or 16 bits
 
 
-def judge(result: Result, expected: Sequence[Array], tolerance: float = TOLERANCE) -> str:
-    if isinstance(result, Refusal):
-        return ON_CPU if result.message.startswith(LeftToCpuError.__name__) else REFUSED
-    if [array.shape for array in result] != [array.shape for array in expected]:
-        return WRONG_SHAPE
-    close = (
-        np.allclose(got.astype(float), want.astype(float), tolerance, tolerance, equal_nan=True)
-        for got, want in zip(result, expected, strict=True)
-    )
-    return RIGHT if all(close) else WRONG_VALUES
+def largest(wanted: Array) -> float:
+    """Rounding to 8 or 16 bits takes steps that suit an output's largest cell."""
+    return float(np.abs(wanted[np.isfinite(wanted)]).max(initial=0)) or 1.0
+
+
+def judge(
+    result: Result,
+    expected: Sequence[Array],
+    tolerance: float = TOLERANCE,
+    cap: float = 1.0,
+) -> str:
+    """A typical cell counts as `cap` at most, so a large output hides no error in a small cell."""
+    if isinstance(result, Refusal) and result.message.startswith(LeftToCpuError.__name__):
+        return ON_CPU
+    wanted = {str(index): array for index, array in enumerate(expected)}
+    scale = largest if tolerance >= COARSE else difference.typical
+    found = difference.judge(result, list(wanted), wanted, tolerance, lambda y: min(cap, scale(y)))
+    return MARKS[found.outcome]
 
 
 def worst(verdicts: Iterable[str]) -> str:

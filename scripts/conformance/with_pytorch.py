@@ -1,13 +1,8 @@
-"""Runs the tests in tests/pytorch, inside a pinned PyTorch's environment.
-
-PYTHONPATH=scripts python -m conformance.with_pytorch [--pytorch RELEASE]... [PYTEST ARGUMENT...]
-"""
+"""Runs the tests in tests/pytorch, inside a pinned PyTorch's environment."""
 
 import argparse
-import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,31 +26,17 @@ def run_tests(version: str, build: Path, arguments: Sequence[str]) -> int:
     for release in environments.select(",".join(NEWEST_RUNTIMES)):
         environments.interpreter(release)
     with tempfile.TemporaryDirectory(prefix="poolfix-") as folder:
-        # Without cached bytecode, importing PyTorch takes half a minute.
-        variables = {key: text for key, text in os.environ.items() if not key.startswith("PYTHON")}
-        variables |= {
-            "PYTHONPATH": str(assemble_package(build, Path(folder))),
-            "OMP_NUM_THREADS": "1",
-            "ORT_DISABLE_TELEMETRY": "1",
-            "HF_HUB_DISABLE_TELEMETRY": "1",
-        }
+        variables = environments.variables()
+        variables["PYTHONPATH"] = str(assemble_package(build, Path(folder)))
         settings = ["-q", "--disable-warnings", "-o", "testpaths=tests/pytorch"]
         command = [str(python), "-m", "pytest", *settings, *arguments]
         return subprocess.run(command, cwd=ROOT, env=variables, check=False).returncode
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    releases = list(environments.PYTORCH)
-    parser.add_argument("--pytorch", action="append", choices=releases, help="default: all")
-    parser.add_argument("--build", type=Path, default=ROOT / "build", help="meson's folder")
-    options, rest = parser.parse_known_args()
+def main(arguments: argparse.Namespace) -> int:
+    """Options after -- go to pytest."""
     statuses = []
-    for version in options.pytorch or releases:
+    for version in arguments.pytorch or environments.PYTORCH:
         print(f"PyTorch {version}", flush=True)
-        statuses.append(run_tests(version, options.build, rest))
+        statuses.append(run_tests(version, arguments.build, arguments.fix_options))
     return int(any(statuses))
-
-
-if __name__ == "__main__":
-    sys.exit(main())

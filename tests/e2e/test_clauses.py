@@ -13,9 +13,9 @@ import onnx
 import onnxruntime
 import pytest
 from conformance.environments import select
+from conformance.program import covers
 from conformance.runtimes import Runtime
 from conformance.verdicts import REFUSED, RIGHT, judge
-from contract.command import covers
 from on_disk import in_tmp_path, run  # noqa: F401
 from onnx.reference import ReferenceEvaluator
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors

@@ -11,7 +11,7 @@ import onnx
 import pytest
 from conformance import environments, optimisers, publish
 from conformance.layers import Axis, Layer, random_layers
-from conformance.measure import Trial, open_memory
+from conformance.measure import open_memory
 from conformance.program import Program
 from conformance.runtimes import Runtime
 from conformance.sweep import sweep
@@ -41,7 +41,7 @@ def memory():
 def test_fix_mends_what_check_predicts(release, memory):
     count = LAYERS.get(release.family, 80)
     layers = [*ONCE_BROKEN, *random_layers(2, count), *random_layers(2, count // 2, unusual=True)]
-    (results,) = sweep(layers, [release], Program(Path(PROGRAM)), memory)
+    (results,) = sweep(layers, [release], Program(PROGRAM), memory)
     assert len(results.rows) > count // 2
     assert results.faults() == []
 
@@ -59,15 +59,15 @@ def test_optimisers_leave_fixed_layers_right(memory):
     releases = environments.select(
         os.environ.get("POOLFIX_RUNTIMES", "onnxruntime@1.22,opencv@4.13")
     )
-    assert not list(optimisers.breakages(layers, releases, Program(Path(PROGRAM)), memory))
+    assert not list(optimisers.breakages(layers, releases, Program(PROGRAM), memory))
 
 
 def test_indices_of_a_small_input_are_mended_where_they_can_be():
-    trial = Trial(Layer("MaxPool", (Axis(2, 2), Axis(4, 3)), (6, 2), indices=True))
-    fixed, _ = Program(Path(PROGRAM)).fix(trial.model)
+    case = Layer("MaxPool", (Axis(2, 2), Axis(4, 3)), (6, 2), indices=True).case()
+    fixed, _ = Program(PROGRAM).fix(case.model)
     with Runtime("openvino@2026.4") as runtime:
-        assert trial.run(runtime, trial.model).marks == "R"
-        assert trial.run(runtime, fixed).marks == "."
+        assert case.run(runtime, case.model).marks == "R"
+        assert case.run(runtime, fixed).marks == "."
 
 
 def test_a_sweep_reports_layers_that_were_not_fixed(memory):
@@ -89,7 +89,7 @@ def test_a_sweep_reports_layers_that_were_not_fixed(memory):
     ("blow", "complaint"), [(signal.SIGKILL, "crashed"), (signal.SIGSTOP, "no answer")]
 )
 def test_a_runtime_that_is_lost_twice_is_a_refusal(monkeypatch, blow, complaint):
-    trial = Trial(Layer("MaxPool", (Axis(2, 2),), (5,)))
+    case = Layer("MaxPool", (Axis(2, 2),), (5,)).case()
     with Runtime("onnxruntime@1.26") as runtime:
         start = runtime._start
 
@@ -102,12 +102,12 @@ def test_a_runtime_that_is_lost_twice_is_a_refusal(monkeypatch, blow, complaint)
             start()
 
         monkeypatch.setattr(runtime, "_start", restart)
-        assert trial.run(runtime, trial.model).marks == "."
+        assert case.run(runtime, case.model).marks == "."
         strike()
-        assert trial.run(runtime, trial.model).marks == "."
+        assert case.run(runtime, case.model).marks == "."
         monkeypatch.setattr(runtime, "_start", lambda: (restart(), strike()))
         strike()
-        assert complaint in trial.run(runtime, trial.model).complaint
+        assert complaint in case.run(runtime, case.model).complaint
 
 
 def test_targets_lists_every_pinned_release_as_measured():
@@ -132,10 +132,10 @@ def test_a_mistyped_target_gets_a_suggestion():
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_resnet_d_shortcut_costs_onnxruntime_no_node(dynamic):
     layer = Layer("AveragePool", (Axis(2, 2),) * 2, (7, 9), channels=16, dynamic=dynamic)
-    trial = Trial(layer)
-    assert Program(Path(PROGRAM)).fix(trial.model) == (trial.model, 0)
-    fixed, _ = Program(Path(PROGRAM), ["--target", "onnxruntime"]).fix(trial.model)
+    case = layer.case()
+    assert Program(PROGRAM).fix(case.model) == (case.model, 0)
+    fixed, _ = Program(PROGRAM, ["--target", "onnxruntime"]).fix(case.model)
     (pool,) = onnx.load_from_string(fixed).graph.node
     assert not any(attribute.name == "ceil_mode" and attribute.i for attribute in pool.attribute)
     with Runtime("onnxruntime@1.26") as runtime:
-        assert set(trial.run(runtime, fixed).marks) == {"."}
+        assert set(case.run(runtime, fixed).marks) == {"."}

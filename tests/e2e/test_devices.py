@@ -15,7 +15,7 @@ import pytest
 from conformance import environments, oracle, verdicts
 from conformance.cases import load_case
 from conformance.layers import Axis, Layer, static_layers
-from conformance.measure import Trial, open_memory
+from conformance.measure import open_memory
 from conformance.program import Program
 from conformance.runtimes import Runtime
 from conformance.sweep import sweep_static
@@ -31,13 +31,13 @@ each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: 
 
 
 def fix(model, *options):
-    return Program(Path(PROGRAM), options).fix(model)
+    return Program(PROGRAM, options).fix(model)
 
 
 @each_release
 def test_random_layers_are_right_with_the_target(release):
     with open_memory(keep=False) as memory:
-        results = sweep_static(static_layers(2, 20), release, Program(Path(PROGRAM)), memory)
+        results = sweep_static(static_layers(2, 20), release, Program(PROGRAM), memory)
     assert any(row.before.verdict != verdicts.RIGHT for row in results.rows)
     assert results.faults() == []
 
@@ -52,11 +52,11 @@ def test_what_the_default_fix_gets_wrong_is_right_with_the_target(release):
 
 
 def test_a_pool_left_to_the_cpu_is_told_from_one_that_is_not():
-    trial = Trial(Layer("MaxPool", (Axis(2, 1, dilation=2),) * 2, (6, 7), slack=0.01))
-    fixed, _ = fix(trial.model, "--target", "qnn")
-    predicted = Program(Path(PROGRAM)).predict_all([trial.model, fixed], ["qnn"])["qnn"]
+    case = Layer("MaxPool", (Axis(2, 1, dilation=2),) * 2, (6, 7), slack=0.01).case()
+    fixed, _ = fix(case.model, "--target", "qnn")
+    predicted = Program(PROGRAM).predict_all([case.model, fixed], ["qnn"])["qnn"]
     with Runtime("qnn") as runtime:
-        measured = [trial.run(runtime, model).marks for model in (trial.model, fixed)]
+        measured = [case.run(runtime, model).marks for model in (case.model, fixed)]
     assert predicted == measured == [verdicts.ON_CPU, verdicts.RIGHT]
 
 
@@ -99,9 +99,9 @@ def on_cuda(model, feed):
 @pytest.mark.parametrize("options", [[], ["--target", "onnxruntime"], ["--target", "cuda"]])
 def test_a_fix_keeps_averages_right_on_the_rule_of_cuda(options):
     case = load_case(CASES / "cuda-counted-rescaled-twice")
-    averages = [Trial(layer) for layer in static_layers(3, 60) if layer.op == "AveragePool"]
+    averages = [layer.case() for layer in static_layers(3, 60) if layer.op == "AveragePool"]
     jobs = [(case.model, case.feeds[0], case.expected[0])]
-    jobs += [(trial.model, {"x": trial.inputs[0]}, trial.expected[0]) for trial in averages]
+    jobs += [(case.model, case.feeds[0], case.expected[0]) for case in averages]
     for model, feed, expected in jobs:
         assert verdicts.judge(on_cuda(model, feed), expected) == verdicts.RIGHT
         assert verdicts.judge(on_cuda(fix(model, *options)[0], feed), expected) == verdicts.RIGHT
@@ -173,10 +173,10 @@ def test_a_limit_of_a_device_is_met_by_its_form(tmp_path, form, layer, operators
     path = tmp_path / "device.json"
     limits = {"format": "poolfix-target/1", "name": "device", "unlisted": "right"}
     path.write_text(json.dumps(limits | {"operators": operators}))
-    trial = Trial(layer)
-    fixed, status = fix(trial.model, "--target", str(path))
+    case = layer.case()
+    fixed, status = fix(case.model, "--target", str(path))
     assert status == 0
     assert re.search(rf"form={form}(?![\w-])".encode(), fixed)
     assert fix(fixed, "--target", str(path)) == (fixed, 0)
     with Runtime("onnxruntime@1.32") as runtime:
-        assert set(trial.run(runtime, fixed).marks) == {verdicts.RIGHT}
+        assert set(case.run(runtime, fixed).marks) == {verdicts.RIGHT}

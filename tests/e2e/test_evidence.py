@@ -5,8 +5,9 @@ from pathlib import Path
 import onnx
 import pytest
 import traced
+from conformance.cases import Case
+from conformance.program import Program
 from on_disk import PROGRAM
-from reshaping import trial
 from support import as_bytes, assert_right, noise
 
 FAULTS = Path(__file__).parents[1] / "faults"
@@ -20,7 +21,7 @@ def newest(runtimes):
 
 def reshape(model, shape, *options):
     text = ",".join(map(str, shape))
-    return trial.reshape(PROGRAM, as_bytes(model), [text], "--target=onnxruntime", *options)
+    return Program(PROGRAM).reshape(as_bytes(model), [text], "--target=onnxruntime", *options)
 
 
 def assert_like_a_new_trace(runtime, model, forward, *options):
@@ -31,7 +32,7 @@ def assert_like_a_new_trace(runtime, model, forward, *options):
 
 
 def test_a_residual_scale_is_not_taken_for_a_side(newest):
-    case = trial.load_trial(FAULTS / "literal-taken-for-a-side")
+    case = Case.load(FAULTS / "literal-taken-for-a-side")
     done = reshape(case.model, (1, 3, "H", "W"), "--guess")
     assert_right([newest], onnx.load_from_string(done.model), case.feeds, case.expected)
 

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-import numpy as np
 import onnx
 import pytest
+from conformance.cases import Case
 from conformance.runtimes import Runtime
 from conformance.verdicts import RIGHT, judge_all
-from contract.networks import Network
 from support import as_bytes, assert_right, assert_settled, check, codes, fix, noise
 
 FAULTS = Path(__file__).parents[1] / "faults"
@@ -106,8 +105,6 @@ def test_check_foresees_the_fusion_and_fix_prevents_it(fusing, name):
 
 @pytest.mark.parametrize("name", ["pad-behind-a-call", "pad-read-by-two-pools"])
 def test_stored_models(fusing, name):
-    with np.load(FAULTS / name / "io_0.npz") as io:
-        x, y = io.values()
-    network = Network(name, (FAULTS / name / "model.onnx").read_bytes(), [x], [[y]])
+    network = Case.load(FAULTS / name)
     fixed = as_bytes(fix(network.model))
     assert [network.run(runtime, fixed).marks for runtime in fusing] == [RIGHT, RIGHT]

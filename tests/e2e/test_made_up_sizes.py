@@ -3,9 +3,9 @@ named for just the models that it refuses, and a mend for it makes them run."""
 
 import onnx
 import pytest
+from conformance.program import covers
 from conformance.runtimes import Refusal, Runtime
 from conformance.verdicts import REFUSED, judge_all
-from contract.command import covers
 from support import as_bytes, assert_right, assert_settled, check, fix, noise, operators
 
 DYNAMIC, STATIC = "N,2,H,W", "2,2,6,5"

@@ -9,9 +9,9 @@ import onnx
 import pytest
 import traced
 from conformance.environments import select
+from conformance.program import covers
 from conformance.runtimes import Runtime
 from conformance.verdicts import RIGHT, judge_all
-from contract.command import covers
 from support import (
     as_bytes,
     assert_right,

@@ -7,12 +7,12 @@ import numpy as np
 import onnx
 import pytest
 from conformance.adaptive import AdaptiveLayer
+from conformance.cases import Case
 from conformance.layers import Layer, Padding, random_layers
 from conformance.oracle import Axis
+from conformance.pipeline import CONVERSIONS, Pipeline, network_of, quantize
+from conformance.program import Program
 from conformance.verdicts import REFUSED, RIGHT, judge_all
-from contract.command import Poolfix
-from contract.networks import Network
-from contract.pipeline import CONVERSIONS, Pipeline, network_of, quantize
 from on_disk import PROGRAM
 from onnx import helper, numpy_helper
 from support import (
@@ -51,7 +51,7 @@ def network(op, sides, gain):
     inputs = [noise(*shape) for shape in SHAPES]
     active = (np.einsum("oc,nchw->nohw", weights[:, :, 0, 0], x).clip(0) for x in inputs)
     expected = [[pooled(op, x, **counting)] for x in active]
-    return Network(op, model.SerializeToString(), inputs, expected)
+    return Case(op, model.SerializeToString(), [{"x": x} for x in inputs], expected)
 
 
 @pytest.fixture(scope="module")
@@ -69,8 +69,8 @@ def newest(six):
         ("MaxPool", ("H", "W"), 1),
     ],
 )
-def test_the_documented_orders_are_right(newest, tmp_path, op, sides, gain):
-    pipeline = Pipeline(Poolfix(Path(PROGRAM), tmp_path), network(op, sides, gain))
+def test_the_documented_orders_are_right(newest, op, sides, gain):
+    pipeline = Pipeline(Program(PROGRAM), network(op, sides, gain))
     orders = [
         ("fix", "onnxsim"),
         ("fix", "onnxslim"),
@@ -82,22 +82,19 @@ def test_the_documented_orders_are_right(newest, tmp_path, op, sides, gain):
 
 
 @pytest.mark.parametrize(("step", "gain"), [("fp16", 1), ("QOperator", 1), ("QDQ", 300)])
-def test_a_fixed_model_can_be_converted(newest, tmp_path, step, gain):
-    pipeline = Pipeline(Poolfix(Path(PROGRAM), tmp_path), network("AveragePool", ("H", "W"), gain))
+def test_a_fixed_model_can_be_converted(newest, step, gain):
+    pipeline = Pipeline(Program(PROGRAM), network("AveragePool", ("H", "W"), gain))
     assert all(pipeline.is_right(("fix", step), runtime) for runtime in newest)
 
 
-def test_quantizing_without_fix_is_wrong(newest, tmp_path):
-    pipeline = Pipeline(Poolfix(Path(PROGRAM), tmp_path), network("AveragePool", ("H", "W"), 1))
+def test_quantizing_without_fix_is_wrong(newest):
+    pipeline = Pipeline(Program(PROGRAM), network("AveragePool", ("H", "W"), 1))
     assert pipeline.product(("QDQ",)).model
     assert not any(pipeline.is_right(("QDQ",), runtime) for runtime in newest)
 
 
 def stored(name):
-    with np.load(FAULTS / name / "io_0.npz") as io:
-        return Network(
-            name, (FAULTS / name / "model.onnx").read_bytes(), [io["in:x"]], [[io["out:0"]]]
-        )
+    return Case.load(FAULTS / name)
 
 
 DILATED, SHORT = Axis(3, 2, 1, 1, 2), Axis(5, 2, 0, 0)
@@ -116,20 +113,20 @@ CONVERTED = {
 
 
 @pytest.mark.parametrize("name", CONVERTED)
-def test_a_default_fix_outlasts_conversions_and_simplifiers(onnxruntimes, tmp_path, name):
-    pipeline = Pipeline(Poolfix(Path(PROGRAM), tmp_path), CONVERTED[name])
+def test_a_default_fix_outlasts_conversions_and_simplifiers(onnxruntimes, name):
+    pipeline = Pipeline(Program(PROGRAM), CONVERTED[name])
     orders = [("fix", step) for step in (*CONVERSIONS, "onnxsim", "onnxslim")]
     assert [order for order in orders if not pipeline.is_right(order, onnxruntimes[-1])] == []
     assert_settled(onnx.load_from_string(pipeline.product(("fix",)).model))
 
 
-def test_a_ruined_scale_is_an_error(tmp_path):
+def test_a_ruined_scale_is_an_error():
     network = stored("fix-then-quantize")
     padded = as_bytes(fix(network.model, "--strategy=pad"))
     with np.errstate(invalid="ignore"):
-        ruined = quantize(padded, network, "QDQ", tmp_path)
+        ruined = quantize(padded, network, "QDQ")
     assert "ruined-scale" in codes(check(ruined, "--target=onnxruntime", expect=1), "error")
-    sound = quantize(as_bytes(fix(network.model)), network, "QDQ", tmp_path)
+    sound = quantize(as_bytes(fix(network.model)), network, "QDQ")
     check(sound, "--target=onnxruntime", expect=0)
 
 

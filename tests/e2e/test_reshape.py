@@ -7,10 +7,11 @@ import onnx
 import onnxruntime
 import pytest
 import traced
+from conformance.cases import Case
+from conformance.program import Program, Reply
 from conformance.verdicts import RIGHT, judge_all
 from on_disk import CASES, PROGRAM, refusal, run
 from onnx import helper
-from reshaping import trial
 from support import as_bytes, check, codes, fix, make_model, noise, pool_model, pooled, tensor
 
 NOTES = json.loads((CASES / "cases.json").read_text())
@@ -26,7 +27,7 @@ def current(runtimes):
 
 def reshape(model, shapes, *options):
     shapes = [shapes] if isinstance(shapes, str) else shapes
-    return trial.reshape(PROGRAM, as_bytes(model), shapes, *options)
+    return Program(PROGRAM).reshape(as_bytes(model), shapes, *options)
 
 
 def spelt(shape):
@@ -54,7 +55,7 @@ def assert_needs_a_guess(done):
 
 @pytest.mark.parametrize("name", sorted(path.name for path in (CASES / "baked").iterdir()))
 def test_baked_export(current, name):
-    case, needs = trial.load_trial(CASES / "baked" / name), NOTES[f"baked/{name}"].get("needs")
+    case, needs = Case.load(CASES / "baked" / name), NOTES[f"baked/{name}"].get("needs")
     assert_at_every_size(current, case, *[needs] * bool(needs))
     if needs:
         assert_needs_a_guess(reshape(case.model, case.dynamic()))
@@ -62,11 +63,11 @@ def test_baked_export(current, name):
 
 @pytest.mark.parametrize("name", sorted(path.name for path in (CASES / "leaked").iterdir()))
 def test_leaked_window(six, current, name):
-    case, needs = trial.load_trial(CASES / "leaked" / name), NOTES[f"leaked/{name}"].get("needs")
+    case, needs = Case.load(CASES / "leaked" / name), NOTES[f"leaked/{name}"].get("needs")
     options = [needs] * bool(needs)
     assert "leaked-size" in codes(check(case.model), "error")
     fixed = fix(case.model, *options)
-    assert_gives(six, trial.Reshaped(as_bytes(fixed), [], 0), case.feeds, case.expected)
+    assert_gives(six, Reply(0, [], as_bytes(fixed)), case.feeds, case.expected)
     assert as_bytes(fix(fixed, *options)) == as_bytes(fixed)
     if needs:
         assert_needs_a_guess(reshape(case.model, "N,2,H,W"))
@@ -93,7 +94,7 @@ def retraced(forward, shapes=(TRACED, *OTHERS)):
         onnxruntime.InferenceSession(model, options).run(None, feed)
         for model, feed in zip(models, feeds, strict=True)
     ]
-    return trial.Trial(forward.__name__, models[0], feeds, expected)
+    return Case(forward.__name__, models[0], feeds, expected)
 
 
 @pytest.mark.parametrize("forward", traced.FORCED)
@@ -193,7 +194,7 @@ def test_a_fixed_model_reshapes_like_its_original(current, op, strategy):
     fixed = fix(pool_model(op, **counts), "--strategy", strategy)
     inputs = [noise(1, 2, 6, 8), noise(1, 2, 7, 10), noise(2, 2, 12, 5)]
     expected = [[pooled(op, x, **counts)] for x in inputs]
-    case = trial.Trial(op, as_bytes(fixed), [{"x": x} for x in inputs], expected)
+    case = Case(op, as_bytes(fixed), [{"x": x} for x in inputs], expected)
     assert_at_every_size(current, case, "--strategy", strategy)
 
 
@@ -205,9 +206,9 @@ def test_check_sees_that_another_tool_changed_the_size():
 
 @pytest.mark.parametrize("name", ["torch1.13-max-opset9", "torch1.13-avg-cip0-opset9"])
 def test_pads_baked_from_ceil_mode(current, name):
-    dynamic = trial.load_trial(CASES / "exporters" / name.replace("opset9", "opset13-dynamic"))
+    dynamic = Case.load(CASES / "exporters" / name.replace("opset9", "opset13-dynamic"))
     model = (CASES / "exporters" / name / "model.onnx").read_bytes()
-    case = trial.Trial(name, model, dynamic.feeds, dynamic.expected)
+    case = Case(name, model, dynamic.feeds, dynamic.expected)
     assert_at_every_size(current, case, "--guess")
 
 

@@ -7,9 +7,10 @@ import numpy as np
 import onnx
 import pytest
 import traced
+from conformance.cases import Case
+from conformance.program import Program
 from conformance.verdicts import RIGHT, judge_all
 from on_disk import PROGRAM, refusal, run
-from reshaping import trial
 from support import (
     as_bytes,
     assert_right,
@@ -39,11 +40,11 @@ def current(runtimes):
 
 
 def load(name):
-    return trial.load_trial(SIZES / name)
+    return Case.load(SIZES / name)
 
 
 def reshape(model, shape, *options):
-    return trial.reshape(PROGRAM, as_bytes(model), [shape], *options)
+    return Program(PROGRAM).reshape(as_bytes(model), [shape], *options)
 
 
 def remaining(findings, level):
@@ -314,7 +315,7 @@ def test_a_number_that_passes_in_silence_is_an_error(forward, node):
     ("name", "shape"), [("baked-resize-exit0", "1,3,16,20"), ("pytorch-34743", "1,3,32,32")]
 )
 def test_the_advice_on_a_likely_baked_size_works(current, tmp_path, name, shape):
-    case = trial.load_trial(FAULTS / name)
+    case = Case.load(FAULTS / name)
     (error,) = remaining(check(case.model, expect=1), "error")
     assert "--guess and --traced-shape" in error["hint"]
     fix(case.model, expect=1)

@@ -6,9 +6,10 @@ import onnxruntime
 import pytest
 import tables
 import traced
+from conformance.cases import Case
+from conformance.program import Program
 from on_disk import CASES, PROGRAM, run
 from onnx import numpy_helper
-from reshaping import trial
 from support import as_bytes, assert_right, noise, operators
 
 FAULTS = CASES.parent / "faults"
@@ -26,7 +27,7 @@ def current(runtimes):
 
 def reshape(model, shape, *options):
     spelt = shape if isinstance(shape, str) else ",".join(map(str, shape))
-    return trial.reshape(PROGRAM, as_bytes(model), [spelt], *options)
+    return Program(PROGRAM).reshape(as_bytes(model), [spelt], *options)
 
 
 def written(done):
@@ -65,7 +66,7 @@ def blockers(done):
 
 @pytest.mark.parametrize("name", sorted(path.name for path in (CASES / "tables").iterdir()))
 def test_real_export(current, name):
-    case = trial.load_trial(CASES / "tables" / name)
+    case = Case.load(CASES / "tables" / name)
     for feed, expected in zip(case.feeds, case.expected, strict=True):
         pinned = written(reshape(case.model, feed["x"].shape, "--guess"))
         assert_right(current[:1], pinned, [feed], [expected], 1e-3)
@@ -87,7 +88,7 @@ def test_a_uniform_mask_is_rebuilt_where_its_indices_would_overrun(current):
 
 
 def test_a_named_target_that_cannot_compute_the_table_gets_no_model():
-    model = trial.load_trial(CASES / "tables" / "yolo-portrait").model
+    model = Case.load(CASES / "tables" / "yolo-portrait").model
     options = ["--guess", "--target=opencv@4.13"]
     assert all(
         "fixed size" in f["hint"]

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 from onnx import TensorProto, ValueInfoProto, helper
+from poolfix_runtimes.difference import spell_shape
 from poolfix_runtimes.worker import Array, Feed
 
 from .._errors import FileError, LimitError, UsageError
-from .difference import spell_shape
 from .graph import Graph
 
 Shapes = dict[str, tuple[int, ...]]

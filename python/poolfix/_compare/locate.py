@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from onnx import ModelProto, NodeProto, helper
+from poolfix_runtimes.difference import Difference, judge
 from poolfix_runtimes.worker import Array, Feed
 
-from .difference import Difference, judge
 from .graph import Graph, reads
 from .runtimes import Runtime
 from .witness import Witness

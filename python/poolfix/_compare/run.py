@@ -16,6 +16,7 @@ from typing import Any, Literal
 import numpy as np
 import onnx
 from onnx import TensorProto
+from poolfix_runtimes.difference import Difference, judge
 from poolfix_runtimes.process import Refusal, Result
 from poolfix_runtimes.worker import Array, Feed, describe
 
@@ -26,7 +27,6 @@ from .._errors import FileError, UsageError
 from .._interrupts import unwinding_on_signals, write_together
 from . import TIMEOUT, inputs
 from .chance import Chance
-from .difference import Difference, judge
 from .graph import Graph
 from .inputs import Trial
 from .locate import Probe, Search

@@ -1,1 +1,0 @@
-"""Small whole networks from real PyTorch, and a check of what an exit code of 0 promises."""

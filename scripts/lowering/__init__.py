@@ -1,1 +1,0 @@
-"""Measures --max-opset on the default exports of real networks."""

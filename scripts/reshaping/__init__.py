@@ -1,1 +1,0 @@
-"""Static exports of real networks, and how well each tool changes their input size."""
