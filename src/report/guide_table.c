@@ -186,9 +186,10 @@ static const pf_guide guides[PF_CODE_COUNT] = {
             .title = "the exporter fitted a pool to the size that it traced",
             .cause = "Some exporters replace ceil_mode by end pads, or an adaptive pool by a fixed "
                      "kernel. The result can be wrong at other sizes, and sometimes at the traced "
-                     "one. Where the file does not settle what was meant, this is a warning.",
-            .cure = "`poolfix fix` restores the pool where the file settles it. For a warning, "
-                    "compare the finding with the PyTorch code, and add `--guess` if it is right.",
+                     "one. Where the file does not settle what was meant, the error stays.",
+            .cure = "`poolfix fix` restores the pool where the file settles it. Otherwise compare "
+                    "the finding with the PyTorch code, and add what its hint names: `--guess`, "
+                    "`--traced-shape` or `--keep`.",
             .links = {GITHUB("pytorch/pytorch/pull/87892")},
         },
     [PF_CODE_STALE_SIZE] =

@@ -373,7 +373,8 @@ static bool counts_fixed_items(const pf_solver *solver, const pf_value *index, i
     const pf_node *source = pf_value_producer(index);
     for (int step = 0; source && step < NEARBY_NODES && !pf_node_is_one_of(source, pickers); step++)
         source = pf_value_producer(pf_node_input(source, 0));
-    const pf_value *scores = pf_node_is_one_of(source, pickers) ? pf_node_input(source, 0) : NULL;
+    const pf_value *scores =
+        source && pf_node_is_one_of(source, pickers) ? pf_node_input(source, 0) : NULL;
     size_t axis;
     if (!scores || !scores->type ||
         !pf_resolve_axis(pf_read_int(source, "axis"), scores->type->rank, &axis))
