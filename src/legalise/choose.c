@@ -26,6 +26,15 @@ enum {
     TRIES_PER_FORM = 8,
 };
 
+/* For another size of the input, cheap nodes that hold at any are best. Nodes that fail aloud come
+ * next, then many nodes that hold, and last those that go wrong in silence. */
+enum {
+    MAX_CHEAP_NODES = 10,
+    RISK_IF_GUARDED = 1,
+    RISK_IF_DEAR = 2,
+    RISK_PER_TARGET = 3,
+};
+
 typedef struct chooser {
     poolfix_strategy strategy;
     const pf_site *site;
@@ -33,6 +42,7 @@ typedef struct chooser {
     pf_forecast before;
     bool has_device;  /* a target that is no default one */
     size_t size_risk; /* of the present nodes */
+    bool has_guarded; /* among the candidates so far */
     motive motive;
     size_t next_try;
     const pf_draft *plain; /* the present form as it is, or NULL if it cannot be written */
@@ -113,25 +123,34 @@ static bool minds_later_tools(const chooser *state)
     return !state->has_device && state->strategy == POOLFIX_STRATEGY_AUTO;
 }
 
-/* How many targets would get these nodes silently wrong if the input had another size. */
-static size_t size_risk_of(const chooser *state, const pf_queries *queries, const pf_intent *meant)
+/* The targets that are right now, and would go silently wrong if the input had another size. */
+static size_t size_risk_of(const chooser *state, const pf_forecast *now, const pf_intent *meant)
 {
     pf_queries general = {0};
-    for (size_t i = 0; minds_later_tools(state) && i < queries->count; i++)
-        if (queries->items[i].op != PF_OP_NONE)
-            PF_PUSH(state->arena, &general,
-                    pf_query_of(queries->items[i].node, true, state->arena));
-    const pf_forecast forecast = pf_forecast_of(state->before.jury, general, meant, state->arena);
-    return count_jurors(&forecast, PF_GROUPED, is_silently_wrong);
+    for (size_t i = 0; minds_later_tools(state) && i < now->queries.count; i++) {
+        const pf_query *query = &now->queries.items[i];
+        if (query->op != PF_OP_NONE)
+            PF_PUSH(state->arena, &general, pf_query_of(query->node, true, state->arena));
+    }
+    pf_forecast later = pf_forecast_of(now->jury, general, meant, state->arena);
+    for (size_t i = 0; i < now->jury->jurors.count; i++)
+        if (pf_is_broken(&now->on[i]))
+            later.on[i].outcome = PF_RIGHT;
+    return RISK_PER_TARGET * count_jurors(&later, PF_GROUPED, is_silently_wrong);
 }
 
-/* Nodes that rely on a size are worse than any that hold at all sizes on some target. */
 static size_t size_risk_of_candidate(const chooser *state, const candidate *option)
 {
-    for (size_t i = 0; minds_later_tools(state) && i < PF_MAX_AXES; i++)
-        if (option->draft->relies_on[i])
-            return state->before.jury->jurors.count + 1 + !option->draft->is_guarded;
-    return size_risk_of(state, &option->proposal.after.queries, NULL);
+    const pf_draft *draft = option->draft;
+    if (!minds_later_tools(state))
+        return 0;
+    if (draft->is_guarded)
+        return RISK_IF_GUARDED;
+    for (size_t i = 0; i < PF_MAX_AXES; i++)
+        if (draft->relies_on[i])
+            return RISK_PER_TARGET * (state->before.jury->jurors.count + 1);
+    bool is_dear = draft->patch.nodes.count > MAX_CHEAP_NODES && state->has_guarded;
+    return size_risk_of(state, &option->proposal.after, NULL) + (is_dear ? RISK_IF_DEAR : 0);
 }
 
 /* Whoever asked for a Pad form has been told which of the default targets refuse it. */
@@ -317,7 +336,7 @@ static bool write_candidate(chooser *state, candidate *option, size_t variant)
     pool->variant.apart = variant & TRY_APART;
     pool->variant.computed &= has_default_juror(state->before.jury);
     pool->variant.computed |= (variant & TRY_COMPUTED) != 0;
-    pool->variant.convertible = !state->has_device;
+    pool->variant.convertible = minds_later_tools(state);
     pool->variant.guarded = minds_later_tools(state) && !(variant & TRY_UNGUARDED);
     option->draft = PF_NEW(state->arena, pf_draft);
     bool is_written = is_worth_a_try(state, option->form, variant) &&
@@ -325,6 +344,7 @@ static bool write_candidate(chooser *state, candidate *option, size_t variant)
     if (is_written) {
         option->proposal = pf_propose(&state->before, &option->draft->patch, state->arena);
         option->size_risk = size_risk_of_candidate(state, option);
+        state->has_guarded |= option->draft->is_guarded;
     }
     if (variant == 0) {
         state->plain = is_written ? option->draft : NULL;
@@ -449,7 +469,7 @@ pf_choice pf_choose(const pf_legaliser *legaliser, const pf_site *site, pf_queri
     choice.obstacle = site->held ? site->held : pf_form_obstacle(&site->pool);
     state.has_device = has_device(legaliser->jury);
     if (!choice.obstacle && !site->form)
-        state.size_risk = size_risk_of(&state, &queries, pf_site_meant(site));
+        state.size_risk = size_risk_of(&state, &state.before, pf_site_meant(site));
     state.motive = choice.obstacle ? NO_MOTIVE : motive_for(&state);
 
     for (candidate *best; !choice.form && state.motive != NO_MOTIVE &&

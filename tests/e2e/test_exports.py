@@ -90,9 +90,9 @@ def test_a_quantized_pool_stays_between_dequantize_and_quantize(name, strategy):
 def test_the_exporters_pad_stays_for_another_consumer(onnxruntimes):
     case = load_case(CASES / "exporters/torch1.13-avg-cip1-drop-opset13")
     model = onnx.load_from_string(case.model)
-    assert "Pad" not in operators(fix(model))
-
     (pad,) = [node for node in model.graph.node if node.op_type == "Pad"]
+    assert pad.name not in [node.name for node in fix(model).graph.node]
+
     model.graph.output.append(onnx.helper.make_tensor_value_info(pad.output[0], 1, [1, 2, 7, 8]))
     pooled, padded = onnxruntimes[-1].run(as_bytes(fix(model)), case.feeds)[0]
     np.testing.assert_allclose(pooled, case.expected[0][0], atol=1e-5)

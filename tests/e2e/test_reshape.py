@@ -199,7 +199,7 @@ def test_a_fixed_model_reshapes_like_its_original(current, op, strategy):
 
 
 def test_check_sees_that_another_tool_changed_the_size():
-    fixed = fix(pool_model("AveragePool", count_include_pad=1), "--target=openvino")
+    fixed = fix(pool_model("AveragePool", count_include_pad=1), "--target=openvino,tract")
     fixed.graph.input[0].type.tensor_type.shape.dim[2].dim_value = 7
     assert "stale-size" in codes(check(fixed))
 
