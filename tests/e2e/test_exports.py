@@ -8,7 +8,7 @@ import pytest
 from conformance.cases import load_case
 from conformance.environments import select
 from on_disk import CASES
-from support import as_bytes, attributes, check, codes, fix, operators
+from support import as_bytes, attributes, check, codes, fix
 
 NOTES = json.loads((CASES / "cases.json").read_text())
 COLUMNS = [release.name for release in select("eight")]
