@@ -29,7 +29,7 @@ enum {
 /* For another size of the input, cheap nodes that hold at any are best. Nodes that fail aloud come
  * next, then many nodes that hold, and last those that go wrong in silence. */
 enum {
-    MAX_CHEAP_NODES = 10,
+    CHEAP_NODES_PER_AXIS = 10,
     RISK_IF_GUARDED = 1,
     RISK_IF_DEAR = 2,
     RISK_PER_TARGET = 3,
@@ -149,7 +149,8 @@ static size_t size_risk_of_candidate(const chooser *state, const candidate *opti
     for (size_t i = 0; i < PF_MAX_AXES; i++)
         if (draft->relies_on[i])
             return RISK_PER_TARGET * (state->before.jury->jurors.count + 1);
-    bool is_dear = draft->patch.nodes.count > MAX_CHEAP_NODES && state->has_guarded;
+    bool is_dear = state->has_guarded &&
+                   draft->patch.nodes.count > CHEAP_NODES_PER_AXIS * draft->pool->intent.rank;
     return size_risk_of(state, &option->proposal.after, NULL) + (is_dear ? RISK_IF_DEAR : 0);
 }
 
