@@ -23,14 +23,6 @@ static bool is_number(const pf_value *value, double number, pf_arena *scratch)
     return pf_value_scalar(value, scratch, &scalar) && scalar == number;
 }
 
-/* Even a single number can add axes to what it is broadcast with. */
-static bool is_neutral(const pf_value *operand, double number, const pf_value *other,
-                       pf_arena *scratch)
-{
-    return is_number(operand, number, scratch) &&
-           pf_value_rank(operand) <= pf_max(pf_value_rank(other), 0);
-}
-
 static bool keeps_order(const pf_node *transpose)
 {
     pf_ints order = pf_attribute_ints(transpose->proto, "perm");
@@ -63,16 +55,25 @@ static bool keeps_first_input(const pf_node *node, pf_arena *scratch)
     return pf_node_is(node, "Identity") || (pf_node_is(node, "Transpose") && keeps_order(node));
 }
 
-const pf_value *pf_handed_on(const pf_node *node, pf_arena *scratch)
+const pf_value *pf_operand_beside_neutral(const pf_node *node, pf_arena *scratch)
 {
     const pf_value *first = pf_node_input(node, 0), *second = pf_node_input(node, 1);
     bool adds = pf_node_is(node, "Add"), multiplies = pf_node_is(node, "Mul");
     bool divides = pf_node_is(node, "Div");
-    if ((adds || multiplies) && is_neutral(first, multiplies, second, scratch))
+    if ((adds || multiplies) && is_number(first, multiplies, scratch))
         return second;
-    if (adds || multiplies || divides || pf_node_is(node, "Sub"))
-        return is_neutral(second, multiplies || divides, first, scratch) ? first : NULL;
-    return keeps_first_input(node, scratch) ? first : NULL;
+    bool computes = adds || multiplies || divides || pf_node_is(node, "Sub");
+    return computes && is_number(second, multiplies || divides, scratch) ? first : NULL;
+}
+
+const pf_value *pf_handed_on(const pf_node *node, pf_arena *scratch)
+{
+    const pf_value *kept = pf_operand_beside_neutral(node, scratch);
+    if (!kept)
+        return keeps_first_input(node, scratch) ? pf_node_input(node, 0) : NULL;
+    /* Even a single number can add axes to what it is broadcast with. */
+    const pf_value *neutral = pf_node_input(node, kept == pf_node_input(node, 0));
+    return pf_value_rank(neutral) <= pf_max(pf_value_rank(kept), 0) ? kept : NULL;
 }
 
 static size_t position_in(const pf_values *values, const pf_value *value)

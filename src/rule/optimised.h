@@ -7,6 +7,9 @@
 /* Whether their sizes are equal on every run. */
 bool pf_same_sizes(const pf_value *left, const pf_value *right);
 
+/* The x of x + 0, x - 0, x * 1 or x / 1, whatever the number's rank. Else NULL. */
+const pf_value *pf_operand_beside_neutral(const pf_node *node, pf_arena *scratch);
+
 /* The input that a node hands on as its first output without any change, or NULL. */
 const pf_value *pf_handed_on(const pf_node *node, pf_arena *scratch);
 

@@ -91,7 +91,10 @@ static const pf_value *restored_by(const pf_node *node)
 static const pf_value *handed_on(const pf_node *node, pf_arena *scratch)
 {
     static const char *const always[] = {"Dropout", "Cast", "CastLike", NULL};
-    return pf_node_is_one_of(node, always) ? pf_node_input(node, 0) : pf_handed_on(node, scratch);
+    if (pf_node_is_one_of(node, always))
+        return pf_node_input(node, 0);
+    const pf_value *kept = pf_operand_beside_neutral(node, scratch);
+    return kept ? kept : pf_handed_on(node, scratch);
 }
 
 /* By name, since a staged patch has copies of the values that it reads. */
