@@ -38,13 +38,14 @@ const char *pf_form_obstacle(const pf_pool *pool)
 static void attach_record(pf_draft *draft, const pf_form *form)
 {
     const pf_pool *pool = draft->pool;
-    pf_pool_record record = {
-        .intent = pool->intent,
-        .form = form,
-        .variant = {pool->variant.apart, draft->computes_divisors, draft->is_guarded},
-        .element = pool->operand.element,
-        .dequantized_element = pool->dequantized_element,
-        .has_computed_count = pf_has_computed_count(pool)};
+    pf_pool_record record = {.intent = pool->intent,
+                             .form = form,
+                             .variant = {.apart = pool->variant.apart,
+                                         .computed = draft->computes_divisors,
+                                         .guarded = draft->is_guarded},
+                             .element = pool->operand.element,
+                             .dequantized_element = pool->dequantized_element,
+                             .has_computed_count = pf_has_computed_count(pool)};
     for (size_t i = 0; i < pool->intent.rank; i++)
         record.sizes[i] = draft->relies_on[i] ? pool->operand.sizes[i] : PF_DYNAMIC;
     const char *text =

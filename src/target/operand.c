@@ -208,7 +208,7 @@ static void weigh_readers(const pf_value *value, const pf_node *passed, trail *s
 static int danger_of(const pf_value *source, const trail *state)
 {
     const pf_node *pad = source->producer;
-    if (!pf_node_is(pad, "Pad") || !pf_node_input(pad, 0) ||
+    if (!pad || !pf_node_is(pad, "Pad") || !pf_node_input(pad, 0) ||
         (state->weighs_readers ? state->sharing == FIRM : state->shared))
         return 0;
     if (!pf_front_pad_is_fusable(
