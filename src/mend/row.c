@@ -24,7 +24,7 @@ static bool write_row(pf_mending *mending)
 }
 
 const pf_mend pf_row_mend = {
-    .op_types = "Add Div Greater Less Max Min Mul Pow Sub",
+    .op_types = "Add Div Greater Less Max Min Mul Pow Sub Sum",
     .name = "row",
     .writes = "the same with its vector reshaped to a row",
     .write = write_row,
