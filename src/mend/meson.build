@@ -33,6 +33,7 @@ mends = [
   'row',
   'select',
   'shape_part',
+  'slices',
   'split',
   'stft',
   'tile',
