@@ -2,7 +2,7 @@ poolfix(1)
 
 # NAME
 
-poolfix - make ONNX models pool as PyTorch does, on every runtime
+poolfix - make every runtime compute what PyTorch computed for an ONNX model
 
 # SYNOPSIS
 

@@ -96,5 +96,5 @@ import('pkgconfig').generate(
   installed_libraries[0],
   libraries_private: libraries,
   name: 'poolfix',
-  description: 'Rewrites ONNX models so that every runtime pools as PyTorch does',
+  description: 'Rewrites ONNX models so that every runtime computes what PyTorch computed',
 )

@@ -1,4 +1,4 @@
-"""Rewrite ONNX models so that every runtime pools as PyTorch does.
+"""Rewrite ONNX models so that every runtime computes what PyTorch computed.
 
     print(poolfix.export(module, (x,), "model.onnx"))
     print(poolfix.fix("other.onnx", "fixed.onnx"))

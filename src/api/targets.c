@@ -30,7 +30,8 @@ static bool add_file(pf_options *options, const char *path, pf_error *error)
     if (!runtime)
         return false;
     PF_PUSH(options->arena, &options->runtimes, runtime);
-    pf_jury_add_runtime(&options->targets, runtime, PF_ALL_VERSIONS, PF_PINNED, options->arena);
+    pf_target_set_add_runtime(&options->targets, runtime, PF_ALL_VERSIONS, PF_PINNED,
+                              options->arena);
     return true;
 }
 
@@ -43,8 +44,8 @@ static bool add_list(pf_options *options, const char *list, pf_error *error)
             kept--;
         const char *item = pf_format(options->arena, "%.*s", (int)kept, start);
         if (names_a_file(item) ? !add_file(options, item, error)
-                               : !pf_jury_add_name(&options->targets, &options->runtimes, item,
-                                                   options->arena, error))
+                               : !pf_target_set_add_name(&options->targets, &options->runtimes,
+                                                         item, options->arena, error))
             return false;
         if (*(start += length) == '\0')
             return true;
@@ -56,9 +57,9 @@ static bool add_guarded(void *context, pf_error *error)
 {
     const addition *given = context;
     pf_options wider = *given->options;
-    wider.targets = (pf_jury){0};
-    for (size_t i = 0; i < given->options->targets.jurors.count; i++)
-        PF_PUSH(wider.arena, &wider.targets.jurors, given->options->targets.jurors.items[i]);
+    wider.targets = (pf_target_set){0};
+    for (size_t i = 0; i < given->options->targets.members.count; i++)
+        PF_PUSH(wider.arena, &wider.targets.members, given->options->targets.members.items[i]);
     /* A path may have commas of its own. */
     bool is_path = given->is_path || (names_a_file(given->text) && pf_file_exists(given->text));
     if (is_path ? !add_file(&wider, given->text, error) : !add_list(&wider, given->text, error))

@@ -3,7 +3,7 @@
 #define POOLFIX_FINDING_FINDING_H
 
 #include "finding/codes.h"
-#include "target/jury.h"
+#include "target/set.h"
 
 /* What some targets give instead of PyTorch's result. */
 typedef struct pf_deviation {
@@ -23,12 +23,12 @@ struct poolfix_finding {
     const char *message;
     const char *expected; /* PyTorch's output shape, such as "1x64x3x4" or "?x64x?x?" */
     PF_VECTOR(pf_deviation) deviations;
-    pf_target_names about;     /* the targets of a finding that has no deviations, if not all */
-    pf_target_names objectors; /* those that its cure would break */
-    const char *fix;           /* what `fix` does about it */
-    const char *form;          /* the name of the form that it takes */
-    const char *proof;         /* how far that was proved */
-    const char *hint;          /* why it stays, or what the user can do */
+    pf_target_names about;    /* the targets of a finding that has no deviations, if not all */
+    pf_target_names blockers; /* those that its cure would break */
+    const char *fix;          /* what `fix` does about it */
+    const char *form;         /* the name of the form that it takes */
+    const char *proof;        /* how far that was proved */
+    const char *hint;         /* why it stays, or what the user can do */
     const char *guess; /* what the cure takes for granted, where the file does not settle that */
     bool fixed;        /* in the model in memory */
 };

@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct new_folder {
-    const pf_cargo *cargo;
+    const pf_weight_files *weights;
     const char *path;
     bool made;
 } new_folder;
@@ -22,18 +22,19 @@ typedef struct new_folder {
 static void remove_if_unused(void *resource)
 {
     const new_folder *folder = resource;
-    if (folder->made && !folder->cargo->published)
+    if (folder->made && !folder->weights->published)
         pf_folder_remove(folder->path);
 }
 
-static bool make_subfolders(pf_cargo *cargo, const char *root, const char *location,
+static bool make_subfolders(pf_weight_files *weights, const char *root, const char *location,
                             pf_error *error)
 {
     for (const char *slash = strchr(location, '/'); slash; slash = strchr(slash + 1, '/')) {
-        new_folder *folder = PF_NEW(cargo->arena, new_folder);
-        folder->cargo = cargo;
-        folder->path = pf_format(cargo->arena, "%s/%.*s", root, (int)(slash - location), location);
-        pf_arena_on_free(cargo->arena, remove_if_unused, folder);
+        new_folder *folder = PF_NEW(weights->arena, new_folder);
+        folder->weights = weights;
+        folder->path =
+            pf_format(weights->arena, "%s/%.*s", root, (int)(slash - location), location);
+        pf_arena_on_free(weights->arena, remove_if_unused, folder);
         folder->made = pf_folder_make(folder->path);
         if (!folder->made && errno != EEXIST)
             return PF_FAIL_ERRNO(error, "cannot make a folder");
@@ -42,11 +43,12 @@ static bool make_subfolders(pf_cargo *cargo, const char *root, const char *locat
 }
 
 /* Locations stay as they are spelled, and a runtime walks through every folder in them. */
-static bool make_detour(pf_cargo *cargo, const char *root, const char *detour, pf_error *error)
+static bool make_detour(pf_weight_files *weights, const char *root, const char *detour,
+                        pf_error *error)
 {
-    if (!make_subfolders(cargo, root, pf_format(cargo->arena, "%s/", detour), error))
+    if (!make_subfolders(weights, root, pf_format(weights->arena, "%s/", detour), error))
         return false;
-    const char *path = pf_format(cargo->arena, "%s/%s", root, detour);
+    const char *path = pf_format(weights->arena, "%s/%s", root, detour);
     pf_file_status status;
     return (pf_file_stat_entry(path, &status) && status.kind == PF_FILE_FOLDER) ||
            PF_FAIL(error, POOLFIX_ERROR_IO,
@@ -95,63 +97,63 @@ static bool fill(pf_model *model, const pf_data_file *file, pf_output *draft, pf
     return written && pf_external_open_file(model, file, &contents, error);
 }
 
-static bool draft_copy(pf_cargo *cargo, const pf_data_file *file, const char *path, bool replaces,
-                       pf_error *error)
+static bool draft_copy(pf_weight_files *weights, const pf_data_file *file, const char *path,
+                       bool replaces, pf_error *error)
 {
     /* Private weights stay private. The copy belongs to whoever makes it. */
     pf_file_status like = {.mode = file->status.mode & 0777, .owner = UINT_MAX, .group = UINT_MAX};
-    pf_output *draft = pf_output_open(cargo->arena, path, &like, error);
-    if (!draft || !fill(cargo->model, file, draft, error))
+    pf_output *draft = pf_output_open(weights->arena, path, &like, error);
+    if (!draft || !fill(weights->model, file, draft, error))
         return false;
-    PF_PUSH(cargo->arena, &cargo->copies, (pf_copied_file){file, draft, replaces});
-    return cargo->copies.count <= MOST_OPEN_DRAFTS || pf_output_close(draft, error);
+    PF_PUSH(weights->arena, &weights->copies, (pf_copied_file){file, draft, replaces});
+    return weights->copies.count <= MOST_OPEN_DRAFTS || pf_output_close(draft, error);
 }
 
 /* A file that is in the way may belong to another model, so it must already be what we need. */
-static bool meet_existing(pf_cargo *cargo, const pf_data_file *file, const char *path,
+static bool meet_existing(pf_weight_files *weights, const pf_data_file *file, const char *path,
                           pf_error *error)
 {
     bool same;
-    if (!compare_with(cargo->model, file, path, &same, error))
+    if (!compare_with(weights->model, file, path, &same, error))
         return false;
     if (same)
         return true;
-    if (!cargo->model->source->external->replaces_stale)
+    if (!weights->model->source->external->replaces_stale)
         return refuse_existing(path, error);
-    cargo->outdates_target = true;
-    return pf_check_stale(cargo->model, cargo->arena, path, cargo->output, error) &&
-           draft_copy(cargo, file, path, true, error);
+    weights->outdates_target = true;
+    return pf_check_stale(weights->model, weights->arena, path, weights->output, error) &&
+           draft_copy(weights, file, path, true, error);
 }
 
-static bool bring_along(pf_cargo *cargo, const pf_data_file *file, const char *folder,
+static bool bring_along(pf_weight_files *weights, const pf_data_file *file, const char *folder,
                         pf_error *error)
 {
-    const char *path = pf_format(cargo->arena, "%s/%s", folder, file->location);
+    const char *path = pf_format(weights->arena, "%s/%s", folder, file->location);
     pf_file_status status;
     if (!file->path)
         return PF_FAIL(error, POOLFIX_ERROR_IO,
                        "the data file %s is missing, so it cannot be copied along", file->location);
     if (pf_file_stat_entry(path, &status))
-        return meet_existing(cargo, file, path, error);
-    return make_subfolders(cargo, folder, file->location, error) &&
-           draft_copy(cargo, file, path, false, error);
+        return meet_existing(weights, file, path, error);
+    return make_subfolders(weights, folder, file->location, error) &&
+           draft_copy(weights, file, path, false, error);
 }
 
 /* Runtimes follow a data link out of the folder only while the model is such a link too. So beside
  * a model that is a real file, the link becomes a copy. */
-static bool keep_reachable(pf_cargo *cargo, const pf_data_file *file, pf_error *error)
+static bool keep_reachable(pf_weight_files *weights, const pf_data_file *file, pf_error *error)
 {
-    const char *folder = cargo->model->source->external->folder;
+    const char *folder = weights->model->source->external->folder;
     const char *real_folder =
-        pf_path_resolve(cargo->arena, pf_path_folder(cargo->arena, cargo->target));
+        pf_path_resolve(weights->arena, pf_path_folder(weights->arena, weights->target));
     if (!file->path || !real_folder || pf_path_is_inside(file->path, folder) ||
         pf_path_is_inside(file->path, real_folder))
         return true;
-    const char *path = pf_format(cargo->arena, "%s/%s", folder, file->location);
+    const char *path = pf_format(weights->arena, "%s/%s", folder, file->location);
     pf_file_status status;
     if (!pf_file_stat_entry(path, &status) || status.kind != PF_FILE_LINK)
         return true;
-    return draft_copy(cargo, file, path, true, error);
+    return draft_copy(weights, file, path, true, error);
 }
 
 static bool check_output_is_no_data(const pf_external *external, const char *output,
@@ -169,24 +171,25 @@ static bool check_output_is_no_data(const pf_external *external, const char *out
     return true;
 }
 
-bool pf_cargo_prepare(pf_cargo *cargo, pf_error *error)
+bool pf_weight_files_prepare(pf_weight_files *weights, pf_error *error)
 {
-    const pf_external *external = cargo->model->source->external;
+    const pf_external *external = weights->model->source->external;
     if (!external)
         return true;
-    if (!check_output_is_no_data(external, cargo->output, error))
+    if (!check_output_is_no_data(external, weights->output, error))
         return false;
-    if (!external->folder || cargo->model->inlines_data)
+    if (!external->folder || weights->model->inlines_data)
         return true;
-    const char *folder = pf_path_folder(cargo->arena, cargo->output);
-    bool stays = pf_equal(pf_path_resolve(cargo->arena, folder), external->folder);
+    const char *folder = pf_path_folder(weights->arena, weights->output);
+    bool stays = pf_equal(pf_path_resolve(weights->arena, folder), external->folder);
     for (size_t i = 0; i < external->detours.count; i++) {
-        if (!make_detour(cargo, folder, external->detours.items[i], error))
+        if (!make_detour(weights, folder, external->detours.items[i], error))
             return false;
     }
     for (size_t i = 0; i < external->files.count; i++) {
         const pf_data_file *file = external->files.items[i];
-        if (!(stays ? keep_reachable(cargo, file, error) : bring_along(cargo, file, folder, error)))
+        if (!(stays ? keep_reachable(weights, file, error)
+                    : bring_along(weights, file, folder, error)))
             return false;
     }
     return true;
@@ -205,20 +208,20 @@ static bool publish(pf_model *model, const pf_copied_file *copy, pf_error *error
            (same || refuse_existing(path, error));
 }
 
-bool pf_cargo_publish(pf_cargo *cargo, pf_error *error)
+bool pf_weight_files_publish(pf_weight_files *weights, pf_error *error)
 {
     /* A full disk may show only on closing or naming a file, so that comes before any loss. */
-    for (size_t i = 0; cargo->outdates_target && i < cargo->copies.count; i++) {
-        if (!pf_output_close(cargo->copies.items[i].draft, error))
+    for (size_t i = 0; weights->outdates_target && i < weights->copies.count; i++) {
+        if (!pf_output_close(weights->copies.items[i].draft, error))
             return false;
     }
     /* With the new weights the old model would be wrong, and nothing would show it. */
-    if (cargo->outdates_target && !pf_entry_remove(cargo->target) && errno != ENOENT)
+    if (weights->outdates_target && !pf_entry_remove(weights->target) && errno != ENOENT)
         return PF_FAIL_ERRNO(error, "cannot remove the old file");
-    for (size_t i = 0; i < cargo->copies.count; i++) {
-        if (!publish(cargo->model, &cargo->copies.items[i], error))
+    for (size_t i = 0; i < weights->copies.count; i++) {
+        if (!publish(weights->model, &weights->copies.items[i], error))
             return false;
     }
-    cargo->published = true;
+    weights->published = true;
     return true;
 }

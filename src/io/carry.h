@@ -12,7 +12,7 @@ typedef struct pf_copied_file {
     bool replaces; /* a link that leads to the same bytes, or a stale file */
 } pf_copied_file;
 
-typedef struct pf_cargo {
+typedef struct pf_weight_files {
     pf_model *model;
     pf_arena *arena; /* freeing it removes what has not been published */
     const char *output;
@@ -20,10 +20,10 @@ typedef struct pf_cargo {
     PF_VECTOR(pf_copied_file) copies;
     bool outdates_target; /* a stale file is among those replaced */
     bool published;
-} pf_cargo;
+} pf_weight_files;
 
 /* Drafts the data files that a model at `output` needs and does not yet have beside it. */
-bool pf_cargo_prepare(pf_cargo *cargo, pf_error *error);
-bool pf_cargo_publish(pf_cargo *cargo, pf_error *error);
+bool pf_weight_files_prepare(pf_weight_files *weights, pf_error *error);
+bool pf_weight_files_publish(pf_weight_files *weights, pf_error *error);
 
 #endif

@@ -143,20 +143,20 @@ static bool save_to_file(pf_model *model, pf_arena *scratch, const char *path,
         return false;
     if (input && !model->changed && pf_equal(path, model->source->path))
         return true;
-    pf_cargo *cargo = PF_NEW(scratch, pf_cargo);
-    *cargo = (pf_cargo){
+    pf_weight_files *weights = PF_NEW(scratch, pf_weight_files);
+    *weights = (pf_weight_files){
         .model = model, .arena = scratch, .output = path, .target = follow_links(scratch, path)};
-    if (!pf_cargo_prepare(cargo, error))
+    if (!pf_weight_files_prepare(weights, error))
         return false;
-    pf_output *draft = pf_output_open(scratch, cargo->target, replaced, error);
+    pf_output *draft = pf_output_open(scratch, weights->target, replaced, error);
     if (!draft)
         return false;
     if (!file.compress)
         pf_system_reserve(draft->fd, file.encoding.size);
     /* The data goes first, so that a model that is there is always complete. */
     return write_to(model, scratch, draft->fd, file, error) && pf_keep_going(model, error) &&
-           (!cargo->outdates_target || input || pf_output_close(draft, error)) &&
-           pf_cargo_publish(cargo, error) && publish(model, draft, input, error);
+           (!weights->outdates_target || input || pf_output_close(draft, error)) &&
+           pf_weight_files_publish(weights, error) && publish(model, draft, input, error);
 }
 
 /* These stand for an open descriptor, even when a regular file is behind it. */

@@ -89,20 +89,20 @@ static bool wants_pad_family(const chooser *state)
 }
 
 /* A runtime gains no weight by having its releases told apart. */
-static bool votes(const pf_juror *juror)
+static bool votes(const pf_set_member *member)
 {
-    return juror->standing == PF_PINNED ||
-           (juror->standing != PF_SPARED && !juror->target->abstains);
+    return member->selection == PF_PINNED ||
+           (member->selection != PF_SPARED && !member->target->abstains);
 }
 
-/* The voting jurors of at least this standing whose prediction passes the test. */
-static size_t count_jurors(const pf_forecast *forecast, pf_standing least,
-                           bool (*test)(const pf_prediction *made))
+/* The voting targets of at least this selection whose prediction passes the test. */
+static size_t count_targets(const pf_forecast *forecast, pf_selection least,
+                            bool (*test)(const pf_prediction *made))
 {
     size_t count = 0;
-    for (size_t i = 0; i < forecast->jury->jurors.count; i++) {
-        const pf_juror *juror = &forecast->jury->jurors.items[i];
-        count += votes(juror) && juror->standing >= least && test(&forecast->on[i]);
+    for (size_t i = 0; i < forecast->targets->members.count; i++) {
+        const pf_set_member *member = &forecast->targets->members.items[i];
+        count += votes(member) && member->selection >= least && test(&forecast->on[i]);
     }
     return count;
 }
@@ -132,11 +132,11 @@ static size_t size_risk_of(const chooser *state, const pf_forecast *now, const p
         if (query->op != PF_OP_NONE)
             PF_PUSH(state->arena, &general, pf_query_of(query->node, true, state->arena));
     }
-    pf_forecast later = pf_forecast_of(now->jury, general, meant, state->arena);
-    for (size_t i = 0; i < now->jury->jurors.count; i++)
+    pf_forecast later = pf_forecast_of(now->targets, general, meant, state->arena);
+    for (size_t i = 0; i < now->targets->members.count; i++)
         if (pf_is_broken(&now->on[i]))
             later.on[i].outcome = PF_RIGHT;
-    return RISK_PER_TARGET * count_jurors(&later, PF_GROUPED, is_silently_wrong);
+    return RISK_PER_TARGET * count_targets(&later, PF_GROUPED, is_silently_wrong);
 }
 
 static size_t size_risk_of_candidate(const chooser *state, const candidate *option)
@@ -148,7 +148,7 @@ static size_t size_risk_of_candidate(const chooser *state, const candidate *opti
         return RISK_IF_GUARDED;
     for (size_t i = 0; i < PF_MAX_AXES; i++)
         if (draft->relies_on[i])
-            return RISK_PER_TARGET * (state->before.jury->jurors.count + 1);
+            return RISK_PER_TARGET * (state->before.targets->members.count + 1);
     bool is_dear = state->has_guarded &&
                    draft->patch.nodes.count > CHEAP_NODES_PER_AXIS * draft->pool->intent.rank;
     return size_risk_of(state, &option->proposal.after, NULL) + (is_dear ? RISK_IF_DEAR : 0);
@@ -158,8 +158,8 @@ static size_t size_risk_of_candidate(const chooser *state, const candidate *opti
 static bool is_accepted_pad_form(const chooser *state)
 {
     return state->site->form && state->site->form->family == PF_FAMILY_PAD &&
-           count_jurors(&state->before, PF_GROUPED, is_silently_wrong) == 0 &&
-           count_jurors(&state->before, PF_NAMED, pf_is_imperfect) == 0;
+           count_targets(&state->before, PF_GROUPED, is_silently_wrong) == 0 &&
+           count_targets(&state->before, PF_NAMED, pf_is_imperfect) == 0;
 }
 
 static motive motive_for(const chooser *state)
@@ -169,7 +169,7 @@ static motive motive_for(const chooser *state)
         return REPLACE;
     if (wants_pad_family(state) && (!site->form || site->form->family != PF_FAMILY_PAD))
         return REPLACE;
-    if (count_jurors(&state->before, PF_GROUPED, pf_is_imperfect) > 0 &&
+    if (count_targets(&state->before, PF_GROUPED, pf_is_imperfect) > 0 &&
         !is_accepted_pad_form(state))
         return MEND;
     if (!site->form && state->size_risk > 0)
@@ -182,33 +182,34 @@ static motive motive_for(const chooser *state)
 static bool is_a_gain(const pf_forecast *before, const pf_forecast *after)
 {
     int gain = 0;
-    for (size_t i = 0; i < after->jury->jurors.count; i++)
-        if (votes(&after->jury->jurors.items[i]))
+    for (size_t i = 0; i < after->targets->members.count; i++)
+        if (votes(&after->targets->members.items[i]))
             gain += pf_grade(&before->on[i]) - pf_grade(&after->on[i]);
     return gain > 0;
 }
 
 static bool makes_fragile(const pf_proposal *proposal)
 {
-    for (size_t i = 0; i < proposal->after.jury->jurors.count; i++)
+    for (size_t i = 0; i < proposal->after.targets->members.count; i++)
         if (is_fragile(&proposal->after.on[i]) && !is_fragile(&proposal->before.on[i]) &&
-            proposal->after.jury->jurors.items[i].standing != PF_SPARED)
+            proposal->after.targets->members.items[i].selection != PF_SPARED)
             return true;
     return false;
 }
 
 /* The pad strategy may cost targets that the user did not name, if they say so by refusing. */
-static pf_warrant warrant_for(const chooser *state, const candidate *option)
+static pf_harm_check harm_check_for(const chooser *state, const candidate *option)
 {
     const pf_proposal *proposal = &option->proposal;
-    const pf_jury *jury = proposal->after.jury;
+    const pf_target_set *targets = proposal->after.targets;
     for (size_t i = 0; i < proposal->harmed.count; i++) {
-        const pf_juror *juror = pf_jury_find(jury, proposal->harmed.items[i]);
-        if (juror->standing != PF_GROUPED ||
-            proposal->after.on[juror - jury->jurors.items].outcome != PF_REFUSED)
-            return PF_UNASKED;
+        const pf_set_member *member = pf_target_set_find(targets, proposal->harmed.items[i]);
+        if (member->selection != PF_GROUPED ||
+            proposal->after.on[member - targets->members.items].outcome != PF_REFUSED)
+            return PF_CHECK_HARM;
     }
-    return wants_pad_family(state) && option->form->family == PF_FAMILY_PAD ? PF_ASKED : PF_UNASKED;
+    return wants_pad_family(state) && option->form->family == PF_FAMILY_PAD ? PF_ALLOW_HARM
+                                                                            : PF_CHECK_HARM;
 }
 
 static bool leaves_pad_family(const chooser *state, const candidate *option)
@@ -221,7 +222,7 @@ static bool is_acceptable(const chooser *state, const candidate *option)
 {
     const pf_proposal *proposal = &option->proposal;
     if (option->disproved || leaves_pad_family(state, option) ||
-        (proposal->harmed.count > 0 && warrant_for(state, option) == PF_UNASKED))
+        (proposal->harmed.count > 0 && harm_check_for(state, option) == PF_CHECK_HARM))
         return false;
     if (state->motive == REPLACE ||
         (state->motive == MEND && is_a_gain(&proposal->before, &proposal->after)))
@@ -281,11 +282,11 @@ static penalty penalty_of(const chooser *state, const candidate *option)
     bool is_opset19 = state->strategy == POOLFIX_STRATEGY_OPSET19 && !is_adaptive;
     return (penalty){{
         wants_pad_family(state) ? (size_t)(family != PF_FAMILY_PAD) + keeps_ceil_mode : 0,
-        count_jurors(after, PF_GROUPED, pf_is_broken),
+        count_targets(after, PF_GROUPED, pf_is_broken),
         /* Adaptive forms may fail on different targets. */
-        is_adaptive ? count_jurors(after, PF_GROUPED, is_silently_wrong) : 0,
-        count_jurors(after, PF_GROUPED, pf_is_imperfect),
-        count_jurors(after, PF_GROUPED, is_fragile),
+        is_adaptive ? count_targets(after, PF_GROUPED, is_silently_wrong) : 0,
+        count_targets(after, PF_GROUPED, pf_is_imperfect),
+        count_targets(after, PF_GROUPED, is_fragile),
         is_at_optimisers_mercy(state, option),
         is_opset19 && family == PF_FAMILY_MIXED, /* it promises attributes, or else a Pad form */
         option->proposal.harmed.count,
@@ -323,10 +324,10 @@ static bool is_worth_a_try(const chooser *state, const pf_form *form, size_t var
 }
 
 /* Only those fold a rescale into the Conv that follows. Devices take a Div worse than a Mul. */
-static bool has_default_juror(const pf_jury *jury)
+static bool has_default_target(const pf_target_set *targets)
 {
-    for (size_t i = 0; i < jury->jurors.count; i++)
-        if (pf_target_is_in(jury->jurors.items[i].target, "default"))
+    for (size_t i = 0; i < targets->members.count; i++)
+        if (pf_target_is_in(targets->members.items[i].target, "default"))
             return true;
     return false;
 }
@@ -335,7 +336,7 @@ static bool write_candidate(chooser *state, candidate *option, size_t variant)
 {
     pf_pool *pool = pf_copy(state->arena, &state->site->pool, 1, sizeof *pool);
     pool->variant.apart = variant & TRY_APART;
-    pool->variant.computed &= has_default_juror(state->before.jury);
+    pool->variant.computed &= has_default_target(state->before.targets);
     pool->variant.computed |= (variant & TRY_COMPUTED) != 0;
     pool->variant.convertible = minds_later_tools(state);
     pool->variant.guarded = minds_later_tools(state) && !(variant & TRY_UNGUARDED);
@@ -354,11 +355,11 @@ static bool write_candidate(chooser *state, candidate *option, size_t variant)
     return is_written;
 }
 
-static bool has_device(const pf_jury *jury)
+static bool has_device(const pf_target_set *targets)
 {
-    for (size_t i = 0; i < jury->jurors.count; i++) {
-        const pf_juror *juror = &jury->jurors.items[i];
-        if (juror->standing != PF_SPARED && !pf_target_is_in(juror->target, "default"))
+    for (size_t i = 0; i < targets->members.count; i++) {
+        const pf_set_member *member = &targets->members.items[i];
+        if (member->selection != PF_SPARED && !pf_target_is_in(member->target, "default"))
             return true;
     }
     return false;
@@ -368,12 +369,12 @@ static bool has_device(const pf_jury *jury)
  * all targets are the user's own. */
 static const pf_form *form_at(const chooser *state, size_t index)
 {
-    const pf_jury *jury = state->before.jury;
+    const pf_target_set *targets = state->before.targets;
     if (!state->has_device)
         return pf_form_at(index);
-    for (size_t i = 0; i < jury->jurors.count; i++) {
-        const pf_juror *juror = &jury->jurors.items[i];
-        if (juror->standing != PF_SPARED && !juror->target->runtime->path)
+    for (size_t i = 0; i < targets->members.count; i++) {
+        const pf_set_member *member = &targets->members.items[i];
+        if (member->selection != PF_SPARED && !member->target->runtime->path)
             return pf_device_form_at(index);
     }
     return pf_any_form_at(index);
@@ -418,7 +419,7 @@ static bool is_present_form(const chooser *state, const candidate *option)
 }
 
 /* The targets that stand in the way of the first form that would do what was asked. */
-static pf_targets find_objectors(const chooser *state, const pf_forecast *result)
+static pf_targets find_blockers(const chooser *state, const pf_forecast *result)
 {
     for (size_t i = 0; state->candidates.items && i < state->candidates.count; i++) {
         const candidate *option = &state->candidates.items[i];
@@ -445,10 +446,10 @@ static bool prove(pf_choice *choice, const candidate *option, pf_arena *arena)
 /* A flaw of the file is wrong on every target, however faithfully each runs the nodes. */
 static void spoil(pf_forecast *forecast, pf_flaw flaw)
 {
-    const pf_jury *jury = forecast->jury;
-    for (size_t i = 0; i < jury->jurors.count; i++) {
+    const pf_target_set *targets = forecast->targets;
+    for (size_t i = 0; i < targets->members.count; i++) {
         bool runs = !pf_is_broken(&forecast->on[i]) &&
-                    !pf_trial_refusal(jury->trial, jury->jurors.items[i].target);
+                    !pf_trial_refusal(targets->trial, targets->members.items[i].target);
         forecast->on[i] = (pf_prediction){.outcome = PF_WRONG_VALUES,
                                           .is_right_as_traced = runs && flaw == PF_FLAW_BAKED_SIZE};
     }
@@ -459,16 +460,16 @@ pf_choice pf_choose(const pf_legaliser *legaliser, const pf_site *site, pf_queri
 {
     chooser state = {.strategy = legaliser->strategy, .site = site, .arena = arena};
     pf_choice choice = {.is_predicted = !pf_flaw_spoils_result(site->flaw)};
-    state.before = pf_forecast_of(legaliser->jury, queries, pf_site_meant(site), arena);
-    if (legaliser->jury->trial) {
-        const pf_trial trial = pf_trial_of_nodes(legaliser->jury->trial, &site->nodes, arena);
+    state.before = pf_forecast_of(legaliser->targets, queries, pf_site_meant(site), arena);
+    if (legaliser->targets->trial) {
+        const pf_trial trial = pf_trial_of_nodes(legaliser->targets->trial, &site->nodes, arena);
         pf_forecast_trial(&state.before, &trial);
     }
     if (!choice.is_predicted)
         spoil(&state.before, site->flaw);
     choice.proposal = (pf_proposal){.before = state.before, .after = state.before};
     choice.obstacle = site->held ? site->held : pf_form_obstacle(&site->pool);
-    state.has_device = has_device(legaliser->jury);
+    state.has_device = has_device(legaliser->targets);
     if (!choice.obstacle && !site->form)
         state.size_risk = size_risk_of(&state, &state.before, pf_site_meant(site));
     state.motive = choice.obstacle ? NO_MOTIVE : motive_for(&state);
@@ -481,8 +482,8 @@ pf_choice pf_choose(const pf_legaliser *legaliser, const pf_site *site, pf_queri
         choice.proposal = best->proposal;
         choice.form = best->form;
         choice.draft = best->draft;
-        choice.warrant = warrant_for(&state, best);
+        choice.harm_check = harm_check_for(&state, best);
     }
-    choice.objectors = find_objectors(&state, &choice.proposal.after);
+    choice.blockers = find_blockers(&state, &choice.proposal.after);
     return choice;
 }

@@ -9,9 +9,9 @@ typedef struct pf_choice {
     bool is_predicted;    /* else the file is at fault, and `before` counts as wrong everywhere */
     const pf_form *form;  /* NULL if the pool stays as it is */
     pf_draft *draft;
-    pf_warrant warrant;
+    pf_harm_check harm_check;
     const char *proof;
-    pf_targets objectors;      /* would be harmed by a form that does more */
+    pf_targets blockers;       /* would be harmed by a form that does more */
     const char *obstacle;      /* why no form was tried, or NULL */
     const char *proof_failure; /* why a better form was dropped, or NULL */
 } pf_choice;

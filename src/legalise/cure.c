@@ -19,12 +19,12 @@ typedef enum nearness {
 } nearness;
 
 typedef struct search {
-    pf_jury inner; /* for nodes that are only staged, which no trial follows */
+    pf_target_set inner; /* for nodes that are only staged, which no trial follows */
     pf_arena *arena, *scratch;
     int writes;
     nearness nearest;
     const char *obstacle;
-    pf_targets objectors;
+    pf_targets blockers;
 } search;
 
 /* A node to mend, in the graph or in the stage of a patch. */
@@ -51,7 +51,7 @@ static void note_obstacle(search *state, const spot *at, const pf_mend *mend, ne
 static void note_harm(search *state, const spot *at, const pf_mend *mend, const pf_targets *harmed)
 {
     if (at->depth == 0 && state->nearest < HARMS)
-        state->objectors = *harmed;
+        state->blockers = *harmed;
     note_obstacle(state, at, mend, HARMS, "would do harm on",
                   pf_name_targets(harmed, state->scratch).label);
 }
@@ -133,10 +133,10 @@ static pf_proposal propose(const search *state, const spot *at, const pf_patch *
 
 /* ---- Chains ---- */
 
-static bool is_harmed(const pf_proposal *proposal, size_t juror)
+static bool is_harmed(const pf_proposal *proposal, size_t member)
 {
     for (size_t i = 0; i < proposal->harmed.count; i++)
-        if (proposal->harmed.items[i] == proposal->before.jury->jurors.items[juror].target)
+        if (proposal->harmed.items[i] == proposal->before.targets->members.items[member].target)
             return true;
     return false;
 }
@@ -158,8 +158,8 @@ static bool spot_in_patch(search *state, const spot *at, const pf_cure *cure, si
         return false;
     const pf_forecast own =
         pf_forecast_of(&state->inner, (pf_queries){query, 1, 1}, NULL, state->scratch);
-    bool *wanted = PF_NEW_ARRAY(state->scratch, bool, state->inner.jurors.count), any = false;
-    for (size_t i = 0; i < state->inner.jurors.count; i++) {
+    bool *wanted = PF_NEW_ARRAY(state->scratch, bool, state->inner.members.count), any = false;
+    for (size_t i = 0; i < state->inner.members.count; i++) {
         wanted[i] =
             pf_is_imperfect(&own.on[i]) &&
             (is_harmed(&cure->proposal, i) || (at->wanted[i] && own.on[i].outcome != PF_UNTRIED));
@@ -172,7 +172,7 @@ static bool spot_in_patch(search *state, const spot *at, const pf_cure *cure, si
 static int faults_left(const spot *at, const pf_forecast *after)
 {
     int left = 0;
-    for (size_t i = 0; i < after->jury->jurors.count; i++)
+    for (size_t i = 0; i < after->targets->members.count; i++)
         left += at->wanted[i] ? pf_grade(&after->on[i]) : 0;
     return left;
 }
@@ -217,7 +217,7 @@ static bool write_candidate(search *state, const spot *at, const pf_mend *mend, 
         cure->patch.names = at->outer->names;
         cure->patch.names.capacity = cure->patch.names.count;
     }
-    pf_mending mending = {.node = at->node, .spelt = at->node->proto, .patch = &cure->patch};
+    pf_mending mending = {.node = at->node, .written = at->node->proto, .patch = &cure->patch};
     if (!pf_mend_write(mend, &mending)) {
         if (mending.refusal)
             note_obstacle(state, at, mend, REFUSES, "does not apply:", mending.refusal);
@@ -237,7 +237,7 @@ static const char *first_fault(const search *state, const spot *at, const pf_for
 {
     for (size_t i = 0; i < after->queries.count; i++) {
         const pf_queries one = {&after->queries.items[i], 1, 1};
-        const pf_forecast own = pf_forecast_of(after->jury, one, NULL, state->scratch);
+        const pf_forecast own = pf_forecast_of(after->targets, one, NULL, state->scratch);
         if (faults_left(at, &own) > 0)
             return one.items->operator_name;
     }
@@ -249,7 +249,7 @@ static bool is_a_gain(search *state, const spot *at, const pf_cure *cure)
     const pf_proposal *proposal = &cure->proposal;
     const pf_mend *mend = cure->steps.items[0].mend;
     bool helps = false;
-    for (size_t i = 0; i < at->before.jury->jurors.count; i++)
+    for (size_t i = 0; i < at->before.targets->members.count; i++)
         helps |= at->wanted[i] && pf_grade(&proposal->after.on[i]) < pf_grade(&at->before.on[i]);
     if (!helps && at->depth == 0)
         note_obstacle(state, at, mend, GAINS_NOTHING, "is no better there, because of its",
@@ -356,7 +356,7 @@ static void try_quirk(search *state, const pf_cure_request *request, const spot 
     if (!pf_match_rule(pf_rule_body_of(quirk, root->node), root->node, root->node->scope->opset,
                        &match, state->scratch))
         return;
-    const pf_jury *jury = root->before.jury;
+    const pf_target_set *targets = root->before.targets;
     size_t own = match.bound.matched->steps[0].node;
     for (size_t i = 0; i < match.bound.matched->pattern.count; i++) {
         pf_node *node = (pf_node *)match.bound.nodes[i];
@@ -366,8 +366,8 @@ static void try_quirk(search *state, const pf_cure_request *request, const spot 
             nodes_between(&match.bound, i < own ? i : own, i < own ? own : i, state->scratch);
         if (nodes.count == 0)
             continue;
-        const pf_queries queries = pf_queries_of(&nodes, jury, state->scratch);
-        const spot at = {node, pf_forecast_of(jury, queries, NULL, state->scratch), root->wanted,
+        const pf_queries queries = pf_queries_of(&nodes, targets, state->scratch);
+        const spot at = {node, pf_forecast_of(targets, queries, NULL, state->scratch), root->wanted,
                          .depth = 0};
         const pf_cure cure = best_cure(state, &at);
         if (cure.steps.count > 0 && is_better(root, &cure, best))
@@ -379,19 +379,20 @@ pf_cure pf_find_cure(const pf_cure_request *request, pf_arena *scratch)
 {
     const pf_forecast *before = request->before;
     const pf_query *query = before->queries.items;
-    search state = {.inner = *before->jury, .arena = request->arena, .scratch = scratch};
+    search state = {.inner = *before->targets, .arena = request->arena, .scratch = scratch};
     state.inner.trial = NULL;
     const spot root = {(pf_node *)query->node, *before, request->wanted, .depth = 0};
     pf_cure best = best_cure(&state, &root);
     const pf_rule_file *tried = NULL;
-    for (size_t i = 0; query->quirks.count > 0 && i < before->jury->jurors.count; i++) {
+    for (size_t i = 0; query->quirks.count > 0 && i < before->targets->members.count; i++) {
         const pf_rule_file *quirk =
-            request->wanted[i] ? pf_ask(before->jury->jurors.items[i].target, query, scratch).quirk
-                               : NULL;
+            request->wanted[i]
+                ? pf_ask(before->targets->members.items[i].target, query, scratch).quirk
+                : NULL;
         if (quirk && quirk != tried)
             try_quirk(&state, request, &root, tried = quirk, &best);
     }
-    best.objectors = state.objectors;
+    best.blockers = state.blockers;
     best.obstacle = state.obstacle
                         ? state.obstacle
                         : pf_format(scratch, "no mend is meant for this %s", query->operator_name);

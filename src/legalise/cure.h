@@ -16,12 +16,12 @@ typedef struct pf_cure {
     pf_proposal proposal;
     PF_VECTOR(pf_cure_step) steps; /* none if there is no cure */
     const char *obstacle;          /* then: why the nearest mend is none */
-    pf_targets objectors;          /* and those that it would harm */
+    pf_targets blockers;           /* and those that it would harm */
 } pf_cure;
 
 typedef struct pf_cure_request {
     const pf_forecast *before; /* of the one faulty node */
-    const bool *wanted;        /* by juror: the cure is for its sake */
+    const bool *wanted;        /* by target: the cure is for its sake */
     /* By node id, below `node_count`: it may not be mended for the sake of a quirk that it is in.
      */
     const bool *is_held;

@@ -2,13 +2,13 @@
 
 #include "op/schema.h"
 
-typedef struct doctor {
+typedef struct diagnoser {
     const pf_legaliser *legaliser;
     const pf_site *site;
     const pf_choice *choice;
     pf_arena *arena;
     pf_diagnosis findings;
-} doctor;
+} diagnoser;
 
 static const struct {
     pf_code code;
@@ -23,7 +23,7 @@ static const struct {
     [PF_FLAW_BULKY] = {PF_CODE_BULKY_POOL, POOLFIX_LEVEL_NOTE},
 };
 
-static const char *keep(const doctor *state, const char *text)
+static const char *keep(const diagnoser *state, const char *text)
 {
     return text ? pf_copy_string(state->arena, text) : NULL;
 }
@@ -61,7 +61,7 @@ static void describe_nodes(const pf_patch *patch, pf_text *text)
         pf_text_format(text, " (%zu nodes)", patch->nodes.count);
 }
 
-static const char *fix_text(const doctor *state)
+static const char *fix_text(const diagnoser *state)
 {
     const pf_draft *draft = state->choice->draft;
     const Onnx__NodeProto *old = state->site->pool.node->proto;
@@ -73,7 +73,7 @@ static const char *fix_text(const doctor *state)
     return text.bytes;
 }
 
-static void mark_fixed(const doctor *state, pf_finding *finding)
+static void mark_fixed(const diagnoser *state, pf_finding *finding)
 {
     const pf_choice *choice = state->choice;
     finding->fixed = true;
@@ -84,7 +84,7 @@ static void mark_fixed(const doctor *state, pf_finding *finding)
                          : "checked only by the rules of an older opset";
 }
 
-static pf_finding *add(doctor *state, pf_code code, poolfix_level level, const char *message,
+static pf_finding *add(diagnoser *state, pf_code code, poolfix_level level, const char *message,
                        bool fixed)
 {
     pf_finding finding = {.code = code, .level = level, .message = message};
@@ -94,23 +94,23 @@ static pf_finding *add(doctor *state, pf_code code, poolfix_level level, const c
     return &state->findings.items[state->findings.count - 1];
 }
 
-static const char *why_it_stays(const doctor *state)
+static const char *why_it_stays(const diagnoser *state)
 {
     if (state->choice->obstacle)
         return pf_format(state->arena, "left as it is: %s", state->choice->obstacle);
     if (state->site->pool.operand.element == PF_UNDEFINED)
         return "the input's element type is unknown, and a Pad or a rescale needs it";
-    if (state->choice->objectors.count > 0)
+    if (state->choice->blockers.count > 0)
         return pf_format(state->arena, "the cure would break %s",
-                         pf_name_targets(&state->choice->objectors, state->arena).label);
+                         pf_name_targets(&state->choice->blockers, state->arena).label);
     return "poolfix has no form that mends this";
 }
 
-static void add_target_faults(doctor *state)
+static void add_target_faults(diagnoser *state)
 {
     const pf_choice *choice = state->choice;
     const pf_forecast *before = &choice->proposal.before, *after = &choice->proposal.after;
-    size_t count = after->jury->jurors.count, first = state->findings.count;
+    size_t count = after->targets->members.count, first = state->findings.count;
     bool *told = PF_NEW_ARRAY(state->arena, bool, count);
     for (size_t i = 0; choice->is_predicted && i < count; i++)
         told[i] = pf_grade(&after->on[i]) < pf_grade(&before->on[i]);
@@ -129,16 +129,16 @@ static void add_target_faults(doctor *state)
     pf_add_faults(
         &(pf_faults){&remaining, &state->site->pool, .serious = choice->proof_failure != NULL},
         &state->findings, state->arena);
-    bool was_asked_for = choice->warrant == PF_ASKED && choice->proposal.harmed.count > 0;
+    bool was_asked_for = choice->harm_check == PF_ALLOW_HARM && choice->proposal.harmed.count > 0;
     for (; !was_asked_for && first < state->findings.count; first++) {
         state->findings.items[first].hint = why_it_stays(state);
         if (!choice->obstacle)
-            state->findings.items[first].objectors =
-                pf_name_targets(&choice->objectors, state->arena);
+            state->findings.items[first].blockers =
+                pf_name_targets(&choice->blockers, state->arena);
     }
 }
 
-static void add_flaw(doctor *state)
+static void add_flaw(diagnoser *state)
 {
     const pf_site *site = state->site;
     pf_finding *finding = add(state, flaws[site->flaw].code, flaws[site->flaw].level,
@@ -148,7 +148,7 @@ static void add_flaw(doctor *state)
     if (!finding->fixed)
         finding->hint =
             pf_format(state->arena, "%s; %s", why_it_stays(state),
-                      state->choice->objectors.count > 0
+                      state->choice->blockers.count > 0
                           ? "leave that out of --target, or pin the size with `poolfix reshape`"
                           : "settle any other finding, or export with `poolfix.export`");
 }
@@ -158,13 +158,13 @@ static bool fails_only_when_small(const pf_prediction *made)
     return made->when_small != PF_RIGHT && !pf_is_broken(made);
 }
 
-static const char *ceil_mode_hint(const doctor *state)
+static const char *ceil_mode_hint(const diagnoser *state)
 {
     const pf_choice *choice = state->choice;
     if (choice->obstacle || state->legaliser->strategy == POOLFIX_STRATEGY_PAD)
         return why_it_stays(state);
     pf_targets fragile =
-        pf_jurors_where(&choice->proposal.after, fails_only_when_small, state->arena);
+        pf_targets_where(&choice->proposal.after, fails_only_when_small, state->arena);
     if (fragile.count == 0)
         return "--strategy pad removes it, at the cost of more nodes";
     return pf_format(state->arena,
@@ -173,7 +173,7 @@ static const char *ceil_mode_hint(const doctor *state)
                      pf_name_targets(&fragile, state->arena).label);
 }
 
-static void add_ceil_mode_note(doctor *state)
+static void add_ceil_mode_note(diagnoser *state)
 {
     static const char message[] = "some back ends refuse ceil_mode and uneven pads";
     const pf_choice *choice = state->choice;
@@ -195,7 +195,7 @@ static void add_ceil_mode_note(doctor *state)
 }
 
 /* The opset19 strategy aims at few runtimes, so it says what becomes of the others. */
-static void add_opset19_notes(doctor *state, pf_arena *scratch)
+static void add_opset19_notes(diagnoser *state, pf_arena *scratch)
 {
     const pf_choice *choice = state->choice;
     for (size_t i = 0; i < state->findings.count; i++) {
@@ -222,7 +222,7 @@ static void add_opset19_notes(doctor *state, pf_arena *scratch)
 pf_diagnosis pf_diagnose(const pf_legaliser *legaliser, const pf_site *site,
                          const pf_choice *choice, pf_arena *scratch)
 {
-    doctor state = {legaliser, site, choice, legaliser->report->arena, {0}};
+    diagnoser state = {legaliser, site, choice, legaliser->report->arena, {0}};
     if (site->flaw != PF_FLAW_NONE)
         add_flaw(&state);
     add_target_faults(&state);

@@ -80,15 +80,15 @@ static bool is_told(const pf_faults *faults, size_t index)
     return (!faults->told || faults->told[index]) &&
            faults->forecast->on[index].outcome >=
                (faults->merged ? PF_WRONG_VALUES : PF_FALLBACK) &&
-           faults->forecast->jury->jurors.items[index].standing != PF_SPARED;
+           faults->forecast->targets->members.items[index].selection != PF_SPARED;
 }
 
 static poolfix_level own_level(const pf_faults *faults, size_t index)
 {
-    pf_juror juror = faults->forecast->jury->jurors.items[index];
+    pf_set_member member = faults->forecast->targets->members.items[index];
     if (faults->serious)
-        juror.standing = PF_NAMED;
-    return pf_level_for(&juror, faults->forecast->on[index].outcome);
+        member.selection = PF_NAMED;
+    return pf_level_for(&member, faults->forecast->on[index].outcome);
 }
 
 /* One wrong result is one finding, also where it matters less on some of the targets. */
@@ -97,7 +97,7 @@ static poolfix_level level_of(const pf_faults *faults, size_t index)
     const pf_prediction *on = faults->forecast->on;
     poolfix_level level = own_level(faults, index);
     for (size_t i = 0; pf_is_silently_wrong(&on[index]) && level < POOLFIX_LEVEL_ERROR &&
-                       i < faults->forecast->jury->jurors.count;
+                       i < faults->forecast->targets->members.count;
          i++)
         if (is_told(faults, i) && code_of(&on[i]) == code_of(&on[index]) &&
             pf_is_silently_wrong(&on[i]))
@@ -105,19 +105,19 @@ static poolfix_level level_of(const pf_faults *faults, size_t index)
     return level;
 }
 
-/* The jurors from `first` on that are still to be told, and deviate as it does. */
+/* The targets from `first` on that are still to be told, and deviate as it does. */
 static pf_target_names take_alike(const pf_faults *faults, size_t first, bool *pending,
                                   pf_arena *arena)
 {
     const pf_forecast *forecast = faults->forecast;
     pf_targets alike = {0};
-    for (size_t i = first; i < forecast->jury->jurors.count; i++) {
+    for (size_t i = first; i < forecast->targets->members.count; i++) {
         if (!pending[i] || code_of(&forecast->on[i]) != code_of(&forecast->on[first]) ||
             level_of(faults, i) != level_of(faults, first) ||
             !are_alike(&forecast->on[i], &forecast->on[first]))
             continue;
         pending[i] = false;
-        PF_PUSH(arena, &alike, forecast->jury->jurors.items[i].target);
+        PF_PUSH(arena, &alike, forecast->targets->members.items[i].target);
     }
     return pf_name_targets(&alike, arena);
 }
@@ -141,12 +141,12 @@ static const char *keep(const char *text, pf_arena *arena)
 
 void pf_add_faults(const pf_faults *faults, pf_diagnosis *findings, pf_arena *arena)
 {
-    const pf_jury *jury = faults->forecast->jury;
+    const pf_target_set *targets = faults->forecast->targets;
     size_t start = findings->count;
-    bool *pending = PF_NEW_ARRAY(arena, bool, jury->jurors.count);
-    for (size_t i = 0; i < jury->jurors.count; i++)
+    bool *pending = PF_NEW_ARRAY(arena, bool, targets->members.count);
+    for (size_t i = 0; i < targets->members.count; i++)
         pending[i] = is_told(faults, i);
-    for (size_t i = 0; i < jury->jurors.count; i++) {
+    for (size_t i = 0; i < targets->members.count; i++) {
         if (!pending[i])
             continue;
         const pf_prediction *made = &faults->forecast->on[i];

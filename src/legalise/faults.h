@@ -11,7 +11,7 @@ typedef PF_VECTOR(pf_finding) pf_diagnosis;
 typedef struct pf_faults {
     const pf_forecast *forecast;
     const pf_pool *pool; /* NULL for a node that is no pool */
-    const bool *told;    /* by juror: whether its fault is one of these; NULL for all */
+    const bool *told;    /* by target: whether its fault is one of these; NULL for all */
     bool serious;        /* a fault is an error even on a target that the user did not name */
     bool merged;         /* only what is broken is told, in one finding */
 } pf_faults;

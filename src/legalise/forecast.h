@@ -1,25 +1,25 @@
-/* What each juror makes of some nodes. */
+/* What each target makes of some nodes. */
 #ifndef POOLFIX_LEGALISE_FORECAST_H
 #define POOLFIX_LEGALISE_FORECAST_H
 
-#include "target/jury.h"
+#include "target/set.h"
 #include "target/trial.h"
 
 typedef struct pf_forecast {
-    const pf_jury *jury;
+    const pf_target_set *targets;
     pf_queries queries; /* one for each node */
-    pf_prediction *on;  /* by juror: the worst over those nodes */
+    pf_prediction *on;  /* by target: the worst over those nodes */
 } pf_forecast;
 
 /* A query's key needs this; pf_queries_of does it. */
-void pf_note_quirks_for(const pf_jury *jury, pf_query *query, pf_arena *arena);
-pf_queries pf_queries_of(const pf_nodes *nodes, const pf_jury *jury, pf_arena *arena);
+void pf_note_quirks_for(const pf_target_set *targets, pf_query *query, pf_arena *arena);
+pf_queries pf_queries_of(const pf_nodes *nodes, const pf_target_set *targets, pf_arena *arena);
 
 /* `meant` is as for pf_predict. */
-pf_forecast pf_forecast_of(const pf_jury *jury, pf_queries queries, const pf_intent *meant,
+pf_forecast pf_forecast_of(const pf_target_set *targets, pf_queries queries, const pf_intent *meant,
                            pf_arena *arena);
 
-/* Adds the fault of a trial for the jurors that make one. */
+/* Adds the fault of a trial for the targets that make one. */
 void pf_forecast_trial(pf_forecast *forecast, const pf_trial *trial);
 
 static inline bool pf_is_imperfect(const pf_prediction *made)
@@ -51,8 +51,8 @@ static inline int pf_grade(const pf_prediction *made)
 /* The targets that are worse off after a change. */
 pf_targets pf_harmed(const pf_forecast *before, const pf_forecast *after, pf_arena *arena);
 
-/* The jurors, but for the spared, whose prediction passes the test. */
-pf_targets pf_jurors_where(const pf_forecast *forecast, bool (*test)(const pf_prediction *made),
-                           pf_arena *arena);
+/* The targets, but for the spared, whose prediction passes the test. */
+pf_targets pf_targets_where(const pf_forecast *forecast, bool (*test)(const pf_prediction *made),
+                            pf_arena *arena);
 
 #endif

@@ -1,4 +1,4 @@
-/* Asks the jury about every node, and writes anew those that a target gets wrong. */
+/* Asks the targets about every node, and writes anew those that a target gets wrong. */
 #ifndef POOLFIX_LEGALISE_LEGALISER_H
 #define POOLFIX_LEGALISE_LEGALISER_H
 
@@ -9,8 +9,8 @@
 typedef PF_VECTOR(pf_finding *) pf_findings;
 
 typedef struct pf_legaliser {
-    pf_jury *jury;
-    const pf_jury *outsiders; /* others whose faults are worth a note, or NULL */
+    pf_target_set *targets;
+    const pf_target_set *outsiders; /* others whose faults are worth a note, or NULL */
     poolfix_strategy strategy;
     bool rehearsal; /* a fault that remains is told as the input has it */
     pf_report *report;
@@ -49,8 +49,8 @@ void pf_explain_unmended(const pf_suspects *suspects, const pf_forecast *forecas
 
 typedef struct pf_survey pf_survey;
 
-/* Judges the nodes that belong to no pool, marks the jurors that refuse the model, and gives the
- * jury the trial that any change must pass. */
+/* Judges the nodes that belong to no pool, marks the targets that refuse the model, and gives the
+ * target set the trial that any change must pass. */
 pf_survey *pf_survey_operators(const pf_legaliser *legaliser, const pf_graph *graph,
                                const pf_sites *sites);
 /* Mends what the policy wants mended. True if the graph has changed, which ends the survey. */
@@ -59,17 +59,17 @@ bool pf_survey_mend(const pf_legaliser *legaliser, pf_survey *state);
 void pf_survey_report(const pf_legaliser *legaliser, pf_survey *state);
 
 /* Whether external data is to be moved into the model. */
-bool pf_wants_inline_data(const pf_jury *jury);
+bool pf_wants_inline_data(const pf_target_set *targets);
 
-/* By juror: the first node whose prediction passes the test, else one that it refuses in a trial,
+/* By target: the first node whose prediction passes the test, else one that it refuses in a trial,
  * or NULL. The graph must have its types. */
-const pf_node **pf_find_faults(const pf_jury *jury, const pf_graph *graph,
+const pf_node **pf_find_faults(const pf_target_set *targets, const pf_graph *graph,
                                bool (*test)(const pf_prediction *made), pf_arena *arena);
 
 /* ---- trials.c ---- */
 
-/* As pf_trial_of, but NULL too if no juror tries sizes. */
-pf_trial *pf_trial_for(const pf_jury *jury, const pf_graph *graph, const bool *exempt,
+/* As pf_trial_of, but NULL too if no target tries sizes. */
+pf_trial *pf_trial_for(const pf_target_set *targets, const pf_graph *graph, const bool *exempt,
                        pf_arena *arena);
 
 /* Mends what keeps a named target from fitting a product. True if the graph has changed. */
@@ -79,7 +79,7 @@ bool pf_mend_products(const pf_legaliser *legaliser);
  * makes them right. True if the graph has changed. */
 bool pf_guard_made_up_sizes(const pf_legaliser *legaliser, const pf_node *shape);
 
-/* Reports the fault of the jury's trial. */
+/* Reports the fault of the set's trial. */
 void pf_hold_trial(const pf_legaliser *legaliser);
 
 /* Whether new pools could have changed a refusal that was found before them. */

@@ -19,19 +19,19 @@ static bool is_own_node(const pf_node *node)
     return pf_starts_with(role, "/with_ones");
 }
 
-/* By juror: whether the change helps one that it is for. NULL if it helps none. `after` may be
+/* By target: whether the change helps one that it is for. NULL if it helps none. `after` may be
  * NULL, for the best that could be. */
 static bool *find_helped(const pf_forecast *before, const pf_forecast *after, bool for_all,
                          pf_arena *arena)
 {
-    const pf_jury *jury = before->jury;
-    bool *helped = PF_NEW_ARRAY(arena, bool, jury->jurors.count), any = false;
-    for (size_t i = 0; i < jury->jurors.count; i++) {
+    const pf_target_set *targets = before->targets;
+    bool *helped = PF_NEW_ARRAY(arena, bool, targets->members.count), any = false;
+    for (size_t i = 0; i < targets->members.count; i++) {
         const pf_prediction *was = &before->on[i];
         helped[i] = was->outcome != PF_UNTRIED &&
                     pf_grade(was) > (after ? pf_grade(&after->on[i]) : 0) &&
-                    (pf_mends_for(jury, &jury->jurors.items[i], was->outcome) ||
-                     (for_all && jury->jurors.items[i].standing != PF_SPARED));
+                    (pf_mends_for(targets, &targets->members.items[i], was->outcome) ||
+                     (for_all && targets->members.items[i].selection != PF_SPARED));
         any = any || helped[i];
     }
     return any ? helped : NULL;
@@ -105,12 +105,13 @@ static pf_cure find_cure(const pf_suspects *suspects, const pf_forecast *before,
 /* The node is judged anew, since its neighbours may have been mended. */
 static bool mend_node(mender *state, pf_node *node)
 {
-    const pf_jury *jury = state->legaliser->jury;
-    const pf_queries queries = pf_queries_of(&(pf_nodes){&node, 1, 1}, jury, state->scratch);
-    const pf_forecast before = pf_forecast_of(jury, queries, NULL, state->scratch);
+    const pf_target_set *targets = state->legaliser->targets;
+    const pf_queries queries = pf_queries_of(&(pf_nodes){&node, 1, 1}, targets, state->scratch);
+    const pf_forecast before = pf_forecast_of(targets, queries, NULL, state->scratch);
     pf_cure cure =
         find_cure(state->suspects, &before, node->scope->graph->model->arena, state->scratch);
-    if (cure.steps.count == 0 || pf_enact(&cure.proposal, &cure.patch, PF_UNASKED) != PF_APPLIED)
+    if (cure.steps.count == 0 ||
+        pf_apply_proposal(&cure.proposal, &cure.patch, PF_CHECK_HARM) != PF_APPLIED)
         return false;
     report_cure(state, &cure, &before);
     return true;
@@ -126,7 +127,7 @@ bool pf_legalise_mends(const pf_legaliser *legaliser, const pf_suspects *suspect
         pf_arena_reset(state.scratch);
         if (!node->removed && find_helped(forecast, NULL, is_own_node(node), state.scratch) &&
             (forecast->queries.items[0].quirks.count > 0 ||
-             pf_list_mends(node, legaliser->jury->rules)->count > 0))
+             pf_list_mends(node, legaliser->targets->rules)->count > 0))
             changed = mend_node(&state, node) || changed;
     }
     pf_arena_free(state.scratch);
@@ -141,7 +142,7 @@ void pf_explain_unmended(const pf_suspects *suspects, const pf_forecast *forecas
     finding->hint = cure.steps.count > 0 ? "another run of `poolfix fix` mends it"
                     : cure.obstacle      ? pf_copy_string(arena, cure.obstacle)
                                          : NULL;
-    if (cure.steps.count == 0 && cure.objectors.count > 0)
-        finding->objectors = pf_name_targets(&cure.objectors, arena);
+    if (cure.steps.count == 0 && cure.blockers.count > 0)
+        finding->blockers = pf_name_targets(&cure.blockers, arena);
     pf_arena_free(scratch);
 }

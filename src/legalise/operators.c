@@ -14,35 +14,36 @@ typedef struct verdict {
 } verdict;
 
 typedef struct pf_survey {
-    const pf_jury *jury;
+    const pf_target_set *targets;
     pf_arena *arena, *scratch;
     pf_map verdicts, series_by_text, in_question;
     pf_suspects suspects;
     PF_VECTOR(verdict *) found; /* by suspect */
     PF_VECTOR(size_t) shapes;   /* the suspects that take the Shape of a dynamic tensor */
-    bool *refuses;              /* by juror */
+    bool *refuses;              /* by target */
 } survey;
 
 static verdict *judge(survey *state, const pf_node *node)
 {
     pf_arena_reset(state->scratch);
     pf_query query = pf_query_of(node, false, state->scratch);
-    pf_note_quirks_for(state->jury, &query, state->scratch);
+    pf_note_quirks_for(state->targets, &query, state->scratch);
     pf_text key = {.arena = state->scratch};
     pf_query_add_to_key(&query, &key);
     verdict **known = (verdict **)pf_result_slot(state->arena, &state->verdicts, &key);
     if (!*known) {
         const pf_nodes alone = {(pf_node *[]){(pf_node *)node}, 1, 1};
         *known = PF_NEW(state->arena, verdict);
-        (*known)->forecast = pf_forecast_of(
-            state->jury, pf_queries_of(&alone, state->jury, state->arena), NULL, state->arena);
+        (*known)->forecast =
+            pf_forecast_of(state->targets, pf_queries_of(&alone, state->targets, state->arena),
+                           NULL, state->arena);
         (*known)->is_right =
-            pf_jurors_where(&(*known)->forecast, pf_is_imperfect, state->scratch).count == 0;
+            pf_targets_where(&(*known)->forecast, pf_is_imperfect, state->scratch).count == 0;
     }
     return *known;
 }
 
-/* Most nodes are of operators that no juror has a word about, and need no query. */
+/* Most nodes are of operators that no target has a word about, and need no query. */
 static bool is_in_question(survey *state, const pf_node *node)
 {
     const char *op_type = pf_or_empty(node->proto->op_type);
@@ -51,8 +52,8 @@ static bool is_in_question(survey *state, const pf_node *node)
     bool **known = (bool **)pf_map_slot(state->arena, &state->in_question, op_type);
     if (!*known) {
         bool asked = pf_operator_of(node->proto) != PF_OP_NONE;
-        for (size_t i = 0; !asked && i < state->jury->jurors.count; i++)
-            asked = !pf_is_always_right(state->jury->jurors.items[i].target, op_type);
+        for (size_t i = 0; !asked && i < state->targets->members.count; i++)
+            asked = !pf_is_always_right(state->targets->members.items[i].target, op_type);
         *known = pf_copy(state->arena, &asked, 1, sizeof asked);
     }
     return **known;
@@ -78,10 +79,10 @@ static void report_verdict(survey *state, pf_report *report, const pf_node *node
     if (found->is_told)
         return;
     found->is_told = true;
-    bool *told = PF_NEW_ARRAY(state->arena, bool, state->jury->jurors.count);
-    for (size_t i = 0; i < state->jury->jurors.count; i++) {
-        const pf_juror *juror = &state->jury->jurors.items[i];
-        told[i] = !juror->refuses_model || juror->standing >= PF_NAMED ||
+    bool *told = PF_NEW_ARRAY(state->arena, bool, state->targets->members.count);
+    for (size_t i = 0; i < state->targets->members.count; i++) {
+        const pf_set_member *member = &state->targets->members.items[i];
+        told[i] = !member->refuses_model || member->selection >= PF_NAMED ||
                   found->forecast.on[i].outcome == PF_REFUSED;
     }
     pf_diagnosis findings = {0};
@@ -134,42 +135,43 @@ static void add_suspect(survey *state, pf_node *node, verdict *found)
     PF_PUSH(state->arena, &state->suspects.nodes, node);
     PF_PUSH(state->arena, &state->suspects.forecasts, &found->forecast);
     PF_PUSH(state->arena, &state->found, found);
-    for (size_t i = 0; i < state->jury->jurors.count; i++)
+    for (size_t i = 0; i < state->targets->members.count; i++)
         state->refuses[i] |= found->forecast.on[i].outcome == PF_REFUSED;
 }
 
-bool pf_wants_inline_data(const pf_jury *jury)
+bool pf_wants_inline_data(const pf_target_set *targets)
 {
-    for (size_t i = 0; !jury->pools_only && i < jury->jurors.count; i++)
-        if (jury->jurors.items[i].standing >= PF_NAMED &&
-            jury->jurors.items[i].target->needs_inline_data)
+    for (size_t i = 0; !targets->pools_only && i < targets->members.count; i++)
+        if (targets->members.items[i].selection >= PF_NAMED &&
+            targets->members.items[i].target->needs_inline_data)
             return true;
     return false;
 }
 
 /* A target that is yet to be made to load the model keeps its say in the mends. */
-static void note_refusals(const survey *state, pf_jury *jury, const pf_model *model)
+static void note_refusals(const survey *state, pf_target_set *targets, const pf_model *model)
 {
     bool keeps_data_apart =
-        model->source->external && !model->inlines_data && !pf_wants_inline_data(jury);
-    for (size_t i = 0; i < jury->jurors.count; i++) {
-        pf_juror *juror = &jury->jurors.items[i];
-        state->refuses[i] |= (keeps_data_apart && juror->target->needs_inline_data) ||
-                             (juror->target->tries_sizes && jury->trial && jury->trial->faulty);
-        juror->refuses_model = state->refuses[i] && !pf_must_load(juror);
+        model->source->external && !model->inlines_data && !pf_wants_inline_data(targets);
+    for (size_t i = 0; i < targets->members.count; i++) {
+        pf_set_member *member = &targets->members.items[i];
+        state->refuses[i] |=
+            (keeps_data_apart && member->target->needs_inline_data) ||
+            (member->target->tries_sizes && targets->trial && targets->trial->faulty);
+        member->refuses_model = state->refuses[i] && !pf_must_load(member);
     }
 }
 
 pf_survey *pf_survey_operators(const pf_legaliser *legaliser, const pf_graph *graph,
                                const pf_sites *sites)
 {
-    pf_jury *jury = legaliser->jury;
+    pf_target_set *targets = legaliser->targets;
     pf_arena *arena = pf_arena_child(legaliser->arena);
     survey *state = PF_NEW(arena, survey);
-    *state = (survey){.jury = jury,
+    *state = (survey){.targets = targets,
                       .arena = arena,
                       .scratch = pf_arena_child(arena),
-                      .refuses = PF_NEW_ARRAY(arena, bool, jury->jurors.count)};
+                      .refuses = PF_NEW_ARRAY(arena, bool, targets->members.count)};
     const bool *in_pool = state->suspects.in_pool = mark_pools(graph, sites, arena);
     state->suspects.node_count = graph->node_count;
     for (size_t i = 0; i < graph->scopes.count; i++) {
@@ -180,21 +182,21 @@ pf_survey *pf_survey_operators(const pf_legaliser *legaliser, const pf_graph *gr
                 add_suspect(state, node, found);
         }
     }
-    jury->trial = pf_trial_for(jury, graph, in_pool, legaliser->arena);
-    note_refusals(state, jury, graph->model);
+    targets->trial = pf_trial_for(targets, graph, in_pool, legaliser->arena);
+    note_refusals(state, targets, graph->model);
     return state;
 }
 
-static bool makes_size_up(const pf_forecast *forecast, size_t juror)
+static bool makes_size_up(const pf_forecast *forecast, size_t member)
 {
-    return forecast->jury->jurors.items[juror].target->tries_sizes &&
-           forecast->on[juror].outcome == PF_WRONG_SHAPE;
+    return forecast->targets->members.items[member].target->tries_sizes &&
+           forecast->on[member].outcome == PF_WRONG_SHAPE;
 }
 
 static const pf_node *first_made_up_size(const survey *state)
 {
     for (size_t i = 0; i < state->shapes.count; i++)
-        for (size_t j = 0; j < state->jury->jurors.count; j++)
+        for (size_t j = 0; j < state->targets->members.count; j++)
             if (makes_size_up(&state->found.items[state->shapes.items[i]]->forecast, j))
                 return state->suspects.nodes.items[state->shapes.items[i]];
     return NULL;
@@ -205,7 +207,7 @@ static void expect_refusals(const survey *state)
 {
     for (size_t i = 0; i < state->shapes.count; i++) {
         const pf_forecast *forecast = &state->found.items[state->shapes.items[i]]->forecast;
-        for (size_t j = 0; j < state->jury->jurors.count; j++)
+        for (size_t j = 0; j < state->targets->members.count; j++)
             if (makes_size_up(forecast, j))
                 forecast->on[j] = (pf_prediction){PF_REFUSED, .detail = forecast->on[j].detail,
                                                   .when = "at most sizes"};
@@ -225,8 +227,8 @@ bool pf_survey_mend(const pf_legaliser *legaliser, pf_survey *state)
 
 void pf_survey_report(const pf_legaliser *legaliser, pf_survey *state)
 {
-    for (size_t i = 0; i < state->jury->jurors.count; i++)
-        state->jury->jurors.items[i].refuses_model = state->refuses[i];
+    for (size_t i = 0; i < state->targets->members.count; i++)
+        state->targets->members.items[i].refuses_model = state->refuses[i];
     const pf_node *shape = first_made_up_size(state);
     if (shape && !pf_computes_with_sizes(shape->scope->graph))
         expect_refusals(state);
@@ -237,24 +239,24 @@ void pf_survey_report(const pf_legaliser *legaliser, pf_survey *state)
     pf_arena_free(state->arena);
 }
 
-const pf_node **pf_find_faults(const pf_jury *jury, const pf_graph *graph,
+const pf_node **pf_find_faults(const pf_target_set *targets, const pf_graph *graph,
                                bool (*test)(const pf_prediction *made), pf_arena *arena)
 {
-    const pf_node **found = PF_NEW_ARRAY(arena, const pf_node *, jury->jurors.count);
-    survey state = {.jury = jury, .arena = pf_arena_child(arena)};
+    const pf_node **found = PF_NEW_ARRAY(arena, const pf_node *, targets->members.count);
+    survey state = {.targets = targets, .arena = pf_arena_child(arena)};
     state.scratch = pf_arena_child(state.arena);
     for (size_t i = 0; i < graph->scopes.count; i++) {
         PF_EACH_NODE(node, graph->scopes.items[i]) {
             const pf_prediction *on = is_run(node) ? judge(&state, node)->forecast.on : NULL;
-            for (size_t j = 0; on && j < jury->jurors.count; j++)
+            for (size_t j = 0; on && j < targets->members.count; j++)
                 if (!found[j] && test(&on[j]))
                     found[j] = node;
         }
     }
-    const pf_trial *trial = pf_trial_for(jury, graph, NULL, state.arena);
-    for (size_t i = 0; i < jury->jurors.count; i++)
+    const pf_trial *trial = pf_trial_for(targets, graph, NULL, state.arena);
+    for (size_t i = 0; i < targets->members.count; i++)
         if (!found[i])
-            found[i] = pf_trial_refusal(trial, jury->jurors.items[i].target);
+            found[i] = pf_trial_refusal(trial, targets->members.items[i].target);
     pf_arena_free(state.arena);
     return found;
 }

@@ -20,20 +20,21 @@ static const struct {
 
 /* A target that refuses the model gives no result, and so no wrong one. The faults of a retired
  * one count as little. */
-static response by_default(const pf_juror *juror, pf_outcome outcome)
+static response by_default(const pf_set_member *member, pf_outcome outcome)
 {
-    return policy[juror->refuses_model || juror->is_retired ? PF_REFUSED : outcome].by_default;
+    return policy[member->refuses_model || member->is_retired ? PF_REFUSED : outcome].by_default;
 }
 
-poolfix_level pf_level_for(const pf_juror *juror, pf_outcome outcome)
+poolfix_level pf_level_for(const pf_set_member *member, pf_outcome outcome)
 {
-    return (juror->standing >= PF_NAMED ? policy[outcome].named : by_default(juror, outcome)).level;
+    return (member->selection >= PF_NAMED ? policy[outcome].named : by_default(member, outcome))
+        .level;
 }
 
-bool pf_mends_for(const pf_jury *jury, const pf_juror *juror, pf_outcome outcome)
+bool pf_mends_for(const pf_target_set *targets, const pf_set_member *member, pf_outcome outcome)
 {
-    if (juror->minds_shapes && outcome == PF_WRONG_SHAPE)
+    if (member->minds_shapes && outcome == PF_WRONG_SHAPE)
         return true;
-    return !jury->pools_only && juror->standing != PF_SPARED &&
-           (pf_must_load(juror) ? policy[outcome].named : by_default(juror, outcome)).mends;
+    return !targets->pools_only && member->selection != PF_SPARED &&
+           (pf_must_load(member) ? policy[outcome].named : by_default(member, outcome)).mends;
 }

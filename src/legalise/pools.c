@@ -8,16 +8,16 @@
 typedef struct verdict {
     const pf_form *form;
     pf_variant variant;
-    pf_warrant warrant;
+    pf_harm_check harm_check;
     pf_proposal proposal; /* equal pools share only its harm */
     pf_diagnosis findings;
 } verdict;
 
-typedef struct bench {
+typedef struct pool_pass {
     const pf_legaliser *legaliser;
     pf_map verdicts;
     pf_arena *scratch;
-} bench;
+} pool_pass;
 
 /* A form reads the pool's fields, and the nodes that quantize around it. Targets read the queries.
  */
@@ -49,7 +49,7 @@ static verdict decide(const pf_legaliser *legaliser, const pf_site *site, pf_que
 {
     const pf_choice choice = pf_choose(legaliser, site, queries, scratch);
     return (verdict){choice.form, choice.form ? choice.draft->pool->variant : (pf_variant){0},
-                     choice.warrant, choice.proposal,
+                     choice.harm_check, choice.proposal,
                      pf_diagnose(legaliser, site, &choice, scratch)};
 }
 
@@ -63,40 +63,40 @@ static bool write_form(const pf_site *site, const verdict *found, pf_arena *aren
 
 /* A trial depends on all the graph, so it is no part of what equal pools share. Where it goes
  * against the shared form, this pool gets a choice of its own. */
-static verdict after_trial(const bench *state, const pf_site *site, pf_queries queries,
+static verdict after_trial(const pool_pass *state, const pf_site *site, pf_queries queries,
                            verdict shared)
 {
     const pf_legaliser *legaliser = state->legaliser;
     pf_draft draft;
-    if (!legaliser->jury->trial)
+    if (!legaliser->targets->trial)
         return shared;
     /* A baked pool is not kept for the sake of a target that fails the trial anyway. */
     bool is_kept_in_vain = site->flaw == PF_FLAW_BAKED_SIZE && !shared.form &&
-                           pf_trial_has_faults(legaliser->jury->trial);
+                           pf_trial_has_faults(legaliser->targets->trial);
     if (is_kept_in_vain ||
-        pf_trial_of_nodes(legaliser->jury->trial, &site->nodes, state->scratch).faulty)
+        pf_trial_of_nodes(legaliser->targets->trial, &site->nodes, state->scratch).faulty)
         return decide(legaliser, site, queries, state->scratch);
     if (!write_form(site, &shared, state->scratch, state->scratch, &draft))
         return shared;
-    shared.proposal.after.jury = legaliser->jury;
+    shared.proposal.after.targets = legaliser->targets;
     pf_scope *stage = pf_stage_patch(&draft.patch, &site->nodes, state->scratch);
     pf_infer_stage(stage, state->scratch);
     shared.proposal.trial =
-        pf_trial_with(legaliser->jury->trial, stage, draft.patch.position, state->scratch);
+        pf_trial_with(legaliser->targets->trial, stage, draft.patch.position, state->scratch);
     return pf_trial_has_faults(&shared.proposal.trial)
                ? decide(legaliser, site, queries, state->scratch)
                : shared;
 }
 
-static verdict judge(bench *state, const pf_site *site)
+static verdict judge(pool_pass *state, const pf_site *site)
 {
     pf_legaliser alone = *state->legaliser;
-    pf_queries queries = pf_queries_of(&site->nodes, alone.jury, state->scratch);
+    pf_queries queries = pf_queries_of(&site->nodes, alone.targets, state->scratch);
     const pf_text key = key_of(site, &queries, state->scratch);
     verdict **known = (verdict **)pf_result_slot(alone.arena, &state->verdicts, &key);
     if (!*known) {
-        pf_jury without_trial = {alone.jury->jurors, .any_size = alone.jury->any_size};
-        alone.jury = &without_trial;
+        pf_target_set without_trial = {alone.targets->members, .any_size = alone.targets->any_size};
+        alone.targets = &without_trial;
         *known = PF_NEW(alone.arena, verdict);
         **known = decide(&alone, site, queries, state->scratch);
         (*known)->proposal = (pf_proposal){.harmed.count = (*known)->proposal.harmed.count};
@@ -104,12 +104,13 @@ static verdict judge(bench *state, const pf_site *site)
     return after_trial(state, site, queries, **known);
 }
 
-static bool rewrite(const bench *state, const pf_site *site, const verdict *found)
+static bool rewrite(const pool_pass *state, const pf_site *site, const verdict *found)
 {
     pf_arena *lasting = site->pool.node->scope->graph->model->arena;
     pf_draft draft;
-    bool is_done = write_form(site, found, lasting, state->scratch, &draft) &&
-                   pf_enact(&found->proposal, &draft.patch, found->warrant) == PF_APPLIED;
+    bool is_done =
+        write_form(site, found, lasting, state->scratch, &draft) &&
+        pf_apply_proposal(&found->proposal, &draft.patch, found->harm_check) == PF_APPLIED;
     state->legaliser->report->pools_rewritten += is_done;
     return is_done;
 }
@@ -132,10 +133,10 @@ static const pf_site *at_any_size(const pf_site *site, pf_arena *arena)
     return general;
 }
 
-static void legalise(bench *state, const pf_site *site)
+static void legalise(pool_pass *state, const pf_site *site)
 {
     const pf_legaliser *legaliser = state->legaliser;
-    if (legaliser->jury->any_size)
+    if (legaliser->targets->any_size)
         site = at_any_size(site, state->scratch);
     const verdict found = judge(state, site);
     bool rewritten = rewrite(state, site, &found);
@@ -166,7 +167,7 @@ static void report_guess(pf_report *report, const pf_site *site)
 
 void pf_legalise_pools(const pf_legaliser *legaliser, const pf_sites *sites)
 {
-    bench state = {.legaliser = legaliser, .scratch = pf_arena_child(legaliser->arena)};
+    pool_pass state = {.legaliser = legaliser, .scratch = pf_arena_child(legaliser->arena)};
     for (size_t i = 0; i < sites->count; i++) {
         const pf_site *site = sites->items[i];
         if (site->pool.node->removed) /* it fed only a pattern that has been replaced */
@@ -186,7 +187,7 @@ void pf_legalise_pools(const pf_legaliser *legaliser, const pf_sites *sites)
 
 bool pf_legalise_pin(const pf_legaliser *legaliser, const pf_site *site)
 {
-    bench state = {.legaliser = legaliser, .scratch = pf_arena_child(legaliser->arena)};
+    pool_pass state = {.legaliser = legaliser, .scratch = pf_arena_child(legaliser->arena)};
     pf_site stale = *site;
     stale.flaw = PF_FLAW_STALE_SIZE;
     stale.held = NULL;

@@ -13,15 +13,15 @@ pf_proposal pf_propose(const pf_forecast *before, const pf_patch *patch, pf_aren
     PF_EACH_NODE(node, stage)
         PF_PUSH(arena, &added, node);
     pf_forecast after =
-        pf_forecast_of(before->jury, pf_queries_of(&added, before->jury, arena), NULL, arena);
+        pf_forecast_of(before->targets, pf_queries_of(&added, before->targets, arena), NULL, arena);
     pf_trial trial = {0};
-    if (before->jury->trial)
-        trial = pf_trial_with(before->jury->trial, stage, patch->position, arena);
+    if (before->targets->trial)
+        trial = pf_trial_with(before->targets->trial, stage, patch->position, arena);
     pf_forecast_trial(&after, &trial);
     return (pf_proposal){*before, after, pf_harmed(before, &after, arena), trial};
 }
 
-pf_proposal pf_propose_patch(const pf_jury *jury, const pf_patch *patch, pf_arena *arena)
+pf_proposal pf_propose_patch(const pf_target_set *targets, const pf_patch *patch, pf_arena *arena)
 {
     pf_nodes replaced = {0};
     for (size_t i = 0; i < patch->nodes.count; i++) {
@@ -34,26 +34,27 @@ pf_proposal pf_propose_patch(const pf_jury *jury, const pf_patch *patch, pf_aren
         }
     }
     const pf_forecast before =
-        pf_forecast_of(jury, pf_queries_of(&replaced, jury, arena), NULL, arena);
+        pf_forecast_of(targets, pf_queries_of(&replaced, targets, arena), NULL, arena);
     return pf_propose(&before, patch, arena);
 }
 
-pf_ruling pf_enact(const pf_proposal *proposal, pf_patch *patch, pf_warrant warrant)
+pf_apply_status pf_apply_proposal(const pf_proposal *proposal, pf_patch *patch,
+                                  pf_harm_check harm_check)
 {
-    if (proposal->harmed.count > 0 && warrant == PF_UNASKED)
+    if (proposal->harmed.count > 0 && harm_check == PF_CHECK_HARM)
         return PF_HARMFUL;
     if (!pf_patch_apply(patch))
         return PF_ENTANGLED;
     if (proposal->trial.base)
-        pf_trial_adopt(proposal->after.jury->trial, &proposal->trial);
+        pf_trial_adopt(proposal->after.targets->trial, &proposal->trial);
     return PF_APPLIED;
 }
 
-pf_ruling pf_submit(const pf_jury *jury, pf_patch *patch, pf_warrant warrant)
+pf_apply_status pf_submit(const pf_target_set *targets, pf_patch *patch, pf_harm_check harm_check)
 {
     pf_arena *scratch = pf_arena_child(patch->position->scope->graph->arena);
-    const pf_proposal proposal = pf_propose_patch(jury, patch, scratch);
-    pf_ruling ruling = pf_enact(&proposal, patch, warrant);
+    const pf_proposal proposal = pf_propose_patch(targets, patch, scratch);
+    pf_apply_status status = pf_apply_proposal(&proposal, patch, harm_check);
     pf_arena_free(scratch);
-    return ruling;
+    return status;
 }

@@ -6,21 +6,21 @@
 #include "mend/mend.h"
 #include "target/operand.h"
 
-pf_trial *pf_trial_for(const pf_jury *jury, const pf_graph *graph, const bool *exempt,
+pf_trial *pf_trial_for(const pf_target_set *targets, const pf_graph *graph, const bool *exempt,
                        pf_arena *arena)
 {
-    for (size_t i = 0; i < jury->jurors.count; i++)
-        if (jury->jurors.items[i].target->tries_sizes)
+    for (size_t i = 0; i < targets->members.count; i++)
+        if (targets->members.items[i].target->tries_sizes)
             return pf_trial_of(graph, exempt, arena);
     return NULL;
 }
 
-static pf_forecast forecast_of_trial(const pf_jury *jury, const pf_trial *trial,
+static pf_forecast forecast_of_trial(const pf_target_set *targets, const pf_trial *trial,
                                      const pf_node *node, pf_arena *arena)
 {
-    pf_forecast forecast = pf_forecast_of(jury, (pf_queries){0}, NULL, arena);
+    pf_forecast forecast = pf_forecast_of(targets, (pf_queries){0}, NULL, arena);
     forecast.queries =
-        pf_queries_of(&(pf_nodes){(pf_node *[]){(pf_node *)node}, 1, 1}, jury, arena);
+        pf_queries_of(&(pf_nodes){(pf_node *[]){(pf_node *)node}, 1, 1}, targets, arena);
     pf_forecast_trial(&forecast, trial);
     return forecast;
 }
@@ -29,7 +29,8 @@ static pf_forecast forecast_of_trial(const pf_jury *jury, const pf_trial *trial,
 static pf_findings report_trial(const pf_legaliser *legaliser, const pf_trial *trial)
 {
     const pf_node *node = trial->faulty ? trial->faulty : trial->products.items[0];
-    const pf_forecast forecast = forecast_of_trial(legaliser->jury, trial, node, legaliser->arena);
+    const pf_forecast forecast =
+        forecast_of_trial(legaliser->targets, trial, node, legaliser->arena);
     pf_diagnosis faults = {0};
     pf_findings added = {0};
     pf_add_faults(&(pf_faults){.forecast = &forecast}, &faults, legaliser->report->arena);
@@ -48,11 +49,11 @@ static void mark_fixed(const pf_findings *findings, const char *fix, const char 
     }
 }
 
-static bool is_demanded(const pf_jury *jury)
+static bool is_demanded(const pf_target_set *targets)
 {
-    for (size_t i = 0; i < jury->jurors.count; i++)
-        if (pf_mends_for(jury, &jury->jurors.items[i], PF_REFUSED) &&
-            jury->jurors.items[i].target->tries_products)
+    for (size_t i = 0; i < targets->members.count; i++)
+        if (pf_mends_for(targets, &targets->members.items[i], PF_REFUSED) &&
+            targets->members.items[i].target->tries_products)
             return true;
     return false;
 }
@@ -65,8 +66,9 @@ static bool mend_product(const pf_legaliser *legaliser, const pf_node *product)
         return false;
     const pf_mend *mend = pf_list_mends(rows, NULL)->items[0];
     pf_patch patch = pf_patch_start(rows, rows->scope->graph->model->arena);
-    if (!pf_mend_write(mend, &(pf_mending){.node = rows, .spelt = rows->proto, .patch = &patch}) ||
-        pf_submit(legaliser->jury, &patch, PF_UNASKED) != PF_APPLIED)
+    if (!pf_mend_write(mend,
+                       &(pf_mending){.node = rows, .written = rows->proto, .patch = &patch}) ||
+        pf_submit(legaliser->targets, &patch, PF_CHECK_HARM) != PF_APPLIED)
         return false;
     const pf_findings added = report_trial(legaliser, &(pf_trial){.products = {&product, 1, 1}});
     mark_fixed(&added, "a Reshape in the place of the Flatten in front", PF_MEND_EVIDENCE);
@@ -75,7 +77,7 @@ static bool mend_product(const pf_legaliser *legaliser, const pf_node *product)
 
 bool pf_mend_products(const pf_legaliser *legaliser)
 {
-    const pf_trial *trial = is_demanded(legaliser->jury) ? legaliser->jury->trial : NULL;
+    const pf_trial *trial = is_demanded(legaliser->targets) ? legaliser->targets->trial : NULL;
     bool changed = false;
     for (size_t i = 0; trial && !trial->faulty && i < trial->products.count; i++)
         changed = mend_product(legaliser, trial->products.items[i]) || changed;
@@ -88,26 +90,26 @@ static bool keep_refusal(const pf_legaliser *legaliser, const pf_graph *graph)
     pf_patch patch = pf_patch_start(graph->main->first, graph->model->arena);
     patch.stem = "poolfix";
     PF_PATCH_ADD(&patch, "Shape", "safeguard", pf_dynamic_input(graph)->name);
-    return pf_submit(legaliser->jury, &patch, PF_UNASKED) == PF_APPLIED;
+    return pf_submit(legaliser->targets, &patch, PF_CHECK_HARM) == PF_APPLIED;
 }
 
 bool pf_guard_made_up_sizes(const pf_legaliser *legaliser, const pf_node *shape)
 {
-    pf_jury *jury = legaliser->jury;
+    pf_target_set *targets = legaliser->targets;
     const pf_graph *graph = shape->scope->graph;
     pf_targets misled = {0};
-    for (size_t i = 0; i < jury->jurors.count; i++) {
-        const pf_juror *juror = &jury->jurors.items[i];
-        if (juror->target->tries_sizes && pf_must_load(juror))
+    for (size_t i = 0; i < targets->members.count; i++) {
+        const pf_set_member *member = &targets->members.items[i];
+        if (member->target->tries_sizes && pf_must_load(member))
             return false;
-        if (juror->target->tries_sizes && !juror->refuses_model &&
-            pf_mends_for(jury, juror, PF_WRONG_SHAPE))
-            PF_PUSH(legaliser->arena, &misled, juror->target);
+        if (member->target->tries_sizes && !member->refuses_model &&
+            pf_mends_for(targets, member, PF_WRONG_SHAPE))
+            PF_PUSH(legaliser->arena, &misled, member->target);
     }
     if (misled.count == 0 || !pf_dynamic_input(graph))
         return false;
-    for (size_t i = 0; i < jury->jurors.count; i++)
-        jury->jurors.items[i].refuses_model |= jury->jurors.items[i].target->tries_sizes;
+    for (size_t i = 0; i < targets->members.count; i++)
+        targets->members.items[i].refuses_model |= targets->members.items[i].target->tries_sizes;
     if (!keep_refusal(legaliser, graph))
         return false;
     pf_report *report = legaliser->report;
@@ -123,13 +125,13 @@ bool pf_guard_made_up_sizes(const pf_legaliser *legaliser, const pf_node *shape)
 
 void pf_hold_trial(const pf_legaliser *legaliser)
 {
-    const pf_trial *trial = legaliser->jury->trial;
+    const pf_trial *trial = legaliser->targets->trial;
     if (!trial || !pf_trial_has_faults(trial))
         return;
     *legaliser->of_trial = report_trial(legaliser, trial);
     /* A form may well make a product fit, so those who mind only that keep their say. */
     if (trial->faulty)
-        legaliser->jury->trial = NULL;
+        legaliser->targets->trial = NULL;
 }
 
 bool pf_needs_retrial(const pf_legaliser *legaliser)
@@ -137,21 +139,22 @@ bool pf_needs_retrial(const pf_legaliser *legaliser)
     return legaliser->of_trial->count > 0 && legaliser->report->pools_rewritten > 0;
 }
 
-/* The jurors that were taken to refuse the model, and would now run it and get it wrong. */
-static pf_targets find_silenced(const pf_jury *jury, const pf_graph *graph, const pf_node **node,
-                                pf_arena *arena)
+/* The targets that were taken to refuse the model, and would now run it and get it wrong. */
+static pf_targets find_silenced(const pf_target_set *targets, const pf_graph *graph,
+                                const pf_node **node, pf_arena *arena)
 {
-    pf_jury unheard = {0};
-    for (size_t i = 0; i < jury->jurors.count; i++)
-        if (jury->jurors.items[i].refuses_model && jury->jurors.items[i].target->tries_sizes)
-            PF_PUSH(arena, &unheard.jurors, jury->jurors.items[i]);
+    pf_target_set unheard = {0};
+    for (size_t i = 0; i < targets->members.count; i++)
+        if (targets->members.items[i].refuses_model &&
+            targets->members.items[i].target->tries_sizes)
+            PF_PUSH(arena, &unheard.members, targets->members.items[i]);
     const pf_node **refused = pf_find_faults(&unheard, graph, pf_is_refused, arena);
     const pf_node **broken = pf_find_faults(&unheard, graph, pf_is_broken, arena);
     pf_targets silenced = {0};
-    for (size_t i = 0; i < unheard.jurors.count; i++) {
+    for (size_t i = 0; i < unheard.members.count; i++) {
         if (refused[i] || !broken[i])
             continue;
-        PF_PUSH(arena, &silenced, unheard.jurors.items[i].target);
+        PF_PUSH(arena, &silenced, unheard.members.items[i].target);
         *node = broken[i];
     }
     return silenced;
@@ -175,13 +178,13 @@ static void guard_silenced(const pf_legaliser *legaliser, const pf_graph *graph,
 
 void pf_hold_retrial(const pf_legaliser *legaliser, const pf_graph *graph)
 {
-    pf_jury *jury = legaliser->jury;
+    pf_target_set *targets = legaliser->targets;
     const pf_trial *trial = pf_trial_of(graph, NULL, legaliser->arena);
-    jury->trial = NULL; /* it was of the earlier graph */
+    targets->trial = NULL; /* it was of the earlier graph */
     if (!trial || trial->faulty)
         return;
     const pf_node *node = NULL;
-    const pf_targets silenced = find_silenced(jury, graph, &node, legaliser->arena);
+    const pf_targets silenced = find_silenced(targets, graph, &node, legaliser->arena);
     if (node)
         guard_silenced(legaliser, graph, &silenced, node);
     else if (trial->products.count == 0)

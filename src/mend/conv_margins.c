@@ -12,8 +12,8 @@ static bool write_pad_in_front(pf_mending *mending)
         amounts[i / axes * rank + 2 + i % axes] = pads.items[i];
         is_padded |= pads.items[i] != 0;
     }
-    if (!mending->spelt || !is_padded ||
-        !pf_attribute_is(mending->spelt, "auto_pad", "NOTSET", "NOTSET"))
+    if (!mending->written || !is_padded ||
+        !pf_attribute_is(mending->written, "auto_pad", "NOTSET", "NOTSET"))
         return false;
     const char *x = pf_mend_input(mending, 0);
     x = pf_build_pad(patch, "Pad", x, (pf_ints){amounts, 2 * rank}, "constant")->output[0];

@@ -28,7 +28,7 @@ static bool write_explicit_pads(pf_mending *mending)
     pf_arena *arena = mending->patch->arena;
     const char *mode = pf_read_string(mending->node, "auto_pad", arena);
     int64_t rank = pf_value_rank(mending->node->inputs[1]);
-    if (!mending->spelt || pf_equal(mode, "NOTSET"))
+    if (!mending->written || pf_equal(mode, "NOTSET"))
         return false;
     if (rank < 3)
         return pf_mend_refuse(mending, "its kernel is unknown or invalid");
@@ -40,7 +40,7 @@ static bool write_explicit_pads(pf_mending *mending)
         pads[i] = pf_equal(mode, "SAME_UPPER") ? total / 2 : total - total / 2;
         pads[axes + i] = total - pads[i];
     }
-    Onnx__NodeProto *copy = pf_patch_copy(mending->patch, mending->spelt);
+    Onnx__NodeProto *copy = pf_patch_copy(mending->patch, mending->written);
     pf_attribute_remove(arena, copy, "auto_pad");
     pf_attribute_set_ints(arena, copy, "pads", pads, 2 * axes);
     return true;

@@ -37,9 +37,9 @@ static bool state_mode(pf_mending *mending, Onnx__NodeProto *copy)
 static bool write_stated(pf_mending *mending)
 {
     const pf_node *node = mending->node;
-    if (!mending->spelt)
+    if (!mending->written)
         return false;
-    Onnx__NodeProto *copy = pf_patch_copy(mending->patch, mending->spelt);
+    Onnx__NodeProto *copy = pf_patch_copy(mending->patch, mending->written);
     if (pf_starts_with(copy->op_type, "Conv"))
         return state_kernel(mending, copy);
     if (pf_node_is(node, "Pad"))

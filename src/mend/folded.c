@@ -28,7 +28,7 @@ static bool write_folded(pf_mending *mending)
     Onnx__TensorProto *indices = pf_node_is(mending->node, "Gather")
                                      ? tensor_of(mending->node->inputs[1], patch->arena)
                                      : NULL;
-    if (!indices || !mending->spelt)
+    if (!indices || !mending->written)
         return false;
     const char *inputs[] = {pf_mend_input(mending, 0), pf_patch_tensor(patch, "indices", indices)};
     return pf_mend_finish(mending, pf_mend_copy(mending, inputs, PF_COUNT(inputs))->output[0]);

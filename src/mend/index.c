@@ -11,7 +11,7 @@ static bool write_own_index(pf_mending *mending)
     pf_arena *scratch = pf_arena_child(mending->node->scope->graph->arena);
     pf_constant shared;
     bool is_stored =
-        mending->spelt && pf_constant_of(mending->node->inputs[1], MAX_INDICES, scratch, &shared);
+        mending->written && pf_constant_of(mending->node->inputs[1], MAX_INDICES, scratch, &shared);
     if (is_stored) {
         int64_t *places = PF_NEW_ARRAY(scratch, int64_t, shared.count);
         for (size_t i = 0; i < shared.count; i++)
@@ -19,7 +19,7 @@ static bool write_own_index(pf_mending *mending)
         const pf_ints dims = {shared.dims, shared.rank};
         const char *own = pf_patch_tensor(patch, "index",
                                           pf_tensor_of_ints(patch->arena, PF_INT64, dims, places));
-        pf_patch_set_input(patch, pf_patch_copy(patch, mending->spelt), 1, own);
+        pf_patch_set_input(patch, pf_patch_copy(patch, mending->written), 1, own);
     }
     pf_arena_free(scratch);
     return is_stored;

@@ -7,7 +7,7 @@ static bool write_along_last(pf_mending *mending)
     pf_patch *patch = mending->patch;
     int64_t rank = pf_value_rank(mending->node->inputs[0]), axis, order[PF_MAX_RANK];
     pf_ints stated;
-    if (!mending->spelt || !pf_read_ints(mending->node, "axis", patch->arena, &stated) ||
+    if (!mending->written || !pf_read_ints(mending->node, "axis", patch->arena, &stated) ||
         stated.count != 1 || !pf_mend_axis(mending, stated.items[0], &axis) || axis >= rank - 1)
         return false;
     for (int64_t i = 0; i < rank; i++)

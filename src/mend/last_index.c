@@ -4,7 +4,7 @@
 static bool write_reversed(pf_mending *mending)
 {
     pf_patch *patch = mending->patch;
-    if (!mending->spelt || !pf_read_int(mending->node, "select_last_index"))
+    if (!mending->written || !pf_read_int(mending->node, "select_last_index"))
         return false;
     int64_t axis = pf_read_int(mending->node, "axis");
     const char *x = pf_mend_input(mending, 0);

@@ -14,7 +14,7 @@
 
 typedef struct pf_mending {
     const pf_node *node;
-    const Onnx__NodeProto *spelt; /* the node as the patch's opset has it, or NULL if it cannot */
+    const Onnx__NodeProto *written; /* the node as the patch's opset has it, or NULL if it cannot */
     pf_patch *patch;
     int32_t element;     /* of the first input; pf_mend_write sets it */
     const char *refusal; /* why the mend failed, or NULL if it is not meant for this node */
@@ -46,7 +46,7 @@ typedef PF_VECTOR(const pf_mend *) pf_mends;
 const pf_mends *pf_list_mends(const pf_node *node, const pf_rule_files *users);
 
 /* Adds what replaces the node to the patch, all of it valid at the patch's opset. After a failure
- * the patch is of no use. At the node's own opset, `spelt` is the node's proto. */
+ * the patch is of no use. At the node's own opset, `written` is the node's proto. */
 bool pf_mend_write(const pf_mend *mend, pf_mending *mending);
 
 #endif

@@ -47,7 +47,7 @@ static bool write_merged(pf_mending *mending)
     int64_t before[PF_MAX_RANK] = {0}, after[PF_MAX_RANK] = {0};
     pf_ints axes;
     runs merged = {0};
-    if (!mending->spelt || pf_value_rank(input) > PF_MAX_RANK ||
+    if (!mending->written || pf_value_rank(input) > PF_MAX_RANK ||
         !pf_read_ints(mending->node, "axes", patch->arena, &axes) || !read_shape(input, before) ||
         !read_shape(output, after) ||
         !find_runs(before, (size_t)pf_value_rank(input), axes, &merged))

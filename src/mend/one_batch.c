@@ -29,7 +29,7 @@ static bool write_one_batch(pf_mending *mending)
     int64_t rank = pf_value_rank(x), instances;
     /* The zeros copy the other sizes. */
     const int64_t shape[PF_MAX_RANK] = {pf_value_size(x, 0), pf_value_size(x, 1)};
-    if (!mending->spelt || rank < 3 || shape[0] < 2 || shape[1] < 1 ||
+    if (!mending->written || rank < 3 || shape[0] < 2 || shape[1] < 1 ||
         !pf_mul(shape[0], shape[1], &instances) || instances > MAX_INSTANCES)
         return false;
     const int64_t merged[PF_MAX_RANK] = {1, instances};

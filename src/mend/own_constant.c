@@ -12,7 +12,7 @@ static bool write_with_own_constants(pf_mending *mending)
         if (pf_value_is_stored(input) ? input->users.count > 1 : input && input->is_input)
             inputs[i] = PF_BUILD(mending->patch, "Identity", "own", inputs[i]);
     }
-    return mending->spelt && mending->patch->nodes.count > 0 &&
+    return mending->written && mending->patch->nodes.count > 0 &&
            pf_mend_finish(mending, pf_mend_copy(mending, inputs, count)->output[0]);
 }
 

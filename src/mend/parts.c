@@ -125,7 +125,7 @@ const char *pf_mend_trailing_mean(pf_mending *mending, const char *role, const c
 
 Onnx__NodeProto *pf_mend_copy(pf_mending *mending, const char *const *inputs, size_t count)
 {
-    Onnx__NodeProto *copy = pf_patch_copy(mending->patch, mending->spelt);
+    Onnx__NodeProto *copy = pf_patch_copy(mending->patch, mending->written);
     for (size_t i = 0; i < count; i++)
         pf_patch_set_input(mending->patch, copy, i, inputs[i]);
     copy->output[0] = pf_patch_name(mending->patch, "result");

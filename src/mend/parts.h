@@ -40,7 +40,7 @@ const char *pf_mend_diagonals(pf_mending *mending, const char *rows, const char 
 /* The mean over the axes from the node's `axis` on, which are kept. */
 const char *pf_mend_trailing_mean(pf_mending *mending, const char *role, const char *input);
 
-/* Adds a copy of `spelt`, which must not be NULL, with these inputs. */
+/* Adds a copy of `written`, which must not be NULL, with these inputs. */
 Onnx__NodeProto *pf_mend_copy(pf_mending *mending, const char *const *inputs, size_t count);
 
 /* Makes a tensor the node's output in this slot. */

@@ -4,7 +4,7 @@
 static bool write_power(pf_mending *mending)
 {
     int32_t base = mending->element, exponent = pf_value_element(mending->node->inputs[1]);
-    if (!mending->spelt || exponent == PF_UNDEFINED || base == PF_UNDEFINED)
+    if (!mending->written || exponent == PF_UNDEFINED || base == PF_UNDEFINED)
         return false;
     if (base == PF_INT64)
         return pf_mend_refuse(mending, "no real type holds every power of an int64");

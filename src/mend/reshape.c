@@ -120,7 +120,7 @@ static bool write_without_allowzero(pf_mending *mending)
 {
     pf_patch *patch = mending->patch;
     const pf_node *node = mending->node;
-    if (!mending->spelt || !pf_attribute_find(node->proto, "allowzero"))
+    if (!mending->written || !pf_attribute_find(node->proto, "allowzero"))
         return false;
     const char *data = pf_mend_input(mending, 0);
     const shapes job = read_shapes(node, patch->arena);

@@ -8,7 +8,7 @@ static bool write_row(pf_mending *mending)
     int64_t rank = pf_value_rank(node->outputs[0]), shape[PF_MAX_RANK];
     size_t slot =
         rank == 1 ? pf_value_is_constant(node->inputs[0]) : pf_value_rank(node->inputs[0]) != 1;
-    if (!mending->spelt || node->proto->n_input != 2 || rank < 1 ||
+    if (!mending->written || node->proto->n_input != 2 || rank < 1 ||
         pf_value_rank(node->inputs[slot]) != 1 || pf_attribute_find(node->proto, "broadcast"))
         return false;
     size_t row_rank = rank == 1 ? 2 : (size_t)rank;

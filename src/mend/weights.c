@@ -25,7 +25,7 @@ static bool write_result(pf_mending *mending)
 {
     pf_patch *patch = mending->patch;
     const pf_value *output = mending->node->outputs[0];
-    if (!mending->spelt || !output->from_constants || pf_value_element(output) != PF_FLOAT ||
+    if (!mending->written || !output->from_constants || pf_value_element(output) != PF_FLOAT ||
         !is_evaluated_exactly(output, &(int){MAX_NODES}))
         return false;
     pf_arena *scratch = pf_arena_child(output->scope->graph->arena);

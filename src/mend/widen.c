@@ -12,16 +12,16 @@ static bool write_widened(pf_mending *mending)
     pf_patch *patch = mending->patch;
     const pf_node *node = mending->node;
     int32_t element = mending->element;
-    if (!mending->spelt || !is_narrow(element))
+    if (!mending->written || !is_narrow(element))
         return false;
-    const char *op_type = mending->spelt->op_type;
+    const char *op_type = mending->written->op_type;
     bool as_int = !pf_element_is_real(element) && pf_can_build(patch, op_type, PF_INT32);
     const pf_schema *schema = pf_schema_of("", op_type, patch->opset);
-    size_t count = mending->spelt->n_input;
+    size_t count = mending->written->n_input;
     const char **inputs = PF_NEW_ARRAY(patch->arena, const char *, count);
     for (size_t i = 0; i < count; i++) {
         const pf_port *port = pf_schema_input(schema, i);
-        inputs[i] = mending->spelt->input[i];
+        inputs[i] = mending->written->input[i];
         if (*inputs[i] && port && port->group == schema->inputs[0].group)
             inputs[i] = pf_build_cast(patch, "widened", inputs[i], as_int ? PF_INT32 : PF_FLOAT);
     }

@@ -1,4 +1,4 @@
-/* Writes nodes into a patch, spelt for the patch's opset. A `role` names the new node, and the
+/* Writes nodes into a patch, written for the patch's opset. A `role` names the new node, and the
  * constant that holds its parameter is "<role>_<parameter>". */
 #ifndef POOLFIX_OP_BUILD_H
 #define POOLFIX_OP_BUILD_H

@@ -20,7 +20,7 @@ typedef struct pf_mend_use {
 typedef struct pf_conversion {
     /* The caller sets these. */
     pf_model *model;
-    const pf_jury *jury;
+    const pf_target_set *targets;
     pf_arena *arena;
     int64_t opset;
     int64_t ir_version; /* the most that lowering leaves */

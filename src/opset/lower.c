@@ -71,7 +71,7 @@ typedef struct descent {
 
 static void try_steps(const pf_conversion *job, pf_node *node, descent *way)
 {
-    pf_carry carry = pf_carry_start(node, job->opset, job->jury, &way->patch);
+    pf_carry carry = pf_carry_start(node, job->opset, job->targets, &way->patch);
     if (!step_down(&carry)) {
         way->refusal = carry.refusal;
     } else if (pf_carry_is_idle(&carry)) {
@@ -84,12 +84,12 @@ static void try_steps(const pf_conversion *job, pf_node *node, descent *way)
 
 static void try_mend(const pf_conversion *job, pf_node *node, const pf_mend *mend, descent *way)
 {
-    pf_carry carry = pf_carry_start(node, job->opset, job->jury, &way->patch);
+    pf_carry carry = pf_carry_start(node, job->opset, job->targets, &way->patch);
     pf_mending mending = {.node = node, .patch = &way->patch};
     if (step_down(&carry) && !carry.placed)
-        mending.spelt = carry.node;
+        mending.written = carry.node;
     else
-        pf_carry_start(node, job->opset, job->jury, &way->patch);
+        pf_carry_start(node, job->opset, job->targets, &way->patch);
     if (pf_mend_write(mend, &mending)) {
         way->mend = mend;
         way->refusal = NULL;
@@ -111,7 +111,7 @@ static descent find_way(const pf_conversion *job, pf_node *node)
     if (!schema || schema->since <= job->opset)
         return way;
     try_steps(job, node, &way);
-    const pf_mends *mends = pf_list_mends(node, job->jury->rules);
+    const pf_mends *mends = pf_list_mends(node, job->targets->rules);
     for (size_t i = 0; way.refusal && i < mends->count; i++)
         try_mend(job, node, mends->items[i], &way);
     return way;
@@ -134,7 +134,7 @@ static void lower_node(pf_conversion *job, pf_node *node)
     descent way = find_way(job, node);
     if (!way.refusal && way.patch.nodes.count == 0)
         return;
-    if (!way.refusal && pf_submit(job->jury, &way.patch, PF_ASKED) != PF_APPLIED)
+    if (!way.refusal && pf_submit(job->targets, &way.patch, PF_ALLOW_HARM) != PF_APPLIED)
         way.refusal = "it has outputs or subgraphs that the older operator does not have";
     if (way.refusal) {
         pf_conversion_refuse(job, node, way.refusal);

@@ -68,14 +68,14 @@ static bool put_back(pf_carry *carry, pf_node *node)
         return true;
     }
     pf_carry_close(carry);
-    return pf_submit(carry->jury, carry->patch, PF_ASKED) == PF_APPLIED ||
+    return pf_submit(carry->targets, carry->patch, PF_ALLOW_HARM) == PF_APPLIED ||
            pf_carry_refuse(carry, "it has outputs or subgraphs that its operator does not have");
 }
 
 static void carry_node(pf_conversion *job, pf_node *node)
 {
     pf_patch patch;
-    pf_carry carry = pf_carry_start(node, job->opset, job->jury, &patch);
+    pf_carry carry = pf_carry_start(node, job->opset, job->targets, &patch);
     if (take_steps(&carry, job->opset) && !pf_carry_is_idle(&carry) && put_back(&carry, node))
         job->rewritten++;
     if (carry.refusal)

@@ -1,10 +1,10 @@
 #include "opset/step.h"
 
-pf_carry pf_carry_start(pf_node *node, int64_t opset, const pf_jury *jury, pf_patch *patch)
+pf_carry pf_carry_start(pf_node *node, int64_t opset, const pf_target_set *targets, pf_patch *patch)
 {
     *patch = pf_patch_start(node, node->scope->graph->model->arena);
     patch->opset = opset;
-    pf_carry carry = {.original = node, .patch = patch, .arena = patch->arena, .jury = jury};
+    pf_carry carry = {.original = node, .patch = patch, .arena = patch->arena, .targets = targets};
     carry.node = pf_patch_copy(patch, node->proto);
     patch->nodes.count = 0; /* the steps decide where the copy goes */
     return carry;

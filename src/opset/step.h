@@ -12,7 +12,7 @@ typedef struct pf_carry {
     Onnx__NodeProto *node;   /* a copy, which the steps edit in turn */
     pf_patch *patch;         /* nodes added to it run before `node`, until that is placed */
     pf_arena *arena;         /* the model's */
-    const pf_jury *jury;
+    const pf_target_set *targets;
     bool placed;
     bool in_place; /* for a node with subgraphs, which no patch can replace: the patch is dropped */
     const char *refusal; /* why the node cannot be carried over */
@@ -35,7 +35,8 @@ const pf_change *pf_change_next(const pf_node *node, int64_t opset, const pf_cha
 const pf_change *pf_change_back(const pf_node *node, int64_t opset, const pf_change *previous);
 
 /* Starts `*patch` too. */
-pf_carry pf_carry_start(pf_node *node, int64_t opset, const pf_jury *jury, pf_patch *patch);
+pf_carry pf_carry_start(pf_node *node, int64_t opset, const pf_target_set *targets,
+                        pf_patch *patch);
 /* Whether the steps have changed nothing. */
 bool pf_carry_is_idle(const pf_carry *carry);
 /* Puts the node into the patch, unless a step has. */

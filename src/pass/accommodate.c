@@ -12,10 +12,10 @@ static bool sizes_are_settled(const pf_run *run)
     return pf_report_remaining(run->report, POOLFIX_LEVEL_ERROR) == 0;
 }
 
-static bool has_named_juror(const pf_jury *jury)
+static bool has_named_target(const pf_target_set *targets)
 {
-    for (size_t i = 0; i < jury->jurors.count; i++)
-        if (jury->jurors.items[i].standing >= PF_NAMED)
+    for (size_t i = 0; i < targets->members.count; i++)
+        if (targets->members.items[i].selection >= PF_NAMED)
             return true;
     return false;
 }
@@ -25,7 +25,7 @@ bool pf_pass_accommodate(pf_run *run, pf_error *error)
     /* A reshape that has come this far has settled all that it needs. */
     if (run->options->input_shapes.count > 0 || sizes_are_settled(run))
         return pf_pass_needs(run, error) && pf_pass_lower_opset(run, error);
-    if (has_named_juror(&run->jury))
+    if (has_named_target(&run->targets))
         pf_report_add(run->report, PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_NOTE, NULL,
                       "until its sizes are settled, only the model's pools change for a target");
     int64_t limit = run->options->max_opset;

@@ -51,7 +51,7 @@ bool pf_repair_leaks(pf_run *run, pf_progress *progress, pf_error *error)
     if (!plan)
         return false;
     pf_checkpoint start = pf_checkpoint_of(run);
-    *progress = pf_carry_out(run, plan, PF_CODE_LEAKED_SIZE, PF_UNASKED);
+    *progress = pf_carry_out(run, plan, PF_CODE_LEAKED_SIZE, PF_CHECK_HARM);
     if (*progress == PF_REPAIRED && !pf_has_edits(run))
         return true;
     pf_misfits left = {0};

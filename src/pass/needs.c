@@ -16,20 +16,20 @@ static void tighten(int64_t *limit, int64_t to)
 }
 
 /* Of a runtime without a version, the newest sets the limits. */
-static bool sets_limits(const pf_juror *juror)
+static bool sets_limits(const pf_set_member *member)
 {
-    const pf_runtime *runtime = juror->target->runtime;
-    return juror->standing == PF_PINNED ||
-           (juror->standing == PF_NAMED &&
-            juror->target == &runtime->targets.items[runtime->targets.count - 1]);
+    const pf_runtime *runtime = member->target->runtime;
+    return member->selection == PF_PINNED ||
+           (member->selection == PF_NAMED &&
+            member->target == &runtime->targets.items[runtime->targets.count - 1]);
 }
 
 /* The older releases of such a runtime are left out if they cannot load the model. */
-static bool is_wanted(const pf_run *run, const pf_juror *juror)
+static bool is_wanted(const pf_run *run, const pf_set_member *member)
 {
-    return sets_limits(juror) ||
-           (juror->standing == PF_NAMED &&
-            !pf_target_objection(juror->target, run->model->proto, run->arena));
+    return sets_limits(member) ||
+           (member->selection == PF_NAMED &&
+            !pf_target_objection(member->target, run->model->proto, run->arena));
 }
 
 static void lower_to_limits(pf_run *run, int64_t opset)
@@ -37,10 +37,10 @@ static void lower_to_limits(pf_run *run, int64_t opset)
     const Onnx__ModelProto *model = run->model->proto;
     pf_targets refusing = {0};
     const char *objection = NULL;
-    for (size_t i = 0; i < run->jury.jurors.count; i++) {
-        const pf_target *target = run->jury.jurors.items[i].target;
+    for (size_t i = 0; i < run->targets.members.count; i++) {
+        const pf_target *target = run->targets.members.items[i].target;
         bool is_beyond = opset > target->opset.most || model->ir_version > target->ir_version.most;
-        if (!sets_limits(&run->jury.jurors.items[i]) ||
+        if (!sets_limits(&run->targets.members.items[i]) ||
             target->opset.most < pf_max(LOWEST_OPSET, pf_opset_floor(run->options)))
             continue;
         tighten(&run->max_opset, target->opset.most);
@@ -72,11 +72,11 @@ static const pf_report *audit_at(const pf_run *run, int64_t opset, bool mended, 
                     .report = report,
                     .arena = run->arena,
                     .max_opset = opset};
-    for (size_t i = 0; i < run->jury.jurors.count; i++)
-        if (is_wanted(run, &run->jury.jurors.items[i]))
-            PF_PUSH(run->arena, &trial.jury.jurors, run->jury.jurors.items[i]);
-    trial.jury.rules = run->jury.rules;
-    trial.jury.pools_only = !mended;
+    for (size_t i = 0; i < run->targets.members.count; i++)
+        if (is_wanted(run, &run->targets.members.items[i]))
+            PF_PUSH(run->arena, &trial.targets.members, run->targets.members.items[i]);
+    trial.targets.rules = run->targets.rules;
+    trial.targets.pools_only = !mended;
     if ((opset > 0 && !pf_pass_lower_opset(&trial, error)) || report->refused ||
         !(trial.graph = pf_graph_index(trial.model, run->arena, error)) ||
         !pf_infer_shapes(trial.graph, error))
@@ -142,12 +142,12 @@ static void lower_to_best(pf_run *run, int64_t opset)
 {
     int64_t best = 0;
     bool mends_first = true; /* an old release that nobody asked for is no reason to lower */
-    for (size_t i = 0; i < run->jury.jurors.count; i++) {
-        const pf_juror *juror = &run->jury.jurors.items[i];
-        if (juror->target->best_opset == 0 || !is_wanted(run, juror))
+    for (size_t i = 0; i < run->targets.members.count; i++) {
+        const pf_set_member *member = &run->targets.members.items[i];
+        if (member->target->best_opset == 0 || !is_wanted(run, member))
             continue;
-        tighten(&best, juror->target->best_opset);
-        mends_first = mends_first && !sets_limits(juror);
+        tighten(&best, member->target->best_opset);
+        mends_first = mends_first && !sets_limits(member);
     }
     int64_t present = run->max_opset > 0 ? pf_min(opset, run->max_opset) : opset;
     int64_t lowest = pf_max(best, pf_max(LOWEST_OPSET, pf_opset_floor(run->options)));
@@ -170,7 +170,7 @@ static void lower_to_best(pf_run *run, int64_t opset)
 bool pf_pass_needs(pf_run *run, pf_error *error)
 {
     (void)error;
-    run->jury.pools_only = run->mends_nothing;
+    run->targets.pools_only = run->mends_nothing;
     int64_t opset = run->graph->main->opset;
     lower_to_limits(run, opset);
     if (!run->mends_nothing)

@@ -71,7 +71,7 @@ bool pf_pass_raise_opset(pf_run *run, pf_error *error)
     if (opset == 0)
         return true;
     pf_conversion job = {.model = run->model,
-                         .jury = &run->jury,
+                         .targets = &run->targets,
                          .arena = pf_arena_child(run->arena),
                          .opset = opset};
     if (!pf_specialise_for_good(run->model, is_read_on_the_way_up, &opset, job.arena, error) ||
@@ -104,7 +104,7 @@ static pf_conversion plan_lowering(const pf_run *run)
     int64_t ir_version = tighter(run->max_ir_version, limit > 0 ? pf_opset_ir_version(limit) : 0);
     ir_version = limit > PF_NEWEST_OPSET ? run->max_ir_version : ir_version;
     return (pf_conversion){.model = run->model,
-                           .jury = &run->jury,
+                           .targets = &run->targets,
                            .opset = tighter(opset, limit),
                            .ir_version =
                                ir_version > 0 ? ir_version : run->model->proto->ir_version};

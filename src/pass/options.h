@@ -2,20 +2,20 @@
 #ifndef POOLFIX_PASS_OPTIONS_H
 #define POOLFIX_PASS_OPTIONS_H
 
-#include "target/jury.h"
+#include "target/set.h"
 
 struct poolfix_options {
     pf_arena *arena;
     poolfix_strategy strategy;
-    pf_runtimes runtimes; /* those built in, and then the user's */
-    pf_jury targets;      /* nothing chosen: the strategy's default */
-    pf_rule_files rules;  /* the user's */
-    int64_t opset;        /* 0: as it is */
-    int64_t max_opset;    /* 0: as it is */
+    pf_runtimes runtimes;  /* those built in, and then the user's */
+    pf_target_set targets; /* nothing chosen: the strategy's default */
+    pf_rule_files rules;   /* the user's */
+    int64_t opset;         /* 0: as it is */
+    int64_t max_opset;     /* 0: as it is */
     bool guess, any_size;
     poolfix_resampling resampling;
     poolfix_level fail_on;
-    pf_words input_shapes, traced_shapes; /* as the user spelt them */
+    pf_words input_shapes, traced_shapes; /* as the user written them */
     pf_words keep;
 };
 typedef struct poolfix_options pf_options;

@@ -22,10 +22,10 @@ typedef struct pf_run {
     bool computes_tables;  /* set by pf_pass_reshape, for a dynamic size */
 
     /* Set by pf_pass_select_targets. */
-    pf_jury jury, outsiders;
-    pf_jury chosen;      /* the jury, with the targets that it later leaves out */
-    bool *refuses_input; /* by juror of those: for its opset or IR version */
-    pf_jury loaders;     /* the unnamed targets that load the input; see pf_note_loaders */
+    pf_target_set targets, outsiders;
+    pf_target_set chosen;  /* the target set, with the targets that it later leaves out */
+    bool *refuses_input;   /* by target of those: for its opset or IR version */
+    pf_target_set loaders; /* the unnamed targets that load the input; see pf_note_loaders */
     int64_t max_opset, max_ir_version; /* what the named targets need; 0 for no limit */
 
     pf_findings of_trial; /* for the legaliser */
@@ -47,16 +47,16 @@ bool pf_pass_operators(pf_run *run, pf_error *error);
 
 /* Reports the clauses of the user's target files that can never match. */
 bool pf_pass_dead_clauses(pf_run *run, pf_error *error);
-/* Seats the jury. It runs first. */
+/* Chooses the targets. It runs first. */
 bool pf_pass_select_targets(pf_run *run, pf_error *error);
 /* Once the sizes are settled: allows mends, and sets the limits that the named targets need. */
 bool pf_pass_needs(pf_run *run, pf_error *error);
 /* Right after the sizes: meets those needs and lowers the opset, as far as that is safe. */
 bool pf_pass_accommodate(pf_run *run, pf_error *error);
-/* By juror: why it refuses the model as it stands, or NULL. `*nodes` gets the nodes at fault. */
-const char **pf_find_objections(const pf_run *run, const pf_jury *jury, const pf_node ***nodes,
-                                pf_error *error);
-/* Dismisses the targets that cannot load the opset and IR version, once those are settled. */
+/* By target: why it refuses the model as it stands, or NULL. `*nodes` gets the nodes at fault. */
+const char **pf_find_objections(const pf_run *run, const pf_target_set *targets,
+                                const pf_node ***nodes, pf_error *error);
+/* Leaves out the targets that cannot load the opset and IR version, once those are settled. */
 bool pf_pass_admit_targets(pf_run *run, pf_error *error);
 /* Before a change that may leave targets behind, finds those that load the model. */
 bool pf_note_loaders(pf_run *run, pf_error *error);

@@ -63,7 +63,7 @@ static bool report_missing_data(pf_run *run, pf_error *error)
 pf_legaliser pf_run_legaliser(pf_run *run)
 {
     poolfix_strategy strategy = run->options->strategy;
-    return (pf_legaliser){.jury = &run->jury,
+    return (pf_legaliser){.targets = &run->targets,
                           .outsiders =
                               strategy == POOLFIX_STRATEGY_OPSET19 ? &run->outsiders : NULL,
                           .strategy = strategy,

@@ -52,7 +52,7 @@ typedef struct repairer {
     pf_run *run;
     pf_plan *plan;
     pf_code code;
-    pf_warrant warrant;
+    pf_harm_check harm_check;
     pf_map written; /* for pf_repair_write */
     bool harmful;   /* the last patch was turned down for a target's sake */
 } repairer;
@@ -70,17 +70,18 @@ static pf_node *find_dynamic_shape(const pf_graph *graph)
 /* A target that fails on a Shape which the model already has is none the worse for a patch. */
 static bool harms_only_the_lost(const repairer *state, const pf_proposal *proposal)
 {
-    const pf_jury *jury = &state->run->jury;
+    const pf_target_set *targets = &state->run->targets;
     pf_arena *arena = state->run->arena;
     pf_node *shape = find_dynamic_shape(state->run->graph);
     if (!shape)
         return false;
     pf_nodes present = {0};
     PF_PUSH(arena, &present, shape);
-    const pf_forecast now = pf_forecast_of(jury, pf_queries_of(&present, jury, arena), NULL, arena);
-    for (size_t i = 0; i < jury->jurors.count; i++)
+    const pf_forecast now =
+        pf_forecast_of(targets, pf_queries_of(&present, targets, arena), NULL, arena);
+    for (size_t i = 0; i < targets->members.count; i++)
         for (size_t j = 0; !pf_is_broken(&now.on[i]) && j < proposal->harmed.count; j++)
-            if (proposal->harmed.items[j] == jury->jurors.items[i].target)
+            if (proposal->harmed.items[j] == targets->members.items[i].target)
                 return false;
     return true;
 }
@@ -88,13 +89,14 @@ static bool harms_only_the_lost(const repairer *state, const pf_proposal *propos
 static bool submit(repairer *state, pf_patch *patch)
 {
     pf_arena *scratch = pf_arena_child(state->run->arena);
-    const pf_proposal proposal = pf_propose_patch(&state->run->jury, patch, scratch);
-    bool excused = state->warrant == PF_UNASKED && proposal.harmed.count > 0 &&
+    const pf_proposal proposal = pf_propose_patch(&state->run->targets, patch, scratch);
+    bool excused = state->harm_check == PF_CHECK_HARM && proposal.harmed.count > 0 &&
                    harms_only_the_lost(state, &proposal);
-    pf_ruling ruling = pf_enact(&proposal, patch, excused ? PF_ASKED : state->warrant);
+    pf_apply_status status =
+        pf_apply_proposal(&proposal, patch, excused ? PF_ALLOW_HARM : state->harm_check);
     pf_arena_free(scratch);
-    state->harmful = ruling == PF_HARMFUL;
-    return ruling == PF_APPLIED;
+    state->harmful = status == PF_HARMFUL;
+    return status == PF_APPLIED;
 }
 
 static bool is_global(const pf_intent *intent)
@@ -225,9 +227,9 @@ static pf_progress carry_out_one(repairer *state, const pf_repair *repair)
     return repair->verdict == PF_GUESSED ? report_guess(state->run, repair, finding) : PF_REPAIRED;
 }
 
-pf_progress pf_carry_out(pf_run *run, pf_plan *plan, pf_code code, pf_warrant warrant)
+pf_progress pf_carry_out(pf_run *run, pf_plan *plan, pf_code code, pf_harm_check harm_check)
 {
-    repairer state = {.run = run, .plan = plan, .code = code, .warrant = warrant};
+    repairer state = {.run = run, .plan = plan, .code = code, .harm_check = harm_check};
     pf_progress worst = PF_REPAIRED;
     for (size_t i = 0; i < plan->repairs.count; i++) {
         pf_progress progress = carry_out_one(&state, plan->repairs.items[i]);

@@ -21,7 +21,7 @@ typedef enum pf_progress {
 
 /* Reports a plan's repairs and makes all that can be made, guesses included. Unless the result is
  * PF_REPAIRED, the caller takes them back or refuses the model. */
-pf_progress pf_carry_out(pf_run *run, pf_plan *plan, pf_code code, pf_warrant warrant);
+pf_progress pf_carry_out(pf_run *run, pf_plan *plan, pf_code code, pf_harm_check harm_check);
 
 /* The first node whose constants the plan changes, or NULL. */
 const pf_node *pf_first_edited(const pf_plan *plan);

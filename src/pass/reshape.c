@@ -204,7 +204,7 @@ bool pf_refit(pf_run *run, const pf_traced_inputs *traced, pf_error *error)
     if (!plan || !find_fragile_pools(run, &requests, plan, &fragile, error))
         return false;
     pf_checkpoint start = pf_checkpoint_of(run);
-    pf_progress progress = pf_carry_out(run, plan, PF_CODE_BAKED_SIZE, PF_ASKED);
+    pf_progress progress = pf_carry_out(run, plan, PF_CODE_BAKED_SIZE, PF_ALLOW_HARM);
     if (progress != PF_REPAIRED) {
         /* The pools need no guess, and are right whatever becomes of the constants. */
         requests.count = 0;
@@ -308,9 +308,9 @@ bool pf_pass_computed_tables(pf_run *run, pf_error *error)
  * otherwise, which is mended. */
 static void keep_loaders(pf_run *run)
 {
-    for (size_t i = 0; !pf_has_dynamic_axis(run->graph, 0) && i < run->jury.jurors.count; i++) {
-        pf_juror *juror = &run->jury.jurors.items[i];
-        juror->minds_new_size = pf_jury_find(&run->loaders, juror->target) != NULL;
+    for (size_t i = 0; !pf_has_dynamic_axis(run->graph, 0) && i < run->targets.members.count; i++) {
+        pf_set_member *member = &run->targets.members.items[i];
+        member->minds_new_size = pf_target_set_find(&run->loaders, member->target) != NULL;
     }
 }
 
@@ -346,7 +346,7 @@ bool pf_reshape(pf_run *run, const pf_traced_inputs *traced, pf_error *error)
     pf_plan *plan = pf_plan_for(run, &requests, error);
     if (!plan || !find_fragile_pools(run, &requests, plan, &fragile, error))
         return false;
-    pf_progress progress = pf_carry_out(run, plan, PF_CODE_BAKED_SIZE, PF_ASKED);
+    pf_progress progress = pf_carry_out(run, plan, PF_CODE_BAKED_SIZE, PF_ALLOW_HARM);
     bool possible = pin_pools(run, &fragile) && progress != PF_BLOCKED;
     report->refused = !possible || progress != PF_REPAIRED;
     if (!possible)

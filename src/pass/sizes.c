@@ -102,15 +102,15 @@ static void hold_unsteady_pools(pf_run *run, const pf_node *unrepaired)
 
 /* A target that gives some node a wrong shape may have been stopped by a wrong size. It will now
  * run on, so that node is mended with the rest. */
-static void mind_shapes(pf_jury *jury)
+static void mind_shapes(pf_target_set *targets)
 {
-    for (size_t i = 0; i < jury->jurors.count; i++)
-        jury->jurors.items[i].minds_shapes = jury->jurors.items[i].standing != PF_SPARED;
+    for (size_t i = 0; i < targets->members.count; i++)
+        targets->members.items[i].minds_shapes = targets->members.items[i].selection != PF_SPARED;
 }
 
 static bool adopt_arithmetic(pf_run *run, pf_error *error)
 {
-    mind_shapes(&run->jury);
+    mind_shapes(&run->targets);
     return pf_pass_analyse(run, error);
 }
 
@@ -129,8 +129,8 @@ static bool repair_arithmetic(pf_run *run, const pf_traced_inputs *traced, pf_pr
     if (!plan)
         return false;
     pf_checkpoint start = pf_checkpoint_of(run);
-    *progress =
-        pf_carry_out(run, plan, PF_CODE_BAKED_SIZE, traced->count > 0 ? PF_ASKED : PF_UNASKED);
+    *progress = pf_carry_out(run, plan, PF_CODE_BAKED_SIZE,
+                             traced->count > 0 ? PF_ALLOW_HARM : PF_CHECK_HARM);
     if (*progress == PF_REPAIRED)
         return !pf_has_edits(run) || adopt_arithmetic(run, error);
     if (!pf_take_back(run, start, *progress, error))
@@ -204,7 +204,7 @@ static bool review(pf_run *run, bool sound, pf_error *error)
         !has_repaired(run->report))
         hold_pools(run, "a size may be baked in, and the pool is mended once that is settled");
     if (frees_a_pool(run))
-        mind_shapes(&run->jury);
+        mind_shapes(&run->targets);
     return is_baked || !sound || pf_report_misrounded_pads(run, error);
 }
 

@@ -2,17 +2,17 @@
 #include "pass/pass.h"
 #include "shape/infer.h"
 
-const char **pf_find_objections(const pf_run *run, const pf_jury *jury, const pf_node ***nodes,
-                                pf_error *error)
+const char **pf_find_objections(const pf_run *run, const pf_target_set *targets,
+                                const pf_node ***nodes, pf_error *error)
 {
     pf_graph *graph = pf_graph_index(run->model, run->arena, error);
     if (!graph || !pf_infer_shapes(graph, error))
         return NULL;
-    *nodes = pf_find_faults(jury, graph, pf_is_refused, run->arena);
-    const char **objections = PF_NEW_ARRAY(run->arena, const char *, jury->jurors.count);
-    for (size_t i = 0; i < jury->jurors.count; i++) {
+    *nodes = pf_find_faults(targets, graph, pf_is_refused, run->arena);
+    const char **objections = PF_NEW_ARRAY(run->arena, const char *, targets->members.count);
+    for (size_t i = 0; i < targets->members.count; i++) {
         objections[i] =
-            pf_target_objection(jury->jurors.items[i].target, run->model->proto, run->arena);
+            pf_target_objection(targets->members.items[i].target, run->model->proto, run->arena);
         if (objections[i])
             (*nodes)[i] = NULL;
         else if ((*nodes)[i])
@@ -24,14 +24,14 @@ const char **pf_find_objections(const pf_run *run, const pf_jury *jury, const pf
 
 bool pf_note_loaders(pf_run *run, pf_error *error)
 {
-    if (run->loaders.jurors.count > 0)
+    if (run->loaders.members.count > 0)
         return true;
     const pf_node **nodes;
-    const char **objections = pf_find_objections(run, &run->jury, &nodes, error);
-    for (size_t i = 0; objections && i < run->jury.jurors.count; i++) {
-        pf_standing standing = run->jury.jurors.items[i].standing;
-        if (!objections[i] && standing != PF_SPARED && standing != PF_PINNED)
-            PF_PUSH(run->arena, &run->loaders.jurors, run->jury.jurors.items[i]);
+    const char **objections = pf_find_objections(run, &run->targets, &nodes, error);
+    for (size_t i = 0; objections && i < run->targets.members.count; i++) {
+        pf_selection selection = run->targets.members.items[i].selection;
+        if (!objections[i] && selection != PF_SPARED && selection != PF_PINNED)
+            PF_PUSH(run->arena, &run->loaders.members, run->targets.members.items[i]);
     }
     return objections != NULL;
 }
@@ -57,46 +57,46 @@ bool pf_pass_dead_clauses(pf_run *run, pf_error *error)
 bool pf_pass_select_targets(pf_run *run, pf_error *error)
 {
     const pf_options *options = run->options;
-    pf_jury chosen = options->targets, everyone = {0};
-    if (chosen.jurors.count == 0) {
-        chosen = (pf_jury){0};
-        pf_jury_add_group(&chosen, &options->runtimes,
-                          options->strategy == POOLFIX_STRATEGY_OPSET19 ? "opset19" : "default",
-                          run->arena);
+    pf_target_set chosen = options->targets, everyone = {0};
+    if (chosen.members.count == 0) {
+        chosen = (pf_target_set){0};
+        pf_target_set_add_group(
+            &chosen, &options->runtimes,
+            options->strategy == POOLFIX_STRATEGY_OPSET19 ? "opset19" : "default", run->arena);
     }
-    run->jury = pf_jury_seat(&chosen, &options->runtimes, run->arena);
-    run->jury.rules = &options->rules;
-    run->jury.any_size = options->any_size;
-    run->jury.pools_only = true; /* until the sizes are settled */
-    for (size_t i = 0; options->targets.jurors.count == 0 && i < run->jury.jurors.count; i++)
-        run->jury.jurors.items[i].is_retired =
-            pf_target_is_in(run->jury.jurors.items[i].target, "retired");
-    run->chosen = run->jury;
-    run->refuses_input = PF_NEW_ARRAY(run->arena, bool, run->jury.jurors.count);
-    for (size_t i = 0; i < run->jury.jurors.count; i++)
-        run->refuses_input[i] =
-            pf_target_objection(run->jury.jurors.items[i].target, run->model->proto, run->arena);
-    pf_jury_add_group(&everyone, &options->runtimes, "all", run->arena);
-    for (size_t i = 0; i < everyone.jurors.count; i++)
-        if (!pf_jury_find(&chosen, everyone.jurors.items[i].target))
-            PF_PUSH(run->arena, &run->outsiders.jurors, everyone.jurors.items[i]);
+    run->targets = pf_target_set_in_order(&chosen, &options->runtimes, run->arena);
+    run->targets.rules = &options->rules;
+    run->targets.any_size = options->any_size;
+    run->targets.pools_only = true; /* until the sizes are settled */
+    for (size_t i = 0; options->targets.members.count == 0 && i < run->targets.members.count; i++)
+        run->targets.members.items[i].is_retired =
+            pf_target_is_in(run->targets.members.items[i].target, "retired");
+    run->chosen = run->targets;
+    run->refuses_input = PF_NEW_ARRAY(run->arena, bool, run->targets.members.count);
+    for (size_t i = 0; i < run->targets.members.count; i++)
+        run->refuses_input[i] = pf_target_objection(run->targets.members.items[i].target,
+                                                    run->model->proto, run->arena);
+    pf_target_set_add_group(&everyone, &options->runtimes, "all", run->arena);
+    for (size_t i = 0; i < everyone.members.count; i++)
+        if (!pf_target_set_find(&chosen, everyone.members.items[i].target))
+            PF_PUSH(run->arena, &run->outsiders.members, everyone.members.items[i]);
     return !pf_options_ask_for_change(options) || pf_note_loaders(run, error);
 }
 
 bool pf_pass_left_behind(pf_run *run, pf_error *error)
 {
-    const pf_jury *jury = &run->loaders;
-    if (jury->jurors.count == 0 || !run->model->changed)
+    const pf_target_set *targets = &run->loaders;
+    if (targets->members.count == 0 || !run->model->changed)
         return true;
     const pf_node **nodes;
-    const char **objections = pf_find_objections(run, jury, &nodes, error);
-    for (size_t i = 0; objections && i < jury->jurors.count; i++) {
+    const char **objections = pf_find_objections(run, targets, &nodes, error);
+    for (size_t i = 0; objections && i < targets->members.count; i++) {
         const char *objection = objections[i];
         pf_targets lost = {0};
-        for (size_t j = i; objection && j < jury->jurors.count; j++) {
+        for (size_t j = i; objection && j < targets->members.count; j++) {
             if (nodes[j] != nodes[i] || !pf_equal(objections[j], objection))
                 continue;
-            PF_PUSH(run->arena, &lost, jury->jurors.items[j].target);
+            PF_PUSH(run->arena, &lost, targets->members.items[j].target);
             objections[j] = NULL;
         }
         if (!objection)
@@ -113,18 +113,18 @@ bool pf_pass_left_behind(pf_run *run, pf_error *error)
 }
 
 /* The targets that cannot load the model, by what is to be said of them. */
-typedef struct dismissal {
+typedef struct exclusion {
     pf_targets targets;
     const char *objection;
-} dismissal;
+} exclusion;
 
-static void dismiss(pf_run *run, dismissal *group, const pf_target *target, const char *objection)
+static void exclude(pf_run *run, exclusion *group, const pf_target *target, const char *objection)
 {
     PF_PUSH(run->arena, &group->targets, target);
     group->objection = objection;
 }
 
-static void report_dismissal(pf_run *run, const dismissal *group, pf_code code, poolfix_level level)
+static void report_exclusion(pf_run *run, const exclusion *group, pf_code code, poolfix_level level)
 {
     pf_report *report = run->report;
     if (group->targets.count == 0)
@@ -148,36 +148,36 @@ static bool some_version_loads(const pf_runtime *runtime, const Onnx__ModelProto
 
 /* A runtime that is named without a version stands for those of its versions that load the model.
  */
-static pf_jury admit(pf_run *run, const pf_jury *jury, const Onnx__ModelProto *model,
-                     dismissal *wanted, dismissal *others)
+static pf_target_set admit(pf_run *run, const pf_target_set *targets, const Onnx__ModelProto *model,
+                           exclusion *wanted, exclusion *others)
 {
-    pf_jury admitted = {
-        .rules = jury->rules, .any_size = jury->any_size, .pools_only = jury->pools_only};
-    for (size_t i = 0; i < jury->jurors.count; i++) {
-        const pf_juror *juror = &jury->jurors.items[i];
-        const char *objection = pf_target_objection(juror->target, model, run->arena);
+    pf_target_set admitted = {
+        .rules = targets->rules, .any_size = targets->any_size, .pools_only = targets->pools_only};
+    for (size_t i = 0; i < targets->members.count; i++) {
+        const pf_set_member *member = &targets->members.items[i];
+        const char *objection = pf_target_objection(member->target, model, run->arena);
         if (!objection)
-            PF_PUSH(run->arena, &admitted.jurors, *juror);
-        else if (juror->standing == PF_PINNED ||
-                 (juror->standing == PF_NAMED &&
-                  !some_version_loads(juror->target->runtime, model, run->arena)))
-            dismiss(run, wanted, juror->target, objection);
-        else if (juror->standing != PF_SPARED)
-            dismiss(run, others, juror->target, objection);
+            PF_PUSH(run->arena, &admitted.members, *member);
+        else if (member->selection == PF_PINNED ||
+                 (member->selection == PF_NAMED &&
+                  !some_version_loads(member->target->runtime, model, run->arena)))
+            exclude(run, wanted, member->target, objection);
+        else if (member->selection != PF_SPARED)
+            exclude(run, others, member->target, objection);
     }
     return admitted;
 }
 
-static void report_jury(pf_run *run)
+static void report_targets(pf_run *run)
 {
     pf_targets judges = {0}, inferred = {0};
-    for (size_t i = 0; i < run->jury.jurors.count; i++) {
-        const pf_juror *juror = &run->jury.jurors.items[i];
-        if (juror->standing == PF_SPARED || juror->is_retired)
+    for (size_t i = 0; i < run->targets.members.count; i++) {
+        const pf_set_member *member = &run->targets.members.items[i];
+        if (member->selection == PF_SPARED || member->is_retired)
             continue;
-        PF_PUSH(run->arena, &judges, juror->target);
-        if (juror->target->runtime->inferred)
-            PF_PUSH(run->arena, &inferred, juror->target);
+        PF_PUSH(run->arena, &judges, member->target);
+        if (member->target->runtime->inferred)
+            PF_PUSH(run->arena, &inferred, member->target);
     }
     run->report->targets = pf_name_targets(&judges, run->report->arena);
     if (inferred.count > 0)
@@ -193,14 +193,14 @@ bool pf_pass_admit_targets(pf_run *run, pf_error *error)
 {
     (void)error;
     const Onnx__ModelProto *model = run->model->proto;
-    dismissal wanted = {0}, left_out = {0}, outside = {0};
-    run->jury = admit(run, &run->jury, model, &wanted, &left_out);
+    exclusion wanted = {0}, left_out = {0}, outside = {0};
+    run->targets = admit(run, &run->targets, model, &wanted, &left_out);
     run->outsiders = admit(run, &run->outsiders, model, &outside, &outside);
-    report_dismissal(run, &wanted, PF_CODE_REFUSED, POOLFIX_LEVEL_ERROR);
-    report_jury(run);
+    report_exclusion(run, &wanted, PF_CODE_REFUSED, POOLFIX_LEVEL_ERROR);
+    report_targets(run);
     if (run->sites.count > 0 || run->report->targets.ids.count == 0)
-        report_dismissal(run, &left_out, PF_CODE_TARGET_LEFT_OUT, POOLFIX_LEVEL_NOTE);
+        report_exclusion(run, &left_out, PF_CODE_TARGET_LEFT_OUT, POOLFIX_LEVEL_NOTE);
     if (run->options->strategy == POOLFIX_STRATEGY_OPSET19)
-        report_dismissal(run, &outside, PF_CODE_OTHER_RUNTIMES, POOLFIX_LEVEL_NOTE);
+        report_exclusion(run, &outside, PF_CODE_OTHER_RUNTIMES, POOLFIX_LEVEL_NOTE);
     return true;
 }

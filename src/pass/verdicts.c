@@ -2,22 +2,22 @@
 #include "pass/pass.h"
 
 /* What the findings say of one target. */
-typedef struct standing {
-    const pf_juror *juror;
+typedef struct summary {
+    const pf_set_member *member;
     bool is_mended, is_doubted, fails;
     bool refuses; /* at every size */
     bool hinders; /* without it, and the others like it, no error would remain */
-} standing;
+} summary;
 
 typedef struct tally {
     const pf_run *run;
-    standing *targets; /* by juror of run->chosen */
+    summary *targets; /* by target of run->chosen */
     size_t count;
     pf_map by_id;
-    standing whole; /* by the findings that name no target */
+    summary whole; /* by the findings that name no target */
 } tally;
 
-static standing *standing_of(const tally *state, const pf_target_names *names, size_t index)
+static summary *summary_of(const tally *state, const pf_target_names *names, size_t index)
 {
     return pf_map_get(&state->by_id, names->ids.items[index]);
 }
@@ -26,14 +26,14 @@ static void count_deviation(const tally *state, const pf_finding *finding,
                             const pf_deviation *deviation)
 {
     for (size_t i = 0; i < deviation->targets.ids.count; i++) {
-        standing *target = standing_of(state, &deviation->targets, i);
+        summary *target = summary_of(state, &deviation->targets, i);
         if (!target)
             continue;
         bool remains = !finding->fixed;
         target->is_mended |= !remains;
         target->fails |= remains || (state->run->rehearsal && finding->fix);
         target->refuses |= remains && deviation->outcome == PF_REFUSED && !deviation->when;
-        target->hinders |= remains && finding->objectors.ids.count == 0;
+        target->hinders |= remains && finding->blockers.ids.count == 0;
     }
 }
 
@@ -44,7 +44,7 @@ static bool leaves_doubt(const pf_finding *finding)
            finding->code == PF_CODE_MISSING_DATA;
 }
 
-static void count_general(standing *target, const pf_finding *finding, bool remains)
+static void count_general(summary *target, const pf_finding *finding, bool remains)
 {
     if (!remains)
         target->is_mended |= finding->level > POOLFIX_LEVEL_NOTE;
@@ -60,30 +60,30 @@ static void count_finding(tally *state, const pf_finding *finding)
     for (size_t i = 0; i < finding->deviations.count; i++)
         count_deviation(state, finding, &finding->deviations.items[i]);
     for (size_t i = 0; i < finding->about.ids.count; i++)
-        if (standing_of(state, &finding->about, i))
-            count_general(standing_of(state, &finding->about, i), finding, remains);
-    for (size_t i = 0; finding->level == POOLFIX_LEVEL_ERROR && i < finding->objectors.ids.count;
+        if (summary_of(state, &finding->about, i))
+            count_general(summary_of(state, &finding->about, i), finding, remains);
+    for (size_t i = 0; finding->level == POOLFIX_LEVEL_ERROR && i < finding->blockers.ids.count;
          i++)
-        if (standing_of(state, &finding->objectors, i))
-            standing_of(state, &finding->objectors, i)->hinders = true;
+        if (summary_of(state, &finding->blockers, i))
+            summary_of(state, &finding->blockers, i)->hinders = true;
     if (finding->deviations.count == 0 && finding->about.ids.count == 0)
         count_general(&state->whole, finding, remains);
 }
 
 static tally count_findings(const pf_run *run)
 {
-    const pf_jury *chosen = &run->chosen;
-    tally state = {.run = run, .targets = PF_NEW_ARRAY(run->arena, standing, chosen->jurors.count)};
-    for (size_t i = 0; i < chosen->jurors.count; i++) {
-        const pf_juror *juror = &chosen->jurors.items[i];
-        if (juror->standing == PF_SPARED)
+    const pf_target_set *chosen = &run->chosen;
+    tally state = {.run = run, .targets = PF_NEW_ARRAY(run->arena, summary, chosen->members.count)};
+    for (size_t i = 0; i < chosen->members.count; i++) {
+        const pf_set_member *member = &chosen->members.items[i];
+        if (member->selection == PF_SPARED)
             continue;
-        bool is_left_out = !pf_jury_find(&run->jury, juror->target);
+        bool is_left_out = !pf_target_set_find(&run->targets, member->target);
         bool refused_input = run->refuses_input[i];
-        state.targets[state.count] = (standing){
-            juror, .is_mended = refused_input, .is_doubted = juror->target->runtime->inferred,
+        state.targets[state.count] = (summary){
+            member, .is_mended = refused_input, .is_doubted = member->target->runtime->inferred,
             .fails = is_left_out || (refused_input && run->rehearsal), .refuses = is_left_out};
-        *pf_map_slot(run->arena, &state.by_id, juror->target->id) = &state.targets[state.count++];
+        *pf_map_slot(run->arena, &state.by_id, member->target->id) = &state.targets[state.count++];
     }
     const pf_finding *previous = NULL;
     for (size_t i = 0; i < run->report->findings.count; i++) {
@@ -99,9 +99,9 @@ static tally count_findings(const pf_run *run)
 
 /* ---- Verdicts ---- */
 
-static pf_model_verdict verdict_on(const tally *state, const standing *target)
+static pf_model_verdict verdict_on(const tally *state, const summary *target)
 {
-    const standing *whole = &state->whole;
+    const summary *whole = &state->whole;
     if (target->fails || whole->fails)
         return PF_VERDICT_FAILS;
     if (target->is_doubted || whole->is_doubted || state->run->report->refused)
@@ -114,9 +114,9 @@ static size_t end_of_run(const tally *state, size_t first)
 {
     size_t end = first + 1;
     while (end < state->count &&
-           state->targets[end].juror->target == state->targets[end - 1].juror->target + 1 &&
-           state->targets[end].juror->target->runtime ==
-               state->targets[first].juror->target->runtime)
+           state->targets[end].member->target == state->targets[end - 1].member->target + 1 &&
+           state->targets[end].member->target->runtime ==
+               state->targets[first].member->target->runtime)
         end++;
     return end;
 }
@@ -128,7 +128,7 @@ static void add_verdicts(const tally *state, pf_report *report)
         pf_runtime_verdicts column = {0};
         end = end_of_run(state, first);
         for (size_t i = first; i < end; i++) {
-            const pf_target *target = state->targets[i].juror->target;
+            const pf_target *target = state->targets[i].member->target;
             const pf_target_verdict verdict = {pf_copy_string(report->arena, target->id),
                                                target->versions,
                                                verdict_on(state, &state->targets[i])};
@@ -143,31 +143,31 @@ static void add_verdicts(const tally *state, pf_report *report)
 /* ---- Next steps ---- */
 
 static bool all_deviating(const tally *state, const pf_finding *finding,
-                          bool (*test)(const standing *target))
+                          bool (*test)(const summary *target))
 {
     for (size_t i = 0; i < finding->deviations.count; i++) {
         const pf_target_names *names = &finding->deviations.items[i].targets;
         for (size_t j = 0; j < names->ids.count; j++)
-            if (!standing_of(state, names, j) || !test(standing_of(state, names, j)))
+            if (!summary_of(state, names, j) || !test(summary_of(state, names, j)))
                 return false;
     }
     return finding->deviations.count > 0;
 }
 
-static bool is_unnamed(const standing *target)
+static bool is_unnamed(const summary *target)
 {
-    return target->juror->standing < PF_NAMED;
+    return target->member->selection < PF_NAMED;
 }
 
-static bool gives_no_result(const standing *target)
+static bool gives_no_result(const summary *target)
 {
-    return is_unnamed(target) && (target->refuses || target->juror->is_retired);
+    return is_unnamed(target) && (target->refuses || target->member->is_retired);
 }
 
 /* The runs of releases that do not hinder, as --target spells them. */
 static void add_willing(const tally *state, size_t first, size_t end, pf_text *list)
 {
-    const standing *targets = state->targets;
+    const summary *targets = state->targets;
     bool any_hinders = false;
     for (size_t i = first; i < end; i++)
         any_hinders = any_hinders || targets[i].hinders;
@@ -176,10 +176,10 @@ static void add_willing(const tally *state, size_t first, size_t end, pf_text *l
             to++;
         if (to == from)
             continue;
-        const pf_versions versions = {targets[from].juror->target->versions.first,
-                                      targets[to - 1].juror->target->versions.last};
+        const pf_versions versions = {targets[from].member->target->versions.first,
+                                      targets[to - 1].member->target->versions.last};
         pf_text_format(list, "%s%s%s%s", list->length > 0 ? "," : "",
-                       targets[from].juror->target->runtime->name, any_hinders ? "@" : "",
+                       targets[from].member->target->runtime->name, any_hinders ? "@" : "",
                        any_hinders ? pf_versions_text(versions, list->arena) : "");
     }
 }
@@ -197,11 +197,11 @@ static const char *step_for_targets(const tally *state, const pf_finding *findin
 {
     if (!finding->node)
         return finding->hint ? NULL : "lower it with --max-opset, or export it at an older opset";
-    if (state->run->jury.pools_only && finding->objectors.ids.count == 0)
+    if (state->run->targets.pools_only && finding->blockers.ids.count == 0)
         return "settle the findings about sizes first";
     if (settling && all_deviating(state, finding, is_unnamed))
         return settling;
-    return finding->objectors.ids.count > 0
+    return finding->blockers.ids.count > 0
                ? "leave that out of --target, or make a file for each"
                : "name another release with --target, or export the model without this node";
 }

@@ -23,12 +23,12 @@ bool pf_pass_external_data(pf_run *run, pf_error *error)
         return true;
     pf_targets refusing = {0};
     bool is_named = false;
-    for (size_t i = 0; i < run->jury.jurors.count; i++) {
-        const pf_juror *juror = &run->jury.jurors.items[i];
-        if (!juror->target->needs_inline_data || juror->standing == PF_SPARED)
+    for (size_t i = 0; i < run->targets.members.count; i++) {
+        const pf_set_member *member = &run->targets.members.items[i];
+        if (!member->target->needs_inline_data || member->selection == PF_SPARED)
             continue;
-        PF_PUSH(run->arena, &refusing, juror->target);
-        is_named = is_named || juror->standing >= PF_NAMED;
+        PF_PUSH(run->arena, &refusing, member->target);
+        is_named = is_named || member->selection >= PF_NAMED;
     }
     if (refusing.count == 0)
         return true;
@@ -40,7 +40,7 @@ bool pf_pass_external_data(pf_run *run, pf_error *error)
                       NULL, "%s cannot read external data", names.label);
     PF_PUSH(report->arena, &finding->deviations,
             (pf_deviation){.targets = names, .outcome = PF_REFUSED});
-    finding->hint = pf_wants_inline_data(&run->jury) ? obstacle_to_inlining(model)
+    finding->hint = pf_wants_inline_data(&run->targets) ? obstacle_to_inlining(model)
                     : is_named
                         ? "settle the findings about sizes, and poolfix moves the weights in"
                         : "name it with --target, and poolfix moves the weights into the model";

@@ -10,6 +10,6 @@ typedef struct pf_learnt {
 } pf_learnt;
 
 bool pf_learn(const char *kit, const char *name, double tolerance, pf_arena *arena,
-              pf_learnt *learnt, pf_error *error);
+              pf_learnt *result, pf_error *error);
 
 #endif

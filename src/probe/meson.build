@@ -1,10 +1,10 @@
 library_sources += files(
   'case.c',
   'faults.c',
-  'habits.c',
+  'behaviours.c',
   'kit.c',
   'learn.c',
-  'lesson.c',
+  'learnt.c',
   'mixed_recipes.c',
   'npy.c',
   'operator_recipes.c',

@@ -17,7 +17,7 @@ typedef struct suspect {
 typedef PF_VECTOR(const suspect *) suspects;
 
 struct pf_search {
-    const pf_lesson *lesson;
+    const pf_learnt_target *learnt;
     PF_VECTOR(suspect) nodes;          /* in the order of their cases */
     suspects lists[PF_MAX_TRAITS + 1]; /* those that the rule's first traits match */
     double log_factorials[PF_KIT_MAX_CASES + 1];
@@ -29,16 +29,16 @@ struct pf_search {
     void *context;
 };
 
-pf_search *pf_search_new(const pf_lesson *lesson, pf_arena *arena)
+pf_search *pf_search_new(const pf_learnt_target *learnt, pf_arena *arena)
 {
-    pf_search *search = pf_copy(arena, &(pf_search){.lesson = lesson}, 1, sizeof *search);
-    for (size_t i = 0; i < lesson->cases.count; i++) {
-        const pf_queries *queries = &lesson->cases.items[i].queries;
+    pf_search *search = pf_copy(arena, &(pf_search){.learnt = learnt}, 1, sizeof *search);
+    for (size_t i = 0; i < learnt->cases.count; i++) {
+        const pf_queries *queries = &learnt->cases.items[i].queries;
         for (const pf_query *query = queries->items; query < queries->items + queries->count;
              query++) {
-            bool *has = PF_NEW_ARRAY(arena, bool, lesson->traits.count);
-            for (size_t j = 0; j < lesson->traits.count; j++)
-                has[j] = pf_condition_holds(&lesson->traits.items[j].condition, query, arena);
+            bool *has = PF_NEW_ARRAY(arena, bool, learnt->traits.count);
+            for (size_t j = 0; j < learnt->traits.count; j++)
+                has[j] = pf_condition_holds(&learnt->traits.items[j].condition, query, arena);
             PF_PUSH(arena, &search->nodes, (suspect){i, query->operator_name, has});
         }
         search->log_factorials[i + 1] = search->log_factorials[i] + log2((double)i + 1);
@@ -90,7 +90,7 @@ static bool explore(pf_search *search, pf_learnt_rule rule, size_t first_trait)
     if (found.spoilt == 0 || rule.trait_count == search->depth)
         return found.spoilt == 0;
 
-    const pf_traits *traits = &search->lesson->traits;
+    const pf_traits *traits = &search->learnt->traits;
     const suspects *wider = &search->lists[rule.trait_count];
     suspects *narrower = &search->lists[rule.trait_count + 1];
     /* Of a series of bounds, one is tried for each set of nodes, and none after a clean one. */
@@ -139,7 +139,7 @@ void pf_search_rules(pf_search *search, const pf_role *roles, size_t depth, size
     search->least = least;
     search->visit = visit;
     search->context = context;
-    const pf_words *operators = &search->lesson->operators;
+    const pf_words *operators = &search->learnt->operators;
     for (size_t i = 0; i < operators->count; i++)
         explore_operators(search, operators->items[i]);
     explore_operators(search, "pools");

@@ -2,7 +2,7 @@
 #ifndef POOLFIX_PROBE_SEARCH_H
 #define POOLFIX_PROBE_SEARCH_H
 
-#include "probe/lesson.h"
+#include "probe/learnt.h"
 
 /* What a case is to a search. */
 typedef enum pf_role {
@@ -20,7 +20,7 @@ typedef struct pf_candidate {
 typedef struct pf_search pf_search;
 typedef void (*pf_candidate_visitor)(void *context, const pf_candidate *candidate);
 
-pf_search *pf_search_new(const pf_lesson *lesson, pf_arena *arena);
+pf_search *pf_search_new(const pf_learnt_target *learnt, pf_arena *arena);
 
 /* `roles` is by case. Visits each rule of up to `depth` traits that explains `least` cases or more,
  * but no narrowing of one that spoils none. */

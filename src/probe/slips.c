@@ -1,6 +1,6 @@
 #include "probe/slips.h"
 
-#include "probe/lesson.h"
+#include "probe/learnt.h"
 
 #define COARSEST_TOLERANCE 0.1
 #define IF_REFUSED "; if the device did refuse them, put a file refused.txt into"

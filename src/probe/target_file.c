@@ -1,6 +1,6 @@
-/* Writes a lesson in the format of docs/targets.md. */
+/* Writes what was learnt in the format of docs/targets.md. */
 #include "base/checked.h"
-#include "probe/lesson.h"
+#include "probe/learnt.h"
 #include "report/document.h"
 
 #define FACT_KEY(id, key, words) key,
@@ -66,24 +66,24 @@ static void add_condition(pf_json when, const pf_condition *condition)
         pf_json_count(object_at(parent, key), "max", (size_t)condition->most);
 }
 
-static const char *evidence_for(const pf_lesson *lesson, const pf_learnt_rule *rule)
+static const char *evidence_for(const pf_learnt_target *learnt, const pf_learnt_rule *rule)
 {
     size_t covered = 0, failed = 0;
     const pf_case *example = NULL;
-    for (size_t i = 0; i < lesson->cases.count; i++) {
-        const pf_case *own = &lesson->cases.items[i];
-        if (own->outcome == PF_UNTRIED || !pf_rule_covers(rule, own, lesson->arena))
+    for (size_t i = 0; i < learnt->cases.count; i++) {
+        const pf_case *own = &learnt->cases.items[i];
+        if (own->outcome == PF_UNTRIED || !pf_rule_covers(rule, own, learnt->arena))
             continue;
         covered++;
         failed += pf_case_failed(own);
         if (!example && !own->explained && own->outcome == rule->outcome)
             example = own;
     }
-    return pf_format(lesson->arena, "%zu of %zu such cases failed%s%s", failed, covered,
+    return pf_format(learnt->arena, "%zu of %zu such cases failed%s%s", failed, covered,
                      example ? ", such as " : "", example ? example->name : "");
 }
 
-static void add_clause(pf_json list, const pf_lesson *lesson, const pf_learnt_rule *rule)
+static void add_clause(pf_json list, const pf_learnt_target *learnt, const pf_learnt_rule *rule)
 {
     static const char *const behaviours[] = {PF_BEHAVIOURS(BEHAVIOUR_NAME)};
     static const char *const outcomes[] = {[PF_UNTRIED] = "unknown",
@@ -101,30 +101,30 @@ static void add_clause(pf_json list, const pf_lesson *lesson, const pf_learnt_ru
         return;
     }
     pf_json_string(clause, "is", outcomes[rule->outcome]);
-    pf_json_string(clause, "says", pf_rule_sentence(rule, lesson->arena));
-    pf_json_string(clause, "evidence", evidence_for(lesson, rule));
+    pf_json_string(clause, "says", pf_rule_sentence(rule, learnt->arena));
+    pf_json_string(clause, "evidence", evidence_for(learnt, rule));
 }
 
 /* The first clause that matches decides, so the worst come first. */
-static void add_clauses(pf_json operators, const pf_lesson *lesson, const pf_learnt_rules *rules,
-                        const char *key)
+static void add_clauses(pf_json operators, const pf_learnt_target *learnt,
+                        const pf_learnt_rules *rules, const char *key)
 {
     for (int outcome = PF_REFUSED; outcome >= PF_RIGHT; outcome--) {
         for (size_t i = 0; i < rules->count; i++) {
             const pf_learnt_rule *rule = &rules->items[i];
             if ((int)rule->outcome == outcome && pf_rule_is_about(rule, key) &&
                 pf_equal(rule->operators, "*") == pf_equal(key, "*"))
-                add_clause(array_at(operators, key), lesson, rule);
+                add_clause(array_at(operators, key), learnt, rule);
         }
     }
 }
 
-static bool was_right(const pf_lesson *lesson, const char *op_type)
+static bool was_right(const pf_learnt_target *learnt, const char *op_type)
 {
     const pf_learnt_rule any = {.operators = op_type};
-    for (size_t i = 0; i < lesson->cases.count; i++)
-        if (lesson->cases.items[i].outcome == PF_RIGHT &&
-            pf_rule_covers(&any, &lesson->cases.items[i], lesson->arena))
+    for (size_t i = 0; i < learnt->cases.count; i++)
+        if (learnt->cases.items[i].outcome == PF_RIGHT &&
+            pf_rule_covers(&any, &learnt->cases.items[i], learnt->arena))
             return true;
     return false;
 }
@@ -143,16 +143,16 @@ static void add_right_pool(pf_json list, const char *op_type)
     pf_json_string(clause, "is", "right");
 }
 
-static void add_operators(pf_json operators, const pf_lesson *lesson)
+static void add_operators(pf_json operators, const pf_learnt_target *learnt)
 {
-    pf_text right = {.arena = lesson->arena};
+    pf_text right = {.arena = learnt->arena};
     pf_text_add(&right, "Constant"); /* no runtime keeps it as a node */
-    add_clauses(operators, lesson, &lesson->faults, "*");
-    for (size_t i = 0; i < lesson->operators.count; i++) {
-        const char *op_type = lesson->operators.items[i];
-        add_clauses(operators, lesson, &lesson->habits, op_type);
-        add_clauses(operators, lesson, &lesson->faults, op_type);
-        if (!was_right(lesson, op_type))
+    add_clauses(operators, learnt, &learnt->faults, "*");
+    for (size_t i = 0; i < learnt->operators.count; i++) {
+        const char *op_type = learnt->operators.items[i];
+        add_clauses(operators, learnt, &learnt->behaviours, op_type);
+        add_clauses(operators, learnt, &learnt->faults, op_type);
+        if (!was_right(learnt, op_type))
             continue;
         if (pf_rule_is_about(&(pf_learnt_rule){.operators = "pools"}, op_type))
             add_right_pool(array_at(operators, op_type), op_type);
@@ -181,12 +181,12 @@ static int64_t opset_before(const pf_learnt_rule *rule)
 }
 
 /* An opset that has lost a pooling operator counts as one that the device does not load. */
-static void add_opsets(pf_json root, const pf_lesson *lesson)
+static void add_opsets(pf_json root, const pf_learnt_target *learnt)
 {
-    pf_limit limit = lesson->opset;
+    pf_limit limit = learnt->opset;
     int64_t best = INT64_MAX;
-    for (size_t i = 0; i < lesson->faults.count; i++) {
-        const pf_learnt_rule *rule = &lesson->faults.items[i];
+    for (size_t i = 0; i < learnt->faults.count; i++) {
+        const pf_learnt_rule *rule = &learnt->faults.items[i];
         best = pf_min(best, opset_before(rule));
         if (rule->trait_count == 1 &&
             (pf_rule_is_about(rule, "MaxPool") || pf_rule_is_about(rule, "AveragePool")))
@@ -197,19 +197,19 @@ static void add_opsets(pf_json root, const pf_lesson *lesson)
         pf_json_count(root, "best_opset", (size_t)best);
 }
 
-const char *pf_lesson_as_target(const pf_lesson *lesson, const char *name)
+const char *pf_learnt_as_file(const pf_learnt_target *learnt, const char *name)
 {
-    pf_renderer *renderer = PF_NEW(lesson->arena, pf_renderer);
-    renderer->arena = lesson->arena;
+    pf_renderer *renderer = PF_NEW(learnt->arena, pf_renderer);
+    renderer->arena = learnt->arena;
     pf_json root = pf_json_root(renderer);
     pf_json_string(root, "format", "poolfix-target/1");
     pf_json_string(root, "name", name);
     pf_json_string(root, "comment", "Learnt by poolfix " POOLFIX_VERSION " from its probe kit.");
-    add_opsets(root, lesson);
-    add_limit(root, "ir_version", lesson->ir_version);
-    if (lesson->tries_sizes)
+    add_opsets(root, learnt);
+    add_limit(root, "ir_version", learnt->ir_version);
+    if (learnt->tries_sizes)
         pf_json_bool(root, "tries_sizes", true);
     pf_json_string(root, "unlisted", "unknown");
-    add_operators(pf_json_object(root, "operators"), lesson);
+    add_operators(pf_json_object(root, "operators"), learnt);
     return pf_json_text(renderer);
 }

@@ -18,7 +18,7 @@ static bool share_a_scope(const pf_node *left, const pf_node *right)
 
 /* A user's Pad has a third input, even an empty one, and its amounts come through other nodes. As
  * attributes, the exporter's always has a value. */
-static bool is_spelt_like_the_exporters(const pf_search *search, const pf_node *pad)
+static bool is_written_like_the_exporters(const pf_search *search, const pf_node *pad)
 {
     pf_constant amounts;
     if (pad->proto->n_input == 1)
@@ -80,7 +80,7 @@ void pf_recognise_exporter_pad(const pf_search *search, pf_site *site)
         return;
     pf_front_pad front = pf_as_front_pad(pad, pool->intent.rank, false, search->scratch);
     if (!could_be_the_pools(&pool->intent, &front) || !share_a_scope(pad, pool->node) ||
-        !is_spelt_like_the_exporters(search, pad) || !exporter_splits_pads(search, pool->node))
+        !is_written_like_the_exporters(search, pad) || !exporter_splits_pads(search, pool->node))
         return;
     pf_site whole = *site;
     absorb_pad(search, &whole, &front);

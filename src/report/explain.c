@@ -100,7 +100,7 @@ static void add_findings(const pf_legaliser *legaliser, const pf_site *site,
         pf_render_details(finding, "    ", text);
         pf_text_add(text, "\n");
     }
-    pf_targets right = pf_jurors_where(&choice->proposal.before, is_right, text->arena);
+    pf_targets right = pf_targets_where(&choice->proposal.before, is_right, text->arena);
     if (right.count == 0)
         return;
     pf_text_add(text, "  right on ");
@@ -115,13 +115,13 @@ static const char *describe_site(const pf_legaliser *legaliser, const pf_site *s
     add_heading(site, &text);
     if (site->origin == PF_ORIGIN_UNREADABLE)
         return pf_text_string(&text);
-    pf_queries queries = pf_queries_of(&site->nodes, legaliser->jury, arena);
+    pf_queries queries = pf_queries_of(&site->nodes, legaliser->targets, arena);
     pf_choice choice = pf_choose(legaliser, site, queries, arena);
     /* Where several nodes share the work, no one of them has the pool's windows. */
     bool one_node = choice.is_predicted && queries.items[0].op != PF_OP_NONE &&
                     (site->origin == PF_ORIGIN_PLAIN || site->origin == PF_ORIGIN_EXPORTER_PAD);
     pf_targets faulty =
-        one_node ? pf_jurors_where(&choice.proposal.before, pf_is_broken, arena) : (pf_targets){0};
+        one_node ? pf_targets_where(&choice.proposal.before, pf_is_broken, arena) : (pf_targets){0};
     for (size_t i = 0; i < site->pool.intent.rank; i++) {
         pf_text_add(&text, "\n");
         pf_draw_axis(&site->pool, i, queries.items, faulty, &text);

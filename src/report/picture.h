@@ -2,7 +2,7 @@
 #ifndef POOLFIX_REPORT_PICTURE_H
 #define POOLFIX_REPORT_PICTURE_H
 
-#include "target/jury.h"
+#include "target/set.h"
 
 /* Compares only `targets`, which must be none unless the site is one pooling node. */
 void pf_draw_axis(const pf_pool *pool, size_t axis, const pf_query *query, pf_targets targets,

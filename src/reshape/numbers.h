@@ -19,7 +19,7 @@ bool pf_has_literal_use(const pf_node *node, const pf_value *data, int64_t numbe
 bool pf_is_usual_divisor(const pf_node *node, const pf_value *data, int64_t divisor,
                          pf_arena *arena);
 
-/* Whether the pool is spelt as the TorchScript exporter spells only an adaptive one. */
+/* Whether the pool is written as the TorchScript exporter spells only an adaptive one. */
 bool pf_lost_its_adaptive_layer(const pf_site *site);
 
 /* Whether another pool lays windows of another size side by side on the same input. */

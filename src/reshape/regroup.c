@@ -311,7 +311,7 @@ static void spell_plainly(pf_solver *solver, const pf_list *sizes, pf_edit *edit
         else
             return;
     }
-    /* A target that is right is spelt anew only for the runtimes that fold its batch to 1. */
+    /* A target that is right is written anew only for the runtimes that fold its batch to 1. */
     bool is_right = stays(solver, &edit->was, &edit->now);
     if (!computed || (is_right && !reads_changing_batch(solver, &edit->was)))
         return;

@@ -45,10 +45,10 @@ static const char *separators_of(const char *sizes)
 {
     if (strchr(sizes, ','))
         return ",";
-    bool spelt_with_x = !is_name(sizes) || !strpbrk(sizes, "abcdefghijklmnopqrstuvwyz");
+    bool written_with_x = !is_name(sizes) || !strpbrk(sizes, "abcdefghijklmnopqrstuvwyz");
     for (const char *x = strchr(sizes, 'x'); x; x = strchr(x + 1, 'x'))
-        spelt_with_x = spelt_with_x || (x[1] >= '1' && x[1] <= '9');
-    return spelt_with_x && !pf_equal(sizes, "x") ? "x" : ",";
+        written_with_x = written_with_x || (x[1] >= '1' && x[1] <= '9');
+    return written_with_x && !pf_equal(sizes, "x") ? "x" : ",";
 }
 
 static bool parse_sizes(const char *sizes, pf_arena *arena, pf_request *request, pf_error *error)

@@ -1,5 +1,5 @@
 /* Finds tables where they meet the data, or leave the model. A table is any value that depends on
- * no data, however the exporter spelt it: its contents at the traced size say what it is. */
+ * no data, however the exporter written it: its contents at the traced size say what it is. */
 #include "reshape/solver.h"
 #include "table/anchors.h"
 

@@ -66,7 +66,7 @@ static bool guess_from_ratio(pf_solver *solver, target *sizes, const pf_dim *own
     return varies;
 }
 
-static bool is_spelt_out(const pf_solver *solver, const target *sizes)
+static bool is_written_out(const pf_solver *solver, const target *sizes)
 {
     int64_t sides[PF_MAX_AXES];
     size_t count = sizes->open_count;
@@ -115,8 +115,8 @@ static pf_list settle_image(pf_solver *solver, const pf_list *was, const pf_dim 
         else
             open_hole(solver, &sizes, i, true);
     }
-    if (sizes.open_count == 0 || is_spelt_out(solver, &sizes) || guess_image(solver, &sizes, own) ||
-        solver->leaks)
+    if (sizes.open_count == 0 || is_written_out(solver, &sizes) ||
+        guess_image(solver, &sizes, own) || solver->leaks)
         return sizes.now;
     for (size_t i = 0; i < was->count; i++) {
         /* A fixed input that is blown up has nothing of its own that changes. */

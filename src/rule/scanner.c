@@ -141,7 +141,7 @@ bool pf_scan_expected(pf_scanner *scanner, const char *wanted)
                         (int)pf_min(found.end - found.start, MAX_QUOTED), found.start);
 }
 
-static bool is_spelt(pf_token token, const char *spelling)
+static bool is_written(pf_token token, const char *spelling)
 {
     size_t length = (size_t)(token.end - token.start);
     return length > 0 && *token.start == *spelling && strncmp(token.start, spelling, length) == 0 &&
@@ -150,12 +150,12 @@ static bool is_spelt(pf_token token, const char *spelling)
 
 bool pf_scan_sees(const pf_scanner *scanner, const char *spelling)
 {
-    return is_spelt(scanner->token, spelling);
+    return is_written(scanner->token, spelling);
 }
 
 bool pf_scan_sees_second(const pf_scanner *scanner, const char *spelling)
 {
-    return !scanner->failed && is_spelt(token_at(scanner->token.end), spelling);
+    return !scanner->failed && is_written(token_at(scanner->token.end), spelling);
 }
 
 bool pf_scan_sees_number(const pf_scanner *scanner)
@@ -213,14 +213,14 @@ char *pf_scan_name(pf_scanner *scanner, const char *wanted)
 /* strtod takes the decimal point of the caller's locale, so the point goes into the exponent. */
 static double real_of(const pf_scanner *scanner, pf_token number)
 {
-    const char *spelt = copy_of(scanner, number.start, number.end);
-    size_t whole = strspn(spelt, DIGITS);
-    const char *fraction = spelt + whole + (spelt[whole] == '.');
+    const char *written = copy_of(scanner, number.start, number.end);
+    size_t whole = strspn(written, DIGITS);
+    const char *fraction = written + whole + (written[whole] == '.');
     size_t places = strspn(fraction, DIGITS);
     int64_t exponent = fraction[places] ? strtoll(fraction + places + 1, NULL, 10) : 0;
     exponent = pf_max(pf_min(exponent, MAX_EXPONENT), -MAX_EXPONENT) - (int64_t)places;
-    return strtod(pf_format(scanner->arena, "%.*s%.*se%d", (int)whole, spelt, (int)places, fraction,
-                            (int)exponent),
+    return strtod(pf_format(scanner->arena, "%.*s%.*se%d", (int)whole, written, (int)places,
+                            fraction, (int)exponent),
                   NULL);
 }
 

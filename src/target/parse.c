@@ -2,7 +2,7 @@
 #include <ctype.h>
 
 #include "base/spelling.h"
-#include "target/jury.h"
+#include "target/set.h"
 
 enum {
     MAX_ITEM = 64
@@ -65,13 +65,13 @@ static void copy_item(const char *given, char item[MAX_ITEM])
     item[length] = '\0';
 }
 
-bool pf_jury_add_name(pf_jury *jury, const pf_runtimes *known, const char *given, pf_arena *arena,
-                      pf_error *error)
+bool pf_target_set_add_name(pf_target_set *targets, const pf_runtimes *known, const char *given,
+                            pf_arena *arena, pf_error *error)
 {
     char item[MAX_ITEM];
     copy_item(given, item);
     if (pf_equal(item, "all")) {
-        pf_jury_add_group(jury, known, item, arena);
+        pf_target_set_add_group(targets, known, item, arena);
         return true;
     }
     char *at = strchr(item, '@');
@@ -84,7 +84,7 @@ bool pf_jury_add_name(pf_jury *jury, const pf_runtimes *known, const char *given
             continue;
         if (at && !read_versions(runtime, at + 1, &versions, arena, error))
             return false;
-        pf_jury_add_runtime(jury, runtime, versions, at ? PF_PINNED : PF_NAMED, arena);
+        pf_target_set_add_runtime(targets, runtime, versions, at ? PF_PINNED : PF_NAMED, arena);
         return true;
     }
     return fail_on_name(known, item, arena, error);

@@ -183,7 +183,7 @@ static void concatenate(pf_trial *trial, const pf_node *node, made_up *shape)
     }
 }
 
-/* The target is taken as it is spelt, with its 0 and its -1. */
+/* The target is taken as it is written, with its 0 and its -1. */
 static void reshape(const pf_node *node, made_up *shape, pf_arena *scratch)
 {
     pf_ints target;

@@ -47,7 +47,7 @@ pf_likeness pf_compare_sparse(pf_model *left_model, const Onnx__SparseTensorProt
                : compare_tensors(left_model, left->indices, right_model, right->indices);
 }
 
-/* The attribute without its tensors and graphs, and with its defaults spelt out. */
+/* The attribute without its tensors and graphs, and with its defaults written out. */
 static Onnx__AttributeProto plain_part(const Onnx__AttributeProto *attribute)
 {
     Onnx__AttributeProto plain = *attribute;

@@ -63,7 +63,7 @@ def test_pad_after_auto_gives_what_pad_alone_does():
     assert again.graph.node[1].doc_string.count("poolfix/") == 1
 
 
-def test_the_record_is_spelt_as_released():
+def test_the_record_is_written_as_released():
     (pool, _) = fixed_for_one_size().graph.node
     assert pool.doc_string == (
         "poolfix/1 pool=average kernel=3,3 strides=2,2 pad_begin=1,1 pad_end=1,1 ceil_mode=1"

@@ -9,7 +9,7 @@ from support import assert_right, fix, noise, pool_model, pooled
 @pytest.mark.parametrize(
     "imports", [[("", 10), ("", 17)], [("", 17), ("", 10)], [("ai.onnx", 10), ("", 17)]]
 )
-def test_a_pad_is_spelt_for_the_highest(onnxruntimes, imports):
+def test_a_pad_is_written_for_the_highest(onnxruntimes, imports):
     model = pool_model("MaxPool")
     del model.opset_import[:]
     model.opset_import.extend(helper.make_opsetid(*one) for one in imports)

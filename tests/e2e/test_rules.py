@@ -106,7 +106,7 @@ def test_a_users_mend_serves_a_lower_opset():
     assert_same_outputs(result, model)
 
 
-def test_attributes_and_inputs_are_spelt_for_the_opset():
+def test_attributes_and_inputs_are_written_for_the_opset():
     rule = mend(
         "y = ReduceL1 <axes = @axes, keepdims = @keep> (x)",
         "a = Abs (x) y = ReduceSum <axes = @axes, keepdims = @keep> (a)",

@@ -85,11 +85,11 @@ def judge_copy(layer, copy, rng):
     if done.returncode == 0:
         verdicts = {True: "accepted and right", None: "accepted", False: "WRONGLY accepted"}
         return verdicts[is_right(copy, layer)]
-    witness = at_named_size(layer, done.stdout.decode())
-    if not (witness and witness.accepts(witness.sizes) and rng.random() < CONFIRMED_SHARE):
+    baseline = at_named_size(layer, done.stdout.decode())
+    if not (baseline and baseline.accepts(baseline.sizes) and rng.random() < CONFIRMED_SHARE):
         return "rejected"
     verdicts = {True: "WRONGLY rejected", None: "rejected", False: "rejected and wrong"}
-    return verdicts[is_right(copy, witness)]
+    return verdicts[is_right(copy, baseline)]
 
 
 @pytest.mark.parametrize("strategy", ["auto", "pad"])

@@ -29,7 +29,7 @@ static const pf_mend *find_mend(const char *name, const pf_node *node)
 static bool mend_node(const pf_mend *mend, pf_node *node)
 {
     pf_patch patch = pf_patch_start(node, node->scope->graph->model->arena);
-    pf_mending mending = {.node = node, .spelt = node->proto, .patch = &patch};
+    pf_mending mending = {.node = node, .written = node->proto, .patch = &patch};
     return mend && pf_mend_write(mend, &mending) && pf_patch_apply(&patch);
 }
 

@@ -5,8 +5,8 @@
 #include "op/build.h"
 #include "shape/infer.h"
 #include "shape/type.h"
-#include "target/jury.h"
 #include "target/predict.h"
+#include "target/set.h"
 
 typedef struct export
 {
@@ -28,35 +28,35 @@ typedef struct layer {
     bool states_counting;
 } layer;
 
-static pf_jury parse(const char *names, pf_arena *arena)
+static pf_target_set parse(const char *names, pf_arena *arena)
 {
     const pf_runtimes known = pf_built_in_runtimes(arena);
-    pf_jury jury = {0};
+    pf_target_set targets = {0};
     pf_error error;
     char *rest;
     for (char *name = strtok_r(pf_copy_string(arena, names), ",", &rest); name;
          name = strtok_r(NULL, ",", &rest))
-        assert_true(pf_jury_add_name(&jury, &known, name, arena, &error));
-    return pf_jury_seat(&jury, &known, arena);
+        assert_true(pf_target_set_add_name(&targets, &known, name, arena, &error));
+    return pf_target_set_in_order(&targets, &known, arena);
 }
 
-static pf_target_names names_of(pf_jury jury, pf_arena *arena)
+static pf_target_names names_of(pf_target_set set, pf_arena *arena)
 {
     pf_targets targets = {0};
-    for (size_t i = 0; i < jury.jurors.count; i++)
-        if (jury.jurors.items[i].standing != PF_SPARED)
-            PF_PUSH(arena, &targets, jury.jurors.items[i].target);
+    for (size_t i = 0; i < set.members.count; i++)
+        if (set.members.items[i].selection != PF_SPARED)
+            PF_PUSH(arena, &targets, set.members.items[i].target);
     return pf_name_targets(&targets, arena);
 }
 
 static void assert_rejected(const char *name, const char *hint, pf_arena *arena)
 {
     const pf_runtimes known = pf_built_in_runtimes(arena);
-    pf_jury jury = {0};
+    pf_target_set targets = {0};
     pf_error error;
-    assert_false(pf_jury_add_name(&jury, &known, name, arena, &error));
+    assert_false(pf_target_set_add_name(&targets, &known, name, arena, &error));
     assert_int_equal(error.status, POOLFIX_ERROR_USAGE);
-    assert_int_equal(jury.jurors.count, 0);
+    assert_int_equal(targets.members.count, 0);
     if (!strstr(error.message, hint))
         fail_msg("'%s' lacks '%s'", error.message, hint);
 }
@@ -120,7 +120,7 @@ static const pf_scope *staged(export file, layer given, pf_arena *arena)
 static pf_prediction predict_meant(const char *name, export file, layer given,
                                    const pf_intent *meant, pf_arena *arena)
 {
-    const pf_target *target = parse(name, arena).jurors.items[0].target;
+    const pf_target *target = parse(name, arena).members.items[0].target;
     pf_prediction worst = {0};
     for (const pf_node *node = staged(file, given, arena)->first->next; node; node = node->next) {
         const pf_query query = pf_query_of(node, false, arena);
@@ -164,9 +164,9 @@ ARENA_TEST(lists_are_parsed_and_labelled)
     };
     for (size_t i = 0; i < PF_COUNT(labels); i++)
         assert_string_equal(names_of(parse(labels[i][0], arena), arena).label, labels[i][1]);
-    assert_int_equal(parse("opencv@4", arena).jurors.items[0].standing, PF_PINNED);
-    assert_int_equal(parse("opencv", arena).jurors.items[0].standing, PF_NAMED);
-    assert_int_equal(parse("all", arena).jurors.items[0].standing, PF_GROUPED);
+    assert_int_equal(parse("opencv@4", arena).members.items[0].selection, PF_PINNED);
+    assert_int_equal(parse("opencv", arena).members.items[0].selection, PF_NAMED);
+    assert_int_equal(parse("all", arena).members.items[0].selection, PF_GROUPED);
 }
 
 ARENA_TEST(mistakes_get_a_suggestion)
@@ -284,7 +284,7 @@ ARENA_TEST(nodes_are_held_to_what_was_meant)
 
 ARENA_TEST(a_targets_windows_can_be_read)
 {
-    const pf_target *target = parse("onnxruntime@1.20", arena).jurors.items[0].target;
+    const pf_target *target = parse("onnxruntime@1.20", arena).members.items[0].target;
     layer given = square(PF_AVERAGE, axis(2, 2, 0), 5, 5);
     given.attributes.count_include_pad = true;
     pf_query query = pf_query_of(staged(export17, given, arena)->last, false, arena);

@@ -14,7 +14,7 @@ from poolfix_runtimes.worker import Array, Feed
 
 from .graph import Graph, reads
 from .runtimes import Runtime
-from .witness import Witness
+from .baseline import Baseline
 
 _MAKE_SEQUENCES = ("SplitToSequence", "SequenceConstruct", "SequenceInsert", "SequenceErase")
 _DEPTHS = (1, 2, 3, 4, 6, 8, 16, 32)  # of the small models that are tried
@@ -36,7 +36,7 @@ class Search:
     graph: Graph
     runtime: Runtime
     feed: Feed
-    witness: Witness | None  # without one, only refusals can be traced
+    baseline: Baseline | None  # without one, only refusals can be traced
     tolerance: float
     is_refusal: bool  # whether the whole model was refused
     progress: Callable[[str], object]
@@ -125,15 +125,15 @@ class Search:
                 yield self._probe(outputs, depth)
 
     def _stopping_at(self, depth: int | None) -> Callable[[str, int], bool]:
-        """Only a tensor that the witness has can become an input."""
-        if depth is None or self.witness is None:
+        """Only a tensor that the baseline has can become an input."""
+        if depth is None or self.baseline is None:
             return lambda *_: False
-        known = self.graph.activations & self.witness.graph.producers.keys()
+        known = self.graph.activations & self.baseline.graph.producers.keys()
         return lambda name, distance: distance >= depth and name in known
 
     def _probe(self, outputs: Sequence[str], depth: int | None = None) -> Probe:
         indices, inputs = self.graph.ancestry(outputs, self._stopping_at(depth))
-        values = self.witness.values([*inputs, *outputs], self.feed) if self.witness else {}
+        values = self.baseline.values([*inputs, *outputs], self.feed) if self.baseline else {}
         values |= self.feed
         if any(name not in values for name in inputs):
             return _AS_IF_RIGHT

@@ -31,7 +31,7 @@ from .graph import Graph
 from .inputs import Trial
 from .locate import Probe, Search
 from .runtimes import Runtime, Selection
-from .witness import Witness, Witnesses
+from .baseline import Baseline, Baselines
 
 TOLERANCE = 1e-4
 HALF_TOLERANCE = 2e-2
@@ -120,7 +120,7 @@ class _Comparer:
         self.name = name
         self.request = request
         self.progress = request.progress
-        self.witnesses = Witnesses(stack, graph, request.runtimes.chosen, request.timeout)
+        self.baselines = Baselines(stack, graph, request.runtimes.chosen, request.timeout)
         given = request.tolerance
         self.tolerance = default_tolerance(graph) if given is None else given
         self.chance = Chance(graph.model)
@@ -197,8 +197,8 @@ class _Comparer:
     def _reference(self) -> _Reference:
         if self.request.oracle:
             return _Reference("the PyTorch module", self._ask_oracle)
-        if witness := self.witnesses.neutral():
-            return _Reference(witness.description, witness.run, witness.doubt)
+        if baseline := self.baselines.neutral():
+            return _Reference(baseline.description, baseline.run, baseline.doubt)
         return _Reference("none", lambda _: Refusal("`poolfix fix` refuses the model"))
 
     def _ask_oracle(self, feed: Feed) -> Result:
@@ -269,13 +269,13 @@ class _Comparer:
                 self.notes.append(f"the reference has NaN in '{name}' at {trial.size}")
         return difference
 
-    def _witness(self, trial: Trial) -> Witness | None:
+    def _baseline(self, trial: Trial) -> Baseline | None:
         """One that gives the reference's outputs, and so can be believed about other tensors."""
-        for witness in self.witnesses.all() if trial.wanted else ():
-            self.progress(f"trying as a witness {witness.description}")
-            result = witness.run(trial.feed)
-            if judge(result, witness.graph.outputs, trial.wanted, self.tolerance).agrees:
-                return witness
+        for baseline in self.baselines.all() if trial.wanted else ():
+            self.progress(f"trying as a baseline {baseline.description}")
+            result = baseline.run(trial.feed)
+            if judge(result, baseline.graph.outputs, trial.wanted, self.tolerance).agrees:
+                return baseline
         return None
 
     def _locate(self, runtime: Runtime, index: int, trial: Trial, whole: Difference) -> Fault:
@@ -284,14 +284,14 @@ class _Comparer:
 
         if whole.outcome == "wrong-values" and whole.tensor in self.chance.outputs:
             return unplaced(f"'{whole.tensor}' depends on random nodes")
-        witness = self._witness(trial)
+        baseline = self._baseline(trial)
         is_refusal = whole.outcome == "refused"
-        if witness is None and not is_refusal:
+        if baseline is None and not is_refusal:
             return unplaced(_NO_CULPRIT)
         # Rounding inside the model must not be taken for the cause of a far larger error.
         tolerance = float(np.clip((whole.error or 1) / 10, self.tolerance, 10 * self.tolerance))
         search = Search(
-            self.graph, runtime, trial.feed, witness, tolerance, is_refusal, self.progress
+            self.graph, runtime, trial.feed, baseline, tolerance, is_refusal, self.progress
         )
         if search.refuses_any_model():
             return unplaced("it refuses even one Identity with this IR version, opset and input")

@@ -1,4 +1,4 @@
-#include "probe/lesson.h"
+#include "probe/learnt.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-"""A witness is the fixed model on some runtime. It tells what any tensor should hold."""
+"""A baseline is the fixed model on some runtime. It tells what any tensor should hold."""
 
 import filecmp
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ _LOST_IN_EXPORT = ("baked-pool", "leaked-size", "lost-divisor", "training-mode")
 
 
 @dataclass(frozen=True)
-class Witness:
+class Baseline:
     graph: Graph
     runtime: Runtime
     description: str
@@ -45,8 +45,8 @@ class Witness:
         return {} if isinstance(result, Refusal) else dict(zip(known, result, strict=True))
 
 
-class Witnesses:
-    """Makes each witness when it is first asked for."""
+class Baselines:
+    """Makes each baseline when it is first asked for."""
 
     def __init__(
         self, stack: ExitStack, graph: Graph, chosen: Sequence[Installed], timeout: float
@@ -56,13 +56,13 @@ class Witnesses:
         self._chosen = chosen
         self._timeout = timeout
         self._runtimes: dict[Installed, Runtime] = {}
-        self._made: dict[tuple[Installed, bool], Witness | None] = {}
+        self._made: dict[tuple[Installed, bool], Baseline | None] = {}
 
-    def neutral(self) -> Witness | None:
+    def neutral(self) -> Baseline | None:
         """One that can stand as the reference: no optimiser, and no guess."""
         return next(self._each([*self._onnxruntime, _EVALUATOR], guess=False), None)
 
-    def all(self) -> Iterator[Witness]:
+    def all(self) -> Iterator[Baseline]:
         """Any of these will do, once it has given the right outputs."""
         others = [each for each in self._chosen if each.family != "onnxruntime"]
         installed = [*self._onnxruntime, *others, _EVALUATOR]
@@ -75,14 +75,14 @@ class Witnesses:
         found = [here] if here else []
         return found + [r for r in self._chosen if r.family == "onnxruntime" and r != here]
 
-    def _each(self, installed: Sequence[Installed], guess: bool) -> Iterator[Witness]:
+    def _each(self, installed: Sequence[Installed], guess: bool) -> Iterator[Baseline]:
         for each in installed:
             if (each, guess) not in self._made:
                 self._made[each, guess] = self._make(each, guess)
-            if witness := self._made[each, guess]:
-                yield witness
+            if baseline := self._made[each, guess]:
+                yield baseline
 
-    def _make(self, installed: Installed, guess: bool) -> Witness | None:
+    def _make(self, installed: Installed, guess: bool) -> Baseline | None:
         options: Options = (
             {"strategy": "pad"} if installed == _EVALUATOR else {"targets": installed.family}
         )
@@ -102,7 +102,7 @@ class Witnesses:
         if installed not in self._runtimes:
             runtime = Runtime(installed, self._timeout, adapter)
             self._runtimes[installed] = self._stack.enter_context(runtime)
-        return Witness(
+        return Baseline(
             Graph(path), self._runtimes[installed], f"{what}, on {where}", _doubt(result.errors)
         )
 

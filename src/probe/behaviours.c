@@ -1,6 +1,6 @@
 /* Runs the single pools of the kit under each guess at the device's behaviours, and keeps adding
  * the guess that reproduces most of its answers. */
-#include "probe/lesson.h"
+#include "probe/learnt.h"
 #include "probe/windows.h"
 #include "target/trial.h"
 
@@ -18,19 +18,19 @@ typedef struct attempt {
     bool fits;
 } attempt;
 
-typedef struct witness {
+typedef struct baseline {
     pf_case *own;
     const pf_query *pool;
     bool is_excused;          /* a rule accounts for its refusal */
-    pf_behaviours behaviours; /* by the habits so far */
+    pf_behaviours behaviours; /* by the behaviours so far */
     int score;                /* under those */
     PF_VECTOR(attempt) attempts;
-} witness;
+} baseline;
 
 typedef struct inquiry {
-    pf_lesson *lesson;
+    pf_learnt_target *learnt;
     pf_arena *arena, *scratch;
-    PF_VECTOR(witness) witnesses;
+    PF_VECTOR(baseline) baselines;
     pf_learnt_rule best;
     int best_gain;
 } inquiry;
@@ -50,7 +50,7 @@ static bool same_line(const pf_line *left, const pf_line *right)
            left->after == right->after && left->windows == right->windows;
 }
 
-static bool gives_the_answer(inquiry *state, witness *asked, const pf_view *view)
+static bool gives_the_answer(inquiry *state, baseline *asked, const pf_view *view)
 {
     const pf_array *input = asked->own->inputs.items[0];
     attempt now = {0};
@@ -66,13 +66,13 @@ static bool gives_the_answer(inquiry *state, witness *asked, const pf_view *view
     }
     const pf_array *values = pf_run_windows(view, input, state->scratch).values;
     now.fits =
-        pf_judge_answer(asked->own->answers.items[0], values, state->lesson->tolerance) == PF_RIGHT;
+        pf_judge_answer(asked->own->answers.items[0], values, state->learnt->tolerance) == PF_RIGHT;
     PF_PUSH(state->arena, &asked->attempts, now);
     return now.fits;
 }
 
 /* A failure that is not reproduced costs nothing, since it may have a cause of another kind. */
-static int score_under(inquiry *state, witness *asked, pf_behaviours behaviours)
+static int score_under(inquiry *state, baseline *asked, pf_behaviours behaviours)
 {
     const pf_case *own = asked->own;
     if (asked->is_excused)
@@ -92,8 +92,8 @@ static void try_guess(inquiry *state, const pf_learnt_rule *guess)
 {
     int gain = PER_BEHAVIOUR * __builtin_popcountll(guess->behaviours) +
                PER_CONTEXT * (int)guess->trait_count;
-    for (size_t i = 0; i < state->witnesses.count; i++) {
-        witness *asked = &state->witnesses.items[i];
+    for (size_t i = 0; i < state->baselines.count; i++) {
+        baseline *asked = &state->baselines.items[i];
         if (pf_rule_matches(guess, asked->pool, state->scratch))
             gain += score_under(state, asked, asked->behaviours | guess->behaviours) - asked->score;
     }
@@ -107,7 +107,7 @@ static void try_guess(inquiry *state, const pf_learnt_rule *guess)
 /* Some behaviours show only together, such as a fused Pad and the refusal of large pads. */
 static bool find_best_guess(inquiry *state, const char *op_type)
 {
-    const pf_traits *traits = &state->lesson->traits;
+    const pf_traits *traits = &state->learnt->traits;
     state->best_gain = 0;
     for (pf_behaviour first = 0; first < PF_BEHAVIOUR_COUNT; first++) {
         pf_behaviours one = (pf_behaviours)1 << first;
@@ -124,11 +124,11 @@ static bool find_best_guess(inquiry *state, const char *op_type)
 
 static pf_behaviours behaviours_of(const inquiry *state, const pf_query *query)
 {
-    const pf_learnt_rules *habits = &state->lesson->habits;
+    const pf_learnt_rules *rules = &state->learnt->behaviours;
     pf_behaviours behaviours = 0;
-    for (size_t i = 0; i < habits->count; i++)
-        if (pf_rule_matches(&habits->items[i], query, state->scratch))
-            behaviours |= habits->items[i].behaviours;
+    for (size_t i = 0; i < rules->count; i++)
+        if (pf_rule_matches(&rules->items[i], query, state->scratch))
+            behaviours |= rules->items[i].behaviours;
     return behaviours;
 }
 
@@ -136,8 +136,8 @@ static pf_behaviours behaviours_of(const inquiry *state, const pf_query *query)
 static size_t score_all(inquiry *state)
 {
     size_t open = 0;
-    for (size_t i = 0; i < state->witnesses.count; i++) {
-        witness *asked = &state->witnesses.items[i];
+    for (size_t i = 0; i < state->baselines.count; i++) {
+        baseline *asked = &state->baselines.items[i];
         asked->behaviours = behaviours_of(state, asked->pool);
         asked->score = score_under(state, asked, asked->behaviours);
         open += asked->score != REPRODUCED;
@@ -155,7 +155,7 @@ static const pf_query *single_pool(const pf_case *own)
 
 static bool is_refused_by_rule(const inquiry *state, const pf_case *own)
 {
-    const pf_learnt_rules *faults = &state->lesson->faults;
+    const pf_learnt_rules *faults = &state->learnt->faults;
     for (size_t i = 0; own->outcome == PF_REFUSED && i < faults->count; i++)
         if (faults->items[i].outcome == PF_REFUSED &&
             pf_rule_covers(&faults->items[i], own, state->scratch))
@@ -163,33 +163,34 @@ static bool is_refused_by_rule(const inquiry *state, const pf_case *own)
     return false;
 }
 
-static void adopt(pf_lesson *lesson, const pf_learnt_rule *guess)
+static void adopt(pf_learnt_target *learnt, const pf_learnt_rule *guess)
 {
-    for (size_t i = 0; i < lesson->habits.count; i++) {
-        pf_learnt_rule *habit = &lesson->habits.items[i];
-        if (pf_equal(habit->operators, guess->operators) && habit->traits[0] == guess->traits[0]) {
-            habit->behaviours |= guess->behaviours;
+    for (size_t i = 0; i < learnt->behaviours.count; i++) {
+        pf_learnt_rule *behaviour = &learnt->behaviours.items[i];
+        if (pf_equal(behaviour->operators, guess->operators) &&
+            behaviour->traits[0] == guess->traits[0]) {
+            behaviour->behaviours |= guess->behaviours;
             return;
         }
     }
-    PF_PUSH(lesson->arena, &lesson->habits, *guess);
+    PF_PUSH(learnt->arena, &learnt->behaviours, *guess);
 }
 
-static void learn_habits_of(inquiry *state, const char *op_type)
+static void learn_behaviours_of(inquiry *state, const char *op_type)
 {
-    pf_lesson *lesson = state->lesson;
-    state->witnesses.count = 0;
-    for (size_t i = 0; i < lesson->cases.count; i++) {
-        pf_case *own = &lesson->cases.items[i];
+    pf_learnt_target *learnt = state->learnt;
+    state->baselines.count = 0;
+    for (size_t i = 0; i < learnt->cases.count; i++) {
+        pf_case *own = &learnt->cases.items[i];
         const pf_query *pool = single_pool(own);
         if (pool && pf_equal(pool->operator_name, op_type))
-            PF_PUSH(state->arena, &state->witnesses,
-                    (witness){own, pool, .is_excused = is_refused_by_rule(state, own)});
+            PF_PUSH(state->arena, &state->baselines,
+                    (baseline){own, pool, .is_excused = is_refused_by_rule(state, own)});
     }
     while (score_all(state) > 0 && find_best_guess(state, op_type))
-        adopt(lesson, &state->best);
-    for (size_t i = 0; i < state->witnesses.count; i++)
-        state->witnesses.items[i].own->explained = state->witnesses.items[i].score == REPRODUCED;
+        adopt(learnt, &state->best);
+    for (size_t i = 0; i < state->baselines.count; i++)
+        state->baselines.items[i].own->explained = state->baselines.items[i].score == REPRODUCED;
 }
 
 static bool is_predicted_broken(const inquiry *state, const pf_case *own)
@@ -221,19 +222,19 @@ static bool tries_sizes(const pf_cases *cases, pf_arena *arena)
     return runs_dynamic;
 }
 
-void pf_learn_habits(pf_lesson *lesson)
+void pf_learn_behaviours(pf_learnt_target *learnt)
 {
-    pf_arena *arena = pf_arena_child(lesson->arena);
-    inquiry state = {.lesson = lesson, .arena = arena, .scratch = pf_arena_child(arena)};
-    lesson->habits.count = 0;
-    learn_habits_of(&state, "MaxPool");
-    learn_habits_of(&state, "AveragePool");
-    lesson->tries_sizes = tries_sizes(&lesson->cases, arena);
-    for (size_t i = 0; i < lesson->cases.count; i++) {
-        pf_case *own = &lesson->cases.items[i];
+    pf_arena *arena = pf_arena_child(learnt->arena);
+    inquiry state = {.learnt = learnt, .arena = arena, .scratch = pf_arena_child(arena)};
+    learnt->behaviours.count = 0;
+    learn_behaviours_of(&state, "MaxPool");
+    learn_behaviours_of(&state, "AveragePool");
+    learnt->tries_sizes = tries_sizes(&learnt->cases, arena);
+    for (size_t i = 0; i < learnt->cases.count; i++) {
+        pf_case *own = &learnt->cases.items[i];
         own->explained =
             ((own->explained || !single_pool(own)) && is_predicted_broken(&state, own)) ||
-            (lesson->tries_sizes && fails_trial(own, arena));
+            (learnt->tries_sizes && fails_trial(own, arena));
     }
     pf_arena_free(arena);
 }

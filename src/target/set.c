@@ -1,4 +1,4 @@
-#include "target/jury.h"
+#include "target/set.h"
 
 #include <assert.h>
 
@@ -14,33 +14,35 @@ pf_runtimes pf_built_in_runtimes(pf_arena *arena)
     return runtimes;
 }
 
-pf_juror *pf_jury_find(const pf_jury *jury, const pf_target *target)
+pf_set_member *pf_target_set_find(const pf_target_set *targets, const pf_target *target)
 {
-    for (size_t i = 0; i < jury->jurors.count; i++)
-        if (jury->jurors.items[i].target == target)
-            return &jury->jurors.items[i];
+    for (size_t i = 0; i < targets->members.count; i++)
+        if (targets->members.items[i].target == target)
+            return &targets->members.items[i];
     return NULL;
 }
 
-void pf_jury_add(pf_jury *jury, const pf_target *target, pf_standing standing, pf_arena *arena)
+void pf_target_set_add(pf_target_set *targets, const pf_target *target, pf_selection selection,
+                       pf_arena *arena)
 {
-    pf_juror *seated = pf_jury_find(jury, target);
-    if (!seated)
-        PF_PUSH(arena, &jury->jurors, (pf_juror){.target = target, .standing = standing});
-    else if (standing > seated->standing)
-        seated->standing = standing;
+    pf_set_member *present = pf_target_set_find(targets, target);
+    if (!present)
+        PF_PUSH(arena, &targets->members,
+                (pf_set_member){.target = target, .selection = selection});
+    else if (selection > present->selection)
+        present->selection = selection;
 }
 
 /* A version between two targets, such as a minor release that came out later, joins the older. */
-void pf_jury_add_runtime(pf_jury *jury, const pf_runtime *runtime, pf_versions versions,
-                         pf_standing standing, pf_arena *arena)
+void pf_target_set_add_runtime(pf_target_set *targets, const pf_runtime *runtime,
+                               pf_versions versions, pf_selection selection, pf_arena *arena)
 {
-    const pf_target *targets = runtime->targets.items;
+    const pf_target *releases = runtime->targets.items;
     for (size_t i = 0; i < runtime->targets.count; i++) {
         bool superseded =
-            i + 1 < runtime->targets.count && targets[i + 1].versions.first <= versions.first;
-        if (!superseded && targets[i].versions.first <= versions.last)
-            pf_jury_add(jury, &targets[i], standing, arena);
+            i + 1 < runtime->targets.count && releases[i + 1].versions.first <= versions.first;
+        if (!superseded && releases[i].versions.first <= versions.last)
+            pf_target_set_add(targets, &releases[i], selection, arena);
     }
 }
 
@@ -52,37 +54,39 @@ bool pf_target_is_in(const pf_target *target, const char *group)
     return false;
 }
 
-void pf_jury_add_group(pf_jury *jury, const pf_runtimes *known, const char *group, pf_arena *arena)
+void pf_target_set_add_group(pf_target_set *targets, const pf_runtimes *known, const char *group,
+                             pf_arena *arena)
 {
     for (size_t i = 0; i < known->count; i++)
         for (size_t j = 0; j < known->items[i]->targets.count; j++)
             if (pf_target_is_in(&known->items[i]->targets.items[j], group))
-                pf_jury_add(jury, &known->items[i]->targets.items[j], PF_GROUPED, arena);
+                pf_target_set_add(targets, &known->items[i]->targets.items[j], PF_GROUPED, arena);
 }
 
-static bool is_spared(const pf_runtime *runtime, const pf_jury *chosen)
+static bool is_spared(const pf_runtime *runtime, const pf_target_set *chosen)
 {
-    for (size_t i = 0; runtime->spared_by && i < chosen->jurors.count; i++)
-        if (pf_equal(chosen->jurors.items[i].target->runtime->name, runtime->spared_by))
+    for (size_t i = 0; runtime->spared_by && i < chosen->members.count; i++)
+        if (pf_equal(chosen->members.items[i].target->runtime->name, runtime->spared_by))
             return true;
     return false;
 }
 
-pf_jury pf_jury_seat(const pf_jury *chosen, const pf_runtimes *known, pf_arena *arena)
+pf_target_set pf_target_set_in_order(const pf_target_set *chosen, const pf_runtimes *known,
+                                     pf_arena *arena)
 {
-    pf_jury jury = {0};
+    pf_target_set targets = {0};
     for (size_t i = 0; i < known->count; i++) {
         const pf_runtime *runtime = known->items[i];
         for (size_t j = 0; j < runtime->targets.count; j++) {
             const pf_target *target = &runtime->targets.items[j];
-            const pf_juror *juror = pf_jury_find(chosen, target);
-            if (juror || is_spared(runtime, chosen))
-                PF_PUSH(
-                    arena, &jury.jurors,
-                    (pf_juror){.target = target, .standing = juror ? juror->standing : PF_SPARED});
+            const pf_set_member *member = pf_target_set_find(chosen, target);
+            if (member || is_spared(runtime, chosen))
+                PF_PUSH(arena, &targets.members,
+                        (pf_set_member){.target = target,
+                                        .selection = member ? member->selection : PF_SPARED});
         }
     }
-    return jury;
+    return targets;
 }
 
 /* The targets `from` to `to` of one runtime. */

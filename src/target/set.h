@@ -1,53 +1,56 @@
 /* The targets that a model is judged on. */
-#ifndef POOLFIX_TARGET_JURY_H
-#define POOLFIX_TARGET_JURY_H
+#ifndef POOLFIX_TARGET_SET_H
+#define POOLFIX_TARGET_SET_H
 
 #include "target/runtime.h"
 
-/* Why a target sits on the jury. Each gives it more say than the one before. */
-typedef enum pf_standing {
+/* Why a target is in the set. Each gives it more say than the one before. */
+typedef enum pf_selection {
     PF_SPARED,  /* it must not be harmed, but is neither mended nor reported */
     PF_GROUPED, /* by default, or as one of "all" */
     PF_NAMED,
     PF_PINNED, /* named with a version, or by a file */
-} pf_standing;
+} pf_selection;
 
-typedef struct pf_juror {
+typedef struct pf_set_member {
     const pf_target *target;
-    pf_standing standing;
+    pf_selection selection;
     /* A repair of sizes has those nodes mended for it too that it misshapes, and a static reshape
      * those that the new size may have cost it. */
     bool minds_shapes, minds_new_size;
     bool is_retired; /* it has left the default set, and keeps only its say in the pools' forms */
     bool refuses_model; /* for a node that stays, so no change to another can harm it */
-} pf_juror;
+} pf_set_member;
 
-typedef struct pf_jury {
-    PF_VECTOR(pf_juror) jurors;
+typedef struct pf_target_set {
+    PF_VECTOR(pf_set_member) members;
     struct pf_trial *trial;     /* for those that try sizes, while pools are rewritten; else NULL */
     const pf_rule_files *rules; /* the user's, whose mends may serve these targets; or NULL */
     bool any_size;              /* pools are judged at every size, whichever their inputs have */
     bool pools_only;            /* no other node is mended, and the opset stays */
-} pf_jury;
+} pf_target_set;
 
 typedef PF_VECTOR(const pf_target *) pf_targets;
 
 /* The runtimes of targets/. */
 pf_runtimes pf_built_in_runtimes(pf_arena *arena);
 
-/* NULL if it is not on the jury. */
-pf_juror *pf_jury_find(const pf_jury *jury, const pf_target *target);
-void pf_jury_add(pf_jury *jury, const pf_target *target, pf_standing standing, pf_arena *arena);
+/* NULL if it is not in the set. */
+pf_set_member *pf_target_set_find(const pf_target_set *targets, const pf_target *target);
+void pf_target_set_add(pf_target_set *targets, const pf_target *target, pf_selection selection,
+                       pf_arena *arena);
 /* Adds the targets that hold any of these versions. */
-void pf_jury_add_runtime(pf_jury *jury, const pf_runtime *runtime, pf_versions versions,
-                         pf_standing standing, pf_arena *arena);
-void pf_jury_add_group(pf_jury *jury, const pf_runtimes *known, const char *group, pf_arena *arena);
+void pf_target_set_add_runtime(pf_target_set *targets, const pf_runtime *runtime,
+                               pf_versions versions, pf_selection selection, pf_arena *arena);
+void pf_target_set_add_group(pf_target_set *targets, const pf_runtimes *known, const char *group,
+                             pf_arena *arena);
 /* One item of --target, such as "opencv@4" or "all". A mistyped name fails with a suggestion. */
-bool pf_jury_add_name(pf_jury *jury, const pf_runtimes *known, const char *given, pf_arena *arena,
-                      pf_error *error);
+bool pf_target_set_add_name(pf_target_set *targets, const pf_runtimes *known, const char *given,
+                            pf_arena *arena, pf_error *error);
 
-/* A copy in the order of `known`, with the runtimes that its jurors spare. */
-pf_jury pf_jury_seat(const pf_jury *chosen, const pf_runtimes *known, pf_arena *arena);
+/* A copy in the order of `known`, with the runtimes that its targets spare. */
+pf_target_set pf_target_set_in_order(const pf_target_set *chosen, const pf_runtimes *known,
+                                     pf_arena *arena);
 
 bool pf_target_is_in(const pf_target *target, const char *group);
 
@@ -58,7 +61,7 @@ typedef struct pf_target_names {
     pf_words ids;
 } pf_target_names;
 
-/* They must be in the jury's order. A runtime goes without versions where all of them are there. */
+/* They must be in the set's order. A runtime goes without versions where all of them are there. */
 pf_target_names pf_name_targets(const pf_targets *targets, pf_arena *arena);
 
 #endif

@@ -1,6 +1,6 @@
 /* What is learnt from the answers to a kit. learn.c has the order of the steps. */
-#ifndef POOLFIX_PROBE_LESSON_H
-#define POOLFIX_PROBE_LESSON_H
+#ifndef POOLFIX_PROBE_LEARNT_H
+#define POOLFIX_PROBE_LEARNT_H
 
 #include "probe/case.h"
 #include "probe/trait.h"
@@ -20,7 +20,7 @@ typedef struct pf_learnt_rule {
 
 typedef PF_VECTOR(pf_learnt_rule) pf_learnt_rules;
 
-typedef struct pf_lesson {
+typedef struct pf_learnt_target {
     pf_arena *arena;
     pf_cases cases;
     double tolerance;
@@ -29,9 +29,9 @@ typedef struct pf_lesson {
 
     pf_limit opset, ir_version;
     bool tries_sizes;
-    pf_learnt_rules habits; /* with behaviours */
-    pf_learnt_rules faults; /* for the failures that those leave; and doubts, as PF_UNTRIED */
-} pf_lesson;
+    pf_learnt_rules behaviours; /* with behaviours */
+    pf_learnt_rules faults;     /* for the failures that those leave; and doubts, as PF_UNTRIED */
+} pf_learnt_target;
 
 /* Beyond the device's opset or IR version a case is PF_UNTRIED, which is neither. */
 static inline bool pf_case_failed(const pf_case *own)
@@ -39,7 +39,7 @@ static inline bool pf_case_failed(const pf_case *own)
     return own->outcome >= PF_WRONG_VALUES;
 }
 
-/* ---- lesson.c ---- */
+/* ---- learnt target.c ---- */
 
 /* A NaN that is wanted stands for any number. */
 pf_outcome pf_judge_answer(const pf_array *got, const pf_array *wanted, double tolerance);
@@ -48,20 +48,20 @@ bool pf_rule_is_about(const pf_learnt_rule *rule, const char *op_type);
 bool pf_rule_matches(const pf_learnt_rule *rule, const pf_query *query, pf_arena *scratch);
 bool pf_rule_covers(const pf_learnt_rule *rule, const pf_case *own, pf_arena *scratch);
 
-/* ---- habits.c ---- */
+/* ---- behaviours.c ---- */
 
 /* Finds the behaviours that reproduce most answers, and marks the failures that they explain. A
  * refusal that a fault of an earlier round covers speaks for none of them. */
-void pf_learn_habits(pf_lesson *lesson);
+void pf_learn_behaviours(pf_learnt_target *learnt);
 
 /* ---- faults.c ---- */
 
 /* Explains every other failure by the traits of its nodes. */
-void pf_learn_faults(pf_lesson *lesson);
+void pf_learn_faults(pf_learnt_target *learnt);
 
 /* ---- target_file.c ---- */
 
-const char *pf_lesson_as_target(const pf_lesson *lesson, const char *name);
+const char *pf_learnt_as_file(const pf_learnt_target *learnt, const char *name);
 
 /* Such as "refuses MaxPool with ceil_mode". One with behaviours has no verb. */
 const char *pf_rule_sentence(const pf_learnt_rule *rule, pf_arena *arena);
