@@ -214,7 +214,7 @@ static const pf_guide guides[PF_CODE_COUNT] = {
     [PF_CODE_BULKY_POOL] =
         {
             .title = "an adaptive pool takes many nodes",
-            .cause = "The exporter spelt the pool out as a long chain of gathers and sums. That is "
+            .cause = "The exporter wrote the pool out as a long chain of gathers and sums. That is "
                      "right, but large and slow.",
             .cure = "`poolfix fix` writes it with fewer nodes.",
         },

@@ -207,9 +207,9 @@ class Freezer:
         cells = np.arange(np.prod(shape)) * 37 % (101 if "indices" not in sample.traits else 10007)
         scale = 1 if "int" in layer.dtype else SCALE
         x = ((cells.reshape(shape) - 70 * (layer.dtype != "uint8")) * scale).astype(layer.dtype)
-        spelt = ",".join(map(str, shape))
+        written = ",".join(map(str, shape))
         done = self.call(
-            "reshape", OUTPUT, "-o", "-", "--input-shape", spelt, "--target=onnxruntime"
+            "reshape", OUTPUT, "-o", "-", "--input-shape", written, "--target=onnxruntime"
         )
         if done.returncode != 0:
             return
@@ -217,13 +217,13 @@ class Freezer:
         tolerance = 3 * SCALE if sample.traits & {"qdq", "qoperator"} else tolerance
         packed = io.BytesIO()
         np.savez(packed, x, *layer.expected(x))
-        run = case.json("run") | {"resized": spelt, "tolerance": tolerance}
+        run = case.json("run") | {"resized": written, "tolerance": tolerance}
         more = {"resized.npz": packed.getvalue(), "run.json": json.dumps(run).encode()}
         try:
             if Case(case.name, case.files | more).is_right_resized(done.stdout):
                 case.files |= more
             else:
-                print(f"{case.name}: wrong at {spelt}: {layer}")
+                print(f"{case.name}: wrong at {written}: {layer}")
         except CANNOT_RUN as error:
             print(f"{case.name}: ONNX Runtime cannot run it: {str(error)[:150]}")
 

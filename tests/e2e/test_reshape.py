@@ -30,7 +30,7 @@ def reshape(model, shapes, *options):
     return Program(PROGRAM).reshape(as_bytes(model), shapes, *options)
 
 
-def spelt(shape):
+def written(shape):
     return ",".join(map(str, shape))
 
 
@@ -182,7 +182,7 @@ def test_scales_that_stand_for_sizes(onnxruntimes):
 
     model, x = traced.trace(merge, (1, 4, 15, 7), opset=10), noise(1, 4, 12, 16)
     expected = onnxruntimes[-1].run(as_bytes(traced.trace(merge, x.shape, opset=10)), [{"x": x}])
-    assert_gives(onnxruntimes[-1:], reshape(model, spelt(x.shape)), [{"x": x}], expected)
+    assert_gives(onnxruntimes[-1:], reshape(model, written(x.shape)), [{"x": x}], expected)
     assert "--opset" in reshape(model, "1,4,H,W").findings[0]["hint"]
     assert_gives(onnxruntimes[-1:], reshape(model, "1,4,H,W", "--opset=19"), [{"x": x}], expected)
 

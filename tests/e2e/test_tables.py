@@ -26,8 +26,8 @@ def current(runtimes):
 
 
 def reshape(model, shape, *options):
-    spelt = shape if isinstance(shape, str) else ",".join(map(str, shape))
-    return Program(PROGRAM).reshape(as_bytes(model), [spelt], *options)
+    written = shape if isinstance(shape, str) else ",".join(map(str, shape))
+    return Program(PROGRAM).reshape(as_bytes(model), [written], *options)
 
 
 def written(done):

@@ -12,9 +12,9 @@ from onnx import ModelProto, NodeProto, helper
 from poolfix_runtimes.difference import Difference, judge
 from poolfix_runtimes.worker import Array, Feed
 
+from .baseline import Baseline
 from .graph import Graph, reads
 from .runtimes import Runtime
-from .baseline import Baseline
 
 _MAKE_SEQUENCES = ("SplitToSequence", "SequenceConstruct", "SequenceInsert", "SequenceErase")
 _DEPTHS = (1, 2, 3, 4, 6, 8, 16, 32)  # of the small models that are tried

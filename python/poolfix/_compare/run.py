@@ -26,12 +26,12 @@ from .._comparison import Comparison, Fault, Run, Sample
 from .._errors import FileError, UsageError
 from .._interrupts import unwinding_on_signals, write_together
 from . import TIMEOUT, inputs
+from .baseline import Baseline, Baselines
 from .chance import Chance
 from .graph import Graph
 from .inputs import Trial
 from .locate import Probe, Search
 from .runtimes import Runtime, Selection
-from .baseline import Baseline, Baselines
 
 TOLERANCE = 1e-4
 HALF_TOLERANCE = 2e-2

@@ -1,6 +1,6 @@
 """Pools whose kernel or stride is computed from a dynamic size, as `avg_pool2d(x, x.size(3))` is.
 
-ONNX takes these only as attributes, so such a pool is spelt out with indices, an axis at a time.
+ONNX takes these only as attributes, so such a pool is written out with indices, an axis at a time.
 """
 
 from collections.abc import Sequence
