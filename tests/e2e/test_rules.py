@@ -7,8 +7,10 @@ from pathlib import Path
 import on_disk
 import onnx
 import pytest
+from conformance.cases import Case
+from conformance.runtimes import Runtime
 from opset_cases import Old
-from support import as_bytes, operators
+from support import as_bytes, assert_right, operators
 from test_opset import fix
 from test_opset_lowering import assert_same_outputs, newest
 
@@ -214,6 +216,17 @@ def test_a_quirk_is_cured_by_mending_any_of_its_nodes():
 def test_a_quirk_is_seen_through_calls(inner, outer, expect):
     model = Old(13, f"{PLAIN} {{ {outer} }}", functions=(f"f (p) => (q) {{ {inner} }}",)).model()
     on_disk.run("check", "-", *with_quirk(), input=as_bytes(model), expect=expect)
+
+
+@pytest.mark.parametrize("name", ["onnxruntime-21866", "onnxruntime-32228"])
+def test_reported_faults_that_rule_files_cure(name):
+    case = Case.load(Path(__file__).parents[1] / "faults" / name)
+    model = onnx.load_from_string(case.model)
+    with Runtime("onnxruntime@1.26") as runtime:
+        with pytest.raises(AssertionError):
+            assert_right([runtime], model, case.feeds, case.expected)
+        result, _ = fixed(model, "--target=onnxruntime")
+        assert_right([runtime], result, case.feeds, case.expected)
 
 
 # ---- Files
