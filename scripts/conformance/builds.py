@@ -43,8 +43,11 @@ def _compare(cases: list[Case], target: str, arguments: argparse.Namespace) -> i
                 continue
             changed += found != ["other bytes"]
             for runtime in runtimes:
-                marks = [replace(case, squeezes=True).judge(runtime, r.model) for r in (old, new)]
-                found.append(" -> ".join(marks) + " WORSE" * verdicts.got_worse(*marks))
+                before, after = (case.run(runtime, each.model).marks for each in (old, new))
+                change = (
+                    f"{verdicts.worst(before)} -> {verdicts.worst(after)} with exit {new.status}"
+                )
+                found.append(change + " WORSE" * any(map(verdicts.got_worse, before, after)))
             kinds[", ".join(found)].append(case.name)
     same = len(cases) - sum(map(len, kinds.values()))
     print(f"{target}: {same} of {len(cases)} are the same; {changed} have another verdict")
@@ -58,5 +61,5 @@ def main(arguments: argparse.Namespace) -> int:
     that is run has got worse."""
     cases = [layer.case() for layer in random_layers(arguments.seed, arguments.layers)]
     if arguments.folders or not cases:
-        cases += map(load_case, find_cases(arguments.folders))
+        cases += [replace(load_case(f), squeezes=True) for f in find_cases(arguments.folders)]
     return int(sum(_compare(cases, each, arguments) for each in arguments.targets.split(",")) > 0)
