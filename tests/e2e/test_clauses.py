@@ -56,8 +56,8 @@ class Example:
         return judge(result, self.expected) if isinstance(result, list) else REFUSED
 
 
-def written(name, text):
-    model, *meant = map(model_of, text.split("means"))
+def written(name, text, **options):
+    model, *meant = (model_of(part, **options) for part in text.split("means"))
     # OpenCV would refuse any model for the lack of them.
     assert all(output.type.tensor_type.HasField("shape") for output in model.graph.output), name
     return Example(name, model, feed_for(model), *meant)
@@ -65,7 +65,10 @@ def written(name, text):
 
 def examples_of(quirk, keyword):
     chosen = (each for each in quirk.examples if each.keyword == keyword)
-    return [written(f"{quirk.name}-{i}", f"{e.opset} {e.graph}") for i, e in enumerate(chosen)]
+    return [
+        written(f"{quirk.name}-{i}", f"{e.opset} {e.graph}", weights=None)
+        for i, e in enumerate(chosen)
+    ]
 
 
 @functools.cache
@@ -120,14 +123,11 @@ def deciding_clauses(examples):
                     yield examples[Path(file["file"]).stem], place, finding["op_type"], target
 
 
-def is_shown(clause, verdicts):
-    """No release that was run gets an example right, and one goes wrong in the clause's way."""
-    if not verdicts or clause.get("evidence") == UNSTEADY:
-        return verdicts is not None
+def shows(clause, verdicts):
+    """No release in the range gets the example right, and one goes wrong in the clause's way."""
     seen = set(verdicts.values())
-    return RIGHT not in seen and (
-        REFUSED in seen if clause["is"] == "refused" else seen - {REFUSED}
-    )
+    kind = seen & {REFUSED} if clause["is"] == "refused" else seen - {REFUSED}
+    return not seen or clause.get("evidence") == UNSTEADY or (RIGHT not in seen and kind)
 
 
 @pytest.fixture(scope="module")
@@ -150,11 +150,13 @@ def test_each_fault_has_an_example_that_shows_it(releases, name):
         claim = (place, op) if (place, op) in claims else (place, None)
         if claim in claims:
             covered = (runtime for runtime in releases if covers(target, runtime.release))
-            verdicts[claim] |= {(example.name, r.name): example.verdict_on(r) for r in covered}
+            seen = verdicts[claim].setdefault(example.name, {})
+            seen |= {runtime.name: example.verdict_on(runtime) for runtime in covered}
     unshown = {
-        claim: verdicts.get(claim, "no example")
+        claim: verdicts[claim] or "no example"
         for claim, clause in claims.items()
-        if clause.get("evidence") != FROM_SOURCE and not is_shown(clause, verdicts.get(claim))
+        if clause.get("evidence") != FROM_SOURCE
+        and not any(shows(clause, seen) for seen in verdicts[claim].values())
     }
     assert not unshown, "\n".join(map(str, unshown.items()))
 

@@ -25,8 +25,8 @@ def cells_for(info, seed):
     return np.asarray(cells).astype(dtype)
 
 
-def model_of(text):
-    """As if from PyTorch. An input whose name starts with `w` becomes random weights."""
+def model_of(text, weights="w"):
+    """As if from PyTorch. An input whose name starts with `weights` becomes random weights."""
     opset, graph = text.split(maxsplit=1)
     imports = {"": int(opset)} | {name: n for name, n in DOMAINS.items() if f" {name}." in graph}
     listed = ", ".join(f'"{name}": {version}' for name, version in imports.items())
@@ -35,9 +35,9 @@ def model_of(text):
         f'<ir_version: {max(least, 8)}, opset_import: [{listed}], producer_name: "pytorch">g{graph}'
     )
     for seed, info in enumerate(list(model.graph.input)):
-        if info.name.startswith("w"):
-            weights = onnx.numpy_helper.from_array(cells_for(info, seed), info.name)
-            model.graph.initializer.append(weights)
+        if weights and info.name.startswith(weights):
+            stored = onnx.numpy_helper.from_array(cells_for(info, seed), info.name)
+            model.graph.initializer.append(stored)
             model.graph.input.remove(info)
     for tensor in model.graph.initializer:  # exporters write raw data
         tensor.CopyFrom(
