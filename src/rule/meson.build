@@ -2,6 +2,7 @@ library_sources += files(
   'example.c',
   'file.c',
   'guard.c',
+  'index.c',
   'match.c',
   'optimised.c',
   'parse.c',

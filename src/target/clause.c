@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "op/nearest.h"
+#include "rule/index.h"
 #include "rule/match.h"
 #include "target/runtime.h"
 
@@ -40,9 +41,8 @@ bool pf_condition_holds(const pf_condition *condition, const pf_query *query, pf
 void pf_note_quirks(const pf_runtime *runtime, pf_query *query, pf_arena *arena)
 {
     const pf_rule_files *named = pf_map_get(&runtime->quirks, query->operator_name);
-    for (size_t i = 0; named && i < named->count; i++)
-        if (pf_quirk_holds(named->items[i], query->node, arena))
-            PF_PUSH(arena, &query->quirks, named->items[i]);
+    if (named)
+        pf_find_quirks(named, query->node, &query->quirks, arena);
 }
 
 static const pf_rule_file *quirk_of(const pf_clause *clause)
