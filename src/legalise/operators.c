@@ -159,6 +159,8 @@ static void note_refusals(const survey *state, pf_target_set *targets, const pf_
             (keeps_data_apart && member->target->needs_inline_data) ||
             (member->target->tries_sizes && targets->trial && targets->trial->faulty);
         member->refuses_model = state->refuses[i] && !pf_must_load(member);
+        /* A change may take away the node at which a retired target stopped, and let it run on. */
+        member->minds_shapes |= model->changed && member->is_retired && !member->refuses_model;
     }
 }
 
