@@ -15,6 +15,7 @@ from typing import Any, Self
 import numpy as np
 import onnx
 from onnx.external_data_helper import uses_external_data
+from poolfix_runtimes.difference import Scale
 
 from . import verdicts
 from .runtimes import Refusal, Runtime
@@ -35,7 +36,7 @@ class Case:
     expected: list[list[Array]]
     tolerance: float = verdicts.TOLERANCE
     notes: dict[str, Any] = field(default_factory=dict)
-    cap: float = 1.0  # on the size of a typical cell
+    scale: Scale | None = None
     squeezes: bool = False  # axes of size 1 do not count, since OpenCV 4 adds and drops them
 
     @classmethod
@@ -104,7 +105,7 @@ class Case:
         for result, wanted in zip(results, self.expected, strict=True):
             if self.squeezes and not isinstance(result, Refusal):
                 result, wanted = [y.squeeze() for y in result], [y.squeeze() for y in wanted]
-            marks += verdicts.judge(result, wanted, tolerance, self.cap)
+            marks += verdicts.judge(result, wanted, tolerance, self.scale)
         complaints = (result.message for result in results if isinstance(result, Refusal))
         return Outcome(marks, next(complaints, ""))
 

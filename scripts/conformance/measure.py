@@ -39,7 +39,7 @@ class Memory:
 
     def outcome(self, runtime: Runtime, case: Case, model: bytes) -> Outcome:
         digest = hashlib.sha256(_identity(runtime.release) + model)
-        digest.update(repr((case.tolerance, case.cap, case.squeezes)).encode())
+        digest.update(repr((case.tolerance, case.scale, case.squeezes)).encode())
         for array in itertools.chain(*(feed.values() for feed in case.feeds), *case.expected):
             digest.update(repr(array.shape).encode() + array.tobytes())
         key = digest.hexdigest()

@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import math
 import sys
 import tempfile
 import warnings
@@ -13,6 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import onnx
 
 from . import networks
@@ -23,6 +23,7 @@ from .optimisers import OPTIMISERS
 from .program import Program
 from .runtimes import Runtime, started
 from .verdicts import RIGHT, TOLERANCE
+from .worker import Array
 
 RUNTIMES = ("onnxruntime@1.32", "openvino@2026.5")
 # Rounding to 8 bits costs these networks a few percent of their largest output.
@@ -37,6 +38,11 @@ ORDERS: list[tuple[str, ...]] = [
     ("fix", "QDQ", "fix"),
     ("fix", "onnxslim", "QDQ", "fix"),
 ]
+
+
+def _largest(wanted: Array) -> float:
+    """Calibrated steps suit an output's largest cell."""
+    return float(np.abs(wanted).max())
 
 
 def quantize(model: bytes, network: Case, form: str) -> bytes:
@@ -95,7 +101,7 @@ class Pipeline:
     def _judge(self, order: tuple[str, ...], runtime: Runtime) -> bool:
         tolerance = max(TOLERANCES.get(step, TOLERANCE) for step in order)
         model = self.product(order).model
-        case = replace(self.network, tolerance=tolerance, cap=math.inf)
+        case = replace(self.network, tolerance=tolerance, scale=_largest)
         return bool(model) and case.judge(runtime, model) == RIGHT
 
     def _apply(self, earlier: Product, step: str) -> Product:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
 from poolfix_runtimes import difference
+from poolfix_runtimes.difference import Scale
 
 from .runtimes import Refusal, Result
 from .toolchains._accelerator import LeftToCpuError
@@ -20,24 +20,22 @@ TOLERANCE = 1e-4
 COARSE = 5e-3  # a tolerance from here up is for numbers of 8 or 16 bits
 
 
-def largest(wanted: Array) -> float:
-    """Rounding to 8 or 16 bits takes steps that suit an output's largest cell."""
-    return float(np.abs(wanted[np.isfinite(wanted)]).max(initial=0)) or 1.0
-
-
 def judge(
     result: Result,
     expected: Sequence[Array],
     tolerance: float = TOLERANCE,
-    cap: float = 1.0,
+    scale: Scale | None = None,
 ) -> str:
-    """A typical cell counts as `cap` at most, so a large output hides no error in a small cell."""
+    """A typical cell counts as 1 at most, so that a large output hides no error in a small cell.
+    With few bits it counts as 1, since their steps do not shrink with the output."""
+
+    def usual(wanted: Array) -> float:
+        return 1.0 if tolerance >= COARSE else min(1.0, difference.typical(wanted))
+
     if isinstance(result, Refusal) and result.message.startswith(LeftToCpuError.__name__):
         return ON_CPU
     wanted = {str(index): array for index, array in enumerate(expected)}
-    scale = largest if tolerance >= COARSE else difference.typical
-    found = difference.judge(result, list(wanted), wanted, tolerance, lambda y: min(cap, scale(y)))
-    return MARKS[found.outcome]
+    return MARKS[difference.judge(result, list(wanted), wanted, tolerance, scale or usual).outcome]
 
 
 def worst(verdicts: Iterable[str]) -> str:

@@ -25,7 +25,7 @@ from ..cases import Case
 from ..contract.generate import ATTEMPTS, source
 from ..verdicts import TOLERANCE
 from . import GENERATED, SETS
-from .parts import Network, torch
+from .parts import Network, nn, torch
 
 # What PyTorch raises for a size that it cannot run, or a network that it cannot export.
 FAILURES = (RuntimeError, AssertionError, IndexError, ValueError, TypeError)
@@ -51,6 +51,11 @@ def run(network: Network, seed: int = 0) -> tuple[Any, Case]:
     module = network.build().eval()
     inputs = [each() if callable(each) else (torch.randn(each),) for each in network.inputs]
     calibrate(module, inputs[0][0].shape)
+    if network.is_scaled:
+        largest = module(*inputs[0]).abs().max()
+        *_, last = (m for m in module.modules() if isinstance(m, nn.Conv2d | nn.Linear))
+        for weights in last.parameters():
+            weights /= largest
     case = Case("", b"", [], [], network.tolerance)
     for arguments in inputs:
         with contextlib.suppress(*FAILURES if case.feeds else ()):

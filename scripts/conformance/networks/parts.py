@@ -20,6 +20,7 @@ class Network:
     axes: Sequence[int] = ()  # those that are dynamic, in every argument
     options: Mapping[str, Any] = field(default_factory=dict)  # of torch.onnx.export
     has_twin: bool = False  # a second export, by TorchScript at opset 13
+    is_scaled: bool = False  # to a largest output of 1, which a device's tolerance assumes
     tolerance: float = 5e-4
 
 

@@ -56,17 +56,19 @@ CEIL["volo_d1_224-dynamo-static"] = Network(
 def pyramid_head() -> Any:
     """PSPNet's: averages over 1, 2, 3 and 6 bins a side, scaled up and joined."""
 
-    def forward(x: Any, stem: Any, fuse: Any, *branches: Any) -> Any:
+    def forward(x: Any, stem: Any, branches: Any, fuse: Any) -> Any:
         x = stem(x)
         return fuse(torch.cat([x, *(resize_to(branch(x), x) for branch in branches)], 1))
 
     pools = [nn.AdaptiveAvgPool2d(bins) for bins in (1, 2, 3, 6)]
     branches = [nn.Sequential(pool, nn.Conv2d(16, 4, 1), nn.ReLU()) for pool in pools]
-    return wrap(forward, nn.Conv2d(3, 16, 3, 2, 1), nn.Conv2d(32, 40, 3, 1, 1), *branches)
+    return wrap(
+        forward, nn.Conv2d(3, 16, 3, 2, 1), nn.ModuleList(branches), nn.Conv2d(32, 40, 3, 1, 1)
+    )
 
 
 DEVICES = {
-    "squeezenet1_1": Network(builder("squeezenet1_1"), [(1, 3, 66, 82)]),
-    "resnet10t": Network(builder("resnet10t"), [(1, 3, 66, 82)]),
-    "pyramid": Network(pyramid_head, [(1, 3, 49, 65)]),
+    "squeezenet1_1": Network(builder("squeezenet1_1"), [(1, 3, 66, 82)], is_scaled=True),
+    "resnet10t": Network(builder("resnet10t"), [(1, 3, 66, 82)], is_scaled=True),
+    "pyramid": Network(pyramid_head, [(1, 3, 49, 65)], is_scaled=True),
 }
