@@ -10,8 +10,10 @@ static bool is_in(const pf_rule_body *rule, const pf_rule_example *example, pf_a
 {
     pf_error error;
     pf_graph *graph = pf_example_graph(example, arena, &error);
-    if (!graph)
+    if (!graph) {
         fail_msg("%s", error.message);
+        return false;
+    }
     pf_match match;
     PF_EACH_NODE(node, graph->main)
         if (pf_match_rule(rule, node, example->opset, &match, arena))
@@ -25,8 +27,10 @@ ARENA_TEST(each_built_in_file_is_as_the_index_says_and_matches_its_examples)
         const pf_rule_file *file = &pf_built_in_rules[i];
         pf_error error;
         const pf_rule_body *rule = pf_rule_parse(file->kind, file->text, arena, &error);
-        if (!rule)
+        if (!rule) {
             fail_msg("%s: %s", file->name, error.message);
+            return;
+        }
         assert_string_equal(rule->roots, file->roots);
         assert_string_equal(rule->says, file->says);
         assert_ptr_equal(pf_rule_file_named(file->kind, file->name, NULL), file);
@@ -46,7 +50,7 @@ static bool matches(pf_rule_kind kind, const char *pattern, const char *example,
     const pf_rule_body *rule = pf_rule_parse(kind, text, arena, &error);
     if (!rule)
         fail_msg("%s: %s", pattern, error.message);
-    return is_in(rule, rule->examples.items, arena);
+    return rule && is_in(rule, rule->examples.items, arena);
 }
 
 #define GRAPH(opset, nodes)                                                             \
