@@ -263,6 +263,8 @@ static bool is_cheaper(const pf_cure *one, const pf_cure *other)
 {
     if (one->patch.nodes.count != other->patch.nodes.count)
         return one->patch.nodes.count < other->patch.nodes.count;
+    if (one->steps.count != other->steps.count)
+        return one->steps.count < other->steps.count;
     return pf_mend_is_users(one->steps.items[0].mend) >
            pf_mend_is_users(other->steps.items[0].mend);
 }
