@@ -31,6 +31,21 @@ static uint64_t mix(uint64_t hash, uint64_t word)
     return hash ^ hash >> 32;
 }
 
+static uint64_t four_bytes(const uint8_t *at)
+{
+    return at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 | (uint32_t)at[3] << 24;
+}
+
+/* Fewer than eight bytes, lowest first. Reads that overlap spare a loop that is hard to predict. */
+static uint64_t last_word(const uint8_t *at, size_t size)
+{
+    if (size >= 4)
+        return four_bytes(at) | four_bytes(at + size - 4) << 8 * (size - 4);
+    return size == 0 ? 0
+                     : at[0] | (uint32_t)at[size / 2] << 8 * (size / 2) |
+                           (uint32_t)at[size - 1] << 8 * (size - 1);
+}
+
 uint64_t pf_hash(const char *key, size_t size)
 {
     uint64_t hash = size;
@@ -39,9 +54,7 @@ uint64_t pf_hash(const char *key, size_t size)
         memcpy(&word, key, sizeof word);
         hash = mix(hash, word);
     }
-    for (word = 0; size > 0; size--)
-        word = word << 8 | (unsigned char)key[size - 1];
-    return mix(mix(hash, word), 0);
+    return mix(mix(hash, last_word((const uint8_t *)key, size)), 0);
 }
 
 static uint8_t tag_of(uint64_t hash)
@@ -68,14 +81,35 @@ static void fill(table *cells, size_t index, cell content)
     cells->tags[index] = tag_of(content.hash);
 }
 
-static table *grow(pf_arena *arena, table *old)
+static bool is_full(size_t count, size_t capacity)
 {
-    size_t capacity = old ? old->capacity * 2 : 8;
-    table *larger = pf_alloc(arena, 1, sizeof(table) + capacity * (sizeof(cell) + 1));
-    larger->capacity = capacity;
-    larger->tags = (uint8_t *)&larger->cells[capacity];
+    return count >= capacity / 4 * 3;
+}
+
+static table *new_table(pf_arena *arena, size_t count)
+{
+    size_t capacity = 8;
+    while (is_full(count, capacity))
+        capacity *= 2;
+    table *empty = pf_alloc(arena, 1, sizeof(table) + capacity * (sizeof(cell) + 1));
+    empty->capacity = capacity;
+    empty->tags = (uint8_t *)&empty->cells[capacity];
+    return empty;
+}
+
+void pf_map_reserve(pf_arena *arena, pf_map *map, size_t count)
+{
+    if (!map->entries)
+        map->entries = new_table(arena, count);
+}
+
+static void grow(pf_arena *arena, pf_map *map)
+{
+    table *old = map->entries;
+    table *larger = map->entries = new_table(arena, old ? old->count : 0);
     if (!old)
-        return larger;
+        return;
+    size_t capacity = larger->capacity;
     larger->count = old->count;
     larger->spare = (void *)old->cells;
     larger->spare_count = old->capacity * sizeof(cell) / sizeof(entry);
@@ -87,7 +121,6 @@ static table *grow(pf_arena *arena, table *old)
             probe++;
         fill(larger, (size_t)(probe & (capacity - 1)), old->cells[i]);
     }
-    return larger;
 }
 
 void **pf_map_find_slot(const pf_map *map, const void *key, size_t size)
@@ -105,8 +138,8 @@ void *pf_map_get_bytes(const pf_map *map, const void *key, size_t size)
 
 void **pf_map_slot_bytes(pf_arena *arena, pf_map *map, const void *key, size_t size)
 {
-    if (!map->entries || map->entries->count >= map->entries->capacity / 4 * 3)
-        map->entries = grow(arena, map->entries);
+    if (!map->entries || is_full(map->entries->count, map->entries->capacity))
+        grow(arena, map);
     uint64_t hash = pf_hash(key, size);
     table *cells = map->entries;
     size_t index = find(cells, hash, key, size);

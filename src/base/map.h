@@ -22,6 +22,9 @@ void **pf_map_find_slot(const pf_map *map, const void *key, size_t size);
 void **pf_map_slot(pf_arena *arena, pf_map *map, const char *key);
 void **pf_map_slot_bytes(pf_arena *arena, pf_map *map, const void *key, size_t size);
 
+/* Makes room in an empty map, which spares a large one all its growing. */
+void pf_map_reserve(pf_arena *arena, pf_map *map, size_t count);
+
 /* The arena's own map, through which what never changes is built in it only once. */
 pf_map *pf_map_of_arena(pf_arena *arena);
 

@@ -160,7 +160,8 @@ char *pf_record_append(const char *doc_string, const pf_pool_record *record, pf_
     for (size_t i = 0; i < PF_COUNT(keys); i++)
         write_key(&text, &keys[i], values_of(&all, &keys[i]),
                   keys[i].per_axis ? record->intent.rank : 1);
-    pf_text_format(&text, " form=%s", record->form->name);
+    pf_text_add(&text, " form=");
+    pf_text_add(&text, record->form->name);
     return text.bytes;
 }
 

@@ -138,6 +138,7 @@ static void define_inputs(pf_scope *scope)
             add_input(scope, scope->function->input[i]);
         return;
     }
+    pf_map_reserve(scope->graph->arena, &scope->values, proto->n_node + proto->n_initializer);
     for (size_t i = 0; i < proto->n_input; i++)
         add_input(scope, proto->input[i]->name)->as_input = proto->input[i];
     for (size_t i = 0; i < proto->n_initializer; i++)

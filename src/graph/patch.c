@@ -22,6 +22,9 @@ static void take_name(pf_graph *graph, const char *name)
 static void collect_names(pf_graph *graph)
 {
     graph->names_collected = true;
+    /* An exporter puts slashes into the names of all its nodes, or of none. */
+    if (graph->main->first && strchr(pf_or_empty(graph->main->first->proto->name), '/'))
+        pf_map_reserve(graph->arena, &graph->names, graph->node_count);
     for (size_t i = 0; i < graph->scopes.count; i++) {
         const pf_scope *scope = graph->scopes.items[i];
         PF_EACH_NODE(node, scope) {

@@ -137,7 +137,7 @@ static pf_dim new_axis(auditor *state, const pf_value *input, size_t axis, size_
                       .axis = axis,
                       .name = name};
     const pf_term *term = quantity->variable.term;
-    *pf_map_slot_bytes(arena, &state->plan->quantities, &term->id, sizeof term->id) = quantity;
+    pf_register_quantity(state->plan, term, quantity);
     if (name)
         *pf_map_slot_bytes(arena, &state->symbols, name, strlen(name)) = &quantity->variable;
     enter(state, &state->independent, pf_curve_of(&state->curves, quantity->variable),

@@ -71,7 +71,7 @@ typedef struct pf_quantity {
 
 typedef struct pf_plan {
     pf_algebra algebra;
-    pf_map quantities; /* by the id of a variable's term, and of its target's */
+    PF_VECTOR(pf_quantity *) quantities; /* by the id of a variable's term, and of its target's */
     PF_VECTOR(pf_repair *) repairs;
     const char *origin; /* the traced sizes, in words */
     /* The first node whose operands agree at some of the new sizes only, and how. */
@@ -104,6 +104,7 @@ bool pf_has_unsteady_size(const pf_site *site);
 
 /* NULL unless the term is a variable or a target. */
 pf_quantity *pf_quantity_of(const pf_plan *plan, const pf_term *term);
+void pf_register_quantity(pf_plan *plan, const pf_term *term, pf_quantity *quantity);
 
 /* Such as "(H+1)/2", and "[1,4,H,W]". */
 const char *pf_dim_text(const pf_plan *plan, pf_dim dim);

@@ -5,15 +5,16 @@ enum {
     SAMPLED_SIZES = 64 /* in a row, so that a map at any usual stride is odd at one of them */
 };
 
-static void register_term(pf_solver *solver, const pf_term *term, pf_quantity *quantity)
+void pf_register_quantity(pf_plan *plan, const pf_term *term, pf_quantity *quantity)
 {
-    *pf_map_slot_bytes(solver->arena, &solver->plan->quantities, &term->id, sizeof term->id) =
-        quantity;
+    while (plan->quantities.count <= term->id)
+        PF_PUSH(plan->algebra.arena, &plan->quantities, NULL);
+    plan->quantities.items[term->id] = quantity;
 }
 
 pf_quantity *pf_quantity_of(const pf_plan *plan, const pf_term *term)
 {
-    return term ? pf_map_get_bytes(&plan->quantities, &term->id, sizeof term->id) : NULL;
+    return term && term->id < plan->quantities.count ? plan->quantities.items[term->id] : NULL;
 }
 
 static pf_quantity *new_quantity(pf_solver *solver, size_t number, int64_t example)
@@ -21,7 +22,7 @@ static pf_quantity *new_quantity(pf_solver *solver, size_t number, int64_t examp
     pf_quantity *quantity = PF_NEW(solver->arena, pf_quantity);
     quantity->variable = quantity->target = quantity->filling =
         pf_variable(solver->algebra, number, example);
-    register_term(solver, quantity->variable.term, quantity);
+    pf_register_quantity(solver->plan, quantity->variable.term, quantity);
     return quantity;
 }
 
@@ -52,7 +53,7 @@ void pf_quantity_aim(pf_solver *solver, pf_quantity *quantity, const pf_value *v
     quantity->axis = axis;
     quantity->target = size > 0 ? pf_number(size) : pf_unknown(solver->algebra, 1);
     if (quantity->target.term)
-        register_term(solver, quantity->target.term, quantity);
+        pf_register_quantity(solver->plan, quantity->target.term, quantity);
 }
 
 int64_t pf_traced(pf_dim dim)
