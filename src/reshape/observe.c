@@ -128,6 +128,7 @@ static void suspect_leak(pf_solver *solver, pf_step *step, size_t slot)
     if (!pool || !pool->input->type || !step->outputs[slot])
         return;
     const pf_type *input = pool->input->type, *real = pf_old_type(solver, value);
+    pf_type *own = NULL;
     for (size_t i = 0; i < pool->intent.rank && input->rank == pool->intent.rank + 2; i++) {
         size_t axis = pf_tensor_axis(&pool->operand, i);
         int64_t size = pf_traced(input->dims[axis]);
@@ -139,7 +140,8 @@ static void suspect_leak(pf_solver *solver, pf_step *step, size_t slot)
         pf_quantity *count = pf_quantity_at(solver, PF_MAX_LIST + PF_MAX_RANK + axis, believed);
         pf_quantity_aim(solver, count, value, axis, real->dims[axis].offset);
         count->traced = true;
-        own_output(step, slot)->dims[axis] = count->variable;
+        own = own ? own : own_output(step, slot);
+        own->dims[axis] = count->variable;
         if (!solver->plan->origin)
             solver->plan->origin =
                 pf_format(solver->arena, "the window too many that the exporter counted in '%s'",

@@ -46,6 +46,8 @@ typedef struct pf_algebra {
     pf_arena *arena;
     pf_map terms;
     size_t term_count;
+    const struct pf_type *recent_types[31]; /* for pf_type_share */
+    struct pf_type *spare_type;
 } pf_algebra;
 
 /* A number as a coefficient times factors that have no common divisor of their own. */

@@ -2,7 +2,7 @@
 
 pf_values pf_all_values(const pf_graph *graph, pf_arena *arena)
 {
-    pf_values all = {0};
+    pf_values all = {PF_NEW_ARRAY(arena, pf_value *, graph->value_count), 0, graph->value_count};
     for (size_t i = 0; i < graph->scopes.count; i++) {
         const pf_scope *scope = graph->scopes.items[i];
         for (size_t j = 0; j < scope->inputs.count; j++)

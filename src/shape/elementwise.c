@@ -32,6 +32,7 @@ void pf_rule_unary(pf_step *step)
     if (input->items && pf_type_reserve_items(step->algebra, output))
         for (size_t i = 0; i < output->count; i++)
             output->items[i] = pf_fold_unary(step, input->element, input->items[i]);
+    pf_out(step, 0, pf_type_share(step->algebra, output));
 }
 
 void pf_rule_clip(pf_step *step)
@@ -89,7 +90,7 @@ void pf_rule_arithmetic(pf_step *step)
                 result->items[i] =
                     pf_fold_arithmetic(step, op, element, pf_broadcast_item(left, result, i),
                                        pf_broadcast_item(right, result, i));
-        left = result;
+        left = pf_type_share(step->algebra, result);
     }
     pf_out(step, 0, left);
 }

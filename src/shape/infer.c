@@ -51,6 +51,11 @@ static const pf_type *complete_from_declaration(pf_step *step, const pf_value *v
     return pf_type_new(step->algebra, element, declared->rank, credible ? declared->dims : NULL);
 }
 
+static bool goes_by_intent(const pf_node *node)
+{
+    return node->proto->n_output == 1 && node->outputs[0] && node->outputs[0]->pool;
+}
+
 static void follow_intents(pf_step *step)
 {
     for (size_t i = 0; i < step->proto->n_output; i++) {
@@ -95,7 +100,7 @@ static void apply_rule(pf_step *step)
     step->understood = rule != NULL;
     if (observer && observer->before)
         observer->before(observer->context, step);
-    if (rule)
+    if (rule && !(rule == pf_rule_pool && goes_by_intent(step->node)))
         rule(step);
     if (rule != pf_rule_if && rule != pf_rule_loop && rule != pf_rule_scan)
         pf_infer_subscopes_blindly(step);

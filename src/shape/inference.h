@@ -19,7 +19,7 @@ typedef struct pf_inference {
     pf_algebra *algebra;
     pf_arena *scratch;
     const pf_observer *observer;
-    pf_map standard_rules, microsoft_rules;
+    pf_map *standard_rules, *microsoft_rules;
     pf_map orders;          /* from each scope to its nodes in topological order */
     const pf_type **joined; /* by value id: what has held in every call of its function so far */
     const pf_call *call;
@@ -76,8 +76,8 @@ pf_rule pf_rule_constant, pf_rule_constant_of_shape, pf_rule_shape, pf_rule_size
 pf_rule pf_rule_conv, pf_rule_qlinear_conv, pf_rule_conv_integer, pf_rule_conv_transpose,
     pf_rule_pool, pf_rule_global_pool, pf_rule_aten, pf_rule_max_unpool, pf_rule_resize,
     pf_rule_roi_pool, pf_rule_grid_sample, pf_rule_affine_grid, pf_rule_col2im;
-pf_type *pf_pooled_type(pf_step *step, const pf_intent *intent, bool channels_last,
-                        const pf_type *input, int32_t element);
+const pf_type *pf_pooled_type(pf_step *step, const pf_intent *intent, bool channels_last,
+                              const pf_type *input, int32_t element);
 
 /* contraction.c */
 pf_rule pf_rule_reduce, pf_rule_arg_reduce, pf_rule_mat_mul, pf_rule_qlinear_mat_mul,

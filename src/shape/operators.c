@@ -114,43 +114,57 @@ static const row microsoft[] = {
     {pf_rule_qgemm, "QGemm"},
 };
 
-static const row aten = {pf_rule_aten, ""};
+static const row unknown = {NULL, ""};
 
-/* Each staged patch is inferred anew, so the index is kept with the model, under the table's
- * address. */
-static pf_map index_rows(pf_arena *arena, const row *rows, size_t count)
+static bool lists(const row *listing, const char *op_type)
 {
-    const pf_map *kept = pf_map_get_bytes(pf_map_of_arena(arena), &rows, sizeof rows);
-    if (kept)
-        return *kept;
-    pf_map *map = PF_NEW(arena, pf_map);
-    for (size_t i = 0; i < count; i++) {
-        for (const char *name = rows[i].operators; *name;) {
-            size_t length = strcspn(name, " ");
-            *pf_map_slot_bytes(arena, map, name, length) = (void *)&rows[i];
-            name += length + (name[length] == ' ');
-        }
+    size_t length = strlen(op_type);
+    for (const char *at = listing->operators; length > 0 && (at = strstr(at, op_type)); at++)
+        if ((at == listing->operators || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+            return !strchr(op_type, ' ');
+    return false;
+}
+
+/* A model uses few operators, so each is searched for when it first comes. */
+static pf_rule *look_up(pf_map *found, const row *rows, size_t count, const char *op_type,
+                        pf_arena *arena)
+{
+    const row *known = pf_map_get(found, op_type);
+    if (known)
+        return known->rule;
+    while (count > 0 && !lists(&rows[count - 1], op_type))
+        count--;
+    known = count > 0 ? &rows[count - 1] : &unknown;
+    *pf_map_slot(arena, found, pf_copy_string(arena, op_type)) = (void *)known;
+    return known->rule;
+}
+
+/* Each staged patch is inferred anew, so what was found is kept with the model, under the table's
+ * address. */
+static pf_map *found_in(const row *rows, pf_arena *arena)
+{
+    pf_map *found = pf_map_get_bytes(pf_map_of_arena(arena), &rows, sizeof rows);
+    if (!found) {
+        found = PF_NEW(arena, pf_map);
+        const void *key = pf_copy(arena, &rows, 1, sizeof rows);
+        *pf_map_slot_bytes(arena, pf_map_of_arena(arena), key, sizeof rows) = found;
     }
-    const void *key = pf_copy(arena, &rows, 1, sizeof rows);
-    *pf_map_slot_bytes(arena, pf_map_of_arena(arena), key, sizeof rows) = map;
-    return *map;
+    return found;
 }
 
 void pf_rules_index(pf_inference *inference)
 {
-    pf_arena *arena = inference->graph->model->arena;
-    inference->standard_rules = index_rows(arena, standard, PF_COUNT(standard));
-    inference->microsoft_rules = index_rows(arena, microsoft, PF_COUNT(microsoft));
+    inference->standard_rules = found_in(standard, inference->graph->model->arena);
+    inference->microsoft_rules = found_in(microsoft, inference->graph->model->arena);
 }
 
 pf_rule *pf_rule_for(const pf_inference *inference, const Onnx__NodeProto *node)
 {
-    const row *found = NULL;
+    pf_arena *arena = inference->graph->model->arena;
+    const char *op_type = pf_or_empty(node->op_type);
     if (pf_is_standard_domain(node->domain))
-        found = pf_map_get(&inference->standard_rules, pf_or_empty(node->op_type));
-    else if (pf_equal(node->domain, "com.microsoft"))
-        found = pf_map_get(&inference->microsoft_rules, pf_or_empty(node->op_type));
-    else if (pf_equal(node->domain, "org.pytorch.aten"))
-        found = &aten;
-    return found ? found->rule : NULL;
+        return look_up(inference->standard_rules, standard, PF_COUNT(standard), op_type, arena);
+    if (pf_equal(node->domain, "com.microsoft"))
+        return look_up(inference->microsoft_rules, microsoft, PF_COUNT(microsoft), op_type, arena);
+    return pf_equal(node->domain, "org.pytorch.aten") ? pf_rule_aten : NULL;
 }

@@ -79,6 +79,7 @@ static void convolve(pf_step *step, const pf_type *weights, int32_t element)
                     : floor_windows(step, *size, reach(step, kernel_of(step, weights, i), i, axes),
                                     stride);
     }
+    pf_out(step, 0, pf_type_share(step->algebra, output));
 }
 
 void pf_rule_conv(pf_step *step)
@@ -152,8 +153,8 @@ static pf_dim pooled_size(pf_step *step, const pf_intent *intent, size_t index, 
                          axis->stride);
 }
 
-pf_type *pf_pooled_type(pf_step *step, const pf_intent *intent, bool channels_last,
-                        const pf_type *input, int32_t element)
+const pf_type *pf_pooled_type(pf_step *step, const pf_intent *intent, bool channels_last,
+                              const pf_type *input, int32_t element)
 {
     bool known = input->rank > intent->rank;
     pf_type *output = pf_type_new(step->algebra, element, known ? input->rank : intent->rank + 2,
@@ -161,7 +162,7 @@ pf_type *pf_pooled_type(pf_step *step, const pf_intent *intent, bool channels_la
     pf_dim *sizes = output->dims + output->rank - intent->rank - channels_last;
     for (size_t i = 0; i < intent->rank; i++)
         sizes[i] = pooled_size(step, intent, i, sizes[i]);
-    return output;
+    return pf_type_share(step->algebra, output);
 }
 
 static void out_with_indices(pf_step *step, const pf_type *output)
@@ -191,6 +192,7 @@ void pf_rule_global_pool(pf_step *step)
     pf_type *output = pf_out_like(step, input, input->element);
     for (size_t i = 2; i < output->rank; i++)
         output->dims[i - last] = pf_number(1);
+    pf_out(step, 0, pf_type_share(step->algebra, output));
 }
 
 /* Of PyTorch's own operators, only the adaptive pools are known. */

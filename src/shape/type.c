@@ -17,15 +17,35 @@ pf_type *pf_type_unranked(pf_algebra *algebra, int32_t element)
 
 pf_type *pf_type_new(pf_algebra *algebra, int32_t element, size_t rank, const pf_dim *dims)
 {
-    pf_type *type = pf_type_unranked(algebra, element);
     if (rank > PF_MAX_RANK)
-        return type;
-    type->ranked = true;
-    type->rank = rank;
-    type->dims = PF_NEW_ARRAY(algebra->arena, pf_dim, rank);
+        return pf_type_unranked(algebra, element);
+    pf_type *type = algebra->spare_type;
+    if (type && type->rank == rank) {
+        algebra->spare_type = NULL;
+    } else {
+        type = PF_NEW(algebra->arena, pf_type);
+        type->dims = PF_NEW_ARRAY(algebra->arena, pf_dim, rank);
+    }
+    *type = (pf_type){.element = element, .ranked = true, .rank = rank, .dims = type->dims};
     for (size_t i = 0; i < rank; i++)
         type->dims[i] = dims ? dims[i] : pf_unknown(algebra, 0);
     return type;
+}
+
+const pf_type *pf_type_share(pf_algebra *algebra, pf_type *fresh)
+{
+    if (!fresh->ranked || fresh->items)
+        return fresh;
+    uint64_t hash = (uint64_t)fresh->element;
+    for (size_t i = 0; i < fresh->rank; i++)
+        hash = hash * 33 + (uint64_t)fresh->dims[i].offset + pf_dim_variable(fresh->dims[i]);
+    const pf_type **known = &algebra->recent_types[hash % PF_COUNT(algebra->recent_types)];
+    if (*known && (*known)->element == fresh->element && (*known)->rank == fresh->rank &&
+        memcmp((*known)->dims, fresh->dims, fresh->rank * sizeof(pf_dim)) == 0)
+        algebra->spare_type = fresh;
+    else
+        *known = fresh;
+    return *known;
 }
 
 pf_type *pf_type_like(pf_algebra *algebra, const pf_type *type, int32_t element)
@@ -77,7 +97,7 @@ bool pf_type_reserve_items(pf_algebra *algebra, pf_type *type)
 
 pf_type *pf_type_of_tensor(pf_algebra *algebra, pf_model *model, const Onnx__TensorProto *tensor)
 {
-    pf_dim dims[PF_MAX_RANK];
+    pf_dim dims[PF_MAX_RANK] = {0};
     int64_t count;
     if (tensor->n_dims > PF_MAX_RANK || !pf_tensor_count(tensor, &count))
         return pf_type_unranked(algebra, tensor->data_type);
@@ -128,7 +148,7 @@ pf_type *pf_type_declared(pf_algebra *algebra, const Onnx__ValueInfoProto *info)
     const Onnx__TypeProto__Tensor *tensor = declared_tensor(info);
     if (!tensor || !tensor->shape || tensor->shape->n_dim > PF_MAX_RANK)
         return pf_type_unranked(algebra, tensor ? tensor->elem_type : PF_UNDEFINED);
-    pf_dim dims[PF_MAX_RANK];
+    pf_dim dims[PF_MAX_RANK] = {0};
     for (size_t i = 0; i < tensor->shape->n_dim; i++) {
         int64_t size;
         bool fixed = pf_declared_size(tensor->shape->dim[i], &size) && size > 0;

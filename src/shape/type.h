@@ -31,6 +31,9 @@ pf_type *pf_type_unranked(pf_algebra *algebra, int32_t element);
 pf_type *pf_type_new(pf_algebra *algebra, int32_t element, size_t rank, const pf_dim *dims);
 /* The same sizes in a list of its own, without the contents. */
 pf_type *pf_type_like(pf_algebra *algebra, const pf_type *type, int32_t element);
+/* Networks repeat their sizes. Gives an equal type if one is at hand, and then uses the memory of
+ * `fresh` again: nothing else may point to that. */
+const pf_type *pf_type_share(pf_algebra *algebra, pf_type *fresh);
 /* A list of int64 with these contents. */
 pf_type *pf_type_of_list(pf_algebra *algebra, const pf_dim *items, size_t count);
 pf_type *pf_type_of_tensor(pf_algebra *algebra, pf_model *model, const Onnx__TensorProto *tensor);
