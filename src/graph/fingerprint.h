@@ -7,6 +7,13 @@
 #define PF_FINGERPRINT_NUMBERS(key, ...) \
     pf_text_add_bytes(key, (const char *)(int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}))
 
+/* An empty key, with room for a usual node. */
+static inline pf_text pf_new_key(pf_arena *arena)
+{
+    const size_t room = 512;
+    return (pf_text){arena, pf_alloc(arena, room, 1), 0, room};
+}
+
 static inline void pf_fingerprint_text(pf_text *key, const char *text)
 {
     pf_text_add_bytes(key, pf_or_empty(text), strlen(pf_or_empty(text)) + 1);

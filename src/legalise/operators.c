@@ -16,19 +16,59 @@ typedef struct verdict {
 typedef struct pf_survey {
     const pf_target_set *targets;
     pf_arena *arena, *scratch;
-    pf_map verdicts, series_by_text, in_question;
+    pf_map verdicts, series_by_text, questions;
     pf_suspects suspects;
     PF_VECTOR(verdict *) found; /* by suspect */
     PF_VECTOR(size_t) shapes;   /* the suspects that take the Shape of a dynamic tensor */
     bool *refuses;              /* by target */
 } survey;
 
-static verdict *judge(survey *state, const pf_node *node)
+/* What the targets want to know about the nodes of one operator. */
+typedef struct question {
+    bool is_open; /* most operators are right on every target, and need no query */
+    bool has_quirks;
+    const pf_fact_set *facts; /* NULL for all */
+} question;
+
+static question pose(const pf_target_set *targets, const Onnx__NodeProto *node, pf_arena *arena)
+{
+    const char *op_type = pf_or_empty(node->op_type);
+    pf_fact_set *facts = PF_NEW(arena, pf_fact_set);
+    bool is_pool = pf_operator_of(node) != PF_OP_NONE;
+    question posed = {.is_open = is_pool};
+    for (size_t i = 0; i < targets->members.count; i++) {
+        const pf_target *target = targets->members.items[i].target;
+        posed.is_open = posed.is_open || !pf_is_always_right(target, op_type);
+        posed.has_quirks = posed.has_quirks || pf_map_get(&target->runtime->quirks, op_type);
+        pf_add_asked_facts(target->runtime, op_type, facts, arena);
+    }
+    /* What is predicted of these goes by their sizes too. */
+    posed.facts = is_pool || pf_equal(op_type, "Resize") ? NULL : facts;
+    return posed;
+}
+
+static const question *question_about(survey *state, const pf_node *node)
+{
+    static const question all = {true, true, NULL};
+    if (!pf_is_standard_domain(node->proto->domain))
+        return &all;
+    question **known = (question **)pf_map_slot(state->arena, &state->questions,
+                                                pf_or_empty(node->proto->op_type));
+    if (!*known) {
+        *known = PF_NEW(state->arena, question);
+        **known = pose(state->targets, node->proto, state->arena);
+    }
+    return *known;
+}
+
+static verdict *judge(survey *state, const pf_node *node, const question *asked)
 {
     pf_arena_reset(state->scratch);
-    pf_query query = pf_query_of(node, false, state->scratch);
-    pf_note_quirks_for(state->targets, &query, state->scratch);
-    pf_text key = {.arena = state->scratch};
+    pf_query query;
+    pf_query_in_part(&query, node, asked->facts, state->scratch);
+    if (asked->has_quirks)
+        pf_note_quirks_for(state->targets, &query, state->scratch);
+    pf_text key = pf_new_key(state->scratch);
     pf_query_add_to_key(&query, &key);
     verdict **known = (verdict **)pf_result_slot(state->arena, &state->verdicts, &key);
     if (!*known) {
@@ -41,22 +81,6 @@ static verdict *judge(survey *state, const pf_node *node)
             pf_targets_where(&(*known)->forecast, pf_is_imperfect, state->scratch).count == 0;
     }
     return *known;
-}
-
-/* Most nodes are of operators that no target has a word about, and need no query. */
-static bool is_in_question(survey *state, const pf_node *node)
-{
-    const char *op_type = pf_or_empty(node->proto->op_type);
-    if (!pf_is_standard_domain(node->proto->domain))
-        return true;
-    bool **known = (bool **)pf_map_slot(state->arena, &state->in_question, op_type);
-    if (!*known) {
-        bool asked = pf_operator_of(node->proto) != PF_OP_NONE;
-        for (size_t i = 0; !asked && i < state->targets->members.count; i++)
-            asked = !pf_is_always_right(state->targets->members.items[i].target, op_type);
-        *known = pf_copy(state->arena, &asked, 1, sizeof asked);
-    }
-    return **known;
 }
 
 static pf_series **series_of(survey *state, const pf_finding *finding)
@@ -178,8 +202,9 @@ pf_survey *pf_survey_operators(const pf_legaliser *legaliser, const pf_graph *gr
     state->suspects.node_count = graph->node_count;
     for (size_t i = 0; i < graph->scopes.count; i++) {
         PF_EACH_NODE(node, graph->scopes.items[i]) {
-            bool is_judged = !in_pool[node->id] && is_run(node) && is_in_question(state, node);
-            verdict *found = is_judged ? judge(state, node) : NULL;
+            const question *asked = question_about(state, node);
+            bool is_judged = !in_pool[node->id] && is_run(node) && asked->is_open;
+            verdict *found = is_judged ? judge(state, node, asked) : NULL;
             if (found && !found->is_right)
                 add_suspect(state, node, found);
         }
@@ -249,7 +274,9 @@ const pf_node **pf_find_faults(const pf_target_set *targets, const pf_graph *gra
     state.scratch = pf_arena_child(state.arena);
     for (size_t i = 0; i < graph->scopes.count; i++) {
         PF_EACH_NODE(node, graph->scopes.items[i]) {
-            const pf_prediction *on = is_run(node) ? judge(&state, node)->forecast.on : NULL;
+            const pf_prediction *on =
+                is_run(node) ? judge(&state, node, question_about(&state, node))->forecast.on
+                             : NULL;
             for (size_t j = 0; on && j < targets->members.count; j++)
                 if (!found[j] && test(&on[j]))
                     found[j] = node;

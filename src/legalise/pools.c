@@ -24,7 +24,7 @@ typedef struct pool_pass {
 static pf_text key_of(const pf_site *site, const pf_queries *queries, pf_arena *arena)
 {
     const pf_pool *pool = &site->pool;
-    pf_text key = {.arena = arena};
+    pf_text key = pf_new_key(arena);
     PF_FINGERPRINT_NUMBERS(&key, pool->op, pool->dequantized_element, pool->variant.computed,
                            pool->unbatched, site->origin, site->flaw, site->guessed,
                            (intptr_t)site->form);

@@ -88,6 +88,21 @@ bool pf_is_always_right(const pf_target *target, const char *op_type)
     return target->runtime->unlisted == PF_RIGHT;
 }
 
+void pf_add_asked_facts(const pf_runtime *runtime, const char *op_type, pf_fact_set *asked,
+                        pf_arena *arena)
+{
+    const pf_clauses *clauses = clauses_for(runtime, op_type);
+    for (size_t i = 0; i < clauses->count; i++) {
+        for (size_t j = 0; j < clauses->items[i]->conditions.count; j++) {
+            const pf_condition *condition = &clauses->items[i]->conditions.items[j];
+            if (condition->attribute || condition->quirk || asked->has[condition->fact])
+                continue;
+            asked->has[condition->fact] = true;
+            PF_PUSH(arena, &asked->listed, condition->fact);
+        }
+    }
+}
+
 /* For a clause about a nearest Resize's cells on a dynamic axis: sizes that show the fault. */
 static const char *sizes_at_fault(const pf_clause *clause, const pf_query *query, pf_arena *arena)
 {

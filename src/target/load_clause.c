@@ -8,6 +8,7 @@
     "misread-pads wrong-indices large-pad"
 #define BEHAVIOUR_NAME(id, name, description) name " "
 #define FACT_KEY(id, key, words) key " "
+#define FACT_NAME(id, key, words) key,
 #define FACT_WORDS(id, key, words) words,
 
 /* `words` is as in PF_FACTS. */
@@ -52,6 +53,16 @@ static bool read_test(const pf_item *field, const char *words, pf_condition *con
     return condition->choices.count > 0 || pf_item_fail(field, "the list is empty");
 }
 
+/* PF_FACT_COUNT for "attributes", and -1 for any other word. */
+static int fact_named(const char *key)
+{
+    static const char *const names[] = {PF_FACTS(FACT_NAME) "attributes"};
+    for (int fact = 0; fact <= PF_FACT_COUNT; fact++)
+        if (pf_equal(names[fact], key))
+            return fact;
+    return -1;
+}
+
 static bool read_conditions(const pf_item *when, bool are_attributes, const pf_rule_files *users,
                             pf_clause *clause)
 {
@@ -63,7 +74,7 @@ static bool read_conditions(const pf_item *when, bool are_attributes, const pf_r
         const pf_item field = pf_item_member_at(when, i);
         const char *key = field.key;
         pf_condition condition = {.least = INT64_MIN, .most = INT64_MAX, .multiple_of = 1};
-        int fact = are_attributes ? -1 : pf_word_position(keys, key);
+        int fact = are_attributes ? -1 : fact_named(key);
         if (fact == PF_FACT_COUNT) {
             is_read = read_conditions(&field, true, users, clause);
             continue;

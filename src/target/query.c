@@ -122,7 +122,7 @@ static void describe_operands(const pf_node *node, int64_t rank, pf_datum *facts
     for (size_t i = 0; i < node->proto->n_input; i++) {
         const pf_value *input = node->inputs[i];
         facts[PF_FACT_STORED_BOOL].number |=
-            pf_value_is_stored(input) && pf_value_element(input) == PF_BOOL;
+            pf_value_element(input) == PF_BOOL && pf_value_is_stored(input);
         facts[PF_FACT_READS_SIZES].number |=
             input && input->type && input->type->items && !pf_value_is_constant(input);
         facts[PF_FACT_COMPUTED_ROW].number |= rank > 1 && pf_value_rank(input) == 1 &&
@@ -131,24 +131,20 @@ static void describe_operands(const pf_node *node, int64_t rank, pf_datum *facts
     }
 }
 
-/* Sizes are those of the input that has the highest rank. */
-static void describe_inputs(const pf_node *node, pf_datum *facts)
+static bool asks(const pf_query *query, const pf_fact *facts, size_t count)
 {
-    const pf_value *first = pf_node_input(node, pf_node_is(node, "Where")), *widest = first;
-    for (size_t i = 0; i < node->proto->n_input; i++) {
-        const pf_value *input = node->inputs[i];
-        if (pf_value_rank(widest) != PF_UNKNOWN && pf_value_rank(input) > pf_value_rank(widest))
-            widest = input;
-        facts[PF_FACT_BLANK_INPUT] = number(!input);
-        facts[PF_FACT_READS_INPUT].number |= input && input->is_input && !input->initializer;
-        facts[PF_FACT_BROADCAST].number |= input && differ_in_shape(first, input);
-    }
-    for (size_t i = 0; i <= PF_FACT_INPUT_3 - PF_FACT_INPUT_0; i++)
-        facts[PF_FACT_INPUT_0 + i] = input_word(pf_node_input(node, i));
-    int64_t rank = pf_value_rank(widest);
-    describe_operands(node, rank, facts);
-    facts[PF_FACT_TYPE] = type_word(pf_value_element(first));
-    facts[PF_FACT_RANK] = size(rank);
+    bool any = !query->asked;
+    for (size_t i = 0; !any && i < count; i++)
+        any = query->asked->has[facts[i]];
+    return any;
+}
+
+/* Whether any of these facts is wanted. */
+#define ASKS(query, ...) \
+    asks(query, (pf_fact[]){__VA_ARGS__}, sizeof((pf_fact[]){__VA_ARGS__}) / sizeof(pf_fact))
+
+static void describe_sizes(const pf_value *widest, int64_t rank, pf_datum *facts)
+{
     facts[PF_FACT_BATCH] = size(pf_value_size(widest, 0));
     facts[PF_FACT_CHANNELS] = size(pf_value_size(widest, 1));
     facts[PF_FACT_HEIGHT] = size(pf_value_size(widest, (size_t)rank - 2));
@@ -157,6 +153,34 @@ static void describe_inputs(const pf_node *node, pf_datum *facts)
         facts[PF_FACT_LEAST_WIDTH] = number(pf_max(1, pf_dim_least(widest->type->dims[rank - 1])));
     for (int64_t i = 2; i < rank; i++)
         facts[PF_FACT_DYNAMIC].number |= pf_value_size(widest, (size_t)i) == PF_UNKNOWN;
+}
+
+/* Sizes are those of the input that has the highest rank. */
+static void describe_inputs(pf_query *query)
+{
+    const pf_node *node = query->node;
+    pf_datum *facts = query->facts;
+    const pf_value *first = pf_node_input(node, pf_node_is(node, "Where")), *widest = first;
+    int64_t rank = pf_value_rank(first);
+    for (size_t i = 0; i < node->proto->n_input; i++) {
+        const pf_value *input = node->inputs[i];
+        if (input != widest && rank != PF_UNKNOWN && pf_value_rank(input) > rank)
+            rank = pf_value_rank(widest = input);
+        facts[PF_FACT_BLANK_INPUT] = number(!input);
+        facts[PF_FACT_READS_INPUT].number |= input && input->is_input && !input->initializer;
+        if (input && input != first && ASKS(query, PF_FACT_BROADCAST))
+            facts[PF_FACT_BROADCAST].number |= differ_in_shape(first, input);
+    }
+    for (pf_fact fact = PF_FACT_INPUT_0; fact <= PF_FACT_INPUT_3; fact++)
+        if (ASKS(query, fact))
+            facts[fact] = input_word(pf_node_input(node, fact - PF_FACT_INPUT_0));
+    facts[PF_FACT_TYPE] = type_word(pf_value_element(first));
+    facts[PF_FACT_RANK] = size(rank);
+    if (ASKS(query, PF_FACT_STORED_BOOL, PF_FACT_READS_SIZES, PF_FACT_COMPUTED_ROW))
+        describe_operands(node, rank, facts);
+    if (ASKS(query, PF_FACT_BATCH, PF_FACT_CHANNELS, PF_FACT_HEIGHT, PF_FACT_WIDTH,
+             PF_FACT_LEAST_WIDTH, PF_FACT_DYNAMIC))
+        describe_sizes(widest, rank, facts);
 }
 
 static bool is_shifted(const pf_value *zero_point, pf_arena *arena)
@@ -287,23 +311,27 @@ static void describe_windows(pf_query *query, bool any_size, pf_arena *arena)
     facts[PF_FACT_INDICES] = word(orders[pool->indices]);
 }
 
-pf_query pf_query_of(const pf_node *node, bool any_size, pf_arena *arena)
+static void describe(pf_query *query, bool any_size, pf_arena *arena)
 {
+    const pf_node *node = query->node;
     const Onnx__NodeProto *proto = node->proto;
-    pf_query query = {
-        .node = node, .operator_name = pf_or_empty(proto->op_type), .op = pf_operator_of(proto)};
+    query->op = pf_operator_of(proto);
+    query->operator_name = pf_or_empty(proto->op_type);
     if (!pf_is_standard_domain(proto->domain))
-        query.operator_name = pf_format(arena, "%s.%s", proto->domain, query.operator_name);
+        query->operator_name = pf_format(arena, "%s.%s", proto->domain, query->operator_name);
     const pf_value *input = pf_node_input(node, 0), *output = pf_node_output(node, 0);
-    const pf_node *source = input ? pf_source_of(input, &(bool){0}, arena)->producer : NULL;
-    const pf_node *reader = pf_reader_of(output, arena);
+    const pf_node *source = input && ASKS(query, PF_FACT_AFTER)
+                                ? pf_source_of(input, &(bool){0}, arena)->producer
+                                : NULL;
+    const pf_node *reader =
+        ASKS(query, PF_FACT_BEFORE, PF_FACT_SELF_GATED) ? pf_reader_of(output, arena) : NULL;
 
-    pf_datum *facts = query.facts;
-    describe_inputs(node, facts);
+    pf_datum *facts = query->facts;
+    describe_inputs(query);
     facts[PF_FACT_SELF_GATED] = number(reads(reader, input));
     facts[PF_FACT_OPSET] = number(node->scope->opset);
     facts[PF_FACT_AUTO_PAD] = facts[PF_FACT_INDICES] = word("none");
-    describe_fill(query.op == PF_OP_NONE ? node : source, facts, arena);
+    describe_fill(query->op == PF_OP_NONE ? node : source, facts, arena);
     if (pf_node_is(node, "Pad"))
         describe_pad(node, facts, arena);
     pf_describe_traits(node, facts, arena);
@@ -314,14 +342,27 @@ pf_query pf_query_of(const pf_node *node, bool any_size, pf_arena *arena)
     facts[PF_FACT_PRODUCER] = word(node->scope->graph->model->proto->producer_name);
 
     pf_error unused;
-    if (query.op == PF_OP_NONE || pf_intent_read(proto, &query.attributes, &unused) != PF_READ) {
-        query.op = PF_OP_NONE;
-        return query;
+    if (query->op == PF_OP_NONE || pf_intent_read(proto, &query->attributes, &unused) != PF_READ) {
+        query->op = PF_OP_NONE;
+        return;
     }
-    describe_windows(&query, any_size, arena);
-    describe_quantization(&query, source, reader, arena);
+    describe_windows(query, any_size, arena);
+    describe_quantization(query, source, reader, arena);
     facts[PF_FACT_DIVISOR_CANCELS] = number(divisor_cancels(node, reader, arena));
+}
+
+pf_query pf_query_of(const pf_node *node, bool any_size, pf_arena *arena)
+{
+    pf_query query = {.node = node};
+    describe(&query, any_size, arena);
     return query;
+}
+
+void pf_query_in_part(pf_query *query, const pf_node *node, const pf_fact_set *asked,
+                      pf_arena *arena)
+{
+    *query = (pf_query){.node = node, .asked = asked};
+    describe(query, false, arena);
 }
 
 pf_datum pf_query_attribute(const pf_query *query, const char *name, pf_arena *arena)
@@ -340,19 +381,25 @@ pf_datum pf_query_attribute(const pf_query *query, const char *name, pf_arena *a
 void pf_query_add_to_key(const pf_query *query, pf_text *key)
 {
     /* Most facts are 0, and are left out. These words are literals, so their addresses will do. */
-    char kinds[PF_FACT_AFTER];
-    int64_t values[PF_FACT_AFTER];
+    const pf_fact_set *asked = query->asked;
+    uint8_t kinds[PF_FACT_COUNT];
+    int64_t values[PF_FACT_COUNT];
     size_t count = 0;
-    for (size_t i = 0; i < PF_FACT_AFTER; i++) {
-        const pf_datum *fact = &query->facts[i];
-        values[count] = fact->word ? (int64_t)(intptr_t)fact->word : fact->number;
-        kinds[i] = (char)(fact->word ? 'w' : fact->number ? 'n' : '0');
-        count += values[count] != 0;
+    for (size_t i = 0; i < (asked ? asked->listed.count : PF_FACT_AFTER); i++) {
+        size_t fact = asked ? asked->listed.items[i] : i;
+        const pf_datum *datum = &query->facts[fact];
+        if (fact >= PF_FACT_AFTER || (!datum->word && datum->number == 0))
+            continue;
+        kinds[count] = (uint8_t)(2 * fact + !datum->word);
+        values[count++] = datum->word ? (int64_t)(intptr_t)datum->word : datum->number;
     }
-    pf_text_add_bytes(key, kinds, sizeof kinds);
+    _Static_assert(2 * PF_FACT_COUNT <= UINT8_MAX, "a byte tells the facts apart");
+    kinds[count] = UINT8_MAX;
+    pf_text_add_bytes(key, (const char *)kinds, count + 1);
     pf_text_add_bytes(key, (const char *)values, count * sizeof *values);
-    pf_fingerprint_text(key, query->facts[PF_FACT_AFTER].word);
-    pf_fingerprint_text(key, query->facts[PF_FACT_BEFORE].word);
+    for (pf_fact fact = PF_FACT_AFTER; fact <= PF_FACT_BEFORE; fact++)
+        if (ASKS(query, fact))
+            pf_fingerprint_text(key, query->facts[fact].word);
     pf_fingerprint_operator(key, query->node->proto);
     PF_FINGERPRINT_NUMBERS(key, (int64_t)query->quirks.count);
     for (size_t i = 0; i < query->quirks.count; i++)

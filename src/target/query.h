@@ -6,8 +6,14 @@
 #include "rule/file.h"
 #include "target/fact.h"
 
+typedef struct pf_fact_set {
+    bool has[PF_FACT_COUNT];
+    PF_VECTOR(pf_fact) listed;
+} pf_fact_set;
+
 typedef struct pf_query {
     const pf_node *node;
+    const pf_fact_set *asked;  /* only these facts are sure to be set; NULL for all */
     const char *operator_name; /* with its domain, unless that is the standard one */
     pf_datum facts[PF_FACT_COUNT];
     pf_rule_files quirks; /* for the key; pf_note_quirks adds them */
@@ -23,6 +29,10 @@ typedef PF_VECTOR(pf_query) pf_queries;
 
 /* With `any_size`, a pool's windows are judged at every size, whichever the input has. */
 pf_query pf_query_of(const pf_node *node, bool any_size, pf_arena *arena);
+
+/* Works out little more than what is `asked`, which must be NULL for a pool. */
+void pf_query_in_part(pf_query *query, const pf_node *node, const pf_fact_set *asked,
+                      pf_arena *arena);
 
 /* An attribute as conditions see it: a number, the largest of a list, a word, or "absent". */
 pf_datum pf_query_attribute(const pf_query *query, const char *name, pf_arena *arena);

@@ -134,6 +134,10 @@ void pf_note_quirks(const pf_runtime *runtime, pf_query *query, pf_arena *arena)
 /* Whether it is right for this standard operator, whatever the node. */
 bool pf_is_always_right(const pf_target *target, const char *op_type);
 
+/* Adds the facts that its clauses for this operator read. */
+void pf_add_asked_facts(const pf_runtime *runtime, const char *op_type, pf_fact_set *asked,
+                        pf_arena *arena);
+
 /* Why the target cannot load a model of these opsets and this IR version, or NULL. */
 const char *pf_target_objection(const pf_target *target, const Onnx__ModelProto *model,
                                 pf_arena *arena);
