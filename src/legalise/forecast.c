@@ -18,16 +18,35 @@ pf_queries pf_queries_of(const pf_nodes *nodes, const pf_target_set *targets, pf
     return queries;
 }
 
+static bool answers_agree(const pf_answer *left, const pf_answer *right)
+{
+    return left->behaviours == right->behaviours && left->outcome == right->outcome &&
+           left->cause == right->cause && left->detail == right->detail &&
+           left->when == right->when;
+}
+
+/* Releases in a row mostly answer alike, and then share one prediction. */
+static void add_node(pf_forecast *forecast, const pf_query *query, const pf_intent *meant,
+                     pf_arena *arena)
+{
+    pf_answer last = {0};
+    pf_prediction made = {0};
+    for (size_t i = 0; i < forecast->targets->members.count; i++) {
+        const pf_answer answer = pf_ask(forecast->targets->members.items[i].target, query, arena);
+        if (i == 0 || !answers_agree(&answer, &last))
+            made = pf_predict_from(answer, query, meant, arena);
+        last = answer;
+        forecast->on[i] = pf_worse_prediction(forecast->on[i], made);
+    }
+}
+
 pf_forecast pf_forecast_of(const pf_target_set *targets, pf_queries queries, const pf_intent *meant,
                            pf_arena *arena)
 {
     pf_forecast forecast = {targets, queries,
                             PF_NEW_ARRAY(arena, pf_prediction, targets->members.count)};
-    for (size_t i = 0; i < targets->members.count; i++)
-        for (size_t j = 0; j < queries.count; j++)
-            forecast.on[i] =
-                pf_worse_prediction(forecast.on[i], pf_predict(targets->members.items[i].target,
-                                                               &queries.items[j], meant, arena));
+    for (size_t i = 0; i < queries.count; i++)
+        add_node(&forecast, &queries.items[i], meant, arena);
     return forecast;
 }
 

@@ -39,6 +39,8 @@ static question pose(const pf_target_set *targets, const Onnx__NodeProto *node, 
     for (size_t i = 0; i < targets->members.count; i++) {
         const pf_target *target = targets->members.items[i].target;
         posed.is_open = posed.is_open || !pf_is_always_right(target, op_type);
+        if (i > 0 && target->runtime == targets->members.items[i - 1].target->runtime)
+            continue;
         posed.has_quirks = posed.has_quirks || pf_map_get(&target->runtime->quirks, op_type);
         pf_add_asked_facts(target->runtime, op_type, facts, arena);
     }

@@ -392,6 +392,9 @@ const pf_rule_body *pf_rule_parse(pf_rule_kind kind, const char *text, pf_arena 
     if (state.scanner.failed)
         return NULL;
     state.rule->roots = list_roots(state.rule, arena);
+    /* For pf_rule_body_of, since a user's rule is next tried on its examples. */
+    const void *key = pf_copy(arena, &text, 1, sizeof text);
+    *pf_map_slot_bytes(arena, pf_map_of_arena(arena), key, sizeof text) = state.rule;
     return state.rule;
 }
 
@@ -405,8 +408,8 @@ const pf_rule_body *pf_rule_body_of(const pf_rule_file *file, const pf_node *nod
         return rule;
     pf_error unused;
     rule = pf_rule_parse(file->kind, file->text, arena, &unused);
-    rule = rule ? rule : &empty;
-    *pf_map_slot_bytes(arena, pf_map_of_arena(arena), &file->text, sizeof file->text) =
-        (void *)rule;
-    return rule;
+    if (!rule)
+        *pf_map_slot_bytes(arena, pf_map_of_arena(arena), &file->text, sizeof file->text) =
+            (void *)&empty;
+    return rule ? rule : &empty;
 }

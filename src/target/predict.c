@@ -119,10 +119,9 @@ static pf_view wanted_view(const pf_query *query, const pf_intent *meant)
     return pf_view_exact(meant ? meant : &query->attributes, &data);
 }
 
-pf_prediction pf_predict(const pf_target *target, const pf_query *query, const pf_intent *meant,
-                         pf_arena *arena)
+pf_prediction pf_predict_from(pf_answer answer, const pf_query *query, const pf_intent *meant,
+                              pf_arena *arena)
 {
-    const pf_answer answer = pf_ask(target, query, arena);
     pf_prediction listed = fault_at_any_size(answer.outcome, answer.cause, answer.detail);
     listed.when = answer.when;
     listed.is_mostly_right = answer.when != NULL;
@@ -133,6 +132,12 @@ pf_prediction pf_predict(const pf_target *target, const pf_query *query, const p
     if (made.outcome == PF_RIGHT)
         made = predict_windows(&got, &wanted, query, arena);
     return pf_worse_prediction(made, listed);
+}
+
+pf_prediction pf_predict(const pf_target *target, const pf_query *query, const pf_intent *meant,
+                         pf_arena *arena)
+{
+    return pf_predict_from(pf_ask(target, query, arena), query, meant, arena);
 }
 
 pf_prediction pf_worse_prediction(pf_prediction first, pf_prediction second)

@@ -24,6 +24,9 @@ typedef struct pf_prediction {
  * NULL. The cost does not grow with the tensor's size. */
 pf_prediction pf_predict(const pf_target *target, const pf_query *query, const pf_intent *meant,
                          pf_arena *arena);
+/* The same, for any target that gives this answer. */
+pf_prediction pf_predict_from(pf_answer answer, const pf_query *query, const pf_intent *meant,
+                              pf_arena *arena);
 
 /* Of two equally bad ones, the first. */
 pf_prediction pf_worse_prediction(pf_prediction first, pf_prediction second);
