@@ -64,7 +64,10 @@ const char *pf_build_matching_zeros(pf_patch *patch, const char *input, const ch
     for (size_t i = 0; i < rank; i++)
         column[i] = i == 0 ? -1 : 1;
     const char *cells = pf_build_reshape(patch, "column", input, (pf_ints){column, rank});
-    const char *repeats = pf_build_cast(patch, "is_not_zero", shape, PF_BOOL);
+    /* Not a Cast to bool, which an optimiser may take for one that keeps the sizes. */
+    const char *zero = pf_patch_scalar(patch, "zero", PF_INT64, 0);
+    const char *repeats = PF_BUILD(patch, "Equal", "is_zero", shape, zero);
+    repeats = PF_BUILD(patch, "Not", "is_not_zero", repeats);
     repeats = pf_build_cast(patch, "repeats", repeats, PF_INT64);
     return PF_BUILD(patch, "Tile", "emptied", cells, repeats);
 }
