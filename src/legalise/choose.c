@@ -1,5 +1,6 @@
 #include "legalise/choose.h"
 
+#include "legalise/policy.h"
 #include "prove/prove.h"
 
 typedef struct candidate {
@@ -107,11 +108,6 @@ static size_t count_targets(const pf_forecast *forecast, pf_selection least,
     return count;
 }
 
-static bool is_silently_wrong(const pf_prediction *made)
-{
-    return pf_is_broken(made) && made->outcome != PF_REFUSED;
-}
-
 static bool is_fragile(const pf_prediction *made)
 {
     return made->when_small != PF_RIGHT;
@@ -136,7 +132,7 @@ static size_t size_risk_of(const chooser *state, const pf_forecast *now, const p
     for (size_t i = 0; i < now->targets->members.count; i++)
         if (pf_is_broken(&now->on[i]))
             later.on[i].outcome = PF_RIGHT;
-    return RISK_PER_TARGET * count_targets(&later, PF_GROUPED, is_silently_wrong);
+    return RISK_PER_TARGET * count_targets(&later, PF_GROUPED, pf_is_silently_wrong);
 }
 
 static size_t size_risk_of_candidate(const chooser *state, const candidate *option)
@@ -158,7 +154,7 @@ static size_t size_risk_of_candidate(const chooser *state, const candidate *opti
 static bool is_accepted_pad_form(const chooser *state)
 {
     return state->site->form && state->site->form->family == PF_FAMILY_PAD &&
-           count_targets(&state->before, PF_GROUPED, is_silently_wrong) == 0 &&
+           count_targets(&state->before, PF_GROUPED, pf_is_silently_wrong) == 0 &&
            count_targets(&state->before, PF_NAMED, pf_is_imperfect) == 0;
 }
 
@@ -268,9 +264,21 @@ static bool is_at_optimisers_mercy(const chooser *state, const candidate *option
            has_fusable_pad(&option->proposal.after.queries, !front.shared);
 }
 
+/* Here a release that abstains counts too. */
+static bool leaves_an_error(const pf_forecast *after)
+{
+    for (size_t i = 0; i < after->targets->members.count; i++) {
+        const pf_set_member *member = &after->targets->members.items[i];
+        if (member->selection != PF_SPARED &&
+            pf_level_for(member, after->on[i].outcome) == POOLFIX_LEVEL_ERROR)
+            return true;
+    }
+    return false;
+}
+
 /* Lower is better, and each count matters more than all that follow. */
 typedef struct penalty {
-    size_t counts[10];
+    size_t counts[11];
 } penalty;
 
 static penalty penalty_of(const chooser *state, const candidate *option)
@@ -282,9 +290,10 @@ static penalty penalty_of(const chooser *state, const candidate *option)
     bool is_opset19 = state->strategy == POOLFIX_STRATEGY_OPSET19 && !is_adaptive;
     return (penalty){{
         wants_pad_family(state) ? (size_t)(family != PF_FAMILY_PAD) + keeps_ceil_mode : 0,
+        leaves_an_error(after),
         count_targets(after, PF_GROUPED, pf_is_broken),
         /* Adaptive forms may fail on different targets. */
-        is_adaptive ? count_targets(after, PF_GROUPED, is_silently_wrong) : 0,
+        is_adaptive ? count_targets(after, PF_GROUPED, pf_is_silently_wrong) : 0,
         count_targets(after, PF_GROUPED, pf_is_imperfect),
         count_targets(after, PF_GROUPED, is_fragile),
         is_at_optimisers_mercy(state, option),
