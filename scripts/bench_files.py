@@ -1,4 +1,4 @@
-"""Times poolfix beside cp, Python's onnx and onnxslim, and prints the table of docs/performance.md.
+"""Times poolfix beside cp, Python's onnx and onnxslim, for the table in docs/measurements.md.
 
     .venv/bin/python scripts/bench_files.py build/poolfix [PART ...]
 

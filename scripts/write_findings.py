@@ -13,7 +13,7 @@ INTRODUCTION = """\
 
 Each finding has a code. `poolfix explain CODE` prints the same text as this page, which
 `scripts/write_findings.py` writes from `src/report/guide_table.c`.
-[Reports](reports.md) describes the levels and the formats."""
+[Reports](ci.md#reports) describes the levels and the formats."""
 
 
 def wrapped(markdown: str) -> str:

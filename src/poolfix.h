@@ -250,7 +250,7 @@ POOLFIX_API poolfix_status poolfix_options_describe_targets(const poolfix_option
                                                             poolfix_format format, char **text,
                                                             poolfix_error **error);
 
-/* ---- The probe kit of docs/probe.md. `*summary` gets text for people, or NULL on failure. ---- */
+/* ---- The probe kit of docs/device.md. `*summary` gets text for people, or NULL on failure. --- */
 
 /* Writes the kit into this folder, which is made if need be and must hold no answers. */
 POOLFIX_API poolfix_status poolfix_probe(const char *kit, char **summary, poolfix_error **error);

@@ -9,7 +9,7 @@ from .layers import Layer
 from .sweep import DEVICES, Results, Row
 from .verdicts import RIGHT
 
-MARKED = re.compile(r"(<!-- sweep: begin -->\n).*?(<!-- sweep: end -->)", re.DOTALL)
+PAGE = "measurements.md"
 
 
 def _is_average(layer: Layer, count_pads: bool) -> bool:
@@ -166,20 +166,21 @@ def static_table(results: Sequence[Results]) -> str:
 
 
 def tables(results: Sequence[Results]) -> dict[str, str]:
-    """By the page that each belongs on."""
+    """By the name of the comments that mark each one's place on the page."""
     static = [one for one in results if one.is_static]
     general = [one for one in results if not one.is_static]
-    found = {"runtimes.md": table(general)} if general else {}
-    return found | ({"devices.md": static_table(static)} if static else {})
+    found = {"sweep": table(general)} if general else {}
+    return found | ({"static sweep": static_table(static)} if static else {})
 
 
 def write_docs(
     results: Sequence[Results], inferred: Mapping[str, Sequence[Row]], folder: Path
 ) -> None:
+    page = folder / PAGE
     for name, figures in tables(results).items():
-        page = folder / name
-        text, found = MARKED.subn(rf"\g<1>{figures}\g<2>", page.read_text())
+        marked = re.compile(rf"(<!-- {name}: begin -->\n).*?(<!-- {name}: end -->)", re.DOTALL)
+        text, found = marked.subn(rf"\g<1>{figures}\g<2>", page.read_text())
         if found != 1:
-            raise ValueError(f"{page} has no marked place for the table")
+            raise ValueError(f"{page} has no marked place for the {name}")
         page.write_text(text)
     (folder / "runtimes.svg").write_text(heat_map(results, inferred))

@@ -1,4 +1,4 @@
-/* Forms: the ways of writing an intent as nodes. docs/forms.md describes each. */
+/* Forms: the ways of writing an intent as nodes. docs/pools.md lists them. */
 #ifndef POOLFIX_FORM_FORM_H
 #define POOLFIX_FORM_FORM_H
 

@@ -1,5 +1,5 @@
 /* The line in a rewritten pool's doc_string that says what was meant. It is a stored format, which
- * docs/record.md defines. */
+ * docs/pools.md defines. */
 #ifndef POOLFIX_FORM_RECORD_H
 #define POOLFIX_FORM_RECORD_H
 

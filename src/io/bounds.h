@@ -1,5 +1,5 @@
 /* What the loader refuses, so that a hostile file cannot use up the stack, memory or disk.
- * docs/files.md states the same numbers. */
+ * docs/ci.md states the same numbers. */
 #ifndef POOLFIX_IO_BOUNDS_H
 #define POOLFIX_IO_BOUNDS_H
 

@@ -1,4 +1,4 @@
-/* The kit as a folder. docs/probe.md has its layout. */
+/* The kit as a folder. docs/device.md has its layout. */
 #ifndef POOLFIX_PROBE_KIT_H
 #define POOLFIX_PROBE_KIT_H
 

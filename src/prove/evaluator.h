@@ -1,7 +1,7 @@
 /* Runs ONNX nodes on an input of which only the shape is known.
  *
  * No tensor is ever computed. A question about one output cell is passed back through the nodes,
- * and the answer is a few boxes of input cells, each with a weight. docs/proof.md has the rest. */
+ * and the answer is a few boxes of input cells, each with a weight. docs/pools.md has the rest. */
 #ifndef POOLFIX_PROVE_EVALUATOR_H
 #define POOLFIX_PROVE_EVALUATOR_H
 

@@ -174,7 +174,7 @@ def test_the_progress_bar_is_for_terminals():
 @pytest.mark.tools
 @pytest.mark.posix
 def test_sharding_with_gnu_parallel_as_documented():
-    page = (Path(__file__).parents[2] / "docs" / "files.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "ci.md").read_text()
     command = re.search(r"^find models .*?\n```", page, re.M | re.S).group(0).strip("`")
     # ":" is parallel's name for this machine, and needs no ssh.
     command = re.sub(r"--sshlogin \S+", "--sshlogin :", command).replace("-N 500", "-N 4")

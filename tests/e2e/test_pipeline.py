@@ -1,4 +1,4 @@
-"""The orders of fix, simplify, quantize and fp16 in docs/pipeline.md, and a change of size."""
+"""The orders of fix, simplify, quantize and fp16 in docs/runtime.md, and a change of size."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A sample of tests/pytorch, on the newest PyTorch. docs/export.md says how to run them all."""
+"""A sample of tests/pytorch, on the newest PyTorch. `scripts/conform pytorch` runs them all."""
 
 from pathlib import Path
 

@@ -1,1 +1,1 @@
-"""What exit 0 promises, checked on generated networks and real runtimes. See docs/contract.md."""
+"""What exit 0 promises, checked on generated networks and runtimes. See docs/measurements.md."""
