@@ -4,6 +4,7 @@
 #include "legalise/faults.h"
 #include "legalise/legaliser.h"
 #include "legalise/policy.h"
+#include "rule/index.h"
 #include "shape/type.h"
 #include "target/idiom.h"
 
@@ -26,8 +27,8 @@ typedef struct pf_survey {
 /* What the targets want to know about the nodes of one operator. */
 typedef struct question {
     bool is_open; /* most operators are right on every target, and need no query */
-    bool has_quirks;
-    const pf_fact_set *facts; /* NULL for all */
+    PF_VECTOR(const pf_rule_files *) quirks; /* of each runtime that names some */
+    const pf_fact_set *facts;                /* NULL for all */
 } question;
 
 static question pose(const pf_target_set *targets, const Onnx__NodeProto *node, pf_arena *arena)
@@ -41,7 +42,9 @@ static question pose(const pf_target_set *targets, const Onnx__NodeProto *node, 
         posed.is_open = posed.is_open || !pf_is_always_right(target, op_type);
         if (i > 0 && target->runtime == targets->members.items[i - 1].target->runtime)
             continue;
-        posed.has_quirks = posed.has_quirks || pf_map_get(&target->runtime->quirks, op_type);
+        const pf_rule_files *named = pf_map_get(&target->runtime->quirks, op_type);
+        if (named)
+            PF_PUSH(arena, &posed.quirks, named);
         pf_add_asked_facts(target->runtime, op_type, facts, arena);
     }
     /* What is predicted of these goes by their sizes too. */
@@ -51,7 +54,7 @@ static question pose(const pf_target_set *targets, const Onnx__NodeProto *node, 
 
 static const question *question_about(survey *state, const pf_node *node)
 {
-    static const question all = {true, true, NULL};
+    static const question all = {.is_open = true};
     if (!pf_is_standard_domain(node->proto->domain))
         return &all;
     question **known = (question **)pf_map_slot(state->arena, &state->questions,
@@ -68,8 +71,10 @@ static verdict *judge(survey *state, const pf_node *node, const question *asked)
     pf_arena_reset(state->scratch);
     pf_query query;
     pf_query_in_part(&query, node, asked->facts, state->scratch);
-    if (asked->has_quirks)
+    if (!pf_is_standard_domain(node->proto->domain))
         pf_note_quirks_for(state->targets, &query, state->scratch);
+    for (size_t i = 0; i < asked->quirks.count; i++)
+        pf_find_quirks(asked->quirks.items[i], node, &query.quirks, state->scratch);
     pf_text key = pf_new_key(state->scratch);
     pf_query_add_to_key(&query, &key);
     verdict **known = (verdict **)pf_result_slot(state->arena, &state->verdicts, &key);
