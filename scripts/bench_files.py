@@ -2,18 +2,22 @@
 
     .venv/bin/python scripts/bench_files.py build/poolfix [PART ...]
 
-The contenders take turns, and each one's best round counts. It needs a release build, GNU time,
-and 7 GB in the temporary folder. It exits 1 if a goal is missed.
+The contenders take turns, and each one's best round counts, unless a row says median. It needs a
+release build, GNU time, and 7 GB in the temporary folder. It exits 1 if a goal is missed.
 """
 
 import argparse
+import functools
+import itertools
 import json
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+import timeit
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -49,6 +53,23 @@ for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
 print(time.perf_counter() - start)
 """
 
+# Pairs of these are the patterns of 500 rules. The benchmark's graphs have the first four roots,
+# but none of the operators in front.
+ROOTS = "Relu(t) Sigmoid(t) Add(t,x) Mul(t,x) Tanh(t) Neg(t) Abs(t) Sub(t,x) Max(t,x) Min(t,x)"
+IN_FRONT = """Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Erf Exp Floor Log Neg
+    Reciprocal Round Selu Sign Sin Sinh Softplus Softsign Sqrt"""
+RULE = """format poolfix-rule/1
+says does something else
+match {nodes}
+"""
+MEND = """write u = {first}(x)
+    y = {again}
+example 17 (float[2,3] x) => (float[2,3] y) {{ {nodes} }}
+"""
+QUIRK = """fails 17 (float[2,3] x) => (float[2,3] y) {{ {nodes} }}
+passes 17 (float[2,3] x) => (float[2,3] y) {{ y = {first}(x) }}
+"""
+
 Command = list[str | Path]
 
 
@@ -69,6 +90,10 @@ class Row:
     result: str
     goal: str
     met: bool
+
+
+def middle(costs: Sequence[Cost]) -> Cost:
+    return sorted(costs)[len(costs) // 2]
 
 
 def add_block(graph: onnx.GraphProto, source: str, index: int) -> str:
@@ -149,6 +174,35 @@ def with_possible_leak(model: onnx.ModelProto) -> onnx.ModelProto:
     return model
 
 
+def with_functions(count: int) -> onnx.ModelProto:
+    """A chain of calls, each of a function of its own that opset 17 cannot hold."""
+    model = network(10)
+    spell_for_newer_opset(model, 18)
+    graph, imports = model.graph, list(model.opset_import)
+    model.opset_import.append(helper.make_opsetid("local", 1))
+    for index in range(count):
+        name, source = f"block{index}", graph.output[0].name
+        body = [helper.make_node("Mish", ["x"], ["y"])]
+        model.functions.append(helper.make_function("local", name, ["x"], ["y"], body, imports))
+        graph.node.append(helper.make_node(name, [source], [name], name, domain="local"))
+        graph.output[0].name = name
+    return model
+
+
+def write_rules(folder: Path) -> dict[str, list[dict[str, Any]]]:
+    """250 mends and 250 quirks. Returns a target's clauses that name the quirks."""
+    folder.mkdir()
+    clauses: dict[str, list[dict[str, Any]]] = {}
+    for index, (root, first) in enumerate(itertools.product(ROOTS.split(), IN_FRONT.split())):
+        name, again = f"rule{index}", root.replace("(t", "(u")
+        words = {"first": first, "again": again, "nodes": f"t = {first}(x) y = {root}"}
+        (folder / f"{name}.mend").write_text((RULE + MEND).format(**words))
+        (folder / f"{name}.quirk").write_text((RULE + QUIRK).format(**words))
+        clause = {"when": {name: True}, "is": "wrong-values"}
+        clauses.setdefault(root.partition("(")[0], []).append(clause)
+    return clauses
+
+
 def spell_for_newer_opset(model: onnx.ModelProto, opset: int) -> None:
     """With each global pool as a ReduceMean, which is what the default exporter writes."""
     model.opset_import[0].version, model.ir_version = opset, 10
@@ -206,10 +260,15 @@ class Bench:
             seconds = float(done.stdout.split()[-1])
         return Cost(seconds, int(memory.read_text()) * 1024 / MEGABYTE)
 
-    def race(self, *commands: Command, rounds: int | None = None) -> list[Cost]:
+    def race(
+        self,
+        *commands: Command,
+        rounds: int | None = None,
+        pick: Callable[[Sequence[Cost]], Cost] = min,
+    ) -> list[Cost]:
         subprocess.run(["sync", "--file-system", self.folder], check=True)
         results = [[self.measure(each) for each in commands] for _ in range(rounds or self.rounds)]
-        return [min(costs) for costs in zip(*results, strict=True)]
+        return [pick(costs) for costs in zip(*results, strict=True)]
 
     def fix(self, path: Path) -> Command:
         return [self.program, "fix", path, "--out-dir", self.out]
@@ -254,16 +313,24 @@ class Bench:
             sys.exit(f"{path.name}: {count} fixes were due, but the summary is {summary}")
 
     def against_onnx(
-        self, label: str, model: onnx.ModelProto, fixes: int, lean: bool = False
+        self,
+        label: str,
+        model: onnx.ModelProto,
+        fixes: int,
+        lean: bool = False,
+        median: bool = False,
     ) -> Row:
         path = self.folder / "large.onnx"
         path.write_bytes(model.SerializeToString())
         self.require_fixes(path, fixes)
         peer, ours = self.race(
-            [sys.executable, "-c", ONNX_PEER, path, self.out / "peer.onnx"], self.fix(path)
+            [sys.executable, "-c", ONNX_PEER, path, self.out / "peer.onnx"],
+            self.fix(path),
+            pick=middle if median else min,
         )
         ratio = peer.seconds / ours.seconds
         result, goal, met = f"{ratio:.1f} x as fast", "4 x", ratio >= 4
+        result += " in the median" * median
         if lean:
             growth = ours.megabytes * MEGABYTE / path.stat().st_size
             result += f", in {growth:.1f} x the file's size"
@@ -281,7 +348,8 @@ class Bench:
         return Row("`fix`, ten times that", tenfold, peer, result, "13 x", max(growth) <= 13)
 
     def nodes(self) -> Iterator[Row]:
-        yield self.against_onnx("100,000 bare nodes with 10,000 pools", network(100_000), 10_000)
+        label = "100,000 bare nodes with 10,000 pools"
+        yield self.against_onnx(label, network(100_000), 10_000, median=True)
         yield self.tenfold(network, 100_000)
 
     def dynamo(self) -> Iterator[Row]:
@@ -291,9 +359,48 @@ class Bench:
 
     def leaks(self) -> Iterator[Row]:
         label = "the {} nodes, with the search for leaked sizes"
-        yield self.against_onnx(label.format("bare"), with_possible_leak(network(100_000)), 10_001)
+        model = with_possible_leak(network(100_000))
+        yield self.against_onnx(label.format("bare"), model, 10_001, median=True)
         model = with_possible_leak(dynamo_network(80_000))
         yield self.against_onnx(label.format("dynamo"), model, 16_001)
+
+    def rules(self) -> Iterator[Row]:
+        path, rules = self.folder / "large.onnx", self.folder / "rules"
+        commands: list[Command] = []
+        for name, clauses in (("without", {}), ("with", write_rules(rules))):
+            target = self.folder / f"{name}.json"
+            head = {"format": "poolfix-target/1", "name": "board", "unlisted": "right"}
+            target.write_text(json.dumps({**head, "operators": clauses}))
+            targets = f"--target=onnxruntime,openvino,opencv@4.13+,tvm,{target}"
+            commands.append([*self.fix(path), targets])
+        commands[1] += ["--rules", rules]
+        for label, make, nodes in (("bare", network, 100_000), ("dynamo", dynamo_network, 80_000)):
+            path.write_bytes(make(nodes).SerializeToString())
+            plain, ours = self.race(*commands)
+            ratio = ours.seconds / plain.seconds
+            task = f"`fix`, the {label} nodes, with 500 rules that do not match"
+            result = f"{ratio:.2f} x the time"
+            yield Row(task, ours, f"without them: {plain}", result, "1.05 x", ratio <= 1.05)
+
+    def functions(self) -> Iterator[Row]:
+        paths = [self.folder / "few.onnx", self.folder / "many.onnx"]
+        for path, count in zip(paths, (3_000, 30_000), strict=True):
+            path.write_bytes(with_functions(count).SerializeToString())
+        few, many = self.race(*([*self.fix(path), "--max-opset=17"] for path in paths))
+        ratio = many.seconds / few.seconds
+        task = "`fix --max-opset 17`, inlining 30,000 functions"
+        yield Row(task, many, f"3,000: {few}", f"{ratio:.1f} x the time", "13 x", ratio <= 13)
+
+    def start(self) -> Iterator[Row]:
+        path = self.folder / "tiny.onnx"
+        path.write_bytes(network(10).SerializeToString())
+        command: Command = [self.program, "check", path]
+        # Timed apart, so that starting GNU time does not count.
+        run = functools.partial(subprocess.run, command, stdout=subprocess.DEVNULL)
+        seconds = statistics.median(timeit.repeat(run, number=1, repeat=20 * self.rounds))
+        ours = Cost(seconds, self.measure(command).megabytes)
+        result = f"{1000 * ours.seconds:.1f} ms in the median"
+        yield Row("Starting: `check`, 10 nodes", ours, "", result, "5 ms", ours.seconds <= 0.005)
 
     def batch(self) -> Iterator[Row]:
         models = self.folder / "small"
@@ -315,6 +422,9 @@ PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "nodes": Bench.nodes,
     "dynamo": Bench.dynamo,
     "leaks": Bench.leaks,
+    "rules": Bench.rules,
+    "functions": Bench.functions,
+    "start": Bench.start,
     "batch": Bench.batch,
 }
 
