@@ -26,28 +26,35 @@ poolfix - make every runtime compute what PyTorch computed for an ONNX model
 
 # DESCRIPTION
 
-Runtimes disagree with PyTorch, and with each other, about pooling with
-ceil_mode and about adaptive pooling. An exported model can therefore give
-other shapes or values than it was trained to give. poolfix predicts which
-runtimes will misread a model, and rewrites its pools so that they all agree
-with PyTorch. Weights are copied as they are, unless *--guess* resizes a position
-table. A model that needs no change comes out byte for byte.
+Runtimes disagree on pooling and miscompute other operators, exporters bake in
+the traced size, and old runtimes and devices refuse new opsets. poolfix
+predicts what each target makes of a model, and writes one file that is right on
+them, or says why not. Weights are untouched, unless a mend folds them into a
+constant or *--guess* resizes a position table. A model that needs no change
+comes out byte for byte.
 
 _PATH_ is a model, a folder, or *-* for standard input. A folder is searched for
 \*.onnx and \*.onnx.gz in any letter case, without following links to folders.
 gzip input is recognised by its contents. Options may stand before or after
 paths.
 
-A finding has one of three levels. An _error_ is wrong or refused on a target. A
-_warning_ is a likely fault, a wrong result on a target that was not named, or a
-target that is left behind. A _note_ is right on the targets that load the
-model, but not portable.
+A finding has one of three levels. An _error_ is a wrong or likely wrong result
+on any judged target, or a refusal by one that was named; its hint is the next
+step. A _warning_ tells of a guess, a target that is left behind, or a node that
+a named target leaves to the CPU or is not known to run. A _note_ is
+information, such as a refusal by a default target.
+
+A text report ends with a verdict for each model and target: _right_, _fixed_,
+_fails_ or _not known_. A cell with versions lists the releases that do not fail.
 
 # COMMANDS
 
 *fix*
-	Rewrite pools so that every target computes what PyTorch did. Each rewrite
-	is proved before it is applied, and declared shapes are corrected.
+	Rewrite a model so that every target computes what PyTorch did: rewrite pools,
+	mend other operators, repair baked sizes, lower the opset for a named target,
+	sort the nodes and correct declared shapes. A pool's rewrite is proved before
+	it is applied, and the rest is tested. The output is written even if an error
+	remains, unless a change of opset or size was refused.
 
 *check*
 	Report which targets get a model wrong, and what *fix* with the same options
@@ -60,8 +67,8 @@ model, but not portable.
 
 *verify*
 	Prove that the pools of _FIXED_ compute what those of _ORIGINAL_ meant, and
-	that all else, weights included, is unchanged. Give it the options that *fix*
-	had.
+	that all else, weights included, is unchanged. Mends, repairs and a change of
+	opset are repeated and not proved, so give it the options that *fix* had.
 
 *explain*
 	Draw the windows of one pool of _MODEL_, or of all. Given a finding's _CODE_,
@@ -126,11 +133,12 @@ model, but not portable.
 
 *--target* _LIST_
 	Runtimes, separated by commas. A bare name such as _openvino_ means all of
-	its known versions, and _onnxruntime@1.20_ means one. The default is
-	onnxruntime, openvino, opencv and tvm; _all_ adds ncnn, mnn, tract and iree.
-	*poolfix targets* lists the others, and _FILE.json_ is a target of your own.
-	A target that is named with a version, by a file, or from outside the default
-	four gets the opset and the mends that it needs.
+	its known versions that load the model's opset, _onnxruntime@1.20_ means one,
+	and _onnxruntime@1.26+_ a range. The default is onnxruntime, openvino from
+	2024.3, opencv from 4.8, and tvm. _all_ adds their older versions, and ncnn,
+	mnn, tract and iree. *poolfix targets* lists the others, and _FILE.json_ is a
+	target of your own. A wrong result is mended on any target. One that is named
+	also gets the opset and the mends that it needs to load the model.
 
 *--any-size*
 	Use only forms that hold at any input size, even in a static model.
@@ -166,7 +174,8 @@ model, but not portable.
 	the likelier of _bicubic_ and _continue_ for each table.
 
 *--keep* _NODE_
-	Take the constants of _NODE_ literally, not as baked sizes. Repeatable.
+	Take the constants of _NODE_ literally, not as baked sizes, or let a Dropout
+	or BatchNorm train. Repeatable.
 
 *--tolerance* _X_
 	For *learn*: a cell is right within about _X_ times one more than its magnitude.
@@ -214,13 +223,15 @@ model, but not portable.
 # EXIT STATUS
 
 *0*
-	Nothing is wrong, or all of it was fixed. If there is no warning either, the
-	model gives PyTorch's outputs on every target that loads it. That excepts
-	what the file cannot show, a wrong guess under *--guess*, and a runtime's
-	fault that poolfix does not know. *compare* tests the model itself.
+	Nothing is wrong, or all of it was fixed. The model gives PyTorch's outputs on
+	every judged target that loads it, at any size that it declares. A named
+	target also loads it, unless a warning says that this is not known. That
+	excepts what the file cannot show, a wrong guess under *--guess*, and a
+	runtime's fault that poolfix does not know. *compare* tests the model itself.
 
 *1*
-	An error was found or remains, or *verify* or *reshape* says no.
+	An error was found or remains, or a finding of the level of *--fail-on*; or
+	*verify* or *reshape* says no.
 
 *2*
 	Bad usage, unreadable input or a failed write. One bad file does not stop a
@@ -241,7 +252,8 @@ kill leaves the old file or the new one, whole. A device or a pipe is written
 to, never replaced.
 
 When the output is in another folder, the model's external data files are copied
-there. A different file of the same name is never overwritten.
+there. A different file of the same name is overwritten only with
+*--replace-data*.
 
 # EXAMPLES
 

@@ -86,30 +86,32 @@ static const pf_guide guides[PF_CODE_COUNT] = {
         },
     [PF_CODE_REFUSED] =
         {
-            .title = "a runtime cannot load or run the pool",
-            .cause = "The runtime lacks the operator, its element type or its Indices output, "
-                     "rejects an input smaller than the window, or is too old for the model's "
-                     "opset. The finding says which.",
-            .cure = "`poolfix fix` uses a form that the runtime accepts, if there is one. "
-                    "Otherwise export at an older opset or in another type, or leave the runtime "
-                    "out with `--target`.",
+            .title = "a runtime cannot load or run a node",
+            .cause =
+                "The runtime lacks the operator, an element type, an attribute or an output, "
+                "rejects this size, or is too old for the model's opset. The finding says which. "
+                "This is an error on a target that you named, and a note on a default one.",
+            .cure = "Name the runtime with `--target`, and `poolfix fix` lowers the opset or "
+                    "writes the node in another way where it can. Otherwise follow the hint, add a "
+                    "mend with `--rules`, or leave the runtime out.",
         },
     [PF_CODE_MISCOMPUTED] =
         {
             .title = "a runtime runs a node, and gets it wrong",
             .cause = "The runtime loads the model and raises no error, but this operator gives "
-                     "other values or another shape than ONNX defines.",
-            .cure = "Name the runtime with its version in `--target`, and `poolfix fix` lowers the "
-                    "opset or writes the node in another way where it can. Otherwise use a newer "
-                    "version.",
+                     "other values or another shape than PyTorch did. That is an error on every "
+                     "judged target that loads the model, named or not.",
+            .cure = "`poolfix fix` writes the node in another way, if that harms no other target. "
+                    "Otherwise the hint names the `--target` that settles it, or says why no mend "
+                    "applies. `--rules` takes a mend of your own.",
         },
     [PF_CODE_CPU_FALLBACK] =
         {
             .title = "a node runs, but on the CPU",
             .cause = "The accelerator lacks the node as it is written, and its runtime hands it to "
                      "the CPU. The result is right, but data moves back and forth.",
-            .cure = "`poolfix fix --target NAME` chooses a form that stays on the device, where "
-                    "there is one.",
+            .cure = "`poolfix fix --target NAME` chooses a form or a mend that stays on the "
+                    "device, where there is one.",
         },
     [PF_CODE_UNKNOWN_SUPPORT] =
         {
@@ -168,8 +170,9 @@ static const pf_guide guides[PF_CODE_COUNT] = {
     [PF_CODE_MENDED] =
         {
             .title = "a node was written with other operators",
-            .cause = "The opset or a named target lacks the operator, or gets it wrong. Such a "
-                     "mend is tested on real runtimes, and not proved.",
+            .cause = "The opset or a named target lacks the operator, or some target gets it "
+                     "wrong. Such a mend is tested, and not proved. The finding says if it came "
+                     "from `--rules`.",
             .cure = "Nothing is wrong.",
         },
     [PF_CODE_LOST_DIVISOR] =
@@ -184,9 +187,10 @@ static const pf_guide guides[PF_CODE_COUNT] = {
     [PF_CODE_BAKED_POOL] =
         {
             .title = "the exporter fitted a pool to the size that it traced",
-            .cause = "Some exporters replace ceil_mode by end pads, or an adaptive pool by a fixed "
-                     "kernel. The result can be wrong at other sizes, and sometimes at the traced "
-                     "one. Where the file does not settle what was meant, the error stays.",
+            .cause =
+                "Some exporters replace ceil_mode by end pads, or an adaptive pool by a fixed "
+                "kernel. The result can be wrong at other sizes, and sometimes at the traced one. "
+                "Where the file does not settle what was meant, it is an error until you do.",
             .cure = "`poolfix fix` restores the pool where the file settles it. Otherwise compare "
                     "the finding with the PyTorch code, and add what its hint names: `--guess`, "
                     "`--traced-shape` or `--keep`.",
@@ -240,8 +244,8 @@ static const pf_guide guides[PF_CODE_COUNT] = {
         {
             .title = "a quantization scale is not finite",
             .cause = "The quantizer met an infinity while it calibrated, as in a Pad of minus "
-                     "infinity. poolfix 0.1 wrote those for dilated max pools, and `--strategy "
-                     "pad` still does. Every value that passes the node is lost.",
+                     "infinity. poolfix 0.1 wrote those for dilated max pools, and still may for a "
+                     "device or with `--strategy pad`. Every value that passes the node is lost.",
             .cure = "Run `poolfix fix` on the original export and quantize the result, or quantize "
                     "first. Leave a Pad of the model's own out of quantization.",
         },
@@ -275,10 +279,10 @@ static const pf_guide guides[PF_CODE_COUNT] = {
     [PF_CODE_TARGET_LEFT_OUT] =
         {
             .title = "some versions of a target cannot load the model",
-            .cause = "The model's opset or IR version is newer than they are, so their handling of "
-                     "its pools was not judged.",
-            .cure = "Export at an older opset if they matter. Name a version, as in `--target "
-                    "NAME@VERSION`, and `poolfix fix` lowers the model for it.",
+            .cause = "The model's opset or IR version is newer than they are, so they were not "
+                     "judged, and exit 0 says nothing of them.",
+            .cure = "If they matter, name one, as in `--target NAME@VERSION`, and `poolfix fix` "
+                    "lowers the model for it.",
         },
     [PF_CODE_OTHER_RUNTIMES] =
         {
@@ -290,8 +294,8 @@ static const pf_guide guides[PF_CODE_COUNT] = {
     [PF_CODE_MISSING_DATA] =
         {
             .title = "an external data file is missing",
-            .cause = "The model keeps its weights in a file that is not where it says. Pools can "
-                     "be checked and fixed without it, but the model cannot run.",
+            .cause = "The model keeps its weights in a file that is not where it says. Its graph "
+                     "can be checked, and fixed within its folder, but the model cannot run.",
             .cure = "Put the data file beside the model, under the name in the finding.",
         },
     [PF_CODE_OPSET_RAISED] =
@@ -304,32 +308,38 @@ static const pf_guide guides[PF_CODE_COUNT] = {
         },
     [PF_CODE_OPSET_REFUSED] =
         {
-            .title = "the model cannot be raised to that opset",
-            .cause = "The node that the finding names has no equal at the newer opset, or its "
-                     "equal depends on a shape that is unknown. Nothing is written.",
-            .cure = "Export at the newer opset, or fix the model without `--opset`.",
+            .title = "the model cannot be raised or lowered to that opset",
+            .cause = "The node that the finding names has no exact equal at that opset, or its "
+                     "equal depends on a type or a shape that is unknown. Nothing is written.",
+            .cure = "Export at that opset, or choose one that has the node. For lowering, "
+                    "`--rules` takes a mend of your own.",
         },
     [PF_CODE_BAKED_SIZE] =
         {
             .title = "a constant holds the size at which the model was traced",
             .cause = "The tracer turned a size into a number, in a Reshape, a Resize or the like. "
-                     "The model then fails, or is silently wrong, at another input size.",
-            .cure = "`poolfix reshape` repairs what the file settles. For the rest, `--guess` "
-                    "treats the number as a size and `--keep NODE` as a literal.",
+                     "The model then fails, or is silently wrong, at another input size. In a "
+                     "dynamic model, a number that is likely such a size is an error too.",
+            .cure =
+                "`poolfix reshape` repairs what the file settles. For the rest, add what the hint "
+                "names: `--guess` treats the number as a size, `--traced-shape` gives a dynamic "
+                "model's shape at the export, and `--keep NODE` treats the number as a literal.",
         },
     [PF_CODE_LEAKED_SIZE] =
         {
             .title = "a pool's wrongly declared shape has got into a constant",
             .cause = "The exporter believed in a window that PyTorch drops, and computed a later "
                      "constant from that shape. Once the pool is right, the constant is wrong.",
-            .cure = "`poolfix fix` repairs the constant along with the pool.",
+            .cure = "`poolfix fix` repairs the constant along with the pool. Where the file does "
+                    "not settle it, both stay until you add what the hint names.",
         },
     [PF_CODE_UNFIT_SIZE] =
         {
             .title = "the network does not run at every size",
-            .cause = "A node needs its operands to agree, as where a skip connection meets an "
-                     "upsampled tensor, or needs an input as large as its window. As an error, the "
-                     "new size breaks that. As a note, some sizes of a dynamic axis will.",
+            .cause =
+                "A node needs its operands to agree, as where a skip connection meets an upsampled "
+                "tensor, or needs an input as large as its window. As an error, the model's size "
+                "or the new one breaks that. As a warning, some sizes of a dynamic axis will.",
             .cure =
                 "Choose a size that fits, mostly a multiple of the network's stride. If PyTorch "
                 "runs at that size, the exporter dropped a Pad, Slice or Resize that did nothing "
@@ -370,12 +380,13 @@ static const pf_guide guides[PF_CODE_COUNT] = {
         },
     [PF_CODE_OTHER_CHANGE] =
         {
-            .title = "something beside the pools has changed",
+            .title = "something has changed that poolfix would not change",
             .cause = "`poolfix verify` found another weight, node, input, output or field. It does "
                      "not judge whether the result is still the same. A change that can affect no "
                      "result is only a warning.",
-            .cure = "Make sure that the two files belong together. Verify first, and run "
-                    "optimisers or `poolfix reshape` afterwards.",
+            .cure =
+                "Make sure that the two files belong together, and give `verify` the options and "
+                "rules that `fix` or `reshape` had. Verify first, and run optimisers afterwards.",
         },
     [PF_CODE_UNVERIFIABLE] =
         {
