@@ -84,7 +84,7 @@ case $words[1] in
   reshape) _arguments -s $writes $shape ;;
   verify) _arguments -s $reports $shape "1:original:$models" "2:fixed:$models" ;;
   explain) _arguments -s $common $analysis "1:model or code:$models" '2:node: ' ;;
-  targets) _arguments -s $common $format $analysis[1] ;;
+  targets) _arguments -s $common $format $analysis[1,2] ;;
   probe) _arguments -s $common '1:kit:_files -/' ;;
   learn) _arguments -s $common $tolerance {-o+,--output=}'[the target file]:file:_files' '1:kit:_files -/' ;;
   compare) _arguments -s $comparison "1:model:$models" ;;

@@ -366,7 +366,8 @@ pf_trial *pf_trial_of(const pf_graph *graph, const bool *exempt, pf_arena *arena
     PF_EACH_NODE(node, graph->main) {
         const pf_trial before = *trial;
         visit(trial, node, arena);
-        if (exempt && exempt[node->id]) {
+        /* No form does without the Shape that a pool of computed windows takes. */
+        if (exempt && exempt[node->id] && !pf_node_is(node, "Shape")) {
             trial->products.count = before.products.count;
             trial->faulty = before.faulty;
             trial->fault = before.fault;
