@@ -33,8 +33,10 @@ poolfix_level pf_level_for(const pf_set_member *member, pf_outcome outcome)
 
 bool pf_mends_for(const pf_target_set *targets, const pf_set_member *member, pf_outcome outcome)
 {
+    if (targets->pools_only)
+        return false;
     if (member->minds_shapes && outcome == PF_WRONG_SHAPE)
         return true;
-    return !targets->pools_only && member->selection != PF_SPARED &&
+    return member->selection != PF_SPARED &&
            (pf_must_load(member) ? policy[outcome].named : by_default(member, outcome)).mends;
 }

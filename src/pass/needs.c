@@ -132,6 +132,7 @@ static void report_cured(pf_report *report, const pf_report *before, const pf_re
             continue;
         finding->fix = pf_format(report->arena, "lower the model to opset %" PRId64, opset);
         finding->fixed = true;
+        finding->hint = NULL;
         PF_PUSH(report->arena, &report->findings, finding);
     }
 }
@@ -156,7 +157,7 @@ static void lower_to_best(pf_run *run, int64_t opset)
     const pf_report *before =
         audit_at(run, present < opset ? present : 0, mends_first, run->report->arena);
     for (int64_t tried = lowest; before && before->findings.count > 0 && tried < present; tried++) {
-        const pf_report *after = audit_at(run, tried, false, run->arena);
+        const pf_report *after = audit_at(run, tried, mends_first, run->arena);
         if (after && count_errors_beyond(before, after) == 0)
             return;
         if (after && !spoils_a_node(run, tried, before, after)) {

@@ -28,6 +28,7 @@ enum {
     FOREIGN = 1 << 10,
     APART = 1 << 11,
     COMPUTED = 1 << 12,
+    CONVERTIBLE = 1 << 13,
 };
 
 typedef struct extent {
@@ -185,6 +186,8 @@ static const row forms[] = {
     {"dynamic", MAX | DYNAMIC, .across = PLAIN, .form = "renumbered", .indices = PF_INDICES_COLUMN_MAJOR},
     {"static", MAX | CEIL, .across = DILATED(8, 2, 2, 1, 2), .form = "shifted"},
     {"dynamic", MAX | CEIL | DYNAMIC, .across = DILATED(8, 2, 2, 1, 2), .form = "shifted"},
+    {"static", MAX | CEIL | CONVERTIBLE, .across = DILATED(8, 2, 2, 1, 2), .form = "extended"},
+    {"static", MAX | CEIL | CONVERTIBLE, .across = DILATED(8, 2, 2, 1, 2), .form = "extended-shifted"},
     {"static", MAX | CEIL, .across = DILATED(8, 2, 2, 1, 2), .form = "finite-shifted"},
     {"static", MAX | CEIL | LINE, .across = OVERHANG, .form = "plane"},
     {"dynamic", COUNTED | CEIL | LINE | DYNAMIC, .across = PADDED_OVERHANG, .form = "plane"},
@@ -250,7 +253,8 @@ static pf_recipe recipe_of(const row *from, unsigned kind, pf_arena *arena)
                  .p = kind == NORM ? 2 : 0},
         .front.fill = from->fill,
         .form = from->form ? pf_form_named(from->form) : NULL,
-        .variant = {from->traits & APART, from->traits & COMPUTED},
+        .variant = {from->traits & APART, from->traits & COMPUTED,
+                    .convertible = from->traits & CONVERTIBLE},
     };
     set_axes(from, &recipe);
     const char *pool = pf_pool_kind_name(&recipe.pool);
