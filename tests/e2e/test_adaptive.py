@@ -23,6 +23,8 @@ from support import (
 EXPORTS = CASES / "adaptive"
 GUESSED = {"dynamo-head-2d-dynamic": "(3, 3)", "dynamo-pyramid-dynamic": "(6, 6)"}
 LONE_KERNEL = "dynamo2.10-avg-div-opset18-dynamic"
+# OpenCV 5.0 numbers them anew in each image, which no form mends.
+BATCH_OF_INDICES = "dynamo-literal-indices-dynamic"
 # For nodes of the exporter's own that stay: a ReduceMean, and a Squeeze without axes.
 BEYOND_OLD_OPENVINO = {"psp-head-dynamo-static", "dynamo-computed-dynamic"}
 
@@ -77,7 +79,7 @@ def test_the_oracle_agrees_with_pytorch(name, counts, is_max):
 def test_exports(six, name):
     case = load_case(EXPORTS / name)
     options = ["--guess"] * (name in GUESSED) + ["--traced-shape=1,2,4,6"] * (name == LONE_KERNEL)
-    model = fix(case.model, *options)
+    model = fix(case.model, *options, expect=int(name == BATCH_OF_INDICES))
     able = loading_dynamo(six) if "dynamo" in name else six
     able = [r for r in able if name not in BEYOND_OLD_OPENVINO or r.name != "openvino@2023.1"]
     assert_right(able, model, case.feeds, case.expected, 1e-3 if "psp" in name else 1e-5)
@@ -326,11 +328,12 @@ def shape_of(feed):
 def test_the_traced_shape_keeps_what_a_dynamic_export_states(onnxruntimes, name):
     case = load_case(EXPORTS / name)
     traced = f"--traced-shape={shape_of(case.feeds[0])}"
-    model = fix(case.model, traced)
+    targets = ["--target=onnxruntime"] * (name == BATCH_OF_INDICES)
+    model = fix(case.model, traced, *targets)
     assert_right(onnxruntimes[-1:], model, case.feeds, case.expected)
-    assert_settled(model, traced)
+    assert_settled(model, traced, *targets)
     for options in ([traced], [])[: 1 if name in (*GUESSED, LONE_KERNEL) else 2]:
-        pinned = reshaped(case.model, shape_of(case.feeds[-1]), *options)
+        pinned = reshaped(case.model, shape_of(case.feeds[-1]), *options, *targets)
         assert_right(onnxruntimes[-1:], pinned, case.feeds[-1:], case.expected[-1:])
 
 

@@ -1,5 +1,6 @@
 """Random layers, also such as PyTorch cannot express, follow PyTorch's rule once they are fixed."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +11,9 @@ from conformance.oracle import Axis
 from conformance.runtimes import Runtime
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
+from on_disk import run
 from onnx.reference import ReferenceEvaluator
-from support import assert_right, assert_settled, check, codes, fix, operators
+from support import as_bytes, assert_right, assert_settled, check, fix, operators
 
 
 def seeded(examples):
@@ -67,7 +69,26 @@ def layers(draw, ops=("MaxPool", "AveragePool"), dtypes=("float32",), opsets=(17
 
 
 def assert_layer_is_fixed(runtimes, layer, strategy):
-    model = fix(layer.model(), "--strategy", strategy)
+    done = run(
+        "fix",
+        "-",
+        "-o",
+        "-",
+        "--strategy",
+        strategy,
+        "--format=json",
+        input=as_bytes(layer.model()),
+        expect=None,
+    )
+    model = onnx.load_from_string(done.stdout)
+    findings = json.loads(done.stderr)["files"][0]["findings"]
+    left = [each for each in findings if each["level"] == "error" and not each["fixed"]]
+    assert done.returncode == bool(left)
+    # Of some pools that PyTorch does not write, and of Indices, no form serves OpenCV.
+    is_usual = layer.dtype == "float32" and layer.op != "LpPool" and layer.auto_pad == "NOTSET"
+    assert not left or layer.indices or not is_usual
+    failing = [name for each in left for way in each["deviations"] for name in way["targets"]]
+    assert all(name.startswith("opencv") for name in failing)
     assert_settled(model, "--strategy", strategy)
     inputs = layer.inputs()
     feeds, expected = [{"x": x} for x in inputs], [layer.expected(x) for x in inputs]
@@ -135,17 +156,16 @@ def test_a_nan_stays_in_its_own_window(onnxruntimes):
 
 
 @pytest.mark.parametrize(
-    ("layer", "reason"),
+    ("layer", "reason", "status"),
     [
-        (Layer("MaxPool", (Axis(2, 2, 0, 2),), (7,)), "as large as the window"),
-        (Layer("MaxPool", (Axis(1, 3, 0, 0),), (6,), auto_pad="SAME_UPPER"), "negative"),
+        (Layer("MaxPool", (Axis(2, 2, 0, 2),), (7,)), "as large as the window", 1),
+        (Layer("MaxPool", (Axis(1, 3, 0, 0),), (6,), auto_pad="SAME_UPPER"), "negative", 0),
     ],
 )
-def test_what_has_no_counterpart_is_left_and_reported(layer, reason):
+def test_what_has_no_counterpart_is_left_and_reported(layer, reason, status):
     model = layer.model()
-    assert fix(model, "--strategy", "pad").graph.node == model.graph.node
-    findings = check(model)
-    assert not codes(findings, "error")
+    assert fix(model, "--strategy", "pad", expect=status).graph.node == model.graph.node
+    findings = check(model, expect=status)
     assert any(reason in (finding["hint"] or "") for finding in findings)
 
 

@@ -31,8 +31,8 @@ def fix(model, *options, expect=0):
     return done.stdout, json.loads(done.stderr)["files"][0]["findings"]
 
 
-def raised(model, opset=19):
-    return onnx.load_from_string(fix(model, "--opset", opset)[0])
+def raised(model, opset=19, *options, expect=0):
+    return onnx.load_from_string(fix(model, "--opset", opset, *options, expect=expect)[0])
 
 
 def run(model, feed):
@@ -63,7 +63,7 @@ def test_an_old_form_gives_the_same_outputs(name, openvino):
     # ONNX Runtime 1.26 lacks RoiAlign at opset 22.
     newest = 21 if "RoiAlign" in operators(original) else 22
     for opset in (19, newest):
-        model = raised(original, opset)
+        model = raised(original, opset, expect=int(name.endswith("-training")))
         assert model.opset_import[0].version == opset
         outputs = run(model, feed)
         assert judge(outputs, expected, 1e-5) == RIGHT
@@ -255,7 +255,8 @@ def test_the_models_of_the_onnx_package_give_the_same_outputs():
             continue
         compared += 1
         try:
-            model = raised(original)
+            model = raised(original, 19, "--target=onnxruntime@1.26", expect=None)
+            assert [each.version for each in model.opset_import if not each.domain] == [19]
             onnxruntime.set_seed(0)
             assert_same(run(model, feed), expected)
             assert passes_checker(model) or not passes_checker(original), "fails the checker"
