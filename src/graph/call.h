@@ -2,7 +2,6 @@
 #ifndef POOLFIX_GRAPH_CALL_H
 #define POOLFIX_GRAPH_CALL_H
 
-#include "base/text.h"
 #include "graph/attribute.h"
 
 /* Gives a node of the function a new list of attributes, in which references have the call's
@@ -10,8 +9,5 @@
  * the scope that it was written in. */
 void pf_call_bind(pf_arena *arena, Onnx__NodeProto *node, const Onnx__NodeProto *call,
                   const Onnx__FunctionProto *function);
-
-/* Extends a key so that calls with equal keys have equal arguments. */
-void pf_call_add_to_key(pf_text *key, const Onnx__AttributeProto *argument);
 
 #endif

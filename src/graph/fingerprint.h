@@ -19,6 +19,7 @@ static inline void pf_fingerprint_text(pf_text *key, const char *text)
     pf_text_add_bytes(key, pf_or_empty(text), strlen(pf_or_empty(text)) + 1);
 }
 
+void pf_fingerprint_attribute(pf_text *key, const Onnx__AttributeProto *attribute);
 /* The operator and its attributes. */
 void pf_fingerprint_operator(pf_text *key, const Onnx__NodeProto *node);
 void pf_fingerprint_constant(pf_text *key, const pf_constant *constant);

@@ -2,6 +2,7 @@
 
 #include "graph/call.h"
 #include "graph/clone.h"
+#include "graph/fingerprint.h"
 #include "pool/operator.h"
 #include "recognise/adaptive.h"
 #include "shape/infer.h"
@@ -132,7 +133,7 @@ static pf_text signature_of(const pf_node *call, pf_arena *arena)
     for (size_t i = 0; i < call->proto->n_input; i++)
         pf_text_format(&signature, "%d,", (int)pf_value_element(call->inputs[i]));
     for (size_t i = 0; i < call->proto->n_attribute; i++)
-        pf_call_add_to_key(&signature, call->proto->attribute[i]);
+        pf_fingerprint_attribute(&signature, call->proto->attribute[i]);
     return signature;
 }
 

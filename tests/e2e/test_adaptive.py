@@ -93,7 +93,7 @@ def test_random_layers(runtimes, six, layer):
     model = fix(layer.model())
     assert_layer_right(six if layer.dynamic or layer.indices else runtimes, layer, model)
     assert_settled(model)
-    assert not codes(check(model, "--target=onnxruntime,openvino"), "error")
+    assert not codes(check(model, "--target=onnxruntime@1.16+,openvino"), "error")
 
 
 @pytest.mark.parametrize("dynamic", [(), (2, 3)])

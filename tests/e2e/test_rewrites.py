@@ -201,7 +201,8 @@ def test_a_new_opset_names_the_targets_that_it_costs():
         "findings"
     ]
     assert "left-behind" in codes(findings, "warning")
-    assert "miscomputed" in codes(findings, "note")  # on releases outside the default set
+    # What the new opset would make an old release miscompute is mended.
+    assert [each["fixed"] for each in findings if each["code"] == "miscomputed"] == [True]
 
 
 def test_no_target_left_is_an_error():
