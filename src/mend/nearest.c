@@ -66,13 +66,19 @@ static const char *rounded_quotient(pf_patch *patch, const char *above, const ch
     return PF_BUILD(patch, "Add", "step", rough, PF_BUILD(patch, "Div", "error", rest, below));
 }
 
+/* onnxslim follows sizes as exact numbers, and would take the low halves for 0. Abs stops it. */
+static const char *as_float(pf_patch *patch, const char *role, const char *size)
+{
+    return PF_BUILD(patch, "Abs", role, pf_build_cast(patch, "real_size", size, PF_FLOAT));
+}
+
 /* PyTorch's own arithmetic in float. A converter to 16 bits would spoil that at most sizes, so the
  * nodes test their precision, and without it take the exact quotient. */
 static const char *computed_cells(pf_mending *mending, stepping step)
 {
     pf_patch *patch = mending->patch;
-    const char *above = pf_build_cast(patch, "real_above", step.above, PF_FLOAT);
-    const char *below = pf_build_cast(patch, "real_below", step.below, PF_FLOAT);
+    const char *above = as_float(patch, "real_above", step.above);
+    const char *below = as_float(patch, "real_below", step.below);
     const char *ratio = rounded_quotient(patch, above, below);
     const char *places = pf_mend_range(mending, step.count);
     const char *rounded = pf_build_cast(patch, "real_places", places, PF_FLOAT);

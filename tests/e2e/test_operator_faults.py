@@ -9,6 +9,7 @@ import onnx
 import pytest
 import traced
 from conformance.environments import select
+from conformance.optimisers import OPTIMISERS
 from conformance.program import covers
 from conformance.runtimes import Runtime
 from conformance.verdicts import RIGHT, judge_all
@@ -249,6 +250,20 @@ def test_a_dynamic_nearest_resize_is_mended_unless_that_costs_a_target():
     targets = error["hint"].split("`")[1].split()
     assert "onnxruntime" in targets[1]
     assert "Resize" not in operators(fix(dynamic(to_fourteen), *targets))
+
+
+@pytest.mark.parametrize("simplifier", ["onnxsim", "onnxslim"])
+def test_a_mended_nearest_resize_outlasts_a_simplifier(releases, simplifier):
+    """At some of these widths the last bit of the step decides on a cell."""
+
+    def forward(g):
+        three = g.Transpose(g.ReduceMax("x", axes=[3]), perm=[0, 1, 3, 2])
+        return g.Resize(three, "", "", g.Shape("x"), **NEAREST)
+
+    model = OPTIMISERS[simplifier](fix(dynamic(forward), f"--target={ORT}"))
+    inputs = [noise(1, 2, 3, width) for width in range(3, 130)]
+    expected = [[columns(x.max(3)[:, :, None].repeat(3, 2), x.shape[3])] for x in inputs]
+    assert_right([releases[ORT]], model, [{"x": x} for x in inputs], expected)
 
 
 def test_a_scale_whose_size_cannot_be_computed_stays_an_error():
