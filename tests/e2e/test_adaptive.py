@@ -93,7 +93,10 @@ def test_random_layers(runtimes, six, layer):
     model = fix(layer.model())
     assert_layer_right(six if layer.dynamic or layer.indices else runtimes, layer, model)
     assert_settled(model)
-    assert not codes(check(model, "--target=onnxruntime@1.16+,openvino"), "error")
+    errors = [f for f in check(model, "--target=onnxruntime,openvino") if f["level"] == "error"]
+    failing = {name for f in errors for way in f["deviations"] for name in way["targets"]}
+    # ONNX Runtime 1.15 loads opset 19 but lacks its AveragePool, so naming it asks for a lower one.
+    assert not errors or (layer.opset, failing) == (19, {"onnxruntime@1.15"})
 
 
 @pytest.mark.parametrize("dynamic", [(), (2, 3)])
