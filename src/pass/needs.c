@@ -115,11 +115,11 @@ static size_t count_errors_beyond(const pf_report *report, const pf_report *othe
 
 /* A fault that lowering brings does not count if a mend takes it away again. */
 static bool spoils_a_node(const pf_run *run, int64_t opset, const pf_report *before,
-                          const pf_report *after)
+                          const pf_report *after, bool is_mended)
 {
     if (count_errors_beyond(after, before) == 0)
         return false;
-    const pf_report *left = audit_at(run, opset, true, run->arena);
+    const pf_report *left = is_mended ? after : audit_at(run, opset, true, run->arena);
     return !left || count_errors_beyond(left, before) > 0;
 }
 
@@ -160,7 +160,7 @@ static void lower_to_best(pf_run *run, int64_t opset)
         const pf_report *after = audit_at(run, tried, mends_first, run->arena);
         if (after && count_errors_beyond(before, after) == 0)
             return;
-        if (after && !spoils_a_node(run, tried, before, after)) {
+        if (after && !spoils_a_node(run, tried, before, after, mends_first)) {
             run->max_opset = tried;
             report_cured(run->report, before, after, tried);
             return;
