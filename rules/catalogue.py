@@ -2,6 +2,7 @@
 """All mends and quirks, for the build and the tests.
 
     catalogue.py embed OUTPUT DEPFILE       writes the files of this folder into one C file
+    catalogue.py list OUTPUT DEPFILE        writes a header that names the mends in C
     catalogue.py reference OUTPUT DEPFILE   writes a page that lists them, and the mends in C
 
 With each embedded file goes what poolfix must know without parsing it: its sentence, and the
@@ -19,6 +20,8 @@ IN_C = FOLDER.parent / "src" / "mend"
 KINDS = ["mend", "quirk"]
 KEYWORDS = "format|says|match|root|when|write|example|fails|passes"
 NODE = re.compile(r"([\w\s,]+?)\s*=\s*([\w.|\s]+?)\s*(?:<[^>]*>\s*)?\([^)]*\)")
+
+DEFINITION = re.compile(r"^const pf_mend pf_(\w+)_mend = \{(.*?)^\};", re.M | re.S)
 
 
 @dataclass
@@ -66,25 +69,29 @@ def files(kind: str) -> list[Rule]:
     return [read_file(path) for path in sorted(paths, key=lambda path: path.stem.encode())]
 
 
-def read_source(path: Path) -> Rule:
-    source = path.read_text(encoding="utf-8")
-
+def read_definition(path: Path, comment: str, source: str) -> Rule:
     def field(name: str) -> str:
         literals = re.findall(rf'\.{name} =((?:\s*"(?:[^"\\]|\\.)*")+)', source)[-1]
         return str(ast.literal_eval(f"({literals})"))
 
-    comment = re.sub(r"\s*\n \*", "", source[2 : source.index("*/")]).strip()
     examples = [example("example", line) for line in field("examples").splitlines()]
     return Rule(path, field("name"), field("writes"), field("op_types").split(), examples, comment)
 
 
-def mends_in_c() -> list[Rule]:
-    names = re.findall(r"^  '(\w+)',", (IN_C / "meson.build").read_text(encoding="utf-8"), re.M)
-    return [read_source(IN_C / f"{name}.c") for name in names]
+def mends_in_c() -> dict[str, Rule]:
+    """By the X of their pf_X_mend, in the order of meson.build."""
+    found = {}
+    for name in re.findall(r"^  '(\w+)',", (IN_C / "meson.build").read_text("utf-8"), re.M):
+        path = IN_C / f"{name}.c"
+        source = path.read_text(encoding="utf-8")
+        comment = re.sub(r"\s*\n \*", "", source[2 : source.index("*/")]).strip()
+        for symbol, definition in DEFINITION.findall(source):
+            found[symbol] = read_definition(path, comment, definition)
+    return found
 
 
 def mends() -> list[Rule]:
-    return sorted(mends_in_c() + files("mend"), key=lambda rule: rule.name)
+    return sorted([*mends_in_c().values(), *files("mend")], key=lambda rule: rule.name)
 
 
 def literal(text: str) -> str:
@@ -99,6 +106,10 @@ def embedded() -> list[str]:
             fields = map(literal, [rule.name, " ".join(rule.roots), rule.says, rule.text])
             lines.append(f"{{PF_{kind.upper()}_FILE, {', '.join(fields)}, NULL, false}},")
     return [*lines, "};", "const size_t pf_built_in_rule_count = PF_COUNT(pf_built_in_rules);"]
+
+
+def listed() -> list[str]:
+    return ["#define PF_MENDS(X) " + " ".join(f"X({symbol})" for symbol in mends_in_c())]
 
 
 def section(title: str, column: str, rules: list[Rule]) -> list[str]:
@@ -133,12 +144,12 @@ def escaped(path: Path) -> str:
 
 
 def main(command: str, output: Path, depfile: Path) -> None:
-    lines = {"embed": embedded, "reference": reference}[command]()
+    lines = {"embed": embedded, "list": listed, "reference": reference}[command]()
     output.write_text("\n".join([*lines, ""]), encoding="utf-8")
     # The folders themselves are listed, so that a new file is noticed.
     folders = [FOLDER, *(path for kind in KINDS for path in FOLDER.glob(f"{kind}s"))]
     sources = [*folders, *(path for kind in KINDS for path in FOLDER.glob(f"*/*.{kind}"))]
-    sources += IN_C.glob("*.c") if command == "reference" else []
+    sources += [IN_C / "meson.build", *IN_C.glob("*.c")] if command != "embed" else []
     depfile.write_text(f"{escaped(output)}: {' '.join(map(escaped, sources))}\n", encoding="utf-8")
 
 

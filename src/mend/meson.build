@@ -1,4 +1,4 @@
-# A file for each mend that must compute. The others are in rules/mends.
+# A file for each mend, or family of mends, that must compute. The others are in rules/mends.
 mends = [
   'weights',
   'attention',
@@ -43,9 +43,11 @@ mends = [
 ]
 
 library_sources += files('equation.c', 'mend.c', 'parts.c', 'write.c')
-calls = []
 foreach name : mends
   library_sources += files(name + '.c')
-  calls += 'X(@0@)'.format(name)
 endforeach
-configure_file(output: 'list.h', configuration: {'PF_MENDS(X)': ' '.join(calls)})
+library_sources += custom_target(
+  output: 'list.h',
+  depfile: 'list.d',
+  command: [catalogue, 'list', '@OUTPUT@', '@DEPFILE@'],
+)
