@@ -97,6 +97,7 @@ def schema() -> str:
         **dict.fromkeys(["$schema", "name", "title", "comment", "alias", "spared_by"], TEXT),
         "order": INTEGER,
         "inferred": FLAG,
+        "simulated": FLAG,
         "measured": listed(ref("versions")),
         "releases": listed(closed(release)),
         "unlisted": {"enum": ["unknown", "right", "fallback", "refused"]},

@@ -112,6 +112,11 @@ static void add_limits(pf_text *text, const pf_runtime *runtime)
     }
 }
 
+const char *pf_evidence_name(const pf_runtime *runtime)
+{
+    return runtime->inferred ? "inferred" : runtime->simulated ? "simulated" : "measured";
+}
+
 static bool is_default(const pf_runtime *runtime)
 {
     return pf_target_is_in(&runtime->targets.items[0], "default");
@@ -121,9 +126,10 @@ static void add_runtime_text(pf_text *text, const pf_runtime *runtime)
 {
     pf_arena *arena = text->arena;
     pf_text_add_escaped(text, pf_format(arena, "%s: %s", runtime->name, runtime->title));
-    pf_text_add(text, is_default(runtime) ? " (default)\n"
-                      : runtime->inferred ? " (inferred, not measured)\n"
-                                          : "\n");
+    pf_text_add(text, is_default(runtime)  ? " (default)\n"
+                      : runtime->inferred  ? " (inferred, not measured)\n"
+                      : runtime->simulated ? " (simulated)\n"
+                                           : "\n");
     add_wrapped(text, "measured", measured_versions(runtime, arena));
     add_wrapped(text, "inferred", inferred_versions(runtime, arena));
     const quirks list = quirks_of(runtime, arena);
@@ -162,6 +168,7 @@ static void add_runtime_json(pf_json object, const pf_runtime *runtime)
     pf_json_string(object, "name", runtime->name);
     pf_json_string(object, "title", runtime->title);
     pf_json_bool(object, "default", is_default(runtime));
+    pf_json_string(object, "evidence", pf_evidence_name(runtime));
     pf_json_strings(object, "measured", &measured);
     pf_json_strings(object, "inferred", &inferred);
     pf_json targets = pf_json_array(object, "targets"), listed = pf_json_array(object, "quirks");

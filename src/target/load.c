@@ -111,14 +111,16 @@ static bool read_identity(const pf_item *root, pf_runtime *runtime)
     const pf_item name = pf_item_member(root, "name"), title = pf_item_member(root, "title"),
                   alias = pf_item_member(root, "alias"),
                   spared_by = pf_item_member(root, "spared_by"),
-                  inferred = pf_item_member(root, "inferred");
+                  inferred = pf_item_member(root, "inferred"),
+                  simulated = pf_item_member(root, "simulated");
     if (!pf_item_text(&name, &runtime->name))
         return false;
     runtime->title = runtime->name;
     return (runtime->name || pf_item_fail(&name, "is missing")) &&
            pf_item_text(&title, &runtime->title) && pf_item_text(&alias, &runtime->alias) &&
            pf_item_text(&spared_by, &runtime->spared_by) &&
-           pf_item_flag(&inferred, &runtime->inferred);
+           pf_item_flag(&inferred, &runtime->inferred) &&
+           pf_item_flag(&simulated, &runtime->simulated);
 }
 
 static bool read_runtime(const pf_item *root, const pf_rule_files *users, pf_runtime *runtime)
@@ -136,7 +138,7 @@ static bool read_runtime(const pf_item *root, const pf_rule_files *users, pf_run
     int choice = 0;
     bool is_read =
         pf_item_check_keys(root, "$schema format name title alias comment order inferred measured "
-                                 "spared_by releases unlisted operators " RELEASE_KEYS) &&
+                                 "simulated spared_by releases unlisted operators " RELEASE_KEYS) &&
         read_identity(root, runtime) && read_releases(root, runtime) &&
         read_measured(&measured, runtime) &&
         pf_item_choice(&unlisted, "unknown right fallback refused", &choice) &&

@@ -85,6 +85,7 @@ typedef struct pf_runtime {
     const char *alias;              /* another name that people use, or NULL */
     const char *spared_by;          /* a fix for that runtime never harms this one; may be NULL */
     bool inferred;                  /* from source and documents, and not measured */
+    bool simulated;                 /* measured on a stand-in for the hardware */
     const char *path;               /* of a user's file; NULL if it is built in */
     PF_VECTOR(pf_mistake) mistakes; /* of a user's file */
     PF_VECTOR(pf_version) measured; /* in rising order */
