@@ -21,6 +21,9 @@ SETS = {
     "ceil": "stock",
     "devices": "stock",
     "adaptive": "adaptive",
+    "goals": "goals",
+    "development": "repairs",
+    "held_out": "repairs",
 }
 GENERATED = "generated"
 

@@ -1,6 +1,6 @@
 """Export a set of networks as cases, beside PyTorch's outputs. `conform export` starts this.
 
-Weights are random, and so nothing is downloaded, but for those of the set `pretrained`.
+Weights are random, and so nothing is downloaded, but for the sets `pretrained` and `goals`.
 """
 
 import contextlib
@@ -13,6 +13,7 @@ import shutil
 import sys
 import tempfile
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -50,7 +51,8 @@ def run(network: Network, seed: int = 0) -> tuple[Any, Case]:
     torch.manual_seed(seed)
     module = network.build().eval()
     inputs = [each() if callable(each) else (torch.randn(each),) for each in network.inputs]
-    calibrate(module, inputs[0][0].shape)
+    if not network.is_trained:
+        calibrate(module, inputs[0][0].shape)
     if network.is_scaled:
         largest = module(*inputs[0]).abs().max()
         *_, last = (m for m in module.modules() if isinstance(m, nn.Conv2d | nn.Linear))
@@ -106,7 +108,10 @@ def plain_attention(
     return (scores if attn_mask is None else scores + attn_mask).softmax(-1) @ value
 
 
-def write_case(network: Network, folder: Path) -> None:
+def write_case(network: Network | Callable[[], Case], folder: Path) -> None:
+    if callable(network):
+        network().save(folder)
+        return
     module, case = run(network)
     replace(case, model=export(module, case, network)).save(folder)
     if network.has_twin:

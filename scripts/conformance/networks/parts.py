@@ -21,6 +21,7 @@ class Network:
     options: Mapping[str, Any] = field(default_factory=dict)  # of torch.onnx.export
     has_twin: bool = False  # a second export, by TorchScript at opset 13
     is_scaled: bool = False  # to a largest output of 1, which a device's tolerance assumes
+    is_trained: bool = False  # so its weights stay as they are
     tolerance: float = 5e-4
 
 
