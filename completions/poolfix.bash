@@ -13,10 +13,11 @@ _poolfix_flags() {
     verify) echo "$reports --input-shape" ;;
     explain) echo "$common --target --rules --guess" ;;
     targets) echo "$common --format --target --rules" ;;
+    probe) echo "$common --run --runner --timeout" ;;
     learn) echo "$common --output --tolerance" ;;
     compare)
         echo --help --version --data --runtime --input-shape --tolerance --timeout --save \
-            --no-locate --format --quiet
+            --runner --no-locate --format --quiet
         ;;
     *) echo "$common" ;;
     esac
@@ -47,14 +48,14 @@ _poolfix() {
     --resample) words='bicubic antialias bilinear continue auto' ;;
     --fail-on) words='note warning error' ;;
     --format) [[ $command == compare ]] && words='text json' || words='text json sarif' ;;
-    --runtime) words='onnxruntime openvino opencv tvm' ;;
+    --run | --runtime) words='onnxruntime openvino opencv tvm rknn qnn ncnn litert' ;;
     --color) words='auto always never' ;;
     --target)
         words='onnxruntime openvino opencv tvm all'
         prefix=${current%"${current##*,}"}
         current=${current##*,}
         ;;
-    -o | --output | --out-dir | --rules | --relative-to | --files-from) words='' ;;
+    -o | --output | --out-dir | --rules | --relative-to | --files-from | --runner) words='' ;;
     *)
         if [[ $current == -* ]]; then
             words=$(_poolfix_flags "$command")

@@ -3,6 +3,8 @@
 set -l first 'not __fish_seen_subcommand_from fix check reshape verify explain targets probe learn compare'
 set -l writes '__fish_seen_subcommand_from fix reshape'
 set -l compare '__fish_seen_subcommand_from compare'
+set -l probe '__fish_seen_subcommand_from probe'
+set -l runtimes 'onnxruntime openvino opencv tvm rknn qnn ncnn litert'
 set -l batches "$writes check"
 set -l reports "$batches verify"
 
@@ -41,8 +43,10 @@ complete -c poolfix -n $batches -s j -l jobs -x -d 'Models to work on at once'
 
 complete -c poolfix -n "$compare learn" -l tolerance -x -d 'The error that is allowed'
 complete -c poolfix -n $compare -l data -r -d 'Inputs and the right outputs'
-complete -c poolfix -n $compare -l runtime -x -a 'onnxruntime openvino opencv tvm' -d 'A runtime to run on'
-complete -c poolfix -n $compare -l timeout -x -d 'Seconds for one run'
+complete -c poolfix -n $compare -l runtime -x -a $runtimes -d 'A runtime to run on'
+complete -c poolfix -n $probe -l run -x -a $runtimes -d 'The runtime to run on'
+complete -c poolfix -n "$probe compare" -l runner -r -d 'A command that runs a model on a device'
+complete -c poolfix -n "$probe compare" -l timeout -x -d 'Seconds for one run'
 complete -c poolfix -n $compare -l save -x -a '(__fish_complete_directories)' -d 'Write a small model for each fault'
 complete -c poolfix -n $compare -l no-locate -d 'Do not search for the first wrong node'
 complete -c poolfix -n $compare -l format -x -a 'text json' -d 'Format of the report'

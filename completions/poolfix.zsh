@@ -1,7 +1,8 @@
 #compdef poolfix
 
 local models='_files -g "(#i)*.onnx(|.gz)"'
-local -a actions common analysis format reports batches writes shape tolerance comparison
+local runtimes='(onnxruntime openvino opencv tvm rknn qnn ncnn litert)'
+local -a actions common analysis format reports batches writes shape tolerance device comparison
 
 actions=(
   'fix:rewrite pools so that every target computes what PyTorch did'
@@ -56,11 +57,15 @@ writes=(
 )
 shape=('*--input-shape=[a new shape for an input]:shape: ')
 tolerance=('--tolerance=[the error that is allowed]:number: ')
-comparison=(
-  $common[2,-1] $shape $tolerance
-  '*--data=[inputs and the right outputs]:file:_files -g "*.npz"'
-  '*--runtime=[a runtime to run on]:runtime:(onnxruntime openvino opencv tvm)'
+device=(
+  "--run=[the runtime to run on]:runtime:$runtimes"
+  '--runner=[a command that runs a model on a device]:command:_cmdstring'
   '--timeout=[seconds for one run]:seconds: '
+)
+comparison=(
+  $common[2,-1] $shape $tolerance $device[2,-1]
+  '*--data=[inputs and the right outputs]:file:_files -g "*.npz"'
+  "*--runtime=[a runtime to run on]:runtime:$runtimes"
   '--save=[write a small model for each fault]:folder:_files -/'
   '--no-locate[do not search for the first wrong node]'
   '--format=[format of the report]:format:(text json)'
@@ -85,7 +90,7 @@ case $words[1] in
   verify) _arguments -s $reports $shape "1:original:$models" "2:fixed:$models" ;;
   explain) _arguments -s $common $analysis "1:model or code:$models" '2:node: ' ;;
   targets) _arguments -s $common $format $analysis[1,2] ;;
-  probe) _arguments -s $common '1:kit:_files -/' ;;
+  probe) _arguments -s $common $device '1:kit:_files -/' ;;
   learn) _arguments -s $common $tolerance {-o+,--output=}'[the target file]:file:_files' '1:kit:_files -/' ;;
   compare) _arguments -s $comparison "1:model:$models" ;;
 esac

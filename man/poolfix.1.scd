@@ -18,7 +18,7 @@ poolfix - make every runtime compute what PyTorch computed for an ONNX model
 
 *poolfix targets*
 
-*poolfix probe* _KIT_
+*poolfix probe* _KIT_ [*--run* _NAME_ | *--runner* _COMMAND_]
 
 *poolfix learn* _KIT_ *-o* _FILE_
 
@@ -81,6 +81,8 @@ _fails_ or _not known_. A cell with versions lists the releases that do not fail
 	Write small models and their inputs into the folder _KIT_, with a script
 	that runs them. Run each on a device, and save its outputs beside it as
 	output\_0.npy, output\_1.npy. A case without them counts as refused.
+	With *--run* or *--runner*, poolfix runs the cases that are still open, and
+	puts the reason for each refusal into refused.txt.
 
 *learn*
 	Make a target file for *--target* from the outputs in _KIT_, and print what
@@ -182,6 +184,24 @@ _fails_ or _not known_. A cell with versions lists the releases that do not fail
 	The default is 0.001; take 0.01 for a device that computes in float16, and
 	0.1 for one that computes in 8 bits.
 
+## Running on a device
+
+These need the Python module.
+
+*--run* _NAME_[=_PYTHON_]
+	Run on *onnxruntime*, *openvino*, *opencv*, *tvm*, *rknn*, *qnn*, *ncnn* or
+	*litert*. _PYTHON_ is the interpreter that has it, if poolfix's own does not.
+
+*--runner* _COMMAND_
+	Run on any device. _COMMAND_ is split as a shell would split it, and started
+	without one, in the current folder. It gets one more argument: a new folder
+	with model.onnx, input\_0.npy, input\_1.npy and so on. It saves output\_0.npy
+	and so on there. A status other than 0, a missing or damaged output and a
+	timeout are refusals. *compare* takes it too.
+
+*--timeout* _SECONDS_
+	The time for one run, with any conversion. The default is 300.
+
 ## Batches
 
 *--files-from* _FILE_
@@ -274,8 +294,7 @@ poolfix fix models/ --out-dir fixed/ --target onnxruntime@1.20,openvino
 Learn what a device gets wrong, and fix a model for it:
 
 ```
-poolfix probe kit
-python kit/run_kit.py    # once it is adapted to the device
+poolfix probe kit --runner "python my_board.py"
 poolfix learn kit -o device.json
 poolfix fix model.onnx --target device.json -o fixed.onnx
 ```

@@ -5,16 +5,17 @@
     print(poolfix.compare("fixed.onnx", data="sample.npz"))
 
 A model is a path, the bytes of a file, a binary file, an `onnx.ModelProto` or an `ONNXProgram`.
-Only `export` and `compare` need other packages.
+Only `export`, and whatever runs a model, need other packages.
 """
 
-from ._commands import check, describe_targets, fix, learn, probe, reshape, verify
+from ._commands import check, describe_targets, fix, learn, reshape, verify
 from ._compare import compare
 from ._comparison import Comparison, Fault, Run, Sample
 from ._errors import FileError, LimitError, ModelError, PoolfixError, RefusedError, UsageError
 from ._export import export
 from ._native import version
-from ._options import InputShapes, Options, Resampling, Strategy
+from ._options import InputShapes, Options, Resampling, Runner, Strategy
+from ._probe import probe
 from ._report import Deviation, Finding, Level, Report, Result
 from ._sources import Destination, Source
 
@@ -37,6 +38,7 @@ __all__ = [
     "Resampling",
     "Result",
     "Run",
+    "Runner",
     "Sample",
     "Source",
     "Strategy",

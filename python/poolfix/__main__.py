@@ -1,4 +1,4 @@
-"""`poolfix compare`. The program of that name hands this one command to Python."""
+"""The commands that run models, which the program `poolfix` hands to Python."""
 
 import argparse
 import os
@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Sequence
 from typing import NoReturn
 
-from . import PoolfixError, __version__, compare
+from . import PoolfixError, __version__, compare, probe
 from ._compare import TIMEOUT
 from ._comparison import printable
 
@@ -26,7 +26,7 @@ Exit status:
 """
 
 
-def _parser() -> argparse.ArgumentParser:
+def _compare_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="poolfix compare",
         usage="%(prog)s MODEL [--data FILE.npz]... [--runtime NAME]... [options]",
@@ -42,11 +42,17 @@ def _parser() -> argparse.ArgumentParser:
         (
             "--runtime",
             "NAME[=PYTHON]",
-            "onnxruntime, openvino, opencv or tvm (default: those installed)",
+            "onnxruntime, openvino, opencv or tvm (default: those installed); or rknn, qnn, "
+            "ncnn or litert",
         ),
         ("--input-shape", "SHAPE", "Seed inputs of a shape such as image:1,3,224,224"),
     ):
         add(flag, metavar=value, action="append", default=[], help=f"{text}; repeatable")
+    add(
+        "--runner",
+        metavar="COMMAND",
+        help="Any device: it gets a folder with model.onnx and input_N.npy, and saves output_N.npy",
+    )
     add(
         "--tolerance",
         metavar="X",
@@ -79,12 +85,14 @@ def _show_progress(message: str) -> None:
         print(printable(message), file=sys.stderr, flush=True)
 
 
-def _compare(arguments: argparse.Namespace) -> int:
+def _compare(words: Sequence[str]) -> int:
+    arguments = _compare_parser().parse_args(words)
     try:
         comparison = compare(
             sys.stdin.buffer if arguments.model == "-" else arguments.model,
             arguments.data,
             runtimes=arguments.runtime,
+            runner=arguments.runner,
             input_shapes=arguments.input_shape,
             tolerance=arguments.tolerance,
             timeout=arguments.timeout,
@@ -102,21 +110,46 @@ def _compare(arguments: argparse.Namespace) -> int:
     return AGREES if comparison.ok else DIFFERS
 
 
+def _probe(words: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(prog="poolfix probe", description="Run the probe kit.")
+    parser.add_argument("kit", metavar="KIT")
+    parser.add_argument("--run", metavar="NAME[=PYTHON]")
+    parser.add_argument("--runner", metavar="COMMAND")
+    parser.add_argument("--timeout", metavar="SECONDS", type=float, default=TIMEOUT)
+    parser.add_argument("--color", nargs="?", help=argparse.SUPPRESS)
+    given = parser.parse_args(words)
+    try:
+        summary = probe(
+            given.kit,
+            run=given.run,
+            runner=given.runner,
+            timeout=given.timeout,
+            progress=_show_progress,
+        )
+    finally:
+        _show_progress("")
+    print(summary, end="", flush=True)
+    return AGREES
+
+
+_COMMANDS = {"compare": _compare, "probe": _probe}
+
+
 def _leave(number: int, _frame: object) -> NoReturn:
     """Leaving by an exception ends the workers, and removes the scratch folder."""
     sys.exit(128 + number)
 
 
 def main(arguments: Sequence[str]) -> int:
-    if list(arguments[:1]) != ["compare"]:
-        print("usage: python -m poolfix compare MODEL [options]", file=sys.stderr)
+    if not (arguments and arguments[0] in _COMMANDS):
+        print(f"usage: python -m poolfix ({' | '.join(_COMMANDS)}) ...", file=sys.stderr)
         print("The other commands are those of the program `poolfix`.", file=sys.stderr)
         return FAILED
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), _leave)
     try:
-        return _compare(_parser().parse_args(arguments[1:]))
+        return _COMMANDS[arguments[0]](arguments[1:])
     except (PoolfixError, OSError, MemoryError) as error:
         print(f"poolfix: {printable(str(error) or 'out of memory')}", file=sys.stderr)
         # What could not be printed must not be tried again at exit.

@@ -103,11 +103,6 @@ def describe_targets(targets: Targets = ()) -> list[dict[str, Any]]:
     return list(json.loads(document)["runtimes"])
 
 
-def probe(kit: Path) -> str:
-    """Writes the probe kit into this folder, and returns what the command prints."""
-    return native.text_from("probe", encode(kit))
-
-
 def learn(kit: Path, destination: Path, *, tolerance: float | None = None) -> str:
     """Writes a target file from a device's answers to the kit, and returns what was found.
 

@@ -1,9 +1,9 @@
 """The options that the commands share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from ctypes import c_int, c_void_p
-from typing import Literal, TypeAlias, TypedDict, get_args
+from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
 from . import _native as native
 from ._errors import UsageError
@@ -13,6 +13,8 @@ from ._sources import Path, encode
 Names: TypeAlias = str | Iterable[str]
 Targets: TypeAlias = Path | Iterable[Path]
 InputShapes: TypeAlias = Names | Mapping[str, Sequence[int | str | None]]
+# A command, or a function of a model's path and its inputs by name.
+Runner: TypeAlias = Path | Sequence[Path] | Callable[[str, dict[str, Any]], Any]
 # These and Level list their values in the order of poolfix.h.
 Strategy: TypeAlias = Literal["auto", "pad", "opset19"]
 Resampling: TypeAlias = Literal["bicubic", "antialias", "bilinear", "continue", "auto"]

@@ -36,17 +36,22 @@ class Refusal:
 Result = list[Array] | Refusal
 
 
+def hang(timeout: float) -> Refusal:
+    return Refusal(f"no answer in {timeout:g} s", True)
+
+
 class StartError(RuntimeError):
     """The runtime cannot be imported."""
 
 
 class _WorkerLostError(Exception):
-    def __init__(self, refusal: Refusal) -> None:
+    def __init__(self, refusal: Refusal, status: int) -> None:
         self.refusal = refusal
+        self.status = status
 
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    """Ends a worker, and any converter that it has started."""
+def kill(process: subprocess.Popen[bytes]) -> None:
+    """Ends a process that leads its own session, and any converter that it has started."""
     with contextlib.suppress(ProcessLookupError, PermissionError):
         if sys.platform == "win32":
             process.kill()
@@ -54,7 +59,7 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
             os.killpg(process.pid, signal.SIGKILL)
 
 
-def _ending(status: int) -> str:
+def ending(status: int) -> str:
     return f"status {status}" if status >= 0 else f"signal {-status} ({signal.strsignal(-status)})"
 
 
@@ -66,6 +71,7 @@ class Worker:
         self.timeout = timeout
         self.default_precision: str | None = None  # of a runtime whose adapter overrides that
         self._process: subprocess.Popen[bytes] | None = None
+        self._has_refused = False  # this process
         self._resources = contextlib.ExitStack()
 
     def __enter__(self: _Self) -> _Self:
@@ -92,10 +98,10 @@ class Worker:
             replies = self._exchange((model, outputs, packed), self.timeout)
         except _WorkerLostError as lost:
             self.close()
-            # A worker may die of what earlier models left behind, so only a fresh one is believed.
-            if len(feeds) == 1 and is_fresh:
+            if len(feeds) == 1 and (is_fresh or self._blames_the_model(lost)):
                 return [lost.refusal]
             return [self.compute(model, outputs, [feed])[0] for feed in feeds]
+        self._has_refused |= any(isinstance(reply, str) for reply in replies)
         return [
             Refusal(reply) if isinstance(reply, str) else [worker.unpack(one) for one in reply]
             for reply in replies
@@ -103,12 +109,18 @@ class Worker:
 
     def close(self) -> None:
         if self._process is not None:
-            _kill(self._process)
+            kill(self._process)
             self._process = None
         with contextlib.suppress(BrokenPipeError):
             self._resources.close()
 
+    def _blames_the_model(self, lost: _WorkerLostError) -> bool:
+        """A worker may die of what earlier models left behind: damaged memory, or a lock that was
+        held when an error was raised. Then the model gets a second run, in a fresh one."""
+        return not self._has_refused if lost.refusal.is_hang else lost.status == -signal.SIGFPE
+
     def _start(self) -> None:
+        self._has_refused = False
         arguments, environment = self.command()
         # Converters leave files in their working folder.
         scratch = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="poolfix-"))
@@ -140,7 +152,7 @@ class Worker:
 
         def expire() -> None:
             expired.set()
-            _kill(process)
+            kill(process)
 
         watchdog = threading.Timer(timeout, expire)
         watchdog.start()
@@ -150,9 +162,9 @@ class Worker:
                 process.stdin.flush()
             return pickle.load(process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
-            ending = _ending(process.wait())
+            status = process.wait()
             if expired.is_set():
-                raise _WorkerLostError(Refusal(f"no answer in {timeout:g} s", True)) from None
-            raise _WorkerLostError(Refusal(f"crashed with {ending}")) from None
+                raise _WorkerLostError(hang(timeout), status) from None
+            raise _WorkerLostError(Refusal(f"crashed with {ending(status)}"), status) from None
         finally:
             watchdog.cancel()

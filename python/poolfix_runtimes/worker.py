@@ -1,9 +1,7 @@
-"""The adapters, and the process that runs one of them for a `process.Worker`.
+"""The adapters of runtimes, and the process that runs one of them for a `process.Worker`.
 
-    python worker.py ADAPTER
-
-The Python that runs this may have NumPy and one runtime only, so it imports nothing from its
-package. Arrays travel as plain tuples because the two ends may have different versions of NumPy.
+The Python that runs this may have NumPy and one runtime only. Arrays travel as plain tuples because
+the two ends may have different versions of NumPy.
 """
 
 import os
@@ -39,7 +37,7 @@ def unpack(packed: Packed) -> Array:
     return np.frombuffer(data, dtype).reshape(shape).copy()
 
 
-def _parsed(model: Model) -> Any:
+def parsed(model: Model) -> Any:
     onnx = import_module("onnx")
     return onnx.load(model, "protobuf") if isinstance(model, str) else onnx.load_from_string(model)
 
@@ -114,7 +112,7 @@ def tvm() -> Loader:
     frontend = import_module("tvm.relax.frontend.onnx")
 
     def load(model: Model, outputs: list[str]) -> Session:
-        module = frontend.from_onnx(_parsed(model))
+        module = frontend.from_onnx(parsed(model))
         module = relax.transform.DecomposeOpsForInference()(module)
         machine = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
 
@@ -132,7 +130,7 @@ def onnx_evaluator() -> Loader:
     reference = import_module("onnx.reference")
 
     def load(model: Model, outputs: list[str]) -> Session:
-        return partial(reference.ReferenceEvaluator(_parsed(model)).run, outputs)
+        return partial(reference.ReferenceEvaluator(parsed(model)).run, outputs)
 
     return load
 
@@ -193,7 +191,3 @@ def serve(adapter: Adapter) -> None:
         except EOFError:
             return
         reply = answer(load, *request)
-
-
-if __name__ == "__main__":
-    serve(ADAPTERS[sys.argv[1]])

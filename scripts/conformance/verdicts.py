@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from poolfix_runtimes import difference
 from poolfix_runtimes.difference import Scale
+from poolfix_runtimes.toolchains import LeftToCpuError
 
 from .runtimes import Refusal, Result
-from .toolchains._accelerator import LeftToCpuError
 from .worker import Array
 
 RIGHT, ON_CPU, WRONG_VALUES, WRONG_SHAPE, REFUSED = ".", "C", "V", "S", "R"

@@ -1,7 +1,7 @@
 #include <errno.h>
 
 #include "cli/batch.h"
-#include "cli/compare.h"
+#include "cli/python.h"
 #include "cli/signals.h"
 #include "system/file.h"
 #include "system/process.h"
@@ -68,12 +68,14 @@ static exit_code process_models(const request *asked)
     return code;
 }
 
-static exit_code run(const request *asked)
+static exit_code run(const request *asked, char *const *arguments)
 {
     if (asked->given[FLAG_HELP])
         print_help(asked->command, stdout);
     else if (asked->given[FLAG_VERSION])
         printf("poolfix %s\n", poolfix_version());
+    else if (asked->given[FLAG_RUN] || asked->given[FLAG_RUNNER])
+        return run_in_python(asked->given[FLAG_RUN] ? "--run" : "--runner", arguments);
     else if (asked->command == COMMAND_EXPLAIN)
         return explain(asked);
     else if (asked->command == COMMAND_TARGETS)
@@ -101,10 +103,10 @@ int main(int argc, char **argv)
     if (!pf_process_start(&argc, &argv))
         out_of_memory();
     if (argc > 1 && strcmp(argv[1], commands[COMMAND_COMPARE].name) == 0)
-        return compare_in_python(argv + 2);
+        return run_in_python(argv[1], argv + 1);
     signals_install();
     request asked;
-    exit_code code = request_parse(&asked, argc, argv) ? run(&asked) : EXIT_TROUBLE;
+    exit_code code = request_parse(&asked, argc, argv) ? run(&asked, argv + 1) : EXIT_TROUBLE;
     request_free(&asked);
     return (int)(flush_report() ? code : EXIT_TROUBLE);
 }

@@ -1,6 +1,5 @@
 program_sources = system_program_sources + files(
   'batch.c',
-  'compare.c',
   'console.c',
   'job.c',
   'list.c',
@@ -8,6 +7,7 @@ program_sources = system_program_sources + files(
   'overlap.c',
   'paths.c',
   'plan.c',
+  'python.c',
   'request.c',
   'signals.c',
   'syntax.c',

@@ -317,6 +317,8 @@ static bool check_combination(const request *asked)
         return REFUSE("reshape needs --input-shape, such as --input-shape image:1,3,H,W");
     if (asked->given[FLAG_QUIET] && asked->given[FLAG_VERBOSE])
         return REFUSE("--quiet and --verbose exclude each other");
+    if (asked->given[FLAG_TIMEOUT] && !asked->given[FLAG_RUN] && !asked->given[FLAG_RUNNER])
+        return REFUSE("--timeout goes with --run or --runner");
     if (asked->given[FLAG_NULL] && !asked->files_from)
         return REFUSE("-0 goes with --files-from");
     if (asked->command == COMMAND_PROBE || asked->command == COMMAND_LEARN)

@@ -1,4 +1,7 @@
-"""Run a poolfix probe kit: adapt `run` to your device, then start `python run_kit.py`.
+"""A runner for poolfix. Adapt `run` to your device, and then start one of these:
+
+    poolfix probe KIT --runner "python run_kit.py"    # `fix` and `compare` take it too
+    python run_kit.py                                 # in the kit, where poolfix is not installed
 
 Each case runs in a process of its own, so a crash or a hang counts as a refusal of that case.
 Cases that have their answer are skipped. Afterwards: poolfix learn KIT -o device.json
@@ -48,7 +51,7 @@ def drop_unfinished(case: Path) -> None:
 
 
 def answer(case: Path) -> None:
-    inputs = [np.load(path) for path in sorted(case.glob("input_*.npy"))]
+    inputs = [np.load(case / f"input_{i}.npy") for i, _ in enumerate(case.glob("input_*.npy"))]
     outputs = run(case / "model.onnx", inputs)
     try:
         save(case, outputs)

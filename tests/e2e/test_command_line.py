@@ -168,6 +168,7 @@ def test_completions_agree_with_help(offers):
     choices = {}
     # Python reads the options of compare, and the program's help does not have them.
     python_source = (ROOT / "python/poolfix/__main__.py").read_text()
+    python_source = python_source.split("def _compare_parser")[1].split("\ndef ")[0]
     in_python = {"--help", *re.findall(r'"(--[a-z-]+)"', python_source)} - {"--color"}
     assert set(offers("compare", "--")) == in_python
     for command in COMMANDS[:-1]:

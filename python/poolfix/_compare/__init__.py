@@ -4,13 +4,19 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from .._comparison import Comparison
+from .._errors import UsageError
 from .._extras import require
-from .._options import Names
+from .._options import Names, Runner
 from .._sources import Path, Source
 
 Data: TypeAlias = Path | Mapping[str, Any]
 Shapes: TypeAlias = str | Mapping[str, Sequence[int]]
 TIMEOUT = 300.0
+
+
+def require_timeout(timeout: float) -> None:
+    if not 0 < timeout <= 1e6:
+        raise UsageError(f"the timeout is above 0 and up to a million seconds, not {timeout}")
 
 
 def _several(given: Any) -> list[Any]:
@@ -23,6 +29,7 @@ def compare(
     data: Data | Iterable[Data] = (),
     *,
     runtimes: Names = (),
+    runner: Runner | None = None,
     reference: Callable[..., Any] | None = None,
     input_shapes: Shapes | Iterable[Shapes] = (),
     tolerance: float | None = None,
@@ -32,6 +39,10 @@ def compare(
     progress: Callable[[str], object] | None = None,
 ) -> Comparison:
     """Runs the model on each runtime, by default on all that are installed.
+
+    A `runner` stands for any other device. It is a command, which gets a folder with `model.onnx`
+    and `input_0.npy` and so on, and saves `output_0.npy` and so on there. Or it is a function,
+    which gets the model's path and the inputs by name, and returns the outputs.
 
     `data` is a .npz file or a mapping, or several, keyed by the model's input and output names.
     Without it, inputs are seeded, at `input_shapes` or at several sizes. Where it has no outputs,
@@ -56,7 +67,7 @@ def compare(
             return infer_from_arrays(reference, list(feed.values()))
 
     request = run.Request(
-        runtimes=selection.select(_several(runtimes)),
+        runtimes=selection.select(_several(runtimes), runner),
         data=_several(data),
         input_shapes=_several(input_shapes),
         oracle=oracle,

@@ -64,7 +64,7 @@ class Baselines:
 
     def all(self) -> Iterator[Baseline]:
         """Any of these will do, once it has given the right outputs."""
-        others = [each for each in self._chosen if each.family != "onnxruntime"]
+        others = [r for r in self._chosen if r.family in runtimes.PACKAGES.keys() - {"onnxruntime"}]
         installed = [*self._onnxruntime, *others, _EVALUATOR]
         yield from self._each(installed, guess=False)
         yield from self._each(installed, guess=True)

@@ -25,7 +25,7 @@ from .. import _sources as sources
 from .._comparison import Comparison, Fault, Run, Sample
 from .._errors import FileError, UsageError
 from .._interrupts import unwinding_on_signals, write_together
-from . import TIMEOUT, inputs
+from . import TIMEOUT, inputs, require_timeout
 from .baseline import Baseline, Baselines
 from .chance import Chance
 from .graph import Graph
@@ -75,10 +75,7 @@ class Request:
 
     def __post_init__(self) -> None:
         require_tolerance(self.tolerance)
-        if not 0 < self.timeout <= 1e6:
-            raise UsageError(
-                f"the timeout is above 0 and up to a million seconds, not {self.timeout}"
-            )
+        require_timeout(self.timeout)
         if self.save is not None and os.path.isfile(self.save):
             raise UsageError(f"{os.fspath(self.save)} is a file, but faults are saved in a folder")
 
@@ -123,6 +120,8 @@ class _Comparer:
         self.baselines = Baselines(stack, graph, request.runtimes.chosen, request.timeout)
         given = request.tolerance
         self.tolerance = default_tolerance(graph) if given is None else given
+        if given is None and all(each.computes_in_half for each in request.runtimes.chosen):
+            self.tolerance = max(self.tolerance, HALF_TOLERANCE)
         self.chance = Chance(graph.model)
         self.notes = [self.chance.note] if self.chance.outputs else []
         if request.of_random_outputs != "values":

@@ -1,4 +1,4 @@
-"""Finds the runtimes to compare on, in this Python or in another."""
+"""Finds the runtimes to compare on, in this Python or in another, or behind a user's runner."""
 
 import os
 import re
@@ -6,14 +6,16 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 
-from poolfix_runtimes import worker
+from poolfix_runtimes import start
 from poolfix_runtimes.process import SETTINGS, START_TIMEOUT, Refusal, Result, StartError, Worker
 from poolfix_runtimes.worker import Feed
 
 from .._errors import UsageError
+from .._options import Runner
+from . import runners
 
 # The module of each runtime, and the package that has it.
 PACKAGES = {
@@ -22,6 +24,15 @@ PACKAGES = {
     "opencv": ("cv2", "opencv-python-headless"),
     "tvm": ("tvm", "apache-tvm"),
 }
+# These are run only where they are named.
+TOOLCHAINS = {
+    "rknn": ("rknn", "rknn-toolkit2"),
+    "qnn": ("onnxruntime_qnn", "onnxruntime-qnn"),
+    "ncnn": ("ncnn", "ncnn"),
+    "litert": ("ai_edge_litert", "ai-edge-litert"),
+}
+_KNOWN = PACKAGES | TOOLCHAINS
+_ALSO_NEEDED = {"rknn": " setuptools", "qnn": " onnxruntime", "ncnn": " pnnx", "litert": " onnx2tf"}
 # Prints the version of the package that holds a module, without the cost of importing that.
 # Where pip did not install it, as with conda, it asks the module, which may crash or print.
 _VERSION_PROGRAM = """
@@ -41,10 +52,15 @@ class Installed:
     family: str
     version: str
     python: str | None = None  # None stands for this one
+    runner: runners.Checked | None = field(default=None, hash=False)  # of the family "runner"
 
     @property
     def name(self) -> str:
-        return f"{self.family}@{self.version}"
+        return f"{self.family}@{self.version}" if self.version else self.family
+
+    @property
+    def computes_in_half(self) -> bool:
+        return self.family in ("rknn", "qnn")
 
 
 @dataclass(frozen=True)
@@ -62,7 +78,7 @@ def _environment(python: str | None) -> dict[str, str]:
 
 
 def find(family: str, python: str | None = None) -> Installed | None:
-    module = PACKAGES[family][0]
+    module = _KNOWN[family][0]
     if python is None and find_spec(module) is None:
         return None
     command = [python or sys.executable, "-c", _VERSION_PROGRAM, module, family]
@@ -81,8 +97,9 @@ def find(family: str, python: str | None = None) -> Installed | None:
 
 
 def _install_command(family: str, version: str = "", python: str | None = None) -> str:
-    package = PACKAGES[family][1]
+    package = _KNOWN[family][1]
     requirement = f'"{package}=={version}.*"' if version else package
+    requirement += _ALSO_NEEDED.get(family, "")
     return f"{python} -m pip install {requirement}" if python else f"pip install {requirement}"
 
 
@@ -90,8 +107,10 @@ def _named(spelling: str) -> Installed:
     """Reads FAMILY[@VERSION][=PYTHON]."""
     name, _, program = spelling.partition("=")
     family, _, version = name.strip().lower().partition("@")
-    if family not in PACKAGES:
-        raise UsageError(f"unknown runtime '{name}'; compare runs {', '.join(PACKAGES)}")
+    if family not in _KNOWN:
+        raise UsageError(
+            f"unknown runtime '{name}'; name one of {', '.join(_KNOWN)}, or give --runner"
+        )
     python = shutil.which(os.path.expanduser(program)) if program else None
     if program and not python:
         raise UsageError(f"runtime '{spelling}': there is no program {program}")
@@ -107,12 +126,16 @@ def _named(spelling: str) -> Installed:
     return found
 
 
-def select(names: Sequence[str], families: Sequence[str] = tuple(PACKAGES)) -> Selection:
-    """The named runtimes, or without names those of `families` that are installed."""
+def select(
+    names: Sequence[str], runner: Runner | None = None, *, families: Sequence[str] = tuple(PACKAGES)
+) -> Selection:
+    """The named runtimes and the runner, or with neither those of `families` that are installed."""
     spellings = [part for name in names for part in ([name] if "=" in name else name.split(","))]
-    if spellings:
-        named = {each.name: each for each in map(_named, spellings)}
-        return Selection(list(named.values()), [])
+    chosen = list({each.name: each for each in map(_named, spellings)}.values())
+    if runner is not None:
+        chosen.append(Installed("runner", "", runner=runners.checked(runner)))
+    if chosen:
+        return Selection(chosen, [])
     found = {family: find(family) for family in families}
     notes = [
         f"{family} is not installed: {_install_command(family)}"
@@ -125,7 +148,7 @@ def select(names: Sequence[str], families: Sequence[str] = tuple(PACKAGES)) -> S
 
 
 class Runtime(Worker):
-    """An adapter at work on files of one folder."""
+    """An adapter, or a runner, at work on files of one folder."""
 
     def __init__(self, installed: Installed, timeout: float, adapter: str | None = None) -> None:
         super().__init__(installed.name, timeout)
@@ -135,9 +158,11 @@ class Runtime(Worker):
 
     def command(self) -> tuple[list[str], dict[str, str]]:
         python = self.installed.python
-        return [python or sys.executable, worker.__file__, self.adapter], _environment(python)
+        return [python or sys.executable, start.__file__, self.adapter], _environment(python)
 
     def run(self, path: str, outputs: Sequence[str], feed: Feed) -> Result:
+        if self.installed.runner is not None:
+            return runners.run(self.installed.runner, path, outputs, feed, self.timeout)
         if self.failed_start:
             return self.failed_start
         try:

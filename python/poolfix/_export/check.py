@@ -53,7 +53,7 @@ def select_runtimes(check: bool | Names, options: Options) -> Selection:
     targets = ",".join(map(str, listed(options.get("targets", ())))).lower().split(",")
     families = {target.strip().partition("@")[0] for target in targets}
     named = [family for family in runtimes.PACKAGES if family in families]
-    return runtimes.select([], named or list(runtimes.PACKAGES))
+    return runtimes.select([], families=named or list(runtimes.PACKAGES))
 
 
 def _covers(target: str, installed: Installed) -> bool:

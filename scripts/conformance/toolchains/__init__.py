@@ -1,4 +1,4 @@
-"""Runtimes that only the sweep uses. To add one, add a file here that is named after it.
+"""Toolchains that the harness installs. To add one, add a file here that is named after it.
 
 The file defines `TOOLCHAIN`, whose adapter is written like those in `poolfix_runtimes.worker`. It
 is imported in the runtime's own environment as well as here, so at its top it imports only NumPy.
@@ -8,9 +8,8 @@ import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from pathlib import Path
 
-from poolfix_runtimes.worker import Adapter, Model
+from poolfix_runtimes.worker import Adapter
 
 PYTHON = "3.11"
 NUMPY = "numpy==2.2.6"
@@ -35,11 +34,3 @@ def discover() -> dict[str, Toolchain]:
         for module in pkgutil.iter_modules(__path__)
         if not module.name.startswith("_")
     }
-
-
-def saved(model: Model) -> str:
-    """A path, for converters that read only files. The working folder is the worker's own."""
-    if isinstance(model, str):
-        return model
-    Path("model.onnx").write_bytes(model)
-    return "model.onnx"

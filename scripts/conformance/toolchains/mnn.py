@@ -4,9 +4,10 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+from poolfix_runtimes.toolchains import saved
 from poolfix_runtimes.worker import Array, Feed, Loader, Model, Session
 
-from . import NUMPY, Toolchain, saved
+from . import NUMPY, Toolchain
 
 
 def pip_arguments(version: str) -> list[str]:

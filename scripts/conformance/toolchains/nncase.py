@@ -6,10 +6,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from poolfix_runtimes.toolchains import saved
 from poolfix_runtimes.worker import Array, Feed, Loader, Model, Session
 
-from . import NUMPY, Toolchain, saved
-from ._accelerator import conda_prefix
+from . import NUMPY, Toolchain
+from ._conda import conda_prefix
 
 
 def pip_arguments(version: str) -> list[str]:

@@ -2,9 +2,10 @@
 
 from importlib import import_module
 
+from poolfix_runtimes.toolchains import saved
 from poolfix_runtimes.worker import Loader, Model, Session
 
-from . import NUMPY, Toolchain, saved
+from . import NUMPY, Toolchain
 
 
 def pip_arguments(version: str) -> list[str]:

@@ -6,10 +6,11 @@ Releases are ONNX Runtime's. The provider was first built into a wheel of its ow
 from importlib import import_module
 from importlib.util import find_spec
 
+from poolfix_runtimes.toolchains import provider_loader
 from poolfix_runtimes.worker import Loader
 
 from . import NUMPY, Toolchain
-from ._accelerator import conda_prefix, provider_loader
+from ._conda import conda_prefix
 
 PLUGINS = {"1.32.0": "0.4.0"}
 

@@ -1,4 +1,4 @@
-#include "cli/compare.h"
+#include "cli/python.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include "system/file.h"
 #include "system/process.h"
 
-#define HOW_TO_GET_IT "run `pip install \"poolfix[compare]\"`, then `python -m poolfix compare`"
+#define HOW_TO_GET_IT "run `pip install \"poolfix[compare]\"`, then `python -m poolfix`"
 
 /* As `-m poolfix`, except that nothing is imported from the current folder. Python's own -I would
  * also hide the runtimes in the user's site and on PYTHONPATH, and -P needs version 3.11. */
@@ -16,7 +16,7 @@ static char launcher[] =
     "sys.path[:] = filter(None, sys.path)\n"
     "import importlib.util as util, runpy\n"
     "if not (util.find_spec('poolfix') and util.find_spec('poolfix.__main__')):\n"
-    "    print('poolfix: compare needs the poolfix module, and', sys.executable,\n"
+    "    print('poolfix: running models needs the poolfix module, and', sys.executable,\n"
     "          'lacks it; " HOW_TO_GET_IT "', file=sys.stderr)\n"
     "    sys.exit(2)\n"
     "runpy.run_module('poolfix', run_name='__main__', alter_sys=True)\n";
@@ -36,7 +36,7 @@ static char *python_beside(const char *program)
 
 static void hand_over(char *python, char *const *arguments)
 {
-    char *const start[] = {python, "-c", launcher, "compare"};
+    char *const start[] = {python, "-c", launcher};
     size_t count = 0;
     while (arguments[count])
         count++;
@@ -48,7 +48,7 @@ static void hand_over(char *python, char *const *arguments)
     free(command);
 }
 
-exit_code compare_in_python(char *const *arguments)
+exit_code run_in_python(const char *reason, char *const *arguments)
 {
     pf_path_buffer program;
     bool located = pf_process_path(&program);
@@ -56,7 +56,7 @@ exit_code compare_in_python(char *const *arguments)
     if (python)
         hand_over(python, arguments);
     else
-        complain("compare needs Python, and there is none beside %s; " HOW_TO_GET_IT,
+        complain("%s needs Python, and there is none beside %s; " HOW_TO_GET_IT, reason,
                  located ? program.text : "this program");
     free(python);
     return EXIT_TROUBLE;

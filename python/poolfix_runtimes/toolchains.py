@@ -1,0 +1,176 @@
+"""Adapters for vendors' toolchains that run on a host without the device."""
+
+import shutil
+import subprocess
+import tempfile
+import weakref
+from collections.abc import Iterable, Mapping
+from importlib import import_module, util
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .worker import Adapter, Array, Feed, Loader, Model, Session, parsed
+
+# Snapdragon 8 Gen 3. With no chip named, QNN's emulation has faults that no chip has.
+QNN_SOC_MODEL = "57"
+
+
+class LeftToCpuError(Exception):
+    """The model loads, but these operators do not run on the accelerator."""
+
+
+def forbid_cpu(operators: Iterable[str]) -> None:
+    if names := sorted(set(operators)):
+        raise LeftToCpuError(", ".join(names))
+
+
+def saved(model: Model) -> str:
+    """A path, for converters that read only files. The working folder is the worker's own."""
+    if isinstance(model, str):
+        return model
+    Path("model.onnx").write_bytes(model)
+    return "model.onnx"
+
+
+def provider_loader(provider: str, library: str | None, settings: Mapping[str, str]) -> Loader:
+    """One of ONNX Runtime's execution providers, which is built in if it has no library."""
+    ort = import_module("onnxruntime")
+    ort.disable_telemetry_events()
+    if library:
+        ort.register_execution_provider_library(provider, library)
+        device = next(each for each in ort.get_ep_devices() if each.ep_name == provider)
+
+    def open_session(model: Model) -> Any:
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
+        if library:
+            options.add_provider_for_devices([device], dict(settings))
+        built_in = None if library else [(provider, dict(settings))]
+        return ort.InferenceSession(model, options, built_in, enable_fallback=False)
+
+    def load(model: Model, outputs: list[str]) -> Session:
+        session = open_session(model)
+        parts = session.get_provider_graph_assignment_info()
+        on_cpu = (part for part in parts if part.ep_name != provider)
+        forbid_cpu(node.op_type for part in on_cpu for node in part.get_nodes())
+        return lambda feed: session.run(outputs, feed)
+
+    return load
+
+
+def qnn() -> Loader:
+    """ONNX Runtime's QNN provider, on Qualcomm's emulation of the HTP in float16."""
+    plugin = import_module("onnxruntime_qnn")
+    settings = {"backend_path": plugin.get_qnn_htp_path(), "soc_model": QNN_SOC_MODEL}
+    return provider_loader(plugin.get_ep_name(), plugin.get_library_path(), settings)
+
+
+def rknn(verbose: bool = False) -> Loader:
+    """Rockchip's compiler and its simulator, for the RK3588 in float16."""
+    api = import_module("rknn.api")
+
+    def load(model: Model, outputs: list[str]) -> Session:
+        toolkit = api.RKNN(verbose=verbose)
+
+        def step(name: str, **options: Any) -> None:
+            if getattr(toolkit, name)(**options):
+                raise RuntimeError(f"{name} failed")
+
+        def run(feed: Feed) -> list[Array]:
+            return list(toolkit.inference(list(feed.values()), data_format=["nchw"] * len(feed)))
+
+        weakref.finalize(run, toolkit.release)
+        step("config", target_platform="rk3588")
+        step("load_onnx", model=saved(model))
+        step("build", do_quantization=False)
+        step("init_runtime")  # with no target named, it starts the simulator and seeks no device
+        return run
+
+    return load
+
+
+def _channels_first(array: Array, declared: list[int]) -> Array:
+    """The converter may move an output's channels last, and does not say where it has."""
+    is_moved = len(declared) == array.ndim > 2 and array.shape[1] != declared[1] == array.shape[-1]
+    return np.moveaxis(array, -1, 1) if is_moved else array
+
+
+def litert() -> Loader:
+    """LiteRT's interpreter, after the converter onnx2tf."""
+    onnx2tf = import_module("onnx2tf")
+    interpreters = import_module("ai_edge_litert.interpreter")
+
+    def convert(model: Any) -> bytes:
+        with tempfile.TemporaryDirectory(dir=".") as folder:
+            onnx2tf.convert(
+                onnx_graph=model,
+                output_folder_path=folder,
+                keep_shape_absolutely_input_names=[value.name for value in model.graph.input],
+                verbosity="error",
+            )
+            return next(Path(folder).glob("*_float32.tflite")).read_bytes()
+
+    def load(model: Model, outputs: list[str]) -> Session:
+        proto = parsed(model)
+        shapes = [value.type.tensor_type.shape for value in proto.graph.output]
+        declared = [[dim.dim_value for dim in shape.dim] for shape in shapes]
+        interpreter = interpreters.Interpreter(model_content=convert(proto), num_threads=1)
+
+        def run(feed: Feed) -> list[Array]:
+            interpreter.allocate_tensors()
+            for slot, array in zip(interpreter.get_input_details(), feed.values(), strict=True):
+                interpreter.set_tensor(slot["index"], array)
+            interpreter.invoke()
+            results = (interpreter.get_tensor(s["index"]) for s in interpreter.get_output_details())
+            return [_channels_first(*pair) for pair in zip(results, declared, strict=True)]
+
+        return run
+
+    return load
+
+
+def ncnn() -> Loader:
+    """ncnn in float32, after the converter pnnx."""
+    library = import_module("ncnn")
+    # The converter is a program. Importing the package around it would need PyTorch.
+    package = util.find_spec("pnnx")
+    if not (package and package.origin):
+        raise ImportError("ncnn needs its converter: pip install --no-deps pnnx")
+    converter = Path(package.origin).with_name("pnnx")
+
+    def load(model: Model, outputs: list[str]) -> Session:
+        net = library.Net()
+        net.opt.num_threads = 1
+        net.opt.use_vulkan_compute = net.opt.use_bf16_storage = net.opt.use_fp16_storage = False
+        net.opt.use_fp16_packed = net.opt.use_fp16_arithmetic = False
+        with tempfile.TemporaryDirectory(dir=".") as folder:
+            shutil.copyfile(saved(model), Path(folder, "m.onnx"))  # it writes beside its input
+            done = subprocess.run([converter, "m.onnx", "fp16=0"], cwd=folder, capture_output=True)
+            complaint = done.stderr.decode(errors="replace")[-200:]
+            if done.returncode != 0:
+                raise RuntimeError(f"pnnx ends with status {done.returncode}: {complaint}")
+            if net.load_param(f"{folder}/m.ncnn.param") or net.load_model(f"{folder}/m.ncnn.bin"):
+                raise RuntimeError(f"ncnn cannot load what pnnx wrote: {complaint}")
+
+        def run(feed: Feed) -> list[Array]:
+            if any(array.shape[:1] != (1,) for array in feed.values()):
+                raise ValueError("each input needs a first axis of 1, which ncnn leaves out")
+            with net.create_extractor() as extractor:
+                for index, array in enumerate(feed.values()):
+                    plane = np.ascontiguousarray(array[0])
+                    extractor.input(f"in{index}", library.Mat(plane).clone())
+                results = [extractor.extract(f"out{index}") for index in range(len(outputs))]
+                if any(status for status, _ in results):
+                    raise RuntimeError("an output cannot be computed")
+                return [np.array(result)[None] for _, result in results]
+
+        return run
+
+    return load
+
+
+ADAPTERS: dict[str, Adapter] = {"rknn": rknn, "qnn": qnn, "ncnn": ncnn, "litert": litert}
