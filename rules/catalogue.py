@@ -18,7 +18,7 @@ from pathlib import Path
 FOLDER = Path(__file__).resolve().parent
 IN_C = FOLDER.parent / "src" / "mend"
 KINDS = ["mend", "quirk"]
-KEYWORDS = "format|says|match|root|when|write|example|fails|passes"
+KEYWORDS = "format|says|loses|match|root|when|write|example|fails|passes"
 NODE = re.compile(r"([\w\s,]+?)\s*=\s*([\w.|\s]+?)\s*(?:<[^>]*>\s*)?\([^)]*\)")
 
 DEFINITION = re.compile(r"^const pf_mend pf_(\w+)_mend = \{(.*?)^\};", re.M | re.S)
@@ -39,6 +39,7 @@ class Rule:
     roots: list[str]
     examples: list[Example]
     text: str  # the whole file, or the first comment of one in C
+    loses: str | None = None
 
 
 def example(keyword: str, text: str) -> Example:
@@ -61,7 +62,8 @@ def read_file(path: Path) -> Rule:
         elif key in ("example", "fails", "passes") and re.match(r"\d+\s*\(", rest):
             examples.append(example(key, rest))
     operators = list(dict.fromkeys(re.findall(r"[\w.]+", " ".join(roots))))
-    return Rule(path, path.stem, dict(lines).get("says", ""), operators, examples, text)
+    said = dict(lines)
+    return Rule(path, path.stem, said.get("says", ""), operators, examples, text, said.get("loses"))
 
 
 def files(kind: str) -> list[Rule]:
@@ -75,7 +77,9 @@ def read_definition(path: Path, comment: str, source: str) -> Rule:
         return str(ast.literal_eval(f"({literals})"))
 
     examples = [example("example", line) for line in field("examples").splitlines()]
-    return Rule(path, field("name"), field("writes"), field("op_types").split(), examples, comment)
+    loses = field("loses") if ".loses =" in source else None
+    operators = field("op_types").split()
+    return Rule(path, field("name"), field("writes"), operators, examples, comment, loses)
 
 
 def mends_in_c() -> dict[str, Rule]:
@@ -104,7 +108,8 @@ def embedded() -> list[str]:
     for kind in KINDS:
         for rule in files(kind):
             fields = map(literal, [rule.name, " ".join(rule.roots), rule.says, rule.text])
-            lines.append(f"{{PF_{kind.upper()}_FILE, {', '.join(fields)}, NULL, false}},")
+            loses = literal(rule.loses) if rule.loses else "NULL"
+            lines.append(f"{{PF_{kind.upper()}_FILE, {', '.join(fields)}, {loses}, NULL, false}},")
     return [*lines, "};", "const size_t pf_built_in_rule_count = PF_COUNT(pf_built_in_rules);"]
 
 

@@ -69,12 +69,15 @@ def definitions() -> Schema:
         "says": TEXT,
         "evidence": TEXT,
     }
+    cure = {key: clause[key] for key in ("versions", "is", "says", "evidence")}
+    cure |= {"operators": TEXT, "mend": TEXT, "when": {"$ref": "#/$defs/clause/properties/when"}}
     pair = {"type": "array", "items": INTEGER, "minItems": 2, "maxItems": 2}
     return {
         "versions": {"type": "string", "pattern": r"^\d+(\.\d+)*(\+|-\d+(\.\d+)*)?$"},
         "limit": {"anyOf": [INTEGER, pair]},
         "behaviour": {"enum": [name for name, _ in rows("behaviour.h")]},
         "clause": closed(clause, anyOf=[{"required": ["is"]}, {"required": ["behaves"]}]),
+        "cure": closed(cure, required=["operators", "mend", "is"]),
         **tests,
     }
 
@@ -93,7 +96,7 @@ def schema() -> str:
         "groups": listed(TEXT),
     }
     top = {
-        "format": {"const": "poolfix-target/1"},
+        "format": {"enum": ["poolfix-target/1", "poolfix-target/2"]},
         **dict.fromkeys(["$schema", "name", "title", "comment", "alias", "spared_by"], TEXT),
         "order": INTEGER,
         "inferred": FLAG,
@@ -102,6 +105,8 @@ def schema() -> str:
         "releases": listed(closed(release)),
         "unlisted": {"enum": ["unknown", "right", "fallback", "refused"]},
         "operators": {"type": "object", "additionalProperties": listed(ref("clause"))},
+        "cures": listed(ref("cure")),
+        "extends": listed(TEXT),
         **release,
     }
     head = {

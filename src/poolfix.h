@@ -250,6 +250,36 @@ POOLFIX_API poolfix_status poolfix_options_describe_targets(const poolfix_option
                                                             poolfix_format format, char **text,
                                                             poolfix_error **error);
 
+/* ---- For a caller that runs the model, as `fix --run` of docs/run.md does. ---- */
+
+typedef enum poolfix_trust {
+    POOLFIX_TRUST_TESTED = 0, /* the default: mends too */
+    POOLFIX_TRUST_PROVED = 1, /* no mend, and no opset for a target's sake: for a reference */
+    POOLFIX_TRUST_LOSSY = 2,  /* also the mends that can lose precision */
+} poolfix_trust;
+
+/* Which rewrites may be made. */
+POOLFIX_API poolfix_status poolfix_options_set_trust(poolfix_options *options, poolfix_trust trust,
+                                                     poolfix_error **error);
+/* JSON that gives for each node what a target file's conditions see of it, and with `with_mends`
+ * the mends that apply to it. */
+POOLFIX_API poolfix_status poolfix_describe_nodes(poolfix_model *model,
+                                                  const poolfix_options *options, bool with_mends,
+                                                  char **text, poolfix_error **error);
+
+/* How the runs of a model have ended. */
+typedef struct poolfix_run {
+    const char *runtime;
+    const char *targets; /* the names of the targets that it stands for, separated by commas */
+    const char *code;    /* of a finding: "ran-right", or why not */
+    const char *message;
+    const char *node, *op_type, *hint; /* each may be NULL */
+} poolfix_run;
+
+/* Adds the finding, and puts the runs in the place of what was predicted for those targets. */
+POOLFIX_API poolfix_status poolfix_report_add_run(poolfix_report *report, const poolfix_run *run,
+                                                  poolfix_error **error);
+
 /* ---- The probe kit of docs/device.md. `*summary` gets text for people, or NULL on failure. --- */
 
 /* Writes the kit into this folder, which is made if need be and must hold no answers. */

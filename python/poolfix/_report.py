@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 from ._comparison import Comparison
 
 Level = Literal["note", "warning", "error"]
-Verdict = Literal["right", "fixed", "fails", "not known"]
+Verdict = Literal["right", "fixed", "fails", "not known", "ran right"]
 T = TypeVar("T")
 
 

@@ -1,6 +1,8 @@
 /* check, fix and reshape. */
 #include "api/commands.h"
 
+#include <stdlib.h>
+
 #include "api/error.h"
 
 typedef struct command {
@@ -26,6 +28,15 @@ pf_report *pf_report_new(pf_arena *arena, const char *command_name, const char *
     *report =
         (pf_report){.arena = arena, .command = command_name, .file = pf_copy_string(arena, file)};
     return report;
+}
+
+char *pf_text_for_caller(const char *text, pf_arena *arena)
+{
+    size_t size = strlen(text) + 1;
+    char *copy = malloc(size);
+    if (!copy)
+        pf_arena_exhausted(arena);
+    return memcpy(copy, text, size);
 }
 
 static bool work(void *context, pf_error *error)

@@ -11,4 +11,7 @@ const pf_options *pf_options_or_defaults(const poolfix_options *options, pf_aren
 /* Gives the report its home in `arena`. */
 pf_report *pf_report_new(pf_arena *arena, const char *command, const char *file);
 
+/* A copy for poolfix_free. Out of memory, it unwinds as the arena does. */
+char *pf_text_for_caller(const char *text, pf_arena *arena);
+
 #endif

@@ -1,7 +1,5 @@
 #include "report/explain.h"
 
-#include <stdlib.h>
-
 #include "api/commands.h"
 #include "api/error.h"
 #include "report/guide.h"
@@ -32,10 +30,7 @@ static bool answer_guarded(void *context, pf_error *error)
     if (asked->model ? !explain_model(asked, &text, error)
                      : !pf_guide_describe(asked->subject, &text, error))
         return false;
-    *asked->answer = malloc(text.length + 1);
-    if (!*asked->answer)
-        pf_arena_exhausted(asked->arena);
-    memcpy(*asked->answer, pf_text_string(&text), text.length + 1);
+    *asked->answer = pf_text_for_caller(pf_text_string(&text), asked->arena);
     return true;
 }
 

@@ -7,6 +7,7 @@ library_sources += files(
   'probe.c',
   'report.c',
   'rules.c',
+  'run.c',
   'targets.c',
   'verify.c',
 )

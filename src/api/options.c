@@ -4,12 +4,6 @@
 #include "api/error.h"
 #include "reshape/request.h"
 
-enum {
-    LOWEST_OPSET = 19,
-    HIGHEST_OPSET = 22,
-    LOWEST_MAX_OPSET = 11,
-};
-
 pf_options *pf_options_new(pf_arena *arena)
 {
     const pf_options defaults = {.arena = arena,
@@ -62,9 +56,9 @@ poolfix_status poolfix_options_set_opset(poolfix_options *options, int opset, po
 {
     pf_error failure;
     bool in_range =
-        (opset >= LOWEST_OPSET && opset <= HIGHEST_OPSET) ||
+        (opset >= PF_LOWEST_RAISED_OPSET && opset <= PF_HIGHEST_RAISED_OPSET) ||
         PF_FAIL(&failure, POOLFIX_ERROR_USAGE, "the opset must be from %d to %d, not %d",
-                LOWEST_OPSET, HIGHEST_OPSET, opset);
+                PF_LOWEST_RAISED_OPSET, PF_HIGHEST_RAISED_OPSET, opset);
     if (in_range)
         options->opset = opset;
     return pf_conclude(in_range, &failure, error);
@@ -74,10 +68,10 @@ poolfix_status poolfix_options_set_max_opset(poolfix_options *options, int opset
                                              poolfix_error **error)
 {
     pf_error failure;
-    bool in_range =
-        opset >= LOWEST_MAX_OPSET ||
-        PF_FAIL(&failure, POOLFIX_ERROR_USAGE,
-                "a model can be lowered to opset %d at most, not to %d", LOWEST_MAX_OPSET, opset);
+    bool in_range = opset >= PF_LOWEST_LOWERED_OPSET ||
+                    PF_FAIL(&failure, POOLFIX_ERROR_USAGE,
+                            "a model can be lowered to opset %d at most, not to %d",
+                            PF_LOWEST_LOWERED_OPSET, opset);
     if (in_range)
         options->max_opset = opset;
     return pf_conclude(in_range, &failure, error);
@@ -103,6 +97,17 @@ poolfix_status poolfix_options_set_fail_on(poolfix_options *options, poolfix_lev
                  PF_FAIL(&failure, POOLFIX_ERROR_USAGE, "there is no level %d", (int)level);
     if (known)
         options->fail_on = level;
+    return pf_conclude(known, &failure, error);
+}
+
+poolfix_status poolfix_options_set_trust(poolfix_options *options, poolfix_trust trust,
+                                         poolfix_error **error)
+{
+    pf_error failure;
+    bool known = (unsigned)trust <= POOLFIX_TRUST_LOSSY ||
+                 PF_FAIL(&failure, POOLFIX_ERROR_USAGE, "there is no trust %d", (int)trust);
+    if (known)
+        options->trust = trust;
     return pf_conclude(known, &failure, error);
 }
 

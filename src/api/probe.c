@@ -1,6 +1,7 @@
 /* Writing the probe kit, and learning a target from its answers. */
 #include <stdlib.h>
 
+#include "api/commands.h"
 #include "api/error.h"
 #include "io/path.h"
 #include "probe/kit.h"
@@ -19,11 +20,7 @@ typedef struct probing {
 /* The last step of a job, so that nothing fails once there is memory to free. */
 static bool hand_over(probing *job, const char *text)
 {
-    size_t size = strlen(text) + 1;
-    job->text = malloc(size);
-    if (!job->text)
-        pf_arena_exhausted(job->arena);
-    memcpy(job->text, text, size);
+    job->text = pf_text_for_caller(text, job->arena);
     return true;
 }
 

@@ -18,6 +18,7 @@ static bool add_file(pf_rule_files *rules, const char *path, pf_arena *arena, pf
         return false;
     file->roots = pf_copy_string(arena, rule->roots);
     file->says = pf_copy_string(arena, rule->says);
+    file->loses = rule->loses ? pf_copy_string(arena, rule->loses) : NULL;
     const pf_rule_file *namesake = pf_rule_file_named(file->kind, file->name, rules);
     if (namesake && namesake->path)
         return pf_equal(namesake->text, file->text) ||

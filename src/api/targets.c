@@ -2,10 +2,10 @@
 #include "report/targets.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 #include "api/commands.h"
 #include "api/error.h"
+#include "mend/mend.h"
 #include "system/file.h"
 
 typedef struct addition {
@@ -24,10 +24,37 @@ static bool names_a_file(const char *item)
     return ends_so;
 }
 
+static bool knows_mends(const pf_options *options, const pf_runtime *runtime, pf_error *error)
+{
+    for (size_t i = 0; i < runtime->cures.count; i++) {
+        const char *name = runtime->cures.items[i]->mend,
+                   *nearest = pf_suggest_mend(name, &options->rules);
+        if (!pf_equal(nearest, name))
+            return PF_FAIL(error, POOLFIX_ERROR_USAGE,
+                           "%s: cures[%zu].mend: there is no mend '%.80s'; %s", runtime->path, i,
+                           name,
+                           nearest ? pf_format(options->arena, "did you mean '%s'?", nearest)
+                                   : "give --rules if it is your own");
+    }
+    return true;
+}
+
+static bool add_extended(pf_options *options, const pf_runtime *runtime, pf_error *error)
+{
+    for (size_t i = 0; i < runtime->extends.count; i++) {
+        if (!pf_target_set_add_name(&options->targets, &options->runtimes,
+                                    runtime->extends.items[i], options->arena, error)) {
+            pf_error_prefix(error, "%s: extends", runtime->path);
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool add_file(pf_options *options, const char *path, pf_error *error)
 {
     const pf_runtime *runtime = pf_runtime_read(path, &options->rules, options->arena, error);
-    if (!runtime)
+    if (!runtime || !knows_mends(options, runtime, error) || !add_extended(options, runtime, error))
         return false;
     PF_PUSH(options->arena, &options->runtimes, runtime);
     pf_target_set_add_runtime(&options->targets, runtime, PF_ALL_VERSIONS, PF_PINNED,
@@ -104,11 +131,7 @@ static bool describe(void *context, pf_error *error)
     const char *text = asked->format == POOLFIX_FORMAT_JSON
                            ? pf_targets_as_json(runtimes, &asked->renderer)
                            : pf_targets_as_text(runtimes, arena);
-    size_t size = strlen(text) + 1;
-    *asked->text = malloc(size);
-    if (!*asked->text)
-        pf_arena_exhausted(arena);
-    memcpy(*asked->text, text, size);
+    *asked->text = pf_text_for_caller(text, arena);
     return true;
 }
 

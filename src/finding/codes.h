@@ -46,6 +46,12 @@
     X(BAKED_SIZE, "baked-size")             \
     X(LEAKED_SIZE, "leaked-size")           \
     X(UNFIT_SIZE, "unfit-size")             \
+    /* How the runs of --run have ended. */ \
+    X(RAN_RIGHT, "ran-right")               \
+    X(UNREPAIRED, "unrepaired")             \
+    X(OVERFLOW, "overflow")                 \
+    X(ROUNDING, "rounding")                 \
+    X(NO_REFERENCE, "no-reference")         \
     /* Proof and verification. */           \
     X(PROOF_FAILED, "proof-failed")         \
     X(VERIFIED, "verified")                 \

@@ -10,7 +10,7 @@ const char *pf_code_name(pf_code code)
 
 const char *pf_verdict_name(pf_model_verdict verdict)
 {
-    static const char *const names[] = {"right", "fixed", "not known", "fails"};
+    static const char *const names[] = {"right", "fixed", "not known", "fails", "ran right"};
     return names[verdict];
 }
 

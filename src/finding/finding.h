@@ -42,6 +42,7 @@ typedef enum pf_model_verdict {
     PF_VERDICT_FIXED,
     PF_VERDICT_UNKNOWN,
     PF_VERDICT_FAILS,
+    PF_VERDICT_RAN_RIGHT,
 } pf_model_verdict;
 
 const char *pf_verdict_name(pf_model_verdict verdict);
@@ -77,6 +78,9 @@ pf_finding *pf_report_add(pf_report *report, pf_code code, poolfix_level level, 
 
 /* Adds a finding like `model`, with which it shares its text, about this node. */
 pf_finding *pf_report_copy(pf_report *report, const pf_finding *model, const pf_node *node);
+
+/* ran.c: as poolfix_report_add_run. */
+bool pf_report_add_run(pf_report *report, const poolfix_run *run, pf_error *error);
 
 /* How many findings at `level` or above have not been fixed. */
 size_t pf_report_remaining(const pf_report *report, poolfix_level level);

@@ -1,3 +1,4 @@
 library_sources += files(
   'finding.c',
+  'ran.c',
 )

@@ -218,11 +218,18 @@ static bool write_candidate(search *state, const spot *at, const pf_mend *mend, 
         cure->patch.names.capacity = cure->patch.names.count;
     }
     pf_mending mending = {.node = at->node, .written = at->node->proto, .patch = &cure->patch};
+    if (mend->only_as_cure)
+        return false;
     if (!pf_mend_write(mend, &mending)) {
         if (mending.refusal)
             note_obstacle(state, at, mend, REFUSES, "does not apply:", mending.refusal);
         else if (mending.unmet)
             note_obstacle(state, at, mend, GUARD_FAILS, "needs", mending.unmet);
+        return false;
+    }
+    if (mend->loses && !state->inner.may_lose) {
+        note_obstacle(state, at, mend, REFUSES, "needs --guess or --run, since it can lose",
+                      mend->loses);
         return false;
     }
     state->writes += at->depth > 0;
@@ -259,8 +266,18 @@ static bool is_a_gain(search *state, const spot *at, const pf_cure *cure)
     return helps && proposal->harmed.count == 0;
 }
 
+static bool can_lose(const pf_cure *cure)
+{
+    for (size_t i = 0; i < cure->steps.count; i++)
+        if (cure->steps.items[i].mend->loses)
+            return true;
+    return false;
+}
+
 static bool is_cheaper(const pf_cure *one, const pf_cure *other)
 {
+    if (can_lose(one) != can_lose(other))
+        return can_lose(other);
     if (one->patch.nodes.count != other->patch.nodes.count)
         return one->patch.nodes.count < other->patch.nodes.count;
     if (one->steps.count != other->steps.count)

@@ -11,6 +11,13 @@ typedef struct pf_forecast {
     pf_prediction *on;  /* by target: the worst over those nodes */
 } pf_forecast;
 
+/* A runtime inlines calls, and never meets a function that nothing calls. */
+static inline bool pf_node_is_run(const pf_node *node)
+{
+    const pf_scope *root = node->scope->root;
+    return !node->callee && (!root->function || root->callers.count > 0);
+}
+
 /* A query's key needs this; pf_queries_of does it. */
 void pf_note_quirks_for(const pf_target_set *targets, pf_query *query, pf_arena *arena);
 pf_queries pf_queries_of(const pf_nodes *nodes, const pf_target_set *targets, pf_arena *arena);

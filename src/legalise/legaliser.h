@@ -45,7 +45,19 @@ bool pf_legalise_mends(const pf_legaliser *legaliser, const pf_suspects *suspect
 void pf_explain_unmended(const pf_suspects *suspects, const pf_forecast *forecast,
                          pf_finding *finding, pf_arena *arena);
 
+/* ---- asked.c ---- */
+
+/* Applies the targets' cures, round after round. `sites` are left alone, and may be NULL. */
+typedef struct pf_curing pf_curing;
+/* NULL if no target has a cure. */
+pf_curing *pf_curing_start(const pf_legaliser *legaliser);
+/* True if the graph has changed. */
+bool pf_curing_round(pf_curing *state, const pf_graph *graph, const pf_sites *sites);
+
 /* ---- operators.c ---- */
+
+/* By node id: whether it is judged as part of a pool. */
+bool *pf_mark_pools(const pf_graph *graph, const pf_sites *sites, pf_arena *arena);
 
 typedef struct pf_survey pf_survey;
 

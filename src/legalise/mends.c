@@ -53,13 +53,16 @@ static const char *describe(const pf_cure *cure, const pf_node *node, pf_arena *
     return text.bytes;
 }
 
-/* A chain is as well tested as a user's mend in it. */
+/* A chain is as well tested as a user's mend in it, and as exact as any. */
 static const char *evidence_of(const pf_cure *cure, pf_arena *arena)
 {
     const pf_mend *weakest = cure->steps.items[0].mend;
     for (size_t i = 1; i < cure->steps.count; i++) {
         const pf_mend *mend = cure->steps.items[i].mend;
-        if (pf_mend_is_users(mend) && (!pf_mend_is_users(weakest) || !mend->file->was_run))
+        if (weakest->loses)
+            break;
+        if (mend->loses ||
+            (pf_mend_is_users(mend) && (!pf_mend_is_users(weakest) || !mend->file->was_run)))
             weakest = mend;
     }
     return pf_mend_evidence(weakest, arena);

@@ -1,4 +1,5 @@
 library_sources += files(
+  'asked.c',
   'choose.c',
   'cure.c',
   'diagnose.c',

@@ -133,8 +133,7 @@ static void report_verdict(survey *state, pf_report *report, const pf_node *node
     }
 }
 
-/* By node id: whether it is judged as part of a pool. */
-static bool *mark_pools(const pf_graph *graph, const pf_sites *sites, pf_arena *arena)
+bool *pf_mark_pools(const pf_graph *graph, const pf_sites *sites, pf_arena *arena)
 {
     bool *in_pool = PF_NEW_ARRAY(arena, bool, graph->node_count);
     for (size_t i = 0; i < sites->count; i++) {
@@ -144,13 +143,6 @@ static bool *mark_pools(const pf_graph *graph, const pf_sites *sites, pf_arena *
             in_pool[site->nodes.items[j]->id] = true;
     }
     return in_pool;
-}
-
-/* A runtime inlines calls, and never meets a function that nothing calls. */
-static bool is_run(const pf_node *node)
-{
-    const pf_scope *root = node->scope->root;
-    return !node->callee && (!root->function || root->callers.count > 0);
 }
 
 static bool is_dynamic_shape(const pf_node *node)
@@ -205,12 +197,12 @@ pf_survey *pf_survey_operators(const pf_legaliser *legaliser, const pf_graph *gr
                       .arena = arena,
                       .scratch = pf_arena_child(arena),
                       .refuses = PF_NEW_ARRAY(arena, bool, targets->members.count)};
-    const bool *in_pool = state->suspects.in_pool = mark_pools(graph, sites, arena);
+    const bool *in_pool = state->suspects.in_pool = pf_mark_pools(graph, sites, arena);
     state->suspects.node_count = graph->node_count;
     for (size_t i = 0; i < graph->scopes.count; i++) {
         PF_EACH_NODE(node, graph->scopes.items[i]) {
             const question *asked = question_about(state, node);
-            bool is_judged = !in_pool[node->id] && is_run(node) && asked->is_open;
+            bool is_judged = !in_pool[node->id] && pf_node_is_run(node) && asked->is_open;
             verdict *found = is_judged ? judge(state, node, asked) : NULL;
             if (found && !found->is_right)
                 add_suspect(state, node, found);
@@ -282,8 +274,9 @@ const pf_node **pf_find_faults(const pf_target_set *targets, const pf_graph *gra
     for (size_t i = 0; i < graph->scopes.count; i++) {
         PF_EACH_NODE(node, graph->scopes.items[i]) {
             const pf_prediction *on =
-                is_run(node) ? judge(&state, node, question_about(&state, node))->forecast.on
-                             : NULL;
+                pf_node_is_run(node)
+                    ? judge(&state, node, question_about(&state, node))->forecast.on
+                    : NULL;
             for (size_t j = 0; on && j < targets->members.count; j++)
                 if (!found[j] && test(&on[j]))
                     found[j] = node;

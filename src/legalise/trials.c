@@ -64,7 +64,7 @@ static bool mend_product(const pf_legaliser *legaliser, const pf_node *product)
     pf_node *rows = pf_value_producer(product->inputs[0]);
     if (!pf_node_is(rows, "Flatten") || !pf_node_schema(rows))
         return false;
-    const pf_mend *mend = pf_list_mends(rows, NULL)->items[0];
+    const pf_mend *mend = pf_mend_for(rows, "flatten", NULL);
     pf_patch patch = pf_patch_start(rows, rows->scope->graph->model->arena);
     if (!pf_mend_write(mend,
                        &(pf_mending){.node = rows, .written = rows->proto, .patch = &patch}) ||

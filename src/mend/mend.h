@@ -22,13 +22,15 @@ typedef struct pf_mending {
 } pf_mending;
 
 typedef struct pf_mend {
-    const char *op_types; /* separated by spaces */
+    const char *op_types; /* separated by spaces; "*" for any */
     const char *name;
     const char *writes; /* completes "written as" */
     bool (*write)(pf_mending *mending);
     /* For the tests, one to a line: an opset, and a graph in ONNX's text syntax. */
     const char *examples;
     const pf_rule_file *file; /* in the place of those two, for a mend that is an equation */
+    const char *loses;        /* completes "it can lose"; NULL if it is exact */
+    bool only_as_cure;        /* it only disguises a node, so no prediction tells if it helps */
 } pf_mend;
 
 static inline bool pf_mend_is_users(const pf_mend *mend)
@@ -41,9 +43,19 @@ const char *pf_mend_evidence(const pf_mend *mend, pf_arena *arena);
 
 typedef PF_VECTOR(const pf_mend *) pf_mends;
 
-/* The mends for the node's operator: those in C, those of rules/, and then the user's, which may be
- * NULL. The list is kept with the node's index. */
+/* The mends for the node's operator: those in C, those of rules/, the user's, which may be NULL,
+ * and then those for any operator. The list is kept with the node's index. */
 const pf_mends *pf_list_mends(const pf_node *node, const pf_rule_files *users);
+/* The last of that list with this name, or NULL. */
+const pf_mend *pf_mend_for(const pf_node *node, const char *name, const pf_rule_files *users);
+/* The name itself if a mend has it. Else the nearest that one has, or NULL. */
+const char *pf_suggest_mend(const char *name, const pf_rule_files *users);
+
+/* Whether it may stand in for an operator unasked, as when an opset lacks that. */
+static inline bool pf_mend_is_plain(const pf_mend *mend)
+{
+    return !mend->loses && !mend->only_as_cure && !pf_equal(mend->op_types, "*");
+}
 
 /* Adds what replaces the node to the patch, all of it valid at the patch's opset. After a failure
  * the patch is of no use. At the node's own opset, `written` is the node's proto. */

@@ -113,7 +113,8 @@ static descent find_way(const pf_conversion *job, pf_node *node)
     try_steps(job, node, &way);
     const pf_mends *mends = pf_list_mends(node, job->targets->rules);
     for (size_t i = 0; way.refusal && i < mends->count; i++)
-        try_mend(job, node, mends->items[i], &way);
+        if (pf_mend_is_plain(mends->items[i]))
+            try_mend(job, node, mends->items[i], &way);
     return way;
 }
 

@@ -6,10 +6,6 @@
 #include "pass/opset.h"
 #include "shape/infer.h"
 
-enum {
-    LOWEST_OPSET = 11
-};
-
 static void tighten(int64_t *limit, int64_t to)
 {
     *limit = *limit > 0 ? pf_min(*limit, to) : to;
@@ -41,7 +37,7 @@ static void lower_to_limits(pf_run *run, int64_t opset)
         const pf_target *target = run->targets.members.items[i].target;
         bool is_beyond = opset > target->opset.most || model->ir_version > target->ir_version.most;
         if (!sets_limits(&run->targets.members.items[i]) ||
-            target->opset.most < pf_max(LOWEST_OPSET, pf_opset_floor(run->options)))
+            target->opset.most < pf_max(PF_LOWEST_LOWERED_OPSET, pf_opset_floor(run->options)))
             continue;
         tighten(&run->max_opset, target->opset.most);
         tighten(&run->max_ir_version, target->ir_version.most);
@@ -76,6 +72,7 @@ static const pf_report *audit_at(const pf_run *run, int64_t opset, bool mended, 
         if (is_wanted(run, &run->targets.members.items[i]))
             PF_PUSH(run->arena, &trial.targets.members, run->targets.members.items[i]);
     trial.targets.rules = run->targets.rules;
+    trial.targets.may_lose = run->targets.may_lose;
     trial.targets.pools_only = !mended;
     if ((opset > 0 && !pf_pass_lower_opset(&trial, error)) || report->refused ||
         !(trial.graph = pf_graph_index(trial.model, run->arena, error)) ||
@@ -151,7 +148,7 @@ static void lower_to_best(pf_run *run, int64_t opset)
         mends_first = mends_first && !sets_limits(member);
     }
     int64_t present = run->max_opset > 0 ? pf_min(opset, run->max_opset) : opset;
-    int64_t lowest = pf_max(best, pf_max(LOWEST_OPSET, pf_opset_floor(run->options)));
+    int64_t lowest = pf_max(best, pf_max(PF_LOWEST_LOWERED_OPSET, pf_opset_floor(run->options)));
     if (best == 0 || lowest >= present || present > PF_NEWEST_OPSET)
         return;
     const pf_report *before =
@@ -171,6 +168,8 @@ static void lower_to_best(pf_run *run, int64_t opset)
 bool pf_pass_needs(pf_run *run, pf_error *error)
 {
     (void)error;
+    if (run->options->trust == POOLFIX_TRUST_PROVED)
+        return true;
     run->targets.pools_only = run->mends_nothing;
     int64_t opset = run->graph->main->opset;
     lower_to_limits(run, opset);

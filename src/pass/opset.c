@@ -135,9 +135,13 @@ static void report_lowered(pf_report *report, const pf_conversion *job, int64_t 
 static bool is_read_on_the_way_down(const pf_node *node, const void *opset)
 {
     const pf_schema *schema = pf_node_schema(node);
-    return schema && schema->since > *(const int64_t *)opset &&
-           (pf_change_back(node, *(const int64_t *)opset, NULL) ||
-            pf_list_mends(node, NULL)->count > 0);
+    if (!schema || schema->since <= *(const int64_t *)opset)
+        return false;
+    const pf_mends *mends = pf_list_mends(node, NULL);
+    for (size_t i = 0; i < mends->count; i++)
+        if (pf_mend_is_plain(mends->items[i]))
+            return true;
+    return pf_change_back(node, *(const int64_t *)opset, NULL);
 }
 
 /* The model as the earlier passes have left it, with no index. */

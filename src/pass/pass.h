@@ -29,6 +29,7 @@ typedef struct pf_run {
     int64_t max_opset, max_ir_version; /* what the named targets need; 0 for no limit */
 
     pf_findings of_trial; /* for the legaliser */
+    pf_curing *curing;    /* set by pf_pass_operators */
 } pf_run;
 
 /* A pass returns false for an error. To refuse the model it sets report->refused, which ends the

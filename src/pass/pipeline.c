@@ -6,7 +6,8 @@
 #include "shape/infer.h"
 
 enum {
-    MEND_ROUNDS = 4
+    MEND_ROUNDS = 4,
+    CURE_ROUNDS = 8,
 };
 
 typedef bool (*pass)(pf_run *run, pf_error *error);
@@ -84,11 +85,25 @@ static bool settle_sizes(pf_run *run, pf_error *error)
     return (run->options->input_shapes.count > 0 ? pf_pass_reshape : pf_pass_sizes)(run, error);
 }
 
+static bool apply_cures(pf_run *run, bool spares_pools, pf_error *error)
+{
+    for (int round = 0; run->curing && round < CURE_ROUNDS; round++) {
+        if (!pf_curing_round(run->curing, run->graph, spares_pools ? &run->sites : NULL))
+            break;
+        if (!pf_pass_analyse(run, error))
+            return false;
+    }
+    return true;
+}
+
 /* A mend's own nodes may need mending in turn. */
 bool pf_pass_operators(pf_run *run, pf_error *error)
 {
     const pf_legaliser legaliser = pf_run_legaliser(run);
+    run->curing = pf_curing_start(&legaliser);
     for (int round = 0;; round++) {
+        if (!apply_cures(run, true, error))
+            return false;
         pf_survey *survey = pf_survey_operators(&legaliser, run->graph, &run->sites);
         if (round == MEND_ROUNDS || !pf_survey_mend(&legaliser, survey)) {
             pf_survey_report(&legaliser, survey);
@@ -106,6 +121,13 @@ static bool legalise_pools(pf_run *run, pf_error *error)
     run->report->pools = run->sites.count;
     pf_legalise_pools(&legaliser, &run->sites);
     return true;
+}
+
+/* A cure is about the nodes that a target is given, so it comes after the pools' forms. */
+static bool cure_pools(pf_run *run, pf_error *error)
+{
+    return !run->curing || run->sites.count == 0 ||
+           (pf_pass_analyse(run, error) && apply_cures(run, false, error));
 }
 
 static bool commit_all(pf_run *run, pf_error *error)
@@ -148,6 +170,7 @@ static const pass completion[] = {
     legalise_pools,          //
     pf_pass_imports,         //
     pf_pass_declared_shapes, //
+    cure_pools,              //
     pf_pass_ir_version,      //
     commit_all,              //
     retry_sizes,             //

@@ -67,6 +67,7 @@ bool pf_pass_select_targets(pf_run *run, pf_error *error)
     run->targets = pf_target_set_in_order(&chosen, &options->runtimes, run->arena);
     run->targets.rules = &options->rules;
     run->targets.any_size = options->any_size;
+    run->targets.may_lose = options->guess || options->trust == POOLFIX_TRUST_LOSSY;
     run->targets.pools_only = true; /* until the sizes are settled */
     for (size_t i = 0; options->targets.members.count == 0 && i < run->targets.members.count; i++)
         run->targets.members.items[i].is_retired =
@@ -151,8 +152,8 @@ static bool some_version_loads(const pf_runtime *runtime, const Onnx__ModelProto
 static pf_target_set admit(pf_run *run, const pf_target_set *targets, const Onnx__ModelProto *model,
                            exclusion *wanted, exclusion *others)
 {
-    pf_target_set admitted = {
-        .rules = targets->rules, .any_size = targets->any_size, .pools_only = targets->pools_only};
+    pf_target_set admitted = *targets;
+    admitted.members = (__typeof__(admitted.members)){0};
     for (size_t i = 0; i < targets->members.count; i++) {
         const pf_set_member *member = &targets->members.items[i];
         const char *objection = pf_target_objection(member->target, model, run->arena);

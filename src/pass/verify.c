@@ -7,12 +7,6 @@
 #include "pass/specialise.h"
 #include "verify/verifier.h"
 
-enum {
-    LOWEST_LOWERED_OPSET = 11,
-    LOWEST_RAISED_OPSET = 19,
-    HIGHEST_RAISED_OPSET = 22,
-};
-
 static bool takes_from_its_call(const pf_node *node, const void *context)
 {
     (void)context;
@@ -47,8 +41,9 @@ static bool reports(const pf_report *report, pf_code code)
 {
     for (size_t i = 0; i < report->findings.count; i++) {
         const pf_finding *finding = report->findings.items[i];
-        bool is_mend = code == PF_CODE_MENDED && (pf_equal(finding->proof, PF_MEND_EVIDENCE) ||
-                                                  pf_starts_with(finding->proof, PF_USERS_MEND));
+        bool is_mend =
+            code == PF_CODE_MENDED && (pf_starts_with(finding->proof, PF_MEND_EVIDENCE) ||
+                                       pf_starts_with(finding->proof, PF_USERS_MEND));
         if (finding->fixed && (finding->code == code || is_mend))
             return true;
     }
@@ -136,7 +131,7 @@ static bool was_lowered(const pf_model *original, const pf_model *fixed)
 {
     return (fixed->proto->ir_version < original->proto->ir_version ||
             opset_of(fixed) < opset_of(original)) &&
-           opset_of(fixed) >= LOWEST_LOWERED_OPSET;
+           opset_of(fixed) >= PF_LOWEST_LOWERED_OPSET;
 }
 
 /* The ways in which the fix may have been made otherwise than the options say. */
@@ -150,7 +145,7 @@ static bool attempt(const pf_run *run, const pf_graph *fixed, unsigned ways, pf_
                     unsigned *matter, pf_error *error)
 {
     int64_t opset = fixed->main->opset;
-    bool raisable = opset >= LOWEST_RAISED_OPSET && opset <= HIGHEST_RAISED_OPSET;
+    bool raisable = opset >= PF_LOWEST_RAISED_OPSET && opset <= PF_HIGHEST_RAISED_OPSET;
     pf_options options = *run->options;
     options.guess |= ways & WITH_GUESS;
     if (options.opset == 0 && raisable)

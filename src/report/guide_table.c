@@ -345,6 +345,42 @@ static const pf_guide guides[PF_CODE_COUNT] = {
                 "runs at that size, the exporter dropped a Pad, Slice or Resize that did nothing "
                 "at the traced one: export at an odd size, and reshape that file.",
         },
+    [PF_CODE_RAN_RIGHT] =
+        {
+            .title = "the fixed model was run, and agreed",
+            .cause = "`--run` or `--runner` ran the file that was written. It gave the reference's "
+                     "outputs, also on a sample that the search had not used.",
+            .cure = "None is needed. With `--learn`, the next model needs no device.",
+        },
+    [PF_CODE_UNREPAIRED] =
+        {
+            .title = "no rewrite made the model run right",
+            .cause = "The runtime refuses or miscomputes a node in every way that poolfix can "
+                     "write it, or the budget of runs is spent.",
+            .cure = "Send the small model to the vendor, add a mend of your own with `--rules`, "
+                    "or export the model without this node.",
+        },
+    [PF_CODE_OVERFLOW] =
+        {
+            .title = "a value does not fit into float16",
+            .cause = "The device computes in float16, a tensor passes 65,504, and no mend "
+                     "avoids it.",
+            .cure = "Scale the model's weights down, or have the device run this part in float32.",
+        },
+    [PF_CODE_ROUNDING] =
+        {
+            .title = "rounding adds up beyond the tolerance",
+            .cause = "No node is wrong by itself. Each adds a little to the error, which in the "
+                     "end is larger than the tolerance.",
+            .cure = "Allow the error with `--tolerance`, or have the device compute in more bits.",
+        },
+    [PF_CODE_NO_REFERENCE] =
+        {
+            .title = "there is nothing to hold a run against",
+            .cause = "Nothing that can serve as a reference runs the model, or it has random "
+                     "nodes, or the export has lost what PyTorch computed.",
+            .cure = "Give inputs and PyTorch's outputs with `--data`, in two files.",
+        },
     [PF_CODE_PROOF_FAILED] =
         {
             .title = "a rewrite was dropped because its proof failed",

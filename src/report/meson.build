@@ -6,6 +6,7 @@ library_sources += files(
   'guide.c',
   'guide_table.c',
   'json.c',
+  'nodes.c',
   'picture.c',
   'render.c',
   'sarif.c',

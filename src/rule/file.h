@@ -16,8 +16,9 @@ typedef struct pf_rule_file {
     const char *roots; /* the operators that it can match, separated by spaces */
     const char *says;
     const char *text;
-    const char *path; /* NULL if it is built in */
-    bool was_run;     /* a user's mend gave the right values on all its examples */
+    const char *loses; /* of a mend that is not exact; else NULL */
+    const char *path;  /* NULL if it is built in */
+    bool was_run;      /* a user's mend gave the right values on all its examples */
 } pf_rule_file;
 
 typedef PF_VECTOR(const pf_rule_file *) pf_rule_files;

@@ -325,6 +325,8 @@ static void parse_line(parser *state)
     bool is_open = state->current && state->current->replacement.count == 0;
     if (!state->rule->says && pf_scan_sees(scanner, "says"))
         state->rule->says = pf_scan_line(scanner);
+    else if (is_mend && !state->current && !state->rule->loses && pf_scan_sees(scanner, "loses"))
+        state->rule->loses = pf_scan_line(scanner);
     else if (pf_scan_accept(scanner, "match"))
         parse_pattern(state, at);
     else if (is_open && pf_scan_accept(scanner, "when"))

@@ -65,7 +65,7 @@ typedef struct pf_rule_example {
 
 typedef struct pf_rule_body {
     pf_rule_kind kind;
-    const char *says, *roots;
+    const char *says, *loses, *roots;
     PF_VECTOR(pf_rule_case) cases; /* the first that matches counts */
     PF_VECTOR(pf_rule_example) examples;
 } pf_rule_body;

@@ -61,8 +61,8 @@ static bool is_about(const pf_clause *clause, const pf_target *target)
     return clause->versions.first <= version && version <= clause->versions.last;
 }
 
-static bool matches(const pf_clause *clause, const pf_target *target, const pf_query *query,
-                    pf_arena *arena)
+bool pf_clause_matches(const pf_clause *clause, const pf_target *target, const pf_query *query,
+                       pf_arena *arena)
 {
     bool holds = is_about(clause, target);
     for (size_t i = 0; holds && i < clause->conditions.count; i++)
@@ -132,7 +132,7 @@ pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena
     bool decided = false;
     for (size_t i = 0; i < clauses->count; i++) {
         const pf_clause *clause = clauses->items[i];
-        if ((decided && !clause->behaviours) || !matches(clause, target, query, arena))
+        if ((decided && !clause->behaviours) || !pf_clause_matches(clause, target, query, arena))
             continue;
         answer.behaviours |= clause->behaviours;
         if (decided)

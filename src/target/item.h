@@ -52,6 +52,8 @@ bool pf_item_versions(const pf_item *item, pf_versions *versions);
 
 /* load_clause.c: reads "operators". */
 bool pf_load_clauses(const pf_item *operators, const pf_rule_files *users, pf_runtime *runtime);
+/* And "cures". */
+bool pf_load_cures(const pf_item *cures, const pf_rule_files *users, pf_runtime *runtime);
 /* lint.c: fills in the runtime's mistakes. */
 void pf_lint_clauses(pf_runtime *runtime, pf_arena *arena);
 

@@ -239,9 +239,9 @@ static void check_condition(linter *state, const pf_condition *condition)
         check_fact(state, condition, key);
 }
 
-static void start_key(linter *state, const char *key)
+static void start_key(linter *state, const char *key, const char *place)
 {
-    state->place = pf_format(state->arena, "operators.%.80s", key);
+    state->place = place;
     state->operators = (pf_words){0};
     for (const char *name = key; *(name += strspn(name, " ")); name += strcspn(name, " "))
         PF_PUSH(state->arena, &state->operators,
@@ -259,10 +259,17 @@ void pf_lint_clauses(pf_runtime *runtime, pf_arena *arena)
     for (size_t i = 0, first = 0;
          i < runtime->clauses.count && runtime->mistakes.count < MAX_MISTAKES; i++) {
         if (i == 0 || clauses[i]->operators != clauses[first]->operators)
-            start_key(&state, clauses[first = i]->operators);
+            start_key(&state, clauses[first = i]->operators,
+                      pf_format(arena, "operators.%.80s", clauses[i]->operators));
         state.place =
             pf_format(arena, "operators.%.80s[%zu].when", clauses[i]->operators, i - first);
         for (size_t j = 0; j < clauses[i]->conditions.count; j++)
             check_condition(&state, &clauses[i]->conditions.items[j]);
+    }
+    for (size_t i = 0; i < runtime->cures.count && runtime->mistakes.count < MAX_MISTAKES; i++) {
+        const pf_clause *cure = runtime->cures.items[i];
+        start_key(&state, cure->operators, pf_format(arena, "cures[%zu]", i));
+        for (size_t j = 0; j < cure->conditions.count; j++)
+            check_condition(&state, &cure->conditions.items[j]);
     }
 }

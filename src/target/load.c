@@ -9,7 +9,9 @@ enum {
 };
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define FORMAT "poolfix-target/1"
+#define FORMAT "poolfix-target/2"
+#define FIRST_FORMAT "poolfix-target/1" /* the same, without the keys of FORMAT_2_KEYS */
+#define FORMAT_2_KEYS "cures extends"
 #define RELEASE_KEYS                                                                  \
     "versions opset ir_version domains groups best_opset tries_sizes tries_products " \
     "needs_inline_data abstains"
@@ -41,6 +43,17 @@ static bool read_domains(const pf_item *domains, pf_target *target)
     return is_read;
 }
 
+static bool read_words(const pf_item *list, pf_words *words)
+{
+    for (size_t i = 0; i < pf_item_length(list); i++) {
+        const pf_item item = pf_item_at(list, i);
+        PF_PUSH(list->arena, words, NULL);
+        if (!pf_item_text(&item, &words->items[words->count - 1]))
+            return false;
+    }
+    return true;
+}
+
 static bool read_release(const pf_item *field, pf_target *target)
 {
     const pf_item versions = pf_item_member(field, "versions"),
@@ -61,12 +74,7 @@ static bool read_release(const pf_item *field, pf_target *target)
                    pf_item_flag(&tries_products, &target->tries_products) &&
                    pf_item_flag(&needs_inline_data, &target->needs_inline_data) &&
                    pf_item_flag(&abstains, &target->abstains);
-    for (size_t i = 0; is_read && i < pf_item_length(&groups); i++) {
-        const pf_item item = pf_item_at(&groups, i);
-        PF_PUSH(field->arena, &target->groups, NULL);
-        is_read = pf_item_text(&item, &target->groups.items[target->groups.count - 1]);
-    }
-    return is_read;
+    return is_read && read_words(&groups, &target->groups);
 }
 
 /* What the file says at its top holds for each release that does not say otherwise. */
@@ -123,26 +131,38 @@ static bool read_identity(const pf_item *root, pf_runtime *runtime)
            pf_item_flag(&simulated, &runtime->simulated);
 }
 
+static bool check_format(const pf_item *root)
+{
+    const pf_item format = pf_item_member(root, "format");
+    const char *stated = pf_or_empty(pf_item_string(&format));
+    if (!pf_equal(stated, FORMAT) && !pf_equal(stated, FIRST_FORMAT))
+        return pf_item_fail(
+            &format, "must be \"" FORMAT "\" or \"" FIRST_FORMAT "\"%s",
+            pf_starts_with(stated, "poolfix-target/") ? "; this file needs a newer poolfix" : "");
+    for (size_t i = 0; !pf_equal(stated, FORMAT) && i < pf_item_member_count(root); i++) {
+        const pf_item field = pf_item_member_at(root, i);
+        if (pf_is_listed(FORMAT_2_KEYS, field.key))
+            return pf_item_fail(&field, "needs the format \"" FORMAT "\"");
+    }
+    return pf_item_check_keys(
+        root,
+        "$schema format name title alias comment order inferred "
+        "measured simulated spared_by releases unlisted operators " RELEASE_KEYS " " FORMAT_2_KEYS);
+}
+
 static bool read_runtime(const pf_item *root, const pf_rule_files *users, pf_runtime *runtime)
 {
     static const pf_outcome outcomes[] = {PF_UNTRIED, PF_RIGHT, PF_FALLBACK, PF_REFUSED};
-    const pf_item format = pf_item_member(root, "format"),
-                  measured = pf_item_member(root, "measured"),
+    const pf_item measured = pf_item_member(root, "measured"),
                   unlisted = pf_item_member(root, "unlisted"),
-                  operators = pf_item_member(root, "operators");
-    const char *stated = pf_or_empty(pf_item_string(&format));
-    if (!pf_equal(stated, FORMAT))
-        return pf_item_fail(
-            &format, "must be \"" FORMAT "\"%s",
-            pf_starts_with(stated, "poolfix-target/") ? "; this file needs a newer poolfix" : "");
+                  operators = pf_item_member(root, "operators"),
+                  cures = pf_item_member(root, "cures"), extends = pf_item_member(root, "extends");
     int choice = 0;
-    bool is_read =
-        pf_item_check_keys(root, "$schema format name title alias comment order inferred measured "
-                                 "simulated spared_by releases unlisted operators " RELEASE_KEYS) &&
-        read_identity(root, runtime) && read_releases(root, runtime) &&
-        read_measured(&measured, runtime) &&
-        pf_item_choice(&unlisted, "unknown right fallback refused", &choice) &&
-        pf_load_clauses(&operators, users, runtime);
+    bool is_read = check_format(root) && read_identity(root, runtime) &&
+                   read_releases(root, runtime) && read_measured(&measured, runtime) &&
+                   pf_item_choice(&unlisted, "unknown right fallback refused", &choice) &&
+                   pf_load_clauses(&operators, users, runtime) &&
+                   pf_load_cures(&cures, users, runtime) && read_words(&extends, &runtime->extends);
     runtime->unlisted = outcomes[is_read ? choice : 0];
     return is_read;
 }

@@ -6,6 +6,8 @@
 #define CAUSES                                                                          \
     "miscomputed extra-window missing-window wrong-divisor fused-pad ignored-dilation " \
     "misread-pads wrong-indices large-pad"
+#define CLAUSE_KEYS "versions when is behaves finding says evidence"
+#define CURE_KEYS "operators versions when is mend says evidence"
 #define BEHAVIOUR_NAME(id, name, description) name " "
 #define FACT_KEY(id, key, words) key " "
 #define FACT_NAME(id, key, words) key,
@@ -117,8 +119,8 @@ static bool check_versions(const pf_item *field, pf_versions versions, const pf_
            pf_item_fail(field, "must begin and end where one of the file's releases does");
 }
 
-static bool read_clause(const pf_item *field, const pf_runtime *runtime, const pf_rule_files *users,
-                        pf_clause *clause)
+static bool read_clause(const pf_item *field, const char *keys, const pf_runtime *runtime,
+                        const pf_rule_files *users, pf_clause *clause)
 {
     const pf_item versions = pf_item_member(field, "versions"),
                   when = pf_item_member(field, "when"), is = pf_item_member(field, "is"),
@@ -127,13 +129,12 @@ static bool read_clause(const pf_item *field, const pf_runtime *runtime, const p
                   evidence = pf_item_member(field, "evidence");
     int outcome = PF_RIGHT, cause = PF_CAUSE_NONE;
     clause->versions = PF_ALL_VERSIONS;
-    bool is_read = pf_item_check_keys(field, "versions when is behaves finding says evidence") &&
-                   pf_item_versions(&versions, &clause->versions) &&
-                   check_versions(&versions, clause->versions, runtime) &&
-                   read_conditions(&when, false, users, clause) &&
-                   read_behaviours(&behaves, clause) && pf_item_choice(&is, OUTCOMES, &outcome) &&
-                   pf_item_choice(&finding, CAUSES, &cause) && pf_item_text(&says, &clause->says) &&
-                   pf_item_text(&evidence, &(const char *){0});
+    bool is_read =
+        pf_item_check_keys(field, keys) && pf_item_versions(&versions, &clause->versions) &&
+        check_versions(&versions, clause->versions, runtime) &&
+        read_conditions(&when, false, users, clause) && read_behaviours(&behaves, clause) &&
+        pf_item_choice(&is, OUTCOMES, &outcome) && pf_item_choice(&finding, CAUSES, &cause) &&
+        pf_item_text(&says, &clause->says) && pf_item_text(&evidence, &(const char *){0});
     clause->decides = is.value != NULL;
     clause->outcome = (pf_outcome)outcome;
     clause->cause = (pf_cause)cause;
@@ -201,7 +202,7 @@ bool pf_load_clauses(const pf_item *operators, const pf_rule_files *users, pf_ru
             const pf_item item = pf_item_at(&list, i);
             pf_clause *clause = PF_NEW(arena, pf_clause);
             clause->operators = names;
-            if (!read_clause(&item, runtime, users, clause))
+            if (!read_clause(&item, CLAUSE_KEYS, runtime, users, clause))
                 return false;
             PF_PUSH(arena, &runtime->clauses, clause);
             file_under(runtime, names, clause, arena);
@@ -209,6 +210,30 @@ bool pf_load_clauses(const pf_item *operators, const pf_rule_files *users, pf_ru
                 if (clause->conditions.items[j].quirk)
                     index_quirk(runtime, clause->conditions.items[j].quirk, arena);
         }
+    }
+    return true;
+}
+
+static bool read_required(const pf_item *object, const char *key, const char **text)
+{
+    const pf_item field = pf_item_member(object, key);
+    return field.value ? pf_item_text(&field, text) : pf_item_fail(&field, "is missing");
+}
+
+bool pf_load_cures(const pf_item *cures, const pf_rule_files *users, pf_runtime *runtime)
+{
+    for (size_t i = 0; i < pf_item_length(cures); i++) {
+        const pf_item item = pf_item_at(cures, i), is = pf_item_member(&item, "is");
+        pf_clause *cure = PF_NEW(cures->arena, pf_clause);
+        if (!pf_item_check_keys(&item, CURE_KEYS) ||
+            !read_required(&item, "operators", &cure->operators) ||
+            !read_required(&item, "mend", &cure->mend) ||
+            !read_required(&item, "is", &(const char *){0}) ||
+            !read_clause(&item, CURE_KEYS, runtime, users, cure))
+            return false;
+        if (cure->outcome == PF_RIGHT || cure->outcome == PF_UNTRIED)
+            return pf_item_fail(&is, "must be a fault, since the rest needs no cure");
+        PF_PUSH(cures->arena, &runtime->cures, cure);
     }
     return true;
 }

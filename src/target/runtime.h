@@ -50,6 +50,7 @@ typedef struct pf_clause {
     pf_behaviours behaviours;
     const char *operators; /* as the file spells them */
     const char *says;      /* a sentence that lacks its subject; may be NULL */
+    const char *mend;      /* of a cure: the one that it asks for */
 } pf_clause;
 
 typedef PF_VECTOR(const pf_clause *) pf_clauses;
@@ -96,7 +97,9 @@ typedef struct pf_runtime {
     PF_VECTOR(pf_clauses *) lists; /* the values of that map */
     pf_clauses wildcard;           /* for an operator that is not named */
     pf_outcome unlisted;
-    pf_map quirks; /* from an operator to the pf_rule_files with that root that clauses name */
+    pf_map quirks;    /* from an operator to the pf_rule_files with that root that clauses name */
+    pf_clauses cures; /* in the file's order */
+    pf_words extends; /* the built-in targets that come with it, as --target spells them */
 } pf_runtime;
 
 typedef PF_VECTOR(const pf_runtime *) pf_runtimes;
@@ -126,6 +129,9 @@ typedef struct pf_answer {
 
 bool pf_condition_admits(const pf_condition *condition, pf_datum datum);
 bool pf_condition_holds(const pf_condition *condition, const pf_query *query, pf_arena *arena);
+
+bool pf_clause_matches(const pf_clause *clause, const pf_target *target, const pf_query *query,
+                       pf_arena *arena);
 
 pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena);
 

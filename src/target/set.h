@@ -28,6 +28,7 @@ typedef struct pf_target_set {
     const pf_rule_files *rules; /* the user's, whose mends may serve these targets; or NULL */
     bool any_size;              /* pools are judged at every size, whichever their inputs have */
     bool pools_only;            /* no other node is mended, and the opset stays */
+    bool may_lose;              /* a mend may cost precision */
 } pf_target_set;
 
 typedef PF_VECTOR(const pf_target *) pf_targets;

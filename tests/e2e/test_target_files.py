@@ -87,7 +87,7 @@ def clause(**fields):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"format": "poolfix-target/2"}, "format: .* needs a newer poolfix"),
+        ({"format": "poolfix-target/3"}, "format: .* needs a newer poolfix"),
         ({"name": 7}, "name: must be some text"),
         ({"opsets": 13}, "opsets: unknown key"),
         ({"opset": [11]}, r"opset: must be the highest number, or \[lowest"),

@@ -17,15 +17,6 @@ typedef struct request {
     bool applied;
 } request;
 
-static const pf_mend *find_mend(const char *name, const pf_node *node)
-{
-    const pf_mends *mends = pf_list_mends(node, NULL);
-    for (size_t i = 0; i < mends->count; i++)
-        if (pf_equal(mends->items[i]->name, name))
-            return mends->items[i];
-    return NULL;
-}
-
 static bool mend_node(const pf_mend *mend, pf_node *node)
 {
     pf_patch patch = pf_patch_start(node, node->scope->graph->model->arena);
@@ -43,7 +34,7 @@ static bool mend_model(void *context, pf_error *error)
     if (strchr(job->name, '.') && !(own.file = pf_rule_file_read(job->name, graph->arena, error)))
         return false;
     PF_EACH_NODE(node, graph->main)
-        job->applied |= mend_node(own.file ? &own : find_mend(job->name, node), node);
+        job->applied |= mend_node(own.file ? &own : pf_mend_for(node, job->name, NULL), node);
     pf_graph_commit(graph);
     return true;
 }
