@@ -92,31 +92,6 @@ static void splice(pf_patch *patch, size_t position, const pf_patch *inner)
     patch->names = inner->names;
 }
 
-/* A later mend may have made nodes and constants of an earlier one idle. */
-static void prune(pf_patch *patch, const pf_node *replaced)
-{
-    pf_map needed = {0};
-    for (size_t i = 0; i < replaced->proto->n_output; i++)
-        *pf_map_slot(patch->scratch, &needed, replaced->proto->output[i]) = patch;
-    size_t first = patch->nodes.count, kept = 0;
-    for (size_t i = patch->nodes.count; i-- > 0;) {
-        Onnx__NodeProto *node = patch->nodes.items[i];
-        bool is_needed = false;
-        for (size_t j = 0; j < node->n_output; j++)
-            is_needed |= *node->output[j] && pf_map_get(&needed, node->output[j]);
-        for (size_t j = 0; is_needed && j < node->n_input; j++)
-            *pf_map_slot(patch->scratch, &needed, node->input[j]) = patch;
-        if (is_needed)
-            patch->nodes.items[--first] = node;
-    }
-    patch->nodes.items += first;
-    patch->nodes.capacity = patch->nodes.count -= first;
-    for (size_t i = 0; i < patch->constants.count; i++)
-        if (pf_map_get(&needed, patch->constants.items[i]->name))
-            patch->constants.items[kept++] = patch->constants.items[i];
-    patch->constants.count = kept;
-}
-
 /* The other nodes of a quirk are staged along, so that it shows whether the quirk is gone. */
 static pf_proposal propose(const search *state, const spot *at, const pf_patch *patch)
 {
@@ -202,7 +177,7 @@ static void mend_in_turn(search *state, const spot *at, pf_cure *cure)
         cure->proposal = propose(state, at, &cure->patch);
     }
     if (cure->steps.count > 1) {
-        prune(&cure->patch, at->node);
+        pf_mend_prune(&cure->patch); /* a later mend may have made an earlier one idle */
         cure->proposal = propose(state, at, &cure->patch);
     }
 }

@@ -60,5 +60,7 @@ static inline bool pf_mend_is_plain(const pf_mend *mend)
 /* Adds what replaces the node to the patch, all of it valid at the patch's opset. After a failure
  * the patch is of no use. At the node's own opset, `written` is the node's proto. */
 bool pf_mend_write(const pf_mend *mend, pf_mending *mending);
+/* Drops the nodes and constants that lead to no value of the graph, as pf_mend_write does. */
+void pf_mend_prune(pf_patch *patch);
 
 #endif

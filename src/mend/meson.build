@@ -5,8 +5,11 @@ mends = [
   'axes',
   'cast_like',
   'col2im',
-  'conv_margins',
-  'conv_pads',
+  'conv_attributes',
+  'conv_transpose',
+  'pool_windows',
+  'conv_columns',
+  'gemm',
   'crop',
   'defaults',
   'einsum',
@@ -21,8 +24,11 @@ mends = [
   'last_index',
   'layer_normalization',
   'matrix',
+  'matmul',
   'merged_axes',
   'nearest',
+  'resize_weights',
+  'resizing',
   'one_batch',
   'own_constant',
   'pad_value',
@@ -43,6 +49,7 @@ mends = [
 ]
 
 library_sources += files('equation.c', 'mend.c', 'parts.c', 'write.c')
+library_sources += files('interpolation.c', 'lengths.c', 'sliding.c')
 foreach name : mends
   library_sources += files(name + '.c')
 endforeach

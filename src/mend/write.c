@@ -17,6 +17,34 @@ static int32_t element_of(const pf_node *node)
     return element;
 }
 
+void pf_mend_prune(pf_patch *patch)
+{
+    const pf_scope *scope = patch->position->scope;
+    pf_arena *scratch = pf_arena_child(scope->graph->arena);
+    pf_map needed = {0};
+    size_t first = patch->nodes.count, kept = 0;
+    for (size_t i = patch->nodes.count; i-- > 0;) {
+        Onnx__NodeProto *node = patch->nodes.items[i];
+        bool is_needed = false;
+        for (size_t j = 0; j < node->n_output; j++)
+            is_needed |= *node->output[j] && (pf_map_get(&needed, node->output[j]) ||
+                                              pf_scope_find(scope, node->output[j]));
+        for (size_t j = 0; is_needed && j < node->n_input; j++)
+            *pf_map_slot(scratch, &needed, node->input[j]) = patch;
+        if (is_needed)
+            patch->nodes.items[--first] = node;
+    }
+    if (first > 0) {
+        patch->nodes.items += first;
+        patch->nodes.capacity = patch->nodes.count -= first;
+    }
+    for (size_t i = 0; i < patch->constants.count; i++)
+        if (pf_map_get(&needed, patch->constants.items[i]->name))
+            patch->constants.items[kept++] = patch->constants.items[i];
+    patch->constants.count = kept;
+    pf_arena_free(scratch);
+}
+
 bool pf_mend_write(const pf_mend *mend, pf_mending *mending)
 {
     const pf_node *node = mending->node;
@@ -29,6 +57,7 @@ bool pf_mend_write(const pf_mend *mend, pf_mending *mending)
     if (!(mend->file ? pf_write_equation(mend->file, mending) : mend->write(mending)) ||
         mending->refusal)
         return false;
+    pf_mend_prune(mending->patch);
     mending->refusal = pf_patch_misfit(mending->patch);
     return !mending->refusal;
 }

@@ -22,6 +22,7 @@ SEED = os.environ.get("POOLFIX_SEED", "0")
 ROUNDS = 6 if os.environ.get("POOLFIX_FULL") else 1
 TYPES = [np.float16, np.float32, np.float64, np.int8, np.uint8, np.int32, np.int64]
 SPECIAL = [np.nan, np.inf, -np.inf]
+SPREADS_NAN = {mend.name for mend in catalogue.mends() if "NaN" in (mend.loses or "")}
 # What the runtime has no kernel for, among it a pool of an empty tensor.
 LACKS = re.compile(r"NOT_IMPLEMENTED|input_shape\[0\] == 0 was false")
 
@@ -175,14 +176,17 @@ def is_runtimes_fault(model, result, before, after, feed):
     return is_right_there or bool(disagreement(before, wanted, feed))
 
 
-def is_transform(model):
-    """Which bins of a spectrum an infinity spoils, and how, depends on the order of the sums."""
-    return any(node.op_type in ("DFT", "STFT") for node in model.graph.node)
+def keeps_specials(mend, model):
+    """Which bins of a spectrum an infinity spoils, and how, depends on the order of the sums. And
+    the runtime's MaxPool drops a NaN, which PyTorch's passes on."""
+    return mend not in SPREADS_NAN and not any(
+        node.op_type in ("DFT", "MaxPool", "STFT") for node in model.graph.node
+    )
 
 
 def compare(mend, model, rng, runtime, folder):
     """False if the mend declines, or the runtime cannot run the original or lacks a new kernel."""
-    feeds = [feed_for(model, rng, False), feed_for(model, rng, not is_transform(model))]
+    feeds = [feed_for(model, rng, False), feed_for(model, rng, keeps_specials(mend, model))]
     if not is_valid(model) or (result := mended(mend, model, folder)) is None:
         return False
     before = runtime.run(model.SerializeToString(), feeds)

@@ -121,14 +121,12 @@ FAULTS = {
         'y = Resize <mode = "linear"> (x, , s)',
         {*FOUR, FIVE},
         "float[5] s = {1, 1, 2, 2, 2}",
-        incurable_on={*FOUR, FIVE},
     ),
     "a dilated ConvTranspose": Fault(
         (1, 2, 5, 5),
         "y = ConvTranspose <kernel_shape = [3, 3], dilations = [2, 2]> (x, w)",
         FOUR,
         weights=[(2, 2, 3, 3)],
-        incurable_on=FOUR,
     ),
 }
 
