@@ -1,5 +1,6 @@
 """Adapters for vendors' toolchains that run on a host without the device."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -133,6 +134,15 @@ def litert() -> Loader:
     return load
 
 
+def _copy_for_pnnx(path: Path, folder: Path) -> None:
+    """It writes beside its input. Without onnx at hand, data files are known by their names."""
+    content = path.read_bytes()
+    (folder / "m.onnx").write_bytes(content)
+    for other in path.parent.iterdir():
+        if other.suffix != ".onnx" and other.is_file() and os.fsencode(other.name) in content:
+            shutil.copyfile(other, folder / other.name)
+
+
 def ncnn() -> Loader:
     """ncnn in float32, after the converter pnnx."""
     library = import_module("ncnn")
@@ -148,7 +158,7 @@ def ncnn() -> Loader:
         net.opt.use_vulkan_compute = net.opt.use_bf16_storage = net.opt.use_fp16_storage = False
         net.opt.use_fp16_packed = net.opt.use_fp16_arithmetic = False
         with tempfile.TemporaryDirectory(dir=".") as folder:
-            shutil.copyfile(saved(model), Path(folder, "m.onnx"))  # it writes beside its input
+            _copy_for_pnnx(Path(saved(model)), Path(folder))
             done = subprocess.run([converter, "m.onnx", "fp16=0"], cwd=folder, capture_output=True)
             complaint = done.stderr.decode(errors="replace")[-200:]
             if done.returncode != 0:

@@ -148,7 +148,14 @@ def test_a_worker_that_hangs_is_asked_once(poolfix, monkeypatch):
 def test_a_toolchain_runs_under_its_targets_name(poolfix, name):
     (release,) = environments.select(name)
     runtime = f"{release.family}={environments.interpreter(release)}"
-    comparison = poolfix.compare(RELU, DATA, runtimes=runtime)
+    weight = noise(4, 4, 1, 1)
+    model = make_model(
+        [helper.make_node("Conv", ["x", "w"], ["y"])], RELU.graph.input, RELU.graph.output
+    )
+    model.graph.initializer.append(numpy_helper.from_array(weight, "w"))
+    onnx.save(model, "m.onnx", save_as_external_data=True, size_threshold=0)
+    data = {"x": X, "y": np.einsum("oi,nihw->nohw", weight.squeeze(), X)}
+    comparison = poolfix.compare("m.onnx", data, runtimes=runtime)
     assert comparison and comparison.runs[0].runtime.startswith(release.name)
 
 
