@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from . import (
     adaptive,
@@ -24,6 +25,7 @@ from . import (
 )
 from .contract import audit, survey
 from .program import Program
+from .repair import on_invented, on_real, overhead
 
 BUILD = Path(__file__).parents[2] / "build"
 OLD_RUNTIMES = "onnxruntime@1.15,openvino@2023.1,opencv@4.7,opencv@4.13"
@@ -185,6 +187,43 @@ def _add_uses_of_layers(new: NewCommand) -> None:
     command.runtimes("default")
 
 
+def _add_repairs(new: NewCommand) -> None:
+    invented = new("invented", on_invented.main, "on invented devices")
+    invented.folders("*")
+    invented.flag("--held-out", "without DIR: the networks that are not for development")
+    invented.number("--first", 0, "the first seed")
+    invented.number("--singles", 90, "how many devices with one fault")
+    invented.number("--fives", 36, "how many with five")
+    invented.add("--fault", action="append", metavar="KIND:MARK", help="in place of those drawn")
+    invented.flag("--command", "start each device as a command, not as a function")
+
+    cases = new("cases", on_real.cases, "on the real runtimes that cases name")
+    cases.folders()
+    cases.flag("--data", "give it each case's first outputs")
+    cases.add("--without", action="append", default=[], metavar="NAME", help="such as rknn")
+    goals = new("goals", on_real.goals, "real networks on real runtimes")
+    goals.add("names", nargs="*", metavar="NAME", help=f"default: {' '.join(on_real.GOALS)}")
+    for command in (cases, goals):
+        command.flag("--known", "let it use the built-in targets")
+        command.number("--timeout", 120, "seconds for one run")
+    for command in (invented, cases, goals):
+        command.add("-v", "--verbose", action="store_true", help="print the cures too")
+        command.program()
+
+    command = new("overhead", overhead.main, "poolfix's own share of the time")
+    command.number("--megabytes", 500, "the model's size")
+    command.program()
+
+
+def _maker(commands: Any) -> NewCommand:
+    def new(name: str, start: Callable[[argparse.Namespace], int], text: str) -> Command:
+        added = commands.add_parser(name, help=text, description=text, epilog=start.__doc__)
+        added.set_defaults(start=start)
+        return Command(added)
+
+    return new
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="conform",
@@ -192,14 +231,10 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Options after -- go to `poolfix fix`.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    def new(name: str, start: Callable[[argparse.Namespace], int], text: str) -> Command:
-        added = commands.add_parser(name, help=text, description=text, epilog=start.__doc__)
-        added.set_defaults(start=start)
-        return Command(added)
-
     for add in (_add_preparations, _add_uses_of_cases, _add_uses_of_layers):
-        add(new)
+        add(_maker(commands))
+    repair = commands.add_parser("repair", help="measure `fix --run`")
+    _add_repairs(_maker(repair.add_subparsers(required=True, metavar="PART")))
     return parser
 
 

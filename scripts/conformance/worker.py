@@ -8,6 +8,7 @@ import time
 from functools import partial
 
 import numpy as np
+from poolfix_runtimes.toolchains import rknn
 from poolfix_runtimes.worker import (
     ADAPTERS,
     OPENVINO_CONFIG,
@@ -51,7 +52,7 @@ def reshaping() -> Loader:
 
 __all__ = ["FAMILIES", "Array", "Feed"]
 FAMILIES = ADAPTERS | {name: each.adapter for name, each in toolchains.discover().items()}
-FAMILIES |= {"onnxruntime-timed": timed, "openvino-reshaping": reshaping}
+FAMILIES |= {"onnxruntime-timed": timed, "openvino-reshaping": reshaping, "rknn-anywhere": rknn}
 
 if __name__ == "__main__":
     serve(FAMILIES[sys.argv[1]])

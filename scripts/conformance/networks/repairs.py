@@ -148,7 +148,7 @@ DEVELOPMENT = {
     "segformer": by_dynamo("hf_segformer", 21),
     "shufflenet": exported(Network(shufflenet, BATCH), 13, 0),
     "upscaler": exported(Network(upscaler, IMAGE), 11, 2, 3),
-    "vit": exported("tv_vit", 17),
+    "vit": exported("timm_vit", 17),
     "vocoder": by_dynamo(Network(vocoder, [(2, 10, 24)]), 20, 0, 2),
     "warp": exported(Network(warp, IMAGE), 16),
     "wav2vec2": by_dynamo("hf_wav2vec2", 20),
