@@ -12,13 +12,14 @@
 enum {
     ALIGNMENT = 8,
     FIRST_BLOCK_SIZE = 4096,
+    LARGE_BLOCK_SIZE = 1 << 19, /* from here on, a block is made of whole huge pages */
     LAST_BLOCK_SIZE = 1 << 25,
 };
 
 typedef struct block {
     struct block *older;
+    char *start;
     size_t size;
-    _Alignas(ALIGNMENT) char bytes[];
 } block;
 
 typedef struct cleanup {
@@ -29,7 +30,7 @@ typedef struct cleanup {
 
 struct pf_arena {
     block *current;    /* small allocations come from here */
-    size_t used;       /* bytes of `current` */
+    char *next, *end;  /* what is left of it, which is all zeros */
     block *retired;    /* full blocks, and large allocations */
     cleanup *cleanups; /* newest first */
     pf_arena *parent, *first_child, *next_sibling;
@@ -53,6 +54,13 @@ pf_arena *pf_arena_child(pf_arena *parent)
     return child;
 }
 
+pf_arena *pf_arena_root(pf_arena *arena)
+{
+    while (arena->parent)
+        arena = arena->parent;
+    return arena;
+}
+
 static void free_blocks(block *newest)
 {
     while (newest) {
@@ -62,14 +70,17 @@ static void free_blocks(block *newest)
     }
 }
 
+static void release_all(pf_arena *arena);
+
 static void destroy(pf_arena *arena)
 {
-    pf_arena_reset(arena);
+    release_all(arena);
     free(arena->current);
     free(arena);
 }
 
-void pf_arena_reset(pf_arena *arena)
+/* But for the current block. */
+static void release_all(pf_arena *arena)
 {
     while (arena->first_child) {
         pf_arena *child = arena->first_child;
@@ -82,9 +93,18 @@ void pf_arena_reset(pf_arena *arena)
     arena->cleanups = NULL;
     arena->retired = NULL;
     arena->memo = NULL;
-    arena->used = 0;
-    if (arena->current)
-        ASAN_POISON_MEMORY_REGION(arena->current->bytes, arena->current->size);
+}
+
+void pf_arena_reset(pf_arena *arena)
+{
+    release_all(arena);
+    if (!arena->current || arena->next == arena->current->start)
+        return;
+    char *start = arena->current->start;
+    size_t used = (size_t)(arena->next - start);
+    ASAN_UNPOISON_MEMORY_REGION(start, used);
+    arena->next = memset(start, 0, used);
+    ASAN_POISON_MEMORY_REGION(start, used);
 }
 
 void pf_arena_free(pf_arena *arena)
@@ -112,15 +132,19 @@ void **pf_arena_memo(pf_arena *arena)
     return &arena->memo;
 }
 
+/* Fresh pages come zeroed, and those that the alignment skips are never touched. */
 static block *new_block(pf_arena *arena, size_t size)
 {
-    block *fresh = malloc(sizeof(block) + size);
+    size_t alignment = size >= LARGE_BLOCK_SIZE ? PF_HUGE_PAGE_SIZE : ALIGNMENT;
+    size += -size % alignment;
+    block *fresh = calloc(1, sizeof(block) + alignment + size);
     if (!fresh)
         pf_arena_exhausted(arena);
-    pf_system_prefer_huge_pages(fresh->bytes, size);
-    fresh->older = NULL;
+    fresh->start = (char *)(fresh + 1) + -(uintptr_t)(fresh + 1) % alignment;
     fresh->size = size;
-    ASAN_POISON_MEMORY_REGION(fresh->bytes, size);
+    if (alignment == PF_HUGE_PAGE_SIZE)
+        pf_system_prefer_huge_pages(fresh->start, size);
+    ASAN_POISON_MEMORY_REGION(fresh + 1, alignment + size);
     return fresh;
 }
 
@@ -130,21 +154,22 @@ static void retire(pf_arena *arena, block *full)
     arena->retired = full;
 }
 
-static char *take_from_new_block(pf_arena *arena, size_t size)
+static __attribute__((noinline)) char *take_from_new_block(pf_arena *arena, size_t size)
 {
     size_t block_size = arena->current ? arena->current->size * 2 : FIRST_BLOCK_SIZE;
     if (block_size > LAST_BLOCK_SIZE)
         block_size = LAST_BLOCK_SIZE;
     if (size > block_size / 2) {
         retire(arena, new_block(arena, size));
-        return arena->retired->bytes;
+        return arena->retired->start;
     }
     block *fresh = new_block(arena, block_size);
     if (arena->current)
         retire(arena, arena->current);
     arena->current = fresh;
-    arena->used = size;
-    return fresh->bytes;
+    arena->next = fresh->start + size;
+    arena->end = fresh->start + fresh->size;
+    return fresh->start;
 }
 
 void *pf_alloc(pf_arena *arena, size_t count, size_t size)
@@ -154,15 +179,13 @@ void *pf_alloc(pf_arena *arena, size_t count, size_t size)
         pf_arena_exhausted(arena);
     size_t taken = (wanted + PF_POISON_GAP + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
 
-    char *memory;
-    if (arena->current && taken < arena->current->size - arena->used) {
-        memory = arena->current->bytes + arena->used;
-        arena->used += taken;
-    } else {
+    char *memory = arena->next;
+    if (taken < (uintptr_t)arena->end - (uintptr_t)memory)
+        arena->next += taken;
+    else
         memory = take_from_new_block(arena, taken);
-    }
     ASAN_UNPOISON_MEMORY_REGION(memory, wanted);
-    return memset(memory, 0, wanted);
+    return memory;
 }
 
 void *pf_copy(pf_arena *arena, const void *items, size_t count, size_t size)
@@ -178,10 +201,9 @@ char *pf_copy_string(pf_arena *arena, const char *string)
 
 void pf_arena_exhausted(pf_arena *arena)
 {
-    while (arena->parent)
-        arena = arena->parent;
-    assert(arena->guard);
-    longjmp(*arena->guard, 1);
+    jmp_buf *guard = pf_arena_root(arena)->guard;
+    assert(guard);
+    longjmp(*guard, 1);
 }
 
 /* Apart from pf_guard, so that no local variable lives across the setjmp. */

@@ -18,6 +18,8 @@ pf_arena *pf_arena_new(void);
 /* Scratch space under the parent's guard. It is freed with the parent, if not before. */
 pf_arena *pf_arena_child(pf_arena *parent);
 
+pf_arena *pf_arena_root(pf_arena *arena);
+
 /* Frees all that was allocated, and keeps the arena for more. */
 void pf_arena_reset(pf_arena *arena);
 void pf_arena_free(pf_arena *arena);

@@ -46,7 +46,8 @@ static uint64_t last_word(const uint8_t *at, size_t size)
                            (uint32_t)at[size - 1] << 8 * (size - 1);
 }
 
-uint64_t pf_hash(const char *key, size_t size)
+/* No two keys of one size have the same hash, if that size is at most a word's. */
+static inline uint64_t hash_of(const char *key, size_t size)
 {
     uint64_t hash = size;
     uint64_t word;
@@ -57,20 +58,25 @@ uint64_t pf_hash(const char *key, size_t size)
     return mix(mix(hash, last_word((const uint8_t *)key, size)), 0);
 }
 
+uint64_t pf_hash(const char *key, size_t size)
+{
+    return hash_of(key, size);
+}
+
 static uint8_t tag_of(uint64_t hash)
 {
     return (uint8_t)(hash >> 56 | 1);
 }
 
 /* The index of the key's cell, or of the empty one where it belongs. */
-static size_t find(const table *cells, uint64_t hash, const void *key, size_t size)
+static inline size_t find(const table *cells, uint64_t hash, const void *key, size_t size)
 {
     for (uint64_t probe = hash;; probe++) {
         size_t index = (size_t)(probe & (cells->capacity - 1));
         const cell *at = &cells->cells[index];
         if (cells->tags[index] == 0 ||
             (cells->tags[index] == tag_of(hash) && at->hash == hash && at->entry->size == size &&
-             (size == 0 || memcmp(at->entry->key, key, size) == 0)))
+             (size <= sizeof hash || memcmp(at->entry->key, key, size) == 0)))
             return index;
     }
 }
@@ -126,7 +132,7 @@ static void grow(pf_arena *arena, pf_map *map)
 void **pf_map_find_slot(const pf_map *map, const void *key, size_t size)
 {
     const table *cells = map->entries;
-    size_t index = cells ? find(cells, pf_hash(key, size), key, size) : 0;
+    size_t index = cells ? find(cells, hash_of(key, size), key, size) : 0;
     return cells && cells->tags[index] ? &cells->cells[index].entry->value : NULL;
 }
 
@@ -140,7 +146,7 @@ void **pf_map_slot_bytes(pf_arena *arena, pf_map *map, const void *key, size_t s
 {
     if (!map->entries || is_full(map->entries->count, map->entries->capacity))
         grow(arena, map);
-    uint64_t hash = pf_hash(key, size);
+    uint64_t hash = hash_of(key, size);
     table *cells = map->entries;
     size_t index = find(cells, hash, key, size);
     if (cells->tags[index])

@@ -34,7 +34,8 @@ static inline bool pf_equal(const char *left, const char *right)
 {
     left = pf_or_empty(left);
     right = pf_or_empty(right);
-    return *left == *right && strcmp(left, right) == 0; /* most differ at once, and need no call */
+    /* Most differ within two letters, and need no call. */
+    return *left == *right && (!*left || (left[1] == right[1] && strcmp(left, right) == 0));
 }
 
 static inline bool pf_starts_with(const char *string, const char *prefix)

@@ -12,10 +12,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-enum {
-    HUGE_PAGE_SIZE = 1 << 21
-};
-
 size_t pf_system_copy(int from, uint64_t offset, int to, size_t size)
 {
     /* glibc has a function for this only from 2.27 on. */
@@ -48,9 +44,7 @@ bool pf_system_name(int fd, const char *path)
 
 void pf_system_prefer_huge_pages(char *start, size_t size)
 {
-    size_t skipped = -(uintptr_t)start % HUGE_PAGE_SIZE;
-    if (size >= skipped + HUGE_PAGE_SIZE)
-        madvise(start + skipped, size - skipped, MADV_HUGEPAGE);
+    madvise(start, size, MADV_HUGEPAGE);
 }
 
 #else

@@ -17,6 +17,10 @@ int pf_system_open_unnamed(const char *folder, unsigned mode);
 /* Gives such a file a name that is not taken. Sets errno on failure. */
 bool pf_system_name(int fd, const char *path);
 
+enum {
+    PF_HUGE_PAGE_SIZE = 1 << 21
+};
+
 /* A large graph otherwise spends a third of its time on page faults and on missing the TLB. */
 void pf_system_prefer_huge_pages(char *start, size_t size);
 
