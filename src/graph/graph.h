@@ -66,6 +66,7 @@ struct pf_scope {
     pf_nodes callers; /* of a function */
     pf_values added_initializers;
     bool edited;
+    bool may_be_unsorted; /* else each node is known to stand after those that it reads from */
 };
 
 typedef struct pf_metadata_answer {
@@ -80,7 +81,8 @@ struct pf_graph {
     pf_scope *main;
     pf_scopes scopes; /* all of them, each before its subgraphs */
     pf_map functions;
-    pf_map names; /* of all nodes and values; filled when a new name is first needed */
+    pf_map operators; /* the op_type of each node that it has or had */
+    pf_map names;     /* of all nodes and values; filled when a new name is first needed */
     bool names_collected;
     size_t name_clashes;
     size_t node_count, value_count;

@@ -35,6 +35,8 @@ pf_node *pf_scope_insert(pf_scope *scope, Onnx__NodeProto *proto, pf_node *befor
     *node = (pf_node){.proto = proto, .id = graph->node_count++, .scope = scope, .next = before};
     node->inputs = PF_NEW_ARRAY(graph->arena, pf_value *, proto->n_input + proto->n_output);
     node->outputs = node->inputs + proto->n_input;
+    *pf_map_slot(graph->arena, &graph->operators, pf_or_empty(proto->op_type)) = graph;
+    scope->may_be_unsorted |= before != NULL;
     node->previous = before ? before->previous : scope->last;
     *(node->previous ? &node->previous->next : &scope->first) = node;
     *(before ? &before->previous : &scope->last) = node;
@@ -51,6 +53,12 @@ pf_node *pf_scope_insert(pf_scope *scope, Onnx__NodeProto *proto, pf_node *befor
     return node;
 }
 
+static void note_order(const pf_value *value, const pf_node *reader)
+{
+    if (value->producer && value->producer->id >= reader->id)
+        reader->scope->may_be_unsorted = true;
+}
+
 /* A name that nothing defines becomes a value of unknown origin: it is no fault of a pool's. */
 static pf_value *resolve(pf_scope *scope, char *name)
 {
@@ -61,8 +69,10 @@ static pf_value *resolve(pf_scope *scope, char *name)
     for (pf_scope *inner = scope; inner != value->scope && inner->owner;
          inner = inner->owner->scope)
         capturer = inner->owner;
-    if (capturer)
+    if (capturer) {
         PF_PUSH(scope->graph->arena, &capturer->captures, value);
+        note_order(value, capturer);
+    }
     return value;
 }
 
@@ -82,6 +92,7 @@ void pf_node_link_inputs(pf_node *node)
             continue;
         node->inputs[i] = resolve_input(node, proto->input[i]);
         PF_PUSH(graph->arena, &node->inputs[i]->users, node);
+        note_order(node->inputs[i], node);
     }
     node->callee = pf_graph_callee(graph, proto);
     if (node->callee)

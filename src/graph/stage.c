@@ -26,7 +26,7 @@ pf_scope *pf_stage_patch(const pf_patch *patch, const pf_nodes *replaced, pf_are
     const pf_scope *real = patch->position->scope;
     pf_graph *graph = pf_copy(arena, real->graph, 1, sizeof *graph);
     graph->arena = graph->node_arena = arena;
-    graph->functions = (pf_map){0};
+    graph->functions = graph->operators = (pf_map){0};
     pf_scope *stage = PF_NEW(arena, pf_scope);
     *stage = (pf_scope){.graph = graph, .root = real->root, .opset = patch->opset};
 

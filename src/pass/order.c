@@ -37,7 +37,7 @@ bool pf_pass_sort_nodes(pf_run *run, pf_error *error)
     const pf_node *early = NULL;
     for (size_t i = 0; i < run->graph->scopes.count; i++) {
         pf_scope *scope = run->graph->scopes.items[i];
-        const pf_node *node = first_out_of_order(scope);
+        const pf_node *node = scope->may_be_unsorted ? first_out_of_order(scope) : NULL;
         pf_nodes sorted;
         if (!node)
             continue;

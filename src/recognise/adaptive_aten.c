@@ -123,6 +123,8 @@ static bool read_output_size(const pf_search *search, pf_pool *pool)
 bool pf_recognise_adaptive_aten(const pf_search *search, pf_node *node, pf_site *site)
 {
     const char *name = aten_operator(node, search->scratch);
+    if (!*name)
+        return false;
     pf_pool pool = {
         .node = node, .input = pf_node_input(node, 0), .output = pf_node_output(node, 0)};
     if (!read_operator(name, &pool.intent) || !pool.input || !pool.output)

@@ -111,11 +111,11 @@ bool pf_may_hold_leaks(const pf_graph *graph, const pf_sites *sites)
             pf_kernel_may_be_computed(sites->items[i]))
             return true;
     const pf_map examiners = pf_index_examiners(graph->arena);
-    for (size_t i = 0; i < graph->scopes.count; i++) {
-        PF_EACH_NODE(node, graph->scopes.items[i])
+    /* From the end, where most networks flatten or resize. */
+    for (size_t i = 0; i < graph->scopes.count; i++)
+        for (const pf_node *node = graph->scopes.items[i]->last; node; node = node->previous)
             if (may_hold_leak(&examiners, node))
                 return true;
-    }
     return false;
 }
 

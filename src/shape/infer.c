@@ -189,15 +189,22 @@ static void each_value(pf_inference *inference, const pf_scope *scope,
             visit(inference, node->outputs[i]);
 }
 
+static void visit_node(pf_inference *inference, pf_node *node)
+{
+    const pf_observer *observer = inference->observer;
+    if (!observer || !observer->settle || !observer->settle(observer->context, node))
+        infer_node(inference, node);
+}
+
 void pf_infer_scope(pf_inference *inference, pf_scope *scope)
 {
     const pf_nodes *order = pf_map_get_bytes(&inference->orders, &scope, sizeof scope);
     inference->budget -= 1 + (int64_t)scope->inputs.count;
     inference->depth++;
-    const pf_observer *observer = inference->observer;
-    for (size_t i = 0; i < order->count; i++)
-        if (!observer || !observer->settle || !observer->settle(observer->context, order->items[i]))
-            infer_node(inference, order->items[i]);
+    for (size_t i = 0; order && i < order->count; i++)
+        visit_node(inference, order->items[i]);
+    for (pf_node *node = order ? NULL : scope->first; node; node = node->next)
+        visit_node(inference, node);
     inference->depth--;
     if (scope->root->function)
         each_value(inference, scope, remember);
@@ -212,8 +219,6 @@ static void type_initializer(pf_inference *inference, pf_value *value)
 
 static bool prepare_scope(pf_inference *inference, pf_scope **scope, pf_error *error)
 {
-    pf_nodes *order = PF_NEW(inference->scratch, pf_nodes);
-    *pf_map_slot_bytes(inference->scratch, &inference->orders, scope, sizeof *scope) = order;
     /* Only a function's body may go unvisited. */
     if ((*scope)->root->function)
         each_value(inference, *scope, forget);
@@ -223,6 +228,10 @@ static bool prepare_scope(pf_inference *inference, pf_scope **scope, pf_error *e
                          pf_map_get(&(*scope)->values, pf_or_empty(proto->initializer[i]->name)));
     for (size_t i = 0; i < (*scope)->added_initializers.count; i++)
         type_initializer(inference, (*scope)->added_initializers.items[i]);
+    if (!(*scope)->may_be_unsorted)
+        return true;
+    pf_nodes *order = PF_NEW(inference->scratch, pf_nodes);
+    *pf_map_slot_bytes(inference->scratch, &inference->orders, scope, sizeof *scope) = order;
     return pf_scope_sorted(*scope, inference->scratch, order, error);
 }
 

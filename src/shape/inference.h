@@ -20,7 +20,7 @@ typedef struct pf_inference {
     pf_arena *scratch;
     const pf_observer *observer;
     pf_map *standard_rules, *microsoft_rules;
-    pf_map orders;          /* from each scope to its nodes in topological order */
+    pf_map orders;          /* from each scope that may be unsorted to its nodes in order */
     const pf_type **joined; /* by value id: what has held in every call of its function so far */
     const pf_call *call;
     size_t depth;        /* of calls and subgraphs */

@@ -135,12 +135,13 @@ static pf_rule *look_up(pf_map *found, const row *rows, size_t count, const char
     while (count > 0 && !lists(&rows[count - 1], op_type))
         count--;
     known = count > 0 ? &rows[count - 1] : &unknown;
+    arena = pf_arena_root(arena);
     *pf_map_slot(arena, found, pf_copy_string(arena, op_type)) = (void *)known;
     return known->rule;
 }
 
-/* Each staged patch is inferred anew, so what was found is kept with the model, under the table's
- * address. */
+/* Each staged patch and each rule's example is inferred anew, so what was found is kept in the
+ * root of the model's arena, under the table's address. */
 static pf_map *found_in(const row *rows, pf_arena *arena)
 {
     pf_map *found = pf_map_get_bytes(pf_map_of_arena(arena), &rows, sizeof rows);
@@ -154,8 +155,9 @@ static pf_map *found_in(const row *rows, pf_arena *arena)
 
 void pf_rules_index(pf_inference *inference)
 {
-    inference->standard_rules = found_in(standard, inference->graph->model->arena);
-    inference->microsoft_rules = found_in(microsoft, inference->graph->model->arena);
+    pf_arena *arena = pf_arena_root(inference->graph->model->arena);
+    inference->standard_rules = found_in(standard, arena);
+    inference->microsoft_rules = found_in(microsoft, arena);
 }
 
 pf_rule *pf_rule_for(const pf_inference *inference, const Onnx__NodeProto *node)

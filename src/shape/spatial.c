@@ -3,27 +3,51 @@
 
 #include "shape/inference.h"
 
-static int64_t per_axis(const pf_step *step, const char *name, size_t index, int64_t fallback)
+/* The attributes of a convolution or an unpooling. */
+typedef struct window {
+    pf_ints kernel, strides, dilations, pads;
+    bool pads_same;
+    size_t axes;
+} window;
+
+static window window_of(const pf_step *step, size_t axes)
 {
-    pf_ints values = pf_attribute_ints(step->proto, name);
+    const Onnx__NodeProto *node = step->proto;
+    bool pads_same = pf_attribute_find(node, "auto_pad") &&
+                     (pf_attribute_is(node, "auto_pad", "", "SAME_UPPER") ||
+                      pf_attribute_is(node, "auto_pad", "", "SAME_LOWER"));
+    return (window){pf_attribute_ints(node, "kernel_shape"),
+                    pf_attribute_ints(node, "strides"),
+                    pf_attribute_ints(node, "dilations"),
+                    pf_attribute_ints(node, "pads"),
+                    pads_same,
+                    axes};
+}
+
+static int64_t item_or(pf_ints values, size_t index, int64_t fallback)
+{
     return index < values.count ? values.items[index] : fallback;
 }
 
-static bool pads_same(const pf_step *step)
+static int64_t per_axis(const pf_step *step, const char *name, size_t index, int64_t fallback)
 {
-    return pf_attribute_is(step->proto, "auto_pad", "", "SAME_UPPER") ||
-           pf_attribute_is(step->proto, "auto_pad", "", "SAME_LOWER");
+    return item_or(pf_attribute_ints(step->proto, name), index, fallback);
 }
 
 /* The span of the window on one axis, less the padding on both sides. */
-static pf_dim reach(pf_step *step, pf_dim kernel, size_t axis, size_t axes)
+static pf_dim reach(pf_step *step, const window *given, pf_dim kernel, size_t axis)
 {
     pf_algebra *algebra = step->algebra;
-    pf_dim span = pf_dim_mul(algebra, pf_dim_sub(algebra, kernel, pf_number(1)),
-                             pf_number(per_axis(step, "dilations", axis, 1)));
-    span = pf_dim_add(algebra, span, pf_number(1));
-    span = pf_dim_sub(algebra, span, pf_number(per_axis(step, "pads", axis, 0)));
-    return pf_dim_sub(algebra, span, pf_number(per_axis(step, "pads", axes + axis, 0)));
+    int64_t dilation = item_or(given->dilations, axis, 1);
+    pf_dim span = kernel;
+    if (dilation != 1) {
+        span = pf_dim_mul(algebra, pf_dim_sub(algebra, span, pf_number(1)), pf_number(dilation));
+        span = pf_dim_add(algebra, span, pf_number(1));
+    }
+    for (size_t end = 0; end < 2 && given->pads.count > 0; end++)
+        span =
+            pf_dim_sub(algebra, span, pf_number(item_or(given->pads, end * given->axes + axis, 0)));
+    return span;
 }
 
 static pf_dim floor_windows(pf_step *step, pf_dim size, pf_dim span, int64_t stride)
@@ -54,9 +78,9 @@ static pf_type *start_convolution(pf_step *step, const pf_type **input, const pf
     return pf_out_like(step, *input, element);
 }
 
-static pf_dim kernel_of(const pf_step *step, const pf_type *weights, size_t axis)
+static pf_dim kernel_of(const window *given, const pf_type *weights, size_t axis)
 {
-    int64_t listed = per_axis(step, "kernel_shape", axis, 0);
+    int64_t listed = item_or(given->kernel, axis, 0);
     return listed > 0 ? pf_number(listed) : weights->dims[axis + 2];
 }
 
@@ -71,13 +95,14 @@ static void convolve(pf_step *step, const pf_type *weights, int32_t element)
     pf_dim groups = pf_number(pf_attribute_int(step->proto, "group", 1));
     pf_same(step, input->dims[channel], pf_dim_mul(step->algebra, weights->dims[1], groups));
     output->dims[channel] = weights->dims[0];
+    const window given = window_of(step, axes);
     for (size_t i = 0; i < axes; i++) {
         pf_dim *size = &output->dims[i + (channels_last ? 1 : 2)];
-        int64_t stride = per_axis(step, "strides", i, 1);
-        *size = pads_same(step)
+        int64_t stride = item_or(given.strides, i, 1);
+        *size = given.pads_same
                     ? pf_dim_ceil_div(step->algebra, *size, stride)
-                    : floor_windows(step, *size, reach(step, kernel_of(step, weights, i), i, axes),
-                                    stride);
+                    : floor_windows(step, *size,
+                                    reach(step, &given, kernel_of(&given, weights, i), i), stride);
     }
     pf_out(step, 0, pf_type_share(step->algebra, output));
 }
@@ -98,14 +123,15 @@ void pf_rule_conv_integer(pf_step *step)
     convolve(step, pf_in(step, 1), PF_INT32);
 }
 
-static pf_dim unwindowed(pf_step *step, pf_dim size, pf_dim kernel, size_t axis, size_t axes)
+static pf_dim unwindowed(pf_step *step, const window *given, pf_dim size, pf_dim kernel,
+                         size_t axis)
 {
     pf_algebra *algebra = step->algebra;
-    pf_dim stride = pf_number(per_axis(step, "strides", axis, 1));
+    pf_dim stride = pf_number(item_or(given->strides, axis, 1));
     pf_dim extra = pf_number(per_axis(step, "output_padding", axis, 0));
-    pf_dim tail = pf_dim_add(algebra, reach(step, kernel, axis, axes), extra);
+    pf_dim tail = pf_dim_add(algebra, reach(step, given, kernel, axis), extra);
     /* With SAME padding, runtimes agree only where something is left to trim. */
-    if (pads_same(step))
+    if (given->pads_same)
         return pf_dim_is(extra, 0) && pf_dim_at_most(algebra, stride, tail)
                    ? pf_dim_mul(algebra, size, stride)
                    : pf_unknown(algebra, 0);
@@ -121,15 +147,15 @@ void pf_rule_conv_transpose(pf_step *step)
     if (!output)
         return;
     size_t axes = output->rank - 2;
+    const window given = window_of(step, axes);
     pf_ints fixed = pf_attribute_ints(step->proto, "output_shape");
     pf_same(step, input->dims[1], weights->dims[0]);
     output->dims[1] = pf_dim_mul(step->algebra, weights->dims[1],
                                  pf_number(pf_attribute_int(step->proto, "group", 1)));
     for (size_t i = 0; i < axes; i++)
-        output->dims[i + 2] =
-            fixed.count >= axes
-                ? pf_number(fixed.items[fixed.count - axes + i])
-                : unwindowed(step, input->dims[i + 2], kernel_of(step, weights, i), i, axes);
+        output->dims[i + 2] = fixed.count >= axes ? pf_number(fixed.items[fixed.count - axes + i])
+                                                  : unwindowed(step, &given, input->dims[i + 2],
+                                                               kernel_of(&given, weights, i), i);
 }
 
 static pf_dim pooled_size(pf_step *step, const pf_intent *intent, size_t index, pf_dim size)
@@ -221,14 +247,14 @@ void pf_rule_max_unpool(pf_step *step)
     const pf_type *input = pf_in(step, 0);
     pf_list fixed = pf_step_list(step, NULL, 2);
     pf_type *output = pf_out_like(step, input, input->element);
+    const window given = window_of(step, output->rank - 2);
     for (size_t i = 0; i < output->rank; i++) {
         if (fixed.given)
             output->dims[i] = fixed.count == output->rank ? pf_as_size(step, fixed.items[i])
                                                           : pf_unknown(step->algebra, 0);
         else if (i >= 2)
-            output->dims[i] = unwindowed(step, input->dims[i],
-                                         pf_number(per_axis(step, "kernel_shape", i - 2, 1)), i - 2,
-                                         output->rank - 2);
+            output->dims[i] = unwindowed(step, &given, input->dims[i],
+                                         pf_number(item_or(given.kernel, i - 2, 1)), i - 2);
     }
 }
 
@@ -328,12 +354,13 @@ void pf_rule_col2im(pf_step *step)
     output->dims[1] = pf_dim_div(step->algebra, input->dims[1],
                                  pf_dim_product(step->algebra, block.items, block.count));
     pf_dim blocks = pf_number(1);
+    const window given = window_of(step, image.count);
     for (size_t i = 0; i < image.count; i++) {
         output->dims[i + 2] = pf_as_size(step, image.items[i]);
-        blocks = pf_dim_mul(step->algebra, blocks,
-                            floor_windows(step, image.items[i],
-                                          reach(step, block.items[i], i, image.count),
-                                          per_axis(step, "strides", i, 1)));
+        blocks =
+            pf_dim_mul(step->algebra, blocks,
+                       floor_windows(step, image.items[i], reach(step, &given, block.items[i], i),
+                                     item_or(given.strides, i, 1)));
     }
     pf_same(step, input->dims[2], blocks);
 }
