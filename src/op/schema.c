@@ -12,7 +12,8 @@ static const pf_schema *search(const pf_schema *rows, size_t count, const char *
     size_t low = 0, high = count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        int order = strcmp(rows[middle].name, name);
+        int order = (unsigned char)*rows[middle].name - (unsigned char)*name;
+        order = order != 0 ? order : strcmp(rows[middle].name, name);
         if (order < 0 || (order == 0 && rows[middle].since <= opset))
             low = middle + 1;
         else

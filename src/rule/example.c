@@ -9,18 +9,17 @@ enum {
     DYNAMIC_SIZE = 3
 };
 
-static pf_model *model_of(const pf_rule_example *example, pf_arena *arena)
+static pf_model *model_of(Onnx__GraphProto *graph, int64_t opset, pf_arena *arena)
 {
     Onnx__OperatorSetIdProto *import = PF_NEW(arena, Onnx__OperatorSetIdProto);
     onnx__operator_set_id_proto__init(import);
-    import->version = example->opset;
+    import->version = opset;
     Onnx__ModelProto *proto = PF_NEW(arena, Onnx__ModelProto);
     onnx__model_proto__init(proto);
-    proto->ir_version =
-        pf_max(pf_opset_ir_version(example->opset), PF_FIRST_IR_WITH_PLAIN_INITIALIZERS);
+    proto->ir_version = pf_max(pf_opset_ir_version(opset), PF_FIRST_IR_WITH_PLAIN_INITIALIZERS);
     proto->n_opset_import = 1;
     proto->opset_import = pf_copy(arena, &import, 1, sizeof import);
-    proto->graph = pf_clone(arena, &example->graph->base);
+    proto->graph = graph;
     return pf_copy(arena, &(pf_model){.arena = arena, .proto = proto, .name = "the example"}, 1,
                    sizeof(pf_model));
 }
@@ -42,9 +41,10 @@ static bool check_node(const pf_node *node, pf_arena *arena, pf_error *error)
     return !misfit || PF_FAIL(error, POOLFIX_ERROR_USAGE, "the example is not valid: %s", misfit);
 }
 
-pf_graph *pf_example_graph(const pf_rule_example *example, pf_arena *arena, pf_error *error)
+static pf_graph *checked_index(pf_model *model, pf_error *error)
 {
-    pf_graph *graph = pf_graph_index(model_of(example, arena), arena, error);
+    pf_arena *arena = model->arena;
+    pf_graph *graph = pf_graph_index(model, arena, error);
     if (!graph || !pf_infer_shapes(graph, error))
         return NULL;
     PF_EACH_NODE(node, graph->main)
@@ -54,6 +54,12 @@ pf_graph *pf_example_graph(const pf_rule_example *example, pf_arena *arena, pf_e
         if (!check_defined(graph->main->outputs.items[i], error))
             return NULL;
     return graph;
+}
+
+pf_graph *pf_example_graph(const pf_rule_example *example, pf_arena *arena, pf_error *error)
+{
+    Onnx__GraphProto *graph = pf_clone(arena, &example->graph->base);
+    return checked_index(model_of(graph, example->opset, arena), error);
 }
 
 pf_graph *pf_example_instance(const pf_rule_example *example, pf_arena *arena, pf_error *error)
@@ -71,6 +77,5 @@ pf_graph *pf_example_instance(const pf_rule_example *example, pf_arena *arena, p
     for (size_t i = 0; i < graph->n_output; i++)
         graph->output[i]->type = NULL;
     graph->n_value_info = 0;
-    return pf_example_graph(&(pf_rule_example){.opset = example->opset, .graph = graph}, arena,
-                            error);
+    return checked_index(model_of(graph, example->opset, arena), error);
 }

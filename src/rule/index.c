@@ -4,8 +4,9 @@
 
 typedef struct quirk_index {
     const pf_rule_files *key;
-    pf_map by_producer;   /* from an operator to the quirks that need it in front of their root */
-    pf_rule_files others; /* those that need no such node */
+    pf_map by_producer; /* from an operator to the quirks that need it in front of their root */
+    PF_VECTOR(const char *) producers; /* the keys of that map */
+    pf_rule_files others;              /* those that need no such node */
 } quirk_index;
 
 static void add_once(pf_rule_files *list, const pf_rule_file *quirk, pf_arena *arena)
@@ -33,9 +34,12 @@ static void add_case(quirk_index *index, const pf_rule_file *quirk, const pf_rul
         add_once(&index->others, quirk, arena);
     for (const char *name = pf_or_empty(producers); *name; name += *name == '|') {
         size_t length = strcspn(name, "|");
-        pf_rule_files **list =
-            (pf_rule_files **)pf_map_slot_bytes(arena, &index->by_producer, name, length);
-        *list = *list ? *list : PF_NEW(arena, pf_rule_files);
+        const char *op_type = memcpy(pf_alloc(arena, length + 1, 1), name, length);
+        pf_rule_files **list = (pf_rule_files **)pf_map_slot(arena, &index->by_producer, op_type);
+        if (!*list) {
+            *list = PF_NEW(arena, pf_rule_files);
+            PF_PUSH(arena, &index->producers, op_type);
+        }
         add_once(*list, quirk, arena);
         name += length;
     }
@@ -55,6 +59,15 @@ static const quirk_index *index_of(const pf_rule_files *quirks, const pf_node *r
     }
     *pf_map_slot_bytes(arena, pf_map_of_arena(arena), &index->key, sizeof(void *)) = index;
     return index;
+}
+
+bool pf_quirks_may_hold(const pf_rule_files *quirks, const pf_node *root)
+{
+    const quirk_index *index = index_of(quirks, root);
+    for (size_t i = 0; i < index->producers.count; i++)
+        if (pf_map_get(&root->scope->graph->operators, index->producers.items[i]))
+            return true;
+    return index->others.count > 0;
 }
 
 static void try_each(const pf_rule_files *quirks, const pf_node *root, pf_rule_files *held,

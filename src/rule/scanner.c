@@ -31,8 +31,8 @@ static bool continues_character(char byte)
 
 static const char *skip_space(const char *at)
 {
-    for (at += strspn(at, BLANKS LINE_ENDS); *at == '#'; at += strspn(at, BLANKS LINE_ENDS))
-        at += strcspn(at, LINE_ENDS);
+    while (*at == ' ' || *at == '\t' || *at == '\r' || *at == '\n' || *at == '#')
+        at += *at == '#' ? strcspn(at, LINE_ENDS) : 1;
     return at;
 }
 
@@ -143,9 +143,10 @@ bool pf_scan_expected(pf_scanner *scanner, const char *wanted)
 
 static bool is_written(pf_token token, const char *spelling)
 {
-    size_t length = (size_t)(token.end - token.start);
-    return length > 0 && *token.start == *spelling && strncmp(token.start, spelling, length) == 0 &&
-           !spelling[length];
+    const char *at = token.start;
+    for (; at < token.end && *at == *spelling; at++)
+        spelling++;
+    return at > token.start && at == token.end && !*spelling;
 }
 
 bool pf_scan_sees(const pf_scanner *scanner, const char *spelling)
