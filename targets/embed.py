@@ -22,25 +22,37 @@ def without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(members)
 
 
-def literal(text: str) -> str:
+def literal(data: bytes) -> str:
     plain = set(range(32, 127)) - set(b'"\\?')
-    return '"' + "".join(chr(b) if b in plain else f"\\{b:03o}" for b in text.encode()) + '"'
+    return '"' + "".join(chr(b) if b in plain else f"\\{b:03o}" for b in data) + '"'
 
 
-def tree(value: Any, key: str | None = None) -> str:
-    """The initializer of a pf_tree."""
-    head = "" if key is None else f", .key = {literal(key)}"
+def word(kind: str, value: object) -> bytes:
+    return f"{kind}{value}\0".encode()
+
+
+def deferred(data: bytes) -> bytes:
+    return word("p", len(data)) + data
+
+
+def packed(value: Any) -> bytes:
+    """As pf_tree_unpack reads it. Bytes are packed already."""
+    if isinstance(value, bytes):
+        return value
     if isinstance(value, str):
-        return f"{{PF_TREE_TEXT{head}, .text = {literal(value)}}}"
+        return word("t", value)
     if isinstance(value, int):
-        kind = "FLAG" if isinstance(value, bool) else "NUMBER"
-        return f"{{PF_TREE_{kind}{head}, .number = {value:d}}}"
+        return word("f" if isinstance(value, bool) else "n", int(value))
     if isinstance(value, dict):
-        kind, items = "OBJECT", [tree(member, name) for name, member in value.items()]
-    else:
-        kind, items = "LIST", [tree(item) for item in value]
-    listed = f"(const pf_tree[]){{{', '.join(items)}}}" if items else "NULL"
-    return f"{{PF_TREE_{kind}{head}, .items = {listed}, .count = {len(items)}}}"
+        members = (word("", key) + packed(member) for key, member in value.items())
+        return word("o", len(value)) + b"".join(members)
+    return word("l", len(value)) + b"".join(map(packed, value))
+
+
+def packed_file(document: dict[str, Any]) -> bytes:
+    """The clauses stay packed until a node asks for those of its operator."""
+    lists = {key: deferred(packed(value)) for key, value in document.get("operators", {}).items()}
+    return packed({**document, "operators": deferred(packed(lists))})
 
 
 def main(output: Path, depfile: Path) -> None:
@@ -48,9 +60,9 @@ def main(output: Path, depfile: Path) -> None:
         path: json.loads(path.read_bytes(), object_pairs_hook=without_repeats)
         for path in sorted(FOLDER.glob("*.json"))
     }
-    lines = ['#include "target/tree.h"', "const pf_tree *const pf_built_in_files[] = {"]
+    lines = ['#include "target/tree.h"', "const char *const pf_built_in_files[] = {"]
     for document in sorted(documents.values(), key=lambda one: one.get("order", LAST)):
-        lines.append(f"&(const pf_tree){tree(document)},")
+        lines.append(f"{literal(packed_file(document))},")
     output.write_text("\n".join([*lines, "NULL};", ""]))
     # The folder itself is listed, so that a new file is noticed.
     depfile.write_text(f"{escaped(output)}: {' '.join(map(escaped, [FOLDER, *documents]))}\n")

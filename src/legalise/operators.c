@@ -31,21 +31,21 @@ typedef struct question {
     const pf_fact_set *facts;                /* NULL for all */
 } question;
 
-static question pose(const pf_target_set *targets, const Onnx__NodeProto *node, pf_arena *arena)
+static question pose(const pf_target_set *targets, const pf_node *node, pf_arena *arena)
 {
-    const char *op_type = pf_or_empty(node->op_type);
+    const char *op_type = pf_or_empty(node->proto->op_type);
     pf_fact_set *facts = PF_NEW(arena, pf_fact_set);
-    bool is_pool = pf_operator_of(node) != PF_OP_NONE;
+    bool is_pool = pf_operator_of(node->proto) != PF_OP_NONE;
     question posed = {.is_open = is_pool};
     for (size_t i = 0; i < targets->members.count; i++) {
         const pf_target *target = targets->members.items[i].target;
-        posed.is_open = posed.is_open || !pf_is_always_right(target, op_type);
+        const pf_operator_clauses *own = pf_clauses_at(target->runtime, op_type, node);
+        posed.is_open = posed.is_open || !pf_is_always_right(target, &own->clauses);
         if (i > 0 && target->runtime == targets->members.items[i - 1].target->runtime)
             continue;
-        const pf_rule_files *named = pf_map_get(&target->runtime->quirks, op_type);
-        if (named)
-            PF_PUSH(arena, &posed.quirks, named);
-        pf_add_asked_facts(target->runtime, op_type, facts, arena);
+        if (pf_quirks_may_hold(&own->quirks, node))
+            PF_PUSH(arena, &posed.quirks, &own->quirks);
+        pf_add_asked_facts(&own->clauses, facts, arena);
     }
     /* What is predicted of these goes by their sizes too. */
     posed.facts = is_pool || pf_equal(op_type, "Resize") ? NULL : facts;
@@ -61,7 +61,7 @@ static const question *question_about(survey *state, const pf_node *node)
                                                 pf_or_empty(node->proto->op_type));
     if (!*known) {
         *known = PF_NEW(state->arena, question);
-        **known = pose(state->targets, node->proto, state->arena);
+        **known = pose(state->targets, node, state->arena);
     }
     return *known;
 }

@@ -39,7 +39,7 @@ static const pf_target *target_with(pf_behaviours behaviours, pf_arena *arena)
 {
     const pf_clause clause = {.versions = PF_ALL_VERSIONS, .behaviours = behaviours};
     pf_runtime *runtime = PF_NEW(arena, pf_runtime);
-    PF_PUSH(arena, &runtime->wildcard, pf_copy(arena, &clause, 1, sizeof clause));
+    PF_PUSH(arena, &runtime->loaded.clauses, pf_copy(arena, &clause, 1, sizeof clause));
     PF_PUSH(arena, &runtime->targets, (pf_target){.runtime = runtime});
     return runtime->targets.items;
 }

@@ -56,8 +56,9 @@ static quirks quirks_of(const pf_runtime *runtime, pf_arena *arena)
                                         [PF_WRONG_SHAPE] = "misshapes",
                                         [PF_REFUSED] = "refuses"};
     quirks list = {0};
-    for (size_t i = 0; i < runtime->clauses.count; i++) {
-        const pf_clause *clause = runtime->clauses.items[i];
+    const pf_clauses clauses = pf_all_clauses(runtime, arena);
+    for (size_t i = 0; i < clauses.count; i++) {
+        const pf_clause *clause = clauses.items[i];
         pf_versions range = clause->versions;
         range.first = range.first > 0 ? range.first : runtime->targets.items[0].versions.first;
         const char *versions = range.first > 0 ? pf_versions_text(range, arena) : "all";

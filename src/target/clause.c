@@ -40,8 +40,8 @@ bool pf_condition_holds(const pf_condition *condition, const pf_query *query, pf
 
 void pf_note_quirks(const pf_runtime *runtime, pf_query *query, pf_arena *arena)
 {
-    const pf_rule_files *named = pf_map_get(&runtime->quirks, query->operator_name);
-    if (named)
+    const pf_rule_files *named = &pf_clauses_at(runtime, query->operator_name, query->node)->quirks;
+    if (named->count > 0)
         pf_find_quirks(named, query->node, &query->quirks, arena);
 }
 
@@ -70,15 +70,8 @@ bool pf_clause_matches(const pf_clause *clause, const pf_target *target, const p
     return holds;
 }
 
-static const pf_clauses *clauses_for(const pf_runtime *runtime, const char *operator_name)
+bool pf_is_always_right(const pf_target *target, const pf_clauses *clauses)
 {
-    const pf_clauses *clauses = pf_map_get(&runtime->by_operator, operator_name);
-    return clauses ? clauses : &runtime->wildcard;
-}
-
-bool pf_is_always_right(const pf_target *target, const char *op_type)
-{
-    const pf_clauses *clauses = clauses_for(target->runtime, op_type);
     for (size_t i = 0; i < clauses->count; i++) {
         const pf_clause *clause = clauses->items[i];
         if (is_about(clause, target) &&
@@ -88,10 +81,8 @@ bool pf_is_always_right(const pf_target *target, const char *op_type)
     return target->runtime->unlisted == PF_RIGHT;
 }
 
-void pf_add_asked_facts(const pf_runtime *runtime, const char *op_type, pf_fact_set *asked,
-                        pf_arena *arena)
+void pf_add_asked_facts(const pf_clauses *clauses, pf_fact_set *asked, pf_arena *arena)
 {
-    const pf_clauses *clauses = clauses_for(runtime, op_type);
     for (size_t i = 0; i < clauses->count; i++) {
         for (size_t j = 0; j < clauses->items[i]->conditions.count; j++) {
             const pf_condition *condition = &clauses->items[i]->conditions.items[j];
@@ -127,7 +118,7 @@ static const char *sizes_at_fault(const pf_clause *clause, const pf_query *query
 pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena)
 {
     const pf_runtime *runtime = target->runtime;
-    const pf_clauses *clauses = clauses_for(runtime, query->operator_name);
+    const pf_clauses *clauses = &pf_clauses_at(runtime, query->operator_name, query->node)->clauses;
     pf_answer answer = {.outcome = runtime->unlisted};
     bool decided = false;
     for (size_t i = 0; i < clauses->count; i++) {

@@ -52,6 +52,9 @@ bool pf_item_versions(const pf_item *item, pf_versions *versions);
 
 /* load_clause.c: reads "operators". */
 bool pf_load_clauses(const pf_item *operators, const pf_rule_files *users, pf_runtime *runtime);
+/* And one of its members. */
+bool pf_load_clause_list(const pf_item *list, const pf_runtime *runtime, const pf_rule_files *users,
+                         pf_clauses *clauses);
 /* And "cures". */
 bool pf_load_cures(const pf_item *cures, const pf_rule_files *users, pf_runtime *runtime);
 /* lint.c: fills in the runtime's mistakes. */

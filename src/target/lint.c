@@ -255,9 +255,9 @@ static void start_key(linter *state, const char *key, const char *place)
 void pf_lint_clauses(pf_runtime *runtime, pf_arena *arena)
 {
     linter state = {runtime, arena, NULL, {0}};
-    const pf_clause *const *clauses = runtime->clauses.items;
+    const pf_clause *const *clauses = runtime->loaded.clauses.items;
     for (size_t i = 0, first = 0;
-         i < runtime->clauses.count && runtime->mistakes.count < MAX_MISTAKES; i++) {
+         i < runtime->loaded.clauses.count && runtime->mistakes.count < MAX_MISTAKES; i++) {
         if (i == 0 || clauses[i]->operators != clauses[first]->operators)
             start_key(&state, clauses[first = i]->operators,
                       pf_format(arena, "operators.%.80s", clauses[i]->operators));

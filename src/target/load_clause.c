@@ -142,76 +142,29 @@ static bool read_clause(const pf_item *field, const char *keys, const pf_runtime
            (is.value || behaves.value || pf_item_fail(field, "needs \"is\" or \"behaves\""));
 }
 
-/* The list for an operator, which starts with the clauses that any operator has had so far. */
-static pf_clauses *clauses_of(pf_runtime *runtime, const char *name, size_t length, pf_arena *arena)
+bool pf_load_clause_list(const pf_item *list, const pf_runtime *runtime, const pf_rule_files *users,
+                         pf_clauses *clauses)
 {
-    pf_clauses **slot =
-        (pf_clauses **)pf_map_slot_bytes(arena, &runtime->by_operator, name, length);
-    if (!*slot) {
-        const pf_clauses *shared = &runtime->wildcard;
-        *slot = pf_copy(arena, &(pf_clauses){shared->items, shared->count, shared->count}, 1,
-                        sizeof **slot);
-        PF_PUSH(arena, &runtime->lists, *slot);
+    for (size_t i = 0; i < pf_item_length(list); i++) {
+        const pf_item item = pf_item_at(list, i);
+        pf_clause *clause = PF_NEW(list->arena, pf_clause);
+        clause->operators = list->key;
+        if (!read_clause(&item, CLAUSE_KEYS, runtime, users, clause))
+            return false;
+        PF_PUSH(list->arena, clauses, clause);
     }
-    return *slot;
-}
-
-static void file_under(pf_runtime *runtime, const char *names, const pf_clause *clause,
-                       pf_arena *arena)
-{
-    for (const char *name = names; *(name += strspn(name, " "));) {
-        size_t length = strcspn(name, " ");
-        if (length == strlen("pools") && pf_starts_with(name, "pools")) {
-            file_under(runtime, PF_POOLS, clause, arena);
-        } else if (length == 1 && *name == '*') {
-            for (size_t i = 0; i < runtime->lists.count; i++)
-                PF_PUSH(arena, runtime->lists.items[i], clause);
-            PF_PUSH(arena, &runtime->wildcard, clause);
-        } else {
-            pf_clauses *clauses = clauses_of(runtime, name, length, arena);
-            PF_PUSH(arena, clauses, clause);
-        }
-        name += length;
-    }
-}
-
-static void index_quirk(pf_runtime *runtime, const pf_rule_file *quirk, pf_arena *arena)
-{
-    for (const char *root = quirk->roots; *(root += strspn(root, " "));) {
-        size_t length = strcspn(root, " "), at = 0;
-        pf_rule_files **named =
-            (pf_rule_files **)pf_map_slot_bytes(arena, &runtime->quirks, root, length);
-        *named = *named ? *named : PF_NEW(arena, pf_rule_files);
-        while (at < (*named)->count && (*named)->items[at] != quirk)
-            at++;
-        if (at == (*named)->count)
-            PF_PUSH(arena, *named, quirk);
-        root += length;
-    }
+    return true;
 }
 
 bool pf_load_clauses(const pf_item *operators, const pf_rule_files *users, pf_runtime *runtime)
 {
-    pf_arena *arena = operators->arena;
-    if (!pf_item_check_keys(operators, NULL))
-        return false;
-    for (size_t member = 0; member < pf_item_member_count(operators); member++) {
-        const pf_item list = pf_item_member_at(operators, member);
-        const char *names = list.key;
-        for (size_t i = 0; i < pf_item_length(&list); i++) {
-            const pf_item item = pf_item_at(&list, i);
-            pf_clause *clause = PF_NEW(arena, pf_clause);
-            clause->operators = names;
-            if (!read_clause(&item, CLAUSE_KEYS, runtime, users, clause))
-                return false;
-            PF_PUSH(arena, &runtime->clauses, clause);
-            file_under(runtime, names, clause, arena);
-            for (size_t j = 0; j < clause->conditions.count; j++)
-                if (clause->conditions.items[j].quirk)
-                    index_quirk(runtime, clause->conditions.items[j].quirk, arena);
-        }
+    runtime->operators = operators->value;
+    bool is_read = pf_item_is(operators, PF_TREE_PACKED) || pf_item_check_keys(operators, NULL);
+    for (size_t i = 0; is_read && i < pf_item_member_count(operators); i++) {
+        const pf_item list = pf_item_member_at(operators, i);
+        is_read = pf_load_clause_list(&list, runtime, users, &runtime->loaded.clauses);
     }
-    return true;
+    return is_read;
 }
 
 static bool read_required(const pf_item *object, const char *key, const char **text)

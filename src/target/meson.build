@@ -1,4 +1,5 @@
 library_sources += files(
+  'by_operator.c',
   'clause.c',
   'compare.c',
   'idiom.c',

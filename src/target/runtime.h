@@ -55,6 +55,11 @@ typedef struct pf_clause {
 
 typedef PF_VECTOR(const pf_clause *) pf_clauses;
 
+typedef struct pf_operator_clauses {
+    pf_clauses clauses;   /* in the file's order, with those for any operator */
+    pf_rule_files quirks; /* that they name, and that can have this operator as their root */
+} pf_operator_clauses;
+
 typedef struct pf_limit {
     int64_t least, most;
 } pf_limit;
@@ -92,12 +97,10 @@ typedef struct pf_runtime {
     PF_VECTOR(pf_version) measured; /* in rising order */
     PF_VECTOR(pf_target) targets;   /* in rising order */
 
-    pf_clauses clauses;            /* all of them, in the file's order */
-    pf_map by_operator;            /* from a name to its pf_clauses */
-    PF_VECTOR(pf_clauses *) lists; /* the values of that map */
-    pf_clauses wildcard;           /* for an operator that is not named */
+    /* Both are for by_operator.c. A built-in file's clauses are read only when they are needed. */
+    const pf_tree *operators;   /* NULL if all of `loaded` hold for any operator */
+    pf_operator_clauses loaded; /* those of any other file, in its order */
     pf_outcome unlisted;
-    pf_map quirks;    /* from an operator to the pf_rule_files with that root that clauses name */
     pf_clauses cures; /* in the file's order */
     pf_words extends; /* the built-in targets that come with it, as --target spells them */
 } pf_runtime;
@@ -115,6 +118,16 @@ pf_runtime *pf_runtime_load(const char *text, size_t size, pf_arena *arena, pf_e
 /* The same for a file, whose path goes in front of an error. It may name the user's quirks. */
 const pf_runtime *pf_runtime_read(const char *path, const pf_rule_files *users, pf_arena *arena,
                                   pf_error *error);
+
+/* ---- by_operator.c ---- */
+
+/* The result is kept in the arena, which the runtime must outlive. */
+const pf_operator_clauses *pf_clauses_for(const pf_runtime *runtime, const char *operator_name,
+                                          pf_arena *arena);
+/* The same, kept with the node's index. */
+const pf_operator_clauses *pf_clauses_at(const pf_runtime *runtime, const char *operator_name,
+                                         const pf_node *node);
+pf_clauses pf_all_clauses(const pf_runtime *runtime, pf_arena *arena);
 
 /* ---- clause.c ---- */
 
@@ -138,12 +151,11 @@ pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena
 /* Adds to the query those quirks of its node that the runtime's clauses name. */
 void pf_note_quirks(const pf_runtime *runtime, pf_query *query, pf_arena *arena);
 
-/* Whether it is right for this standard operator, whatever the node. */
-bool pf_is_always_right(const pf_target *target, const char *op_type);
+/* Whether it is right for the operator that has these clauses, whatever the node. */
+bool pf_is_always_right(const pf_target *target, const pf_clauses *clauses);
 
-/* Adds the facts that its clauses for this operator read. */
-void pf_add_asked_facts(const pf_runtime *runtime, const char *op_type, pf_fact_set *asked,
-                        pf_arena *arena);
+/* Adds the facts that the clauses read. */
+void pf_add_asked_facts(const pf_clauses *clauses, pf_fact_set *asked, pf_arena *arena);
 
 /* Why the target cannot load a model of these opsets and this IR version, or NULL. */
 const char *pf_target_objection(const pf_target *target, const Onnx__ModelProto *model,

@@ -5,9 +5,10 @@
 pf_runtimes pf_built_in_runtimes(pf_arena *arena)
 {
     pf_runtimes runtimes = {0};
-    for (const pf_tree *const *file = pf_built_in_files; *file; file++) {
+    for (const char *const *file = pf_built_in_files; *file; file++) {
         pf_error unused;
-        const pf_runtime *runtime = pf_runtime_of(*file, NULL, arena, &unused);
+        const pf_runtime *runtime =
+            pf_runtime_of(pf_tree_unpack(*file, arena), NULL, arena, &unused);
         assert(runtime); /* a test loads each of these files */
         PF_PUSH(arena, &runtimes, runtime);
     }

@@ -1,6 +1,7 @@
 #include "target/tree.h"
 
 #include <jansson.h>
+#include <stdlib.h>
 
 static pf_tree tree_of(json_t *value, const char *key, pf_arena *arena)
 {
@@ -20,6 +21,43 @@ static pf_tree tree_of(json_t *value, const char *key, pf_arena *arena)
                 : json_is_integer(value) ? PF_TREE_NUMBER
                 : json_is_boolean(value) ? PF_TREE_FLAG
                                          : PF_TREE_OTHER;
+    return tree;
+}
+
+static const char *take_word(const char **at)
+{
+    const char *word = *at;
+    *at += strlen(word) + 1;
+    return word;
+}
+
+/* A letter for the kind, and a text or a number that a NUL ends; then that many items, or bytes. */
+static void unpack(const char **at, pf_tree *tree, pf_arena *arena)
+{
+    static const char kinds[] = "?oltnfp"; /* in the order of pf_tree_kind */
+    const char *word = take_word(at);
+    tree->kind = (pf_tree_kind)(strchr(kinds, *word++) - kinds);
+    int64_t number = tree->kind == PF_TREE_TEXT ? 0 : strtoll(word, NULL, 10);
+    if (tree->kind == PF_TREE_TEXT) {
+        tree->text = word;
+    } else if (tree->kind == PF_TREE_PACKED) {
+        tree->text = *at;
+        *at += number;
+    } else if (tree->kind == PF_TREE_NUMBER || tree->kind == PF_TREE_FLAG) {
+        tree->number = number;
+    } else {
+        pf_tree *items = PF_NEW_ARRAY(arena, pf_tree, (size_t)number);
+        for (tree->items = items; tree->count < (size_t)number; tree->count++) {
+            items[tree->count].key = tree->kind == PF_TREE_OBJECT ? take_word(at) : NULL;
+            unpack(at, &items[tree->count], arena);
+        }
+    }
+}
+
+const pf_tree *pf_tree_unpack(const char *packed, pf_arena *arena)
+{
+    pf_tree *tree = PF_NEW(arena, pf_tree);
+    unpack(&packed, tree, arena);
     return tree;
 }
 

@@ -1,5 +1,5 @@
-/* A JSON value. The build writes the files of targets/ as such constants, since parsing them would
- * take longer than all else that the program does for a small model. */
+/* A JSON value. The build packs the files of targets/, since parsing them, or even relocating
+ * pointers into them, would take longer than all else that the program does for a small model. */
 #ifndef POOLFIX_TARGET_TREE_H
 #define POOLFIX_TARGET_TREE_H
 
@@ -12,6 +12,7 @@ typedef enum pf_tree_kind {
     PF_TREE_TEXT,
     PF_TREE_NUMBER, /* a whole one */
     PF_TREE_FLAG,
+    PF_TREE_PACKED, /* `text` is for pf_tree_unpack */
 } pf_tree_kind;
 
 typedef struct pf_tree {
@@ -23,8 +24,11 @@ typedef struct pf_tree {
     size_t count;
 } pf_tree;
 
-/* Each file in targets/, and then NULL. */
-extern const pf_tree *const pf_built_in_files[];
+/* Each file in targets/, packed, and then NULL. */
+extern const char *const pf_built_in_files[];
+
+/* The result points into `packed`. targets/embed.py says which parts stay packed. */
+const pf_tree *pf_tree_unpack(const char *packed, pf_arena *arena);
 
 /* NULL, with the line, the column and the cause, for a text that is not JSON. */
 const pf_tree *pf_tree_parse(const char *text, size_t size, pf_arena *arena, pf_error *error);

@@ -134,12 +134,32 @@ static pf_prediction predict(const char *name, export file, layer given, pf_aren
     return predict_meant(name, file, given, NULL, arena);
 }
 
+static void unpack_all(pf_tree *tree, pf_arena *arena)
+{
+    const char *key = tree->key;
+    if (tree->kind == PF_TREE_PACKED)
+        *tree = *pf_tree_unpack(tree->text, arena);
+    pf_tree *items = pf_copy(arena, tree->items, tree->count, sizeof *items);
+    for (size_t i = 0; i < tree->count; i++)
+        unpack_all(&items[i], arena);
+    tree->key = key;
+    tree->items = items;
+}
+
 ARENA_TEST(every_built_in_file_loads)
 {
     pf_error error;
-    for (size_t i = 0; pf_built_in_files[i]; i++)
-        if (!pf_runtime_of(pf_built_in_files[i], NULL, arena, &error))
+    for (size_t i = 0; pf_built_in_files[i]; i++) {
+        pf_tree *file =
+            pf_copy(arena, pf_tree_unpack(pf_built_in_files[i], arena), 1, sizeof *file);
+        const pf_runtime *lazy = pf_runtime_of(file, NULL, arena, &error);
+        unpack_all(file, arena);
+        const pf_runtime *whole = lazy ? pf_runtime_of(file, NULL, arena, &error) : NULL;
+        if (!whole)
             fail_msg("file %zu: %s", i, error.message);
+        else
+            assert_int_equal(pf_all_clauses(lazy, arena).count, whole->loaded.clauses.count);
+    }
 }
 
 ARENA_TEST(each_id_selects_its_own_target)

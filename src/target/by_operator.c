@@ -1,0 +1,101 @@
+/* Finds a runtime's clauses for an operator when a node first asks, so that starting takes no
+ * longer for all that the built-in files say of other operators. */
+#include <assert.h>
+
+#include "target/item.h"
+
+typedef struct clause_index {
+    const pf_runtime *runtime;
+    const pf_tree *packed_lists; /* of a built-in file; else NULL */
+    pf_map by_operator;
+} clause_index;
+
+static bool has_word(const char *words, const char *word)
+{
+    return *word && strstr(words, word) && pf_word_position(words, word) >= 0;
+}
+
+/* Any key covers a NULL. */
+static bool covers(const char *key, const char *operator_name)
+{
+    return !operator_name || has_word(key, operator_name) || has_word(key, "*") ||
+           (has_word(key, "pools") && has_word(PF_POOLS, operator_name));
+}
+
+static pf_clauses collect(const clause_index *index, const char *operator_name, pf_arena *arena)
+{
+    pf_clauses found = {0};
+    const pf_clauses *loaded = &index->runtime->loaded.clauses;
+    bool is_covered = false;
+    for (size_t i = 0; i < loaded->count; i++) {
+        if (i == 0 || loaded->items[i]->operators != loaded->items[i - 1]->operators)
+            is_covered = covers(loaded->items[i]->operators, operator_name);
+        if (is_covered)
+            PF_PUSH(arena, &found, loaded->items[i]);
+    }
+    for (size_t i = 0; index->packed_lists && i < index->packed_lists->count; i++) {
+        const pf_tree *member = &index->packed_lists->items[i];
+        if (!covers(member->key, operator_name))
+            continue;
+        pf_error unused;
+        const pf_item list = {pf_tree_unpack(member->text, arena), member->key, .arena = arena,
+                              .error = &unused};
+        bool is_read = pf_load_clause_list(&list, index->runtime, NULL, &found);
+        assert(is_read); /* a test loads each of these files */
+        (void)is_read;
+    }
+    return found;
+}
+
+static void add_quirks(const pf_clause *clause, const char *operator_name, pf_rule_files *quirks,
+                       pf_arena *arena)
+{
+    for (size_t i = 0; i < clause->conditions.count; i++) {
+        const pf_rule_file *quirk = clause->conditions.items[i].quirk;
+        bool is_new = quirk && has_word(quirk->roots, operator_name);
+        for (size_t j = 0; is_new && j < quirks->count; j++)
+            is_new = quirks->items[j] != quirk;
+        if (is_new)
+            PF_PUSH(arena, quirks, quirk);
+    }
+}
+
+static clause_index *index_of(const pf_runtime *runtime, pf_arena *arena)
+{
+    clause_index *index = pf_map_get_bytes(pf_map_of_arena(arena), &runtime, sizeof(void *));
+    if (index)
+        return index;
+    index = pf_copy(arena, &(clause_index){.runtime = runtime}, 1, sizeof *index);
+    if (runtime->operators && runtime->operators->kind == PF_TREE_PACKED)
+        index->packed_lists = pf_tree_unpack(runtime->operators->text, arena);
+    *pf_map_slot_bytes(arena, pf_map_of_arena(arena), &index->runtime, sizeof(void *)) = index;
+    return index;
+}
+
+const pf_operator_clauses *pf_clauses_for(const pf_runtime *runtime, const char *operator_name,
+                                          pf_arena *arena)
+{
+    if (!runtime->operators)
+        return &runtime->loaded;
+    clause_index *index = index_of(runtime, arena);
+    pf_operator_clauses *found = pf_map_get(&index->by_operator, operator_name);
+    if (found)
+        return found;
+    found = PF_NEW(arena, pf_operator_clauses);
+    found->clauses = collect(index, operator_name, arena);
+    for (size_t i = 0; i < found->clauses.count; i++)
+        add_quirks(found->clauses.items[i], operator_name, &found->quirks, arena);
+    *pf_map_slot(arena, &index->by_operator, pf_copy_string(arena, operator_name)) = found;
+    return found;
+}
+
+const pf_operator_clauses *pf_clauses_at(const pf_runtime *runtime, const char *operator_name,
+                                         const pf_node *node)
+{
+    return pf_clauses_for(runtime, operator_name, node->scope->root->graph->arena);
+}
+
+pf_clauses pf_all_clauses(const pf_runtime *runtime, pf_arena *arena)
+{
+    return collect(index_of(runtime, arena), NULL, arena);
+}
