@@ -46,10 +46,20 @@ mends = [
   'trilu',
   'widen',
   'wrap',
+  'casts',
+  'cumulative',
+  'extremes',
+  'masks',
+  'norms',
+  'operands',
+  'reductions',
+  'scaled',
+  'softmax',
 ]
 
 library_sources += files('equation.c', 'mend.c', 'parts.c', 'write.c')
 library_sources += files('interpolation.c', 'lengths.c', 'sliding.c')
+library_sources += files('arithmetic.c', 'range.c')
 foreach name : mends
   library_sources += files(name + '.c')
 endforeach

@@ -1,25 +1,44 @@
-/* Max, Min, Clip and Relu of wide integers, which no real type could hold, by comparing. */
+/* Max, Min, Clip and Relu by comparing. It also serves wide integers, which no real type holds. */
+#include <math.h>
+
 #include "mend/parts.h"
 
-static const char *pick(pf_mending *mending, const char *wins, const char *left, const char *right)
+static bool may_be_nan(const pf_mending *mending, size_t slot)
 {
+    double number;
+    return pf_element_is_real(mending->element) && !pf_node_is(mending->node, "Clip") &&
+           !(pf_value_scalar(mending->node->inputs[slot], mending->patch->scratch, &number) &&
+             !isnan(number));
+}
+
+/* A NaN loses no comparison, so on the left it stays. One on the right must be looked for. */
+static const char *pick(pf_mending *mending, const char *loses, const char *left, const char *right,
+                        bool minds_nan)
+{
+    pf_patch *patch = mending->patch;
     if (!right)
         return left;
-    const char *condition = PF_BUILD(mending->patch, wins, wins, left, right);
-    return PF_BUILD(mending->patch, "Where", "Where", condition, left, right);
+    const char *condition = PF_BUILD(patch, loses, loses, left, right);
+    left = PF_BUILD(patch, "Where", "Where", condition, right, left);
+    if (!minds_nan)
+        return left;
+    condition = PF_BUILD(patch, "Equal", "is_number", right, right);
+    return PF_BUILD(patch, "Where", "Where", condition, left, right);
 }
 
 static bool write_selection(pf_mending *mending)
 {
     const pf_node *node = mending->node;
-    if (mending->element != PF_INT32 && mending->element != PF_INT64)
+    bool has_bounds_as_attributes = pf_node_is(node, "Clip") && node->proto->n_attribute > 0;
+    if (pf_element_size(mending->element) < 4 || has_bounds_as_attributes)
         return false;
     const char *y = pf_mend_input(mending, 0);
     if (pf_node_is(node, "Relu"))
-        y = pick(mending, "Greater", y, pf_mend_number(mending, "zero", 0));
+        y = pick(mending, "Less", y, pf_mend_number(mending, "zero", 0), false);
     for (size_t i = 1; i < node->proto->n_input; i++) {
         bool from_below = pf_node_is(node, "Max") || (pf_node_is(node, "Clip") && i == 1);
-        y = pick(mending, from_below ? "Greater" : "Less", y, pf_mend_input(mending, i));
+        y = pick(mending, from_below ? "Less" : "Greater", y, pf_mend_input(mending, i),
+                 may_be_nan(mending, i));
     }
     return pf_mend_finish(mending, y);
 }
@@ -33,5 +52,7 @@ const pf_mend pf_select_mend = {
         "12 (int64[4,8] a, int64[8] b, int64[4,1] c) => (int64[4,8] y) { y = Min (a, b, c) }\n"
         "12 (int64[4,8] x) => (int64[4,8] y) <int64 a = {-1}, int64 b = {2}> "
         "{ y = Clip (x, a, b) }\n"
+        "13 (float[4,8] a, float[8] b, int64[8] c) => (float[4,8] y, int64[8] z) "
+        "{ y = Max (b, a) z = Min (c, c) }\n"
         "14 (int32[4,8] x) => (int32[4,8] y) { y = Relu (x) }\n",
 };

@@ -10,7 +10,7 @@ import pytest
 from conformance.cases import Case
 from conformance.runtimes import Runtime
 from opset_cases import Old
-from support import as_bytes, assert_right, operators
+from support import as_bytes, assert_right, check, operators
 from test_opset import fix
 from test_opset_lowering import assert_same_outputs, newest
 
@@ -37,6 +37,8 @@ ERF = mend(
     "Tanh and arithmetic",
 )
 ABS = mend("y = Abs (x)", "n = Neg (x) y = Max (x, n)", "Neg and Max")
+# No built-in mend is meant for Cosh.
+COSH = "e = Exp (x) s = Sinh (x) y = Sub (e, s)"
 
 
 @pytest.fixture(autouse=True)
@@ -129,7 +131,7 @@ def test_attributes_and_inputs_are_written_for_the_opset():
 
 
 def test_a_first_step_that_gains_nothing_leads_on():
-    model = model_of("y = Gelu (x)", 20)
+    model = model_of("y = Gelu (x)", 20, PLAIN.replace("float", "double"))
     _, (finding,) = fixed(model, device("Gelu", "Erf"), expect=1)
     assert finding["hint"].startswith("the mend 'gelu' is no better there, because of its Erf")
     result, (finding,) = fixed(model, device("Gelu", "Erf"), save("erf.mend", ERF))
@@ -140,39 +142,40 @@ def test_a_first_step_that_gains_nothing_leads_on():
 
 def test_built_in_mends_chain():
     model = model_of("y = Mish (x)", 18)
-    soft = "e = Exp (x) one = Constant <value_int = 1> () s = Add (e, one) y = Log (s)"
-    rules = save("softplus.mend", mend("y = Softplus (x)", soft))
-    result, _ = fixed(model, device("Mish", "Softplus", "Add", "Sum"), rules)
-    assert operators(result) == ["Exp", "Neg", "Sub", "Log", "Tanh", "Mul"]
+    result, (finding,) = fixed(model, device("Mish", "Softplus", "Relu"))
+    assert finding["fix"].count("; its ") == 2
+    assert not {"Mish", "Softplus", "Relu"} & set(operators(result))
     assert_same_outputs(result, model)
 
 
 def test_the_cheapest_cure_wins():
-    save("rules/a.mend", mend("y = Abs (x)", "s = Mul (x, x) r = Sqrt (s) y = Relu (r)"))
-    save("rules/deeper/b.mend", ABS)
-    model = model_of("y = Abs (x)")
-    assert operators(fixed(model, device("Abs"), "--rules=rules")[0]) == ["Neg", "Max"]
-    assert operators(fixed(model, device("Abs", "Neg"), "--rules=rules/")[0])[-1] == "Relu"
+    root = "one = Constant <value_int = 1> () s = Sinh (x) q = Mul (s, s) t = Add (q, one)"
+    save("rules/a.mend", mend("y = Cosh (x)", f"{root} y = Sqrt (t)"))
+    save("rules/deeper/b.mend", mend("y = Cosh (x)", COSH))
+    model = model_of("y = Cosh (x)")
+    assert operators(fixed(model, device("Cosh"), "--rules=rules")[0]) == ["Exp", "Sinh", "Sub"]
+    assert operators(fixed(model, device("Cosh", "Exp", "Pow"), "--rules=rules/")[0])[-1] == "Sqrt"
 
 
 def test_mends_that_loop_are_stopped():
+    twice = "n = Neg (x) a = Cosh (n) b = Cosh (x) y = Max (a, b)"
     for index in range(8):
-        save(f"rules/{index}.mend", mend("y = Abs (x)", "a = Abs (x) b = Abs (a) y = Abs (b)"))
-    model = model_of("y = Abs (x)")
-    result, (finding,) = fixed(model, device("Abs"), "--rules=rules", expect=1)
+        save(f"rules/{index}.mend", mend("y = Cosh (x)", twice))
+    model = model_of("y = Cosh (x)")
+    result, (finding,) = fixed(model, device("Cosh"), "--rules=rules", expect=1)
     assert result == model
     assert "is no better there" in finding["hint"]
 
 
 def test_the_hint_says_why_the_nearest_mend_is_no_cure():
     def hint(*options):
-        return fixed(model_of("y = Abs (x)"), *options, expect=1)[1][0]["hint"]
+        return fixed(model_of("y = Cosh (x)"), *options, expect=1)[1][0]["hint"]
 
-    narrow = mend("y = Abs (x)", "n = Neg (x) y = Max (x, n)", when="rank(x) == 1")
-    narrow = narrow.replace("[2,8]", "[8]")
-    assert hint(device("Abs")).startswith("no mend is meant for this Abs; ")
-    assert hint(device("Abs"), save("a.mend", narrow)).startswith("the mend 'a' needs rank(x) == 1")
-    both = device("Abs"), device("Max", name="other"), save("b.mend", ABS)
+    narrow = mend("y = Cosh (x)", COSH, when="rank(x) == 1").replace("[2,8]", "[8]")
+    assert hint(device("Cosh")).startswith("no mend is meant for this Cosh; ")
+    needs = hint(device("Cosh"), save("a.mend", narrow))
+    assert needs.startswith("the mend 'a' needs rank(x) == 1")
+    both = device("Cosh"), device("Sinh", name="other"), save("b.mend", mend("y = Cosh (x)", COSH))
     assert hint(*both).startswith("the mend 'b' would do harm on other")
 
 
@@ -196,7 +199,7 @@ def with_quirk():
 def test_a_quirk_is_cured_by_mending_any_of_its_nodes():
     chain = "s = Sigmoid (x) m = Mul (s, x) a = Abs (m) i = Identity (a) t = Sigmoid (i)"
     model = model_of(f"{chain} y = Mul (x, t)")
-    _, (finding,) = fixed(model, *with_quirk(), expect=1)
+    (finding,) = check(model, *with_quirk(), expect=1)
     assert finding["node"] == "y" and "drops the Abs" in json.dumps(finding)
     result, (finding,) = fixed(model, *with_quirk(), save("abs.mend", ABS))
     assert "Abs" not in operators(result)
