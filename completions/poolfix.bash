@@ -6,6 +6,7 @@ _poolfix_flags() {
     reports+=" --verbose --opset --max-opset --traced-shape --resample --rules"
     local batches="$reports --files-from --null --jobs"
     local writes="$batches --output --out-dir --in-place --dry-run --relative-to --replace-data"
+    writes+=" --tail"
     case $1 in
     fix) echo "$writes" ;;
     check) echo "$batches --input-shape" ;;
@@ -55,7 +56,7 @@ _poolfix() {
         prefix=${current%"${current##*,}"}
         current=${current##*,}
         ;;
-    -o | --output | --out-dir | --rules | --relative-to | --files-from | --runner) words='' ;;
+    -o | --output | --out-dir | --tail | --rules | --relative-to | --files-from | --runner) words='' ;;
     *)
         if [[ $current == -* ]]; then
             words=$(_poolfix_flags "$command")

@@ -52,6 +52,7 @@ writes=(
   '--out-dir=[write into this folder]:folder:_files -/'
   '--in-place[replace each model that needs a change]'
   '--dry-run[write nothing]'
+  '--tail=[cut off what the targets cannot run]:file:_files'
   '--replace-data[replace a stale data file]'
   '--relative-to=[mirror the paths below this folder]:folder:_files -/'
 )

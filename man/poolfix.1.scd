@@ -117,6 +117,12 @@ _fails_ or _not known_. A cell with versions lists the releases that do not fail
 *--dry-run*
 	Report what would be done, and write nothing.
 
+*--tail* _FILE_
+	Write only the largest front part that the named targets run, and the rest
+	to _FILE_, for a CPU. The tail reads the front's outputs by name, and gives
+	the model's. Both are written, or neither. With *--out-dir* it names a second
+	folder.
+
 *--replace-data*
 	Replace an external data file beside the output that has other contents, as
 	an earlier run on older weights leaves one. A file that another model in that

@@ -19,6 +19,7 @@ layers = [
   'opset',
   'reshape',
   'verify',
+  'cut',
   'pass',
   'report',
   'probe',

@@ -77,6 +77,13 @@ POOLFIX_API poolfix_status poolfix_model_save_fd(poolfix_model *model, int fd,
 POOLFIX_API poolfix_status poolfix_model_save_bytes(poolfix_model *model, void **bytes,
                                                     size_t *size, poolfix_error **error);
 
+/* What a command with poolfix_options_set_tail has cut off, or NULL. It is freed with `model`. */
+POOLFIX_API poolfix_model *poolfix_model_tail(poolfix_model *model);
+/* Saves the model and its tail, both or neither. The tail may not replace the input. */
+POOLFIX_API poolfix_status poolfix_model_save_with_tail(poolfix_model *model, const char *path,
+                                                        const char *tail_path,
+                                                        poolfix_error **error);
+
 /* Lets a save replace a data file that is in the way and has other contents, as an earlier save of
  * older weights leaves one. It still fails if another model in that folder uses the file. */
 POOLFIX_API void poolfix_model_set_replace_data(poolfix_model *model, bool replace);
@@ -146,6 +153,9 @@ POOLFIX_API poolfix_status poolfix_options_set_fail_on(poolfix_options *options,
                                                        poolfix_level level, poolfix_error **error);
 /* Acts on likely faults that the file alone does not settle. */
 POOLFIX_API void poolfix_options_set_guess(poolfix_options *options, bool guess);
+/* Makes poolfix_fix and poolfix_reshape leave in the model only the largest front part that the
+ * named targets run. The rest becomes its tail, for a CPU; docs/device.md has the rules. */
+POOLFIX_API void poolfix_options_set_tail(poolfix_options *options, bool tail);
 /* A new input shape such as "image:1,3,H,W", for poolfix_reshape and poolfix_check. */
 POOLFIX_API poolfix_status poolfix_options_add_input_shape(poolfix_options *options,
                                                            const char *shape,

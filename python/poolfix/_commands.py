@@ -11,7 +11,7 @@ from . import _native as native
 from ._errors import RefusedError
 from ._options import InputShapes, Options, Targets, build
 from ._report import Report, Result, parse_report
-from ._sources import Destination, Path, Source, encode, load, output_path, save
+from ._sources import Destination, Path, Source, check_tail, encode, load, output_path, save
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -31,22 +31,26 @@ def _rewrite(
     replace_data: bool,
     options: Options,
     input_shapes: InputShapes = (),
+    tail: Destination = None,
 ) -> Result:
     with ExitStack() as stack:
         handle = build(stack, options, input_shapes)
+        native.functions["options_set_tail"](handle, tail is not None)
         path = output_path(destination)
+        check_tail(destination, tail)
         model = load(stack, source)
         report = native.create(stack, "report", command, model, handle)
         if native.functions["report_refused"](report):
             raise RefusedError(_read(Report, report))
         native.functions["model_set_replace_data"](model, replace_data)
-        return _read(Result, report, path, data=save(model, destination), comparison=None)
+        return _read(Result, report, path, data=save(model, destination, tail), comparison=None)
 
 
 def fix(
     source: Source,
     destination: Destination = None,
     *,
+    tail: Destination = None,
     replace_data: bool = False,
     **options: Unpack[Options],
 ) -> Result:
@@ -54,9 +58,10 @@ def fix(
 
     The new model goes to `destination`, which may be the source's own path, or else into the
     result. An error that cannot be fixed raises nothing: it makes the result false. An opset that
-    cannot be reached raises RefusedError.
+    cannot be reached raises RefusedError. With `tail`, what the targets cannot run is cut off and
+    goes there.
     """
-    return _rewrite("fix", source, destination, replace_data, options)
+    return _rewrite("fix", source, destination, replace_data, options, tail=tail)
 
 
 def reshape(
@@ -64,6 +69,7 @@ def reshape(
     destination: Destination = None,
     *,
     input_shapes: InputShapes,
+    tail: Destination = None,
     replace_data: bool = False,
     **options: Unpack[Options],
 ) -> Result:
@@ -72,7 +78,7 @@ def reshape(
     Raises RefusedError if a size that is baked into the model cannot be repaired. `keep` names
     nodes whose constants are meant literally.
     """
-    return _rewrite("reshape", source, destination, replace_data, options, input_shapes)
+    return _rewrite("reshape", source, destination, replace_data, options, input_shapes, tail)
 
 
 def check(source: Source, *, input_shapes: InputShapes = (), **options: Unpack[Options]) -> Report:

@@ -58,6 +58,8 @@ class Report:
     sarif: str = field(repr=False)
     ok: bool = field(default=True, kw_only=True)  # whether the command would exit with 0
     verdicts: dict[str, Verdict] = field(default_factory=dict, kw_only=True, repr=False, hash=False)
+    # By target: how many nodes stay on the CPU, if any do.
+    on_cpu: dict[str, int] = field(default_factory=dict, kw_only=True, repr=False, hash=False)
 
     @property
     def errors(self) -> tuple[Finding, ...]:
@@ -108,4 +110,5 @@ def parse_report(kind: type[T], documents: dict[str, str], **given: Any) -> T:
     findings = tuple(map(_finding, record["findings"]))
     targets = tuple(record["targets"])
     given["verdicts"] = {each["target"]: each["verdict"] for each in record["verdicts"]}
+    given["on_cpu"] = {name: each["nodes"] for each in record["on_cpu"] for name in each["targets"]}
     return _build(kind, record, findings=findings, targets=targets, **documents, **given)

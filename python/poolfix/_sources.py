@@ -107,11 +107,21 @@ def output_path(destination: Destination) -> bytes | None:
     raise TypeError(f"a destination is a path or a binary file, not {type(destination).__name__}")
 
 
-def save(model: c_void_p, destination: Destination) -> bytes | None:
+def check_tail(destination: Destination, tail: Destination) -> None:
+    if tail is not None and (output_path(destination) is None) != (output_path(tail) is None):
+        raise UsageError("the destination and the tail must both be paths, or neither")
+
+
+def save(model: c_void_p, destination: Destination, tail: Destination = None) -> bytes | None:
     """Returns the model's bytes, unless they went to a path."""
     if (path := output_path(destination)) is not None:
-        native.call("model_save", model, path)
+        if tail is None:
+            native.call("model_save", model, path)
+        else:
+            native.call("model_save_with_tail", model, path, output_path(tail))
         return None
+    if tail is not None:
+        save(c_void_p(native.functions["model_tail"](model)), tail)
     data = native.save_bytes(model)
     if isinstance(destination, _Writable):
         destination.write(data)

@@ -10,7 +10,8 @@ typedef struct endpoint {
         AT_DESCRIPTOR,
         IN_MEMORY
     } kind;
-    const char *name; /* the path, or what stands for it in messages */
+    const char *name;      /* the path, or what stands for it in messages */
+    const char *tail_path; /* to save the tail as well */
     int fd;
     const void *bytes; /* to load */
     size_t size;
@@ -79,6 +80,9 @@ static bool save_guarded(void *context, pf_error *error)
 {
     transfer *job = context;
     job->scratch = pf_arena_child(job->model->arena);
+    if (job->other.tail_path)
+        return pf_model_save_with_tail(job->model, job->scratch, job->other.name,
+                                       job->other.tail_path, error);
     if (job->other.kind == AT_PATH)
         return pf_model_save(job->model, job->scratch, job->other.name, error);
     if (job->other.kind == AT_DESCRIPTOR)
@@ -94,13 +98,25 @@ static poolfix_status save(poolfix_model *model, endpoint output, poolfix_error 
     bool done = pf_guard(&model->arena, 1, save_guarded, &job, &failure);
     pf_arena_free(job.scratch);
     if (!done)
-        pf_error_prefix(&failure, "%s: saving to %s", model->name, output.name);
+        pf_error_prefix(&failure, "%s: saving to %s%s%s", model->name, output.name,
+                        output.tail_path ? " and " : "", output.tail_path ? output.tail_path : "");
     return pf_conclude(done, &failure, error);
 }
 
 poolfix_status poolfix_model_save(poolfix_model *model, const char *path, poolfix_error **error)
 {
     return save(model, (endpoint){.kind = AT_PATH, .name = path}, error);
+}
+
+poolfix_status poolfix_model_save_with_tail(poolfix_model *model, const char *path,
+                                            const char *tail_path, poolfix_error **error)
+{
+    return save(model, (endpoint){.kind = AT_PATH, .name = path, .tail_path = tail_path}, error);
+}
+
+poolfix_model *poolfix_model_tail(poolfix_model *model)
+{
+    return model->abandoned ? NULL : model->tail;
 }
 
 poolfix_status poolfix_model_save_fd(poolfix_model *model, int fd, poolfix_error **error)
@@ -135,6 +151,6 @@ bool poolfix_model_changed(const poolfix_model *model)
 
 void poolfix_model_free(poolfix_model *model)
 {
-    if (model)
+    if (model && !model->is_tail)
         pf_arena_free(model->arena);
 }

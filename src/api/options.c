@@ -116,6 +116,11 @@ void poolfix_options_set_any_size(poolfix_options *options, bool any_size)
     options->any_size = any_size;
 }
 
+void poolfix_options_set_tail(poolfix_options *options, bool tail)
+{
+    options->tail = tail;
+}
+
 void poolfix_options_set_guess(poolfix_options *options, bool guess)
 {
     options->guess = guess;

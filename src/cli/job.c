@@ -49,6 +49,12 @@ static bool make_parent_folders(char *path, poolfix_error **failure)
     return made;
 }
 
+static bool make_folders(job *work)
+{
+    return make_parent_folders(work->output, &work->failure) &&
+           (!work->tail || make_parent_folders(work->tail, &work->failure));
+}
+
 static bool save(job *work, poolfix_model *model)
 {
     if (is_stdout(work->output))
@@ -64,10 +70,12 @@ static bool save(job *work, poolfix_model *model)
     if (!is_stream)
         signals_defer();
     poolfix_model_set_cancel(model, signal_is_pending, NULL);
-    bool saved = poolfix_model_save(model, work->output, &work->failure) == POOLFIX_OK;
+    poolfix_status saved =
+        work->tail ? poolfix_model_save_with_tail(model, work->output, work->tail, &work->failure)
+                   : poolfix_model_save(model, work->output, &work->failure);
     if (!is_stream)
         signals_resume();
-    return saved;
+    return saved == POOLFIX_OK;
 }
 
 /* One at a time: a data file looks stale while the model that brought it is not yet in place. */
@@ -112,7 +120,7 @@ void job_run(job *work, const request *asked)
     if (work->failure || load_model(work->input, &model, &work->failure) != POOLFIX_OK)
         return;
     if (run_command(work, asked, model) == POOLFIX_OK && has_output(work, asked, model))
-        work->written = (!asked->out_dir || make_parent_folders(work->output, &work->failure)) &&
+        work->written = (!asked->out_dir || make_folders(work)) &&
                         (asked->given[FLAG_REPLACE_DATA] ? save_replacing_data : save)(work, model);
     poolfix_model_free(model);
 }
@@ -121,6 +129,7 @@ void job_free(job *work)
 {
     free(work->input);
     free(work->output);
+    free(work->tail);
     poolfix_error_free(work->failure);
     poolfix_report_free(work->report);
 }

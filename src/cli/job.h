@@ -7,6 +7,7 @@
 typedef struct job {
     char *input;
     char *output;           /* NULL if nothing is to be written */
+    char *tail;             /* where that goes, or NULL */
     poolfix_error *failure; /* may be set before the job runs */
     const char *culprit;    /* the file that failed, if that is not `input` */
     poolfix_report *report;

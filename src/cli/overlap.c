@@ -113,13 +113,15 @@ bool plan_resolve_overlaps(plan *planned)
 {
     if (planned->count < 2)
         return true;
-    claim *claims = must_have(calloc(planned->count, 2 * sizeof *claims));
+    claim *claims = must_have(calloc(planned->count, 3 * sizeof *claims));
     size_t count = 0;
     for (job *work = planned->jobs; work < planned->jobs + planned->count; work++) {
         if (!work->failure)
             claims[count++] = claim_on(work->input, work, false);
         if (work->output)
             claims[count++] = claim_on(work->output, work, true);
+        if (work->tail)
+            claims[count++] = claim_on(work->tail, work, true);
     }
     unify_case(claims, count);
     qsort(claims, count, sizeof *claims, by_place);

@@ -11,8 +11,8 @@
 typedef struct planner {
     plan *planned;
     const request *asked;
-    bool out_dir_exists;
-    pf_file_status out_dir;
+    bool out_dir_exists, tail_dir_exists;
+    pf_file_status out_dir, tail_dir;
     char *root; /* --relative-to, resolved, and ending in a slash */
 } planner;
 
@@ -34,11 +34,18 @@ static void fail_job(job *work, const char *cause)
     free(message);
 }
 
+/* With --out-dir, --tail names a folder too. */
+static void mirror(const request *asked, job *work, const char *relative)
+{
+    work->output = path_join(asked->out_dir, relative);
+    work->tail = asked->tail ? path_join(asked->tail, relative) : NULL;
+}
+
 static void mirror_below_root(const planner *state, job *work)
 {
     char *entry = entry_path(work->input);
     if (strncmp(entry, state->root, strlen(state->root)) == 0)
-        work->output = path_join(state->asked->out_dir, entry + strlen(state->root));
+        mirror(state->asked, work, entry + strlen(state->root));
     else
         fail_job(work, "it is not in the folder of --relative-to");
     free(entry);
@@ -52,9 +59,11 @@ static void add_model(planner *state, const char *path, const char *relative)
     if (state->root)
         mirror_below_root(state, work);
     else if (asked->out_dir)
-        work->output = path_join(asked->out_dir, relative);
+        mirror(asked, work, relative);
     else if (asked->output || asked->given[FLAG_IN_PLACE])
         work->output = format_text("%s", asked->output ? asked->output : path);
+    if (asked->output && asked->tail)
+        work->tail = format_text("%s", asked->tail);
 }
 
 static bool has_suffix(const char *name, const char *suffix)
@@ -80,7 +89,8 @@ static void visit(planner *state, const char *path, size_t prefix_length)
         poolfix_error *failure = system_failure(path, "cannot look at it");
         add_job(state->planned, path)->failure = failure;
     } else if (status.kind == PF_FILE_FOLDER) {
-        if (!state->out_dir_exists || !pf_same_file(&status, &state->out_dir))
+        if (!(state->out_dir_exists && pf_same_file(&status, &state->out_dir)) &&
+            !(state->tail_dir_exists && pf_same_file(&status, &state->tail_dir)))
             search_folder(state, path, prefix_length);
     } else if (is_model_name(pf_path_name(path)) &&
                (status.kind == PF_FILE_REGULAR || !pf_file_stat(path, &status) ||
@@ -173,6 +183,10 @@ static bool check_destination(planner *state)
     state->out_dir_exists = asked->out_dir && pf_file_stat(asked->out_dir, &state->out_dir);
     if (state->out_dir_exists && state->out_dir.kind != PF_FILE_FOLDER)
         return REFUSE("--out-dir %s is not a folder", asked->out_dir);
+    state->tail_dir_exists =
+        asked->out_dir && asked->tail && pf_file_stat(asked->tail, &state->tail_dir);
+    if (state->tail_dir_exists && state->tail_dir.kind != PF_FILE_FOLDER)
+        return REFUSE("with --out-dir, --tail names a folder, and %s is none", asked->tail);
     if (!asked->relative_to)
         return true;
     if (!is_folder(asked->relative_to))

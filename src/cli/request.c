@@ -107,6 +107,9 @@ static bool take_flag(request *asked, flag_id id, const char *value)
         return set_path(&asked->output, id, value);
     case FLAG_OUT_DIR:
         return set_path(&asked->out_dir, id, value);
+    case FLAG_TAIL:
+        poolfix_options_set_tail(asked->options, true);
+        return set_path(&asked->tail, id, value);
     case FLAG_RELATIVE_TO:
         return set_path(&asked->relative_to, id, value);
     case FLAG_FILES_FROM:
@@ -285,6 +288,16 @@ static bool check_standard_input(const request *asked)
     return true;
 }
 
+static bool check_tail(const request *asked)
+{
+    if (asked->given[FLAG_IN_PLACE])
+        return REFUSE("--tail goes with -o, --out-dir or --dry-run, and not with --in-place");
+    if (is_stdout(asked->output) || is_stdout(asked->tail))
+        return REFUSE("a front and its tail need a file each, and cannot go through a pipe");
+    return asked->target_count > 0 || asked->given[FLAG_RUN] || asked->given[FLAG_RUNNER] ||
+           REFUSE("--tail needs a device to cut for; name it with --target");
+}
+
 static bool check_destination(const request *asked)
 {
     const bool *given = asked->given;
@@ -293,6 +306,8 @@ static bool check_destination(const request *asked)
     if (destinations != 1)
         return REFUSE("%s needs exactly one of -o FILE, --out-dir DIR, --in-place and --dry-run",
                       commands[asked->command].name);
+    if (asked->tail && !check_tail(asked))
+        return false;
     if (asked->relative_to && !asked->out_dir)
         return REFUSE("--relative-to goes with --out-dir");
     if (is_stdout(asked->output) && pf_file_is_terminal(PF_STDOUT))

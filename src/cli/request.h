@@ -21,7 +21,7 @@ typedef struct request {
     size_t target_count;
     bool given[FLAG_COUNT];
     poolfix_options *options;
-    const char *output, *out_dir, *relative_to, *files_from;
+    const char *output, *out_dir, *tail, *relative_to, *files_from;
     poolfix_format format;
     color_choice color;
     int jobs;

@@ -65,6 +65,8 @@ const flag_syntax flags[FLAG_COUNT] = {
     [FLAG_OUT_DIR] = {"out-dir", "DIR", "Write into this folder, mirroring the tree", WRITERS, 0},
     [FLAG_IN_PLACE] = {"in-place", NULL, "Replace each model that needs a change", WRITERS, 0},
     [FLAG_DRY_RUN] = {"dry-run", NULL, "Report, but write nothing", WRITERS, 0},
+    [FLAG_TAIL] = {"tail", "FILE", "Cut off what the targets cannot run, and write it here",
+                   WRITERS, 0},
     [FLAG_REPLACE_DATA] = {"replace-data", NULL, "Replace a stale data file beside the output",
                            WRITERS, 0},
     [FLAG_STRATEGY] = {"strategy", "auto|pad|opset19",

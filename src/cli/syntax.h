@@ -23,6 +23,7 @@ typedef enum flag_id {
     FLAG_OUT_DIR,
     FLAG_IN_PLACE,
     FLAG_DRY_RUN,
+    FLAG_TAIL,
     FLAG_REPLACE_DATA,
     FLAG_STRATEGY,
     FLAG_TARGET,

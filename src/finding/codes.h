@@ -18,6 +18,7 @@
     X(UNKNOWN_SUPPORT, "unknown-support")   \
     X(LEFT_BEHIND, "left-behind")           \
     X(NO_TARGET, "no-target")               \
+    X(TAIL, "tail")                         \
     X(DEAD_CLAUSE, "dead-clause")           \
     /* The file itself is at fault. */      \
     X(LOST_DIVISOR, "lost-divisor")         \

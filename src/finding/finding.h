@@ -59,12 +59,19 @@ typedef struct pf_runtime_verdicts {
     PF_VECTOR(pf_target_verdict) releases;
 } pf_runtime_verdicts;
 
+/* The nodes that some targets leave to the CPU. Those that only make constants are not counted. */
+typedef struct pf_cpu_share {
+    pf_target_names targets;
+    size_t nodes, of;
+} pf_cpu_share;
+
 struct poolfix_report {
     pf_arena *arena;     /* a root arena, which holds this struct */
     const char *command; /* "check", "fix", "reshape" or "verify" */
     const char *file;
     pf_target_names targets;                 /* those that were judged */
     PF_VECTOR(pf_runtime_verdicts) verdicts; /* on those, and on the ones that were left out */
+    PF_VECTOR(pf_cpu_share) on_cpu;          /* in the fixed model */
     size_t pools, pools_rewritten;
     bool changed, refused;
     poolfix_level fail_on;

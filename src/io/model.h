@@ -21,6 +21,8 @@ struct poolfix_model {
     bool changed;      /* whoever edits `proto` sets it; while false, saving copies the input */
     bool abandoned;    /* a command stopped halfway, so the model must not be saved */
     bool inlines_data; /* saving moves external data into the file */
+    bool is_tail;      /* of another model, whose arena and source it shares */
+    struct poolfix_model *tail;                 /* what was cut off, or NULL */
     PF_VECTOR(const char *) missing_data_files; /* external data that is named but absent */
     struct pf_source *source;
     bool (*cancelled)(void *context); /* asked while saving; may be NULL */

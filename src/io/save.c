@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/text.h"
 #include "io/bounds.h"
@@ -132,12 +133,20 @@ static bool publish(pf_model *model, pf_output *draft, const pf_file_status *inp
     return true;
 }
 
-static bool save_to_file(pf_model *model, pf_arena *scratch, const char *path,
-                         const pf_file_status *replaced, pf_error *error)
+/* A model and its data files, written but not yet in place. */
+typedef struct drafts {
+    pf_weight_files *weights;
+    pf_output *model; /* NULL if the file is already what it should be */
+    const pf_file_status *input;
+} drafts;
+
+static bool write_drafts(pf_model *model, pf_arena *scratch, const char *path,
+                         const pf_file_status *replaced, drafts *written, pf_error *error)
 {
     const pf_file_status *input = input_expected_at(model, scratch, path, replaced);
     bool gzip = pf_path_ends_with(path, ".gz") || (input && model->source->compressed);
     contents file;
+    *written = (drafts){0};
     if (!prepare(model, scratch, gzip, &file, error) ||
         (input && !pf_check_not_superseded(path, input, error)))
         return false;
@@ -153,10 +162,25 @@ static bool save_to_file(pf_model *model, pf_arena *scratch, const char *path,
         return false;
     if (!file.compress)
         pf_system_reserve(draft->fd, file.encoding.size);
-    /* The data goes first, so that a model that is there is always complete. */
+    *written = (drafts){weights, draft, input};
     return write_to(model, scratch, draft->fd, file, error) && pf_keep_going(model, error) &&
-           (!weights->outdates_target || input || pf_output_close(draft, error)) &&
-           pf_weight_files_publish(weights, error) && publish(model, draft, input, error);
+           (!weights->outdates_target || input || pf_output_close(draft, error));
+}
+
+/* The data goes first, so that a model that is there is always complete. */
+static bool publish_drafts(const drafts *written, pf_error *error)
+{
+    return !written->model ||
+           (pf_weight_files_publish(written->weights, error) &&
+            publish(written->weights->model, written->model, written->input, error));
+}
+
+static bool save_to_file(pf_model *model, pf_arena *scratch, const char *path,
+                         const pf_file_status *replaced, pf_error *error)
+{
+    drafts written;
+    return write_drafts(model, scratch, path, replaced, &written, error) &&
+           publish_drafts(&written, error);
 }
 
 /* These stand for an open descriptor, even when a regular file is behind it. */
@@ -184,6 +208,65 @@ bool pf_model_save(pf_model *model, pf_arena *scratch, const char *path, pf_erro
     if (*fd < 0)
         return PF_FAIL_ERRNO(error, "cannot open");
     return save_to_stream(model, scratch, *fd, pf_path_ends_with(path, ".gz"), error);
+}
+
+/* `*replaced` stays NULL for a file that is not there yet. */
+static bool look_at_file(pf_arena *scratch, const char *path, const pf_file_status **replaced,
+                         pf_error *error)
+{
+    pf_file_status status;
+    if (!pf_file_stat(path, &status))
+        return errno == ENOENT || PF_FAIL_ERRNO(error, "cannot create the file");
+    *replaced = pf_copy(scratch, &status, 1, sizeof status);
+    return (status.kind == PF_FILE_REGULAR && !names_descriptor(path)) ||
+           PF_FAIL(error, POOLFIX_ERROR_USAGE,
+                   "a front and its tail need a file each, and %s is none", path);
+}
+
+/* Some volumes do not tell letter cases apart. */
+static bool are_one_entry(pf_arena *scratch, const char *left, const char *right)
+{
+    left = follow_links(scratch, left);
+    right = follow_links(scratch, right);
+    const char *folder = pf_path_resolve(scratch, pf_path_folder(scratch, left));
+    return folder && strcasecmp(pf_path_name(left), pf_path_name(right)) == 0 &&
+           pf_equal(folder, pf_path_resolve(scratch, pf_path_folder(scratch, right)));
+}
+
+/* A write that fails must show before either file is in place, and the tail must be on the disk
+ * before the front replaces the only whole model. */
+static bool finish_both(const drafts *front, const drafts *tail, pf_error *error)
+{
+    if (front->input && tail->model->fd >= 0 && !pf_file_sync(tail->model->fd))
+        return PF_FAIL_ERRNO(error, "cannot write");
+    return pf_output_close(tail->model, error) &&
+           (front->input || !front->model || pf_output_close(front->model, error));
+}
+
+bool pf_model_save_with_tail(pf_model *model, pf_arena *scratch, const char *path,
+                             const char *tail_path, pf_error *error)
+{
+    const pf_file_status *old_front = NULL, *old_tail = NULL;
+    if (!model->tail)
+        return PF_FAIL(error, POOLFIX_ERROR_USAGE, "no tail has been cut off");
+    if (!look_at_file(scratch, path, &old_front, error) ||
+        !look_at_file(scratch, tail_path, &old_tail, error))
+        return false;
+    if (input_expected_at(model, scratch, tail_path, old_tail))
+        return PF_FAIL(error, POOLFIX_ERROR_USAGE, "the tail would replace the input");
+    if (are_one_entry(scratch, path, tail_path))
+        return PF_FAIL(error, POOLFIX_ERROR_USAGE, "the front and the tail would be one file");
+    model->tail->cancelled = model->cancelled;
+    model->tail->cancel_context = model->cancel_context;
+    drafts front, tail;
+    if (!write_drafts(model, scratch, path, old_front, &front, error) ||
+        !write_drafts(model->tail, scratch, tail_path, old_tail, &tail, error) ||
+        !finish_both(&front, &tail, error) || !publish_drafts(&tail, error))
+        return false;
+    if (publish_drafts(&front, error))
+        return true;
+    pf_entry_remove(tail.model->path);
+    return false;
 }
 
 bool pf_model_save_fd(pf_model *model, pf_arena *scratch, int fd, pf_error *error)

@@ -65,6 +65,7 @@ typedef struct pf_survey pf_survey;
  * target set the trial that any change must pass. */
 pf_survey *pf_survey_operators(const pf_legaliser *legaliser, const pf_graph *graph,
                                const pf_sites *sites);
+const pf_suspects *pf_survey_suspects(const pf_survey *state);
 /* Mends what the policy wants mended. True if the graph has changed, which ends the survey. */
 bool pf_survey_mend(const pf_legaliser *legaliser, pf_survey *state);
 /* Reports the faults as ones that stay, and ends the survey. */

@@ -213,6 +213,11 @@ pf_survey *pf_survey_operators(const pf_legaliser *legaliser, const pf_graph *gr
     return state;
 }
 
+const pf_suspects *pf_survey_suspects(const pf_survey *state)
+{
+    return &state->suspects;
+}
+
 static bool makes_size_up(const pf_forecast *forecast, size_t member)
 {
     return forecast->targets->members.items[member].target->tries_sizes &&

@@ -20,7 +20,7 @@ struct poolfix_options {
     pf_rule_files rules;   /* the user's */
     int64_t opset;         /* 0: as it is */
     int64_t max_opset;     /* 0: as it is */
-    bool guess, any_size;
+    bool guess, any_size, tail;
     poolfix_trust trust;
     poolfix_resampling resampling;
     poolfix_level fail_on;

@@ -2,6 +2,7 @@
 #ifndef POOLFIX_PASS_PASS_H
 #define POOLFIX_PASS_PASS_H
 
+#include "cut/cut.h"
 #include "legalise/legaliser.h"
 #include "pass/options.h"
 
@@ -20,6 +21,8 @@ typedef struct pf_run {
 
     bool axes_are_dynamos; /* set with a traced shape: dynamo itself made those axes dynamic */
     bool computes_tables;  /* set by pf_pass_reshape, for a dynamic size */
+
+    pf_snapshot unfitted; /* set by pf_pass_tail: the model before any change for a target */
 
     /* Set by pf_pass_select_targets. */
     pf_target_set targets, outsiders;
@@ -95,6 +98,11 @@ bool pf_pass_scales(pf_run *run, pf_error *error);
 /* Corrects the declared shapes downstream of pools. */
 bool pf_pass_declared_shapes(pf_run *run, pf_error *error);
 
+/* Once the sizes are settled, and if the options ask: leaves only the front in the model. */
+bool pf_pass_tail(pf_run *run, pf_error *error);
+/* Counts the nodes that stay on the CPU, and offers a cut where that would take faults away. */
+bool pf_pass_placement(pf_run *run, pf_error *error);
+
 /* Runs last, also after a refusal: a verdict for each target, and a next step for each error. */
 void pf_pass_verdicts(pf_run *run);
 
@@ -103,6 +111,9 @@ pf_model *pf_working_copy(const pf_model *model, pf_arena *arena);
 
 /* The passes that come before the pools are judged. */
 bool pf_run_preparation(pf_run *run, pf_error *error);
+
+/* Fits one side of a cut to the run's targets. Its sizes are settled, and it has no index yet. */
+bool pf_run_part(pf_run *run, pf_error *error);
 
 /* The commands. The caller sets the model, the options, the report and the arena. */
 bool pf_run_check(pf_run *run, pf_error *error);

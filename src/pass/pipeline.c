@@ -150,13 +150,17 @@ static bool retry_sizes(pf_run *run, pf_error *error)
     return true;
 }
 
-static const pass preparation[] = {
-    report_missing_data,     //
-    pf_pass_select_targets,  //
-    pf_pass_raise_opset,     //
-    pf_pass_analyse,         //
-    pf_pass_sort_nodes,      //
-    settle_sizes,            //
+static const pass settling[] = {
+    report_missing_data,    //
+    pf_pass_select_targets, //
+    pf_pass_raise_opset,    //
+    pf_pass_analyse,        //
+    pf_pass_sort_nodes,     //
+    settle_sizes,           //
+    NULL,
+};
+
+static const pass fitting[] = {
     pf_pass_accommodate,     //
     pf_pass_scales,          //
     pf_pass_training,        //
@@ -176,9 +180,10 @@ static const pass completion[] = {
     retry_sizes,             //
     pf_pass_external_data,   //
     pf_pass_left_behind,     //
-    pf_pass_dead_clauses,    //
     NULL,
 };
+
+static const pass summary[] = {pf_pass_dead_clauses, pf_pass_placement, NULL};
 
 static bool run_passes(pf_run *run, const pass *passes, pf_error *error)
 {
@@ -190,12 +195,23 @@ static bool run_passes(pf_run *run, const pass *passes, pf_error *error)
 
 bool pf_run_preparation(pf_run *run, pf_error *error)
 {
-    return run_passes(run, preparation, error);
+    return run_passes(run, settling, error) && run_passes(run, fitting, error);
+}
+
+bool pf_run_part(pf_run *run, pf_error *error)
+{
+    bool done = pf_pass_analyse(run, error) && run_passes(run, fitting, error) &&
+                run_passes(run, completion, error);
+    pf_specialisation_end(run->specialisation, run->model);
+    return done;
 }
 
 static bool run_all(pf_run *run, pf_error *error)
 {
-    bool done = run_passes(run, preparation, error) && run_passes(run, completion, error);
+    bool done = run_passes(run, settling, error) &&
+                (run->report->refused || pf_pass_tail(run, error)) &&
+                run_passes(run, fitting, error) && run_passes(run, completion, error) &&
+                run_passes(run, summary, error);
     pf_specialisation_end(run->specialisation, run->model);
     for (size_t i = 0; run->report->refused && i < run->report->findings.count; i++)
         run->report->findings.items[i]->fixed = false;

@@ -121,6 +121,15 @@ static const pf_guide guides[PF_CODE_COUNT] = {
             .cure = "Run the model on the target, as `poolfix compare` does. In a target file of "
                     "your own, add a clause for the operator.",
         },
+    [PF_CODE_TAIL] =
+        {
+            .title = "the model is cut into a front and a tail",
+            .cause =
+                "A named target cannot run this node, and no mend helps. With --tail, the node "
+                "and all that depends on it go into a second model, for a CPU.",
+            .cure = "Run the front on the device, and give its outputs to the tail, by name. If "
+                    "no front is left, nothing is written: run the whole model on a CPU.",
+        },
     [PF_CODE_LEFT_BEHIND] =
         {
             .title = "a change that was asked for costs a target",

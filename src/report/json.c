@@ -65,6 +65,16 @@ static void add_verdicts(pf_json list, const pf_report *report)
     }
 }
 
+static void add_cpu_shares(pf_json list, const pf_report *report)
+{
+    for (size_t i = 0; i < report->on_cpu.count; i++) {
+        pf_json object = pf_json_object(list, NULL);
+        add_targets(object, &report->on_cpu.items[i].targets);
+        pf_json_count(object, "nodes", report->on_cpu.items[i].nodes);
+        pf_json_count(object, "of", report->on_cpu.items[i].of);
+    }
+}
+
 static void add_report(pf_renderer *renderer, const pf_report *report, const char *output)
 {
     pf_json object = pf_json_object(pf_json_member(pf_json_root(renderer), "files"), NULL);
@@ -75,6 +85,7 @@ static void add_report(pf_renderer *renderer, const pf_report *report, const cha
     pf_json_bool(object, "refused", report->refused);
     add_targets(object, &report->targets);
     add_verdicts(pf_json_array(object, "verdicts"), report);
+    add_cpu_shares(pf_json_array(object, "on_cpu"), report);
     pf_json_count(object, "pools", report->pools);
     pf_json_count(object, "pools_rewritten", report->pools_rewritten);
     pf_json findings = pf_json_array(object, "findings");

@@ -133,6 +133,19 @@ static void add_findings(pf_renderer *renderer, const pf_report *report)
     *digest = (pf_digest){0};
 }
 
+static void add_cpu_shares(const pf_report *report, pf_text *text)
+{
+    for (size_t i = 0; i < report->on_cpu.count; i++) {
+        const pf_cpu_share *share = &report->on_cpu.items[i];
+        pf_text_add_escaped(text, pf_or_empty(report->file));
+        pf_text_format(text, ": %s%zu of %zu nodes %s on the CPU",
+                       pf_equal(report->command, "check") ? "after `poolfix fix`, " : "",
+                       share->nodes, share->of, share->nodes == 1 ? "stays" : "stay");
+        add_part(text, " on ", share->targets.label);
+        pf_text_add(text, "\n");
+    }
+}
+
 static void add_report(pf_renderer *renderer, const pf_report *report, const char *output)
 {
     bool quiet = renderer->flags & POOLFIX_RENDER_QUIET;
@@ -140,6 +153,8 @@ static void add_report(pf_renderer *renderer, const pf_report *report, const cha
     add_findings(renderer, report);
     if (!quiet)
         pf_verdict_table_add(&renderer->table, file, report, renderer->arena);
+    if (!quiet)
+        add_cpu_shares(report, &renderer->pending);
     if (quiet || !(output || report->refused))
         return;
     pf_text *text = &renderer->pending;

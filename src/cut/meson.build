@@ -1,0 +1,4 @@
+library_sources += files(
+  'find.c',
+  'parts.c',
+)
