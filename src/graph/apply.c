@@ -11,6 +11,15 @@ typedef struct change {
     pf_values loose; /* values that lost a user or their producer */
 } change;
 
+static bool has_subgraphs(const pf_patch *patch)
+{
+    for (size_t i = 0; i < patch->nodes.count; i++)
+        for (size_t j = 0; j < patch->nodes.items[i]->n_attribute; j++)
+            if (pf_attribute_has_graphs(patch->nodes.items[i]->attribute[j]))
+                return true;
+    return false;
+}
+
 static bool find_replaced(change *edit)
 {
     pf_map defined = {0};
@@ -26,7 +35,8 @@ static bool find_replaced(change *edit)
     }
     for (size_t i = 0; i < edit->replaced.count; i++) {
         const pf_node *old = edit->replaced.items[i];
-        if (old->subscopes.count > 0)
+        /* A copy of its subgraphs would lack the edits that are not yet committed. */
+        if (old->subscopes.count > 0 && has_subgraphs(edit->patch))
             return false;
         for (size_t j = 0; j < old->proto->n_output; j++)
             if (pf_value_is_used(old->outputs[j]) && !pf_map_get(&defined, old->outputs[j]->name))
@@ -46,6 +56,21 @@ static void forget_use(pf_value *value, const pf_node *user)
     }
 }
 
+static void remove_node(change *edit, pf_node *node);
+
+/* A subgraph stands after the scopes around it, so a walk that is in one of those can go on. */
+static void remove_subscope(change *edit, pf_scope *scope)
+{
+    while (scope->last)
+        remove_node(edit, scope->last);
+    pf_scopes *scopes = &scope->graph->scopes;
+    size_t kept = 0;
+    for (size_t i = 0; i < scopes->count; i++)
+        if (scopes->items[i] != scope)
+            scopes->items[kept++] = scopes->items[i];
+    scopes->count = kept;
+}
+
 /* The node keeps its own links, so that a walk which stands on it can go on. */
 static void remove_node(change *edit, pf_node *node)
 {
@@ -55,6 +80,8 @@ static void remove_node(change *edit, pf_node *node)
     *(node->previous ? &node->previous->next : &scope->first) = node->next;
     *(node->next ? &node->next->previous : &scope->last) = node->previous;
     node->removed = scope->edited = true;
+    for (size_t i = 0; i < node->subscopes.count; i++)
+        remove_subscope(edit, node->subscopes.items[i]);
     for (size_t i = 0; i < node->proto->n_input; i++) {
         if (!node->inputs[i])
             continue;
@@ -107,6 +134,7 @@ static void add_node(change *edit, Onnx__NodeProto *proto)
             *pf_map_slot(graph->arena, &graph->names, proto->output[i]) = graph;
     }
     pf_node_link_inputs(node);
+    pf_node_index_subgraphs(node);
 }
 
 /* A function has no initializers, and a subgraph's shape inference may not see the main graph's.

@@ -175,5 +175,6 @@ const char *pf_node_metadata(const pf_node *node, const char *key);
 pf_value *pf_scope_define(pf_scope *scope, char *name);
 pf_node *pf_scope_insert(pf_scope *scope, Onnx__NodeProto *proto, pf_node *before);
 void pf_node_link_inputs(pf_node *node);
+void pf_node_index_subgraphs(pf_node *node);
 
 #endif

@@ -212,6 +212,33 @@ static void link_value_info(pf_scope *scope)
     }
 }
 
+/* The list grows as subgraphs are found, so the scopes around each one are complete. */
+static bool index_scopes(pf_graph *graph, size_t first, pf_error *error)
+{
+    for (size_t i = first; i < graph->scopes.count; i++) {
+        pf_scope *scope = graph->scopes.items[i];
+        define_inputs(scope);
+        if (!define_nodes(scope, error))
+            return false;
+        PF_EACH_NODE(node, scope)
+            pf_node_link_inputs(node);
+        link_outputs(scope);
+        link_value_info(scope);
+    }
+    return true;
+}
+
+void pf_node_index_subgraphs(pf_node *node)
+{
+    pf_graph *graph = node->scope->graph;
+    size_t first = graph->scopes.count;
+    add_subscopes(node);
+    if (graph->scopes.count == first)
+        return;
+    index_scopes(graph, first, &(pf_error){0}); /* a patch defines no name twice */
+    graph->names_collected = false;
+}
+
 pf_graph *pf_graph_index(pf_model *model, pf_arena *arena, pf_error *error)
 {
     pf_graph *graph = PF_NEW(arena, pf_graph);
@@ -223,16 +250,5 @@ pf_graph *pf_graph_index(pf_model *model, pf_arena *arena, pf_error *error)
         pf_scope *body = new_scope(graph, NULL, function, NULL);
         *pf_map_slot(arena, &graph->functions, key) = body;
     }
-    /* The list grows as subgraphs are found, so the scopes around each one are complete. */
-    for (size_t i = 0; i < graph->scopes.count; i++) {
-        pf_scope *scope = graph->scopes.items[i];
-        define_inputs(scope);
-        if (!define_nodes(scope, error))
-            return NULL;
-        PF_EACH_NODE(node, scope)
-            pf_node_link_inputs(node);
-        link_outputs(scope);
-        link_value_info(scope);
-    }
-    return graph;
+    return index_scopes(graph, 0, error) ? graph : NULL;
 }

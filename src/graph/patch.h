@@ -14,7 +14,7 @@ typedef struct pf_patch {
     pf_node *position;                  /* the new nodes go in front of this one */
     int64_t opset;                      /* that the new nodes are written for */
     const char *stem;                   /* new names are "<stem>/<role>" */
-    PF_VECTOR(Onnx__NodeProto *) nodes; /* each after those it reads from; no subgraphs */
+    PF_VECTOR(Onnx__NodeProto *) nodes; /* each after those it reads from */
     PF_VECTOR(Onnx__TensorProto *) constants;
     PF_VECTOR(uint64_t) names; /* their hashes; a chance match only costs a suffix */
 } pf_patch;

@@ -1,19 +1,23 @@
-/* GridSample of images, as a Gather of the one or four cells around each point. */
-#include "mend/parts.h"
+/* GridSample, as a Gather of the cells around each point. All that lie outside the input are read
+ * from a margin of zeros behind it, since a weight of 0 would let a NaN or an infinity through. */
+#include "mend/interpolation.h"
+#include "mend/lengths.h"
 #include "op/empty.h"
 
-/* One of the cells around the points, on one axis. All that lie outside the image are read from a
- * margin of zeros behind it, since a weight of 0 would let a NaN or an infinity through. */
-typedef struct tap {
-    const char *cell;
-    const char *weight; /* NULL for the nearest cell */
-} tap;
+enum {
+    MAX_AXES = 3
+};
 
 typedef struct sampler {
     pf_mending *mending;
     pf_patch *patch;
-    bool is_nearest, pads_with_zeros;
+    size_t axes;
+    pf_interpolation mode;
+    bool aligns_corners, pads_with_zeros, reflects;
     const char *zero;
+    const char *planes, *spread;  /* the input in rows, and the shape of a Gather's cells */
+    const char *widths[MAX_AXES]; /* with the margin */
+    pf_neighbour taps[MAX_AXES][PF_CUBIC]; /* of the shape batch, 1, points */
 } sampler;
 
 static const char *clamp(const sampler *job, const char *position, const char *last)
@@ -37,106 +41,141 @@ static const char *stop_at_border(const sampler *job, const char *at, const char
     return clamp(job, PF_BUILD(job->patch, "Where", "ahead", is_ahead, at, job->zero), last);
 }
 
-/* `axis` is the image's. The taps are of the shape batch, 1, points. */
-static void find_taps(const sampler *job, const char *grid, int64_t axis, const char *cells,
-                      tap *taps)
+static const char *reflect(const sampler *job, const char *at, const char *last, const char *size)
 {
     pf_mending *mending = job->mending;
     pf_patch *patch = job->patch;
+    const char *span = job->aligns_corners ? last : size;
+    const char *period = PF_BUILD(patch, "Add", "period", span, span);
+    at = job->aligns_corners ? at : pf_mend_by(mending, "Add", "from_edge", at, 0.5);
+    const char *turns = PF_BUILD(patch, "Div", "periods", at, period);
+    turns = PF_BUILD(patch, "Round", "turns", turns);
+    at = PF_BUILD(patch, "Sub", "folded", at, PF_BUILD(patch, "Mul", "whole", turns, period));
+    at = PF_BUILD(patch, "Abs", "reflected", at);
+    return job->aligns_corners ? at : pf_mend_by(mending, "Sub", "from_centre", at, 0.5);
+}
+
+static const char *apply_padding(const sampler *job, const char *at, const char *last,
+                                 const char *size)
+{
+    if (job->pads_with_zeros)
+        return at;
+    return stop_at_border(job, job->reflects ? reflect(job, at, last, size) : at, last);
+}
+
+/* PyTorch pads a cubic's cells one by one, and else the position. */
+static void find_taps(sampler *job, size_t axis)
+{
+    pf_mending *mending = job->mending;
+    pf_patch *patch = job->patch;
+    const char *cells = pf_mend_size(mending, pf_mend_input(mending, 0), 2 + (int64_t)axis);
     const char *size = pf_build_cast(patch, "extent", cells, mending->element);
     const char *last = pf_mend_by(mending, "Sub", "last", size, 1);
-    const char *at = pf_build_slice(patch, "coordinate", grid, 3, 3 - axis, 4 - axis);
+    int64_t item = (int64_t)(job->axes - 1 - axis);
+    const char *at = pf_build_slice(patch, "coordinate", pf_mend_input(mending, 1),
+                                    (int64_t)job->axes + 1, item, item + 1);
     at = PF_BUILD_ON_AXIS(patch, "Flatten", "points", 1, at);
     at = pf_build_axes(patch, "Unsqueeze", "row", at, PF_INTS(1))->output[0];
     at = pf_mend_by(mending, "Add", "shifted", at, 1);
-    bool aligns_corners = pf_read_int(mending->node, "align_corners");
-    at = PF_BUILD(patch, "Mul", "stretched", at, aligns_corners ? last : size);
-    at = aligns_corners ? at : pf_mend_by(mending, "Sub", "centred", at, 1);
+    at = PF_BUILD(patch, "Mul", "stretched", at, job->aligns_corners ? last : size);
+    at = job->aligns_corners ? at : pf_mend_by(mending, "Sub", "centred", at, 1);
     at = pf_mend_by(mending, "Div", "position", at, 2);
-    at = job->pads_with_zeros ? at : stop_at_border(job, at, last);
-    if (job->is_nearest) {
-        taps[0] = (tap){find_cell(job, PF_BUILD(patch, "Round", "nearest", at), last, size), NULL};
-        return;
+    at = job->mode == PF_CUBIC ? at : apply_padding(job, at, last, size);
+    pf_neighbour *taps = job->taps[axis];
+    if (job->mode == PF_NEAREST_CELL)
+        taps[0].cell = PF_BUILD(patch, "Round", "nearest", at);
+    else
+        pf_find_neighbours(mending, at, job->mode, -0.75, taps);
+    for (size_t i = 0; i < job->mode; i++) {
+        at = job->mode == PF_CUBIC ? apply_padding(job, taps[i].cell, last, size) : taps[i].cell;
+        taps[i].cell = find_cell(job, at, last, size);
     }
-    const char *one = pf_mend_number(mending, "one", 1);
-    const char *before = PF_BUILD(patch, "Floor", "before", at);
-    const char *after = PF_BUILD(patch, "Add", "after", before, one);
-    taps[1].weight = PF_BUILD(patch, "Sub", "fraction", at, before);
-    taps[0].weight = PF_BUILD(patch, "Sub", "rest", one, taps[1].weight);
-    taps[0].cell = find_cell(job, before, last, size);
-    taps[1].cell = find_cell(job, after, last, size);
+    job->widths[axis] = pf_mend_by_int(mending, "Add", "padded_width", cells, 1);
 }
 
-static const char *sample(const sampler *job, const char *planes, const char *spread,
-                          const char *width, const tap *row, const tap *column)
+/* The sum over the taps from `axis` on. `outer` is the cell and the weight of those before. */
+static const char *sum_samples(const sampler *job, size_t axis, pf_neighbour outer)
 {
     pf_patch *patch = job->patch;
-    const char *cells = PF_BUILD(patch, "Mul", "row_start", row->cell, width);
-    cells = PF_BUILD(patch, "Add", "cells", cells, column->cell);
-    cells = PF_BUILD(patch, "Expand", "for_each_channel", cells, spread);
-    const char *values = PF_BUILD_ON_AXIS(patch, "GatherElements", "values", 2, planes, cells);
-    if (job->is_nearest)
-        return values;
-    const char *weight = PF_BUILD(patch, "Mul", "weight", row->weight, column->weight);
-    return PF_BUILD(patch, "Mul", "weighted", values, weight);
+    if (axis == job->axes) {
+        const char *cells = PF_BUILD(patch, "Expand", "for_each_channel", outer.cell, job->spread);
+        const char *values =
+            PF_BUILD_ON_AXIS(patch, "GatherElements", "values", 2, job->planes, cells);
+        return outer.weight ? PF_BUILD(patch, "Mul", "weighted", values, outer.weight) : values;
+    }
+    const char *sum = NULL;
+    const char *start =
+        outer.cell ? PF_BUILD(patch, "Mul", "row_start", outer.cell, job->widths[axis]) : NULL;
+    for (size_t i = 0; i < job->mode; i++) {
+        pf_neighbour tap = job->taps[axis][i];
+        if (start)
+            tap.cell = PF_BUILD(patch, "Add", "cells", start, tap.cell);
+        if (outer.weight)
+            tap.weight = PF_BUILD(patch, "Mul", "weight", outer.weight, tap.weight);
+        const char *term = sum_samples(job, axis + 1, tap);
+        sum = sum ? PF_BUILD(patch, "Add", "sum", sum, term) : term;
+    }
+    return sum;
 }
 
-/* Each channel of the image, with its margin, as one row. */
+/* Each channel of the input, with its margin, as one row. */
 static const char *add_planes(const sampler *job)
 {
     const pf_value *x = job->mending->node->inputs[0];
-    int64_t sizes[4];
-    for (size_t axis = 0; axis < 4; axis++) {
+    size_t rank = job->axes + 2;
+    int64_t sizes[MAX_AXES + 2], margin[2 * (MAX_AXES + 2)] = {0};
+    for (size_t axis = 0; axis < rank; axis++) {
         sizes[axis] = pf_value_size(x, axis);
         sizes[axis] += axis >= 2 && sizes[axis] > 0 && sizes[axis] < INT64_MAX;
+        margin[rank + axis] = axis >= 2;
     }
-    const pf_ints margin = PF_INTS(0, 0, 0, 0, 0, 0, 1, 1);
-    const char *padded = pf_build_pad(job->patch, "margin", x->name, margin, "constant")->output[0];
-    return pf_build_regroup(job->patch, "planes", padded, (pf_ints){sizes, 4}, 2, 0);
+    const char *padded =
+        pf_build_pad(job->patch, "margin", x->name, (pf_ints){margin, 2 * rank}, "constant")
+            ->output[0];
+    return pf_build_regroup(job->patch, "planes", padded, (pf_ints){sizes, rank}, 2, 0);
 }
 
-static const char *sum_samples(const sampler *job, const char *x, const char *grid,
-                               const char *leading)
+static bool read_sampler(pf_mending *mending, sampler *job)
 {
-    pf_patch *patch = job->patch;
-    tap rows[2], columns[2];
-    const char *width = pf_mend_size(job->mending, x, 3);
-    find_taps(job, grid, 3, width, columns);
-    find_taps(job, grid, 2, pf_mend_size(job->mending, x, 2), rows);
-    width = pf_mend_by_int(job->mending, "Add", "padded_width", width, 1);
-    const char *planes = add_planes(job);
-    const char *spread = pf_build_ints(patch, "any_points", PF_INTS(1));
-    spread = PF_BUILD_ON_AXIS(patch, "Concat", "spread", 0, leading, spread);
-    const char *sum = sample(job, planes, spread, width, &rows[0], &columns[0]);
-    for (size_t i = 1; !job->is_nearest && i < 4; i++) {
-        const char *next = sample(job, planes, spread, width, &rows[i / 2], &columns[i % 2]);
-        sum = PF_BUILD(patch, "Add", "sum", sum, next);
-    }
-    return sum;
+    const pf_node *node = mending->node;
+    int64_t axes = pf_max(pf_value_rank(node->inputs[0]), pf_value_rank(node->inputs[1])) - 2;
+    const char *padding = pf_read_string(node, "padding_mode", mending->patch->scratch);
+    *job = (sampler){.mending = mending,
+                     .patch = mending->patch,
+                     .axes = (size_t)axes,
+                     .mode = pf_read_interpolation(mending),
+                     .aligns_corners = pf_read_int(node, "align_corners"),
+                     .pads_with_zeros = pf_equal(padding, "zeros"),
+                     .reflects = pf_equal(padding, "reflection")};
+    return (axes >= 1 && axes <= MAX_AXES &&
+            (mending->element == PF_FLOAT || mending->element == PF_DOUBLE)) ||
+           pf_mend_refuse(mending, "only float and double in up to three dimensions can be "
+                                   "sampled with Gather");
 }
 
 static bool write_grid_sample(pf_mending *mending)
 {
     pf_patch *patch = mending->patch;
-    const pf_node *node = mending->node;
-    const char *mode = pf_read_string(node, "mode", patch->arena);
-    const char *padding = pf_read_string(node, "padding_mode", patch->arena);
-    bool is_image = pf_value_rank(node->inputs[0]) == 4 || pf_value_rank(node->inputs[1]) == 4;
-    if (!is_image || mending->element != PF_FLOAT || strstr(mode, "cubic") ||
-        pf_equal(padding, "reflection"))
-        return pf_mend_refuse(mending, "only linear or nearest sampling of float images, without "
-                                       "reflection, can be written with Gather");
-    const sampler job = {mending, patch, pf_equal(mode, "nearest"), pf_equal(padding, "zeros"),
-                         pf_mend_number(mending, "zero", 0)};
-    const char *x = pf_mend_input(mending, 0), *grid = pf_mend_input(mending, 1);
-    const char *leading = PF_BUILD(patch, "Shape", "shape", x);
+    sampler job;
+    if (!read_sampler(mending, &job))
+        return false;
+    job.zero = pf_mend_number(mending, "zero", 0);
+    const char *leading = PF_BUILD(patch, "Shape", "shape", pf_mend_input(mending, 0));
     leading = pf_build_slice(patch, "leading", leading, 0, 0, 2);
-    const char *points = PF_BUILD(patch, "Shape", "grid_shape", grid);
-    points = pf_build_slice(patch, "points", points, 0, 1, 3);
-    const char *y = sum_samples(&job, x, grid, leading);
+    const char *points = PF_BUILD(patch, "Shape", "grid_shape", pf_mend_input(mending, 1));
+    points = pf_build_slice(patch, "points", points, 0, 1, 1 + (int64_t)job.axes);
+    bool may_be_empty = false;
+    for (size_t axis = job.axes; axis-- > 0;) {
+        find_taps(&job, axis);
+        may_be_empty |= axis > 0 && pf_value_size(mending->node->inputs[1], 1 + axis) < 1;
+    }
+    job.planes = add_planes(&job);
+    job.spread = pf_build_ints(patch, "any_points", PF_INTS(1));
+    job.spread = PF_BUILD_ON_AXIS(patch, "Concat", "spread", 0, leading, job.spread);
+    const char *y = sum_samples(&job, 0, (pf_neighbour){0});
     const char *shape = PF_BUILD_ON_AXIS(patch, "Concat", "result_shape", 0, leading, points);
-    if (pf_value_size(node->inputs[1], 2) < 1)
-        y = pf_build_matching_zeros(patch, y, shape, 4);
+    if (may_be_empty)
+        y = pf_build_matching_zeros(patch, y, shape, job.axes + 2);
     return pf_mend_finish(mending, PF_BUILD(patch, "Reshape", "sampled", y, shape));
 }
 
@@ -148,5 +187,42 @@ const pf_mend pf_grid_sample_mend = {
     .examples =
         "16 (float[2,3,N,5] x, float[2,4,6,2] g) => (float[2,3,4,6] y) { y = GridSample (x, g) }\n"
         "20 (float[1,3,4,5] x, float[1,4,6,2] g) => (float[1,3,4,6] y) { y = GridSample "
-        "<mode = \"nearest\", padding_mode = \"border\", align_corners = 1> (x, g) }\n",
+        "<mode = \"nearest\", padding_mode = \"border\", align_corners = 1> (x, g) }\n"
+        "20 (float[1,2,4,5,6] x, float[1,2,4,5,3] g) => (float[1,2,2,4,5] y) "
+        "{ y = GridSample (x, g) }\n"
+        "16 (float[1,3,4,5] x, float[1,4,6,2] g) => (float[1,3,4,6] y) "
+        "{ y = GridSample <mode = \"bicubic\", padding_mode = \"reflection\"> (x, g) }\n",
+};
+
+/* The corner cells' centres are where the grid, shrunk by one cell, has its ends. */
+static bool write_unaligned(pf_mending *mending)
+{
+    pf_patch *patch = mending->patch;
+    sampler job;
+    if (!mending->written || !pf_read_int(mending->node, "align_corners") ||
+        !read_sampler(mending, &job) || job.reflects || job.mode == PF_NEAREST_CELL)
+        return false;
+    const pf_value *x = mending->node->inputs[0];
+    pf_lengths sizes = {.rank = job.axes};
+    for (size_t i = 0, axis = job.axes + 1; i < job.axes; i++, axis--)
+        sizes.of[i] = pf_measure(patch, x->name, axis, pf_value_size(x, axis));
+    const char *size =
+        pf_build_cast(patch, "extent", pf_build_shape(patch, &sizes), mending->element);
+    const char *shrink =
+        PF_BUILD(patch, "Div", "shrink", pf_mend_by(mending, "Sub", "last", size, 1), size);
+    const char *inputs[] = {x->name,
+                            PF_BUILD(patch, "Mul", "grid", pf_mend_input(mending, 1), shrink)};
+    Onnx__NodeProto *copy = pf_mend_copy(mending, inputs, 2);
+    pf_attribute_remove(patch->arena, copy, "align_corners");
+    return pf_mend_finish(mending, copy->output[0]);
+}
+
+const pf_mend pf_unaligned_grid_mend = {
+    .op_types = "GridSample",
+    .name = "unaligned-grid",
+    .writes = "GridSample of a scaled grid, without align_corners",
+    .write = write_unaligned,
+    .only_as_cure = true,
+    .examples = "16 (float[2,3,N,5] x, float[2,4,6,2] g) => (float[2,3,4,6] y) "
+                "{ y = GridSample <align_corners = 1> (x, g) }\n",
 };

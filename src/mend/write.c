@@ -17,6 +17,17 @@ static int32_t element_of(const pf_node *node)
     return element;
 }
 
+static void mark_reads(const Onnx__NodeProto *node, pf_map *needed, pf_arena *arena)
+{
+    for (size_t i = 0; i < node->n_input; i++)
+        *pf_map_slot(arena, needed, node->input[i]) = needed;
+    for (size_t i = 0; i < node->n_attribute; i++) {
+        const Onnx__GraphProto *body = node->attribute[i]->g;
+        for (size_t j = 0; body && j < body->n_node; j++)
+            mark_reads(body->node[j], needed, arena);
+    }
+}
+
 void pf_mend_prune(pf_patch *patch)
 {
     const pf_scope *scope = patch->position->scope;
@@ -29,10 +40,10 @@ void pf_mend_prune(pf_patch *patch)
         for (size_t j = 0; j < node->n_output; j++)
             is_needed |= *node->output[j] && (pf_map_get(&needed, node->output[j]) ||
                                               pf_scope_find(scope, node->output[j]));
-        for (size_t j = 0; is_needed && j < node->n_input; j++)
-            *pf_map_slot(scratch, &needed, node->input[j]) = patch;
-        if (is_needed)
-            patch->nodes.items[--first] = node;
+        if (!is_needed)
+            continue;
+        mark_reads(node, &needed, scratch);
+        patch->nodes.items[--first] = node;
     }
     if (first > 0) {
         patch->nodes.items += first;
@@ -45,12 +56,19 @@ void pf_mend_prune(pf_patch *patch)
     pf_arena_free(scratch);
 }
 
+/* A recurrent layer may leave out its first. */
+static bool has_output_for(const pf_mend *mend, const pf_node *node)
+{
+    return pf_node_output(node, 0) ||
+           (node->proto->n_output > 1 && pf_equal(mend->op_types, "GRU LSTM RNN"));
+}
+
 bool pf_mend_write(const pf_mend *mend, pf_mending *mending)
 {
     const pf_node *node = mending->node;
     if (pf_has_references(node->proto))
         return pf_mend_refuse(mending, "it takes an attribute from its caller");
-    if (!pf_node_input(node, 0) || !pf_node_output(node, 0) ||
+    if (!pf_node_input(node, 0) || !has_output_for(mend, node) ||
         !pf_node_has_ports(node, pf_node_schema(node)))
         return pf_mend_refuse(mending, "it lacks an input or an output, or has too many");
     mending->element = element_of(node);

@@ -204,11 +204,11 @@ def test_what_is_newer_than_the_schemas_gets_a_warning_and_is_not_lowered(opset,
 
 
 def test_all_refusals_are_in_one_report_and_nothing_is_written(tmp_path):
-    text = """(float[2,3,4,5] x, int64[1] axes, int32[2] n, float[3] s, bfloat16[2] h)
-        => (float[?,?,?,?] fine) <float[4] half = {1, 1, 0.5, 0.5}> {
+    text = """(float[2,3,4,5] x, int64[1] axes, int32[2] n, float[3] s, bfloat16[2] h,
+        float[4] scales) => (float[?,?,?,?] fine) {
         mean = ReduceMean (x, axes)
         bits = BitwiseNot (n)
-        smooth = Resize <antialias = 1, mode = "linear"> (x, , half)
+        smooth = Resize <antialias = 1, mode = "linear"> (x, , scales)
         codes = QuantizeLinear (x, s)
         narrow = Sigmoid (h)
         fine = Gelu (x)
