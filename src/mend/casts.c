@@ -155,3 +155,21 @@ const pf_mend pf_truncated_mend = {
     .examples = "13 (int32[4,8] x) => (int64[4,8] y) <float k = {0.7}> "
                 "{ f = Cast <to = 1> (x) s = Mul (f, k) y = Cast <to = 7> (s) }\n",
 };
+
+static bool write_like(pf_mending *mending)
+{
+    if (!is_plain(mending))
+        return false;
+    const char *sample = pf_patch_scalar(mending->patch, "sample", destination(mending), 0);
+    return pf_mend_finish(mending, PF_BUILD(mending->patch, "CastLike", "CastLike",
+                                            pf_mend_input(mending, 0), sample));
+}
+
+const pf_mend pf_cast_by_sample_mend = {
+    .op_types = "Cast",
+    .name = "cast-by-sample",
+    .writes = "CastLike",
+    .write = write_like,
+    .only_as_cure = true,
+    .examples = "15 (int64[4,8] x) => (float[4,8] y) { y = Cast <to = 1> (x) }\n",
+};

@@ -25,13 +25,15 @@ static const char *find_unit(pf_mending *mending, const char *x, pf_ints axes, d
     return unit->output[0];
 }
 
-static const char *add_epsilon(pf_mending *mending, const char *mean, const char *unit,
-                               double epsilon)
+/* Add or Max of a mean of squares and epsilon, both in the unit's square. */
+static const char *with_epsilon(pf_mending *mending, const char *op_type, const char *mean,
+                                const char *unit, double epsilon)
 {
     pf_patch *patch = mending->patch;
     const char *small = pf_mend_number(mending, "root_of_epsilon", sqrt(epsilon));
     small = PF_BUILD(patch, "Div", "small", small, unit);
-    return PF_BUILD(patch, "Add", "padded", mean, PF_BUILD(patch, "Mul", "epsilon", small, small));
+    return PF_BUILD(patch, op_type, "padded", mean,
+                    PF_BUILD(patch, "Mul", "epsilon", small, small));
 }
 
 static const char *reduce_squares(pf_mending *mending, const char *op_type, const char *x,
@@ -58,7 +60,7 @@ static bool write_scaled_norm(pf_mending *mending)
     const char *unit = find_unit(mending, x, axes, epsilon);
     x = PF_BUILD(patch, "Div", "in_units", x, unit);
     const char *y = reduce_squares(mending, "ReduceMean", x, axes, true);
-    y = PF_BUILD(patch, "Sqrt", "root", add_epsilon(mending, y, unit, epsilon));
+    y = PF_BUILD(patch, "Sqrt", "root", with_epsilon(mending, "Add", y, unit, epsilon));
     y = PF_BUILD(patch, "Div", "normalised", x, y);
     if (pf_value_element(node->inputs[1]))
         y = pf_mend_retype(mending, y, pf_value_element(node->inputs[1]));
@@ -81,7 +83,7 @@ const pf_mend pf_scaled_norm_mend = {
 
 /* ---- What exporters spell out ---- */
 
-/* A reduction, and the steps after it: products with a number, sums with one, and new shapes. */
+/* A reduction, and the steps after it: factors, an epsilon, and new shapes. */
 typedef struct statistic {
     const pf_node *reduction;
     const pf_value *cells; /* before they are squared */
@@ -89,6 +91,7 @@ typedef struct statistic {
     pf_ints axes;
     const pf_node *steps[MAX_STEPS]; /* the last one first */
     size_t step_count;
+    bool has_epsilon;
     double epsilon;
 } statistic;
 
@@ -120,25 +123,32 @@ static const pf_value *base_of_square(const pf_node *node, pf_arena *arena)
     return squares && pf_value_rank(x) > 0 ? x : NULL;
 }
 
+static bool brings_epsilon(const pf_node *step)
+{
+    return pf_node_is_among(step, "Add Clip Max");
+}
+
 /* The slot in which a step takes the statistic. SIZE_MAX if the node is no step. */
 static size_t slot_of_step(const pf_node *node, pf_arena *arena)
 {
     if (pf_node_is_among(node, "Reshape Squeeze Unsqueeze"))
         return 0;
-    if (!pf_node_is_among(node, "Add Div Mul") || !pf_node_input(node, 1))
+    if (!pf_node_is_among(node, "Add Clip Div Max Mul") || !pf_node_input(node, 1) ||
+        pf_node_input(node, 2))
         return SIZE_MAX;
     double number;
-    size_t slot = !pf_node_is(node, "Div") && pf_value_scalar(node->inputs[0], arena, &number);
+    size_t slot =
+        !pf_node_is_among(node, "Clip Div") && pf_value_scalar(node->inputs[0], arena, &number);
     const pf_value *other = node->inputs[1 - slot];
-    bool fits = !pf_node_is(node, "Add") || (pf_value_scalar(other, arena, &number) && number >= 0);
+    bool fits = !brings_epsilon(node) || (pf_value_scalar(other, arena, &number) && number >= 0);
     fits = fits && pf_value_rank(other) <= pf_value_rank(node->inputs[slot]);
     return fits && is_one_cell(other) ? slot : SIZE_MAX;
 }
 
-static double addend_of(const pf_node *add, pf_arena *arena)
+static double epsilon_of(const pf_node *step, pf_arena *arena)
 {
     double number = 0;
-    pf_value_scalar(add->inputs[1 - slot_of_step(add, arena)], arena, &number);
+    pf_value_scalar(step->inputs[1 - slot_of_step(step, arena)], arena, &number);
     return number;
 }
 
@@ -158,7 +168,8 @@ static bool read_statistic(const pf_node *last, pf_arena *arena, statistic *foun
     size_t slot;
     while (found->step_count < MAX_STEPS && (slot = slot_of_step(last, arena)) != SIZE_MAX) {
         found->steps[found->step_count++] = last;
-        found->epsilon += pf_node_is(last, "Add") ? addend_of(last, arena) : 0;
+        found->has_epsilon |= brings_epsilon(last);
+        found->epsilon += brings_epsilon(last) ? epsilon_of(last, arena) : 0;
         last = pf_maker_of(last->inputs[slot], arena);
     }
     if (!pf_node_is_among(last, "ReduceL2 ReduceMean ReduceSum ReduceSumSquare") ||
@@ -196,10 +207,10 @@ static const char *in_units(pf_mending *mending, const statistic *of, const char
         *unit = pf_build_axes(patch, "Squeeze", "units", *unit, of->axes)->output[0];
     for (size_t i = of->step_count; i-- > 0;) {
         const pf_node *step = of->steps[i];
-        y = pf_node_is(step, "Add")
-                ? add_epsilon(mending, y, *unit, addend_of(step, patch->scratch))
-                : repeat_step(mending, step, y);
-        if (!pf_node_is_among(step, "Add Div Mul"))
+        y = brings_epsilon(step) ? with_epsilon(mending, pf_node_is(step, "Add") ? "Add" : "Max", y,
+                                                *unit, epsilon_of(step, patch->scratch))
+                                 : repeat_step(mending, step, y);
+        if (pf_node_is_among(step, "Reshape Squeeze Unsqueeze"))
             *unit = repeat_step(mending, step, *unit);
     }
     return y;
@@ -218,12 +229,58 @@ static bool is_root(const pf_node *node, pf_arena *arena)
                                         is_number(pf_node_input(node, 1), -0.5, arena)));
 }
 
+/* The least length by which F.normalize divides, or NULL if the node is not its Div. */
+static const pf_value *read_direction(const pf_node *node, pf_arena *arena, statistic *length)
+{
+    if (!pf_node_is_among(node, "Div"))
+        return NULL;
+    const pf_node *divisor = pf_maker_of(pf_node_input(node, 1), arena);
+    if (pf_node_is_among(divisor, "Expand"))
+        divisor = pf_maker_of(divisor->inputs[0], arena);
+    bool is_direction = pf_node_is_among(divisor, "Clip Max") &&
+                        read_statistic(divisor, arena, length) && length->step_count == 1 &&
+                        pf_node_is(length->reduction, "ReduceL2") &&
+                        pf_read_int(length->reduction, "keepdims") &&
+                        origin_of(length->cells, arena) == origin_of(node->inputs[0], arena) &&
+                        pf_same_sizes(length->cells, node->outputs[0]);
+    return is_direction ? divisor->inputs[1 - slot_of_step(divisor, arena)] : NULL;
+}
+
+/* Its result is small even where the length itself is out of range. */
+static bool write_direction(pf_mending *mending)
+{
+    pf_patch *patch = mending->patch;
+    statistic length;
+    const pf_value *least = read_direction(mending->node, patch->scratch, &length);
+    if (!least)
+        return false;
+    const char *unit = find_unit(mending, length.cells->name, length.axes, 0);
+    const char *x = PF_BUILD(patch, "Div", "in_units", length.cells->name, unit);
+    const char *y = reduce_squares(mending, "ReduceSum", x, length.axes, true);
+    y = PF_BUILD(patch, "Sqrt", "length", y);
+    y = PF_BUILD(patch, "Max", "divisor", y, PF_BUILD(patch, "Div", "least", least->name, unit));
+    return pf_mend_finish(mending, PF_BUILD(patch, "Div", "Div", x, y));
+}
+
+static bool serves_direction(const pf_node *length, pf_arena *arena)
+{
+    const pf_node *node = pf_value_only_user(length->outputs[0]);
+    for (int i = 0; i < MAX_STEPS && pf_node_is_among(node, "Cast Clip Expand Identity Max"); i++)
+        node = pf_value_only_user(pf_node_output(node, 0));
+    statistic found;
+    return read_direction(node, arena, &found) && found.reduction == length;
+}
+
 static bool write_scaled_root(pf_mending *mending)
 {
     pf_patch *patch = mending->patch;
     const pf_node *node = mending->node;
     bool is_length = pf_node_is(node, "ReduceL2");
     statistic squares;
+    if (pf_node_is(node, "Div"))
+        return write_direction(mending);
+    if (is_length && serves_direction(node, patch->scratch))
+        return false;
     if (!(is_length || is_root(node, patch->scratch)) ||
         !read_statistic(is_length ? node : pf_maker_of(node->inputs[0], patch->scratch),
                         patch->scratch, &squares) ||
@@ -238,7 +295,7 @@ static bool write_scaled_root(pf_mending *mending)
 }
 
 const pf_mend pf_scaled_root_mend = {
-    .op_types = "Pow ReduceL2 Sqrt",
+    .op_types = "Div Pow ReduceL2 Sqrt",
     .name = "scaled-root",
     .writes = "the root of squares in units of the largest magnitude",
     .write = write_scaled_root,
@@ -250,19 +307,23 @@ const pf_mend pf_scaled_root_mend = {
         "13 (float[2,8] x) => (float[2,1] y) <float n = {8}, float d = {7}, int64[1] a = {1}> "
         "{ p = Mul (x, x) m = ReduceMean <axes = [1], keepdims = 0> (p) t = Mul (m, n) "
         "v = Div (t, d) u = Unsqueeze (v, a) y = Sqrt (u) }\n"
+        "11 (float[2,8] x) => (float[2,1] y) <float e = {7}, float half = {-0.5}> "
+        "{ s = ReduceSumSquare <axes = [1]> (x) c = Clip (s, e) y = Pow (c, half) }\n"
+        "13 (float[2,8] x) => (float[2,8] y) <float e = {2.5}> { n = ReduceL2 <axes = [1]> (x) "
+        "c = Clip (n, e) s = Shape (x) d = Expand (c, s) y = Div (x, d) }\n"
         "11 (float[2,8] x) => (float[2] y) { y = ReduceL2 <axes = [-1], keepdims = 0> (x) }\n",
 };
 
 /* Whether the rewrite of a later node covers this one: a root, or the Div of a variance. */
 static bool leads_on(const pf_node *node, pf_arena *arena)
 {
-    for (int i = 0; i <= MAX_STEPS && (node = pf_value_only_user(node->outputs[0])); i++) {
+    for (int i = 0; i <= MAX_STEPS && (node = pf_value_only_user(pf_node_output(node, 0))); i++) {
         statistic later;
         if (is_root(node, arena))
             return true;
         if (slot_of_step(node, arena) == SIZE_MAX && !pf_handed_on(node, arena))
             return false;
-        if (pf_node_is(node, "Div") && read_statistic(node, arena, &later) && later.epsilon == 0)
+        if (pf_node_is(node, "Div") && read_statistic(node, arena, &later) && !later.has_epsilon)
             return true;
     }
     return false;
@@ -272,7 +333,7 @@ static bool write_scaled_mean(pf_mending *mending)
 {
     pf_patch *patch = mending->patch;
     statistic mean;
-    if (!read_statistic(mending->node, patch->scratch, &mean) || mean.epsilon != 0 ||
+    if (!read_statistic(mending->node, patch->scratch, &mean) || mean.has_epsilon ||
         pf_node_is(mean.reduction, "ReduceL2") || !keeps_opset(mending) ||
         (mean.is_of_squares && leads_on(mending->node, patch->scratch)))
         return false;
@@ -292,45 +353,6 @@ const pf_mend pf_scaled_mean_mend = {
                 "{ p = Mul (x, x) m = ReduceMean <axes = [1], keepdims = 0> (p) t = Mul (m, n) "
                 "y = Div (t, d) }\n"
                 "11 (float[N,3,4] x) => (float[N,1,1] y) { y = ReduceMean <axes = [1, 2]> (x) }\n",
-};
-
-/* F.normalize, whose result is small even where the length itself is out of range. */
-static bool write_scaled_direction(pf_mending *mending)
-{
-    pf_patch *patch = mending->patch;
-    pf_arena *scratch = patch->scratch;
-    const pf_node *node = mending->node, *divisor = pf_maker_of(node->inputs[1], scratch);
-    if (pf_node_is_among(divisor, "Expand"))
-        divisor = pf_maker_of(divisor->inputs[0], scratch);
-    double least;
-    statistic length;
-    if (!pf_node_is_among(divisor, "Clip Max") || pf_node_input(divisor, 2) ||
-        !is_one_cell(pf_node_input(divisor, 1)) ||
-        !pf_value_scalar(divisor->inputs[1], scratch, &least) || !(least >= 0) ||
-        !read_statistic(pf_maker_of(divisor->inputs[0], scratch), scratch, &length) ||
-        !pf_node_is(length.reduction, "ReduceL2") || length.step_count > 0 ||
-        !pf_read_int(length.reduction, "keepdims") ||
-        origin_of(length.cells, scratch) != origin_of(node->inputs[0], scratch) ||
-        !pf_same_sizes(length.cells, node->outputs[0]))
-        return false;
-    const char *unit = find_unit(mending, length.cells->name, length.axes, 0);
-    const char *x = PF_BUILD(patch, "Div", "in_units", length.cells->name, unit);
-    const char *y = reduce_squares(mending, "ReduceSum", x, length.axes, true);
-    y = PF_BUILD(patch, "Sqrt", "length", y);
-    y = PF_BUILD(patch, "Max", "divisor", y,
-                 PF_BUILD(patch, "Div", "least", divisor->inputs[1]->name, unit));
-    return pf_mend_finish(mending, PF_BUILD(patch, "Div", "Div", x, y));
-}
-
-const pf_mend pf_scaled_direction_mend = {
-    .op_types = "Div",
-    .name = "scaled-direction",
-    .writes = "the cells over their length, both in units of the largest magnitude",
-    .write = write_scaled_direction,
-    .only_as_cure = true,
-    .examples = "13 (float[2,8] x) => (float[2,8] y) <float e = {2.5}> "
-                "{ n = ReduceL2 <axes = [1]> (x) c = Clip (n, e) s = Shape (x) d = Expand (c, s) "
-                "y = Div (x, d) }\n",
 };
 
 /* ---- Masks ---- */
