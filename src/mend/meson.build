@@ -1,6 +1,5 @@
 # A file for each mend, or family of mends, that must compute. The others are in rules/mends.
 mends = [
-  'weights',
   'attention',
   'axes',
   'cast_like',
@@ -15,14 +14,11 @@ mends = [
   'defaults',
   'einsum',
   'expand',
-  'flatten',
   'folded',
   'global_pool',
   'grid_sample',
   'deform_conv',
   'group_normalization',
-  'index',
-  'last_axis',
   'last_index',
   'layer_normalization',
   'matrix',
@@ -49,7 +45,6 @@ mends = [
   'tile',
   'trilu',
   'widen',
-  'wrap',
   'casts',
   'cumulative',
   'extremes',
@@ -59,11 +54,28 @@ mends = [
   'reductions',
   'scaled',
   'softmax',
+  'barrier',
+  'blocks',
+  'broadcast',
+  'concat_ways',
+  'gather_ways',
+  'indices',
+  'lower_rank',
+  'moved_axis',
+  'pad_ways',
+  'raise_rank',
+  'reshape_ways',
+  'scatter_ways',
+  'slice_ways',
+  'sources',
+  'spelling',
+  'transpose_ways',
 ]
 
 library_sources += files('equation.c', 'mend.c', 'parts.c', 'write.c')
 library_sources += files('interpolation.c', 'lengths.c', 'sliding.c')
 library_sources += files('arithmetic.c', 'range.c')
+library_sources += files('moves.c', 'places.c', 'sizes.c')
 foreach name : mends
   library_sources += files(name + '.c')
 endforeach

@@ -132,10 +132,18 @@ Onnx__NodeProto *pf_mend_copy(pf_mending *mending, const char *const *inputs, si
     return copy;
 }
 
+static bool is_stored_in(const pf_patch *patch, const char *name)
+{
+    for (size_t i = 0; i < patch->constants.count; i++)
+        if (pf_equal(patch->constants.items[i]->name, name))
+            return true;
+    return false;
+}
+
 void pf_mend_output(pf_mending *mending, size_t slot, const char *result)
 {
     pf_patch *patch = mending->patch;
-    if (pf_scope_find(mending->node->scope, result))
+    if (pf_scope_find(mending->node->scope, result) || is_stored_in(patch, result))
         result = PF_BUILD(patch, "Identity", "Identity", result);
     pf_build_rename(patch, result, mending->node->proto->output[slot]);
 }

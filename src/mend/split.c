@@ -1,6 +1,7 @@
-/* A Split as a Slice for each part. Its sizes may be such as only a run can tell. */
+/* A Split as a Slice for each part, or with their sizes stated. These may be such as only a run can
+ * tell. */
 #include "base/checked.h"
-#include "mend/parts.h"
+#include "mend/moves.h"
 
 static const char *even_size(pf_mending *mending, int64_t axis)
 {
@@ -36,12 +37,12 @@ static bool write_slices(pf_mending *mending)
 {
     pf_patch *patch = mending->patch;
     const pf_node *node = mending->node;
-    if (pf_attribute_find(node->proto, "split"))
-        return false;
     int64_t axis = pf_read_int(node, "axis");
     int64_t from_front = axis < 0 ? axis + pf_value_rank(node->inputs[0]) : axis;
     if (has_static_parts(node, (size_t)from_front))
         return write_static_slices(mending, from_front);
+    if (pf_attribute_find(node->proto, "split"))
+        return false;
     const char *sizes = pf_mend_input(mending, 1);
     const char *length = sizes ? NULL : even_size(mending, axis);
     const char *axes = pf_build_ints(patch, "axes", PF_INTS(axis));
@@ -65,5 +66,31 @@ const pf_mend pf_split_mend = {
     .writes = "a Slice for each part",
     .write = write_slices,
     .examples = "18 (float[2,N] x) => (float[2,?] a, float[2,?] b) "
+                "{ a, b = Split <axis = 1, num_outputs = 2> (x) }\n",
+};
+
+static bool write_sizes(pf_mending *mending)
+{
+    const pf_node *node = mending->node;
+    pf_axes axes;
+    if (!pf_mend_can_copy(mending) || pf_node_input(node, 1) ||
+        pf_attribute_find(node->proto, "split") || !pf_mend_read_axes(mending, &axes) ||
+        !has_static_parts(node, (size_t)axes.items[0]))
+        return false;
+    int64_t *sizes = PF_NEW_ARRAY(mending->patch->scratch, int64_t, node->proto->n_output);
+    for (size_t i = 0; i < node->proto->n_output; i++)
+        sizes[i] = pf_value_size(node->outputs[i], (size_t)axes.items[0]);
+    Onnx__NodeProto *copy = pf_patch_copy(mending->patch, mending->written);
+    pf_attribute_remove(mending->patch->arena, copy, "num_outputs");
+    pf_set_ints(mending->patch, copy, NULL, "split", (pf_ints){sizes, node->proto->n_output});
+    return true;
+}
+
+const pf_mend pf_split_sizes_mend = {
+    .op_types = "Split",
+    .name = "split-sizes",
+    .writes = "the same with the sizes of its parts stated",
+    .write = write_sizes,
+    .examples = "18 (float[N,5] x) => (float[N,3] a, float[N,2] b) "
                 "{ a, b = Split <axis = 1, num_outputs = 2> (x) }\n",
 };

@@ -1,5 +1,5 @@
-/* Tile as a Concat of copies on each axis. */
-#include "mend/parts.h"
+/* Tile as a Concat of copies, or an Expand, on each axis. */
+#include "mend/moves.h"
 
 enum {
     MAX_COPIES = 1024
@@ -32,5 +32,20 @@ const pf_mend pf_tile_mend = {
     .writes = "a Concat of copies",
     .write = write_copies,
     .examples = "13 (float[2,3,4] x) => (float[4,3,12] y) <int64[3] r = {2, 1, 3}> "
+                "{ y = Tile (x, r) }\n",
+};
+
+static bool write_expands(pf_mending *mending)
+{
+    pf_cells y;
+    return pf_cells_of(mending->node->inputs[0], &y) && pf_mend_grow(mending, y);
+}
+
+const pf_mend pf_tile_as_expand_mend = {
+    .op_types = "Tile",
+    .name = "tile-as-expand",
+    .writes = "an Expand for each axis, between Reshapes",
+    .write = write_expands,
+    .examples = "14 (float[N,3,4] x) => (float[?,3,12] y) <int64[3] r = {2, 1, 3}> "
                 "{ y = Tile (x, r) }\n",
 };

@@ -203,6 +203,22 @@ static bool choose(const pf_computation *self)
     return conditions && yes && no;
 }
 
+static bool keep_triangle(const pf_computation *self)
+{
+    pf_array *result = self->result;
+    int64_t diagonal = pf_listed_item(self, "k", 1, 0, 0);
+    bool upper = pf_attribute_int(self->node, "upper", 1);
+    if (result->rank < 2 || !pf_run_copy(self))
+        return false;
+    int64_t rows = result->dims[result->rank - 2], columns = result->dims[result->rank - 1];
+    for (int64_t i = 0; i < (int64_t)result->count; i++) {
+        int64_t own = i % columns - i / columns % rows;
+        if (upper ? own < diagonal : own > diagonal)
+            result->cells[i] = 0;
+    }
+    return true;
+}
+
 /* With one scale for the whole tensor. */
 static bool dequantize(const pf_computation *self)
 {
@@ -229,6 +245,7 @@ static bool dequantize(const pf_computation *self)
 UNARY(negated, -a)
 UNARY(inverse, 1 / a)
 UNARY(rectified, a < 0 ? 0 : a)
+UNARY(logistic, 1 / (1 + exp(-a)))
 UNARY(is_zero, a == 0)
 BINARY(sum, a + b)
 BINARY(difference, a - b)
@@ -260,12 +277,14 @@ static const pf_operation operations[] = {
     {"ScatterND", 3, .run = pf_run_scatter_rows},
     {"Concat", 1, .run = pf_run_concat},
     {"Where", 3, .run = choose},
+    {"Trilu", 1, .run = keep_triangle},
     {"DequantizeLinear", 2, .run = dequantize},
     {"Range", 3, .run = range},
     {"CumSum", 2, .run = accumulate, .is_formula = true},
     {"MatMul", 2, .run = multiply, .is_formula = true},
     {"Einsum", 2, .run = multiply_all, .is_formula = true},
     {"ReduceSum", 1, .run = reduce, .binary = sum},
+    {"ReduceProd", 1, .run = reduce, .binary = product},
     {"ReduceMean", 1, .run = average, .binary = sum},
     {"ReduceL2", 1, .run = measure_length, .binary = sum},
     {"BatchNormalization", 5, .run = normalise},
@@ -276,6 +295,8 @@ static const pf_operation operations[] = {
     {"Exp", 1, .run = map, .is_formula = true, .unary = exp},
     {"Log", 1, .run = map, .is_formula = true, .unary = log},
     {"Tanh", 1, .run = map, .unary = tanh},
+    {"Erf", 1, .run = map, .unary = erf},
+    {"Sigmoid", 1, .run = map, .unary = logistic},
     {"Relu", 1, .run = map, .unary = rectified},
     {"Sqrt", 1, .run = map, .unary = sqrt},
     {"Abs", 1, .run = map, .unary = fabs},

@@ -13,11 +13,11 @@ MENDS = {mend.name: mend for mend in catalogue.mends()}
 FOR_OPSETS = """
     attention cast-like celu col2im einsum gelu grid-sample group-normalization hard-swish
     last-index layer-normalization mish no-allowzero or-equal power rms-normalization
-    rotary-embedding select shape-part split stft swish trilu widen wrap"""
+    pad-as-gather rotary-embedding select shape-part split stft swish trilu widen"""
 # OpenCV 4 fails on the examples of these.
 FOR_OPENCV = """
-    copies difference matrices merged-axes nan-guard own-index pad-in-front row single-axes stated
-    stored-weights sum times-ones"""
+    copies difference matrices merged-axes nan-guard own-constant pad-in-front row single-axes
+    stated folded-constant sum times-ones"""
 
 
 def examples(names):
