@@ -156,7 +156,7 @@ const pf_mend pf_conv_as_matmul_mend = {
 static const char *sum_products(const pf_sliding *layer, const char *x, size_t axis, int64_t first)
 {
     pf_patch *patch = layer->patch;
-    if (axis == layer->rank)
+    if (axis == layer->rank || axis == PF_SLIDING_AXES)
         return PF_BUILD(patch, "Mul", "Mul", x,
                         pf_build_slice(patch, "weight", layer->weights, 2, first, first + 1));
     const char *sum = NULL;

@@ -97,7 +97,7 @@ static void find_taps(sampler *job, size_t axis)
 static const char *sum_samples(const sampler *job, size_t axis, pf_neighbour outer)
 {
     pf_patch *patch = job->patch;
-    if (axis == job->axes) {
+    if (axis == job->axes || axis == MAX_AXES) {
         const char *cells = PF_BUILD(patch, "Expand", "for_each_channel", outer.cell, job->spread);
         const char *values =
             PF_BUILD_ON_AXIS(patch, "GatherElements", "values", 2, job->planes, cells);
