@@ -1,5 +1,5 @@
 /* A node on tensors of at most four axes, between Reshapes. Axes that move together are merged,
- * and the batch is the last to be merged. The Reshapes of neighbours then cancel. */
+ * and the batch stays first where it can. The Reshapes of neighbours then cancel. */
 #include "mend/moves.h"
 
 /* ---- Broadcasts ---- */

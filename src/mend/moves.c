@@ -251,8 +251,7 @@ pf_cells pf_mend_permute(pf_mending *mending, pf_cells cells, const pf_shape *sh
 {
     int64_t wanted[PF_MAX_RANK] = {0}, now[PF_MAX_RANK] = {0};
     pf_shape runs = merge_runs(mending, shape, order, order[0] == 0, wanted);
-    if (runs.rank > PF_LOW_RANK && !only_last_two)
-        runs = merge_runs(mending, shape, order, false, wanted);
+    only_last_two |= runs.rank > PF_LOW_RANK && order[0] == 0;
     if (runs.rank <= PF_LOW_RANK && !only_last_two)
         return transposed(mending, &cells, &runs, wanted);
     for (size_t i = 0; i < runs.rank; i++)

@@ -70,8 +70,8 @@ pf_cells pf_mend_repeat(pf_mending *mending, const pf_cells *cells, const pf_sha
                         size_t axis, pf_dim times);
 /* Writes the node, an Expand or a Tile of these cells, by that means. */
 bool pf_mend_grow(pf_mending *mending, pf_cells y);
-/* Transposes cells that stand for `shape`, with no tensor of a high rank. `only_last_two` takes
- * more steps, each of which keeps the batch and swaps the last two axes. */
+/* Transposes cells that stand for `shape`, with no tensor of a high rank. A batch that stays first
+ * is * never merged. `only_last_two` takes more steps, each of which swaps the last two axes. */
 pf_cells pf_mend_permute(pf_mending *mending, pf_cells cells, const pf_shape *shape,
                          const int64_t *order, bool only_last_two);
 
