@@ -4,6 +4,11 @@
 
 #include "mend/parts.h"
 
+static inline bool pf_element_is_integer(int32_t element)
+{
+    return pf_element_size(element) > 0 && element != PF_BOOL && !pf_element_is_real(element);
+}
+
 /* Whether the node is one of these standard operators, separated by spaces. It may be NULL. */
 bool pf_node_is_among(const pf_node *node, const char *op_types);
 /* The node that gives a value, past those that change nothing. NULL if none does. */

@@ -67,7 +67,7 @@ static bool is_below(const pf_value *value, double limit, pf_arena *scratch)
 static const char *difference(translation *state, const pf_value *a, const pf_value *b)
 {
     pf_patch *patch = state->patch;
-    if (!strstr(pf_element_name(pf_value_element(a)), "int"))
+    if (!pf_element_is_integer(pf_value_element(a)))
         return NULL;
     if (is_below(a, 0x1p24, patch->scratch) || is_below(b, 0x1p24, patch->scratch)) {
         const char *left = pf_mend_converted(state->mending, a, PF_FLOAT);
@@ -158,7 +158,8 @@ static bool write_in_floats(pf_mending *mending)
     const pf_node *node = mending->node;
     int32_t result = pf_value_element(node->outputs[0]);
     bool reads_mask = pf_node_is_among(node, "Cast Shape") && mending->element == PF_BOOL;
-    if (!reads_mask && (result != PF_BOOL || pf_node_is_among(node, "Cast Identity")))
+    if (reads_mask ? pf_element_size(result) == 0
+                   : result != PF_BOOL || pf_node_is_among(node, "Cast Identity"))
         return false;
     translation state = start(mending);
     const char *y = translate(&state, pf_node_is(node, "Cast") ? node->inputs[0]->producer : node);

@@ -96,7 +96,7 @@ static pf_range of_binary(const pf_node *node, pf_range a, pf_range b)
                           fmax(fmax(corners[0], corners[1]), fmax(corners[2], corners[3])),
                           is_whole};
     }
-    if (pf_element_is_real(pf_value_element(node->outputs[0])) || !is_whole || b.low < 0)
+    if (!pf_element_is_integer(pf_value_element(node->outputs[0])) || b.low < 0)
         return anything;
     return pf_node_is(node, "Div") ? join(a, (pf_range){0, 0, true})
                                    : (pf_range){a.low < 0 ? -b.high : 0, b.high, true};
@@ -136,6 +136,8 @@ static pf_range visit(walk *state, const pf_value *value)
     int32_t element = pf_value_element(value);
     pf_constant stored;
     pf_ints known;
+    if (pf_node_is_among(pf_value_producer(value), "Cast"))
+        element = (int32_t)pf_read_int(value->producer, "to");
     if (pf_constant_of(value, MAX_READ_CELLS, state->arena, &stored))
         return of_cells(&stored);
     if (value && pf_value_ints(value, state->arena, &known)) {

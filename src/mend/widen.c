@@ -209,7 +209,7 @@ const pf_mend pf_int64_as_int32_mend = {
 static bool write_integers_in_float(pf_mending *mending)
 {
     int32_t element = data_type(mending);
-    return strstr(pf_element_name(element), "int") &&
+    return pf_element_is_integer(element) &&
            !(pf_node_is(mending->node, "Mod") && !pf_read_int(mending->node, "fmod")) &&
            write_in(mending, element, PF_FLOAT);
 }

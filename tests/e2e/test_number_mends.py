@@ -128,6 +128,15 @@ def test_no_casts_are_left_between_neighbours_of_another_type(element, mend):
     assert operators(cured(model, mend, "joined-casts")).count("Cast") == 2
 
 
+def test_a_quotient_of_integers_stays_whole_in_float():
+    model = model_of(
+        "18 (int64[4] x) => (float[4] y) <int64 two = {2}> "
+        "{ d = Div (x, two) m = Mul (d, two) y = Cast <to = 1> (m) }"
+    )
+    result = cured(model, "integers-as-float", "joined-casts")
+    assert tensors(result, x=np.array([1, 3, -3, 4]))["y"].tolist() == [0, 2, -2, 4]
+
+
 @pytest.mark.parametrize(
     ("mend", "graph"),
     [
