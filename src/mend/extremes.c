@@ -3,7 +3,7 @@
 #include "shape/type.h"
 
 enum {
-    MAX_EXACT_FLOAT = 1 << 24,
+    MAX_FLOAT_PLACES = 1 << 10, /* twice that is exact on a device that computes in float16 */
     MAX_RANKED_PAIRS = 1 << 24,
 };
 
@@ -132,7 +132,7 @@ static bool write_by_reduction(pf_mending *mending)
     const char *misses = PF_BUILD(patch, is_max ? "Less" : "Greater", "misses", x, extreme);
 
     int64_t length = pf_cells_along(node->inputs[0], axes), axis = axes.items[0];
-    mending->element = length != PF_UNKNOWN && length < MAX_EXACT_FLOAT / 2 ? PF_FLOAT : PF_INT64;
+    mending->element = length != PF_UNKNOWN && length <= MAX_FLOAT_PLACES ? PF_FLOAT : PF_INT32;
     const char *size = pf_mend_size(mending, x, axis);
     const char *places = places_along(mending, size, pf_value_rank(node->inputs[0]) - 1 - axis);
     misses = pf_build_cast(patch, "missed", misses, mending->element);
@@ -214,6 +214,7 @@ const pf_mend pf_top_k_by_ranks_mend = {
     .name = "top-k-by-ranks",
     .writes = "comparisons of every pair, and GatherElements",
     .write = write_by_ranks,
+    .loses = "the order of NaN, and places beyond 2,048 on a device that computes in float16",
     .examples = "11 (int64[N,8] x) => (int64[N,3] y, int64[N,3] i) <int64[1] k = {3}> "
                 "{ y, i = TopK (x, k) }\n"
                 "13 (int32[6,2,3] x) => (int32[2,2,3] y, int64[2,2,3] i) <int64[1] k = {2}> "

@@ -63,18 +63,21 @@ static bool is_below(const pf_value *value, double limit, pf_arena *scratch)
     return cells.is_whole && cells.low > -limit && cells.high < limit;
 }
 
-/* A whole float with the sign of a - b, or NULL. Rounding cannot take a number past a small one. */
-static const char *difference(translation *state, const pf_value *a, const pf_value *b)
+/* A whole float with the sign of a - b, or NULL. Rounding, even to float16, cannot take a number
+ * past a small one. An overflow can turn the sign, but never gives 0. */
+static const char *difference(translation *state, const pf_value *a, const pf_value *b,
+                              bool needs_sign)
 {
     pf_patch *patch = state->patch;
     if (!pf_element_is_integer(pf_value_element(a)))
         return NULL;
-    if (is_below(a, 0x1p24, patch->scratch) || is_below(b, 0x1p24, patch->scratch)) {
+    if (is_below(a, 0x1p11, patch->scratch) || is_below(b, 0x1p11, patch->scratch)) {
         const char *left = pf_mend_converted(state->mending, a, PF_FLOAT);
         return PF_BUILD(patch, "Sub", "gap", left, pf_mend_converted(state->mending, b, PF_FLOAT));
     }
-    if (pf_value_element(a) != PF_INT64 || !is_below(a, 0x1p62, patch->scratch) ||
-        !is_below(b, 0x1p62, patch->scratch))
+    bool keeps_sign = pf_value_element(a) == PF_INT64 && is_below(a, 0x1p62, patch->scratch) &&
+                      is_below(b, 0x1p62, patch->scratch);
+    if (pf_element_size(pf_value_element(a)) < 4 || (needs_sign && !keeps_sign))
         return NULL;
     return pf_build_cast(patch, "gap", PF_BUILD(patch, "Sub", "gap", a->name, b->name), PF_FLOAT);
 }
@@ -137,7 +140,8 @@ static const char *translate(translation *state, const pf_node *node)
         return translate_logic(state, node);
     size_t first = subtracts_first(node);
     const char *gap = pf_node_is_among(node, COMPARISONS)
-                          ? difference(state, node->inputs[first], node->inputs[1 - first])
+                          ? difference(state, node->inputs[first], node->inputs[1 - first],
+                                       !pf_node_is(node, "Equal"))
                           : NULL;
     return gap ? compare_gap(state->mending, node, gap) : NULL;
 }
@@ -179,7 +183,7 @@ const pf_mend pf_bool_as_float_mend = {
     .examples = "13 (bool[4,8] a, bool[8] b, bool[4,1] c) => (bool[4,8] y) { n = Not (a) "
                 "o = Or (n, b) x = Xor (o, c) e = Equal (x, b) y = And (e, o) }\n"
                 "16 (int64[4,8] a) => (float[8,4] y) <int64 k = {1}> { l = Less (a, k) "
-                "g = GreaterOrEqual (a, k) e = Equal (a, k) x = Xor (g, e) s = Cast <to = 9> (a) "
+                "g = GreaterOrEqual (a, k) e = Equal (a, a) x = Xor (g, e) s = Cast <to = 9> (a) "
                 "o = And (l, s) m = Or (o, x) t = Transpose (m) y = Cast <to = 1> (t) }\n",
 };
 

@@ -30,7 +30,8 @@ static bool write_selection(pf_mending *mending)
 {
     const pf_node *node = mending->node;
     bool has_bounds_as_attributes = pf_node_is(node, "Clip") && node->proto->n_attribute > 0;
-    if (pf_element_size(mending->element) < 4 || has_bounds_as_attributes)
+    if (!pf_is_listed("double float int32 int64", pf_element_name(mending->element)) ||
+        has_bounds_as_attributes)
         return false;
     const char *y = pf_mend_input(mending, 0);
     if (pf_node_is(node, "Relu"))
