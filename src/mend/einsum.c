@@ -216,3 +216,49 @@ const pf_mend pf_einsum_mend = {
         "{ y = Einsum <equation = \"j,i\"> (a, b) }\n"
         "12 (float[3,4,5] a) => (float[5,3] y) { y = Einsum <equation = \"ijk->ki\"> (a) }\n",
 };
+
+/* The labels of the first two terms that the rest of the equation still needs. */
+static const char *labels_kept(const char *equation, const char *rest, pf_arena *arena)
+{
+    pf_text kept = {.arena = arena};
+    if (memchr(equation, '.', (size_t)(rest - equation)))
+        pf_text_add(&kept, "...");
+    for (const char *label = equation; label < rest; label++)
+        if (is_letter(*label) && strchr(equation, *label) == label && strchr(rest, *label))
+            pf_text_add_bytes(&kept, label, 1);
+    return pf_text_string(&kept);
+}
+
+static bool write_in_pairs(pf_mending *mending)
+{
+    pf_patch *patch = mending->patch;
+    size_t count = mending->node->proto->n_input;
+    const char *equation = pf_read_string(mending->node, "equation", patch->scratch);
+    const char *y = pf_mend_input(mending, 0);
+    if (count < 3 || count > PF_MAX_RANK || !strstr(equation, "->"))
+        return false;
+    for (size_t i = 1; i < count; i++) {
+        const char *second = strchr(equation, ','), *rest = second ? strchr(second + 1, ',') : NULL;
+        if (!second || !rest != (i + 1 == count))
+            return pf_mend_refuse(mending, "its equation has another number of operands");
+        const char *own = equation;
+        if (rest) {
+            const char *kept = labels_kept(equation, rest, patch->scratch);
+            own = pf_format(patch->scratch, "%.*s->%s", (int)(rest - equation), equation, kept);
+            equation = pf_format(patch->scratch, "%s%s", kept, rest);
+        }
+        Onnx__NodeProto *pair = PF_PATCH_ADD(patch, "Einsum", "pair", y, pf_mend_input(mending, i));
+        pf_attribute_set_string(patch->arena, pair, "equation", own);
+        y = pair->output[0];
+    }
+    return pf_mend_finish(mending, y);
+}
+
+const pf_mend pf_einsum_in_pairs_mend = {
+    .op_types = "Einsum",
+    .name = "einsum-in-pairs",
+    .writes = "Einsums of two operands",
+    .write = write_in_pairs,
+    .examples = "12 (float[N,3] a, float[5,3,4] w, float[N,4] b) => (float[N,5] y) "
+                "{ y = Einsum <equation = \"...i, oij, ...j -> ...o\"> (a, w, b) }\n",
+};

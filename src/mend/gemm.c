@@ -143,9 +143,10 @@ static bool write_as_conv(pf_mending *mending)
     gemm job;
     if (!read_gemm(mending, &job) || pf_value_size(weights, 0) < 1 || pf_value_size(weights, 1) < 1)
         return false;
+    int64_t inputs = pf_value_size(weights, job.turns_b);
     turn(&job, true);
-    const char *a = pf_build_axes(patch, "Unsqueeze", "cells", job.a, PF_INTS(2, 3))->output[0];
-    const char *b = pf_build_axes(patch, "Unsqueeze", "kernel", job.b, PF_INTS(2, 3))->output[0];
+    const char *a = pf_build_reshape(patch, "cells", job.a, PF_INTS(-1, inputs, 1, 1));
+    const char *b = pf_build_reshape(patch, "kernel", job.b, PF_INTS(-1, inputs, 1, 1));
     Onnx__NodeProto *conv = PF_PATCH_ADD(patch, "Conv", "Conv", a, b);
     pf_set_ints(patch, conv, NULL, "kernel_shape", PF_INTS(1, 1));
     return finish_product(&job, PF_BUILD(patch, "Flatten", "rows", conv->output[0]));

@@ -140,6 +140,7 @@ const pf_mend pf_no_zero_state_mend = {
     .name = "no-zero-state",
     .writes = "the same without its first state, which is zero",
     .write = write_without_state,
+    .only_as_cure = true,
     .examples = "14 (float[3,2,5] x, float[1,12,5] w, float[1,12,4] r) => (float[3,1,2,4] y) "
                 "<int64[3] s = {1, 2, 4}> { h = ConstantOfShape (s) "
                 "y = GRU <hidden_size = 4> (x, w, r, , , h) }\n",
