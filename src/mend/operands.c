@@ -162,3 +162,31 @@ const pf_mend pf_pow_as_exp_mend = {
                 "11 (float[2,8] x) => (float[2,8] y) <float e = {0.3}> "
                 "{ size = Abs (x) y = Pow (size, e) }\n",
 };
+
+static bool write_cell_products(pf_mending *mending)
+{
+    pf_patch *patch = mending->patch;
+    const char *cells[2];
+    for (size_t i = 0; i < 2; i++) {
+        int64_t rank = pf_value_rank(mending->node->inputs[i]);
+        if (rank == PF_UNKNOWN)
+            return pf_mend_refuse(mending, "the rank of its input is unknown");
+        cells[i] = pf_build_axes(patch, "Unsqueeze", "cells", pf_mend_input(mending, i),
+                                 PF_INTS(rank, rank + 1))
+                       ->output[0];
+    }
+    int64_t rank =
+        pf_max(pf_value_rank(mending->node->inputs[0]), pf_value_rank(mending->node->inputs[1]));
+    const char *y = PF_BUILD(patch, "MatMul", "products", cells[0], cells[1]);
+    return pf_mend_finish(
+        mending, pf_build_axes(patch, "Squeeze", "Squeeze", y, PF_INTS(rank, rank + 1))->output[0]);
+}
+
+const pf_mend pf_mul_as_matmul_mend = {
+    .op_types = "Mul",
+    .name = "mul-as-matmul",
+    .writes = "MatMul of matrices of one cell",
+    .write = write_cell_products,
+    .only_as_cure = true, /* it is slow, and of a rank that few runtimes are known to take */
+    .examples = "13 (float[2,1,4] a, float[3,1] b) => (float[2,3,4] y) { y = Mul (a, b) }\n",
+};

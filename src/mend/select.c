@@ -1,4 +1,4 @@
-/* Max, Min, Clip and Relu by comparing. It also serves wide integers, which no real type holds. */
+/* Max, Min, Clip and Relu by Where, which also serves wide integers, and Where by indices. */
 #include <math.h>
 
 #include "mend/parts.h"
@@ -56,4 +56,38 @@ const pf_mend pf_select_mend = {
         "13 (float[4,8] a, float[8] b, int64[8] c) => (float[4,8] y, int64[8] z) "
         "{ y = Max (b, a) z = Min (c, c) }\n"
         "14 (int32[4,8] x) => (int32[4,8] y) { y = Relu (x) }\n",
+};
+
+static const char *as_layer(pf_patch *patch, const char *role, const char *input)
+{
+    return pf_build_axes(patch, "Unsqueeze", role, input, PF_INTS(0))->output[0];
+}
+
+/* Expand broadcasts both ways, so two of them give the shape of the result. */
+static bool write_gathered(pf_mending *mending)
+{
+    pf_patch *patch = mending->patch;
+    const char *index = pf_build_cast(patch, "index", pf_mend_input(mending, 0), PF_INT64);
+    for (size_t i = 1; i <= 2; i++)
+        index = PF_BUILD(patch, "Expand", "index", index,
+                         PF_BUILD(patch, "Shape", "shape", pf_mend_input(mending, i)));
+    const char *shape = PF_BUILD(patch, "Shape", "shape", index), *layers[2];
+    for (size_t i = 0; i < 2; i++)
+        layers[i] =
+            as_layer(patch, "layer",
+                     PF_BUILD(patch, "Expand", "branch", pf_mend_input(mending, 2 - i), shape));
+    const char *y = PF_BUILD_ON_AXIS(patch, "Concat", "branches", 0, layers[0], layers[1]);
+    y = PF_BUILD(patch, "GatherElements", "chosen", y, as_layer(patch, "indices", index));
+    return pf_mend_finish(mending,
+                          pf_build_axes(patch, "Squeeze", "Squeeze", y, PF_INTS(0))->output[0]);
+}
+
+const pf_mend pf_where_as_gather_mend = {
+    .op_types = "Where",
+    .name = "where-as-gather",
+    .writes = "GatherElements from the two branches",
+    .write = write_gathered,
+    .only_as_cure = true, /* a runtime that lacks Where is seldom sound on all of this */
+    .examples = "11 (bool[2,1,4] c, float[3,1] a, float[4] b) => (float[2,3,4] y) "
+                "{ y = Where (c, a, b) }\n",
 };
