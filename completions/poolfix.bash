@@ -8,7 +8,7 @@ _poolfix_flags() {
     local writes="$batches --output --out-dir --in-place --dry-run --relative-to --replace-data"
     writes+=" --tail"
     case $1 in
-    fix) echo "$writes" ;;
+    fix) echo "$writes --run --runner --timeout --data --learn --save --budget --tolerance" ;;
     check) echo "$batches --input-shape" ;;
     reshape) echo "$writes --input-shape" ;;
     verify) echo "$reports --input-shape" ;;

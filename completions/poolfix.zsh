@@ -2,7 +2,7 @@
 
 local models='_files -g "(#i)*.onnx(|.gz)"'
 local runtimes='(onnxruntime openvino opencv tvm rknn qnn ncnn litert)'
-local -a actions common analysis format reports batches writes shape tolerance device comparison
+local -a actions common analysis format reports batches writes shape tolerance device search repair comparison
 
 actions=(
   'fix:rewrite pools so that every target computes what PyTorch did'
@@ -63,11 +63,18 @@ device=(
   '--runner=[a command that runs a model on a device]:command:_cmdstring'
   '--timeout=[seconds for one run]:seconds: '
 )
-comparison=(
-  $common[2,-1] $shape $tolerance $device[2,-1]
+search=(
   '*--data=[inputs and the right outputs]:file:_files -g "*.npz"'
-  "*--runtime=[a runtime to run on]:runtime:$runtimes"
   '--save=[write a small model for each fault]:folder:_files -/'
+)
+repair=(
+  $device $search $tolerance
+  '--learn=[keep what the runs show in this target file]:file:_files -g "*.json"'
+  '--budget=[stop after so many runs]:count: '
+)
+comparison=(
+  $common[2,-1] $shape $tolerance $device[2,-1] $search
+  "*--runtime=[a runtime to run on]:runtime:$runtimes"
   '--no-locate[do not search for the first wrong node]'
   '--format=[format of the report]:format:(text json)'
   {-q,--quiet}'[print no progress]'
@@ -85,7 +92,7 @@ fi
 shift words
 (( CURRENT-- ))
 case $words[1] in
-  fix) _arguments -s $writes ;;
+  fix) _arguments -s $writes $repair ;;
   check) _arguments -s $batches $shape ;;
   reshape) _arguments -s $writes $shape ;;
   verify) _arguments -s $reports $shape "1:original:$models" "2:fixed:$models" ;;

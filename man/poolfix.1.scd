@@ -188,11 +188,13 @@ _fails_ or _not known_. A cell with versions lists the releases that do not fail
 *--tolerance* _X_
 	For *learn*: a cell is right within about _X_ times one more than its magnitude.
 	The default is 0.001; take 0.01 for a device that computes in float16, and
-	0.1 for one that computes in 8 bits.
+	0.1 for one that computes in 8 bits. For *fix --run* it is that of *compare*.
 
 ## Running on a device
 
-These need the Python module.
+These need the Python module. With *--run* or *--runner*, *fix* takes one model,
+and rewrites it until it runs right there: status 0 means that the file which was
+written has run and agreed. *probe* runs its kit.
 
 *--run* _NAME_[=_PYTHON_]
 	Run on *onnxruntime*, *openvino*, *opencv*, *tvm*, *rknn*, *qnn*, *ncnn* or
@@ -207,6 +209,20 @@ These need the Python module.
 
 *--timeout* _SECONDS_
 	The time for one run, with any conversion. The default is 300.
+
+*--data* _FILE.npz_
+	Inputs and PyTorch's outputs, by name, as for *compare*. Without them the
+	reference is the model itself, with only proved rewrites. Repeatable.
+
+*--learn* _FILE.json_
+	Write or extend a target file, with which *--target* repairs the same faults
+	in other models. It is also written after an interrupt.
+
+*--budget* _N_
+	Stop after _N_ runs. The default is 400.
+
+*--save* _DIR_
+	Put a small model of a fault that stays here, and not beside the output.
 
 ## Batches
 

@@ -6,7 +6,12 @@ foreach package : ['poolfix', 'poolfix_runtimes']
     package,
     install_dir: python.get_install_dir(),
     install_tag: 'python-runtime',
-    exclude_directories: ['__pycache__', '_compare/__pycache__', '_export/__pycache__'],
+    exclude_directories: [
+      '__pycache__',
+      '_compare/__pycache__',
+      '_export/__pycache__',
+      '_repair/__pycache__',
+    ],
   )
 endforeach
 

@@ -265,14 +265,14 @@ POOLFIX_API poolfix_status poolfix_options_describe_targets(const poolfix_option
 typedef enum poolfix_trust {
     POOLFIX_TRUST_TESTED = 0, /* the default: mends too */
     POOLFIX_TRUST_PROVED = 1, /* no mend, and no opset for a target's sake: for a reference */
-    POOLFIX_TRUST_LOSSY = 2,  /* also the mends that can lose precision */
+    POOLFIX_TRUST_RUN = 2,    /* also mends that can lose precision, or while a size is in doubt */
 } poolfix_trust;
 
 /* Which rewrites may be made. */
 POOLFIX_API poolfix_status poolfix_options_set_trust(poolfix_options *options, poolfix_trust trust,
                                                      poolfix_error **error);
-/* JSON that gives for each node what a target file's conditions see of it, and with `with_mends`
- * the mends that apply to it. */
+/* JSON with the tensors' types, what a target file's conditions see of each node, and with
+ * `with_mends` the mends that apply to it. */
 POOLFIX_API poolfix_status poolfix_describe_nodes(poolfix_model *model,
                                                   const poolfix_options *options, bool with_mends,
                                                   char **text, poolfix_error **error);

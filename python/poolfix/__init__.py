@@ -8,7 +8,7 @@ A model is a path, the bytes of a file, a binary file, an `onnx.ModelProto` or a
 Only `export`, and whatever runs a model, need other packages.
 """
 
-from ._commands import check, describe_targets, fix, learn, reshape, verify
+from ._commands import check, describe_targets, learn, reshape, verify
 from ._compare import compare
 from ._comparison import Comparison, Fault, Run, Sample
 from ._errors import FileError, LimitError, ModelError, PoolfixError, RefusedError, UsageError
@@ -16,7 +16,8 @@ from ._export import export
 from ._native import version
 from ._options import InputShapes, Options, Resampling, Runner, Strategy
 from ._probe import probe
-from ._report import Deviation, Finding, Level, Report, Result
+from ._repair import RunOptions, fix
+from ._report import Deviation, Finding, Level, Repair, Report, Result
 from ._sources import Destination, Source
 
 __version__ = version()
@@ -34,10 +35,12 @@ __all__ = [
     "Options",
     "PoolfixError",
     "RefusedError",
+    "Repair",
     "Report",
     "Resampling",
     "Result",
     "Run",
+    "RunOptions",
     "Runner",
     "Sample",
     "Source",

@@ -12,6 +12,7 @@ from typing import NoReturn
 from . import PoolfixError, __version__, compare, probe
 from ._compare import TIMEOUT
 from ._comparison import printable
+from ._repair import command
 
 AGREES, DIFFERS, FAILED = 0, 1, 2
 _EPILOG = """\
@@ -132,7 +133,11 @@ def _probe(words: Sequence[str]) -> int:
     return AGREES
 
 
-_COMMANDS = {"compare": _compare, "probe": _probe}
+_COMMANDS = {
+    "compare": _compare,
+    "fix": lambda words: command.fix(words, _show_progress),
+    "probe": _probe,
+}
 
 
 def _leave(number: int, _frame: object) -> NoReturn:
@@ -141,7 +146,9 @@ def _leave(number: int, _frame: object) -> NoReturn:
 
 
 def main(arguments: Sequence[str]) -> int:
-    if not (arguments and arguments[0] in _COMMANDS):
+    # The program lets options stand in front of the command.
+    place = next((place for place, word in enumerate(arguments) if word in _COMMANDS), None)
+    if place is None:
         print(f"usage: python -m poolfix ({' | '.join(_COMMANDS)}) ...", file=sys.stderr)
         print("The other commands are those of the program `poolfix`.", file=sys.stderr)
         return FAILED
@@ -149,7 +156,7 @@ def main(arguments: Sequence[str]) -> int:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), _leave)
     try:
-        return _COMMANDS[arguments[0]](arguments[1:])
+        return _COMMANDS[arguments[place]]([*arguments[:place], *arguments[place + 1 :]])
     except (PoolfixError, OSError, MemoryError) as error:
         print(f"poolfix: {printable(str(error) or 'out of memory')}", file=sys.stderr)
         # What could not be printed must not be tried again at exit.

@@ -4,24 +4,16 @@ from __future__ import annotations
 
 import json
 from contextlib import ExitStack
-from ctypes import c_void_p
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from . import _native as native
-from ._errors import RefusedError
 from ._options import InputShapes, Options, Targets, build
-from ._report import Report, Result, parse_report
-from ._sources import Destination, Path, Source, check_tail, encode, load, output_path, save
+from ._report import Report, Result
+from ._rewriting import read_report, rewritten
+from ._sources import Destination, Path, Source, check_tail, encode, load, output_path
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-_Kind = TypeVar("_Kind", bound=Report)
-
-
-def _read(kind: type[_Kind], report: c_void_p, path: bytes | None = None, **more: object) -> _Kind:
-    ok = native.functions["report_ok"](report)
-    return parse_report(kind, native.render(report, path), ok=ok, **more)
 
 
 def _rewrite(
@@ -33,17 +25,11 @@ def _rewrite(
     input_shapes: InputShapes = (),
     tail: Destination = None,
 ) -> Result:
+    output_path(destination)  # one that is none should not wait for the work
+    check_tail(destination, tail)
     with ExitStack() as stack:
-        handle = build(stack, options, input_shapes)
-        native.functions["options_set_tail"](handle, tail is not None)
-        path = output_path(destination)
-        check_tail(destination, tail)
-        model = load(stack, source)
-        report = native.create(stack, "report", command, model, handle)
-        if native.functions["report_refused"](report):
-            raise RefusedError(_read(Report, report))
-        native.functions["model_set_replace_data"](model, replace_data)
-        return _read(Result, report, path, data=save(model, destination, tail), comparison=None)
+        made = rewritten(stack, command, source, options, input_shapes, has_tail=tail is not None)
+        return made.deliver(destination, replace_data, tail=tail)
 
 
 def fix(
@@ -54,13 +40,7 @@ def fix(
     replace_data: bool = False,
     **options: Unpack[Options],
 ) -> Result:
-    """Rewrites what a target would get wrong. `Options` lists the options.
-
-    The new model goes to `destination`, which may be the source's own path, or else into the
-    result. An error that cannot be fixed raises nothing: it makes the result false. An opset that
-    cannot be reached raises RefusedError. With `tail`, what the targets cannot run is cut off and
-    goes there.
-    """
+    """The public `fix`, where nothing is run."""
     return _rewrite("fix", source, destination, replace_data, options, tail=tail)
 
 
@@ -85,7 +65,9 @@ def check(source: Source, *, input_shapes: InputShapes = (), **options: Unpack[O
     """Predicts which targets misread the model. With `input_shapes` it tries `reshape` too."""
     with ExitStack() as stack:
         handle = build(stack, options, input_shapes)
-        return _read(Report, native.create(stack, "report", "check", load(stack, source), handle))
+        return read_report(
+            Report, native.create(stack, "report", "check", load(stack, source), handle)
+        )
 
 
 def verify(
@@ -98,7 +80,7 @@ def verify(
     with ExitStack() as stack:
         handle = build(stack, options, input_shapes)
         models = load(stack, original), load(stack, fixed)
-        return _read(Report, native.create(stack, "report", "verify", *models, handle))
+        return read_report(Report, native.create(stack, "report", "verify", *models, handle))
 
 
 def describe_targets(targets: Targets = ()) -> list[dict[str, Any]]:

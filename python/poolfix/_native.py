@@ -10,10 +10,20 @@ from typing import Any
 from ._errors import FileError, LimitError, ModelError, PoolfixError, UsageError
 
 FORMATS = {"text": 0, "json": 1, "sarif": 2}
+TRUST_TESTED, TRUST_PROVED, TRUST_RUN = range(3)
+COLOR, QUIET, DRY_RUN, VERBOSE = 1, 2, 4, 8
 
 _EXCEPTIONS = {1: UsageError, 2: ModelError, 3: FileError, 4: LimitError, 5: MemoryError}
 _Out = POINTER(c_void_p)
 _Sink = ctypes.CFUNCTYPE(c_bool, c_void_p, c_void_p, c_size_t)
+
+
+class Run(ctypes.Structure):
+    _fields_ = [
+        (name, c_char_p)
+        for name in ("runtime", "targets", "code", "message", "node", "op_type", "hint")
+    ]
+
 
 # Functions that return a status. Each also takes a place for the error, last.
 _FALLIBLE: dict[str, list[Any]] = {
@@ -29,6 +39,7 @@ _FALLIBLE: dict[str, list[Any]] = {
     "options_set_max_opset": [c_void_p, c_int],
     "options_set_resampling": [c_void_p, c_int],
     "options_set_fail_on": [c_void_p, c_int],
+    "options_set_trust": [c_void_p, c_int],
     "options_add_traced_shape": [c_void_p, c_char_p],
     "options_add_input_shape": [c_void_p, c_char_p],
     "options_add_rules": [c_void_p, c_char_p],
@@ -40,6 +51,8 @@ _FALLIBLE: dict[str, list[Any]] = {
     "verify": [c_void_p, c_void_p, c_void_p, _Out],
     "probe": [c_char_p, _Out],
     "learn": [c_char_p, c_char_p, c_double, _Out],
+    "describe_nodes": [c_void_p, c_void_p, c_bool, _Out],
+    "report_add_run": [c_void_p, POINTER(Run)],
     "renderer_add": [c_void_p, c_void_p, c_char_p],
     "renderer_finish": [c_void_p],
 }
@@ -57,6 +70,7 @@ _PLAIN: dict[str, list[Any]] = {
     "options_set_any_size": [None, c_void_p, c_bool],
     "options_set_tail": [None, c_void_p, c_bool],
     "options_free": [None, c_void_p],
+    "model_changed": [c_bool, c_void_p],
     "report_refused": [c_bool, c_void_p],
     "report_ok": [c_bool, c_void_p],
     "report_free": [None, c_void_p],
@@ -132,7 +146,7 @@ def text_from(name: str, *arguments: Any) -> str:
         functions["free"](text)
 
 
-def render(report: c_void_p, output: bytes | None) -> dict[str, str]:
+def render(report: c_void_p, output: bytes | None, flags: int = 0) -> dict[str, str]:
     """The report in each format."""
     pieces: list[bytes] = []
 
@@ -144,7 +158,7 @@ def render(report: c_void_p, output: bytes | None) -> dict[str, str]:
     documents = {}
     for name, number in FORMATS.items():
         with ExitStack() as stack:
-            renderer = new(stack, "renderer", number, 0, sink, None)
+            renderer = new(stack, "renderer", number, flags, sink, None)
             call("renderer_add", renderer, report, output)
             call("renderer_finish", renderer)
         documents[name] = b"".join(pieces).decode(errors="backslashreplace")

@@ -74,6 +74,19 @@ class Report:
 
 
 @dataclass(frozen=True)
+class Repair:
+    """What `fix` has done with `run` or `runner`."""
+
+    runtime: str
+    runs: int
+    cures: tuple[str, ...]  # the kinds of rewrite that the runs have asked for
+    failure: str | None  # None if the model ran right
+    saved: str | None  # a small model that shows the fault which stays
+    seconds_in_runtime: float
+    seconds_in_reference: float
+
+
+@dataclass(frozen=True)
 class Result(Report):
     """The report of `fix`, `reshape` or `export`, with the new model unless it went to a path."""
 
@@ -82,6 +95,7 @@ class Result(Report):
     output: str | None
     data: bytes | None = field(repr=False)
     comparison: Comparison | None = field(default=None, repr=False)  # of `export` with `check`
+    repair: Repair | None = field(default=None, repr=False)
 
     def to_proto(self) -> Any:
         """The new model as an `onnx.ModelProto`. This needs the onnx package."""
@@ -94,7 +108,8 @@ class Result(Report):
 
 def _build(kind: type[T], record: dict[str, Any], **given: Any) -> T:
     known: Any = kind
-    return kind(**{each.name: (record | given)[each.name] for each in fields(known)})
+    values = record | given
+    return kind(**{each.name: values[each.name] for each in fields(known) if each.name in values})
 
 
 def _finding(record: dict[str, Any]) -> Finding:

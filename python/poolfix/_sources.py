@@ -72,7 +72,7 @@ def _read(file: _Readable) -> bytes:
     return data
 
 
-def _content(source: Any) -> bytes:
+def content(source: Any) -> bytes:
     if isinstance(source, bytes | bytearray | memoryview):
         return bytes(source)
     # Asked of the class, since the property builds the whole message.
@@ -91,7 +91,7 @@ def _content(source: Any) -> bytes:
 def load(stack: ExitStack, source: Source) -> c_void_p:
     if (path := path_of(source)) is not None:
         return native.create(stack, "model", "model_load", encode(path))
-    data = _content(source)
+    data = content(source)
     # The library borrows the bytes, so they must outlive the model.
     stack.callback(len, data)
     return native.create(stack, "model", "model_load_bytes", data, len(data), None)

@@ -104,7 +104,7 @@ poolfix_status poolfix_options_set_trust(poolfix_options *options, poolfix_trust
                                          poolfix_error **error)
 {
     pf_error failure;
-    bool known = (unsigned)trust <= POOLFIX_TRUST_LOSSY ||
+    bool known = (unsigned)trust <= POOLFIX_TRUST_RUN ||
                  PF_FAIL(&failure, POOLFIX_ERROR_USAGE, "there is no trust %d", (int)trust);
     if (known)
         options->trust = trust;

@@ -124,7 +124,8 @@ static bool take_flag(request *asked, flag_id id, const char *value)
         asked->color = (color_choice)number;
         return true;
     case FLAG_TOLERANCE:
-        return set_tolerance(asked, value);
+        asked->tolerance_text = value;
+        return true;
     case FLAG_JOBS:
         asked->jobs = number;
         return true;
@@ -294,7 +295,7 @@ static bool check_tail(const request *asked)
         return REFUSE("--tail goes with -o, --out-dir or --dry-run, and not with --in-place");
     if (is_stdout(asked->output) || is_stdout(asked->tail))
         return REFUSE("a front and its tail need a file each, and cannot go through a pipe");
-    return asked->target_count > 0 || asked->given[FLAG_RUN] || asked->given[FLAG_RUNNER] ||
+    return asked->target_count > 0 ||
            REFUSE("--tail needs a device to cut for; name it with --target");
 }
 
@@ -315,6 +316,20 @@ static bool check_destination(const request *asked)
     return true;
 }
 
+static bool check_runs(const request *asked)
+{
+    const bool *given = asked->given;
+    bool runs = given[FLAG_RUN] || given[FLAG_RUNNER];
+    flag_id last = asked->command == COMMAND_FIX ? FLAG_TOLERANCE : FLAG_TIMEOUT;
+    for (flag_id id = FLAG_DATA; !runs && id <= last; id++)
+        if (given[id])
+            return REFUSE("--%s goes with --run or --runner", flags[id].name);
+    if (runs && (asked->operand_count != 1 || asked->files_from || asked->out_dir))
+        return REFUSE("--run and --runner take one model at a time, and write it with -o");
+    return !(runs && asked->tail) ||
+           REFUSE("cut the tail off first, and then repair the front with --run or --runner");
+}
+
 static bool check_combination(const request *asked)
 {
     if (asked->command == COMMAND_COMPARE)
@@ -332,8 +347,8 @@ static bool check_combination(const request *asked)
         return REFUSE("reshape needs --input-shape, such as --input-shape image:1,3,H,W");
     if (asked->given[FLAG_QUIET] && asked->given[FLAG_VERBOSE])
         return REFUSE("--quiet and --verbose exclude each other");
-    if (asked->given[FLAG_TIMEOUT] && !asked->given[FLAG_RUN] && !asked->given[FLAG_RUNNER])
-        return REFUSE("--timeout goes with --run or --runner");
+    if (!check_runs(asked))
+        return false;
     if (asked->given[FLAG_NULL] && !asked->files_from)
         return REFUSE("-0 goes with --files-from");
     if (asked->command == COMMAND_PROBE || asked->command == COMMAND_LEARN)
@@ -359,7 +374,10 @@ bool request_parse(request *asked, int argc, char **argv)
         print_help(COMMAND_NONE, stderr);
         return false;
     }
-    return check_combination(asked);
+    /* Python reads that of a run. */
+    bool reads_tolerance = asked->command == COMMAND_LEARN && asked->tolerance_text;
+    return check_combination(asked) &&
+           (!reads_tolerance || set_tolerance(asked, asked->tolerance_text));
 }
 
 void request_free(request *asked)

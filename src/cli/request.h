@@ -25,6 +25,7 @@ typedef struct request {
     poolfix_format format;
     color_choice color;
     int jobs;
+    const char *tolerance_text;
     double tolerance;
 } request;
 

@@ -22,8 +22,10 @@ static bool has_named_target(const pf_target_set *targets)
 
 bool pf_pass_accommodate(pf_run *run, pf_error *error)
 {
-    /* A reshape that has come this far has settled all that it needs. */
-    if (run->options->input_shapes.count > 0 || sizes_are_settled(run))
+    /* A reshape that has come this far has settled all that it needs. A caller that runs the model
+     * has a better judge than a doubt. */
+    if (run->options->input_shapes.count > 0 || run->options->trust == POOLFIX_TRUST_RUN ||
+        sizes_are_settled(run))
         return pf_pass_needs(run, error) && pf_pass_lower_opset(run, error);
     if (has_named_target(&run->targets))
         pf_report_add(run->report, PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_NOTE, NULL,

@@ -67,7 +67,7 @@ bool pf_pass_select_targets(pf_run *run, pf_error *error)
     run->targets = pf_target_set_in_order(&chosen, &options->runtimes, run->arena);
     run->targets.rules = &options->rules;
     run->targets.any_size = options->any_size;
-    run->targets.may_lose = options->guess || options->trust == POOLFIX_TRUST_LOSSY;
+    run->targets.may_lose = options->guess || options->trust == POOLFIX_TRUST_RUN;
     run->targets.pools_only = true; /* until the sizes are settled */
     for (size_t i = 0; options->targets.members.count == 0 && i < run->targets.members.count; i++)
         run->targets.members.items[i].is_retired =

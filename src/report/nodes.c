@@ -1,8 +1,11 @@
 #include "report/nodes.h"
 
+#include <inttypes.h>
+
 #include "legalise/forecast.h"
 #include "mend/mend.h"
 #include "report/document.h"
+#include "shape/type.h"
 
 #define FACT_KEY(id, key, words) key,
 
@@ -29,6 +32,23 @@ static void add_facts(pf_json object, const pf_query *query, pf_arena *scratch)
     }
 }
 
+/* Dynamic axes have one name where they are known to be equal. */
+static void add_type(pf_json types, const pf_value *value, pf_arena *scratch)
+{
+    if (!value || !value->type || !value->type->ranked || value->type->element == PF_UNDEFINED)
+        return;
+    pf_json object = pf_json_object(types, value->name);
+    pf_json_count(object, "element", (size_t)value->type->element);
+    pf_json shape = pf_json_array(object, "shape");
+    for (size_t i = 0; i < value->type->rank; i++) {
+        const pf_dim dim = value->type->dims[i];
+        const char *name = dim.term ? pf_format(scratch, "s%zu_%" PRIu64 "_%" PRIu64, dim.term->id,
+                                                (uint64_t)dim.scale, (uint64_t)dim.offset)
+                                    : NULL;
+        add_datum(shape, NULL, (pf_datum){name, dim.offset});
+    }
+}
+
 static void add_mend(pf_json list, pf_node *node, const pf_mend *mend, pf_arena *scratch)
 {
     pf_patch patch = pf_patch_start(node, scratch);
@@ -36,6 +56,7 @@ static void add_mend(pf_json list, pf_node *node, const pf_mend *mend, pf_arena 
         return;
     pf_json object = pf_json_object(list, NULL);
     pf_json_string(object, "name", mend->name);
+    pf_json_string(object, "operators", mend->op_types);
     pf_json_string(object, "loses", mend->loses);
     pf_json_bool(object, "disguises", mend->only_as_cure);
     pf_json written = pf_json_array(object, "writes");
@@ -47,7 +68,13 @@ const char *pf_nodes_as_json(const pf_graph *graph, const pf_rule_files *users, 
                              pf_renderer *renderer)
 {
     pf_json list = pf_json_array(pf_json_root(renderer), "nodes");
+    pf_json types = pf_json_object(pf_json_root(renderer), "types");
     pf_arena *scratch = pf_arena_child(renderer->arena);
+    for (size_t i = 0; i < graph->main->inputs.count; i++)
+        add_type(types, graph->main->inputs.items[i], scratch);
+    PF_EACH_NODE(node, graph->main)
+        for (size_t i = 0; i < node->proto->n_output; i++)
+            add_type(types, node->outputs[i], scratch);
     for (size_t i = 0; i < graph->scopes.count; i++) {
         PF_EACH_NODE(node, graph->scopes.items[i]) {
             if (!pf_node_is_run(node))

@@ -19,7 +19,7 @@ def require_timeout(timeout: float) -> None:
         raise UsageError(f"the timeout is above 0 and up to a million seconds, not {timeout}")
 
 
-def _several(given: Any) -> list[Any]:
+def several(given: Any) -> list[Any]:
     is_one = isinstance(given, str | Mapping) or not isinstance(given, Iterable)
     return [given] if is_one else list(given)
 
@@ -53,7 +53,7 @@ def compare(
     into the folder `save`.
     """
     require("compare", "numpy", "onnx")
-    from . import run
+    from . import run, samples
     from . import runtimes as selection
 
     oracle = None
@@ -66,10 +66,10 @@ def compare(
         def oracle(feed: Mapping[str, Any]) -> list[Any]:
             return infer_from_arrays(reference, list(feed.values()))
 
-    request = run.Request(
-        runtimes=selection.select(_several(runtimes), runner),
-        data=_several(data),
-        input_shapes=_several(input_shapes),
+    request = samples.Request(
+        runtimes=selection.select(several(runtimes), runner),
+        data=several(data),
+        input_shapes=several(input_shapes),
         oracle=oracle,
         tolerance=tolerance,
         timeout=timeout,

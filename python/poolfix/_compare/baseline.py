@@ -1,110 +1,176 @@
-"""A baseline is the fixed model on some runtime. It tells what any tensor should hold."""
+"""A baseline is the model on a runtime that gets it right. It tells what any tensor should hold."""
 
-import filecmp
-from collections.abc import Iterator, Sequence
+import itertools
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
+import numpy as np
 import onnx
+from poolfix_runtimes.difference import judge
 from poolfix_runtimes.process import Refusal, Result
 from poolfix_runtimes.worker import Array, Feed
 
-from .._commands import fix
+from .. import _native as native
 from .._errors import RefusedError
 from .._options import Options
 from .._report import Finding
+from .._rewriting import rewritten
+from .._sources import Source, save
 from . import runtimes
+from .chance import Chance
 from .graph import Graph
 from .runtimes import Installed, Runtime
 
 _LOST_IN_EXPORT = ("baked-pool", "leaked-size", "lost-divisor", "training-mode")
+_EVALUATOR = Installed("onnx", onnx.__version__)
+_FILE_NUMBERS = itertools.count()
+
+
+class Hosts:
+    """The runtimes that baselines run on, each started once."""
+
+    def __init__(self, stack: ExitStack, chosen: Sequence[Installed], timeout: float) -> None:
+        self.seconds = 0.0  # spent on baselines
+        self._stack = stack
+        self._chosen = chosen
+        self._timeout = timeout
+        self._runtimes: dict[Installed, Runtime] = {}
+
+    @cached_property
+    def onnxruntime(self) -> list[Installed]:
+        named = [each for each in self._chosen if each.family == "onnxruntime"]
+        here = next((each for each in named if each.python is None), None)
+        here = here or runtimes.find("onnxruntime")
+        return ([here] if here else []) + [each for each in named if each != here]
+
+    @property
+    def others(self) -> list[Installed]:
+        families = runtimes.PACKAGES.keys() - {"onnxruntime"}
+        return [each for each in self._chosen if each.family in families]
+
+    def run(self, host: Installed, path: Path, outputs: Sequence[str], feed: Feed) -> Result:
+        if host not in self._runtimes:
+            adapter = "onnxruntime-unoptimised" if host.family == "onnxruntime" else None
+            self._runtimes[host] = self._stack.enter_context(Runtime(host, self._timeout, adapter))
+        start = time.monotonic()
+        result = self._runtimes[host].run(str(path), outputs, feed)
+        self.seconds += time.monotonic() - start
+        return result
 
 
 @dataclass(frozen=True)
 class Baseline:
     graph: Graph
-    runtime: Runtime
-    description: str
+    hosts: Hosts
+    host: Installed
+    is_fixed: bool
     doubt: str | None  # an error of the export that `fix` has left in it
+    _known: dict[tuple[int, str], tuple[Feed, Array]] = field(default_factory=dict)
+
+    @property
+    def description(self) -> str:
+        what = "the model after `poolfix fix`" if self.is_fixed else "the model"
+        how = " without its optimiser" * (self.host.family == "onnxruntime")
+        return f"{what}, on {self.host.name}{how}"
 
     def run(self, feed: Feed) -> Result:
-        return self.runtime.run(str(self.graph.path), self.graph.outputs, feed)
+        return self.hosts.run(self.host, self.graph.path, self.graph.outputs, feed)
+
+    @cached_property
+    def _is_random(self) -> bool:
+        return bool(Chance(self.graph.model).nodes)
 
     def values(self, names: Sequence[str], feed: Feed) -> dict[str, Array]:
-        """Those of the tensors that the fixed model still has, and can give."""
-        known = [name for name in names if name in self.graph.producers]
-        if not known:
-            return {}
-        indices, inputs = self.graph.ancestry(known)
+        """Those of the tensors that the model still has, can give, and gives alike every time."""
+        known = [name for name in dict.fromkeys(names) if name in self.graph.producers]
+        if missing := [name for name in known if (id(feed), name) not in self._known]:
+            found = self._compute(missing, feed)
+            again = self._compute(missing, feed) if self._is_random else found
+            for name in found.keys() & again.keys():
+                if again is found or np.array_equal(found[name], again[name]):
+                    self._known[id(feed), name] = feed, found[name]
+        keys = ((id(feed), name) for name in known)
+        return {key[1]: self._known[key][1] for key in keys if key in self._known}
+
+    def _compute(self, names: Sequence[str], feed: Feed) -> dict[str, Array]:
+        start = time.monotonic()
+        indices, inputs = self.graph.ancestry(names)
         needed = {name: feed[name] for name in inputs}
-        part = self.graph.cut([self.graph.nodes[index] for index in indices], needed, known, {})
+        part = self.graph.cut([self.graph.nodes[index] for index in indices], needed, names, {})
         path = self.graph.write_beside(part)
-        result = self.runtime.run(str(path), known, needed)
+        self.hosts.seconds += time.monotonic() - start
+        result = self.hosts.run(self.host, path, names, needed)
         path.unlink()
-        return {} if isinstance(result, Refusal) else dict(zip(known, result, strict=True))
+        return {} if isinstance(result, Refusal) else dict(zip(names, result, strict=True))
 
 
 class Baselines:
-    """Makes each baseline when it is first asked for."""
+    """Makes each baseline of one model when it is first asked for.
+
+    `meaning` has those options of `fix` that say what the model means, such as a traced shape.
+    """
 
     def __init__(
-        self, stack: ExitStack, graph: Graph, chosen: Sequence[Installed], timeout: float
+        self, hosts: Hosts, source: Source, folder: Path, meaning: Options | None = None
     ) -> None:
-        self._stack = stack
-        self._graph = graph
-        self._chosen = chosen
-        self._timeout = timeout
-        self._runtimes: dict[Installed, Runtime] = {}
-        self._made: dict[tuple[Installed, bool], Baseline | None] = {}
+        self._hosts = hosts
+        self._source = source
+        self._folder = folder
+        self._meaning = meaning or {}
+        self._made: dict[tuple[Installed, bool, bool], Baseline | None] = {}
 
-    def neutral(self) -> Baseline | None:
-        """One that can stand as the reference: no optimiser, and no guess."""
-        return next(self._each([*self._onnxruntime, _EVALUATOR], guess=False), None)
+    def neutral(self) -> Iterator[Baseline]:
+        """Those that can stand as the reference: no optimiser, no mend, and no guess of ours."""
+        for host in (*self._hosts.onnxruntime, _EVALUATOR):
+            yield from self._made_for(host, is_proved=True, guesses=False)
 
-    def all(self) -> Iterator[Baseline]:
-        """Any of these will do, once it has given the right outputs."""
-        others = [r for r in self._chosen if r.family in runtimes.PACKAGES.keys() - {"onnxruntime"}]
-        installed = [*self._onnxruntime, *others, _EVALUATOR]
-        yield from self._each(installed, guess=False)
-        yield from self._each(installed, guess=True)
+    def agreeing(
+        self, feed: Feed, wanted: Mapping[str, Array], tolerance: float
+    ) -> Baseline | None:
+        """One that gives these outputs, and so can be believed about others."""
+        for baseline in self._all() if wanted else ():
+            if judge(baseline.run(feed), baseline.graph.outputs, wanted, tolerance).agrees:
+                return baseline
+        return None
 
-    @cached_property
-    def _onnxruntime(self) -> list[Installed]:
-        here = runtimes.find("onnxruntime")
-        found = [here] if here else []
-        return found + [r for r in self._chosen if r.family == "onnxruntime" and r != here]
+    def _all(self) -> Iterator[Baseline]:
+        hosts = self._hosts
+        for host in hosts.onnxruntime[:1]:
+            yield from self._made_for(host, is_proved=True, guesses=False)
+        for guesses in (False, True):
+            for host in (*hosts.onnxruntime, *hosts.others, _EVALUATOR):
+                yield from self._made_for(host, host == _EVALUATOR, guesses)
 
-    def _each(self, installed: Sequence[Installed], guess: bool) -> Iterator[Baseline]:
-        for each in installed:
-            if (each, guess) not in self._made:
-                self._made[each, guess] = self._make(each, guess)
-            if baseline := self._made[each, guess]:
-                yield baseline
+    def _made_for(self, host: Installed, is_proved: bool, guesses: bool) -> list[Baseline]:
+        key = host, is_proved, guesses
+        if key not in self._made:
+            start = time.monotonic()
+            self._made[key] = self._make(*key)
+            self._hosts.seconds += time.monotonic() - start
+        return [baseline] if (baseline := self._made[key]) else []
 
-    def _make(self, installed: Installed, guess: bool) -> Baseline | None:
-        options: Options = (
-            {"strategy": "pad"} if installed == _EVALUATOR else {"targets": installed.family}
-        )
-        path = self._graph.path.with_name(f"{self._graph.path.stem}-fixed-{len(self._made)}.onnx")
-        try:
-            result = fix(self._graph.path, path, **options | {"guess": guess})
-        except RefusedError:
-            return None
-        plain = self._made.get((installed, False))
-        if guess and plain and filecmp.cmp(plain.graph.path, path, shallow=False):
-            return None
-        what = "the model after `poolfix fix`" if result.changed else "the model"
-        if installed.family == "onnxruntime":
-            adapter, where = "onnxruntime-unoptimised", f"{installed.name} without its optimiser"
-        else:
-            adapter, where = installed.family, installed.name
-        if installed not in self._runtimes:
-            runtime = Runtime(installed, self._timeout, adapter)
-            self._runtimes[installed] = self._stack.enter_context(runtime)
-        return Baseline(
-            Graph(path), self._runtimes[installed], f"{what}, on {where}", _doubt(result.errors)
-        )
+    def _make(self, host: Installed, is_proved: bool, guesses: bool) -> Baseline | None:
+        """None where `fix` refuses the model, or a guess would change nothing."""
+        options: Options = {"strategy": "pad"} if host == _EVALUATOR else {"targets": host.family}
+        options |= self._meaning | ({"guess": True} if guesses else {})
+        trust = native.TRUST_PROVED if is_proved else native.TRUST_RUN
+        with ExitStack() as stack:
+            try:
+                made = rewritten(stack, "fix", self._source, options, trust=trust)
+            except RefusedError:
+                return None
+            report = made.result()
+            if guesses and not any(finding.guessed for finding in report.findings):
+                return None
+            path = self._source
+            if made.changed or not isinstance(path, Path) or path.parent != self._folder:
+                path = self._folder / f"poolfix-baseline-{next(_FILE_NUMBERS)}.onnx"
+                save(made.model, path)
+            return Baseline(Graph(path), self._hosts, host, made.changed, _doubt(report.errors))
 
 
 def _doubt(errors: Sequence[Finding]) -> str | None:
@@ -113,6 +179,3 @@ def _doubt(errors: Sequence[Finding]) -> str | None:
         if error.guess or error.code in _LOST_IN_EXPORT:
             return f"{error.node or 'the model'}: {error.message}; give PyTorch's outputs as data"
     return None
-
-
-_EVALUATOR = Installed("onnx", onnx.__version__)

@@ -1,13 +1,20 @@
 """A model in the scratch folder, and the smaller models that can be cut from it."""
 
 import itertools
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-import onnx
 from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto, helper
 from poolfix_runtimes.worker import Array
+
+from .. import _native as native
+from .._options import Options, build
+from .._sources import load
+from .outline import Outline
 
 _READS_ONLY_SHAPES = ("Shape", "Size")
 _CUT_NUMBERS = itertools.count()
@@ -33,12 +40,19 @@ def _fits(declared: ValueInfoProto, array: Array) -> bool:
     return len(dims) == array.ndim and all(dim.dim_value in (0, size) for dim, size in sizes)
 
 
+def describe_nodes(path: Path, options: Options, with_mends: bool) -> dict[str, Any]:
+    with ExitStack() as stack:
+        arguments = load(stack, path), build(stack, options), with_mends
+        return dict(json.loads(native.text_from("describe_nodes", *arguments)))
+
+
 class Graph:
-    """External data stays in its files, so every cut is written into the same folder."""
+    """Weights stay in their files, so every cut is written into the same folder."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.model: ModelProto = onnx.load(str(path), load_external_data=False)
+        self._outline = Outline(path)
+        self.model: ModelProto = self._outline.model
         graph = self.model.graph
         weights = {tensor.name for tensor in graph.initializer}
         weights |= {sparse.values.name for sparse in graph.sparse_initializer}
@@ -52,6 +66,12 @@ class Graph:
             each.name: each for each in (*graph.value_info, *graph.input, *graph.output)
         }
 
+    @property
+    def level(self) -> tuple[int, int]:
+        """Its opset and IR version."""
+        standard = (each for each in self.model.opset_import if each.domain in ("", "ai.onnx"))
+        return max((each.version for each in standard), default=0), self.model.ir_version
+
     @cached_property
     def activations(self) -> set[str]:
         """The tensors that depend on an input's values: no constants, and no sizes."""
@@ -60,6 +80,11 @@ class Graph:
             if node.op_type not in _READS_ONLY_SHAPES and not found.isdisjoint(reads(node)):
                 found.update(filter(None, node.output))
         return found
+
+    @cached_property
+    def described(self) -> dict[str, Any]:
+        """The types that the library infers, and what a target's conditions see of each node."""
+        return describe_nodes(self.path, {}, False)
 
     def ancestry(
         self, outputs: Iterable[str], stops: Callable[[str, int], bool] = lambda *_: False
@@ -121,18 +146,29 @@ class Graph:
     def write_beside(self, model: ModelProto) -> Path:
         """Under a new name each time, since a runtime remembers the last one."""
         path = self.path.with_name(f"{self.path.stem}-part-{next(_CUT_NUMBERS)}.onnx")
-        path.write_bytes(model.SerializeToString())
+        self._outline.write(model, path)
         return path
 
+    def _inferred(self, name: str, array: Array | None) -> ValueInfoProto | None:
+        """An axis stays dynamic in a part, or else a mend might suit the part and not the whole."""
+        if (known := self.described["types"].get(name)) is None:
+            return None
+        info = helper.make_tensor_value_info(name, known["element"], known["shape"])
+        return info if array is None or _fits(info, array) else None
+
     def _input(self, name: str, array: Array) -> ValueInfoProto:
-        if name in self.inputs or (name in self._declared and _fits(self._declared[name], array)):
+        if name in self.inputs:
             return self._declared[name]
         element = helper.np_dtype_to_tensor_dtype(array.dtype)
-        return helper.make_tensor_value_info(name, element, array.shape)
+        return self._inferred(name, array) or helper.make_tensor_value_info(
+            name, element, array.shape
+        )
 
     def _output(self, name: str, array: Array | None) -> ValueInfoProto:
         if name in self._declared:
             return self._declared[name]
+        if inferred := self._inferred(name, array):
+            return inferred
         if array is None:
             return helper.make_empty_tensor_value_info(name)
         element = helper.np_dtype_to_tensor_dtype(array.dtype)

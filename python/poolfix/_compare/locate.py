@@ -1,169 +1,196 @@
-"""Finds the first node that a runtime gets wrong, and a small model that shows it.
+"""Finds the first node that a device gets wrong, and a small model that shows it.
 
-Making a tensor an output can undo the fusion that causes a fault. So no tensor is ever read from
-the middle of a model. The model is cut short instead, and a search by halves finds the node that
-turns a right model into a wrong one. Every model that is called wrong was seen to be wrong.
+The search halves the suspects with one cut at a time, as `git bisect` does with commits. A suspect
+weighs more where it is the first of its kind, or the device's complaint names it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 
-from onnx import ModelProto, NodeProto, helper
-from poolfix_runtimes.difference import Difference, judge
-from poolfix_runtimes.worker import Array, Feed
+from onnx import NodeProto
 
-from .baseline import Baseline
-from .graph import Graph, reads
-from .runtimes import Runtime
+from .graph import reads
+from .parts import Parts, Probe
 
 _MAKE_SEQUENCES = ("SplitToSequence", "SequenceConstruct", "SequenceInsert", "SequenceErase")
 _DEPTHS = (1, 2, 3, 4, 6, 8, 16, 32)  # of the small models that are tried
-_NEIGHBOURS = 8  # how many cuts are tried in place of one that tells nothing
+_MAX_SILENT = 8  # cuts that tell nothing, in one search
+_MAX_WEIGHED = 2000  # suspects of a kind that was seen before
+_NAMED_WEIGHT = 3.0  # of those that the complaint names, together, against 1 for the new kinds
+_SEEN_WEIGHT = 0.3
+
+
+@dataclass
+class Experience:
+    """What earlier searches on one device have shown."""
+
+    right_nodes: set[bytes] = field(default_factory=set)
+    right_kinds: set[bytes] = field(default_factory=set)
+    right_operators: set[str] = field(default_factory=set)
+    wrong_operators: set[str] = field(default_factory=set)
+
+    def note_right(self, node: NodeProto) -> None:
+        self.right_nodes.add(_identity(node))
+        self.right_kinds.add(_kind(node))
+        self.right_operators.add(node.op_type)
+
+    def is_right(self, node: NodeProto) -> bool:
+        return _identity(node) in self.right_nodes
+
+    @staticmethod
+    def is_alike(node: NodeProto, other: NodeProto) -> bool:
+        return _kind(node) == _kind(other)
+
+
+def _kind(node: NodeProto) -> bytes:
+    small = (each.SerializeToString() for each in node.attribute if not each.HasField("t"))
+    return b"|".join([f"{node.op_type} {len(node.input)}".encode(), *small])
+
+
+def _identity(node: NodeProto) -> bytes:
+    return _kind(node) + repr([*node.input, *node.output]).encode()
 
 
 @dataclass(frozen=True)
-class Probe:
-    """A part of the model, and how the runtime did on it."""
-
-    model: ModelProto
-    feed: Feed
-    wanted: dict[str, Array]
-    difference: Difference
+class Located:
+    node: NodeProto
+    output: str  # the tensor that is wrong
+    depth: int | None  # of the small model; None if it starts at the model's inputs
+    probe: Probe
 
 
-@dataclass(frozen=True)
 class Search:
-    graph: Graph
-    runtime: Runtime
-    feed: Feed
-    baseline: Baseline | None  # without one, only refusals can be traced
-    tolerance: float
-    is_refusal: bool  # whether the whole model was refused
-    progress: Callable[[str], object]
+    def __init__(self, parts: Parts, whole: Probe, experience: Experience) -> None:
+        self.parts = parts
+        self.graph = parts.graph
+        self.whole = whole
+        self.experience = experience
+        complaint = whole.difference.detail if parts.is_refusal else None
+        self._words = set(re.findall(r"[\w./-]+|[A-Za-z]+\d*", complaint or ""))
+        self._words |= set(re.findall(r"[A-Za-z0-9]+", complaint or ""))
 
-    def refuses_any_model(self) -> bool:
-        """Whether the cause is the file's IR version, opsets or input types."""
-        if not (self.is_refusal and self.feed):
-            return False
-        name = next(iter(self.feed))
-        node = helper.make_node("Identity", [name], [f"{name}/copy"])
-        wanted = {node.output[0]: self.feed[name]}
-        probe = self._run([node], {name: self.feed[name]}, node.output, wanted)
-        return probe.difference.outcome == "refused"
-
-    def first_wrong(self) -> tuple[NodeProto, Probe] | None:
+    def first_wrong(self) -> Located | None:
         """The node, and the smallest model found that is still wrong."""
-        steps = self._steps()
-        right, wrong = -1, len(steps) - 1
-        failure = None
-        while wrong - right > 1:
-            self.progress(f"{self.runtime.name}: {wrong - right} nodes are left to search")
-            told = self._probe_between(steps, right, wrong)
-            if told is None:
-                return None
-            step, probe = told
-            if probe.difference.agrees:
-                right = step
-            else:
-                wrong, failure = step, probe
-        failure = failure or self._probe(self.graph.outputs)
-        if not steps or not self._shows_fault(failure):
+        tensor = self.whole.difference.tensor
+        outputs = [tensor] if tensor else self.graph.outputs
+        needed, _ = self.graph.ancestry(outputs)
+        suspects = [i for i in needed if not self.experience.is_right(self.graph.nodes[i])]
+        suspects, output, failure = self._narrow(suspects or needed)
+        if not suspects:
             return None
-        node = self.graph.nodes[steps[wrong]]
-        return node, self._shrink(node, failure)
+        nodes = [self.graph.nodes[index] for index in suspects]
+        node = next((each for each in reversed(nodes) if self._is_named(each)), nodes[-1])
+        if output is None:
+            # No cut was wrong, so the fault is at the end, or else in the outputs themselves.
+            last = suspects[-1]
+            output = next(name for name in outputs if last in self.graph.ancestry([name])[0])
+            if len(self.graph.outputs) > 1 or not self.parts.gives(output):
+                probe = self.parts.probe(output, f"the output {output} alone")
+                if probe is None or probe.difference.agrees:
+                    return None
+                failure = probe
+        return self._shrink(node, output) or Located(node, output, None, failure)
 
-    def _steps(self) -> list[int]:
-        """The nodes after which the model can be cut."""
-        needed, _ = self.graph.ancestry(self.graph.outputs)
-        return [index for index in needed if self._exposable(self.graph.nodes[index])]
+    def wider(self, found: Located, reach: int) -> Located | None:
+        """A model that also has the nodes around the fault, and still shows it."""
+        if found.output not in self.graph.producers:
+            return None
+        distances = {found.output: 0}
+        for node in self.graph.nodes[self.graph.producers[found.output] + 1 :]:
+            near = [distances[name] for name in reads(node) if name in distances]
+            if near and max(near) < reach:
+                distances |= dict.fromkeys(self._exposable(node), max(near) + 1)
+        fitting = [name for name in distances if self.parts.may_be_output(name)]
+        for name in sorted(fitting, key=distances.__getitem__, reverse=True)[:2]:
+            depth = found.depth and found.depth + distances[name] + reach // 2
+            if self.parts.nodes(name, depth) == self.parts.nodes(found.output, found.depth):
+                break
+            probe = self.parts.probe(name, f"the nodes around {_label(found.node)}", depth)
+            if probe and not probe.difference.agrees and not probe.is_flattened:
+                return Located(found.node, name, depth, probe)
+        return None
 
     def _exposable(self, node: NodeProto) -> list[str]:
         if node.op_type in _MAKE_SEQUENCES:
             return []
         return [name for name in node.output if name in self.graph.activations]
 
-    def _crossing(self, last: int) -> list[str]:
-        """What the nodes up to `last` hand to the rest of the model."""
-        nodes = self.graph.nodes
-        needed = {name for node in nodes[last + 1 :] for name in reads(node)}
-        needed.update(self.graph.outputs)
-        made = (name for node in nodes[: last + 1] for name in self._exposable(node))
-        return [name for name in made if name in needed]
+    def _is_named(self, node: NodeProto) -> bool:
+        return node.name in self._words or node.op_type in self._words
 
-    def _probe_between(self, steps: list[int], right: int, wrong: int) -> tuple[int, Probe] | None:
-        """A runtime that runs the whole model may still refuse a cut, which tells nothing."""
-        middle = (right + wrong) // 2
-        nearest = sorted(range(right + 1, wrong), key=lambda step: abs(step - middle))
-        for step in nearest[:_NEIGHBOURS]:
-            probe = self._probe(self._crossing(steps[step]))
-            if probe.difference.agrees or self._shows_fault(probe):
-                return step, probe
-        # Where every cut in the range is refused, the range acts as one node.
-        return (wrong - 1, _AS_IF_RIGHT) if len(nearest) <= _NEIGHBOURS else None
+    def _narrow(self, suspects: list[int]) -> tuple[list[int], str | None, Probe]:
+        failure, output = self.whole, None
+        silent: set[str] = set()
+        while len(silent) < _MAX_SILENT and (cut := self._best_cut(suspects, silent)):
+            probe = self.parts.probe(cut, f"{len(suspects)} nodes are left to search")
+            if probe is None:
+                silent.add(cut)
+                continue
+            before = set(self.graph.ancestry([cut])[0])
+            if probe.difference.agrees:
+                for index in before:
+                    self.experience.note_right(self.graph.nodes[index])
+            else:
+                failure, output = probe, cut
+            suspects = [each for each in suspects if (each in before) != probe.difference.agrees]
+        return suspects, output, failure
 
-    def _shows_fault(self, probe: Probe) -> bool:
-        return not probe.difference.agrees and (
-            self.is_refusal or probe.difference.outcome != "refused"
-        )
+    def _groups(self, suspects: list[int]) -> list[tuple[list[int], float]]:
+        """The suspects by how likely they are, and each group's weight."""
+        kinds = set(self.experience.right_kinds)
+        named: list[int] = []
+        new: list[int] = []
+        seen: list[int] = []
+        for index in suspects:
+            node = self.graph.nodes[index]
+            is_new = _kind(node) not in kinds and node.op_type != "Constant"
+            kinds.add(_kind(node))
+            is_suspected = self._is_named(node) or node.op_type in self.experience.wrong_operators
+            is_likely = node.name in self._words or (is_new and is_suspected)
+            (named if is_likely else new if is_new else seen).append(index)
+        seen = seen[:: 1 + len(seen) // _MAX_WEIGHED]
+        groups = ((named, _NAMED_WEIGHT), (new, 1.0), (seen, _SEEN_WEIGHT))
+        return [(members, weight) for members, weight in groups if members]
 
-    def _shrink(self, node: NodeProto, failure: Probe) -> Probe:
+    def _best_cut(self, suspects: list[int], silent: set[str]) -> str | None:
+        """The tensor that half of the suspects' weight leads to."""
+        groups = self._groups(suspects)
+        weighed = (index for members, _ in groups for index in members)
+        bits = {index: 1 << place for place, index in enumerate(weighed)}
+        masks = [
+            (sum(bits[i] for i in members), weight / len(members)) for members, weight in groups
+        ]
+        total, everyone = sum(weight for _, weight in groups), sum(bits.values())
+        before: dict[str, int] = {}
+        cuts = []
+        for index, node in enumerate(self.graph.nodes[: suspects[-1] + 1] if suspects else ()):
+            mask = bits.get(index, 0)
+            for name in reads(node):
+                mask |= before.get(name, 0)
+            before |= dict.fromkeys(node.output, mask)
+            if mask not in (0, everyone):
+                share = sum((mask & each).bit_count() * one for each, one in masks) / total
+                names = (name for name in self._exposable(node) if name not in silent)
+                cuts += [(abs(share - 0.5) + self._toll(name), name) for name in names]
+        return min(cuts, key=lambda cut: cut[0])[1] if cuts else None
+
+    def _toll(self, name: str) -> float:
+        """A kind of output that has run right needs no control."""
+        port = self.parts.port(name)
+        return 0.0 if port and self.parts.device.is_known_to_give(port) else 0.05
+
+    def _shrink(self, node: NodeProto, output: str) -> Located | None:
         """Starts from the node alone, and adds what comes before it until the fault is back."""
-        self.progress(f"{self.runtime.name}: looking for a small model that shows the fault")
-        tensor = failure.difference.tensor
-        outputs = [tensor] if tensor else self._exposable(node)
-        for probe in self._growing(outputs):
-            if probe.difference.outcome == failure.difference.outcome:
-                return probe
-        return failure
-
-    def _growing(self, outputs: Sequence[str]) -> Iterator[Probe]:
-        tried = []
+        tried = [self.parts.nodes(output, None)]
         for depth in _DEPTHS:
-            part = self.graph.ancestry(outputs, self._stopping_at(depth))
-            if part not in tried:
-                tried.append(part)
-                yield self._probe(outputs, depth)
-
-    def _stopping_at(self, depth: int | None) -> Callable[[str, int], bool]:
-        """Only a tensor that the baseline has can become an input."""
-        if depth is None or self.baseline is None:
-            return lambda *_: False
-        known = self.graph.activations & self.baseline.graph.producers.keys()
-        return lambda name, distance: distance >= depth and name in known
-
-    def _probe(self, outputs: Sequence[str], depth: int | None = None) -> Probe:
-        indices, inputs = self.graph.ancestry(outputs, self._stopping_at(depth))
-        values = self.baseline.values([*inputs, *outputs], self.feed) if self.baseline else {}
-        values |= self.feed
-        if any(name not in values for name in inputs):
-            return _AS_IF_RIGHT
-        nodes = [self.graph.nodes[index] for index in indices]
-        wanted = {name: values[name] for name in outputs if name in values}
-        return self._run(nodes, {name: values[name] for name in inputs}, outputs, wanted)
-
-    def _run(
-        self,
-        nodes: Sequence[NodeProto],
-        feed: Feed,
-        outputs: Sequence[str],
-        wanted: dict[str, Array],
-    ) -> Probe:
-        model = self.graph.cut(nodes, feed, outputs, wanted)
-        path = self.graph.write_beside(model)
-        result = self.runtime.run(str(path), outputs, feed)
-        path.unlink()
-        if isinstance(result, list) and len(result) == len(outputs):
-            result = [
-                got if name in self.graph.outputs else _as_inner(got, wanted.get(name))
-                for name, got in zip(outputs, result, strict=True)
-            ]
-        return Probe(model, feed, wanted, judge(result, outputs, wanted, self.tolerance))
+            if (part := self.parts.nodes(output, depth)) in tried:
+                continue
+            tried.append(part)
+            probe = self.parts.probe(output, f"a small model around {_label(node)}", depth)
+            if probe and not probe.difference.agrees:
+                return Located(node, output, depth, probe)
+        return None
 
 
-def _as_inner(got: Array, wanted: Array | None) -> Array:
-    """OpenCV 4 hands out a vector as a matrix, which harms nothing inside a model."""
-    is_vector = wanted is not None and wanted.ndim < 2 and got.size == wanted.size
-    return got.reshape(wanted.shape) if wanted is not None and is_vector else got
-
-
-_AS_IF_RIGHT = Probe(ModelProto(), {}, {}, Difference("agrees"))
+def _label(node: NodeProto) -> str:
+    return f"{node.name or node.output[0]} ({node.op_type})"

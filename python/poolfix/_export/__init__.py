@@ -24,7 +24,8 @@ def export(
     The model is compared with the module, at the traced size and at others. That is the result's
     `comparison`, and a difference makes the result false. It runs on the targets, or else on ONNX
     Runtime, and warns where it cannot. `check=False` skips it; `check=True` or the names of
-    runtimes insist on it. `tolerance` is that of `compare`.
+    runtimes insist on it. `tolerance` is that of `compare`. With `run` or `runner` the model is
+    repaired there, as by `fix`, with the module as the reference.
     """
     # PyTorch has other names for two of the arguments.
     module, path = kwargs.pop("model", module), kwargs.pop("f", path)

@@ -10,7 +10,7 @@ import torch
 
 from .._commands import fix
 from .._compare import run as comparing
-from .._compare import runtimes
+from .._compare import runtimes, samples
 from .._compare.chance import Chance
 from .._compare.graph import Graph
 from .._compare.inputs import require_plain_tensors
@@ -94,7 +94,7 @@ def _tells_nothing(run: Run, is_target: bool) -> bool:
     return detail.startswith("it does not start") or (is_beyond_it and not is_target)
 
 
-def _what_chance_leaves(example: Example) -> comparing.Judged:
+def _what_chance_leaves(example: Example) -> samples.Judged:
     """What can be compared of the outputs that random nodes reach."""
     draws = []
     with torch.random.fork_rng(devices=[]):
@@ -136,7 +136,7 @@ class Check:
         try:
             return self._run_unasked(path, targets, keep)
         except (UsageError, LimitError, RefusedError) as error:
-            if self.was_training and isinstance(error, comparing.OutputCountError):
+            if self.was_training and isinstance(error, samples.OutputCountError):
                 return Outcome(note=f"{error}; {_TRAINS}")
             return _unchecked(str(error))
 
@@ -166,7 +166,7 @@ class Check:
         if self.asked:
             return strict
         on_cpu = all(leaf.is_cpu for leaf in self.example.leaves if torch.is_tensor(leaf))
-        return max(strict, _UNASKED_TOLERANCE if on_cpu else comparing.HALF_TOLERANCE)
+        return max(strict, _UNASKED_TOLERANCE if on_cpu else samples.HALF_TOLERANCE)
 
     def _compare(self, path: Path, selection: Selection, keep: Sequence[str]) -> Outcome:
         graph, example = Graph(path.absolute()), self.example
@@ -177,8 +177,8 @@ class Check:
         norms = (node for node in graph.nodes if node.op_type == "BatchNormalization")
         if any((node.name or node.output[0]) in keep for node in (*chance.nodes, *norms)):
             example = replace(example, evaluates=False)
-        strict = comparing.default_tolerance(graph)
-        request = comparing.Request(
+        strict = samples.default_tolerance(graph)
+        request = samples.Request(
             selection,
             oracle=example.run,
             example=example.feed,

@@ -15,11 +15,12 @@ import torch
 from .._commands import fix
 from .._compare.graph import Graph
 from .._compare.inputs import is_dynamic
-from .._compare.run import require_tolerance
+from .._compare.samples import require_tolerance
 from .._comparison import printable
 from .._errors import FileError, LimitError, PoolfixError, RefusedError, UsageError
 from .._interrupts import unwinding_on_signals
 from .._options import Names, Options, build, listed
+from .._repair import RunOptions, repair, take_run_options
 from .._report import Report, Result, Verdict
 from .._sources import Destination, output_path
 from .check import Check, Outcome, family_of, select_runtimes
@@ -57,10 +58,20 @@ def _without_folder(text: str, scratch: Path) -> str:
     return re.sub(re.escape(scratch.parent.name) + r"[\\/]+", "", text)
 
 
-def _fix(scratch: Path, destination: Destination, replace_data: bool, options: Options) -> Result:
+def _fix(
+    scratch: Path,
+    destination: Destination,
+    replace_data: bool,
+    options: Options,
+    running: RunOptions | None = None,
+    **reference: Any,
+) -> Result:
     source = scratch if output_path(destination) else scratch.read_bytes()
     try:
-        result = fix(source, destination, replace_data=replace_data, **options)
+        if running is None:
+            result = fix(source, destination, replace_data=replace_data, **options)
+        else:
+            result = repair(source, destination, replace_data, options, running, **reference)
     except RefusedError as error:
         raise RefusedError(replace(error.report, **_renamed(error.report, scratch))) from None
     except PoolfixError as error:
@@ -71,11 +82,6 @@ def _fix(scratch: Path, destination: Destination, replace_data: bool, options: O
         for finding in result.findings
     )
     return replace(result, ok=result.ok and is_whole, **_renamed(result, scratch))
-
-
-def _opset(graph: Graph) -> int:
-    imports = graph.model.opset_import
-    return max((each.version for each in imports if each.domain in ("", "ai.onnx")), default=0)
 
 
 def _wanted_opset(asked: int | None, options: Options) -> int | None:
@@ -107,7 +113,7 @@ class _Rehearsal:
     def _fix_with(self, options: Options) -> None:
         self.options = options
         self.result = _fix(self.scratch, self.path, False, options)
-        self.reached = _opset(Graph(self.path)) if self.opset else None
+        self.reached = Graph(self.path).level[0] if self.opset else None
         # Without a floor, `fix` goes down to the opset that suits a target best.
         if self.opset and (self.reached or 0) < self.opset and options.get("opset") != self.opset:
             self._fix_with(options | {"opset": self.opset})
@@ -186,7 +192,9 @@ def export(
     replace_data = settings.pop("replace_data", True)
     # PyTorch's own check would run the model before it is fixed.
     check = settings.pop("verify", False) and not check or check
-    require_tolerance(tolerance := settings.pop("tolerance", None))
+    require_tolerance(tolerance := settings.get("tolerance"))
+    running = take_run_options(settings)
+    settings.pop("tolerance", None)
     asked = select_runtimes(check, options) if check else None
     opset = _wanted_opset(settings.get("opset_version"), options)
     path = output_path(destination)
@@ -208,9 +216,8 @@ def export(
         options.setdefault(
             "traced_shapes", {n: s for n, s in shapes if is_dynamic(graph.inputs[n])}
         )
-        if opset is not None and opset != _opset(graph):
-            options["opset" if opset > _opset(graph) else "max_opset"] = opset
-        del graph  # it may hold all weights
+        if opset is not None and opset != graph.level[0]:
+            options["opset" if opset > graph.level[0] else "max_opset"] = opset
 
         outcome = None
         if check or check is None or opset:
@@ -220,7 +227,10 @@ def export(
                 outcome = rehearsal.run(Check(example, name, asked, tolerance, has_targets, trains))
             rehearsal.require_opset()
             options = rehearsal.options
-        result = _fix(scratch, destination, replace_data, options)
+        reference = {"oracle": example.run, "example": example.feed}
+        result = _fix(scratch, destination, replace_data, options, running, **reference)
+    if running and not check:  # the device has been compared with the module itself
+        return result
     if outcome and outcome.is_unchecked:
         warnings.warn(f"{name}: {outcome.note}; check=False skips the check", stacklevel=3)
     return _with_outcome(result, outcome) if outcome else result

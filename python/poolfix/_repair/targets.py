@@ -1,0 +1,92 @@
+"""Tells the targets that describe the device from those that the model must suit as well."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import _native as native
+from .. import _sources as sources
+from .._compare.runtimes import Installed
+from .._errors import FileError, UsageError
+from .._options import Options, build, listed
+from .knowledge import Entry, has_content
+
+
+@dataclass(frozen=True)
+class Named:
+    extends: list[str]  # the built-in targets that describe the device
+    is_assumed: bool  # the user has not named those
+    others: list[sources.Path]
+    stand_for_it: list[str]  # the names of those others whose predictions a run overrules
+
+
+def _is_file(target: sources.Path) -> bool:
+    return not isinstance(target, str) or target.lower().endswith(".json")
+
+
+def _items(options: Options) -> Iterator[sources.Path]:
+    for target in listed(options.get("targets", ())):
+        is_list = isinstance(target, str) and not os.path.exists(target)
+        yield from (part.strip() for part in str(target).split(",")) if is_list else [target]
+
+
+def _is_accepted(options: Options) -> bool:
+    try:
+        with ExitStack() as stack:
+            build(stack, options)
+    except UsageError:
+        return False
+    return True
+
+
+def _built_in(installed: Installed) -> list[str]:
+    release = ".".join(installed.version.split(".")[:2])
+    names = (f"{installed.family}@{release}", installed.family)
+    return [name for name in names if _is_accepted({"targets": name})][:1]
+
+
+def _check_learnt(path: Path, options: Options) -> None:
+    """A file that is no target file must not be replaced, and a search must not be in vain."""
+    if path.suffix.lower() != ".json":
+        raise UsageError(f"{path}: --learn writes a target file, whose name ends in .json")
+    if not path.absolute().parent.is_dir():
+        raise FileError(f"{path}: there is no such folder")
+    if has_content(path):
+        with ExitStack() as stack:
+            build(stack, {"rules": options.get("rules", ()), "targets": path})
+
+
+def divide(options: Options, installed: Installed, learn: Path | None) -> Named:
+    """A runner has no name, so every target is taken to describe it."""
+    if learn:
+        _check_learnt(learn, options)
+    items = list(_items(options))
+    is_runner = installed.runner is not None
+    extends = [
+        str(each)
+        for each in items
+        if not _is_file(each) and (is_runner or str(each).partition("@")[0] == installed.family)
+    ]
+    others = [each for each in items if each not in extends and not _is_same(each, learn)]
+    files = [each for each in others if _is_file(each)]
+    names = _names_of(files, options) if files else []
+    return Named(extends if items or is_runner else _built_in(installed), not items, others, names)
+
+
+def _names_of(files: list[sources.Path], options: Options) -> list[str]:
+    with ExitStack() as stack:
+        handle = build(stack, {"targets": files, "rules": options.get("rules", ())})
+        document = native.text_from("options_describe_targets", handle, native.FORMATS["json"])
+    return [runtime["name"] for runtime in json.loads(document)["runtimes"][-len(files) :]]
+
+
+def _is_same(target: sources.Path, learn: Path | None) -> bool:
+    return learn is not None and os.path.realpath(target) == os.path.realpath(learn)
+
+
+def names_in(document: Entry) -> list[str]:
+    extends = document.get("extends", [])
+    return [document["name"], *([extends] if isinstance(extends, str) else extends)]
