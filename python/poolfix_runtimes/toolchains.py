@@ -134,13 +134,16 @@ def litert() -> Loader:
     return load
 
 
-def _copy_for_pnnx(path: Path, folder: Path) -> None:
-    """It writes beside its input. Without onnx at hand, data files are known by their names."""
-    content = path.read_bytes()
-    (folder / "m.onnx").write_bytes(content)
-    for other in path.parent.iterdir():
-        if other.suffix != ".onnx" and other.is_file() and os.fsencode(other.name) in content:
-            shutil.copyfile(other, folder / other.name)
+def _copy_for_pnnx(path: Path, folder: Path) -> str:
+    """Returns the copy's name. pnnx writes beside its input, and finds external data only in
+    NAME.data. Without onnx at hand, that file is known by its name in the model."""
+    content, name = path.read_bytes(), "m.onnx"
+    for data in path.parent.glob("*.data"):
+        if os.fsencode(data.name) in content:
+            shutil.copyfile(data, folder / data.name)
+            name = data.stem
+    (folder / name).write_bytes(content)
+    return name
 
 
 def ncnn() -> Loader:
@@ -158,8 +161,9 @@ def ncnn() -> Loader:
         net.opt.use_vulkan_compute = net.opt.use_bf16_storage = net.opt.use_fp16_storage = False
         net.opt.use_fp16_packed = net.opt.use_fp16_arithmetic = False
         with tempfile.TemporaryDirectory(dir=".") as folder:
-            _copy_for_pnnx(Path(saved(model)), Path(folder))
-            done = subprocess.run([converter, "m.onnx", "fp16=0"], cwd=folder, capture_output=True)
+            name = _copy_for_pnnx(Path(saved(model)), Path(folder))
+            options = ["fp16=0", "ncnnparam=m.ncnn.param", "ncnnbin=m.ncnn.bin"]
+            done = subprocess.run([converter, name, *options], cwd=folder, capture_output=True)
             complaint = done.stderr.decode(errors="replace")[-200:]
             if done.returncode != 0:
                 raise RuntimeError(f"pnnx ends with status {done.returncode}: {complaint}")
