@@ -12,7 +12,7 @@ _poolfix_flags() {
     check) echo "$batches --input-shape" ;;
     reshape) echo "$writes --input-shape" ;;
     verify) echo "$reports --input-shape" ;;
-    explain) echo "$common --target --rules --guess" ;;
+    explain) echo "$common --target --rules --guess --format" ;;
     targets) echo "$common --format --target --rules" ;;
     probe) echo "$common --run --runner --timeout" ;;
     learn) echo "$common --output --tolerance" ;;

@@ -9,7 +9,7 @@ actions=(
   'check:report which targets get the pools wrong'
   'reshape:change the input size'
   'verify:prove a fixed model against its original'
-  'explain:draw the windows of a pool, or describe a finding'
+  'explain:draw the windows of a pool, or describe a finding or an operator'
   'targets:list the known runtimes'
   'probe:write a kit of models to run on a device'
   'learn:make a target file from the answers to a kit'
@@ -96,7 +96,7 @@ case $words[1] in
   check) _arguments -s $batches $shape ;;
   reshape) _arguments -s $writes $shape ;;
   verify) _arguments -s $reports $shape "1:original:$models" "2:fixed:$models" ;;
-  explain) _arguments -s $common $analysis "1:model or code:$models" '2:node: ' ;;
+  explain) _arguments -s $common $analysis $format "1:model, code or operator:$models" '2:node: ' ;;
   targets) _arguments -s $common $format $analysis[1,2] ;;
   probe) _arguments -s $common $device '1:kit:_files -/' ;;
   learn) _arguments -s $common $tolerance {-o+,--output=}'[the target file]:file:_files' '1:kit:_files -/' ;;

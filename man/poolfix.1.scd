@@ -14,7 +14,7 @@ poolfix - make every runtime compute what PyTorch computed for an ONNX model
 
 *poolfix verify* _ORIGINAL_ _FIXED_
 
-*poolfix explain* (_MODEL_ [_NODE_] | _CODE_)
+*poolfix explain* (_MODEL_ [_NODE_] | _CODE_ | _OPERATOR_)
 
 *poolfix targets*
 
@@ -72,7 +72,10 @@ _fails_ or _not known_. A cell with versions lists the releases that do not fail
 
 *explain*
 	Draw the windows of one pool of _MODEL_, or of all. Given a finding's _CODE_,
-	describe its cause and cure. With no argument, describe every code.
+	describe its cause and cure. With no argument, describe every code. Given an
+	_OPERATOR_ such as Resize, tell what each release of each runtime makes of it:
+	element types, quirks with an example, and whether *fix* mends that. The word
+	*operators* gives a table of all. Both take *--target* and *--format json*.
 
 *targets*
 	List the known runtimes, their versions and their quirks.

@@ -260,6 +260,14 @@ POOLFIX_API poolfix_status poolfix_options_describe_targets(const poolfix_option
                                                             poolfix_format format, char **text,
                                                             poolfix_error **error);
 
+/* What each release of each runtime makes of a standard operator such as "Resize": element types,
+ * faults with an example, and whether that is mended. With NULL, an overview of all operators. It
+ * is text or JSON, and about the options' targets if they have any. */
+POOLFIX_API poolfix_status poolfix_explain_operator(const char *op_type,
+                                                    const poolfix_options *options,
+                                                    poolfix_format format, char **text,
+                                                    poolfix_error **error);
+
 /* ---- For a caller that runs the model, as `fix --run` of docs/run.md does. ---- */
 
 typedef enum poolfix_trust {

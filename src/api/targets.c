@@ -1,4 +1,4 @@
-/* Choosing targets, and listing them. */
+/* Choosing targets, and listing them and what they make of operators. */
 #include "report/targets.h"
 
 #include <ctype.h>
@@ -6,6 +6,7 @@
 #include "api/commands.h"
 #include "api/error.h"
 #include "mend/mend.h"
+#include "report/operators.h"
 #include "system/file.h"
 
 typedef struct addition {
@@ -115,38 +116,57 @@ poolfix_status poolfix_options_add_target_file(poolfix_options *options, const c
 }
 
 typedef struct description {
-    pf_renderer renderer;
     const pf_options *options;
     poolfix_format format;
     char **text;
+    bool of_operators;
+    const char *op_type;
+    pf_renderer renderer;
 } description;
 
-static bool describe(void *context, pf_error *error)
+static bool describe_guarded(void *context, pf_error *error)
 {
     description *asked = context;
     pf_arena *arena = asked->renderer.arena;
     if (asked->format != POOLFIX_FORMAT_TEXT && asked->format != POOLFIX_FORMAT_JSON)
-        return PF_FAIL(error, POOLFIX_ERROR_USAGE, "targets can be listed as text or json only");
-    const pf_runtimes *runtimes = &pf_options_or_defaults(asked->options, arena)->runtimes;
-    const char *text = asked->format == POOLFIX_FORMAT_JSON
-                           ? pf_targets_as_json(runtimes, &asked->renderer)
-                           : pf_targets_as_text(runtimes, arena);
+        return PF_FAIL(error, POOLFIX_ERROR_USAGE, "%s can be listed as text or json only",
+                       asked->of_operators ? "operators" : "targets");
+    const pf_options *options = pf_options_or_defaults(asked->options, arena);
+    const char *text =
+        asked->of_operators
+            ? pf_describe_operators(asked->op_type, options, asked->format, &asked->renderer, error)
+        : asked->format == POOLFIX_FORMAT_JSON
+            ? pf_targets_as_json(&options->runtimes, &asked->renderer)
+            : pf_targets_as_text(&options->runtimes, arena);
+    if (!text)
+        return false;
     *asked->text = pf_text_for_caller(text, arena);
     return true;
+}
+
+static poolfix_status describe(description asked, poolfix_error **error)
+{
+    *asked.text = NULL;
+    asked.renderer.arena = pf_arena_new();
+    pf_error failure;
+    bool done = asked.renderer.arena
+                    ? pf_guard(&asked.renderer.arena, 1, describe_guarded, &asked, &failure)
+                    : PF_FAIL(&failure, POOLFIX_ERROR_MEMORY, "out of memory");
+    pf_arena_free(asked.renderer.arena);
+    return pf_conclude(done, &failure, error);
 }
 
 poolfix_status poolfix_options_describe_targets(const poolfix_options *options,
                                                 poolfix_format format, char **text,
                                                 poolfix_error **error)
 {
-    *text = NULL;
-    description asked = {{.arena = pf_arena_new()}, options, format, text};
-    pf_error failure;
-    bool done = asked.renderer.arena
-                    ? pf_guard(&asked.renderer.arena, 1, describe, &asked, &failure)
-                    : PF_FAIL(&failure, POOLFIX_ERROR_MEMORY, "out of memory");
-    pf_arena_free(asked.renderer.arena);
-    return pf_conclude(done, &failure, error);
+    return describe((description){options, format, .text = text}, error);
+}
+
+poolfix_status poolfix_explain_operator(const char *op_type, const poolfix_options *options,
+                                        poolfix_format format, char **text, poolfix_error **error)
+{
+    return describe((description){options, format, text, true, .op_type = op_type}, error);
 }
 
 poolfix_status poolfix_describe_targets(poolfix_format format, char **text, poolfix_error **error)

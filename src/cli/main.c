@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <errno.h>
 
 #include "cli/batch.h"
@@ -5,6 +6,8 @@
 #include "cli/signals.h"
 #include "system/file.h"
 #include "system/process.h"
+
+#define ALL_OPERATORS "operators"
 
 /* Prints and frees what a call returned. */
 static exit_code print_answer(poolfix_status status, char **text, poolfix_error **error)
@@ -24,10 +27,29 @@ static bool names_model(const request *asked)
                     strpbrk(word, "." PF_SEPARATORS) || pf_file_exists(word));
 }
 
+/* An operator starts with a capital, and no finding's code does. */
+static bool names_operators(const request *asked)
+{
+    const char *word = asked->operands[0];
+    return word && !names_model(asked) &&
+           (isupper((unsigned char)*word) || strcmp(word, ALL_OPERATORS) == 0);
+}
+
 static exit_code explain(const request *asked)
 {
     char *text = NULL;
     poolfix_error *error = NULL;
+    if (names_operators(asked)) {
+        const char *op_type =
+            strcmp(asked->operands[0], ALL_OPERATORS) == 0 ? NULL : asked->operands[0];
+        return print_answer(
+            poolfix_explain_operator(op_type, asked->options, asked->format, &text, &error), &text,
+            &error);
+    }
+    if (asked->format != POOLFIX_FORMAT_TEXT) {
+        complain("explain takes --format only with an operator");
+        return EXIT_TROUBLE;
+    }
     if (!names_model(asked))
         return print_answer(poolfix_explain_code(asked->operands[0], &text, &error), &text, &error);
 

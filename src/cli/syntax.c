@@ -39,11 +39,13 @@ const command_syntax commands[COMMAND_COUNT] = {
                         "Prove that a fixed model computes what the original meant",
                         "All else, weights included, must be unchanged.\n",
                         "  poolfix verify model.onnx fixed.onnx\n"},
-    [COMMAND_EXPLAIN] = {"explain", "(MODEL [NODE] | CODE)",
-                         "Describe a finding, or draw a pool's windows",
-                         "With no argument, every finding code is described.\n",
-                         "  poolfix explain model.onnx /stem/pool/MaxPool\n"
-                         "  poolfix explain extra-window\n"},
+    [COMMAND_EXPLAIN] =
+        {"explain", "(MODEL [NODE] | CODE | OPERATOR)",
+         "Describe a finding or an operator, or draw a pool's windows",
+         "With no argument, every finding code is described. `operators` is a table of all.\n",
+         "  poolfix explain model.onnx /stem/pool/MaxPool\n"
+         "  poolfix explain extra-window\n"
+         "  poolfix explain Resize\n"},
     [COMMAND_TARGETS] = {"targets", "", "List the known runtimes and their quirks",
                          "These are the names that --target takes.\n",
                          "  poolfix targets --format json\n"},
@@ -112,7 +114,7 @@ const flag_syntax flags[FLAG_COUNT] = {
                           WRITERS, 0},
     [FLAG_JOBS] = {"jobs", "N", "Work on N models at once (default: one a core)", BATCHES, 'j'},
     [FLAG_FORMAT] = {"format", "text|json|sarif", "The report's format (default: text)",
-                     REPORTERS | TARGETS, 0},
+                     REPORTERS | EXPLAIN | TARGETS, 0},
     [FLAG_QUIET] = {"quiet", NULL, "Print only the errors that remain", REPORTERS, 'q'},
     [FLAG_VERBOSE] = {"verbose", NULL, "Print notes too, and every finding by itself", REPORTERS,
                       'v'},

@@ -17,7 +17,8 @@ static void add_file(pf_mends *list, const pf_rule_file *file, const char *op_ty
     PF_PUSH(arena, list, pf_copy(arena, &mend, 1, sizeof mend));
 }
 
-static const pf_mends *collect(const char *op_type, const pf_rule_files *users, pf_arena *arena)
+const pf_mends *pf_mends_of_operator(const char *op_type, const pf_rule_files *users,
+                                     pf_arena *arena)
 {
     pf_mends *list = PF_NEW(arena, pf_mends);
     for (size_t i = 0; i < PF_COUNT(mends); i++)
@@ -43,7 +44,7 @@ const pf_mends *pf_list_mends(const pf_node *node, const pf_rule_files *users)
     const void *key[] = {mends, schema->name, users};
     const pf_mends *list = pf_map_get_bytes(pf_map_of_arena(arena), key, sizeof key);
     if (!list) {
-        list = collect(schema->name, users, arena);
+        list = pf_mends_of_operator(schema->name, users, arena);
         *pf_map_slot_bytes(arena, pf_map_of_arena(arena), pf_copy(arena, key, 1, sizeof key),
                            sizeof key) = (void *)list;
     }

@@ -46,6 +46,9 @@ typedef PF_VECTOR(const pf_mend *) pf_mends;
 /* The mends for the node's operator: those in C, those of rules/, the user's, which may be NULL,
  * and then those for any operator. The list is kept with the node's index. */
 const pf_mends *pf_list_mends(const pf_node *node, const pf_rule_files *users);
+/* The same list for a standard operator, made anew. */
+const pf_mends *pf_mends_of_operator(const char *op_type, const pf_rule_files *users,
+                                     pf_arena *arena);
 /* The last of that list with this name, or NULL. */
 const pf_mend *pf_mend_for(const pf_node *node, const char *name, const pf_rule_files *users);
 /* The name itself if a mend has it. Else the nearest that one has, or NULL. */

@@ -20,8 +20,10 @@ static void add_targets(pf_json parent, const pf_target_names *targets)
     pf_json_strings(parent, "targets", &targets->ids);
 }
 
-static void add_deviation(pf_json object, const pf_deviation *deviation)
+static void add_deviation(pf_json object, const pf_deviation *deviation, const char *expected)
 {
+    pf_text sentence = {.arena = object.arena};
+    pf_render_deviation(deviation, expected, &sentence);
     add_targets(object, &deviation->targets);
     pf_json_string(object, "outcome",
                    deviation->outcome == PF_REFUSED       ? "refused"
@@ -30,6 +32,7 @@ static void add_deviation(pf_json object, const pf_deviation *deviation)
     pf_json_string(object, "shape", deviation->shape);
     pf_json_string(object, "detail", deviation->detail);
     pf_json_string(object, "when", deviation->when);
+    pf_json_string(object, "sentence", pf_text_string(&sentence));
 }
 
 static void add_finding(pf_json object, const pf_finding *finding)
@@ -44,7 +47,8 @@ static void add_finding(pf_json object, const pf_finding *finding)
     pf_json_string(object, "expected", finding->expected);
     pf_json deviations = pf_json_array(object, "deviations");
     for (size_t i = 0; i < finding->deviations.count; i++)
-        add_deviation(pf_json_object(deviations, NULL), &finding->deviations.items[i]);
+        add_deviation(pf_json_object(deviations, NULL), &finding->deviations.items[i],
+                      finding->expected);
     pf_json_string(object, "fix", finding->fix);
     pf_json_string(object, "form", finding->form);
     pf_json_string(object, "proof", finding->proof);

@@ -53,6 +53,9 @@ enum {
 
 const char *pf_level_name(poolfix_level level);
 
+/* Such as "my-npu gives 1x8x8". `expected` is the finding's. */
+void pf_render_deviation(const pf_deviation *deviation, const char *expected, pf_text *text);
+
 /* Adds the lines that follow a finding's message, each after a newline and `indent`. */
 void pf_render_details(const pf_finding *finding, const char *indent, pf_text *text);
 

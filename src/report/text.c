@@ -28,7 +28,7 @@ static void add_part(pf_text *text, const char *before, const char *part)
     pf_text_add_escaped(text, part);
 }
 
-static void add_deviation(const pf_deviation *deviation, const char *expected, pf_text *text)
+void pf_render_deviation(const pf_deviation *deviation, const char *expected, pf_text *text)
 {
     bool several = deviation->targets.several;
     pf_text_add_escaped(text, deviation->targets.label);
@@ -69,7 +69,7 @@ void pf_render_details(const pf_finding *finding, const char *indent, pf_text *t
             pf_text_add(text, "; ");
         else
             start_line(text, indent);
-        add_deviation(&finding->deviations.items[i], finding->expected, text);
+        pf_render_deviation(&finding->deviations.items[i], finding->expected, text);
     }
     if (!pf_equal(finding->guess, finding->message))
         add_line(text, indent, "guess: ", finding->guess);

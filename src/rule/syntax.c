@@ -343,10 +343,14 @@ pf_written_node pf_parse_node(pf_scanner *scanner)
 
 /* ---- Graphs ---- */
 
-static Onnx__ValueInfoProto *parse_declaration(pf_scanner *scanner)
+static Onnx__ValueInfoProto *parse_declaration(pf_scanner *scanner, bool needs_type)
 {
     Onnx__ValueInfoProto *info = PF_NEW(scanner->arena, Onnx__ValueInfoProto);
     onnx__value_info_proto__init(info);
+    if (!needs_type && (pf_scan_sees_second(scanner, ",") || pf_scan_sees_second(scanner, ")"))) {
+        info->name = pf_scan_name(scanner, "a name");
+        return info;
+    }
     info->type = PF_NEW(scanner->arena, Onnx__TypeProto);
     onnx__type_proto__init(info->type);
     info->type->value_case = ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE;
@@ -355,12 +359,13 @@ static Onnx__ValueInfoProto *parse_declaration(pf_scanner *scanner)
     return info;
 }
 
-static void parse_ends(pf_scanner *scanner, Onnx__ValueInfoProto ***infos, size_t *count)
+static void parse_ends(pf_scanner *scanner, bool need_types, Onnx__ValueInfoProto ***infos,
+                       size_t *count)
 {
     declarations list = {0};
     pf_scan_expect(scanner, "(");
     while (has_item(scanner, list.count, PF_MAX_RULE_PORTS, ")"))
-        PF_PUSH(scanner->arena, &list, parse_declaration(scanner));
+        PF_PUSH(scanner->arena, &list, parse_declaration(scanner, need_types));
     *infos = list.items;
     *count = list.count;
 }
@@ -370,7 +375,7 @@ static void parse_constants(pf_scanner *scanner, Onnx__GraphProto *graph)
     declarations infos = {0};
     PF_VECTOR(Onnx__TensorProto *) tensors = {0};
     while (has_item(scanner, infos.count + tensors.count, PF_MAX_RULE_NODES, ">")) {
-        Onnx__ValueInfoProto *info = parse_declaration(scanner);
+        Onnx__ValueInfoProto *info = parse_declaration(scanner, true);
         Onnx__TensorProto *tensor =
             pf_scan_accept(scanner, "=") ? parse_cells(scanner, info->type->tensor_type) : NULL;
         if (!tensor) {
@@ -390,9 +395,9 @@ Onnx__GraphProto *pf_parse_graph(pf_scanner *scanner)
 {
     Onnx__GraphProto *graph = PF_NEW(scanner->arena, Onnx__GraphProto);
     onnx__graph_proto__init(graph);
-    parse_ends(scanner, &graph->input, &graph->n_input);
+    parse_ends(scanner, true, &graph->input, &graph->n_input);
     pf_scan_expect(scanner, "=>");
-    parse_ends(scanner, &graph->output, &graph->n_output);
+    parse_ends(scanner, false, &graph->output, &graph->n_output);
     if (pf_scan_accept(scanner, "<"))
         parse_constants(scanner, graph);
     pf_scan_expect(scanner, "{");

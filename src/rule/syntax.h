@@ -31,7 +31,7 @@ bool pf_sees_node(const pf_scanner *scanner);
 /* An operator of the standard domain, and each of its attributes, must exist at some opset. */
 pf_written_node pf_parse_node(pf_scanner *scanner);
 
-/* "(inputs) => (outputs) <constants> { nodes }" */
+/* "(inputs) => (outputs) <constants> { nodes }". An output may go without its type. */
 Onnx__GraphProto *pf_parse_graph(pf_scanner *scanner);
 
 #endif

@@ -55,7 +55,7 @@ static const pf_rule_file *quirk_of(const pf_clause *clause)
     return NULL;
 }
 
-static bool is_about(const pf_clause *clause, const pf_target *target)
+bool pf_clause_is_about(const pf_clause *clause, const pf_target *target)
 {
     pf_version version = target->versions.first;
     return clause->versions.first <= version && version <= clause->versions.last;
@@ -64,7 +64,7 @@ static bool is_about(const pf_clause *clause, const pf_target *target)
 bool pf_clause_matches(const pf_clause *clause, const pf_target *target, const pf_query *query,
                        pf_arena *arena)
 {
-    bool holds = is_about(clause, target);
+    bool holds = pf_clause_is_about(clause, target);
     for (size_t i = 0; holds && i < clause->conditions.count; i++)
         holds = pf_condition_holds(&clause->conditions.items[i], query, arena);
     return holds;
@@ -74,7 +74,7 @@ bool pf_is_always_right(const pf_target *target, const pf_clauses *clauses)
 {
     for (size_t i = 0; i < clauses->count; i++) {
         const pf_clause *clause = clauses->items[i];
-        if (is_about(clause, target) &&
+        if (pf_clause_is_about(clause, target) &&
             (clause->outcome != PF_RIGHT || (clause->decides && clause->conditions.count == 0)))
             return clause->outcome == PF_RIGHT;
     }

@@ -143,6 +143,8 @@ typedef struct pf_answer {
 bool pf_condition_admits(const pf_condition *condition, pf_datum datum);
 bool pf_condition_holds(const pf_condition *condition, const pf_query *query, pf_arena *arena);
 
+/* Whether the clause's versions have the release. */
+bool pf_clause_is_about(const pf_clause *clause, const pf_target *target);
 bool pf_clause_matches(const pf_clause *clause, const pf_target *target, const pf_query *query,
                        pf_arena *arena);
 
