@@ -23,7 +23,7 @@ libraries = [
   dependency('libprotobuf-c', static: get_option('wheel')),
   dependency('zlib'),
   dependency('jansson'),
-  dependency('threads'),
+  host_machine.system() == 'wasi' ? [] : dependency('threads'),
   cc.find_library('m', required: false),
 ]
 
@@ -31,6 +31,8 @@ if host_machine.system() == 'windows'
   # The stack that Linux and macOS give a program.
   large_stack = declare_dependency(link_args: '-Wl,--stack,8388608')
   program_libraries = [cc.find_library('shlwapi'), large_stack]
+elif host_machine.system() == 'wasi'
+  program_libraries = [declare_dependency(link_args: '-Wl,-z,stack-size=8388608')]
 else
   program_libraries = [dependency('iconv')]
 endif

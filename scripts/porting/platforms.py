@@ -1,4 +1,4 @@
-"""The platforms that get a wheel."""
+"""The platforms that get a wheel, and that of the web page."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,7 @@ class Platform:
     cpu: str
     zig_target: str
     tag: str
+    flags: str = ""  # for every call of the compiler
 
     @property
     def program(self) -> str:
@@ -30,3 +31,8 @@ PLATFORMS = {
         Platform("macos", "darwin", "aarch64", "aarch64-macos.11.0", "macosx_11_0_arm64"),
     )
 }
+
+# A failed allocation unwinds with longjmp, which WebAssembly has only as an exception.
+BROWSER = Platform(
+    "wasi", "wasi", "wasm32", "wasm32-wasi", "", "-mexception-handling -mllvm -wasm-enable-sjlj"
+)

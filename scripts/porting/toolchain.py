@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import host
-from .platforms import Platform
+from .platforms import BROWSER, Platform
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ LIBRARIES = (
     Library("cmocka", "cmocka", "src/cmocka.c", ("include/cmocka.h",), None),
 )
 
-# What the libraries' own configure steps would find, on all four platforms.
+# What the libraries' own configure steps would find, on every platform.
 FEATURES = """
-    HAVE_ATOMIC_BUILTINS HAVE_FCNTL_H HAVE_GETPID HAVE_INTTYPES_H HAVE_SCHED_H HAVE_SCHED_YIELD
+    HAVE_ATOMIC_BUILTINS HAVE_FCNTL_H HAVE_INTTYPES_H HAVE_SCHED_H HAVE_SCHED_YIELD
     HAVE_SIGNAL_H HAVE_STDINT_H HAVE_SYS_STAT_H HAVE_SYS_TYPES_H HAVE_UNISTD_H USE_URANDOM
 """
 
@@ -73,7 +73,7 @@ def _configure_jansson(source: Path, include: Path) -> None:
     (include / "jansson_private_config.h").touch()
 
 
-def _build(library: Library, source: Path, prefix: Path) -> None:
+def _build(library: Library, source: Path, prefix: Path, features: str) -> None:
     for pattern in library.headers:
         for header in source.glob(pattern):
             folder = prefix / "include" / ("protobuf-c" if "protobuf" in pattern else "")
@@ -81,7 +81,7 @@ def _build(library: Library, source: Path, prefix: Path) -> None:
             (folder / header.name).write_bytes(header.read_bytes())
     objects = host.empty_folder(prefix / "objects")
     flags = ["-O2", "-g0", "-fPIC", "-fvisibility=hidden", "-w", f"-I{prefix / 'include'}"]
-    flags += [f"-I{source / 'include'}", *(f"-D{name}" for name in FEATURES.split())]
+    flags += [f"-I{source / 'include'}", *(f"-D{name}" for name in features.split())]
     flags.append("-fno-define-target-os-macros")  # zlib takes TARGET_OS_MAC for Mac OS 9
     for file in sorted(source.glob(library.sources)):
         host.run(prefix / "cc", *flags, "-c", file, "-o", objects / f"{file.stem}.o")
@@ -127,11 +127,15 @@ def prepare(platform: Platform) -> Path:
     print(f"{platform.name}: building the libraries", flush=True)
     (host.empty_folder(prefix) / "pkgconfig").mkdir()
     zig = shlex.quote(str(host.zig()))
-    host.write_script(prefix / "cc", f'exec {zig} cc -target {platform.zig_target} "$@"')
+    host.write_script(
+        prefix / "cc", f'exec {zig} cc -target {platform.zig_target} {platform.flags} "$@"'
+    )
     host.write_script(prefix / "ar", f'exec {zig} ar "$@"')
     _configure_jansson(folders["jansson"], host.empty_folder(prefix / "include"))
+    features = FEATURES if platform == BROWSER else f"{FEATURES} HAVE_GETPID"
     for library in LIBRARIES:
-        _build(library, folders[library.package], prefix)
+        if library.licence or platform != BROWSER:  # cmocka needs signals
+            _build(library, folders[library.package], prefix, features)
     if platform.system == "darwin":
         (prefix / "libiconv.tbd").write_text(ICONV_STUB)
     cross_file.write_text(_cross_file(platform, prefix))

@@ -86,7 +86,11 @@ int pf_file_create_scratch(const char *folder)
         errno = ENAMETOOLONG;
         return -1;
     }
+#ifdef __wasi__ /* which has no mkstemp, and no other program to race with */
+    int fd = open(path, O_RDWR | O_CREAT | O_EXCL, 0600);
+#else
     int fd = mkstemp(path);
+#endif
     if (fd >= 0) {
         unlink(path);
         fcntl(fd, F_SETFD, FD_CLOEXEC);
@@ -96,7 +100,13 @@ int pf_file_create_scratch(const char *folder)
 
 int pf_file_duplicate(int fd)
 {
+#ifdef __wasi__
+    (void)fd;
+    errno = ENOSYS;
+    return -1;
+#else
     return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+#endif
 }
 
 bool pf_file_close(int fd)
@@ -161,12 +171,17 @@ bool pf_file_sync(int fd)
 
 bool pf_file_inherit(int fd, const pf_file_status *like)
 {
+#ifdef __wasi__ /* which has neither owners nor modes */
+    (void)fd, (void)like;
+    return true;
+#else
     /* Only root may give a file away, but its owner may often keep the group. */
     bool same_group =
         fchown(fd, like->owner, like->group) == 0 || fchown(fd, (uid_t)-1, like->group) == 0;
     /* File systems without modes refuse the call. */
     return fchmod(fd, (mode_t)(like->mode & (same_group ? 07777 : 0777))) == 0 || errno == EPERM ||
            errno == ENOTSUP;
+#endif
 }
 
 bool pf_file_is_terminal(int fd)

@@ -11,6 +11,7 @@ library_sources += files(
 # These change the state of the whole process, which the library never does.
 system_program_sources = files(
   'process_posix.c',
+  'process_wasi.c',
   'process_windows.c',
   'unicode_posix.c',
   'unicode_windows.c',

@@ -1,6 +1,6 @@
 #include "system/process.h"
 
-#ifndef _WIN32
+#if !defined(_WIN32) && !defined(__wasi__)
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
