@@ -32,7 +32,8 @@ static const char *expanded_by_others(pf_mending *mending, const pf_cells *opera
     const pf_node *node = mending->node;
     const char *y = operand->name;
     for (size_t i = 0; i < node->proto->n_input; i++) {
-        if (node->inputs[i] == operand->value || pf_value_rank(node->inputs[i]) == 0)
+        if (!node->inputs[i] || node->inputs[i] == operand->value ||
+            pf_value_rank(node->inputs[i]) == 0)
             continue;
         const char *shape = PF_BUILD(mending->patch, "Shape", "shape", node->inputs[i]->name);
         y = PF_BUILD(mending->patch, "Expand", "spread", y, shape);

@@ -239,6 +239,30 @@ static bool lower_gather(pf_mending *mending, const pf_cells *x, size_t own)
     return pf_mend_shaped_output(mending, 0, &y);
 }
 
+/* GatherND and ScatterND, with their tuples in one list. */
+static bool lower_tuples(pf_mending *mending, const pf_cells *x)
+{
+    const pf_node *node = mending->node;
+    pf_cells indices, updates;
+    if (!pf_cells_of(node->inputs[1], &indices) || indices.shape.rank <= PF_LOW_RANK ||
+        x->shape.rank > PF_LOW_RANK || pf_read_int(node, "batch_dims") != 0)
+        return false;
+    size_t last = indices.shape.rank - 1, depth = (size_t)pf_value_size(indices.value, last);
+    if (depth < 1 || depth > x->shape.rank)
+        return false;
+    pf_shape rows = pf_shape_at_rank(&x->shape, x->shape.rank - depth + 1);
+    rows.dims[0] = pf_mend_span(mending, &indices.shape, 0, last);
+    const pf_shape tuples = {2, {rows.dims[0], indices.shape.dims[last]}};
+    const char *inputs[3] = {x->name, pf_mend_shaped(mending, &indices, &tuples)};
+    if (pf_node_is(node, "GatherND"))
+        return pf_mend_shaped_output(
+            mending, 0, &(pf_cells){pf_mend_copy(mending, inputs, 2)->output[0], rows, NULL});
+    if (!pf_cells_of(node->inputs[2], &updates))
+        return false;
+    inputs[2] = pf_mend_shaped(mending, &updates, &rows);
+    return pf_mend_finish(mending, pf_mend_copy(mending, inputs, 3)->output[0]);
+}
+
 /* ---- The others ---- */
 
 /* What treats all cells of a channel alike. */
@@ -277,8 +301,11 @@ static bool write_joined(pf_mending *mending)
         !pf_shape_of(mending->node->outputs[0], &result))
         return false;
     const pf_cells earlier = pf_cells_before_reshapes(x);
-    return earlier.value != x.value &&
-           pf_mend_finish(mending, pf_mend_reshape(mending, &earlier, &result));
+    if (earlier.value == x.value)
+        return false;
+    if (pf_count_dynamic(&result) > 1 && pf_reshape_needs_no_input_size(mending->node))
+        return pf_mend_finish(mending, pf_mend_copy(mending, &earlier.name, 1)->output[0]);
+    return pf_mend_finish(mending, pf_mend_reshape(mending, &earlier, &result));
 }
 
 static bool lower_by_axes(pf_mending *mending, const pf_cells *x)
@@ -302,8 +329,11 @@ static bool write_lower_rank(pf_mending *mending)
     pf_shape result;
     int64_t order[PF_MAX_RANK];
     if (!pf_mend_can_copy(mending) || node->scope->opset < 7 || !pf_cells_of(node->inputs[0], &x) ||
-        !pf_shape_of(node->outputs[0], &result) ||
-        (x.shape.rank <= PF_LOW_RANK && result.rank <= PF_LOW_RANK))
+        !pf_shape_of(node->outputs[0], &result))
+        return false;
+    if (pf_is_listed("GatherND ScatterND", op_type))
+        return lower_tuples(mending, &x);
+    if (x.shape.rank <= PF_LOW_RANK && result.rank <= PF_LOW_RANK)
         return false;
     if (pf_node_reshapes(node))
         return x.shape.rank > PF_LOW_RANK && write_joined(mending);
@@ -350,7 +380,10 @@ const pf_mend pf_lower_rank_mend = {
         "}\n"
         "11 (float[N,4,3] x) => (float[N,2,6,2,3] y) <int64[5] s = {1, 1, 3, 1, 1}, "
         "int64[5] r = {1, 1, 1, 2, 1}> { u = Unsqueeze <axes = [2, 3]> (x) e = Expand (u, s) "
-        "a, b = Split <axis = 1> (e) c = Concat <axis = 2> (b, a) y = Tile (c, r) }\n",
+        "a, b = Split <axis = 1> (e) c = Concat <axis = 2> (b, a) y = Tile (c, r) }\n"
+        "13 (float[3,N] x) => (float[3,N] y) <int64[1,1,2,1,1] i = {2, 0}, int64[1,1,2,1,1] j = "
+        "{0, 1}> { g = GatherND (x, i) "
+        "y = ScatterND (x, j, g) }\n",
 };
 
 const pf_mend pf_joined_reshapes_mend = {

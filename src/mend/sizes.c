@@ -94,7 +94,9 @@ typedef struct search {
     pf_mending *mending;
     const pf_value *tensors[MAX_SEARCHED]; /* the nearest first */
     size_t count;
-    size_t max_rank; /* of a tensor whose shape may be read */
+    size_t max_rank;          /* of a tensor whose shape may be read */
+    const pf_value *measured; /* the last whose shape was read */
+    const char *shape;
 } search;
 
 /* A size of a tensor, or an item of a list. */
@@ -176,18 +178,51 @@ static const char *unless(pf_mending *mending, const char *op_type, const char *
     return operand == neutral ? input : pf_mend_by_int(mending, op_type, "size", input, operand);
 }
 
-static const char *read_source(pf_mending *mending, const source *found)
+bool pf_reshape_needs_no_input_size(const pf_node *node)
+{
+    const pf_value *list = pf_node_is(node, "Reshape") ? pf_node_input(node, 1) : NULL;
+    if (!list || pf_read_int(node, "allowzero"))
+        return list;
+    for (size_t i = 0; list->type && list->type->items && i < list->type->count; i++)
+        if (pf_dim_is(list->type->items[i], 0))
+            return false;
+    return list->type ? list->type->items != NULL : !pf_value_is_stored(list);
+}
+
+/* That of a Reshape of a high rank is its list with the -1 solved, so that it need not run. */
+static const char *write_shape(pf_mending *mending, const pf_value *tensor)
 {
     pf_patch *patch = mending->patch;
-    const char *list = found->tensor->name;
-    if (!found->is_item)
-        list = PF_BUILD(patch, "Shape", "shape", list);
+    if (pf_value_rank(tensor) <= PF_LOW_RANK || !pf_reshape_needs_no_input_size(tensor->producer))
+        return PF_BUILD(patch, "Shape", "shape", tensor->name);
+    const pf_value *origin = tensor;
+    for (int i = 0; i < MAX_SEARCHED && pf_node_reshapes(origin->producer) &&
+                    pf_node_input(origin->producer, 0);
+         i++)
+        origin = origin->producer->inputs[0];
+    const char *list = tensor->producer->inputs[1]->name;
+    const char *all =
+        PF_BUILD(patch, "ReduceProd", "cells", PF_BUILD(patch, "Shape", "shape", origin->name));
+    const char *is_stated = pf_mend_by_int(mending, "Greater", "is_stated", list, 0);
+    const char *one = pf_build_ints(patch, "one", PF_INTS(1));
+    const char *stated = PF_BUILD(patch, "Where", "stated", is_stated, list, one);
+    const char *rest =
+        PF_BUILD(patch, "Div", "rest", all, PF_BUILD(patch, "ReduceProd", "stated", stated));
+    return PF_BUILD(patch, "Where", "shape", is_stated, list, rest);
+}
+
+static const char *read_source(search *state, const source *found)
+{
+    pf_patch *patch = state->mending->patch;
+    if (!found->is_item && state->measured != found->tensor)
+        state->shape = write_shape(state->mending, state->measured = found->tensor);
+    const char *list = found->is_item ? found->tensor->name : state->shape;
     const char *place = pf_build_ints(patch, "place", PF_INTS((int64_t)found->place));
     return PF_BUILD(patch, "Gather", "size", list, place);
 }
 
 /* A list of one item. The size must be told. */
-static const char *write_size(const search *state, pf_dim size)
+static const char *write_size(search *state, pf_dim size)
 {
     pf_mending *mending = state->mending;
     if (!size.term)
@@ -195,7 +230,7 @@ static const char *write_size(const search *state, pf_dim size)
     const source found = find_source(state, size);
     const char *term;
     if (found.tensor) {
-        term = read_source(mending, &found);
+        term = read_source(state, &found);
         if (pf_dim_equal(found.size, size))
             return term;
         term = unless(mending, "Sub", term, found.size.offset, 0);

@@ -44,6 +44,8 @@ const char *pf_mend_scalar_size(pf_mending *mending, pf_dim size);
 
 /* Whether the node only gives its first input another shape. It may be NULL. */
 bool pf_node_reshapes(const pf_node *node);
+/* Whether it is a Reshape whose list has no 0 that is meant to copy a size. It may be NULL. */
+bool pf_reshape_needs_no_input_size(const pf_node *node);
 /* The same cells before the nodes that only reshaped them. */
 pf_cells pf_cells_before_reshapes(pf_cells cells);
 

@@ -108,7 +108,7 @@ static const char *by_gather(pf_mending *mending, const pf_cells *y, const pf_ax
     const char *places;
     run taken;
     if (read_run(mending, cut, &taken) && taken.count <= PF_MAX_STORED_PLACES / 16) {
-        if (taken.count == 0)
+        if (taken.count == 0 && !mending->node->inputs[0]->type->items)
             pf_mend_refuse(mending, "it takes no cell");
         places = pf_build_ints(patch, "places", list_places(mending, &taken));
     } else {
