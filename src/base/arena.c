@@ -11,7 +11,7 @@
 
 enum {
     ALIGNMENT = 8,
-    FIRST_BLOCK_SIZE = 4096,
+    FIRST_BLOCK_SIZE = 1024,
     LARGE_BLOCK_SIZE = 1 << 19, /* from here on, a block is made of whole huge pages */
     LAST_BLOCK_SIZE = 1 << 25,
 };

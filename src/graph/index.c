@@ -7,7 +7,9 @@ pf_value *pf_scope_define(pf_scope *scope, char *name)
     pf_value **slot = (pf_value **)pf_map_slot(graph->arena, &scope->values, pf_or_empty(name));
     if (!*slot) {
         *slot = PF_NEW(graph->arena, pf_value);
-        **slot = (pf_value){.name = name ? name : "", .id = graph->value_count++, .scope = scope};
+        (*slot)->name = name ? name : "";
+        (*slot)->id = graph->value_count++;
+        (*slot)->scope = scope;
     }
     return *slot;
 }
@@ -32,7 +34,10 @@ pf_node *pf_scope_insert(pf_scope *scope, Onnx__NodeProto *proto, pf_node *befor
 {
     pf_graph *graph = scope->graph;
     pf_node *node = PF_NEW(graph->node_arena, pf_node);
-    *node = (pf_node){.proto = proto, .id = graph->node_count++, .scope = scope, .next = before};
+    node->proto = proto;
+    node->id = graph->node_count++;
+    node->scope = scope;
+    node->next = before;
     node->inputs = PF_NEW_ARRAY(graph->arena, pf_value *, proto->n_input + proto->n_output);
     node->outputs = node->inputs + proto->n_input;
     *pf_map_slot(graph->arena, &graph->operators, pf_or_empty(proto->op_type)) = graph;

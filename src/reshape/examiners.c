@@ -131,7 +131,7 @@ static bool is_as_before(const pf_solver *solver, const pf_value *value)
     const pf_notes *notes = &solver->notes[value->id];
     return type && is_plain(type) && type->rank == old->rank &&
            (type == old || memcmp(type->dims, old->dims, type->rank * sizeof(pf_dim)) == 0) &&
-           !notes->source && !notes->loose && !notes->doubtful;
+           !notes->sum && !notes->loose && !notes->doubtful;
 }
 
 static bool is_counted_right(const pf_site *site)

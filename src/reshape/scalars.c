@@ -47,20 +47,14 @@ void pf_note_sums(pf_solver *solver, pf_step *step)
     pf_dim cells = reduced_cells(solver, step);
     bool weighs = pf_node_is(step->node, "Conv") || pf_node_is(step->node, "Gemm") ||
                   pf_node_is(step->node, "MatMul");
-    const pf_notes *earlier = NULL;
+    const pf_sum *earlier = NULL;
     for (size_t i = 0; !weighs && !earlier && i < step->proto->n_input; i++)
-        if (step->node->inputs[i] && solver->notes[step->node->inputs[i]->id].source)
-            earlier = &solver->notes[step->node->inputs[i]->id];
-    if (earlier) {
-        notes->summed = earlier->summed;
-        notes->earlier_sum = earlier->earlier_sum;
-        notes->source = earlier->source;
-    }
+        earlier = step->node->inputs[i] ? solver->notes[step->node->inputs[i]->id].sum : NULL;
+    notes->sum = earlier ? earlier : notes->sum;
     if (!cells.term || pf_dim_is_opaque(cells))
         return;
-    notes->earlier_sum = earlier ? earlier->summed : pf_number(1);
-    notes->summed = cells;
-    notes->source = pf_in(step, 0);
+    const pf_sum sum = {cells, earlier ? earlier->cells : pf_number(1), pf_in(step, 0)};
+    notes->sum = pf_copy(solver->arena, &sum, 1, sizeof sum);
 }
 
 /* A constant operand, as the whole number that it is or is the reciprocal of. */
@@ -107,17 +101,17 @@ static bool take_if_equal(pf_solver *solver, const number *given, pf_dim count, 
     return true;
 }
 
-static bool take_count_of_sum(pf_solver *solver, const number *given, const pf_notes *notes)
+static bool take_count_of_sum(pf_solver *solver, const number *given, const pf_sum *sum)
 {
     static const char what[] = "the number of cells in a sum";
     pf_algebra *algebra = solver->algebra;
-    if (!notes->source)
+    if (!sum)
         return false;
-    if (take_if_equal(solver, given, notes->summed, what) ||
-        take_if_equal(solver, given, pf_dim_mul(algebra, notes->summed, notes->earlier_sum), what))
+    if (take_if_equal(solver, given, sum->cells, what) ||
+        take_if_equal(solver, given, pf_dim_mul(algebra, sum->cells, sum->earlier_cells), what))
         return true;
     /* A Gram matrix is divided by the channels too. */
-    const pf_type *source = notes->source;
+    const pf_type *source = sum->source;
     for (size_t first = source->rank; first-- > 0;)
         if (given->value >= SMALLEST_TELLING_AREA &&
             take_if_equal(solver, given,
@@ -335,8 +329,8 @@ static void check_root(pf_solver *solver, const pf_step *step, size_t slot, pf_d
 static void check_roots(pf_solver *solver, const pf_step *step, size_t slot, const pf_value *data)
 {
     const pf_type *type = data->type;
-    if (solver->notes[data->id].source)
-        check_root(solver, step, slot, solver->notes[data->id].summed);
+    if (solver->notes[data->id].sum)
+        check_root(solver, step, slot, solver->notes[data->id].sum->cells);
     else if (type->rank == 4)
         check_root(solver, step, slot, pf_dim_product(solver->algebra, type->dims + 2, 2));
 }
@@ -399,7 +393,7 @@ static void examine_operand(pf_solver *solver, const pf_step *step, const pf_val
         return;
     if (whole && indexes && counts_fixed_items(solver, data, given.value))
         return;
-    if (whole && scales && take_count_of_sum(solver, &given, &solver->notes[data->id]))
+    if (whole && scales && take_count_of_sum(solver, &given, solver->notes[data->id].sum))
         return;
     /* One that has scaled another tensor, where it equalled no size, is the network's own. */
     given.lacks_evidence = whole && !indexes && is_round_factor(solver, &given);
@@ -433,11 +427,11 @@ void pf_examine_arithmetic(pf_solver *solver, pf_step *step)
     pf_examine_broadcast(solver, step);
     /* A sum over a mask of ones counts as data: it follows the size. */
     size_t data_slot =
-        pf_is_constant_input(solver, 0) && !solver->notes[step->node->inputs[0]->id].source;
+        pf_is_constant_input(solver, 0) && !solver->notes[step->node->inputs[0]->id].sum;
     const pf_value *data = pf_node_input(step->node, data_slot);
     const pf_type *type = pf_in(step, data_slot);
     if (!solver->final || !data || !data->type ||
-        !(solver->from_input[data->id] || solver->notes[data->id].source) ||
+        !(solver->from_input[data->id] || solver->notes[data->id].sum) ||
         (type->items && !pf_element_is_real(type->element)))
         return;
     for (size_t slot = 0; slot < step->proto->n_input && slot < PF_LIST_SLOTS; slot++)

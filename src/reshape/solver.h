@@ -11,16 +11,20 @@
 #include "reshape/plan.h"
 #include "table/table.h"
 
+typedef struct pf_sum {
+    pf_dim cells;          /* how many went into each of the result's */
+    pf_dim earlier_cells;  /* the same for a sum before that one, as in x.sum(3).sum(2) */
+    const pf_type *source; /* the tensor that those were in */
+} pf_sum;
+
 /* What is noted about a value in the final round. */
 typedef struct pf_notes {
+    const pf_sum *sum;     /* that it comes from, if the number of its cells varies */
     bool loose;            /* it has a size that inference cannot follow, and that may change */
-    pf_dim summed;         /* how many cells went into each of its own, if that varies */
-    pf_dim earlier_sum;    /* the same for a sum before that one, as in x.sum(3).sum(2) */
-    const pf_type *source; /* the tensor that those were in */
     bool free_of_data;     /* it is made of constants and sizes alone; noted in every round */
     bool doubtful;         /* and may keep a traced size, even where its shape follows */
     bool may_overrun;      /* or picks by indices that follow the size from what does not */
-    size_t dropped_uses;   /* that have a rebuilt table instead */
+    uint32_t dropped_uses;   /* that have a rebuilt table instead */
 } pf_notes;
 
 /* What is noted about the node at hand. */
@@ -29,7 +33,7 @@ typedef struct pf_turn {
     bool reported;             /* even if no edit changes anything */
     bool rewritten;            /* its edits are made even if their numbers stay */
     bool resized[PF_MAX_RANK]; /* the axes on which `sizes` overrides the first output */
-    pf_dim sizes[PF_MAX_RANK];
+    pf_dim sizes[PF_MAX_RANK]; /* comes last, and is not cleared for the next node */
 } pf_turn;
 
 typedef struct pf_solver {

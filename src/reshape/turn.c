@@ -190,5 +190,5 @@ void pf_finish_turn(pf_solver *solver)
         bool found = turn->reported || repair->edits.count > 0;
         record(solver, repair->node, found ? repair : NULL);
     }
-    *turn = (pf_turn){0};
+    memset(turn, 0, offsetof(pf_turn, sizes));
 }
