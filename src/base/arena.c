@@ -92,12 +92,13 @@ static void release_all(pf_arena *arena)
     free_blocks(arena->retired);
     arena->cleanups = NULL;
     arena->retired = NULL;
-    arena->memo = NULL;
 }
 
 void pf_arena_reset(pf_arena *arena)
 {
-    release_all(arena);
+    if (arena->first_child || arena->cleanups || arena->retired)
+        release_all(arena);
+    arena->memo = NULL;
     if (!arena->current || arena->next == arena->current->start)
         return;
     char *start = arena->current->start;

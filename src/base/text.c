@@ -2,12 +2,8 @@
 
 #include <stdio.h>
 
-/* Leaves room for `extra` bytes and a NUL. */
-static void reserve(pf_text *text, size_t extra)
+static __attribute__((noinline)) void grow(pf_text *text, size_t needed)
 {
-    size_t needed = text->length + extra + 1;
-    if (needed <= text->capacity)
-        return;
     size_t capacity = needed > text->capacity * 2 ? needed : text->capacity * 2;
     char *moved = pf_alloc(text->arena, capacity, 1);
     if (text->bytes)
@@ -16,13 +12,21 @@ static void reserve(pf_text *text, size_t extra)
     text->capacity = capacity;
 }
 
+/* Leaves room for `extra` bytes and a NUL. */
+static inline void reserve(pf_text *text, size_t extra)
+{
+    if (text->length + extra + 1 > text->capacity)
+        grow(text, text->length + extra + 1);
+}
+
 void pf_text_add_bytes(pf_text *text, const char *bytes, size_t length)
 {
     reserve(text, length);
-    if (length > 0)
-        memcpy(text->bytes + text->length, bytes, length);
+    char *end = text->bytes + text->length;
     text->length += length;
-    text->bytes[text->length] = '\0';
+    end[length] = '\0';
+    if (length > 0)
+        memcpy(end, bytes, length);
 }
 
 void pf_text_add(pf_text *text, const char *string)

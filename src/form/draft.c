@@ -207,7 +207,7 @@ pf_stream pf_draft_pool(pf_draft *draft, pf_stream input, const pf_intent *attri
     if (pf_operator_of(pool->node->proto) == pool->op) {
         node = pf_patch_copy(patch, pool->node->proto);
         node->n_output = 1;
-        node->output[0] = pf_patch_name(patch, "pooled");
+        node->output[0] = pf_patch_value_name(patch, "pooled");
         pf_patch_set_input(patch, node, 0, input.name);
     } else {
         const char *op_type = pf_operator_name(pool->op);

@@ -123,7 +123,8 @@ static void add_node(change *edit, Onnx__NodeProto *proto)
 {
     pf_graph *graph = edit->scope->graph;
     pf_node *node = pf_scope_insert(edit->scope, proto, edit->patch->position);
-    *pf_map_slot(graph->arena, &graph->names, pf_or_empty(proto->name)) = graph;
+    if (graph->names_collected)
+        *pf_map_slot(graph->arena, &graph->names, pf_or_empty(proto->name)) = graph;
     for (size_t i = 0; i < proto->n_output; i++) {
         if (!node->outputs[i])
             continue;

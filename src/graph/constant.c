@@ -242,5 +242,6 @@ bool pf_constant_of(const pf_value *value, size_t max_count, pf_arena *arena, pf
             return false;
         tensor = tensor_of_attribute(node->attribute[0], max_count, arena);
     }
-    return pf_constant_of_tensor(value->scope->graph->model, tensor, max_count, arena, constant);
+    return tensor &&
+           pf_constant_of_tensor(value->scope->graph->model, tensor, max_count, arena, constant);
 }

@@ -21,6 +21,8 @@ static void take_name(pf_graph *graph, const char *name)
  * main graph are most of them, and are looked up where they already are. */
 static void collect_names(pf_graph *graph)
 {
+    if (graph->names_collected)
+        return;
     graph->names_collected = true;
     /* An exporter puts slashes into the names of all its nodes, or of none. */
     if (graph->main->first && strchr(pf_or_empty(graph->main->first->proto->name), '/'))
@@ -69,8 +71,6 @@ static char *join(pf_patch *patch, const char *role, const char *suffix)
 static char *new_name(pf_patch *patch, const char *role, const char *suffix)
 {
     pf_graph *graph = patch->position->scope->graph;
-    if (!graph->names_collected)
-        collect_names(graph);
     char *name = join(patch, role, suffix);
     /* One counter for the whole model, so that many nodes of one name do not cost its square. */
     while (is_taken(patch, name))
@@ -82,7 +82,14 @@ static char *new_name(pf_patch *patch, const char *role, const char *suffix)
 
 char *pf_patch_name(pf_patch *patch, const char *role)
 {
+    collect_names(patch->position->scope->graph);
     return new_name(patch, role, "");
+}
+
+char *pf_patch_value_name(pf_patch *patch, const char *role)
+{
+    bool has_inner_scopes = patch->position->scope->graph->scopes.count > 1;
+    return has_inner_scopes ? pf_patch_name(patch, role) : new_name(patch, role, "");
 }
 
 static void set_name(pf_arena *arena, char ***names, size_t *count, size_t slot, const char *name)

@@ -23,6 +23,8 @@ pf_patch pf_patch_start(pf_node *position, pf_arena *arena);
 
 /* A name that nothing in the model or the patch has. */
 char *pf_patch_name(pf_patch *patch, const char *role);
+/* One for a value alone. It may be a node's too, which spares a list of those. */
+char *pf_patch_value_name(pf_patch *patch, const char *role);
 
 /* Adds a node of the standard domain with one new output. A NULL input is left out. The operator's
  * and the inputs' names are not copied. */

@@ -12,14 +12,22 @@ static bool is_windowless(const char *op_type)
            strstr(op_type, "npool");
 }
 
+/* This is asked of every node, and strstr is slow to start. */
+static bool mentions_pool(const char *name)
+{
+    for (; *name; name++)
+        if ((*name == 'P' || *name == 'p') && pf_starts_with(name + 1, "ool"))
+            return true;
+    return false;
+}
+
 /* The operator's name if it looks like a pool, else NULL. */
 static const char *foreign_pool_name(const pf_search *search, const pf_node *node)
 {
     const char *name = pf_or_empty(node->proto->op_type);
     if (pf_equal(name, "ATen"))
         name = pf_attribute_string(node->proto, "operator", "", search->scratch);
-    bool is_pool = strstr(name, "Pool") || strstr(name, "pool");
-    return is_pool && !is_windowless(name) ? name : NULL;
+    return mentions_pool(name) && !is_windowless(name) ? name : NULL;
 }
 
 static pf_reading check_input(const pf_node *node, const pf_intent *intent, pf_error *error)

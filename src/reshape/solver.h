@@ -24,7 +24,7 @@ typedef struct pf_notes {
     bool free_of_data;     /* it is made of constants and sizes alone; noted in every round */
     bool doubtful;         /* and may keep a traced size, even where its shape follows */
     bool may_overrun;      /* or picks by indices that follow the size from what does not */
-    uint32_t dropped_uses;   /* that have a rebuilt table instead */
+    uint32_t dropped_uses; /* that have a rebuilt table instead */
 } pf_notes;
 
 /* What is noted about the node at hand. */

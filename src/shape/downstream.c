@@ -83,6 +83,19 @@ static void index_results(search *state, const pf_graph *graph)
     }
 }
 
+/* One pass is enough for a single scope in order, and misses the cache less than a search. */
+static void sweep(search *state, const pf_scope *scope)
+{
+    PF_EACH_NODE(node, scope) {
+        bool is_reached = false;
+        for (size_t i = 0; !is_reached && i < node->proto->n_input; i++)
+            is_reached = node->inputs[i] && state->values[node->inputs[i]->id];
+        for (size_t i = 0; is_reached && i < node->proto->n_output; i++)
+            reach(state, node->outputs[i]);
+        state->pending.count = 0;
+    }
+}
+
 bool *pf_mark_downstream(const pf_graph *graph, const pf_values *sources,
                          bool (*stops)(const pf_value *value), pf_arena *arena)
 {
@@ -94,6 +107,8 @@ bool *pf_mark_downstream(const pf_graph *graph, const pf_values *sources,
     for (size_t i = 0; i < sources->count; i++)
         reach(&state, sources->items[i]);
     state.stops = stops;
+    if (state.pending.count > 0 && graph->scopes.count == 1 && !graph->main->may_be_unsorted)
+        sweep(&state, graph->main);
     while (state.pending.count > 0) {
         const pf_value *value = state.pending.items[--state.pending.count];
         for (size_t i = 0; i < value->users.count; i++)
