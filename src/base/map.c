@@ -1,6 +1,6 @@
-/* Open addressing with the hashes in the table, so that a look-up seldom touches a wrong entry.
- * On a large graph chained buckets spent a sixth of the whole run on cache misses. A byte for each
- * cell is small enough to stay in the cache, and alone tells that most new names are absent. */
+/* Open addressing. On a large graph chained buckets spent a sixth of the whole run on cache misses.
+ * A byte for each cell is small enough to stay in the cache, and alone tells that most new names
+ * are absent, so a look-up seldom touches a wrong entry. */
 #include "base/map.h"
 
 #include <string.h>
@@ -8,21 +8,16 @@
 /* Entries never move, so a slot stays valid while the table grows. */
 typedef struct entry {
     const void *key;
-    size_t size;
+    uint32_t size, hash;
     void *value;
 } entry;
-
-typedef struct cell {
-    uint64_t hash;
-    entry *entry;
-} cell;
 
 typedef struct pf_map_table {
     size_t count, capacity; /* a power of two */
     entry *spare;           /* the memory of the table before, used again for new entries */
     size_t spare_count;
     uint8_t *tags; /* by cell: 0 if it is empty, or else a part of its hash */
-    cell cells[];
+    entry *cells[];
 } table;
 
 static uint64_t mix(uint64_t hash, uint64_t word)
@@ -37,7 +32,7 @@ static uint64_t four_bytes(const uint8_t *at)
 }
 
 /* Fewer than eight bytes, lowest first. Reads that overlap spare a loop that is hard to predict. */
-static uint64_t last_word(const uint8_t *at, size_t size)
+static inline uint64_t last_word(const uint8_t *at, size_t size)
 {
     if (size >= 4)
         return four_bytes(at) | four_bytes(at + size - 4) << 8 * (size - 4);
@@ -46,7 +41,6 @@ static uint64_t last_word(const uint8_t *at, size_t size)
                            (uint32_t)at[size - 1] << 8 * (size - 1);
 }
 
-/* No two keys of one size have the same hash, if that size is at most a word's. */
 static inline uint64_t hash_of(const char *key, size_t size)
 {
     uint64_t hash = size;
@@ -68,23 +62,28 @@ static uint8_t tag_of(uint64_t hash)
     return (uint8_t)(hash >> 56 | 1);
 }
 
+static inline bool has_key(const entry *known, const void *key, size_t size)
+{
+    return known->size == size &&
+           (size < sizeof(uint64_t) ? last_word(known->key, size) == last_word(key, size)
+                                    : memcmp(known->key, key, size) == 0);
+}
+
 /* The index of the key's cell, or of the empty one where it belongs. */
 static inline size_t find(const table *cells, uint64_t hash, const void *key, size_t size)
 {
-    for (uint64_t probe = hash;; probe++) {
-        size_t index = (size_t)(probe & (cells->capacity - 1));
-        const cell *at = &cells->cells[index];
+    for (uint32_t probe = (uint32_t)hash;; probe++) {
+        size_t index = probe & (cells->capacity - 1);
         if (cells->tags[index] == 0 ||
-            (cells->tags[index] == tag_of(hash) && at->hash == hash && at->entry->size == size &&
-             (size <= sizeof hash || memcmp(at->entry->key, key, size) == 0)))
+            (cells->tags[index] == tag_of(hash) && has_key(cells->cells[index], key, size)))
             return index;
     }
 }
 
-static void fill(table *cells, size_t index, cell content)
+static void fill(table *cells, size_t index, entry *content, uint8_t tag)
 {
     cells->cells[index] = content;
-    cells->tags[index] = tag_of(content.hash);
+    cells->tags[index] = tag;
 }
 
 static bool is_full(size_t count, size_t capacity)
@@ -97,7 +96,7 @@ static table *new_table(pf_arena *arena, size_t count)
     size_t capacity = 8;
     while (is_full(count, capacity))
         capacity *= 2;
-    table *empty = pf_alloc(arena, 1, sizeof(table) + capacity * (sizeof(cell) + 1));
+    table *empty = pf_alloc(arena, 1, sizeof(table) + capacity * (sizeof(entry *) + 1));
     empty->capacity = capacity;
     empty->tags = (uint8_t *)&empty->cells[capacity];
     return empty;
@@ -118,14 +117,14 @@ static void grow(pf_arena *arena, pf_map *map)
     size_t capacity = larger->capacity;
     larger->count = old->count;
     larger->spare = (void *)old->cells;
-    larger->spare_count = old->capacity * sizeof(cell) / sizeof(entry);
+    larger->spare_count = old->capacity * sizeof(entry *) / sizeof(entry);
     for (size_t i = 0; i < old->capacity; i++) {
-        if (!old->cells[i].entry)
+        if (!old->tags[i])
             continue;
-        uint64_t probe = old->cells[i].hash;
+        uint32_t probe = old->cells[i]->hash;
         while (larger->tags[probe & (capacity - 1)])
             probe++;
-        fill(larger, (size_t)(probe & (capacity - 1)), old->cells[i]);
+        fill(larger, probe & (capacity - 1), old->cells[i], old->tags[i]);
     }
 }
 
@@ -133,7 +132,7 @@ void **pf_map_find_slot(const pf_map *map, const void *key, size_t size)
 {
     const table *cells = map->entries;
     size_t index = cells ? find(cells, hash_of(key, size), key, size) : 0;
-    return cells && cells->tags[index] ? &cells->cells[index].entry->value : NULL;
+    return cells && cells->tags[index] ? &cells->cells[index]->value : NULL;
 }
 
 void *pf_map_get_bytes(const pf_map *map, const void *key, size_t size)
@@ -144,17 +143,19 @@ void *pf_map_get_bytes(const pf_map *map, const void *key, size_t size)
 
 void **pf_map_slot_bytes(pf_arena *arena, pf_map *map, const void *key, size_t size)
 {
+    if (size != (uint32_t)size)
+        pf_arena_exhausted(arena);
     if (!map->entries || is_full(map->entries->count, map->entries->capacity))
         grow(arena, map);
     uint64_t hash = hash_of(key, size);
     table *cells = map->entries;
     size_t index = find(cells, hash, key, size);
     if (cells->tags[index])
-        return &cells->cells[index].entry->value;
+        return &cells->cells[index]->value;
     entry *room =
         cells->spare_count > 0 ? &cells->spare[--cells->spare_count] : PF_NEW(arena, entry);
-    *room = (entry){key, size, NULL};
-    fill(cells, index, (cell){hash, room});
+    *room = (entry){key, (uint32_t)size, (uint32_t)hash, NULL};
+    fill(cells, index, room, tag_of(hash));
     cells->count++;
     return &room->value;
 }
