@@ -2,14 +2,16 @@
 
     .venv/bin/python scripts/bench_files.py build/poolfix [PART ...]
 
-The contenders take turns, and each one's best round counts, unless a row says median. It needs a
-release build, GNU time, and 7 GB in the temporary folder. It exits 1 if a goal is missed.
+The contenders take turns, and each one's best round counts, unless a row says median. A row
+that counts turns gives the median of their ratios, and its 95% interval. It needs a release build,
+GNU time, and 7 GB in the temporary folder. It exits 1 if a goal is missed.
 """
 
 import argparse
 import functools
 import itertools
 import json
+import math
 import shutil
 import statistics
 import subprocess
@@ -28,6 +30,9 @@ from onnx import helper, numpy_helper
 
 MEGABYTE = 10**6
 SMALL_MODELS = 1000
+# A difference of a few per cent is measured in turns, until the ratio is known this closely.
+PRECISION = 0.01
+FEWEST_TURNS, MOST_TURNS = 11, 61
 # Three Conv1d, BatchNorm and ReLU blocks, each with a ceil_mode pool after it, and a last Conv1d,
 # as PyTorch 2.16's default exporter writes them. The paths in its stack traces are relative.
 DYNAMO_EXPORT = Path(__file__).with_name("bench_audio1d.onnx")
@@ -94,6 +99,12 @@ class Row:
 
 def middle(costs: Sequence[Cost]) -> Cost:
     return sorted(costs)[len(costs) // 2]
+
+
+def median_interval(values: Sequence[float]) -> tuple[float, float]:
+    """Holds the true median with a probability of 95%, whatever the noise is like."""
+    outside = max(0, math.floor((len(values) - 1.96 * math.sqrt(len(values))) / 2) - 1)
+    return sorted(values)[outside], sorted(values)[-1 - outside]
 
 
 def add_block(graph: onnx.GraphProto, source: str, index: int) -> str:
@@ -270,6 +281,20 @@ class Bench:
         results = [[self.measure(each) for each in commands] for _ in range(rounds or self.rounds)]
         return [pick(costs) for costs in zip(*results, strict=True)]
 
+    def duel(self, plain: Command, ours: Command) -> tuple[Cost, Cost, list[float]]:
+        """The median costs, and the ratio in each turn. The two go first by turns."""
+        turns: list[tuple[Cost, Cost]] = []
+        ratios: list[float] = []
+        while len(turns) < MOST_TURNS:
+            step = -1 if len(turns) % 2 else 1
+            without, cost = [self.measure(each) for each in (plain, ours)[::step]][::step]
+            turns.append((without, cost))
+            ratios.append(cost.seconds / without.seconds)
+            low, high = median_interval(ratios)
+            if len(turns) >= FEWEST_TURNS and high - low <= 2 * PRECISION:
+                break
+        return middle([turn[0] for turn in turns]), middle([turn[1] for turn in turns]), ratios
+
     def fix(self, path: Path) -> Command:
         return [self.program, "fix", path, "--out-dir", self.out]
 
@@ -376,10 +401,10 @@ class Bench:
         commands[1] += ["--rules", rules]
         for label, make, nodes in (("bare", network, 100_000), ("dynamo", dynamo_network, 80_000)):
             path.write_bytes(make(nodes).SerializeToString())
-            plain, ours = self.race(*commands)
-            ratio = ours.seconds / plain.seconds
+            plain, ours, ratios = self.duel(*commands)
+            ratio, (low, high) = statistics.median(ratios), median_interval(ratios)
             task = f"`fix`, the {label} nodes, with 500 rules that do not match"
-            result = f"{ratio:.2f} x the time"
+            result = f"{ratio:.3f} x the time ({low:.2f} to {high:.2f}, in {len(ratios)} turns)"
             yield Row(task, ours, f"without them: {plain}", result, "1.05 x", ratio <= 1.05)
 
     def functions(self) -> Iterator[Row]:
@@ -396,11 +421,14 @@ class Bench:
         path.write_bytes(network(10).SerializeToString())
         command: Command = [self.program, "check", path]
         # Timed apart, so that starting GNU time does not count.
-        run = functools.partial(subprocess.run, command, stdout=subprocess.DEVNULL)
-        seconds = statistics.median(timeit.repeat(run, number=1, repeat=20 * self.rounds))
+        run = functools.partial(subprocess.run, stdout=subprocess.DEVNULL)
+        timers = [timeit.Timer(functools.partial(run, each)) for each in (command, ["true"])]
+        turns = [[timer.timeit(1) for timer in timers] for _ in range(40 * self.rounds)]
+        seconds, idle = map(statistics.median, zip(*turns, strict=True))
         ours = Cost(seconds, self.measure(command).megabytes)
         result = f"{1000 * ours.seconds:.1f} ms in the median"
-        yield Row("Starting: `check`, 10 nodes", ours, "", result, "5 ms", ours.seconds <= 0.005)
+        peer = f"`true`: {1000 * idle:.1f} ms"
+        yield Row("Starting: `check`, 10 nodes", ours, peer, result, "5 ms", ours.seconds <= 0.005)
 
     def batch(self) -> Iterator[Row]:
         models = self.folder / "small"
