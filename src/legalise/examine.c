@@ -40,7 +40,7 @@ static bool apply_mend(const pf_rule_file *file, pf_graph *graph, pf_words *resu
         pf_patch patch = pf_patch_start(node, graph->model->arena);
         pf_mending mending = {.node = node, .written = node->proto, .patch = &patch};
         if (!pf_mend_write(&mend, &mending) ||
-            pf_submit(&(pf_target_set){0}, &patch, PF_ALLOW_HARM) != PF_APPLIED) {
+            pf_apply_proposal(&(pf_proposal){0}, &patch, PF_ALLOW_HARM) != PF_APPLIED) {
             cause = mending.unmet ? pf_format(graph->arena, "it needs %s", mending.unmet) : cause;
             cause = mending.refusal ? mending.refusal : cause;
             continue;

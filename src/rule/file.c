@@ -14,7 +14,7 @@ const pf_rule_file *pf_rule_file_named(pf_rule_kind kind, const char *name,
 {
     const pf_rule_file wanted = {.kind = kind, .name = name};
     for (size_t i = 0; users && i < users->count; i++)
-        if (by_kind_and_name(&wanted, users->items[i]) == 0)
+        if (users->items[i]->kind == kind && pf_equal(users->items[i]->name, name))
             return users->items[i];
     return bsearch(&wanted, pf_built_in_rules, pf_built_in_rule_count, sizeof wanted,
                    by_kind_and_name);

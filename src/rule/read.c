@@ -62,10 +62,10 @@ static bool search_folder(const char *folder, int depth, pf_rule_paths *found, p
         pf_file_status status;
         if (*name == '.')
             continue;
-        if (pf_file_stat(path, &status) && status.kind == PF_FILE_FOLDER)
-            is_read = search_folder(path, depth + 1, found, arena, error);
-        else if (is_meant_as_rule(name))
+        if (is_meant_as_rule(name))
             PF_PUSH(arena, found, path);
+        else if (pf_file_stat(path, &status) && status.kind == PF_FILE_FOLDER)
+            is_read = search_folder(path, depth + 1, found, arena, error);
         is_read = is_read && (found->count <= MAX_FILES ||
                               PF_FAIL(error, POOLFIX_ERROR_LIMIT,
                                       "%s: a folder has at most %d rules", folder, MAX_FILES));
