@@ -45,7 +45,9 @@ static bool write_other(pf_mending *mending)
 {
     pf_patch *patch = mending->patch;
     scattering job;
-    if (!read_scattering(mending, &job))
+    /* An older opset may lack the reduction. */
+    if ((!only_replaces(mending->node) && !pf_mend_can_copy(mending)) ||
+        !read_scattering(mending, &job))
         return false;
     bool to_elements = pf_node_is(mending->node, "ScatterND");
     const char *places = write_places(mending, &job);
