@@ -105,6 +105,7 @@ def schema() -> str:
         "releases": listed(closed(release)),
         "unlisted": {"enum": ["unknown", "right", "fallback", "refused"]},
         "operators": {"type": "object", "additionalProperties": listed(ref("clause"))},
+        "learnt": {"$ref": "#/properties/operators"},
         "cures": listed(ref("cure")),
         "extends": listed(TEXT),
         **release,

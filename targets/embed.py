@@ -51,8 +51,12 @@ def packed(value: Any) -> bytes:
 
 def packed_file(document: dict[str, Any]) -> bytes:
     """The clauses stay packed until a node asks for those of its operator."""
-    lists = {key: deferred(packed(value)) for key, value in document.get("operators", {}).items()}
-    return packed({**document, "operators": deferred(packed(lists))})
+    lists = {
+        part: deferred(packed({key: deferred(packed(value)) for key, value in clauses.items()}))
+        for part, clauses in ({"operators": {}} | document).items()
+        if part in ("operators", "learnt")
+    }
+    return packed(document | lists)
 
 
 def main(output: Path, depfile: Path) -> None:

@@ -155,6 +155,8 @@ void pf_add_faults(const pf_faults *faults, pf_diagnosis *findings, pf_arena *ar
         if (!pf_is_broken(made)) {
             finding.message = doubt_text(faults, made, names.label, arena);
             finding.about = names;
+            finding.hint =
+                made->outcome == PF_UNTRIED ? "`poolfix fix --run` tries it there" : NULL;
             PF_PUSH(arena, findings, finding);
             continue;
         }

@@ -25,6 +25,17 @@ static bool answers_agree(const pf_answer *left, const pf_answer *right)
            left->when == right->when;
 }
 
+/* A learnt clause generalises from a few cases, which is too little for an error about a target
+ * that nobody has named. */
+static pf_answer answer_for(const pf_set_member *member, const pf_query *query, pf_arena *arena)
+{
+    pf_answer answer = pf_ask(member->target, query, arena);
+    bool is_silent = answer.outcome == PF_WRONG_VALUES || answer.outcome == PF_WRONG_SHAPE;
+    if (is_silent && answer.clause && answer.clause->is_learnt && member->selection < PF_NAMED)
+        answer.outcome = PF_UNTRIED;
+    return answer;
+}
+
 /* Releases in a row mostly answer alike, and then share one prediction. */
 static void add_node(pf_forecast *forecast, const pf_query *query, const pf_intent *meant,
                      pf_arena *arena)
@@ -32,7 +43,7 @@ static void add_node(pf_forecast *forecast, const pf_query *query, const pf_inte
     pf_answer last = {0};
     pf_prediction made = {0};
     for (size_t i = 0; i < forecast->targets->members.count; i++) {
-        const pf_answer answer = pf_ask(forecast->targets->members.items[i].target, query, arena);
+        const pf_answer answer = answer_for(&forecast->targets->members.items[i], query, arena);
         if (i == 0 || !answers_agree(&answer, &last))
             made = pf_predict_from(answer, query, meant, arena);
         last = answer;

@@ -165,6 +165,75 @@ static void lower_to_best(pf_run *run, int64_t opset)
     }
 }
 
+/* The opset from which a clause finds fault, or 0. */
+static int64_t first_faulty_opset(const pf_clause *clause)
+{
+    for (size_t i = 0; clause && clause->outcome != PF_RIGHT && i < clause->conditions.count; i++) {
+        const pf_condition *condition = &clause->conditions.items[i];
+        if (condition->fact == PF_FACT_OPSET && !condition->attribute && !condition->quirk)
+            return pf_max(condition->least, 0);
+    }
+    return 0;
+}
+
+/* Marks the opsets below those from which the target finds fault with the node. */
+static void mark_curing_opset(const pf_target *target, const pf_node *node, bool *cures,
+                              pf_arena *arena)
+{
+    const pf_clauses *clauses =
+        &pf_clauses_at(target->runtime, pf_or_empty(node->proto->op_type), node)->clauses;
+    for (size_t i = 0; i < clauses->count; i++) {
+        int64_t first = first_faulty_opset(clauses->items[i]);
+        if (first == 0 || first > pf_min(node->scope->opset, PF_NEWEST_OPSET) || cures[first - 1])
+            continue;
+        const pf_query query = pf_query_of(node, false, arena);
+        cures[first - 1] = pf_clause_matches(clauses->items[i], target, &query, arena);
+    }
+}
+
+static bool *find_curing_opsets(const pf_run *run)
+{
+    bool *cures = PF_NEW_ARRAY(run->arena, bool, PF_NEWEST_OPSET);
+    pf_arena *scratch = pf_arena_child(run->arena);
+    for (size_t i = 0; i < run->targets.members.count; i++) {
+        const pf_set_member *member = &run->targets.members.items[i];
+        for (size_t j = 0; sets_limits(member) && j < run->graph->scopes.count; j++) {
+            PF_EACH_NODE(node, run->graph->scopes.items[j]) {
+                pf_arena_reset(scratch);
+                mark_curing_opset(member->target, node, cures, scratch);
+            }
+        }
+    }
+    pf_arena_free(scratch);
+    return cures;
+}
+
+/* A target may lack the newer versions of an operator. The model goes no lower than helps, and
+ * only for what no mend cures. */
+static void lower_to_cure(pf_run *run, int64_t opset)
+{
+    const bool *cures = find_curing_opsets(run);
+    int64_t present = run->max_opset > 0 ? pf_min(opset, run->max_opset) : opset;
+    int64_t lowest = pf_max(PF_LOWEST_LOWERED_OPSET, pf_opset_floor(run->options));
+    const pf_report *before = NULL, *best = NULL;
+    for (int64_t tried = present - 1; present <= PF_NEWEST_OPSET && tried >= lowest; tried--) {
+        if (!cures[tried])
+            continue;
+        before = before ? before
+                        : audit_at(run, present < opset ? present : 0, true, run->report->arena);
+        const pf_report *left = best ? best : before;
+        const pf_report *after =
+            left && left->findings.count > 0 ? audit_at(run, tried, true, run->arena) : NULL;
+        if (after && count_errors_beyond(left, after) > 0 &&
+            count_errors_beyond(after, left) == 0) {
+            best = after;
+            run->max_opset = tried;
+        }
+    }
+    if (best)
+        report_cured(run->report, before, best, run->max_opset);
+}
+
 bool pf_pass_needs(pf_run *run, pf_error *error)
 {
     (void)error;
@@ -173,7 +242,9 @@ bool pf_pass_needs(pf_run *run, pf_error *error)
     run->targets.pools_only = run->mends_nothing;
     int64_t opset = run->graph->main->opset;
     lower_to_limits(run, opset);
-    if (!run->mends_nothing)
-        lower_to_best(run, opset);
+    if (run->mends_nothing)
+        return true;
+    lower_to_best(run, opset);
+    lower_to_cure(run, opset);
     return true;
 }

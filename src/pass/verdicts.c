@@ -81,7 +81,8 @@ static tally count_findings(const pf_run *run)
         bool is_left_out = !pf_target_set_find(&run->targets, member->target);
         bool refused_input = run->refuses_input[i];
         state.targets[state.count] = (summary){
-            member, .is_mended = refused_input, .is_doubted = member->target->runtime->inferred,
+            member, .is_mended = refused_input,
+            .is_doubted = member->target->runtime->inferred || member->unmeasured,
             .fails = is_left_out || (refused_input && run->rehearsal), .refuses = is_left_out};
         *pf_map_slot(run->arena, &state.by_id, member->target->id) = &state.targets[state.count++];
     }
@@ -233,9 +234,25 @@ static void add_step(const tally *state, pf_finding *finding, const char *settli
                             : step;
 }
 
+static void report_unmeasured(const pf_run *run)
+{
+    for (size_t i = 0; i < run->chosen.members.count; i++) {
+        const pf_set_member *member = &run->chosen.members.items[i];
+        const pf_runtime *runtime = member->target->runtime;
+        if (member->unmeasured)
+            pf_report_add(
+                run->report, PF_CODE_INFERRED_TARGET, POOLFIX_LEVEL_NOTE, NULL,
+                "%s %s is newer than any release that was measured, and is taken to be like %s",
+                runtime->name, pf_version_text(member->unmeasured, run->arena),
+                pf_version_text(runtime->measured.items[runtime->measured.count - 1], run->arena))
+                ->hint = "`poolfix fix --run` tries the model there";
+    }
+}
+
 void pf_pass_verdicts(pf_run *run)
 {
     pf_report *report = run->report;
+    report_unmeasured(run);
     const tally state = count_findings(run);
     add_verdicts(&state, report);
     const char *settling = NULL;

@@ -59,6 +59,8 @@ static quirks quirks_of(const pf_runtime *runtime, pf_arena *arena)
     const pf_clauses clauses = pf_all_clauses(runtime, arena);
     for (size_t i = 0; i < clauses.count; i++) {
         const pf_clause *clause = clauses.items[i];
+        if (clause->is_learnt) /* there are hundreds, which `explain OPERATOR` shows */
+            continue;
         pf_versions range = clause->versions;
         range.first = range.first > 0 ? range.first : runtime->targets.items[0].versions.first;
         const char *versions = range.first > 0 ? pf_versions_text(range, arena) : "all";

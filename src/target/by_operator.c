@@ -6,7 +6,7 @@
 
 typedef struct clause_index {
     const pf_runtime *runtime;
-    const pf_tree *packed_lists; /* of a built-in file; else NULL */
+    pf_item operators, learnt; /* of a built-in file, with their lists still packed */
     pf_map by_operator;
 } clause_index;
 
@@ -22,6 +22,33 @@ static bool covers(const char *key, const char *operator_name)
            (has_word(key, "pools") && has_word(PF_POOLS, operator_name));
 }
 
+static void unpack_clauses(const pf_item *lists, const pf_runtime *runtime,
+                           const char *operator_name, pf_clauses *found)
+{
+    for (size_t i = 0; lists->value && i < lists->value->count; i++) {
+        const pf_tree *member = &lists->value->items[i];
+        if (!covers(member->key, operator_name))
+            continue;
+        pf_error unused;
+        const pf_item list = {pf_tree_unpack(member->text, lists->arena), member->key,
+                              .parent = lists, .arena = lists->arena, .error = &unused};
+        bool is_read = pf_load_clause_list(&list, runtime, NULL, found);
+        assert(is_read); /* a test loads each of these files */
+        (void)is_read;
+    }
+}
+
+/* Of the learnt clauses that match, the worst decides. */
+static void sort_learnt(pf_clauses *clauses)
+{
+    for (size_t i = 1; i < clauses->count; i++) {
+        const pf_clause *moved = clauses->items[i], **at = &clauses->items[i];
+        for (; at > clauses->items && at[-1]->is_learnt && at[-1]->outcome < moved->outcome; at--)
+            *at = at[-1];
+        *at = moved;
+    }
+}
+
 static pf_clauses collect(const clause_index *index, const char *operator_name, pf_arena *arena)
 {
     pf_clauses found = {0};
@@ -33,17 +60,9 @@ static pf_clauses collect(const clause_index *index, const char *operator_name, 
         if (is_covered)
             PF_PUSH(arena, &found, loaded->items[i]);
     }
-    for (size_t i = 0; index->packed_lists && i < index->packed_lists->count; i++) {
-        const pf_tree *member = &index->packed_lists->items[i];
-        if (!covers(member->key, operator_name))
-            continue;
-        pf_error unused;
-        const pf_item list = {pf_tree_unpack(member->text, arena), member->key, .arena = arena,
-                              .error = &unused};
-        bool is_read = pf_load_clause_list(&list, index->runtime, NULL, &found);
-        assert(is_read); /* a test loads each of these files */
-        (void)is_read;
-    }
+    unpack_clauses(&index->operators, index->runtime, operator_name, &found);
+    unpack_clauses(&index->learnt, index->runtime, operator_name, &found);
+    sort_learnt(&found);
     return found;
 }
 
@@ -60,14 +79,20 @@ static void add_quirks(const pf_clause *clause, const char *operator_name, pf_ru
     }
 }
 
+static pf_item packed_lists(const pf_tree *lists, const char *key, pf_arena *arena)
+{
+    bool is_packed = lists && lists->kind == PF_TREE_PACKED;
+    return (pf_item){is_packed ? pf_tree_unpack(lists->text, arena) : NULL, key, .arena = arena};
+}
+
 static clause_index *index_of(const pf_runtime *runtime, pf_arena *arena)
 {
     clause_index *index = pf_map_get_bytes(pf_map_of_arena(arena), &runtime, sizeof(void *));
     if (index)
         return index;
     index = pf_copy(arena, &(clause_index){.runtime = runtime}, 1, sizeof *index);
-    if (runtime->operators && runtime->operators->kind == PF_TREE_PACKED)
-        index->packed_lists = pf_tree_unpack(runtime->operators->text, arena);
+    index->operators = packed_lists(runtime->operators, "operators", arena);
+    index->learnt = packed_lists(runtime->learnt, "learnt", arena);
     *pf_map_slot_bytes(arena, pf_map_of_arena(arena), &index->runtime, sizeof(void *)) = index;
     return index;
 }
@@ -75,7 +100,7 @@ static clause_index *index_of(const pf_runtime *runtime, pf_arena *arena)
 const pf_operator_clauses *pf_clauses_for(const pf_runtime *runtime, const char *operator_name,
                                           pf_arena *arena)
 {
-    if (!runtime->operators)
+    if (!runtime->operators && !runtime->learnt)
         return &runtime->loaded;
     clause_index *index = index_of(runtime, arena);
     pf_operator_clauses *found = pf_map_get(&index->by_operator, operator_name);

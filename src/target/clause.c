@@ -5,6 +5,7 @@
 #include "rule/index.h"
 #include "rule/match.h"
 #include "target/runtime.h"
+#include "target/sentence.h"
 
 static bool admits(const pf_condition *condition, pf_datum datum)
 {
@@ -133,6 +134,9 @@ pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena
         answer.cause = clause->cause;
         answer.quirk = quirk_of(clause);
         const char *says = clause->says || !answer.quirk ? clause->says : answer.quirk->says;
+        answer.clause = clause;
+        if (clause->is_learnt && !clause->says && clause->outcome != PF_RIGHT)
+            says = pf_learnt_sentence(clause, arena);
         if (clause->outcome != PF_RIGHT && says)
             answer.detail = pf_format(arena, "it %s", says);
         answer.when = sizes_at_fault(clause, query, arena);

@@ -52,7 +52,9 @@ bool pf_item_versions(const pf_item *item, pf_versions *versions);
 
 /* load_clause.c: reads "operators". */
 bool pf_load_clauses(const pf_item *operators, const pf_rule_files *users, pf_runtime *runtime);
-/* And one of its members. */
+/* And "learnt", after it. */
+bool pf_load_learnt(const pf_item *learnt, const pf_rule_files *users, pf_runtime *runtime);
+/* And a member of either. */
 bool pf_load_clause_list(const pf_item *list, const pf_runtime *runtime, const pf_rule_files *users,
                          pf_clauses *clauses);
 /* And "cures". */

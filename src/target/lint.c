@@ -156,7 +156,7 @@ static const char *operators_with(pf_fact fact)
         {PF_FACT_PADS_CHANNELS, PF_FACT_CROPS, "Pad"},
         {PF_FACT_STRIDED, PF_FACT_STRIDED, "Slice"},
         {PF_FACT_INDEX_LIST, PF_FACT_COMPUTED_INDEX, "Gather GatherElements"},
-        {PF_FACT_DYNAMIC_MODEL, PF_FACT_DYNAMIC_MODEL, "Reshape"},
+        {PF_FACT_DYNAMIC_MODEL, PF_FACT_INFERRED_AXIS, "Reshape"},
         {PF_FACT_SERVES_RESIZE, PF_FACT_SERVES_RESIZE, "Shape"},
         {PF_FACT_OFF_IN_FLOAT, PF_FACT_OFF_IF_EXACT, "Resize"},
         {PF_FACT_SHARES_CONSTANT, PF_FACT_APPENDS_CONSTANT, "Concat"},
@@ -258,11 +258,11 @@ void pf_lint_clauses(pf_runtime *runtime, pf_arena *arena)
     const pf_clause *const *clauses = runtime->loaded.clauses.items;
     for (size_t i = 0, first = 0;
          i < runtime->loaded.clauses.count && runtime->mistakes.count < MAX_MISTAKES; i++) {
+        const char *key = clauses[i]->is_learnt ? "learnt" : "operators";
         if (i == 0 || clauses[i]->operators != clauses[first]->operators)
             start_key(&state, clauses[first = i]->operators,
-                      pf_format(arena, "operators.%.80s", clauses[i]->operators));
-        state.place =
-            pf_format(arena, "operators.%.80s[%zu].when", clauses[i]->operators, i - first);
+                      pf_format(arena, "%s.%.80s", key, clauses[i]->operators));
+        state.place = pf_format(arena, "%s.%.80s[%zu].when", key, clauses[i]->operators, i - first);
         for (size_t j = 0; j < clauses[i]->conditions.count; j++)
             check_condition(&state, &clauses[i]->conditions.items[j]);
     }

@@ -11,7 +11,7 @@ enum {
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define FORMAT "poolfix-target/2"
 #define FIRST_FORMAT "poolfix-target/1" /* the same, without the keys of FORMAT_2_KEYS */
-#define FORMAT_2_KEYS "cures extends"
+#define FORMAT_2_KEYS "cures extends learnt"
 #define RELEASE_KEYS                                                                  \
     "versions opset ir_version domains groups best_opset tries_sizes tries_products " \
     "needs_inline_data abstains"
@@ -156,12 +156,14 @@ static bool read_runtime(const pf_item *root, const pf_rule_files *users, pf_run
     const pf_item measured = pf_item_member(root, "measured"),
                   unlisted = pf_item_member(root, "unlisted"),
                   operators = pf_item_member(root, "operators"),
-                  cures = pf_item_member(root, "cures"), extends = pf_item_member(root, "extends");
+                  learnt = pf_item_member(root, "learnt"), cures = pf_item_member(root, "cures"),
+                  extends = pf_item_member(root, "extends");
     int choice = 0;
     bool is_read = check_format(root) && read_identity(root, runtime) &&
                    read_releases(root, runtime) && read_measured(&measured, runtime) &&
                    pf_item_choice(&unlisted, "unknown right fallback refused", &choice) &&
                    pf_load_clauses(&operators, users, runtime) &&
+                   pf_load_learnt(&learnt, users, runtime) &&
                    pf_load_cures(&cures, users, runtime) && read_words(&extends, &runtime->extends);
     runtime->unlisted = outcomes[is_read ? choice : 0];
     return is_read;

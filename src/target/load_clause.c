@@ -149,6 +149,7 @@ bool pf_load_clause_list(const pf_item *list, const pf_runtime *runtime, const p
         const pf_item item = pf_item_at(list, i);
         pf_clause *clause = PF_NEW(list->arena, pf_clause);
         clause->operators = list->key;
+        clause->is_learnt = pf_equal(list->parent->key, "learnt");
         if (!read_clause(&item, CLAUSE_KEYS, runtime, users, clause))
             return false;
         PF_PUSH(list->arena, clauses, clause);
@@ -156,15 +157,26 @@ bool pf_load_clause_list(const pf_item *list, const pf_runtime *runtime, const p
     return true;
 }
 
-bool pf_load_clauses(const pf_item *operators, const pf_rule_files *users, pf_runtime *runtime)
+static bool read_lists(const pf_item *lists, const pf_rule_files *users, pf_runtime *runtime)
 {
-    runtime->operators = operators->value;
-    bool is_read = pf_item_is(operators, PF_TREE_PACKED) || pf_item_check_keys(operators, NULL);
-    for (size_t i = 0; is_read && i < pf_item_member_count(operators); i++) {
-        const pf_item list = pf_item_member_at(operators, i);
+    bool is_read = pf_item_is(lists, PF_TREE_PACKED) || pf_item_check_keys(lists, NULL);
+    for (size_t i = 0; is_read && i < pf_item_member_count(lists); i++) {
+        const pf_item list = pf_item_member_at(lists, i);
         is_read = pf_load_clause_list(&list, runtime, users, &runtime->loaded.clauses);
     }
     return is_read;
+}
+
+bool pf_load_clauses(const pf_item *operators, const pf_rule_files *users, pf_runtime *runtime)
+{
+    runtime->operators = operators->value;
+    return read_lists(operators, users, runtime);
+}
+
+bool pf_load_learnt(const pf_item *learnt, const pf_rule_files *users, pf_runtime *runtime)
+{
+    runtime->learnt = learnt->value;
+    return read_lists(learnt, users, runtime);
 }
 
 static bool read_required(const pf_item *object, const char *key, const char **text)

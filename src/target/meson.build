@@ -11,6 +11,7 @@ library_sources += files(
   'parse.c',
   'predict.c',
   'query.c',
+  'sentence.c',
   'set.c',
   'traits.c',
   'tree.c',
@@ -18,6 +19,7 @@ library_sources += files(
   'version.c',
   'view.c',
   'wording.c',
+  'work.c',
 )
 
 library_sources += custom_target(

@@ -56,6 +56,15 @@ static bool read_versions(const pf_runtime *runtime, const char *text, pf_versio
                    pf_version_text(newest, arena));
 }
 
+static void note_unmeasured(pf_target_set *targets, const pf_runtime *runtime, pf_version version)
+{
+    size_t count = runtime->measured.count;
+    pf_set_member *newest =
+        pf_target_set_find(targets, &runtime->targets.items[runtime->targets.count - 1]);
+    if (newest && count > 0 && version > runtime->measured.items[count - 1])
+        newest->unmeasured = version;
+}
+
 /* In lower case, and cut short if it is longer than any target. */
 static void copy_item(const char *given, char item[MAX_ITEM])
 {
@@ -85,6 +94,7 @@ bool pf_target_set_add_name(pf_target_set *targets, const pf_runtimes *known, co
         if (at && !read_versions(runtime, at + 1, &versions, arena, error))
             return false;
         pf_target_set_add_runtime(targets, runtime, versions, at ? PF_PINNED : PF_NAMED, arena);
+        note_unmeasured(targets, runtime, versions.first);
         return true;
     }
     return fail_on_name(known, item, arena, error);

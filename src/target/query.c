@@ -9,6 +9,7 @@
 #include "shape/type.h"
 #include "target/operand.h"
 #include "target/traits.h"
+#include "target/work.h"
 
 enum {
     MAX_SLICES = 8 /* in a row, that are seen past */
@@ -183,6 +184,33 @@ static void describe_inputs(pf_query *query)
         describe_sizes(widest, rank, facts);
 }
 
+static void describe_ports(pf_query *query, pf_arena *arena)
+{
+    const pf_node *node = query->node;
+    pf_datum *facts = query->facts;
+    const pf_value *second = pf_node_input(node, 1), *output = pf_node_output(node, 0);
+    facts[PF_FACT_SECOND_TYPE] = type_word(pf_value_element(second));
+    facts[PF_FACT_OUTPUT_TYPE] = type_word(pf_value_element(output));
+    facts[PF_FACT_SECOND_RANK] = size(pf_value_rank(second));
+    facts[PF_FACT_OUTPUT_RANK] = size(pf_value_rank(output));
+    for (size_t i = 0; i < node->proto->n_input; i++)
+        facts[PF_FACT_INPUTS].number += node->inputs[i] != NULL;
+    for (size_t i = 0; i < node->proto->n_output; i++)
+        facts[PF_FACT_OUTPUTS].number += node->outputs[i] != NULL;
+    if (ASKS(query, PF_FACT_ON_DATA, PF_FACT_FIRST_DATA, PF_FACT_LAST_DATA)) {
+        const pf_data_inputs data = pf_data_inputs_of(node);
+        facts[PF_FACT_ON_DATA] = number(data.any);
+        facts[PF_FACT_FIRST_DATA] = number((int64_t)data.first);
+        facts[PF_FACT_LAST_DATA] = number((int64_t)data.last);
+    }
+    if (ASKS(query, PF_FACT_ALONG))
+        facts[PF_FACT_ALONG] = word(pf_axes_word(node, arena));
+    if (ASKS(query, PF_FACT_MOVES_BATCH))
+        facts[PF_FACT_MOVES_BATCH] = number(pf_moves_batch(node, arena));
+    if (ASKS(query, PF_FACT_NEGATIVE_INDEX))
+        facts[PF_FACT_NEGATIVE_INDEX] = number(pf_has_negative_index(node, arena));
+}
+
 static bool is_shifted(const pf_value *zero_point, pf_arena *arena)
 {
     double scalar;
@@ -328,6 +356,7 @@ static void describe(pf_query *query, bool any_size, pf_arena *arena)
 
     pf_datum *facts = query->facts;
     describe_inputs(query);
+    describe_ports(query, arena);
     facts[PF_FACT_SELF_GATED] = number(reads(reader, input));
     facts[PF_FACT_OPSET] = number(node->scope->opset);
     facts[PF_FACT_AUTO_PAD] = facts[PF_FACT_INDICES] = word("none");

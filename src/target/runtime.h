@@ -44,7 +44,8 @@ typedef struct pf_condition {
 typedef struct pf_clause {
     pf_versions versions;
     PF_VECTOR(pf_condition) conditions;
-    bool decides; /* it has an outcome, and not only behaviours */
+    bool decides;   /* it has an outcome, and not only behaviours */
+    bool is_learnt; /* from a few cases of the kit */
     pf_outcome outcome;
     pf_cause cause;
     pf_behaviours behaviours;
@@ -97,8 +98,9 @@ typedef struct pf_runtime {
     PF_VECTOR(pf_version) measured; /* in rising order */
     PF_VECTOR(pf_target) targets;   /* in rising order */
 
-    /* Both are for by_operator.c. A built-in file's clauses are read only when they are needed. */
+    /* These are for by_operator.c. A built-in file's clauses are read only when they are needed. */
     const pf_tree *operators;   /* NULL if all of `loaded` hold for any operator */
+    const pf_tree *learnt;      /* may be NULL */
     pf_operator_clauses loaded; /* those of any other file, in its order */
     pf_outcome unlisted;
     pf_clauses cures; /* in the file's order */
@@ -138,6 +140,7 @@ typedef struct pf_answer {
     const char *when;   /* NULL unless the fault shows only at a few sizes of a dynamic axis */
     pf_behaviours behaviours;  /* of all clauses that match */
     const pf_rule_file *quirk; /* that the deciding clause asks for, or NULL */
+    const pf_clause *clause;   /* that decides, or NULL */
 } pf_answer;
 
 bool pf_condition_admits(const pf_condition *condition, pf_datum datum);

@@ -84,7 +84,8 @@ pf_target_set pf_target_set_in_order(const pf_target_set *chosen, const pf_runti
             if (member || is_spared(runtime, chosen))
                 PF_PUSH(arena, &targets.members,
                         (pf_set_member){.target = target,
-                                        .selection = member ? member->selection : PF_SPARED});
+                                        .selection = member ? member->selection : PF_SPARED,
+                                        .unmeasured = member ? member->unmeasured : 0});
         }
     }
     return targets;

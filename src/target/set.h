@@ -19,7 +19,8 @@ typedef struct pf_set_member {
      * those that the new size may have cost it. */
     bool minds_shapes, minds_new_size;
     bool is_retired; /* it has left the default set, and keeps only its say in the pools' forms */
-    bool refuses_model; /* for a node that stays, so no change to another can harm it */
+    pf_version unmeasured; /* the release that was asked for, if it is newer than any measured */
+    bool refuses_model;    /* for a node that stays, so no change to another can harm it */
 } pf_set_member;
 
 typedef struct pf_target_set {

@@ -112,7 +112,11 @@ static void describe_gather(const pf_node *node, pf_datum *facts, pf_arena *aren
 
 static void describe_reshape(const pf_node *node, pf_datum *facts, pf_arena *arena)
 {
-    (void)arena;
+    pf_ints shape = {0};
+    pf_read_ints(node, "shape", arena, &shape);
+    for (size_t axis = 0; axis < shape.count; axis++)
+        if (shape.items[axis] == -1)
+            facts[PF_FACT_INFERRED_AXIS].number = (int64_t)axis;
     facts[PF_FACT_DYNAMIC_MODEL].number = pf_dynamic_input(node->scope->graph) != NULL;
 }
 

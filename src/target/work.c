@@ -1,0 +1,94 @@
+#include "target/work.h"
+
+#include "op/read.h"
+#include "shape/type.h"
+
+enum {
+    MAX_STEPS = 64,     /* back through arithmetic on sizes */
+    MAX_INDICES = 4096, /* that are searched */
+};
+
+static bool is_data(const pf_value *value, int *steps)
+{
+    if (!value || pf_value_is_constant(value) || (value->type && value->type->items))
+        return false;
+    const pf_node *source = value->producer;
+    if (pf_node_is(source, "DequantizeLinear"))
+        return !pf_value_is_constant(pf_node_input(source, 0));
+    if (!source || pf_value_rank(value) > 1 || source->subscopes.count > 0 || ++*steps > MAX_STEPS)
+        return true;
+    if (pf_node_is(source, "Shape") || pf_node_is(source, "Size"))
+        return false;
+    for (size_t i = 0; i < source->proto->n_input; i++)
+        if (is_data(source->inputs[i], steps))
+            return true;
+    return false;
+}
+
+pf_data_inputs pf_data_inputs_of(const pf_node *node)
+{
+    pf_data_inputs data = {0};
+    if (pf_value_is_constant(pf_node_output(node, 0)))
+        return data;
+    for (size_t i = 0; i < node->proto->n_input; i++)
+        if (is_data(node->inputs[i], &(int){0}))
+            data = (pf_data_inputs){true, data.any ? data.first : i, i};
+    data.any |= node->subscopes.count > 0;
+    return data;
+}
+
+/* Empty if it has none, or only a run can tell them. */
+static pf_ints axes_of(const pf_node *node, pf_arena *arena)
+{
+    const pf_schema *schema = pf_node_schema(node);
+    pf_ints axes = {0};
+    if (pf_schema_attribute(schema, "axis"))
+        return (pf_ints){pf_copy(arena, &(int64_t){pf_read_int(node, "axis")}, 1, sizeof(int64_t)),
+                         1};
+    const char *name = pf_schema_slot(schema, "axis") != SIZE_MAX ? "axis" : "axes";
+    return schema && pf_read_ints(node, name, arena, &axes) ? axes : (pf_ints){0};
+}
+
+/* Of the tensor whose axes are counted. */
+static int64_t counted_rank(const pf_node *node)
+{
+    bool adds = pf_node_is(node, "Unsqueeze") || pf_node_is(node, "OneHot");
+    return pf_value_rank(adds ? pf_node_output(node, 0) : pf_node_input(node, 0));
+}
+
+const char *pf_axes_word(const pf_node *node, pf_arena *arena)
+{
+    const pf_ints axes = axes_of(node, arena);
+    int64_t rank = counted_rank(node);
+    if (axes.count == 0 || rank == PF_UNKNOWN)
+        return "none";
+    if (axes.count > 1)
+        return (int64_t)axes.count == rank ? "all" : "several";
+    int64_t axis = axes.items[0] < 0 ? axes.items[0] + rank : axes.items[0];
+    return axis == rank - 1 ? "last" : axis == 0 ? "batch" : axis == 1 ? "channels" : "inner";
+}
+
+bool pf_moves_batch(const pf_node *node, pf_arena *arena)
+{
+    const pf_value *input = pf_node_input(node, 0), *output = pf_node_output(node, 0);
+    int64_t rank = counted_rank(node);
+    if (rank < 1 || pf_value_is_constant(input))
+        return false;
+    if (pf_node_is(node, "Transpose")) {
+        const pf_ints order = pf_attribute_ints(node->proto, "perm");
+        return order.count == 0 || order.items[0] != 0;
+    }
+    return pf_lists_axis(axes_of(node, arena), 0, (size_t)rank) ||
+           pf_value_size(input, 0) != pf_value_size(output, 0);
+}
+
+bool pf_has_negative_index(const pf_node *node, pf_arena *arena)
+{
+    pf_constant indices;
+    if (!pf_constant_of(pf_read_input(node, "indices"), MAX_INDICES, arena, &indices))
+        return false;
+    for (size_t i = 0; i < indices.count; i++)
+        if (pf_constant_int(&indices, i) < 0)
+            return true;
+    return false;
+}

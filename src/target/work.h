@@ -1,0 +1,23 @@
+/* What a node of any operator works on, and along which axes. */
+#ifndef POOLFIX_TARGET_WORK_H
+#define POOLFIX_TARGET_WORK_H
+
+#include "graph/graph.h"
+
+/* Data is all but constants and arithmetic on sizes, which converters work out ahead. */
+typedef struct pf_data_inputs {
+    bool any;
+    size_t first, last; /* slots; 0 if there is none */
+} pf_data_inputs;
+
+pf_data_inputs pf_data_inputs_of(const pf_node *node);
+
+/* Its `axis` or `axes`, as the condition `along` names them. */
+const char *pf_axes_word(const pf_node *node, pf_arena *arena);
+
+/* Whether it works along the first axis, or puts another in its place. */
+bool pf_moves_batch(const pf_node *node, pf_arena *arena);
+
+bool pf_has_negative_index(const pf_node *node, pf_arena *arena);
+
+#endif
