@@ -12,7 +12,6 @@ from . import (
     builds,
     environments,
     networks,
-    operators,
     optimisers,
     pipeline,
     probing,
@@ -24,6 +23,7 @@ from . import (
     with_pytorch,
 )
 from .contract import audit, survey
+from .kit import command as kit
 from .program import Program
 from .repair import on_invented, on_real, overhead
 
@@ -182,9 +182,13 @@ def _add_uses_of_layers(new: NewCommand) -> None:
     command.number("--show", 3, "wrong layers of a kind")
     command.program()
 
-    command = new("operators", operators.main, "find which operators a runtime has")
-    command.program()
-    command.runtimes("default")
+    command = new("measure", kit.main, "run the kit of operators, and compare it with the targets")
+    command.add("runtimes", type=_releases, help="a list such as qnn,onnxruntime@1.33.0")
+    command.add("--operators", type=lambda text: text.split(","), help="a list; default: all")
+    command.flag("--between", "also the releases between the pinned ones, where those differ")
+    command.flag("--write", "rewrite the learnt clauses in targets/")
+    command.flag("--fresh", "do not reuse or store results")
+    command.add("--build", type=Path, default=BUILD, help="meson's folder")
 
 
 def _add_repairs(new: NewCommand) -> None:

@@ -1,6 +1,6 @@
 """Every adapter of the harness. It runs inside a runtime's environment:
 
-python -m conformance.worker ADAPTER
+python -m conformance.worker [forking:]ADAPTER
 """
 
 import sys
@@ -23,6 +23,7 @@ from poolfix_runtimes.worker import (
 )
 
 from . import toolchains
+from .forking import forking
 
 
 def timed() -> Loader:
@@ -55,4 +56,5 @@ FAMILIES = ADAPTERS | {name: each.adapter for name, each in toolchains.discover(
 FAMILIES |= {"onnxruntime-timed": timed, "openvino-reshaping": reshaping, "rknn-anywhere": rknn}
 
 if __name__ == "__main__":
-    serve(FAMILIES[sys.argv[1]])
+    manner, _, name = sys.argv[1].rpartition(":")
+    serve((lambda: forking(FAMILIES[name]())) if manner else FAMILIES[name])

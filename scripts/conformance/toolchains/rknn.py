@@ -13,7 +13,8 @@ from . import Toolchain
 # A row of the compiler's table of layers: number, operator, type, processor.
 ON_CPU = re.compile(r"\b\d+ +(\w+) +[A-Z]+\d* +CPU\b")
 ALWAYS_ON_CPU = {"InputOperator", "OutputOperator"}
-NO_PART_OF_A_POOL = {"Reshape", "Transpose", "Resize"}
+# It also puts these at the ends of a model, for its own layouts and types.
+ADAPTING = {"Cast", "Reshape", "Transpose", "Resize"}
 
 
 def pip_arguments(version: str) -> list[str]:
@@ -37,7 +38,7 @@ def adapter() -> Loader:
             ctypes.CDLL(None).fflush(None)
         on_cpu = set(ON_CPU.findall(log.read_text()))
         assert on_cpu >= ALWAYS_ON_CPU, "the compiler's table of layers is missing"
-        forbid_cpu(on_cpu - ALWAYS_ON_CPU - NO_PART_OF_A_POOL)
+        forbid_cpu(on_cpu - ALWAYS_ON_CPU - ADAPTING)
         return session
 
     return load

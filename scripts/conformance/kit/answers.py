@@ -1,0 +1,87 @@
+"""Runs cases on a release, several in one model, and keeps the answers so that a run resumes."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from poolfix_runtimes.toolchains import LeftToCpuError
+
+from ..environments import Release
+from ..packing import pack
+from ..runtimes import Refusal, Result, Runtime
+from ..worker import Array
+from .cases import Built
+
+RIGHT, FALLBACK, UNKNOWN = "right", "fallback", "unknown"
+WRONG_VALUES, WRONG_SHAPE, REFUSED = "wrong-values", "wrong-shape", "refused"
+OUTCOMES = (RIGHT, FALLBACK, UNKNOWN, WRONG_VALUES, WRONG_SHAPE, REFUSED)
+PARTS = 3  # of a pack that is refused
+
+
+@dataclass(frozen=True)
+class Job:
+    built: Built
+    tolerance: float
+    steps: int = 0  # by which a quantized result may be off
+
+
+def _agreement(got: Array, wanted: Array, job: Job) -> str:
+    # Some runtimes have no tensors of fewer than two axes.
+    if got.shape != wanted.shape and (wanted.ndim > 1 or got.size != wanted.size):
+        return WRONG_SHAPE
+    ours, theirs = (each.astype(np.float64).ravel() for each in (got, wanted))
+    is_close = np.allclose(ours, theirs, job.tolerance, job.tolerance + job.steps, equal_nan=True)
+    return RIGHT if is_close else WRONG_VALUES
+
+
+def outcome_of(result: Result, job: Job) -> str:
+    if isinstance(result, Refusal):
+        return FALLBACK if result.message.startswith(LeftToCpuError.__name__) else REFUSED
+    if len(result) != len(job.built.expected):
+        return WRONG_SHAPE
+    pairs = zip(result, job.built.expected, strict=True)
+    return max((_agreement(got, wanted, job) for got, wanted in pairs), key=OUTCOMES.index)
+
+
+class Answers:
+    """Of one release. Its file has a line for each: the case's digest, the outcome, the cause."""
+
+    def __init__(self, release: Release, folder: Path) -> None:
+        self.release = release
+        self.runs = 0
+        self._path = folder / f"{release.family}-{release.version}.jsonl"
+        lines = self._path.read_text().splitlines() if self._path.exists() else []
+        self.known: dict[str, str] = dict(json.loads(line)[:2] for line in lines)
+        self._runtime = Runtime(release, adapter=f"forking:{release.family}")
+
+    def close(self) -> None:
+        self._runtime.close()
+
+    def _keep(self, job: Job, outcome: str, cause: str = "") -> None:
+        self.known[job.built.digest] = outcome
+        with self._path.open("a") as file:
+            print(json.dumps([job.built.digest, outcome, cause[-200:]]), file=file)
+
+    def run(self, jobs: Sequence[Job]) -> None:
+        """They must share an opset. A failure counts only where the case has run alone."""
+        self.runs += 1
+        parts = [(job.built.model, job.built.feed) for job in jobs]
+        model, feed = pack(parts) if len(jobs) > 1 else parts[0]
+        (result,) = self._runtime.run(model, [feed])
+        if len(jobs) == 1:
+            cause = result.message if isinstance(result, Refusal) else ""
+            self._keep(jobs[0], outcome_of(result, jobs[0]), cause)
+        elif isinstance(result, Refusal):
+            size = -(-len(jobs) // PARTS)
+            for start in range(0, len(jobs), size):
+                self.run(jobs[start : start + size])
+        else:
+            for job in jobs:
+                count = len(job.built.expected)
+                own, result = result[:count], result[count:]
+                if outcome_of(own, job) == RIGHT:
+                    self._keep(job, RIGHT)
+                else:
+                    self.run([job])

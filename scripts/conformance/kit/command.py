@@ -1,0 +1,119 @@
+"""Measure releases with the kit, and show or write what their targets then say of operators."""
+
+import argparse
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+
+from ..environments import PINNED, Release, cache_folder
+from .answers import UNKNOWN, Answers
+from .facts import Describer
+from .learn import learn
+from .seeds import seeds
+from .survey import Depth, Kit, Survey, Trial
+from .target_file import Claims, TargetFile, claims_of
+
+FEW_TYPES = ("float", "float16", "int64", "int32", "bool")
+SLOW = Depth(pack=12, types=FEW_TYPES, dynamic=(), is_slow=True)
+DEPTHS = {
+    "onnxruntime": Depth(crosses_opsets=True, has_kernels=True),
+    "opencv": Depth(crosses_opsets=True),
+    "openvino": Depth(pack=12),
+    "tvm": replace(SLOW, types=("float", "float16", "int64", "bool"), dynamic=("sizes",)),
+    "ncnn": replace(SLOW, types=("float",), drops_batch=True),
+    "rknn": replace(SLOW, types=("float", "int64", "bool"), compares=False),
+    "litert": replace(SLOW, types=("float",)),
+}
+
+# The other ends of the targets' ranges. They run only the cases on which their neighbours differ.
+BETWEEN = {
+    "onnxruntime": "1.18.1 1.17.3 1.16.3 1.19.2 1.21.1 1.24.4 1.23.2 1.25.1 1.29.0 1.28.0 1.31.0",
+    "openvino": "2025.2.0 2024.2.0 2025.0.0 2026.3.1",
+    "opencv": "4.10.0.84 4.8.1.78 4.9.0.80 4.11.0.86 4.14.0.94 5.0.0.93",
+}
+
+
+class Inheritance:
+    """The outcome of a case on which the nearest older and newer releases agree."""
+
+    def __init__(self, release: Release, answered: Sequence[Answers]) -> None:
+        ordered = sorted(answered, key=lambda each: each.release.series)
+        older = [each for each in ordered if each.release.series < release.series]
+        newer = [each for each in ordered if each.release.series > release.series]
+        self._neighbours = [] if release in PINNED else older[-1:] + newer[:1]
+
+    def __call__(self, digest: str) -> str | None:
+        outcomes = [each.known.get(digest) for each in self._neighbours]
+        return outcomes[0] if len(outcomes) == 2 and outcomes[0] == outcomes[1] else None
+
+
+def _joined(surveys: Sequence[list[Trial]]) -> list[Trial]:
+    """Of the releases of one range. What is right on only some of them is not known."""
+    by_case = defaultdict(list)
+    for trial in (trial for trials in surveys for trial in trials):
+        by_case[replace(trial.case, cast="")].append(trial)
+    return [
+        replace(alike[-1], outcome=UNKNOWN)
+        if len({trial.outcome == "right" for trial in alike}) > 1
+        else alike[-1]
+        for alike in by_case.values()
+    ]
+
+
+def measure(
+    target: TargetFile, releases: Sequence[Release], operators: Sequence[str], kit: Kit, cache: Path
+) -> dict[str, Claims]:
+    """What the releases show of the operators, by the target's ranges."""
+    depth, answered = DEPTHS.get(target.family, SLOW), []
+    found: dict[str, list[dict[str, list[Trial]]]] = defaultdict(list)
+    for release in sorted(releases, key=lambda each: each not in PINNED):
+        with closing(Answers(release, cache)) as answers:
+            limit, header = target.newest_opset(release), target.header_of(release)
+            survey = Survey(kit, answers, depth, limit, header, Inheritance(release, answered))
+            trials = {operator: survey.trials(operator) for operator in operators}
+        answered.append(answers)
+        found[target.range_of(release)].append(trials)
+        counts = Counter(trial.outcome for each in trials.values() for trial in each)
+        told = ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common())
+        print(f"{release.name}: {counts.total()} cases in {answers.runs} runs: {told}", flush=True)
+    claims: dict[str, Claims] = defaultdict(set)
+    for versions, surveys in found.items():
+        for operator in operators:
+            clauses, unexplained = learn(operator, _joined([s[operator] for s in surveys]), depth)
+            claims[versions].update(*(claims_of(operator, clause) for clause in clauses))
+            if unexplained:
+                print(f"{versions}: no clause foresees {len(unexplained)} failures of {operator}")
+    return claims
+
+
+def main(arguments: argparse.Namespace) -> int:
+    """Exits with 1 if a target differs, unless it is rewritten."""
+    operators = arguments.operators or list(seeds())
+    if unknown := set(operators) - set(seeds()):
+        raise ValueError(f"the kit has no seed for {', '.join(sorted(unknown))}")
+    differs = False
+    with ExitStack() as stack:
+        cache = cache_folder() / "kit"
+        if arguments.fresh:
+            cache = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        cache.mkdir(parents=True, exist_ok=True)
+        describer = stack.enter_context(closing(Describer(arguments.build / "tests/print_facts")))
+        kit = stack.enter_context(closing(Kit(describer, cache)))
+        for family in dict.fromkeys(release.family for release in arguments.runtimes):
+            target = TargetFile(family)
+            own = [release for release in arguments.runtimes if release.family == family]
+            if arguments.between:
+                own += [Release(family, each) for each in BETWEEN.get(family, "").split()]
+            for versions, claims in measure(target, own, operators, kit, cache).items():
+                old = {claim for claim in target.claims[versions] if claim[0] in operators}
+                for operator, clause in sorted(old ^ claims):
+                    sign = "+" if (operator, clause) in claims else "-"
+                    print(f"{sign} {family}@{versions} {operator} {clause}")
+                differs |= old != claims
+                target.claims[versions] = (target.claims[versions] - old) | claims
+            if arguments.write:
+                target.write()
+    return int(differs and not arguments.write)

@@ -1,0 +1,74 @@
+"""What a target's conditions see of a case, as poolfix itself works it out."""
+
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import onnx
+
+from .cases import schema_of
+
+Datum = int | str
+Facts = dict[str, Datum]  # an attribute's key is "@" and its name
+Clause = dict[str, Any]
+
+
+class Describer:
+    def __init__(self, program: Path) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="poolfix-")
+        pipe = subprocess.PIPE
+        self._process = subprocess.Popen([program], stdin=pipe, stdout=pipe, text=True)
+
+    def close(self) -> None:
+        self._process.communicate()
+        self._folder.cleanup()
+
+    def __call__(self, model: bytes) -> Facts:
+        assert self._process.stdin and self._process.stdout
+        path = Path(self._folder.name, "case.onnx")
+        path.write_bytes(model)
+        print(path, file=self._process.stdin, flush=True)
+        return dict(json.loads(self._process.stdout.readline()))
+
+
+def default_of(operator: str, opset: int, attribute: str) -> Datum | float | None:
+    """None for a list too."""
+    setting = schema_of(operator, opset).attributes.get(attribute)
+    if not (setting and setting.default_value.type):
+        return None
+    value = onnx.helper.get_attribute_value(setting.default_value)
+    return (
+        value.decode() if isinstance(value, bytes) else None if isinstance(value, list) else value
+    )
+
+
+def datum(facts: Facts, key: str) -> Datum:
+    return facts.get(key, "absent" if key.startswith("@") else 0)
+
+
+def admits(test: Any, value: Datum) -> bool:
+    if not isinstance(test, dict):
+        return value in test if isinstance(test, list) else bool(value == test)
+    if "not" in test:
+        return not admits(test["not"], value)
+    if isinstance(value, str):
+        return value == "dynamic" and "multiple_of" in test
+    is_multiple = value % test.get("multiple_of", 1) == 0
+    return bool(test.get("min", value) <= value <= test.get("max", value) and is_multiple)
+
+
+def flattened(when: Clause) -> Clause:
+    attributes = {f"@{name}": test for name, test in when.get("attributes", {}).items()}
+    return {key: test for key, test in when.items() if key != "attributes"} | attributes
+
+
+def nested(when: Clause) -> Clause:
+    plain = {key: test for key, test in sorted(when.items()) if not key.startswith("@")}
+    attributes = {key[1:]: test for key, test in sorted(when.items()) if key.startswith("@")}
+    return plain | ({"attributes": attributes} if attributes else {})
+
+
+def holds(when: Clause, facts: Facts) -> bool:
+    return all(admits(test, datum(facts, key)) for key, test in flattened(when).items())

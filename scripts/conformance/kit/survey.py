@@ -1,0 +1,204 @@
+"""Chooses the cases of an operator, and leaves out those that an earlier answer settles."""
+
+import pickle
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from itertools import islice
+from pathlib import Path
+
+from .answers import RIGHT, Answers, Job
+from .cases import TYPES, Built, Case, build, opsets_of, schema_of, type_variables
+from .facts import Describer, Facts, default_of
+from .seeds import Literal, Seed, Tensor, seeds
+
+EXPORTED_OPSET = 20
+TRIES = 3  # seeds that must fail for a slow runtime to lack their operator
+TOLERANCES = {"float16": 0.02, "bfloat16": 0.1}
+QUANTIZING = {"QuantizeLinear", "DynamicQuantizeLinear", "QLinearConv", "QLinearMatMul"}
+SHAPES = ((), (8,), (1, 8), (1, 6, 8), (2, 4, 6, 8), (1, 2, 3, 6, 8), (1, 2, 2, 3, 6, 8))
+
+
+@dataclass(frozen=True)
+class Depth:
+    """How much of the kit a runtime gets."""
+
+    pack: int = 1  # cases in one model
+    types: tuple[str, ...] = TYPES
+    dynamic: tuple[str, ...] = ("batch", "sizes")
+    crosses_opsets: bool = False  # every seed and rank at every version of the operator
+    is_slow: bool = False
+    has_kernels: bool = False  # one for each version and type, which also fold its constants
+    compares: bool = True  # so that a comparison can give a case its bools
+    drops_batch: bool = False  # which it tells by the layers, and which must be one at both ends
+
+
+@dataclass(frozen=True)
+class Trial:
+    case: Case
+    facts: Facts
+    outcome: str
+
+
+class Kit:
+    """The cases that have been built. They are kept for as long as the code that builds them."""
+
+    def __init__(self, describe: Describer, folder: Path) -> None:
+        code = b"".join(
+            Path(__file__).with_name(name).read_bytes() for name in ("cases.py", "reference.py")
+        )
+        self._path = folder / f"cases-{sha256(code).hexdigest()[:8]}.pickle"
+        self._built: dict[Case, Built | None] = {}
+        if self._path.exists():
+            self._built = pickle.loads(self._path.read_bytes())
+        self._facts: dict[Case, Facts] = {}
+        self._describe = describe
+
+    def close(self) -> None:
+        draft = self._path.with_suffix(".part")
+        draft.write_bytes(pickle.dumps(self._built))
+        draft.replace(self._path)
+
+    def built(self, case: Case) -> Built | None:
+        if case not in self._built:
+            self._built[case] = build(case)
+        return self._built[case]
+
+    def facts(self, case: Case, built: Built) -> Facts:
+        if case not in self._facts:
+            self._facts[case] = self._describe(built.model)
+        return self._facts[case]
+
+
+class Survey:
+    """Of one release. `is_settled` tells the nodes that the target's header decides, and
+    `inherited` the outcome of a case on which the releases on both sides agree."""
+
+    def __init__(
+        self,
+        kit: Kit,
+        answers: Answers,
+        depth: Depth,
+        newest_opset: int,
+        is_settled: Callable[[Facts], bool],
+        inherited: Callable[[str], str | None],
+    ) -> None:
+        self._kit, self._answers, self._depth = kit, answers, depth
+        self._newest_opset, self._is_settled, self._inherited = newest_opset, is_settled, inherited
+        self._failed: set[object] = set()  # variations that failed for the last operator
+        self._cast = "bfloat16"  # which NumPy lacks
+        self._cast = " ".join(t for t in TYPES if t == "bfloat16" or not self._can_be_fed(t))
+
+    def _can_be_fed(self, kind: str) -> bool:
+        if kind == "bool":
+            return self._depth.compares
+        if kind == "float" or kind not in self._depth.types:
+            return True
+        case = Case(seeds()["Cast"][0], 13, ("T1", kind))
+        return all(trial.outcome == RIGHT for trial in self._try([case], heeds_header=False))
+
+    def _job(self, case: Case, heeds_header: bool) -> tuple[Job, Facts] | None:
+        built = self._kit.built(case)
+        if built is None:
+            return None
+        ends = [*built.feed.values(), *built.expected]
+        if self._depth.drops_batch and any(x.ndim < 2 or len(x) != 1 for x in ends):
+            return None
+        facts = self._kit.facts(case, built)
+        if heeds_header and self._is_settled(facts):
+            return None
+        coarse = TOLERANCES.get(case.retyped[1], 0) if case.retyped else 0
+        tolerance = max(1e-3, coarse, 2 * self._answers.release.tolerance)
+        return Job(built, tolerance, int(case.seed.operator in QUANTIZING)), facts
+
+    def _carried(self, case: Case) -> Case:
+        """With casts for the types that this runtime cannot be fed."""
+        built = self._kit.built(replace(case, cast="bfloat16"))
+        ends = [*built.feed.values(), *built.expected] if built else []
+        used = {{"float64": "double"}.get(x.dtype.name, x.dtype.name) for x in ends}
+        used |= {"bool"} if built and b"Greater" in built.model else set()
+        cast = " ".join(t for t in self._cast.split() if t in used | {"bfloat16"})
+        return replace(case, cast=cast, after_layer=self._depth.drops_batch)
+
+    def _try(self, cases: Iterable[Case], heeds_header: bool = True) -> list[Trial]:
+        carried = dict.fromkeys(map(self._carried, cases))
+        jobs = {case: job for case in carried if (job := self._job(case, heeds_header))}
+        known = self._answers.known
+        packs: dict[object, list[Job]] = defaultdict(list)
+        for case, (job, _) in jobs.items():
+            digest = job.built.digest
+            if digest not in known and (outcome := self._inherited(digest)):
+                known[digest] = outcome
+            if digest not in known:
+                packs[case if _variation(case) in self._failed else case.opset].append(job)
+        for pack in packs.values():
+            for start in range(0, len(pack), self._depth.pack):
+                self._answers.run(pack[start : start + self._depth.pack])
+        return [Trial(case, facts, known[job.built.digest]) for case, (job, facts) in jobs.items()]
+
+    def _at(self, seed: Seed, opsets: Sequence[int]) -> list[Case]:
+        """At the first of the opsets that can spell it, or at all."""
+        valid = filter(self._kit.built, (Case(seed, opset, cast="bfloat16") for opset in opsets))
+        return list(valid if self._depth.crosses_opsets else islice(valid, 1))
+
+    def _variations(self, home: Case, opsets: Sequence[int]) -> Iterator[Case]:
+        for opset in opsets if self._depth.has_kernels else [home.opset]:
+            schema = schema_of(home.seed.operator, opset)
+            told = {port.type_str for port in [*schema.inputs[:2], schema.outputs[0]]}
+            for variable, admitted in type_variables(home.seed.operator, opset).items():
+                for kind in (t for t in self._depth.types if t in admitted and variable in told):
+                    yield replace(home, opset=opset, retyped=(variable, kind))
+        for opset in opsets if self._depth.crosses_opsets else [home.opset]:
+            yield from (Case(home.seed.reshaped(shape), opset) for shape in SHAPES)
+        first = home.seed.arguments[0][1]
+        if isinstance(first, Tensor) and not first.is_stored:
+            yield from (replace(home, dynamic=axes) for axes in self._depth.dynamic)
+
+    def trials(self, operator: str) -> list[Trial]:
+        opsets = [opset for opset in opsets_of(operator) if opset <= self._newest_opset]
+        opsets.sort(key=lambda opset: (opset > EXPORTED_OPSET, abs(opset - EXPORTED_OPSET)))
+        if self._depth.is_slow:
+            usual = [opset for opset in opsets if 13 <= opset <= EXPORTED_OPSET]
+            opsets = list(dict.fromkeys([*opsets[:1], *usual, *sorted(opsets)[-1:]]))
+        own = seeds()[operator]
+        trials = self._try(Case(own[0], opset) for opset in opsets)
+        # The other seeds go to an opset at which the plainest is right.
+        opsets.sort(key=lambda n: not any(t.case.opset == n and t.outcome == RIGHT for t in trials))
+        seeds_after_first = [
+            _stating_defaults(own[0], opsets),
+            *own[1:],
+            own[0].counted_from_front(),
+        ]
+        rest = [case for seed in seeds_after_first for case in self._at(seed, opsets)]
+        if self._depth.is_slow and not _first_right(trials):
+            for case in rest:
+                if len({t.case.seed for t in trials}) < TRIES and not _first_right(trials):
+                    trials += self._try([case])
+        if _first_right(trials) or not self._depth.is_slow:
+            trials += self._try(rest)
+            if home := _first_right(trials) or next(iter(trials), None):
+                trials += self._try(self._variations(home.case, opsets))
+        if any(trial.outcome == RIGHT for trial in trials):
+            self._failed -= {_variation(trial.case) for trial in trials}
+            self._failed |= {_variation(t.case) for t in trials if t.outcome != RIGHT}
+        elif trials:
+            trials += self._try([replace(trials[0].case, is_folded=True)])
+        return list({trial.case: trial for trial in trials}.values())
+
+
+def _stating_defaults(seed: Seed, opsets: Sequence[int]) -> Seed:
+    """As PyTorch's newer exporter writes it."""
+    names = schema_of(seed.operator, opsets[0]).attributes if opsets else ()
+    defaults = ((name, default_of(seed.operator, opsets[0], name)) for name in names)
+    stated = {name: Literal(str(value)) for name, value in defaults if value is not None}
+    return replace(seed, arguments=tuple(sorted((stated | dict(seed.arguments)).items())))
+
+
+def _first_right(trials: Sequence[Trial]) -> Trial | None:
+    return next((trial for trial in trials if trial.outcome == RIGHT), None)
+
+
+def _variation(case: Case) -> object:
+    """The same for like cases of two operators."""
+    return case.retyped[1] if case.retyped else case.dynamic or case.seed.arguments
