@@ -24,7 +24,7 @@ def rows(header: str) -> list[tuple[str, str]]:
     """The name in each row of a header's table, and the text or macro that follows it."""
     text = (ROOT / "src" / "target" / header).read_text().replace("\\\n", " ")
     found = re.findall(r'X\(\w+,\s+"([^"]+)",\s+((?:"[^"]*"\s*)+|\w+)\)', text)
-    macros = dict(re.findall(r'#define (\w+) (".*")', text))
+    macros = dict(re.findall(r'#define (\w+) +(".*")', text))
     return [
         (name, "".join(re.findall(r'"([^"]*)"', macros.get(rest, rest))) or rest)
         for name, rest in found
