@@ -100,7 +100,7 @@ class Survey:
 
     def _job(self, case: Case, heeds_header: bool) -> tuple[Job, Facts] | None:
         built = self._kit.built(case)
-        if built is None:
+        if built is None or not all(array.size for array in built.expected):
             return None
         ends = [*built.feed.values(), *built.expected]
         if self._depth.drops_batch and any(x.ndim < 2 or len(x) != 1 for x in ends):
@@ -149,11 +149,11 @@ class Survey:
             for variable, admitted in type_variables(home.seed.operator, opset).items():
                 for kind in (t for t in self._depth.types if t in admitted and variable in told):
                     yield replace(home, opset=opset, retyped=(variable, kind))
+        first = home.seed.arguments[0][1]
+        dynamic = self._depth.dynamic if isinstance(first, Tensor) and not first.is_stored else ()
         for opset in opsets if self._depth.crosses_opsets else [home.opset]:
             yield from (Case(home.seed.reshaped(shape), opset) for shape in SHAPES)
-        first = home.seed.arguments[0][1]
-        if isinstance(first, Tensor) and not first.is_stored:
-            yield from (replace(home, dynamic=axes) for axes in self._depth.dynamic)
+            yield from (Case(home.seed, opset, dynamic=axes) for axes in dynamic)
 
     def trials(self, operator: str) -> list[Trial]:
         opsets = [opset for opset in opsets_of(operator) if opset <= self._newest_opset]
