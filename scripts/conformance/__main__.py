@@ -199,6 +199,7 @@ def _add_repairs(new: NewCommand) -> None:
     invented.number("--singles", 90, "how many devices with one fault")
     invented.number("--fives", 36, "how many with five")
     invented.add("--fault", action="append", metavar="KIND:MARK", help="in place of those drawn")
+    invented.flag("--trace", "print each run, and the learnt file")
     invented.flag("--command", "start each device as a command, not as a function")
 
     cases = new("cases", on_real.cases, "on the real runtimes that cases name")

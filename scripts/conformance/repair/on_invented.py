@@ -64,7 +64,6 @@ class Network:
 
 @dataclass(frozen=True)
 class Trial:
-    device: Device
     attempt: Attempt
     outcome: str
     slowdown: float | None = None
@@ -88,18 +87,19 @@ class Bench:
         options = self._options(network, device, seed)
         made = attempt(self.poolfix, network.path, fixed, learn=learnt, **options)
         outcome = made.outcome(made.status == 0 and network.is_right(fixed, device))
-        ratio = transfers = None
+        ratio = other = transfers = None
         if outcome == REPAIRED:
             feed = network.subject.feed
             ratio = slowdown(network.case.model, fixed.read_bytes(), network.outputs, feed)
-            transfers = self._transfers(network, device, learnt, seed) if count == 1 else None
+            other = self._another(network, device, seed) if count == 1 else None
+            transfers = self._transfers(other, device, learnt) if other else None
         if outcome != REPAIRED or transfers is False or self.arguments.verbose:
-            what = f"{outcome} in {made.runs} runs" + ", but does not transfer" * (
-                transfers is False
-            )
-            print(f"seed {seed}, {network.name}, {' '.join(device.words)}: {what}")
-            print(f"    {made.account[:600]}", flush=True)
-        return Trial(device, made, outcome, ratio, transfers)
+            but = f", but not {other.name} by its file" if other and not transfers else ""
+            what = f"{outcome} in {made.runs} runs{but}\n    {made.account[:600]}"
+            print(f"seed {seed}, {network.name}, {' '.join(device.words)}: {what}", flush=True)
+        if self.arguments.trace and learnt.exists():
+            print(learnt.read_text())
+        return Trial(made, outcome, ratio, transfers)
 
     def _options(self, network: Network, device: Device, seed: int) -> dict[str, Any]:
         """Half of the trials have PyTorch's outputs as data."""
@@ -108,23 +108,27 @@ class Bench:
             python = ["env", f"PYTHONPATH={environments.variables()['PYTHONPATH']}", sys.executable]
             runner = [*python, "-m", "conformance.invented", *device.words]
             options = {"runner": runner, "timeout": 20}
+        if self.arguments.trace:
+            options["progress"] = print
         if (seed + seed // len(self.networks)) % 2:
             options["data"] = network.path.with_name("io_0.npz")
         return options
 
-    def _transfers(self, first: Network, device: Device, learnt: Path, seed: int) -> bool | None:
+    def _another(self, first: Network, device: Device, seed: int) -> Network | None:
+        """One that the same fault spoils."""
         others = [each for each in self.networks if each is not first]
         random.Random(seed).shuffle(others)
-        for other in others:
-            subject, limits = other.subject, device.hindrances
-            if subject.suffers(device.faults[0], limits) and subject.bears(limits):
-                fixed = self.scratch / "other.onnx"
-                try:
-                    self.poolfix.fix(other.path, fixed, targets=learnt)
-                except self.poolfix.PoolfixError:
-                    return False
-                return other.is_right(fixed, device)
-        return None
+        (fault,), limits = device.faults[:1], device.hindrances
+        spoilt = (each for each in others if each.subject.suffers(fault, limits))
+        return next((each for each in spoilt if each.subject.bears(limits)), None)
+
+    def _transfers(self, other: Network, device: Device, learnt: Path) -> bool:
+        fixed = self.scratch / "other.onnx"
+        try:
+            self.poolfix.fix(other.path, fixed, targets=learnt)
+        except self.poolfix.PoolfixError:
+            return False
+        return other.is_right(fixed, device)
 
 
 def _share(hits: Sequence[bool]) -> str:
