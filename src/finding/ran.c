@@ -34,13 +34,14 @@ static bool is_overruled(const poolfix_run *run, const pf_finding *finding)
     return finding->deviations.count > 0;
 }
 
-static void drop_overruled(pf_report *report, const poolfix_run *run)
+/* After a failure, that nothing is known of some operator is still of no help. */
+static void drop_overruled(pf_report *report, const poolfix_run *run, bool agrees)
 {
     size_t kept = 0;
     for (size_t i = 0; i < report->findings.count; i++) {
         pf_finding *finding = report->findings.items[i];
         bool is_moot = finding->code == PF_CODE_NO_TARGET || is_overruled(run, finding);
-        if (finding->fixed || !is_moot)
+        if (finding->fixed || !is_moot || !(agrees || finding->code == PF_CODE_UNKNOWN_SUPPORT))
             report->findings.items[kept++] = finding;
     }
     report->findings.count = kept;
@@ -86,8 +87,7 @@ bool pf_report_add_run(pf_report *report, const poolfix_run *run, pf_error *erro
         return PF_FAIL(error, POOLFIX_ERROR_USAGE,
                        "a run needs a runtime, a message, and a code such as \"ran-right\"");
     bool agrees = code == PF_CODE_RAN_RIGHT;
-    if (agrees)
-        drop_overruled(report, run);
+    drop_overruled(report, run, agrees);
     pf_finding *finding = pf_report_add(
         report, code, agrees ? POOLFIX_LEVEL_NOTE : POOLFIX_LEVEL_ERROR, NULL, "%s", run->message);
     finding->node = keep(run->node, report->arena);

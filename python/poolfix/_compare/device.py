@@ -1,8 +1,10 @@
 """A runtime under examination: how often it has run, and which inputs and outputs it takes."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from onnx import ModelProto, TensorProto, helper
@@ -13,7 +15,8 @@ from poolfix_runtimes.worker import Array, Feed
 from .graph import Graph
 from .runtimes import Runtime
 
-Port = tuple[np.dtype, int]  # the type and the rank of an input or an output
+# Of an input or an output: the type, the rank, and whether the first axis is longer than 1.
+Port = tuple[np.dtype[Any], int, bool]
 Level = tuple[int, int]  # an opset and an IR version
 _CONTROL_TOLERANCE = 5e-2
 _MEANING: dict[str, Callable[[Array], Array]] = {
@@ -38,7 +41,7 @@ class BudgetError(Exception):
 
 
 def port_of(array: Array) -> Port:
-    return array.dtype, array.ndim
+    return array.dtype, array.ndim, array.shape[:1] > (1,)
 
 
 class Device:
@@ -78,6 +81,18 @@ class Device:
         elif not is_part:
             self.is_hurried = True
         return result
+
+    @contextmanager
+    def allowing(self, runs: float) -> Iterator[None]:
+        """Ends the body quietly after so many runs, unless the whole budget is spent."""
+        budget, self.budget = self.budget, min(self.budget, self.runs + runs)
+        try:
+            yield
+        except BudgetError:
+            if self.runs >= budget:
+                raise
+        finally:
+            self.budget = budget
 
     def note_agreement(self, feed: Feed, outputs: Sequence[Array]) -> None:
         """A model that ran right is a control for its own inputs and outputs."""

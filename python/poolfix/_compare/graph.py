@@ -16,7 +16,7 @@ from .._options import Options, build
 from .._sources import load
 from .outline import Outline
 
-_READS_ONLY_SHAPES = ("Shape", "Size")
+READS_ONLY_SHAPES = ("Shape", "Size")
 _CUT_NUMBERS = itertools.count()
 
 
@@ -77,7 +77,16 @@ class Graph:
         """The tensors that depend on an input's values: no constants, and no sizes."""
         found = set(self.inputs)
         for node in self.nodes:
-            if node.op_type not in _READS_ONLY_SHAPES and not found.isdisjoint(reads(node)):
+            if node.op_type not in READS_ONLY_SHAPES and not found.isdisjoint(reads(node)):
+                found.update(filter(None, node.output))
+        return found
+
+    @cached_property
+    def variables(self) -> set[str]:
+        """The tensors that depend on an input, if only on its size."""
+        found = set(self.inputs)
+        for node in self.nodes:
+            if not found.isdisjoint(reads(node)):
                 found.update(filter(None, node.output))
         return found
 

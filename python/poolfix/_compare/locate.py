@@ -5,15 +5,16 @@ weighs more where it is the first of its kind, or the device's complaint names i
 """
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from onnx import NodeProto
 
-from .graph import reads
+from .graph import READS_ONLY_SHAPES, reads
 from .parts import Parts, Probe
 
 _MAKE_SEQUENCES = ("SplitToSequence", "SequenceConstruct", "SequenceInsert", "SequenceErase")
 _DEPTHS = (1, 2, 3, 4, 6, 8, 16, 32)  # of the small models that are tried
+_MANY_SIZE_OPERATORS = 3
 _MAX_SILENT = 8  # cuts that tell nothing, in one search
 _MAX_WEIGHED = 2000  # suspects of a kind that was seen before
 _NAMED_WEIGHT = 3.0  # of those that the complaint names, together, against 1 for the new kinds
@@ -37,10 +38,6 @@ class Experience:
     def is_right(self, node: NodeProto) -> bool:
         return _identity(node) in self.right_nodes
 
-    @staticmethod
-    def is_alike(node: NodeProto, other: NodeProto) -> bool:
-        return _kind(node) == _kind(other)
-
 
 def _kind(node: NodeProto) -> bytes:
     small = (each.SerializeToString() for each in node.attribute if not each.HasField("t"))
@@ -57,6 +54,8 @@ class Located:
     output: str  # the tensor that is wrong
     depth: int | None  # of the small model; None if it starts at the model's inputs
     probe: Probe
+    is_sure: bool = True  # false where no cut has told anything
+    shown_in: str | None = None  # if the output holds sizes: the values that they spoil
 
 
 class Search:
@@ -75,21 +74,42 @@ class Search:
         outputs = [tensor] if tensor else self.graph.outputs
         needed, _ = self.graph.ancestry(outputs)
         suspects = [i for i in needed if not self.experience.is_right(self.graph.nodes[i])]
-        suspects, output, failure = self._narrow(suspects or needed)
+        suspects, output, failure = self._narrow(suspects or needed, self.graph.activations)
         if not suspects:
             return None
-        nodes = [self.graph.nodes[index] for index in suspects]
-        node = next((each for each in reversed(nodes) if self._is_named(each)), nodes[-1])
         if output is None:
             # No cut was wrong, so the fault is at the end, or else in the outputs themselves.
-            last = suspects[-1]
-            output = next(name for name in outputs if last in self.graph.ancestry([name])[0])
+            output = next(
+                name for name in outputs if suspects[-1] in self.graph.ancestry([name])[0]
+            )
             if len(self.graph.outputs) > 1 or not self.parts.gives(output):
                 probe = self.parts.probe(output, f"the output {output} alone")
-                if probe is None or probe.difference.agrees:
+                if probe is None:
+                    return Located(self._likeliest(suspects), output, None, failure, is_sure=False)
+                if probe.difference.agrees:
                     return None
                 failure = probe
-        return self._shrink(node, output) or Located(node, output, None, failure)
+        return self._among_sizes(suspects, output) or self._at(suspects, output, failure)
+
+    def _likeliest(self, suspects: list[int]) -> NodeProto:
+        nodes = [self.graph.nodes[index] for index in suspects]
+        return next((each for each in reversed(nodes) if self._is_named(each)), nodes[-1])
+
+    def _at(self, suspects: list[int], output: str, failure: Probe) -> Located:
+        node = self._likeliest(suspects)
+        return self.shrink(node, output) or Located(node, output, None, failure)
+
+    def _among_sizes(self, suspects: list[int], shown_in: str) -> Located | None:
+        """Goes on among the nodes that compute with sizes, if many of those are left."""
+        sizes = self.graph.variables - self.graph.activations
+        nodes = (self.graph.nodes[index] for index in suspects)
+        if len({node.op_type for node in nodes if node.output[0] in sizes}) < _MANY_SIZE_OPERATORS:
+            return None
+        suspects, output, failure = self._narrow(suspects, sizes)
+        # A runtime that folds sizes may refuse them as outputs, and then the first is blamed.
+        if not (output and suspects) or self._likeliest(suspects).op_type in READS_ONLY_SHAPES:
+            return None
+        return replace(self._at(suspects, output, failure), shown_in=shown_in)
 
     def wider(self, found: Located, reach: int) -> Located | None:
         """A model that also has the nodes around the fault, and still shows it."""
@@ -99,7 +119,7 @@ class Search:
         for node in self.graph.nodes[self.graph.producers[found.output] + 1 :]:
             near = [distances[name] for name in reads(node) if name in distances]
             if near and max(near) < reach:
-                distances |= dict.fromkeys(self._exposable(node), max(near) + 1)
+                distances |= dict.fromkeys(_exposable(node, self.graph.activations), max(near) + 1)
         fitting = [name for name in distances if self.parts.may_be_output(name)]
         for name in sorted(fitting, key=distances.__getitem__, reverse=True)[:2]:
             depth = found.depth and found.depth + distances[name] + reach // 2
@@ -110,18 +130,13 @@ class Search:
                 return Located(found.node, name, depth, probe)
         return None
 
-    def _exposable(self, node: NodeProto) -> list[str]:
-        if node.op_type in _MAKE_SEQUENCES:
-            return []
-        return [name for name in node.output if name in self.graph.activations]
-
     def _is_named(self, node: NodeProto) -> bool:
         return node.name in self._words or node.op_type in self._words
 
-    def _narrow(self, suspects: list[int]) -> tuple[list[int], str | None, Probe]:
+    def _narrow(self, suspects: list[int], among: set[str]) -> tuple[list[int], str | None, Probe]:
         failure, output = self.whole, None
         silent: set[str] = set()
-        while len(silent) < _MAX_SILENT and (cut := self._best_cut(suspects, silent)):
+        while len(silent) < _MAX_SILENT and (cut := self._best_cut(suspects, among - silent)):
             probe = self.parts.probe(cut, f"{len(suspects)} nodes are left to search")
             if probe is None:
                 silent.add(cut)
@@ -152,7 +167,7 @@ class Search:
         groups = ((named, _NAMED_WEIGHT), (new, 1.0), (seen, _SEEN_WEIGHT))
         return [(members, weight) for members, weight in groups if members]
 
-    def _best_cut(self, suspects: list[int], silent: set[str]) -> str | None:
+    def _best_cut(self, suspects: list[int], among: set[str]) -> str | None:
         """The tensor that half of the suspects' weight leads to."""
         groups = self._groups(suspects)
         weighed = (index for members, _ in groups for index in members)
@@ -170,7 +185,7 @@ class Search:
             before |= dict.fromkeys(node.output, mask)
             if mask not in (0, everyone):
                 share = sum((mask & each).bit_count() * one for each, one in masks) / total
-                names = (name for name in self._exposable(node) if name not in silent)
+                names = _exposable(node, among)
                 cuts += [(abs(share - 0.5) + self._toll(name), name) for name in names]
         return min(cuts, key=lambda cut: cut[0])[1] if cuts else None
 
@@ -179,7 +194,7 @@ class Search:
         port = self.parts.port(name)
         return 0.0 if port and self.parts.device.is_known_to_give(port) else 0.05
 
-    def _shrink(self, node: NodeProto, output: str) -> Located | None:
+    def shrink(self, node: NodeProto, output: str) -> Located | None:
         """Starts from the node alone, and adds what comes before it until the fault is back."""
         tried = [self.parts.nodes(output, None)]
         for depth in _DEPTHS:
@@ -190,6 +205,12 @@ class Search:
             if probe and not probe.difference.agrees:
                 return Located(node, output, depth, probe)
         return None
+
+
+def _exposable(node: NodeProto, among: set[str]) -> list[str]:
+    return (
+        [] if node.op_type in _MAKE_SEQUENCES else [name for name in node.output if name in among]
+    )
 
 
 def _label(node: NodeProto) -> str:

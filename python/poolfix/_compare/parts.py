@@ -84,7 +84,11 @@ class Parts:
     def port(self, name: str) -> Port | None:
         if (known := self.graph.described["types"].get(name)) is None:
             return None
-        return np.dtype(helper.tensor_dtype_to_np_dtype(known["element"])), len(known["shape"])
+        first = next(iter(known["shape"]), 1)
+        if isinstance(first, str):  # most likely the batch
+            first = max((array.shape[0] for array in self.feed.values() if array.ndim), default=1)
+        dtype = np.dtype(helper.tensor_dtype_to_np_dtype(known["element"]))
+        return dtype, len(known["shape"]), first > 1
 
     def may_be_output(self, name: str) -> bool:
         return (port := self.port(name)) is None or self.device.may_give(port)
@@ -107,7 +111,7 @@ class Parts:
         if (part := self._cut(output, depth)) is None:
             return None
         like = part.wanted.get(output, self._stand_in(output))
-        if self.may_be_output(output):
+        if self.device.may_give(port_of(like)):
             probe = self._run(part, what)
             if probe.difference.agrees:
                 return probe
@@ -142,8 +146,8 @@ class Parts:
         return is_prefix or self.device.takes(part.feed, self.graph)
 
     def _stand_in(self, name: str) -> Array:
-        dtype, rank = self.port(name) or (np.dtype(np.float32), 4)
-        return np.zeros([1, *[2] * (rank - 1)][:rank], dtype)
+        dtype, rank, is_batch = self.port(name) or (np.dtype(np.float32), 4, False)
+        return np.zeros([1 + is_batch, *[2] * (rank - 1)][:rank], dtype)
 
     def _cut(self, output: str, depth: int | None) -> Probe | None:
         indices, inputs = self.nodes(output, depth)

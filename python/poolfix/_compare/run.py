@@ -106,7 +106,8 @@ class _Comparer:
         strictness = Strictness(inner_tolerance(whole, tolerance), is_half)
         parts = Parts(graph, device, trial.feed, baseline, strictness, is_refusal)
         failure = Probe(graph.model, trial.feed, trial.wanted, whole)
-        if (found := Search(parts, failure, Experience()).first_wrong()) is None:
+        found = Search(parts, failure, Experience()).first_wrong()
+        if found is None or not found.is_sure:
             return unplaced("no part of the model was found that shows the fault")
         if parts.refuses_inputs(found.probe):
             return unplaced(_TAKES_NOTHING)

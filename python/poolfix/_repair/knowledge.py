@@ -12,6 +12,7 @@ from .._errors import FileError
 from .._interrupts import write_together
 
 FORMAT = "poolfix-target/2"
+BARRIER = "barrier-"  # begins the names of the mends that keep two nodes from being fused
 Entry = Mapping[str, Any]
 
 
@@ -28,6 +29,10 @@ class Move:
     @property
     def mends(self) -> list[str]:
         return [cure["mend"] for cure in self.cures]
+
+    @property
+    def is_barrier(self) -> bool:
+        return any(mend.startswith(BARRIER) for mend in self.mends)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ It changes no model itself. Each step adds to a target file, and the ordinary `f
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,12 +18,13 @@ from .._compare.parts import HALF_LIMIT, Parts, Probe, Strictness, inner_toleran
 from . import moves
 from .knowledge import Entry, Knowledge, Move
 from .tasks import Part, Task, Whole
-from .workshop import Candidate
+from .workshop import differs
 
 _MAX_DEPTH = 3  # of cures for what other cures have written
 _MAX_TRIES = (24, 12, 8)  # of single moves on one small model, by that depth
 _TRIES_BEFORE_CHAINS = 7
 _MAX_CHAINS = 4
+_CHAIN_RUNS = 24
 _MAX_VISITS = 5  # of one tensor, whose cure keeps failing in the whole model
 _MAX_RETREATS = 3
 _REACHES = (3, 8)  # of the wider models around a fault
@@ -40,6 +42,7 @@ class Fault:
     overflows: bool = False
     is_rounding: bool = False
     is_of_inputs: bool = False
+    is_of_one_node: bool = False  # which fails whatever is around it
     tried: list[Move] = field(default_factory=list)
 
 
@@ -113,6 +116,8 @@ class Loop:
         self.experience.wrong_operators.add(fault.found.node.op_type)
         fault.overflows = self.whole.is_half and _overflows(parts, fault.found)
         fault.is_rounding = not fault.overflows and _is_rounding(fault.found, whole, tolerance)
+        nodes = fault.found.probe.model.graph.node
+        fault.is_of_one_node = len(nodes) == 1 and not fault.overflows
         return search
 
     def _note_right(self, graph: Graph) -> None:
@@ -140,13 +145,17 @@ class Loop:
                 fault.overflows,
                 f"{self.evidence}, at {found.node.op_type}",
             )
-            ranked = (move for move in moves.ranked(situation) if move not in self._barred)
+            ranked = (
+                move
+                for move in moves.ranked(situation, depth == 0 and found is fault.found)
+                if move not in self._barred
+            )
             fresh = [move for move in ranked if move not in fault.tried] + [
                 move for move in fault.tried if found is not fault.found and len(move.cures) > 1
             ]
             current = task.make(knowledge)
             for cured in self._attempts(part, knowledge, fresh, fault, depth):
-                if _differs(task.make(cured), current):
+                if differs(task.make(cured), current):
                     return cured
         return None
 
@@ -162,10 +171,12 @@ class Loop:
             candidate = part.make(knowledge.adding(move))
             if candidate is None or not part.is_new(candidate):
                 continue
+            if fault.is_of_one_node and _holds(candidate.graph, fault.found):
+                continue
             fault.tried += [move] * (move not in fault.tried)
-            if part.failure(candidate, f"trying {move.label}") is None:
+            if (failure := part.failure(candidate, f"trying {move.label}")) is None:
                 yield knowledge.adding(move)
-            elif self._brings_a_suspect(candidate.graph, fault):
+            elif not move.is_barrier and _is_another_fault(failure, part.original, fault):
                 started.append(move)
             tries += 1
             if tries == _TRIES_BEFORE_CHAINS:
@@ -175,19 +186,15 @@ class Loop:
                 break
         yield from self._chains(part, knowledge, started[: _MAX_CHAINS - depth], depth)
 
-    def _brings_a_suspect(self, graph: Graph, fault: Fault) -> bool:
-        """Whether a move may have cured the fault, and have met another."""
-        assert fault.found
-        return not any(self.experience.is_alike(node, fault.found.node) for node in graph.nodes)
-
     def _chains(
         self, part: Part, knowledge: Knowledge, started: list[Move], depth: int
     ) -> Iterator[Knowledge]:
         for move in started if depth + 1 < _MAX_DEPTH else ():
-            try:
-                yield self._repair(part, knowledge.adding(move), depth + 1)
-            except StuckError:
-                continue
+            cured = None
+            with self.whole.device.allowing(_CHAIN_RUNS), suppress(StuckError):
+                cured = self._repair(part, knowledge.adding(move), depth + 1)
+            if cured:
+                yield cured
 
     def _retreat(self, knowledge: Knowledge, fault: Fault) -> Knowledge | None:
         """Gives up the last move whose own nodes are in a model that nothing cures."""
@@ -199,8 +206,25 @@ class Loop:
         return None
 
 
-def _differs(candidate: Candidate | None, other: Candidate | None) -> bool:
-    return candidate is not None and (other is None or candidate.digest != other.digest)
+def _holds(graph: Graph, found: Located | None) -> bool:
+    """Whether the blamed node is still there, and reads what it read."""
+    assert found
+    index = graph.producers.get(found.node.output[0])
+    return index is not None and graph.nodes[index] == found.node
+
+
+def _is_another_fault(failure: Probe, original: Probe, fault: Fault) -> bool:
+    """Whether a move may have cured the fault, and have met another."""
+    assert fault.found
+    operator = fault.found.node.op_type
+    counts = [sum(n.op_type == operator for n in p.model.graph.node) for p in (failure, original)]
+    now, before = failure.difference, original.difference
+    is_told_apart = now.outcome != before.outcome or (
+        now.outcome == "refused"
+        and operator in (before.detail or "")
+        and operator not in (now.detail or "")
+    )
+    return counts[0] < counts[1] or is_told_apart
 
 
 def _small_models(fault: Fault, search: Search, depth: int) -> Iterator[Located]:
@@ -210,6 +234,8 @@ def _small_models(fault: Fault, search: Search, depth: int) -> Iterator[Located]
     needs_more = found.probe.is_flattened or fault.overflows
     if not needs_more:
         yield found
+    if found.shown_in and (around := search.shrink(found.node, found.shown_in)):
+        yield around
     for reach in _REACHES[::-1] if needs_more else _REACHES[: 0 if depth else None]:
         if wider := search.wider(found, reach):
             yield wider

@@ -11,7 +11,7 @@ from onnx import defs
 
 from .._compare.graph import Graph, reads
 from .._compare.locate import Experience, Located
-from .knowledge import Entry, Knowledge, Move
+from .knowledge import BARRIER, Entry, Knowledge, Move
 
 _POOLS = ("MaxPool", "AveragePool", "LpPool")
 _POOL_FACTS = ("ceil_mode", "dilated", "auto_pad", "uneven_pads", "padded")
@@ -19,9 +19,17 @@ _POOL_FACTS = ("ceil_mode", "dilated", "auto_pad", "uneven_pads", "padded")
 _HEAVY = ("Conv", "ConvTranspose", "MatMul", "Gemm", "LSTM", "GRU", "Resize", *_POOLS)
 _FEATURES = ("type", "rank", "broadcast", "input_1", "input_2", "depthwise", "uneven_pads")
 _MANY_OPERATORS = 12  # a mend with more is not about any one of them
-# These leave pairs of nodes behind that must go as well.
-_SWEEPS = {"lower-rank": "joined-reshapes", "folded-constant": None}
-_CASTS = "joined-casts"
+# Mends that are only tried on every operator, each at a cost and with those that tidy up after it.
+_RESHAPES, _CASTS = "joined-reshapes", "joined-casts"
+_SWEEPS = {
+    "folded-constant": [(0.5, [])],
+    "lower-rank": [(-1.0, [_RESHAPES]), (1.0, [_RESHAPES, "raise-rank"])],
+}
+# They apply nearly everywhere.
+_SELDOM_HELP = (
+    *("stated-defaults", "implied-defaults", "computed-operand", "tiled-operands", "raise-rank"),
+    *("barrier-where-before", "barrier-where-after", "transpose-as-einsum"),
+)
 _LOWER_OPSETS, _HIGHER_OPSETS = (17, 13, 11), (19, 22)
 
 
@@ -82,15 +90,15 @@ def _mend_cost(at: Situation, node: Entry, mend: Entry) -> float:
     operator, writes = node["operator"], mend["writes"]
     has_run_right = operator in at.experience.right_operators
     cost = math.log2(max(len(writes), 1)) / 2
-    if mend["disguises"]:
-        cost += 3.0 if at.is_one_node else -1.0
-    elif operator not in writes:
-        cost += 1.5 * (operator in _HEAVY) + 0.5 * has_run_right
+    if operator not in writes:
+        cost += (1.5 + mend["disguises"]) * (operator in _HEAVY) + 0.5 * has_run_right
+    elif mend["name"].startswith(BARRIER):
+        cost += 4.0 if at.is_one_node else -0.5
     elif _is_general(mend):
         cost += 0.5 if has_run_right or not at.is_one_node else 2.0
     if mend["name"].startswith("scaled-"):
         cost += -8.0 if at.overflows else 3.0
-    cost += 4.0 * bool(mend["loses"]) + 2.0 * (mend["name"] in (*_SWEEPS, "raise-rank"))
+    cost += 4.0 * bool(mend["loses"]) + 2.0 * (mend["name"] in _SELDOM_HELP)
     cost += 1.0 * bool((set(writes) - {operator}) & at.experience.wrong_operators)
     return cost - 2.0 * any(mend["name"] in move.mends for move in at.knowledge.moves)
 
@@ -99,24 +107,25 @@ def _cure(at: Situation, operators: str, mend: str) -> Entry:
     return {"operators": operators, "mend": mend, "is": at.outcome, "evidence": at.evidence}
 
 
-def _sweep(at: Situation, mend: Entry) -> Move:
-    """The mend on every operator, since a fault of a rank or a type is seldom that of one."""
-    tidying = _CASTS if "Cast" in mend["writes"] else _SWEEPS.get(mend["name"])
-    names = dict.fromkeys(filter(None, [mend["name"], tidying]))
-    return Move(f"{mend['name']} everywhere", tuple(_cure(at, "*", name) for name in names))
+def _sweep(at: Situation, names: list[str]) -> Move:
+    """On every operator, since a fault of a rank or a type is seldom that of one."""
+    cures = tuple(_cure(at, "*", name) for name in dict.fromkeys(names))
+    return Move(f"{' and '.join(cure['mend'] for cure in cures)} everywhere", cures)
 
 
 def _mend_moves(at: Situation, node: Entry, place: float) -> Iterator[tuple[float, Move]]:
     for mend in node["mends"]:
         name, cost = mend["name"], place + _mend_cost(at, node, mend)
+        for own_cost, others in _SWEEPS.get(name, ()):
+            yield min(place, 1.0) + own_cost, _sweep(at, [name, *others])
         if name in _SWEEPS:
-            yield min(place, 1.0) + (-1.0 if name == "lower-rank" else 0.5), _sweep(at, mend)
             continue
         label, cure = f"{node['operator']} by {name}", _cure(at, node["operator"], name)
         yield cost, Move(label, (cure,), seen_at={**node, "is_alone": at.is_one_node})
         if _is_general(mend) and not mend["disguises"]:
+            tidying = [_CASTS] * ("Cast" in mend["writes"])
             has_helped = any(name in move.mends for move in at.knowledge.moves)
-            yield cost + (-0.1 if has_helped else 2.0), _sweep(at, mend)
+            yield cost + (-0.1 if has_helped else 2.0), _sweep(at, [name, *tidying])
 
 
 def _pool_moves(at: Situation, node: Entry, place: float) -> Iterator[tuple[float, Move]]:
@@ -160,9 +169,9 @@ def _is_defined(operator: str, opset: int) -> bool:
     return defs.has(operator, opset, "")
 
 
-def ranked(at: Situation) -> list[Move]:
+def ranked(at: Situation, with_opsets: bool) -> list[Move]:
     distances = _distances(at)
-    costed = list(_opset_moves(at))
+    costed = list(_opset_moves(at)) if with_opsets else []
     for node in at.nodes:
         # A node of a subgraph or a function has no distance.
         place = _place_cost(at, node, distances.get(node["output"], 1))

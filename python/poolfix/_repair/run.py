@@ -30,10 +30,11 @@ from .knowledge import Knowledge, Move, start_from
 from .loop import Loop, StuckError
 from .tasks import Whole, graph_of, variations
 from .verdict import Verdict
-from .workshop import Workshop
+from .workshop import Workshop, differs
 
-_SAFE_OPSET = 13
+_SAFE_OPSETS = (13, 11)
 _MAX_HELD_OUT = 4  # samples that fail in turn, each after the last one's repair
+_MORE_ERROR = 3  # times the error, which other rounding may bring
 _MEANING = ("guess", "traced_shapes", "keep", "resample")
 
 
@@ -145,12 +146,13 @@ class _Repairer:
         level = candidate.graph.level
         if self._takes(level, tries_all=False):
             return
-        if not self._takes(_level(_SAFE_OPSET), tries_all=True):
+        safe = next((each for each in _SAFE_OPSETS if self._takes(_level(each), True)), None)
+        if safe is None:
             raise UsageError(
                 f"{self.device.name} fails on the simplest model: {self.device.complaint}"
             )
         if not self._takes(level, tries_all=False):
-            limited = self.loop.knowledge.adding(self._limits(*level))
+            limited = self.loop.knowledge.adding(self._limits(safe, *level))
             self.loop.knowledge = limited if self.whole.make(limited) else self.loop.knowledge
 
     def _takes(self, level: tuple[int, int], tries_all: bool) -> bool:
@@ -159,11 +161,11 @@ class _Repairer:
             self.whole.note_precision(result)
         return result is not None
 
-    def _limits(self, opset: int, ir_version: int) -> Move:
+    def _limits(self, safe: int, opset: int, ir_version: int) -> Move:
         """The highest opset that it loads, by halves."""
-        if opset < _SAFE_OPSET:
+        if opset < safe:
             return moves.raised_to(19)
-        taken, refused = _SAFE_OPSET, opset + (_level(opset)[1] < ir_version)
+        taken, refused = safe, opset + (_level(opset)[1] < ir_version)
         while refused - taken > 1:
             middle = (taken + refused) // 2
             taken, refused = (
@@ -177,27 +179,26 @@ class _Repairer:
         candidate = self.whole.make(knowledge)
         return candidate is not None and self.whole.failure(candidate, what) is None
 
+    def _prefer(self, knowledge: Knowledge, what: str) -> None:
+        """A fault may hide below the tolerance on these samples, so the error must not grow."""
+        if not self._holds(self.loop.knowledge, "the whole model"):
+            return
+        error = self.whole.error
+        if self._holds(knowledge, what) and self.whole.error <= _MORE_ERROR * error:
+            self.loop.knowledge = knowledge
+
     def _trim(self) -> None:
         """Keeps only the moves that are needed, and only for the nodes that may need them."""
         loop, device = self.loop, self.device
         # The sample that the search has not seen must still get its run.
-        budget, device.budget = device.budget, device.budget - 1
-        try:
+        with device.allowing(device.budget - device.runs - 1):
             for move in loop.knowledge.moves:
-                fewer = loop.knowledge.without(move)
-                if self._holds(fewer, f"without {move.label}"):
-                    loop.knowledge = fewer
+                self._prefer(loop.knowledge.without(move), f"without {move.label}")
             right = list(loop.right.values())
             narrow = tuple(moves.narrowed(move, right) for move in loop.knowledge.moves)
-            before = self.whole.make(loop.knowledge)
-            after = self.whole.make(narrower := replace(loop.knowledge, moves=narrow))
-            spares = before and after and before.digest != after.digest
-            if spares and self._holds(narrower, "with fewer nodes rewritten"):
-                loop.knowledge = narrower
-        except BudgetError:
-            pass
-        finally:
-            device.budget = budget
+            narrower = replace(loop.knowledge, moves=narrow)
+            if differs(self.whole.make(narrower), self.whole.make(loop.knowledge)):
+                self._prefer(narrower, "with fewer nodes rewritten")
 
     def _search(self) -> Verdict:
         held_out = self._prepare()

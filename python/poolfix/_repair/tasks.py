@@ -59,7 +59,7 @@ class Part(Task):
         self, path: Path, probe: Probe, strictness: Strictness, ends: list[str], outer: Task
     ) -> None:
         super().__init__(path, outer.workshop, outer.device)
-        self._probe = probe
+        self.original = probe
         self._strictness = strictness
         self._ends = ends
         self._outcomes: dict[bytes, Probe] = {}
@@ -72,13 +72,13 @@ class Part(Task):
         return candidate.digest not in self._outcomes
 
     def note_failure(self, candidate: Candidate) -> None:
-        self._outcomes[candidate.digest] = self._probe
+        self._outcomes[candidate.digest] = self.original
 
     def failure(self, candidate: Candidate, what: str) -> Probe | None:
         if self.is_new(candidate):
             path = candidate.graph.path
             self._outcomes[candidate.digest] = self._strictness.run(
-                self.device, path, self._probe, self._ends, what
+                self.device, path, self.original, self._ends, what
             )
         probe = self._outcomes[candidate.digest]
         return None if probe.difference.agrees else replace(probe, model=candidate.graph.model)

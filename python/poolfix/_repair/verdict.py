@@ -44,6 +44,9 @@ def _unplaced(fault: Fault, device: Device) -> Verdict:
             f"{device.name} {_did(fault)}; but no runtime gives the reference from this file",
             "look to the export, the data or the tolerance",
         )
+    if fault.found:
+        message = f"{device.name} {_did(fault)}; and it takes no part of the model by itself"
+        return Verdict("unrepaired", message, _tried(fault))
     return Verdict(
         "unrepaired",
         f"{device.name} runs each part of the model right, but with the whole it {_did(fault)}",
@@ -55,7 +58,7 @@ def of_fault(fault: Fault, device: Device, saved: str | None, is_spent: bool) ->
     if is_spent and fault.found is None:
         message = f"{device.name} {_did(fault)}; the budget of {device.runs} runs is spent"
         return Verdict("unrepaired", message, "raise --budget, and keep what is found with --learn")
-    if fault.found is None:
+    if fault.found is None or not fault.found.is_sure:
         return _unplaced(fault, device)
     if fault.is_of_inputs:
         message = f"{device.name} takes no model with such inputs, and {_did(fault)}"

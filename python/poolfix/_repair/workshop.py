@@ -24,6 +24,10 @@ class Candidate:
     digest: bytes  # equal for equal models
 
 
+def differs(candidate: Candidate | None, other: Candidate | None) -> bool:
+    return candidate is not None and (other is None or candidate.digest != other.digest)
+
+
 class Workshop:
     def __init__(self, folder: Path, options: Options) -> None:
         self.folder = folder
