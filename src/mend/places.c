@@ -43,10 +43,10 @@ static const char *stored_offsets(pf_mending *mending, const pf_shape *grid, con
 {
     size_t count = (size_t)pf_mend_span(mending, grid, 0, grid->rank).offset;
     uint64_t *offsets = PF_NEW_ARRAY(mending->patch->scratch, uint64_t, count);
-    for (size_t i = 0; i < count; i++)
-        for (size_t axis = grid->rank, rest = i; axis-- > 0;
-             rest /= (size_t)grid->dims[axis].offset)
-            offsets[i] += rest % (size_t)grid->dims[axis].offset * (uint64_t)strides[axis].offset;
+    for (size_t axis = grid->rank, done = 1; count > 0 && axis-- > 0;
+         done *= (size_t)grid->dims[axis].offset)
+        for (size_t i = done; i < done * (size_t)grid->dims[axis].offset; i++)
+            offsets[i] = offsets[i - done] + (uint64_t)strides[axis].offset;
     return pf_patch_ints(mending->patch, "places", (const int64_t *)offsets, count);
 }
 

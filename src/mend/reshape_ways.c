@@ -103,6 +103,45 @@ static bool write_without_sizes(pf_mending *mending)
                                   on_axes(patch, "Squeeze", job.x.name, &dropped), &added));
 }
 
+/* Each cell's place among all, in a tensor of this shape. */
+static const char *number_cells(pf_mending *mending, const pf_shape *shape)
+{
+    pf_patch *patch = mending->patch;
+    const char *places = NULL;
+    pf_axes behind = {0};
+    for (size_t axis = shape->rank; axis-- > 0;) {
+        const char *own = pf_mend_places(mending, shape->dims[axis]);
+        if (places) {
+            const pf_dim stride = pf_mend_span(mending, shape, axis + 1, shape->rank);
+            own = PF_BUILD(patch, "Mul", "steps", own, pf_mend_scalar_size(mending, stride));
+            behind.items[behind.count] = (int64_t)behind.count + 1;
+            behind.count++;
+            own =
+                PF_BUILD(patch, "Add", "places", on_axes(patch, "Unsqueeze", own, &behind), places);
+        }
+        places = own;
+    }
+    return places ? places : pf_mend_scalar_size(mending, pf_number(0));
+}
+
+/* The result of a Gather has the shape of its indices. */
+static bool write_gather(pf_mending *mending)
+{
+    pf_patch *patch = mending->patch;
+    reshaping job;
+    if (!read_reshaping(mending, &job))
+        return false;
+    size_t batch = job.x.shape.rank > 0 && job.result.rank > 0 &&
+                   pf_dim_equal(job.x.shape.dims[0], job.result.dims[0]);
+    const char *cells = PF_BUILD_ON_AXIS(patch, "Flatten", "rows", (int64_t)batch, job.x.name);
+    if (!batch)
+        cells = pf_build_axes(patch, "Squeeze", "cells", cells, PF_INTS(0))->output[0];
+    const pf_shape rest = pf_shape_at_rank(&job.result, job.result.rank - batch);
+    const char *places = number_cells(mending, &rest);
+    return pf_mend_finish(
+        mending, PF_BUILD_ON_AXIS(patch, "Gather", "Gather", (int64_t)batch, cells, places));
+}
+
 static bool write_cast(pf_mending *mending)
 {
     return mending->element != PF_UNDEFINED &&
@@ -165,6 +204,16 @@ const pf_mend pf_without_sizes_mend = {
     .write = write_without_sizes,
     .examples = "13 (float[N,3,1,4] x) => (float[N,1,12] y) <int64[2] s = {-1, 12}, "
                 "int64[3] t = {0, 1, 12}> { r = Reshape (x, s) y = Reshape (r, t) }\n",
+};
+
+const pf_mend pf_reshape_as_gather_mend = {
+    .op_types = "Reshape",
+    .name = "reshape-as-gather",
+    .writes = "Flatten, and a Gather by indices of that shape",
+    .write = write_gather,
+    .only_as_cure = true,
+    .examples = "13 (float[N,6,4] x) => (float[2,?,3] y) <int64[4] s = {0, 2, 4, 3}, "
+                "int64[3] t = {2, -1, 3}> { r = Reshape (x, s) y = Reshape (r, t) }\n",
 };
 
 const pf_mend pf_idle_cast_mend = {
