@@ -2,7 +2,7 @@
 #include "mend/sliding.h"
 
 enum {
-    MAX_GROUPS = 128,
+    MAX_GROUPS = 8, /* beyond which a MatMul is faster than a Conv for each */
     MAX_DENSE_WEIGHTS = 1 << 24,
 };
 

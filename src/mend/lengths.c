@@ -35,6 +35,28 @@ pf_length pf_length_times(pf_patch *patch, pf_length left, pf_length right)
     return (pf_length){PF_UNKNOWN, PF_BUILD(patch, "Mul", "cells", first, second)};
 }
 
+static pf_length compute(pf_patch *patch, const char *op_type, pf_length length, int64_t number)
+{
+    return (pf_length){PF_UNKNOWN, PF_BUILD(patch, op_type, "length", length.list,
+                                            as_list(patch, pf_fixed(number)))};
+}
+
+pf_length pf_length_plus(pf_patch *patch, pf_length length, int64_t more)
+{
+    if (!length.list)
+        return pf_fixed(length.number + more);
+    return more == 0 ? length : compute(patch, "Add", length, more);
+}
+
+pf_length pf_length_over(pf_patch *patch, pf_length length, int64_t divisor)
+{
+    if (!length.list)
+        return pf_fixed(pf_ceil_div(length.number, divisor));
+    return divisor == 1
+               ? length
+               : compute(patch, "Div", pf_length_plus(patch, length, divisor - 1), divisor);
+}
+
 pf_length pf_cells_between(pf_patch *patch, const pf_lengths *lengths, size_t first, size_t end)
 {
     pf_length cells = pf_fixed(1);

@@ -29,6 +29,9 @@ pf_length pf_measure(pf_patch *patch, const char *tensor, size_t axis, int64_t k
 /* Of a value whose rank is known. */
 pf_lengths pf_lengths_of(pf_patch *patch, const pf_value *value);
 pf_length pf_length_times(pf_patch *patch, pf_length left, pf_length right);
+pf_length pf_length_plus(pf_patch *patch, pf_length length, int64_t more);
+/* Rounded up. */
+pf_length pf_length_over(pf_patch *patch, pf_length length, int64_t divisor);
 /* The product of those from `first` up to `end`. */
 pf_length pf_cells_between(pf_patch *patch, const pf_lengths *lengths, size_t first, size_t end);
 

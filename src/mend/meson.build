@@ -6,6 +6,7 @@ mends = [
   'branches',
   'col2im',
   'conv_attributes',
+  'conv_phases',
   'conv_transpose',
   'pool_windows',
   'conv_columns',

@@ -330,10 +330,12 @@ static bool resize_each_axis(const pf_resizing *job,
              : pf_mend_refuse(job->mending, "its weights are too many, or need static sizes");
 }
 
-/* It takes PyTorch's nearest cells too, so that one cure serves every Resize. */
+/* It takes PyTorch's nearest cells and idle nodes too, so that one cure serves every Resize. */
 static bool write_as_gathers(pf_mending *mending)
 {
     pf_resizing job;
+    if (pf_resize_is_idle(mending))
+        return pf_mend_finish(mending, pf_mend_input(mending, 0));
     if (pf_read_nearest(mending->node, &(pf_nearest){0}))
         return pf_nearest_mend.write(mending);
     return pf_read_resizing(mending, &job) &&
@@ -354,7 +356,9 @@ const pf_mend pf_resize_as_gathers_mend = {
                 "18 (float[1,2,9,14] x) => (float[1,2,4,5] y) <int64[4] s = {1, 2, 4, 5}> { y = "
                 "Resize <mode = \"linear\", antialias = 1, exclude_outside = 1> (x, , , s) }\n"
                 "13 (float[1,2,N,4] x) => (float[1,2,5,7] y) <int64[4] s = {1, 2, 5, 7}> "
-                "{ y = Resize (x, , , s) }\n",
+                "{ y = Resize (x, , , s) }\n"
+                "13 (float[1,2,N,4] x) => (float[1,2,N,4] y) "
+                "{ s = Shape (x) y = Resize <mode = \"linear\"> (x, , , s) }\n",
 };
 
 static bool write_as_matmul(pf_mending *mending)

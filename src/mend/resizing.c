@@ -41,7 +41,7 @@ static bool read_stretch(pf_resizing *job, size_t item, size_t count, int64_t ax
     return stretch.from <= LONGEST_AXIS && stretch.to <= LONGEST_AXIS;
 }
 
-bool pf_read_resizing(pf_mending *mending, pf_resizing *job)
+static bool read_axes(pf_mending *mending, pf_resizing *job)
 {
     const pf_node *node = mending->node;
     const pf_value *x = node->inputs[0], *y = node->outputs[0];
@@ -66,7 +66,19 @@ bool pf_read_resizing(pf_mending *mending, pf_resizing *job)
     for (size_t i = 0; i < count; i++)
         if (!read_stretch(job, i, count, listed.count > 0 ? listed.items[i] : (int64_t)i))
             return false;
-    return job->count > 0;
+    return true;
+}
+
+bool pf_read_resizing(pf_mending *mending, pf_resizing *job)
+{
+    return read_axes(mending, job) && job->count > 0;
+}
+
+bool pf_resize_is_idle(pf_mending *mending)
+{
+    pf_mending trial = *mending;
+    pf_resizing job;
+    return read_axes(&trial, &job) && job.count == 0 && !pf_starts_with(job.coordinates, "tf_");
 }
 
 /* The whole number by which the axis grows, or 0. */

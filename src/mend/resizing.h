@@ -23,5 +23,7 @@ typedef struct pf_resizing {
 } pf_resizing;
 
 bool pf_read_resizing(pf_mending *mending, pf_resizing *job);
+/* Whether it changes no size, and so no cell. */
+bool pf_resize_is_idle(pf_mending *mending);
 
 #endif
