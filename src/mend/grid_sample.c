@@ -20,6 +20,12 @@ typedef struct sampler {
     pf_neighbour taps[MAX_AXES][PF_CUBIC]; /* of the shape batch, 1, points */
 } sampler;
 
+static pf_length length_of(const sampler *job, size_t slot, size_t axis)
+{
+    const pf_value *value = job->mending->node->inputs[slot];
+    return pf_measure(job->patch, value->name, axis, pf_value_size(value, axis));
+}
+
 static const char *clamp(const sampler *job, const char *position, const char *last)
 {
     return PF_BUILD(job->patch, "Clip", "clamped", position, job->zero, last);
@@ -68,9 +74,9 @@ static void find_taps(sampler *job, size_t axis)
 {
     pf_mending *mending = job->mending;
     pf_patch *patch = job->patch;
-    const char *cells = pf_mend_size(mending, pf_mend_input(mending, 0), 2 + (int64_t)axis);
-    const char *size = pf_build_cast(patch, "extent", cells, mending->element);
-    const char *last = pf_mend_by(mending, "Sub", "last", size, 1);
+    const pf_length cells = length_of(job, 0, 2 + axis);
+    const char *size = pf_build_length(patch, cells, mending->element);
+    const char *last = pf_build_length(patch, pf_length_plus(patch, cells, -1), mending->element);
     int64_t item = (int64_t)(job->axes - 1 - axis);
     const char *at = pf_build_slice(patch, "coordinate", pf_mend_input(mending, 1),
                                     (int64_t)job->axes + 1, item, item + 1);
@@ -90,7 +96,7 @@ static void find_taps(sampler *job, size_t axis)
         at = job->mode == PF_CUBIC ? apply_padding(job, taps[i].cell, last, size) : taps[i].cell;
         taps[i].cell = find_cell(job, at, last, size);
     }
-    job->widths[axis] = pf_mend_by_int(mending, "Add", "padded_width", cells, 1);
+    job->widths[axis] = pf_build_length(patch, pf_length_plus(patch, cells, 1), PF_INT64);
 }
 
 /* The sum over the taps from `axis` on. `outer` is the cell and the weight of those before. */
@@ -160,23 +166,15 @@ static bool write_grid_sample(pf_mending *mending)
     if (!read_sampler(mending, &job))
         return false;
     job.zero = pf_mend_number(mending, "zero", 0);
-    const char *leading = PF_BUILD(patch, "Shape", "shape", pf_mend_input(mending, 0));
-    leading = pf_build_slice(patch, "leading", leading, 0, 0, 2);
-    const char *points = PF_BUILD(patch, "Shape", "grid_shape", pf_mend_input(mending, 1));
-    points = pf_build_slice(patch, "points", points, 0, 1, 1 + (int64_t)job.axes);
-    bool may_be_empty = false;
-    for (size_t axis = job.axes; axis-- > 0;) {
+    pf_lengths result = {.rank = job.axes + 2};
+    for (size_t i = 0; i < result.rank; i++)
+        result.of[i] = i < 2 ? length_of(&job, 0, i) : length_of(&job, 1, i - 1);
+    for (size_t axis = job.axes; axis-- > 0;)
         find_taps(&job, axis);
-        may_be_empty |= axis > 0 && pf_value_size(mending->node->inputs[1], 1 + axis) < 1;
-    }
     job.planes = add_planes(&job);
-    job.spread = pf_build_ints(patch, "any_points", PF_INTS(1));
-    job.spread = PF_BUILD_ON_AXIS(patch, "Concat", "spread", 0, leading, job.spread);
+    job.spread = pf_build_shape(patch, PF_LENGTHS(result.of[0], result.of[1], pf_fixed(1)));
     const char *y = sum_samples(&job, 0, (pf_neighbour){0});
-    const char *shape = PF_BUILD_ON_AXIS(patch, "Concat", "result_shape", 0, leading, points);
-    if (may_be_empty)
-        y = pf_build_matching_zeros(patch, y, shape, job.axes + 2);
-    return pf_mend_finish(mending, PF_BUILD(patch, "Reshape", "sampled", y, shape));
+    return pf_mend_finish(mending, pf_build_sized_or_empty(patch, "sampled", y, &result));
 }
 
 const pf_mend pf_grid_sample_mend = {
@@ -202,15 +200,14 @@ static bool write_unaligned(pf_mending *mending)
     if (!mending->written || !pf_read_int(mending->node, "align_corners") ||
         !read_sampler(mending, &job) || job.reflects || job.mode == PF_NEAREST_CELL)
         return false;
-    const pf_value *x = mending->node->inputs[0];
     pf_lengths sizes = {.rank = job.axes};
     for (size_t i = 0, axis = job.axes + 1; i < job.axes; i++, axis--)
-        sizes.of[i] = pf_measure(patch, x->name, axis, pf_value_size(x, axis));
+        sizes.of[i] = length_of(&job, 0, axis);
     const char *size =
         pf_build_cast(patch, "extent", pf_build_shape(patch, &sizes), mending->element);
     const char *shrink =
         PF_BUILD(patch, "Div", "shrink", pf_mend_by(mending, "Sub", "last", size, 1), size);
-    const char *inputs[] = {x->name,
+    const char *inputs[] = {pf_mend_input(mending, 0),
                             PF_BUILD(patch, "Mul", "grid", pf_mend_input(mending, 1), shrink)};
     Onnx__NodeProto *copy = pf_mend_copy(mending, inputs, 2);
     pf_attribute_remove(patch->arena, copy, "align_corners");

@@ -44,7 +44,7 @@ static pf_length compute(pf_patch *patch, const char *op_type, pf_length length,
 pf_length pf_length_plus(pf_patch *patch, pf_length length, int64_t more)
 {
     if (!length.list)
-        return pf_fixed(length.number + more);
+        return pf_fixed(pf_min(length.number, INT64_MAX - pf_max(more, 0)) + more);
     return more == 0 ? length : compute(patch, "Add", length, more);
 }
 
@@ -113,7 +113,10 @@ const char *pf_build_sized(pf_patch *patch, const char *role, const char *input,
 const char *pf_build_sized_or_empty(pf_patch *patch, const char *role, const char *input,
                                     const pf_lengths *lengths)
 {
-    if (count_dynamic(lengths) <= 1)
+    bool has_zero = false;
+    for (size_t i = 0; i < lengths->rank; i++)
+        has_zero |= lengths->of[i].number == 0;
+    if (count_dynamic(lengths) <= 1 && !has_zero)
         return pf_build_sized(patch, role, input, lengths);
     const char *shape = pf_build_shape(patch, lengths);
     if (pf_schema_attribute(pf_schema_of("", "Reshape", patch->opset), "allowzero"))

@@ -33,7 +33,7 @@ GATE = parsed(
         y = Mul (x, gate) }"""
 )
 ANTIALIAS = parsed(
-    """(float[1,3,8,8] x) => (float[1,3,4,4] y) <int64[4] s = {1, 3, 4, 4}> {
+    """(float[1,3,H,8] x) => (float[1,3,4,4] y) <int64[4] s = {1, 3, 4, 4}> {
         y = Resize <mode = "linear", antialias = 1> (x, , , s) }""",
     opset=18,
 )
