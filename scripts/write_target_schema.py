@@ -108,6 +108,7 @@ def schema() -> str:
         "learnt": {"$ref": "#/properties/operators"},
         "cures": listed(ref("cure")),
         "extends": listed(TEXT),
+        "host": TEXT,
         **release,
     }
     head = {

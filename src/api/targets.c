@@ -54,9 +54,13 @@ static bool add_extended(pf_options *options, const pf_runtime *runtime, pf_erro
 
 static bool add_file(pf_options *options, const char *path, pf_error *error)
 {
-    const pf_runtime *runtime = pf_runtime_read(path, &options->rules, options->arena, error);
+    pf_runtime *runtime = pf_runtime_read(path, &options->rules, options->arena, error);
     if (!runtime || !knows_mends(options, runtime, error) || !add_extended(options, runtime, error))
         return false;
+    if (!pf_join_host(runtime, &options->runtimes, options->arena, error)) {
+        pf_error_prefix(error, "%s: host", runtime->path);
+        return false;
+    }
     PF_PUSH(options->arena, &options->runtimes, runtime);
     pf_target_set_add_runtime(&options->targets, runtime, PF_ALL_VERSIONS, PF_PINNED,
                               options->arena);

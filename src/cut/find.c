@@ -295,9 +295,11 @@ static bool shun_pieces(finder *state, const pf_values *tensors)
 {
     size_t *pieces = PF_NEW_ARRAY(state->arena, size_t, state->request->graph->value_count);
     bool any = false;
-    for (size_t i = 0; i < tensors->count; i++)
+    for (size_t i = 0; i < tensors->count; i++) {
+        pieces[tensors->items[i]->id] += MOST_PIECES; /* it crosses anyway */
         if (whole_of(tensors->items[i]))
             pieces[whole_of(tensors->items[i])->id]++;
+    }
     for (size_t i = 0; i < tensors->count; i++) {
         const pf_value *whole = whole_of(tensors->items[i]);
         if (whole && state->varies[whole->id] && pieces[whole->id] > MOST_PIECES)

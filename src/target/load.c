@@ -11,7 +11,7 @@ enum {
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define FORMAT "poolfix-target/2"
 #define FIRST_FORMAT "poolfix-target/1" /* the same, without the keys of FORMAT_2_KEYS */
-#define FORMAT_2_KEYS "cures extends learnt"
+#define FORMAT_2_KEYS "cures extends host learnt"
 #define RELEASE_KEYS                                                                  \
     "versions opset ir_version domains groups best_opset tries_sizes tries_products " \
     "needs_inline_data abstains"
@@ -119,14 +119,14 @@ static bool read_identity(const pf_item *root, pf_runtime *runtime)
     const pf_item name = pf_item_member(root, "name"), title = pf_item_member(root, "title"),
                   alias = pf_item_member(root, "alias"),
                   spared_by = pf_item_member(root, "spared_by"),
-                  inferred = pf_item_member(root, "inferred"),
+                  host = pf_item_member(root, "host"), inferred = pf_item_member(root, "inferred"),
                   simulated = pf_item_member(root, "simulated");
     if (!pf_item_text(&name, &runtime->name))
         return false;
     runtime->title = runtime->name;
     return (runtime->name || pf_item_fail(&name, "is missing")) &&
            pf_item_text(&title, &runtime->title) && pf_item_text(&alias, &runtime->alias) &&
-           pf_item_text(&spared_by, &runtime->spared_by) &&
+           pf_item_text(&spared_by, &runtime->spared_by) && pf_item_text(&host, &runtime->host) &&
            pf_item_flag(&inferred, &runtime->inferred) &&
            pf_item_flag(&simulated, &runtime->simulated);
 }
@@ -182,8 +182,8 @@ pf_runtime *pf_runtime_load(const char *text, size_t size, pf_arena *arena, pf_e
     return pf_runtime_of(pf_tree_parse(text, size, arena, error), NULL, arena, error);
 }
 
-const pf_runtime *pf_runtime_read(const char *path, const pf_rule_files *users, pf_arena *arena,
-                                  pf_error *error)
+pf_runtime *pf_runtime_read(const char *path, const pf_rule_files *users, pf_arena *arena,
+                            pf_error *error)
 {
     size_t size = 0, limit = (size_t)MAX_FILE_MEGABYTES << 20;
     pf_arena *scratch = pf_arena_child(arena);

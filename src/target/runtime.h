@@ -68,7 +68,8 @@ typedef struct pf_limit {
 /* The versions of one runtime that behave alike. */
 typedef struct pf_target {
     const struct pf_runtime *runtime;
-    const char *id; /* as --target spells it */
+    const struct pf_target *host; /* runs the nodes that fall back; may be NULL */
+    const char *id;               /* as --target spells it */
     pf_versions versions;
     pf_limit opset, ir_version;
     pf_map domains;         /* from the name of another domain to its pf_limit */
@@ -91,6 +92,7 @@ typedef struct pf_runtime {
     const char *name, *title;
     const char *alias;              /* another name that people use, or NULL */
     const char *spared_by;          /* a fix for that runtime never harms this one; may be NULL */
+    const char *host;               /* of an execution provider, as --target spells it; else NULL */
     bool inferred;                  /* from source and documents, and not measured */
     bool simulated;                 /* measured on a stand-in for the hardware */
     const char *path;               /* of a user's file; NULL if it is built in */
@@ -118,8 +120,8 @@ pf_runtime *pf_runtime_of(const pf_tree *file, const pf_rule_files *users, pf_ar
 pf_runtime *pf_runtime_load(const char *text, size_t size, pf_arena *arena, pf_error *error);
 
 /* The same for a file, whose path goes in front of an error. It may name the user's quirks. */
-const pf_runtime *pf_runtime_read(const char *path, const pf_rule_files *users, pf_arena *arena,
-                                  pf_error *error);
+pf_runtime *pf_runtime_read(const char *path, const pf_rule_files *users, pf_arena *arena,
+                            pf_error *error);
 
 /* ---- by_operator.c ---- */
 

@@ -2,14 +2,79 @@
 
 #include <assert.h>
 
+#include "base/checked.h"
+
+/* ---- An execution provider loads only what its host loads ---- */
+
+static pf_limit both(pf_limit own, pf_limit hosts)
+{
+    return (pf_limit){pf_max(own.least, hosts.least), pf_min(own.most, hosts.most)};
+}
+
+static pf_target hosted(pf_target target, const pf_target *host)
+{
+    target.host = host;
+    target.opset = both(target.opset, host->opset);
+    target.ir_version = both(target.ir_version, host->ir_version);
+    target.domains = target.domains.entries ? target.domains : host->domains;
+    return target;
+}
+
+/* A provider that shares its host's version numbers gets a release for each of the host's. */
+static void add_releases(pf_runtime *provider, const pf_target *own, const pf_runtime *host,
+                         pf_arena *arena)
+{
+    for (size_t i = 0; i < host->targets.count; i++) {
+        const pf_target *release = &host->targets.items[i];
+        pf_target target = hosted(*own, release);
+        pf_versions *versions = &target.versions;
+        if (versions->first < release->versions.first)
+            versions->first = release->versions.first;
+        if (versions->last > release->versions.last)
+            versions->last = release->versions.last;
+        if (versions->first > versions->last)
+            continue;
+        target.id = pf_format(arena, "%s@%s", provider->name, pf_versions_text(*versions, arena));
+        PF_PUSH(arena, &provider->targets, target);
+    }
+}
+
+bool pf_join_host(pf_runtime *provider, const pf_runtimes *known, pf_arena *arena, pf_error *error)
+{
+    pf_target_set named = {0};
+    if (!provider->host)
+        return true;
+    if (!pf_target_set_add_name(&named, known, provider->host, arena, error))
+        return false;
+    const pf_set_member *newest = &named.members.items[named.members.count - 1];
+    if (newest->selection < PF_NAMED)
+        return PF_FAIL(error, POOLFIX_ERROR_USAGE, "it must name one runtime");
+    pf_target *own = provider->targets.items;
+    size_t count = provider->targets.count;
+    if (newest->selection == PF_PINNED) {
+        for (size_t i = 0; i < count; i++)
+            own[i] = hosted(own[i], newest->target);
+        return true;
+    }
+    provider->targets.count = provider->targets.capacity = 0;
+    for (size_t i = 0; i < count; i++)
+        add_releases(provider, &own[i], newest->target->runtime, arena);
+    return provider->targets.count > 0 ||
+           PF_FAIL(error, POOLFIX_ERROR_USAGE,
+                   "it has none of this file's versions; name one of its own, after an @");
+}
+
+/* ---- Sets ---- */
+
 pf_runtimes pf_built_in_runtimes(pf_arena *arena)
 {
     pf_runtimes runtimes = {0};
     for (const char *const *file = pf_built_in_files; *file; file++) {
         pf_error unused;
-        const pf_runtime *runtime =
-            pf_runtime_of(pf_tree_unpack(*file, arena), NULL, arena, &unused);
-        assert(runtime); /* a test loads each of these files */
+        pf_runtime *runtime = pf_runtime_of(pf_tree_unpack(*file, arena), NULL, arena, &unused);
+        bool is_read = runtime && pf_join_host(runtime, &runtimes, arena, &unused);
+        assert(is_read); /* a test loads each of these files */
+        (void)is_read;
         PF_PUSH(arena, &runtimes, runtime);
     }
     return runtimes;

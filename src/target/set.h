@@ -50,6 +50,9 @@ void pf_target_set_add_group(pf_target_set *targets, const pf_runtimes *known, c
 bool pf_target_set_add_name(pf_target_set *targets, const pf_runtimes *known, const char *given,
                             pf_arena *arena, pf_error *error);
 
+/* Gives a provider the limits of the runtime that it names as its host, if it names one. */
+bool pf_join_host(pf_runtime *provider, const pf_runtimes *known, pf_arena *arena, pf_error *error);
+
 /* A copy in the order of `known`, with the runtimes that its targets spare. */
 pf_target_set pf_target_set_in_order(const pf_target_set *chosen, const pf_runtimes *known,
                                      pf_arena *arena);
