@@ -157,7 +157,7 @@ static bool is_in_units(const pf_value *x, pf_arena *arena)
     const pf_node *quotient = pf_maker_of(x, arena);
     const pf_node *unit =
         pf_node_is(quotient, "Div") ? pf_maker_of(pf_node_input(quotient, 1), arena) : NULL;
-    for (int i = 0; i < 2 && pf_node_is_among(unit, "Clip Max Min"); i++)
+    for (int i = 0; i < 2 && unit && pf_node_is_among(unit, "Clip Max Min"); i++)
         unit = pf_maker_of(unit->inputs[0], arena);
     return pf_node_is(unit, "ReduceMax");
 }
