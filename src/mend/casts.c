@@ -138,7 +138,7 @@ static bool write_truncated(pf_mending *mending)
     pf_patch *patch = mending->patch;
     const char *x = pf_mend_input(mending, 0);
     if (!pf_element_is_real(mending->element) || !pf_element_is_integer(destination(mending)) ||
-        !mending->written || pf_range_of(mending->node->inputs[0], patch->scratch).is_whole)
+        !mending->written || pf_cell_range_of(mending->node->inputs[0], patch->scratch).is_whole)
         return false;
     const char *y = PF_BUILD(patch, "Floor", "whole", PF_BUILD(patch, "Abs", "size", x));
     y = PF_BUILD(patch, "Mul", "truncated", y, PF_BUILD(patch, "Sign", "sign", x));

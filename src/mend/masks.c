@@ -59,7 +59,7 @@ static const char *translate_logic(translation *state, const pf_node *node)
 
 static bool is_below(const pf_value *value, double limit, pf_arena *scratch)
 {
-    const pf_range cells = pf_range_of(value, scratch);
+    const pf_cell_range cells = pf_cell_range_of(value, scratch);
     return cells.is_whole && cells.low > -limit && cells.high < limit;
 }
 
@@ -101,7 +101,7 @@ static const char *translate_cast(translation *state, const pf_value *source)
 {
     if (pf_value_element(source) == PF_BOOL)
         return as_floats(state, source);
-    const pf_range cells = pf_range_of(source, state->patch->scratch);
+    const pf_cell_range cells = pf_cell_range_of(source, state->patch->scratch);
     if (!cells.is_whole)
         return NULL;
     const char *y = pf_mend_converted(state->mending, source, PF_FLOAT);
@@ -258,7 +258,8 @@ static bool write_blend(pf_mending *mending)
 static bool is_safe_to_weigh(const pf_mending *mending, size_t slot)
 {
     double fill;
-    const pf_range cells = pf_range_of(mending->node->inputs[slot], mending->patch->scratch);
+    const pf_cell_range cells =
+        pf_cell_range_of(mending->node->inputs[slot], mending->patch->scratch);
     return read_fill(mending, slot, &fill) ? !isnan(fill)
                                            : isfinite(cells.low) && isfinite(cells.high);
 }

@@ -9,13 +9,13 @@
     "Compress Concat DepthToSpace Expand Flatten Gather GatherElements GatherND Identity Pad " \
     "Reshape Slice SpaceToDepth Squeeze Tile Transpose Trilu Unsqueeze"
 
-typedef struct pf_range {
+typedef struct pf_cell_range {
     double low, high; /* infinite where a cell may be NaN */
     bool is_whole;
-} pf_range;
+} pf_cell_range;
 
 /* The size of an axis is taken to fit int32. */
-pf_range pf_range_of(const pf_value *value, pf_arena *scratch);
+pf_cell_range pf_cell_range_of(const pf_value *value, pf_arena *scratch);
 
 /* Whether a Cast to this type changes no cell. */
 bool pf_value_fits(const pf_value *value, int32_t element, pf_arena *scratch);
