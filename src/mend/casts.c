@@ -60,8 +60,8 @@ const pf_mend pf_unrounded_mend = {
     .writes = "Identity, for the Casts to a narrower real type and back",
     .write = write_unrounded,
     .loses = "the rounding to that type",
-    .examples = "13 (int8[4,8] x) => (float[4,8] y) "
-                "{ f = Cast <to = 1> (x) h = Cast <to = 10> (f) y = Cast <to = 1> (h) }\n",
+    .examples = "13 (int8[4,8] x) => (float[4,8] y) { r = Cast <to = 1> (x) f = Round (r) "
+                "h = Cast <to = 10> (f) y = Cast <to = 1> (h) }\n",
 };
 
 static bool cast_through(pf_mending *mending, int32_t between)

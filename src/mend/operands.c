@@ -132,6 +132,16 @@ const pf_mend pf_pow_as_roots_mend = {
                 "{ size = Abs (x) y = Pow (size, e) }\n",
 };
 
+/* Both infinities have the same power, where the exponent is not whole. */
+static const char *log_of_base(pf_mending *mending)
+{
+    const char *x = pf_mend_input(mending, 0);
+    const char *is_lowest = pf_mend_by(mending, "Equal", "is_lowest", x, -INFINITY);
+    x = PF_BUILD(mending->patch, "Where", "base", is_lowest,
+                 pf_mend_number(mending, "infinity", INFINITY), x);
+    return PF_BUILD(mending->patch, "Log", "Log", x);
+}
+
 /* Only where no negative base has a real power. */
 static bool write_exponential(pf_mending *mending)
 {
@@ -139,14 +149,13 @@ static bool write_exponential(pf_mending *mending)
     const pf_value *exponent = mending->node->inputs[1];
     double number;
     const char *y;
-    if (!pf_element_is_real(mending->element))
+    if (mending->element != PF_FLOAT && mending->element != PF_DOUBLE)
         return false;
     if (read_number(mending, 0, &number) && number > 0 && number != 1 && isfinite(number))
         y = pf_mend_by(mending, "Mul", "exponent",
                        pf_mend_converted(mending, exponent, mending->element), log(number));
     else if (read_number(mending, 1, &number) && number != floor(number))
-        y = pf_mend_by(mending, "Mul", "exponent",
-                       PF_BUILD(patch, "Log", "Log", pf_mend_input(mending, 0)), number);
+        y = pf_mend_by(mending, "Mul", "exponent", log_of_base(mending), number);
     else
         return false;
     return pf_mend_finish(mending, PF_BUILD(patch, "Exp", "Exp", y));
@@ -157,10 +166,8 @@ const pf_mend pf_pow_as_exp_mend = {
     .name = "pow-as-exp",
     .writes = "Exp of a product",
     .write = write_exponential,
-    .loses = "the last digits of very large and very small powers",
     .examples = "13 (float[2,8] x) => (float[2,8] y) <float b = {10}> { y = Pow (b, x) }\n"
-                "11 (float[2,8] x) => (float[2,8] y) <float e = {0.3}> "
-                "{ size = Abs (x) y = Pow (size, e) }\n",
+                "11 (float[2,8] x) => (float[2,8] y) <float e = {0.3}> { y = Pow (x, e) }\n",
 };
 
 static bool write_cell_products(pf_mending *mending)
