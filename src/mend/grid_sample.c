@@ -17,7 +17,7 @@ typedef struct sampler {
     const char *zero;
     const char *planes, *spread;  /* the input in rows, and the shape of a Gather's cells */
     const char *widths[MAX_AXES]; /* with the margin */
-    pf_neighbour taps[MAX_AXES][PF_CUBIC]; /* of the shape batch, 1, points */
+    pf_weighted_cell taps[MAX_AXES][PF_CUBIC]; /* of the shape batch, 1, points */
 } sampler;
 
 static pf_length length_of(const sampler *job, size_t slot, size_t axis)
@@ -87,7 +87,7 @@ static void find_taps(sampler *job, size_t axis)
     at = job->aligns_corners ? at : pf_mend_by(mending, "Sub", "centred", at, 1);
     at = pf_mend_by(mending, "Div", "position", at, 2);
     at = job->mode == PF_CUBIC ? at : apply_padding(job, at, last, size);
-    pf_neighbour *taps = job->taps[axis];
+    pf_weighted_cell *taps = job->taps[axis];
     if (job->mode == PF_NEAREST_CELL)
         taps[0].cell = PF_BUILD(patch, "Round", "nearest", at);
     else
@@ -100,7 +100,7 @@ static void find_taps(sampler *job, size_t axis)
 }
 
 /* The sum over the taps from `axis` on. `outer` is the cell and the weight of those before. */
-static const char *sum_samples(const sampler *job, size_t axis, pf_neighbour outer)
+static const char *sum_samples(const sampler *job, size_t axis, pf_weighted_cell outer)
 {
     pf_patch *patch = job->patch;
     if (axis == job->axes || axis == MAX_AXES) {
@@ -113,7 +113,7 @@ static const char *sum_samples(const sampler *job, size_t axis, pf_neighbour out
     const char *start =
         outer.cell ? PF_BUILD(patch, "Mul", "row_start", outer.cell, job->widths[axis]) : NULL;
     for (size_t i = 0; i < job->mode; i++) {
-        pf_neighbour tap = job->taps[axis][i];
+        pf_weighted_cell tap = job->taps[axis][i];
         if (start)
             tap.cell = PF_BUILD(patch, "Add", "cells", start, tap.cell);
         if (outer.weight)
@@ -173,7 +173,7 @@ static bool write_grid_sample(pf_mending *mending)
         find_taps(&job, axis);
     job.planes = add_planes(&job);
     job.spread = pf_build_shape(patch, PF_LENGTHS(result.of[0], result.of[1], pf_fixed(1)));
-    const char *y = sum_samples(&job, 0, (pf_neighbour){0});
+    const char *y = sum_samples(&job, 0, (pf_weighted_cell){0});
     return pf_mend_finish(mending, pf_build_sized_or_empty(patch, "sampled", y, &result));
 }
 

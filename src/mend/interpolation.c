@@ -24,7 +24,7 @@ const char *pf_add_far_weight(pf_mending *mending, const char *beyond, const cha
 }
 
 void pf_find_neighbours(pf_mending *mending, const char *position, pf_interpolation mode,
-                        double sharpness, pf_neighbour *found)
+                        double sharpness, pf_weighted_cell *found)
 {
     pf_patch *patch = mending->patch;
     const char *one = pf_mend_number(mending, "one", 1);
@@ -33,14 +33,14 @@ void pf_find_neighbours(pf_mending *mending, const char *position, pf_interpolat
     const char *fraction = PF_BUILD(patch, "Sub", "fraction", position, before);
     const char *rest = PF_BUILD(patch, "Sub", "rest", one, fraction);
     if (mode == PF_LINEAR) {
-        found[0] = (pf_neighbour){before, rest};
-        found[1] = (pf_neighbour){after, fraction};
+        found[0] = (pf_weighted_cell){before, rest};
+        found[1] = (pf_weighted_cell){after, fraction};
         return;
     }
     found[0].cell = PF_BUILD(patch, "Sub", "first", before, one);
     found[0].weight = pf_add_far_weight(mending, fraction, rest, sharpness);
-    found[1] = (pf_neighbour){before, pf_add_near_weight(mending, fraction, sharpness)};
-    found[2] = (pf_neighbour){after, pf_add_near_weight(mending, rest, sharpness)};
+    found[1] = (pf_weighted_cell){before, pf_add_near_weight(mending, fraction, sharpness)};
+    found[2] = (pf_weighted_cell){after, pf_add_near_weight(mending, rest, sharpness)};
     found[3].cell = PF_BUILD(patch, "Add", "last", after, one);
     found[3].weight = pf_add_far_weight(mending, rest, fraction, sharpness);
 }

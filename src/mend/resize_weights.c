@@ -125,7 +125,7 @@ static pf_ints along(const pf_resizing *job, const pf_stretch *axis, int64_t len
 }
 
 /* These two return the number of taps, or 0 if they cannot be had. Cells are of int64. */
-static size_t stored_taps(const pf_resizing *job, const pf_stretch *axis, pf_neighbour *taps)
+static size_t stored_taps(const pf_resizing *job, const pf_stretch *axis, pf_weighted_cell *taps)
 {
     table found;
     if (!tabulate(job, axis, &found) || found.taps > MAX_TAPS)
@@ -222,7 +222,7 @@ static const char *compute_nearest(const pf_resizing *job, ruler *rule)
     return PF_BUILD(job->patch, rounds_up ? "Ceil" : "Floor", "nearest", at);
 }
 
-static size_t computed_taps(const pf_resizing *job, const pf_stretch *axis, pf_neighbour *taps)
+static size_t computed_taps(const pf_resizing *job, const pf_stretch *axis, pf_weighted_cell *taps)
 {
     pf_patch *patch = job->patch;
     ruler rule;
@@ -234,7 +234,7 @@ static size_t computed_taps(const pf_resizing *job, const pf_stretch *axis, pf_n
     else
         pf_find_neighbours(&rule.real, rule.position, job->mode, sharpness_of(job), taps);
     const char *last = pf_mend_by(&rule.real, "Sub", "last", rule.from, 1);
-    for (pf_neighbour *tap = taps; tap < taps + job->mode; tap++) {
+    for (pf_weighted_cell *tap = taps; tap < taps + job->mode; tap++) {
         tap->cell = pf_mend_by(&rule.real, "Max", "ahead", tap->cell, 0);
         tap->cell = PF_BUILD(patch, "Min", "within", tap->cell, last);
         tap->cell = pf_build_cast(patch, "cells", tap->cell, PF_INT64);
@@ -291,7 +291,7 @@ static const char *computed_matrix(const pf_resizing *job, const pf_stretch *axi
 
 static const char *gather_axis(const pf_resizing *job, const pf_stretch *axis, const char *x)
 {
-    pf_neighbour taps[MAX_TAPS] = {{0}};
+    pf_weighted_cell taps[MAX_TAPS] = {{0}};
     size_t count = (is_static(axis) ? stored_taps : computed_taps)(job, axis, taps);
     const char *sum = NULL;
     for (size_t i = 0; i < count; i++) {

@@ -1,12 +1,14 @@
-"""Mends that remove a subgraph or add one, and the Ifs that must stay."""
+"""Mends of layers on reported models, those with subgraphs, and the Ifs that must stay."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
+from conformance.cases import Case
 from conformance.runtimes import Runtime
-from support import as_bytes, assert_settled, fix, operators
+from support import as_bytes, assert_right, assert_settled, fix, operators
 from text_models import model_of
 
 
@@ -25,6 +27,28 @@ def curing(tmp_path):
         return f"--target={tmp_path / 'board.json'}"
 
     return target
+
+
+@pytest.mark.parametrize(
+    ("name", "operator", "mend"),
+    [
+        ("ncnn-antialias", "Resize", "resize-as-gathers"),
+        ("onnx2tf-722", "AveragePool", "pool-by-slices"),
+        ("onnxruntime-9685", "Conv", "conv-as-matmul"),
+        ("opencv-21118", "LSTM", "unrolled"),
+        ("openvino-24635", "DeformConv", "deform-conv"),
+        ("openvino-25051", "If", "only-branch"),
+        ("openvino-37770", "GridSample", "grid-sample"),
+        ("rknn-toolkit2-107", "If", "both-branches"),
+    ],
+)
+def test_a_reported_model_gives_its_outputs_without_the_operator(
+    runtime, curing, name, operator, mend
+):
+    case = Case.load(Path(__file__).parents[1] / "faults" / name)
+    fixed = fix(case.model, curing(**{operator: mend}))
+    assert operator not in operators(fixed)
+    assert_right([runtime], fixed, case.feeds, case.expected)
 
 
 def assert_alike(runtime, model, fixed, inputs):
