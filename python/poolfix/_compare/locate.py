@@ -130,6 +130,15 @@ class Search:
                 return Located(found.node, name, depth, probe)
         return None
 
+    def from_inputs(self, found: Located) -> Located | None:
+        output = found.shown_in or found.output
+        probe = self.parts.probe(output, f"the model up to {_label(found.node)}")
+        return (
+            Located(found.node, output, None, probe)
+            if probe and not probe.difference.agrees
+            else None
+        )
+
     def _is_named(self, node: NodeProto) -> bool:
         return node.name in self._words or node.op_type in self._words
 

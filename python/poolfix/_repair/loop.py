@@ -15,6 +15,7 @@ from .._compare.baseline import Baselines, Hosts
 from .._compare.graph import Graph, describe_nodes
 from .._compare.locate import Experience, Located, Search
 from .._compare.parts import HALF_LIMIT, Parts, Probe, Strictness, inner_tolerance
+from .._options import Options
 from . import moves
 from .knowledge import Entry, Knowledge, Move
 from .tasks import Part, Task, Whole
@@ -25,6 +26,7 @@ _MAX_TRIES = (24, 12, 8)  # of single moves on one small model, by that depth
 _TRIES_BEFORE_CHAINS = 7
 _MAX_CHAINS = 4
 _CHAIN_RUNS = 24
+_RETRIED = 4
 _MAX_VISITS = 5  # of one tensor, whose cure keeps failing in the whole model
 _MAX_RETREATS = 3
 _REACHES = (3, 8)  # of the wider models around a fault
@@ -76,8 +78,9 @@ class Loop:
             search = self._locate(task, fault)
             place = fault.found.node.output[0] if fault.found else ""
             visits[place] += 1
-            is_hopeful = search and visits[place] <= _MAX_VISITS and not fault.is_rounding
-            cured = self._cure(task, knowledge, fault, search, depth) if is_hopeful else None
+            cured = None
+            if search and visits[place] <= _MAX_VISITS and not fault.is_rounding:
+                cured = self._cure(task, knowledge, fault, search, depth)
             if cured is None and depth == 0 and retreats < _MAX_RETREATS:
                 retreats += 1
                 cured = self._retreat(knowledge, fault)
@@ -128,39 +131,47 @@ class Loop:
     # ---- Curing ----
 
     def _cure(
-        self, task: Task, knowledge: Knowledge, fault: Fault, search: Search | None, depth: int
+        self, task: Task, knowledge: Knowledge, fault: Fault, search: Search, depth: int
     ) -> Knowledge | None:
-        assert search
-        for found in _small_models(fault, search, depth):
+        for found, is_retrial in _small_models(fault, search, depth):
             path = fault.graph.write_beside(found.probe.model)
             part = Part(path, found.probe, search.parts.strictness, fault.graph.outputs, task)
-            situation = moves.Situation(
-                fault.graph,
-                found,
-                describe_nodes(path, {"rules": task.workshop.options.get("rules", ())}, True)[
-                    "nodes"
-                ],
-                self.experience,
-                knowledge,
-                fault.overflows,
-                f"{self.evidence}, at {found.node.op_type}",
-            )
-            ranked = (
-                move
-                for move in moves.ranked(situation, depth == 0 and found is fault.found)
-                if move not in self._barred
-            )
-            fresh = [move for move in ranked if move not in fault.tried] + [
-                move for move in fault.tried if found is not fault.found and len(move.cures) > 1
-            ]
+            if is_retrial:
+                ranked = fault.tried[:_RETRIED]
+            else:
+                ranked = self._untried(part, knowledge, fault, found, depth)
             current = task.make(knowledge)
-            for cured in self._attempts(part, knowledge, fresh, fault, depth):
+            for cured in self._attempts(part, knowledge, ranked, fault, depth, not is_retrial):
                 if differs(task.make(cured), current):
                     return cured
         return None
 
+    def _untried(
+        self, part: Part, knowledge: Knowledge, fault: Fault, found: Located, depth: int
+    ) -> list[Move]:
+        """A move on every operator may do more in a wider model, and so is never used up."""
+        rules: Options = {"rules": part.workshop.options.get("rules", ())}
+        situation = moves.Situation(
+            fault.graph,
+            found,
+            describe_nodes(part.path, rules, with_mends=True)["nodes"],
+            self.experience,
+            knowledge,
+            fault.overflows,
+            f"{self.evidence}, at {found.node.op_type}",
+        )
+        used = self._barred | {move for move in fault.tried if len(move.cures) < 2}
+        ranked = moves.ranked(situation, with_opsets=depth == 0 and found is fault.found)
+        return [move for move in ranked if move not in used]
+
     def _attempts(
-        self, part: Part, knowledge: Knowledge, ranked: list[Move], fault: Fault, depth: int
+        self,
+        part: Part,
+        knowledge: Knowledge,
+        ranked: list[Move],
+        fault: Fault,
+        depth: int,
+        chains: bool,
     ) -> Iterator[Knowledge]:
         """Each knowledge with which the small model runs right."""
         if unchanged := part.make(knowledge):
@@ -176,7 +187,9 @@ class Loop:
             fault.tried += [move] * (move not in fault.tried)
             if (failure := part.failure(candidate, f"trying {move.label}")) is None:
                 yield knowledge.adding(move)
-            elif not move.is_barrier and _is_another_fault(failure, part.original, fault):
+            elif (
+                chains and not move.is_barrier and _is_another_fault(failure, part.original, fault)
+            ):
                 started.append(move)
             tries += 1
             if tries == _TRIES_BEFORE_CHAINS:
@@ -227,20 +240,26 @@ def _is_another_fault(failure: Probe, original: Probe, fault: Fault) -> bool:
     return counts[0] < counts[1] or is_told_apart
 
 
-def _small_models(fault: Fault, search: Search, depth: int) -> Iterator[Located]:
-    """The smallest first, unless its own output is what the device cannot give."""
+def _small_models(fault: Fault, search: Search, depth: int) -> Iterator[tuple[Located, bool]]:
+    """The models to try moves on, and whether each is for a second trial of the first moves.
+
+    The smallest comes first, unless its own output is what the device cannot give. It may fail for
+    a reason of its own too, so the last one starts at the model's inputs.
+    """
     found = fault.found
     assert found
     needs_more = found.probe.is_flattened or fault.overflows
     if not needs_more:
-        yield found
+        yield found, False
     if found.shown_in and (around := search.shrink(found.node, found.shown_in)):
-        yield around
+        yield around, False
     for reach in _REACHES[::-1] if needs_more else _REACHES[: 0 if depth else None]:
         if wider := search.wider(found, reach):
-            yield wider
+            yield wider, False
     if needs_more:
-        yield found
+        yield found, False
+    if depth == 0 and found.depth is not None and (prefix := search.from_inputs(found)):
+        yield prefix, True
 
 
 def _overflows(parts: Parts, found: Located) -> bool:

@@ -59,6 +59,7 @@ class Part(Task):
         self, path: Path, probe: Probe, strictness: Strictness, ends: list[str], outer: Task
     ) -> None:
         super().__init__(path, outer.workshop, outer.device)
+        self.path = path
         self.original = probe
         self._strictness = strictness
         self._ends = ends
