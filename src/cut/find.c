@@ -301,9 +301,10 @@ static bool shun_pieces(finder *state, const pf_values *tensors)
             pieces[whole_of(tensors->items[i])->id]++;
     }
     for (size_t i = 0; i < tensors->count; i++) {
-        const pf_value *whole = whole_of(tensors->items[i]);
-        if (whole && state->varies[whole->id] && pieces[whole->id] > MOST_PIECES)
-            any = state->shunned[tensors->items[i]->id] = true;
+        const pf_value *piece = tensors->items[i], *whole = whole_of(piece);
+        bool is_all = pf_node_is(piece->producer, "Split") && piece->producer->proto->n_output == 1;
+        if (whole && state->varies[whole->id] && (is_all || pieces[whole->id] > MOST_PIECES))
+            any = state->shunned[piece->id] = true;
     }
     return any;
 }

@@ -4,11 +4,16 @@
 #include "legalise/legaliser.h"
 #include "legalise/policy.h"
 
+enum {
+    MOST_VAIN_SEARCHES = 3
+};
+
 typedef struct mender {
     const pf_legaliser *legaliser;
     const pf_suspects *suspects;
     pf_arena *scratch;
     pf_map reported; /* by operator and cure: the report has its faults */
+    pf_map vain;     /* by forecast: how many of its nodes no mend kept on the device */
 } mender;
 
 /* A pool's divisors as the first release wrote them. A quantizer may since have spoilt them, and
@@ -120,6 +125,21 @@ static bool mend_node(mender *state, pf_node *node)
     return true;
 }
 
+/* A device may lack most of a network's operators, and a search that fails is the longest. */
+static bool mend_unless_hopeless(mender *state, size_t suspect)
+{
+    const pf_forecast *const *forecast = &state->suspects->forecasts.items[suspect];
+    pf_node *node = state->suspects->nodes.items[suspect];
+    if (pf_targets_where(*forecast, pf_is_broken, state->scratch).count > 0)
+        return mend_node(state, node);
+    pf_arena *arena = state->legaliser->arena;
+    size_t **vain = (size_t **)pf_map_slot_bytes(arena, &state->vain, forecast, sizeof *forecast);
+    size_t *count = *vain = *vain ? *vain : PF_NEW(arena, size_t);
+    bool is_mended = *count < MOST_VAIN_SEARCHES && mend_node(state, node);
+    *count = is_mended ? 0 : *count + 1;
+    return is_mended;
+}
+
 bool pf_legalise_mends(const pf_legaliser *legaliser, const pf_suspects *suspects)
 {
     bool changed = false;
@@ -131,7 +151,7 @@ bool pf_legalise_mends(const pf_legaliser *legaliser, const pf_suspects *suspect
         if (!node->removed && find_helped(forecast, NULL, is_own_node(node), state.scratch) &&
             (forecast->queries.items[0].quirks.count > 0 ||
              pf_list_mends(node, legaliser->targets->rules)->count > 0))
-            changed = mend_node(&state, node) || changed;
+            changed = mend_unless_hopeless(&state, i) || changed;
     }
     pf_arena_free(state.scratch);
     return changed;

@@ -31,9 +31,16 @@ poolfix_level pf_level_for(const pf_set_member *member, pf_outcome outcome)
         .level;
 }
 
+/* A mend costs the newest release time, which is too much for an older one that is only slow. */
+static bool is_old_and_slow(const pf_set_member *member, pf_outcome outcome)
+{
+    return outcome == PF_FALLBACK && member->selection == PF_NAMED &&
+           member->target->versions.last < PF_NEWEST;
+}
+
 bool pf_mends_for(const pf_target_set *targets, const pf_set_member *member, pf_outcome outcome)
 {
-    if (targets->pools_only)
+    if (targets->pools_only || is_old_and_slow(member, outcome))
         return false;
     if (member->minds_shapes && outcome == PF_WRONG_SHAPE)
         return true;
