@@ -21,11 +21,12 @@ enum {
     "PATH is a model, a folder to search for *.onnx and *.onnx.gz, or - for standard input.\n"
 
 const command_syntax commands[COMMAND_COUNT] = {
-    [COMMAND_FIX] = {"fix", "PATH... (-o FILE | --out-dir DIR | --in-place | --dry-run)",
-                     "Rewrite a model so that every target computes what PyTorch did", PATH_DETAILS,
-                     "  poolfix fix model.onnx -o fixed.onnx\n"
-                     "  poolfix fix model.onnx -o fixed.onnx --run opencv --learn opencv.json\n"
-                     "  poolfix fix models/ --out-dir fixed/ --target all\n"},
+    [COMMAND_FIX] =
+        {"fix", "PATH... (-o FILE | --out-dir DIR | --in-place | --dry-run)",
+         "Rewrite a model so that every target computes what PyTorch did", PATH_DETAILS,
+         "  poolfix fix model.onnx -o fixed.onnx\n"
+         "  poolfix fix model.onnx -o fixed.onnx --runner ./board.sh --learn board.json\n"
+         "  poolfix fix models/ --out-dir fixed/ --target all\n"},
     [COMMAND_CHECK] =
         {"check", "PATH...", "Report which targets refuse a model or get it wrong, and why",
          PATH_DETAILS,
@@ -93,7 +94,7 @@ const flag_syntax flags[FLAG_COUNT] = {
                        "How --guess resizes position tables", REPORTERS, 0},
     [FLAG_KEEP] = {"keep", "NODE", "Take this node's constants literally; repeatable", REPORTERS,
                    0},
-    [FLAG_RUN] = {"run", "NAME[=PYTHON]", "Run on this runtime, such as opencv or rknn", RUNNERS,
+    [FLAG_RUN] = {"run", "NAME[=PYTHON]", "Run on this runtime or simulator, by its name", RUNNERS,
                   0},
     [FLAG_RUNNER] = {"runner", "COMMAND", "Run on any device: COMMAND gets a folder with the model",
                      RUNNERS, 0},

@@ -19,7 +19,7 @@ from .graph import Graph
 Shapes = dict[str, tuple[int, ...]]
 MAX_CELLS = 2**28  # of one seeded input
 # Rows of a batch size and the sizes of the last three axes. The first rows differ in their
-# remainders by small strides. The rest are for models that need large or round sizes.
+# remainders by small strides. The rest are for models that need large or round sizes, or a certain height.
 _SIZES = [
     (1, (16, 64, 96)),
     (2, (17, 65, 83)),
@@ -28,6 +28,10 @@ _SIZES = [
     (2, (33, 225, 257)),
     (1, (32, 256, 320)),
     (1, (32, 448, 512)),
+    (1, (32, 32, 100)),
+    (2, (32, 32, 32)),
+    (1, (4, 4, 20)),
+    (2, (4, 4, 33)),
 ]
 _LONG_SIGNALS = [(1, (1, 1, 4000)), (2, (1, 1, 16001))]
 # The same as steps from a traced size. Some are large enough to outlast a network's strides.

@@ -5,7 +5,7 @@ weighs more where it is the first of its kind, or the device's complaint names i
 """
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from onnx import NodeProto
 
@@ -55,7 +55,6 @@ class Located:
     depth: int | None  # of the small model; None if it starts at the model's inputs
     probe: Probe
     is_sure: bool = True  # false where no cut has told anything
-    shown_in: str | None = None  # if the output holds sizes: the values that they spoil
 
 
 class Search:
@@ -89,27 +88,27 @@ class Search:
                 if probe.difference.agrees:
                     return None
                 failure = probe
-        return self._among_sizes(suspects, output) or self._at(suspects, output, failure)
+        node = self._among_sizes(suspects) or self._likeliest(suspects)
+        return self._shrink(node, output) or Located(node, output, None, failure)
 
     def _likeliest(self, suspects: list[int]) -> NodeProto:
         nodes = [self.graph.nodes[index] for index in suspects]
         return next((each for each in reversed(nodes) if self._is_named(each)), nodes[-1])
 
-    def _at(self, suspects: list[int], output: str, failure: Probe) -> Located:
-        node = self._likeliest(suspects)
-        return self.shrink(node, output) or Located(node, output, None, failure)
+    def _among_sizes(self, suspects: list[int]) -> NodeProto | None:
+        """Goes on among the nodes that compute with sizes, if many of those are left.
 
-    def _among_sizes(self, suspects: list[int], shown_in: str) -> Located | None:
-        """Goes on among the nodes that compute with sizes, if many of those are left."""
+        No small model ends there, since a cure that folds them would leave it nothing to compute.
+        """
         sizes = self.graph.variables - self.graph.activations
         nodes = (self.graph.nodes[index] for index in suspects)
         if len({node.op_type for node in nodes if node.output[0] in sizes}) < _MANY_SIZE_OPERATORS:
             return None
-        suspects, output, failure = self._narrow(suspects, sizes)
+        suspects, output, _ = self._narrow(suspects, sizes)
         # A runtime that folds sizes may refuse them as outputs, and then the first is blamed.
         if not (output and suspects) or self._likeliest(suspects).op_type in READS_ONLY_SHAPES:
             return None
-        return replace(self._at(suspects, output, failure), shown_in=shown_in)
+        return self._likeliest(suspects)
 
     def wider(self, found: Located, reach: int) -> Located | None:
         """A model that also has the nodes around the fault, and still shows it."""
@@ -131,7 +130,7 @@ class Search:
         return None
 
     def from_inputs(self, found: Located) -> Located | None:
-        output = found.shown_in or found.output
+        output = found.output
         probe = self.parts.probe(output, f"the model up to {_label(found.node)}")
         return (
             Located(found.node, output, None, probe)
@@ -203,7 +202,7 @@ class Search:
         port = self.parts.port(name)
         return 0.0 if port and self.parts.device.is_known_to_give(port) else 0.05
 
-    def shrink(self, node: NodeProto, output: str) -> Located | None:
+    def _shrink(self, node: NodeProto, output: str) -> Located | None:
         """Starts from the node alone, and adds what comes before it until the fault is back."""
         tried = [self.parts.nodes(output, None)]
         for depth in _DEPTHS:

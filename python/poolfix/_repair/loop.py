@@ -251,8 +251,6 @@ def _small_models(fault: Fault, search: Search, depth: int) -> Iterator[tuple[Lo
     needs_more = found.probe.is_flattened or fault.overflows
     if not needs_more:
         yield found, False
-    if found.shown_in and (around := search.shrink(found.node, found.shown_in)):
-        yield around, False
     for reach in _REACHES[::-1] if needs_more else _REACHES[: 0 if depth else None]:
         if wider := search.wider(found, reach):
             yield wider, False

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
-from onnx import helper
+from onnx import defs, helper
 from poolfix_runtimes.process import Refusal
 
 from .. import _native as native
@@ -56,7 +56,9 @@ class _NoReferenceError(Exception):
 
 
 def _level(opset: int) -> tuple[int, int]:
-    return opset, helper.find_min_ir_version_for([helper.make_opsetid("", opset)], True)
+    """With the lowest IR version that has the opset, as far as the onnx package knows."""
+    known = min(opset, defs.onnx_opset_version())
+    return opset, helper.find_min_ir_version_for([helper.make_opsetid("", known)])
 
 
 class _Repairer:
@@ -97,7 +99,7 @@ class _Repairer:
         for trial in trials:
             why = samples.judge([trial.wanted.get(n, np.zeros(0)) for n in graph.outputs], trial)
             if why.outcome == "no-reference":
-                raise _NoReferenceError(why.detail or trial.doubt or samples.notes[-1])
+                raise _NoReferenceError(why.detail or trial.doubt or "; ".join(samples.notes))
         spare = trials[-1:] if len(self.job.request.data) > 1 else []
         self.whole.trials = trials[: len(trials) - len(spare)]
         return itertools.chain(spare, self._drawn(trials[0]))
@@ -171,7 +173,8 @@ class _Repairer:
             taken, refused = (
                 (middle, refused) if self._takes(_level(middle), False) else (taken, middle)
             )
-        return moves.limited_to(*_level(taken))
+        is_known = taken <= defs.onnx_opset_version()
+        return moves.limited_to(taken, _level(taken)[1] if is_known else None)
 
     # ---- After the loop ----
 
@@ -262,7 +265,7 @@ class _Repairer:
                 device.name,
                 device.runs,
                 tuple(move.label for move in knowledge.moves),
-                None if ending.agrees else ending.message,
+                None if ending.agrees else ending.account,
                 self.saved,
                 device.seconds,
                 self.hosts.seconds,

@@ -20,6 +20,10 @@ class Verdict:
     def agrees(self) -> bool:
         return self.code == "ran-right"
 
+    @property
+    def account(self) -> str:
+        return f"{self.node} ({self.op_type}): {self.message}" if self.node else self.message
+
 
 def without_reference(why: str) -> Verdict:
     return Verdict("no-reference", why, "give inputs and PyTorch's outputs with --data")
