@@ -209,7 +209,7 @@ static const pf_graph *index_of(candidate *one, pf_arena *arena)
 
 /* ---- Choosing ---- */
 
-/* NULL if the release's `unlisted` decides. */
+/* Unlike pf_ask, it gives a clause of this arena. */
 static const pf_clause *deciding_clause(const pf_target *target, const pf_query *query,
                                         pf_arena *arena)
 {
@@ -222,16 +222,27 @@ static const pf_clause *deciding_clause(const pf_target *target, const pf_query 
     return NULL;
 }
 
-/* Behaviours show in a pool that goes wrong with them, and would not without. */
-static bool shows(const pf_node *node, const pf_known_fault *fault, pf_arena *arena)
+static bool is_cured(pf_node *node, const pf_mend *mend, pf_arena *arena)
 {
+    pf_patch patch = pf_patch_start(node, arena);
+    return mend && pf_mend_write(
+                       mend, &(pf_mending){.node = node, .written = node->proto, .patch = &patch});
+}
+
+/* Behaviours show in a pool that goes wrong with them, and would not without. */
+static bool shows(const pf_showcase *showcase, pf_node *node, const pf_known_fault *fault)
+{
+    pf_arena *arena = showcase->arena;
     const pf_query query = pf_query_of(node, false, arena);
     if (!fault->clause)
         return true;
-    if (!fault->behaviours)
-        return deciding_clause(fault->last, &query, arena) == fault->clause;
     if (!pf_clause_matches(fault->clause, fault->last, &query, arena))
         return false;
+    if (fault->clause->mend)
+        return is_cured(node, pf_mend_for(node, fault->clause->mend, &showcase->options->rules),
+                        arena);
+    if (!fault->behaviours)
+        return deciding_clause(fault->last, &query, arena) == fault->clause;
     pf_answer answer = pf_ask(fault->last, &query, arena);
     const pf_prediction with = pf_predict_from(answer, &query, NULL, arena);
     answer.behaviours &= ~fault->behaviours;
@@ -246,7 +257,7 @@ static bool has_fault(pf_showcase *showcase, candidate *one, const pf_known_faul
         (fault->clause && pf_target_objection(fault->last, graph->model->proto, showcase->arena)))
         return false;
     PF_EACH_NODE(node, graph->main)
-        if (pf_node_is(node, showcase->nodes->name) && shows(node, fault, showcase->arena))
+        if (pf_node_is(node, showcase->nodes->name) && shows(showcase, node, fault))
             return true;
     return false;
 }

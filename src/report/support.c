@@ -11,6 +11,8 @@ enum {
     COMPLEX128 = ONNX__TENSOR_PROTO__DATA_TYPE__COMPLEX128,
 };
 
+#define WITHOUT_DATA "Constant Shape Size"
+
 #define WORD(id, word, meaning) word,
 #define MEANING(id, word, meaning) meaning,
 #define FACT_KEY(id, key, words) key,
@@ -70,9 +72,13 @@ static uint64_t admitted_opsets(const pf_condition *condition)
     return opsets;
 }
 
-/* A clause about all pools may ask for what only one of them can have. */
+/* The nodes are those that read data, since converters work out the others ahead. And a clause
+ * about all pools may ask for what only one of them can have. */
 static bool can_hold(const pf_condition *condition, const char *op_type)
 {
+    if (tests(condition, PF_FACT_ON_DATA))
+        return pf_condition_admits(condition,
+                                   (pf_datum){.number = !pf_is_listed(WITHOUT_DATA, op_type)});
     if (tests(condition, PF_FACT_INDICES) && !pf_equal(op_type, "MaxPool"))
         return pf_condition_admits(condition, (pf_datum){.word = "none"});
     if (tests(condition, PF_FACT_COUNT_INCLUDE_PAD) && !pf_equal(op_type, "AveragePool"))
@@ -80,7 +86,7 @@ static bool can_hold(const pf_condition *condition, const char *op_type)
     return true;
 }
 
-/* And it may name behaviours that only an average can show. */
+/* Such a clause may also name behaviours that only an average can show. */
 static pf_behaviours behaviours_for(const pf_clause *clause, const char *op_type)
 {
     static const pf_behaviour of_averages[] = {
@@ -150,7 +156,9 @@ static const char *sentence_of(const pf_clause *clause, pf_arena *arena)
             return condition->quirk->says;
     }
     return pf_format(arena, "%s %s", verbs[clause->outcome],
-                     clause->conditions.count > 0 ? "some such nodes" : "this operator");
+                     clause->conditions.count > count_tests(clause, PF_FACT_ON_DATA)
+                         ? "some such nodes"
+                         : "this operator");
 }
 
 static void add_fault(pf_support *support, pf_known_fault fault, pf_arena *arena)
@@ -200,8 +208,10 @@ static uint32_t pass_clause(walk *state, const pf_clause *clause)
 {
     const pf_operator_nodes decided = pf_nodes_of_clause(&state->open, clause),
                             behaving = pf_nodes_of_clause(&state->running, clause);
-    bool is_certain = clause->conditions.count ==
-                      count_tests(clause, PF_FACT_TYPE) + count_tests(clause, PF_FACT_OPSET);
+    bool is_certain = clause->conditions.count == count_tests(clause, PF_FACT_TYPE) +
+                                                      count_tests(clause, PF_FACT_OPSET) +
+                                                      count_tests(clause, PF_FACT_ON_DATA);
+    is_certain = is_certain && !clause->mend; /* a cure is for the nodes that its mend applies to */
     if (clause->decides && clause->outcome == PF_RIGHT) {
         /* A clause that names no type was measured on the usual one. */
         uint32_t measured = count_tests(clause, PF_FACT_TYPE) > 0 ? UINT32_MAX : state->usual;
@@ -238,8 +248,9 @@ static pf_release_support conclude(const walk *state, uint32_t all)
     return release;
 }
 
-static pf_release_support judge_release(const pf_operator_nodes *nodes, const pf_target *target,
-                                        pf_support *support, pf_arena *arena)
+static pf_release_support judge_release(const pf_operator_nodes *nodes, pf_clauses clauses,
+                                        const pf_target *target, pf_support *support,
+                                        pf_arena *arena)
 {
     const pf_runtime *runtime = target->runtime;
     uint32_t all = types_of(nodes);
@@ -252,14 +263,25 @@ static pf_release_support judge_release(const pf_operator_nodes *nodes, const pf
     if (!types_of(&state.open))
         add_fault(support, (pf_known_fault){NULL, 0, "loads no opset that has it", target, target},
                   arena);
-    const pf_clauses *clauses = &pf_clauses_for(runtime, nodes->name, arena)->clauses;
-    for (size_t i = 0; i < clauses->count; i++)
-        if (pf_clause_is_about(clauses->items[i], target) && pass_clause(&state, clauses->items[i]))
-            add_faults(support, clauses->items[i], nodes->name, target, arena);
+    for (size_t i = 0; i < clauses.count; i++)
+        if (pf_clause_is_about(clauses.items[i], target) && pass_clause(&state, clauses.items[i]))
+            add_faults(support, clauses.items[i], nodes->name, target, arena);
     state.reached[runtime->unlisted == PF_RIGHT ? PF_SUPPORT_ASSUMED
                                                 : level_of(runtime->unlisted)] |=
         types_of(&state.open);
     return conclude(&state, all);
+}
+
+static pf_clauses cures_and_clauses(const pf_runtime *runtime, const char *op_type, pf_arena *arena)
+{
+    pf_clauses all = {0};
+    for (size_t i = 0; i < runtime->cures.count; i++)
+        if (pf_is_listed(runtime->cures.items[i]->operators, op_type))
+            PF_PUSH(arena, &all, runtime->cures.items[i]);
+    const pf_clauses *clauses = &pf_clauses_for(runtime, op_type, arena)->clauses;
+    for (size_t i = 0; i < clauses->count; i++)
+        PF_PUSH(arena, &all, clauses->items[i]);
+    return all;
 }
 
 pf_support pf_support_of(const pf_operator_nodes *nodes, const pf_target *first,
@@ -267,8 +289,9 @@ pf_support pf_support_of(const pf_operator_nodes *nodes, const pf_target *first,
 {
     pf_support support = {.releases =
                               PF_NEW_ARRAY(arena, pf_release_support, (size_t)(last - first) + 1)};
+    const pf_clauses clauses = cures_and_clauses(first->runtime, nodes->name, arena);
     for (const pf_target *target = first; target <= last; target++)
-        support.releases[target - first] = judge_release(nodes, target, &support, arena);
+        support.releases[target - first] = judge_release(nodes, clauses, target, &support, arena);
     return support;
 }
 
@@ -311,7 +334,9 @@ const char *pf_conditions_text(const pf_clause *clause, pf_arena *arena)
 {
     pf_text text = {.arena = arena};
     for (size_t i = 0; clause && i < clause->conditions.count; i++) {
-        pf_text_add(&text, i > 0 ? "; " : "");
+        if (tests(&clause->conditions.items[i], PF_FACT_ON_DATA))
+            continue;
+        pf_text_add(&text, text.length > 0 ? "; " : "");
         add_condition(&text, &clause->conditions.items[i]);
     }
     return text.length > 0 ? pf_text_string(&text) : NULL;

@@ -9,12 +9,15 @@ from on_disk import in_tmp_path, refusal, run  # noqa: F401
 from text_models import model_of
 
 BOARD = {
-    "format": "poolfix-target/1",
+    "format": "poolfix-target/2",
     "name": "board",
     "simulated": True,
     "measured": ["1.0"],
     "releases": [{"versions": "1.0", "opset": 17}, {"versions": "2.0+"}],
+    "cures": [{"operators": "Tile", "is": "wrong-values", "mend": "copies"}],
     "operators": {
+        "*": [{"when": {"on_data": False}, "is": "right"}],
+        "Cos": [{"when": {"on_data": True}, "is": "refused"}],
         "Neg": [
             {"when": {"type": "double"}, "is": "refused"},
             {"when": {"type": ["float", "int32"]}, "is": "right"},
@@ -26,7 +29,7 @@ BOARD = {
         ],
         "Det": [{"is": "fallback"}],
         "pools": [{"behaves": ["divides-by-kernel"]}],
-        "Add Mul Div Clip HardSigmoid Constant MaxPool AveragePool": [{"is": "right"}],
+        "Add Mul Div Clip HardSigmoid Constant MaxPool AveragePool Tile Concat": [{"is": "right"}],
     },
 }
 
@@ -47,6 +50,8 @@ def on_board(operator):
         ("HardSwish", ["refused", "right"]),
         ("Sin", ["partly", "partly"]),
         ("Det", ["fallback", "fallback"]),
+        ("Cos", ["refused", "refused"]),
+        ("Tile", ["partly", "partly"]),
         ("MaxPool", ["right", "right"]),
         ("AveragePool", ["partly", "partly"]),
         ("Gelu", ["refused", "unknown"]),
@@ -69,6 +74,7 @@ def test_a_fault_says_when_it_shows_and_whether_it_is_mended():
     assert (lack["versions"], lack["says"], lack["mended"]) == ("1.0", "lacks it", True)
     (wrong,) = on_board("Sin")["faults"]
     assert wrong["when"] == "rank is at least 2; opset is not 9"
+    assert on_board("Tile")["faults"][0]["fix"] == "a Concat of copies"
     assert "double[" in on_board("Neg")["faults"][0]["example"]
 
 
