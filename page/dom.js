@@ -76,6 +76,6 @@ export function chip(word, evidence, ...label) {
 
 export const EVIDENCE = {
     measured: "known from runs of the runtime",
-    simulated: "known from a simulator, not the hardware",
+    simulated: "known from a simulator of the device",
     inferred: "known from source and documents",
 };

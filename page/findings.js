@@ -32,16 +32,20 @@ function paintedCells(line) {
     );
 }
 
+function axisPicture(axis) {
+    const cellsAt = axis.match(/^ {4}cells +/m)[0].length;
+    const lines = axis.split("\n").map((line) => {
+        if (!line.startsWith("    ")) return h("b", line.trim());
+        const label = h("span.label", line.slice(4, cellsAt));
+        return h("div", label, paintedCells(line.slice(cellsAt)));
+    });
+    return h("pre", { tabIndex: 0 }, lines);
+}
+
 /** The axes and the legend of `poolfix explain MODEL NODE`, or null if it drew none. */
 function picture(text) {
     const parts = text.trim().split("\n\n");
-    const axes = parts.filter((part) => /^ {4}cells /m.test(part));
-    const lines = (axis) =>
-        axis.split("\n").map((line) => {
-            if (!line.startsWith("    ")) return h("b", `${line.slice(2)}\n`);
-            return [paintedCells(line.slice(4)), "\n"];
-        });
-    const drawn = axes.map((axis) => h("pre", { tabIndex: 0 }, lines(axis)));
+    const drawn = parts.filter((part) => /^ {4}cells /m.test(part)).map(axisPicture);
     const legend = parts.at(-1).split(/ {2,}/).map((item) => h("span", paintedCells(item)));
     return drawn.length > 0 ? h("figure.windows", drawn, h("figcaption", legend)) : null;
 }

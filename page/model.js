@@ -49,8 +49,8 @@ function showFailure(error, session) {
     fill(
         byId("failure"),
         h("h2", isLarge ? "Too large for a browser" : "poolfix cannot work on this"),
-        h("p.message", message),
-        isLarge && [h("p", "The command has no such limit:"), commandBox(shellLine(session.check))],
+        h(isLarge ? "p" : "p.message", message),
+        isLarge && [h("p", "Use the command instead:"), commandBox(shellLine(session.check))],
     );
     enter("failure");
 }

@@ -39,38 +39,46 @@ function cell(operator, column, meanings) {
     return h("td", h(`a.chip.${tone}.${column.evidence}`, properties, sign, history));
 }
 
-function matches(operator, columns, query) {
-    const sayings = columns.flatMap(({ index }) => operator.runtimes[index].faults).map((f) =>
-        f.says
-    );
-    const text = [operator.name, ...sayings].join(" ").toLowerCase();
-    return query.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+function rowOf(operator, columns, meanings) {
+    const link = h("a", { href: `#operators/${operator.name}`, tabIndex: -1 }, operator.name);
+    const cells = columns.map((column) => cell(operator, column, meanings));
+    const faults = new Set(columns.flatMap(({ index }) => operator.runtimes[index].faults));
+    const name = operator.name.toLowerCase();
+    return {
+        element: h("tr", h("th", { scope: "row" }, link), cells),
+        name,
+        text: [name, ...Array.from(faults, ({ says }) => says)].join(" ").toLowerCase(),
+    };
 }
 
-function draw({ runtimes, operators, statuses }) {
-    const columns = columnsOf(runtimes, byId("columns").selectedIndex - 1);
-    const query = byId("search").value.trim();
-    const isNamed = (operator) => operator.name.toLowerCase().includes(query.toLowerCase());
-    const found = operators.filter((operator) => matches(operator, columns, query));
-    found.sort((one, other) => isNamed(other) - isNamed(one));
-    const headings = columns.map(({ label, evidence }) =>
-        h(`th.${evidence}`, { scope: "col", title: evidence }, h("span", label))
+/** Names that start with the query come first, then those that hold it, then other matches. */
+function search(rows) {
+    const query = byId("search").value.trim().toLowerCase();
+    const found = rows.filter(({ text }) =>
+        query.split(/\s+/).every((word) => text.includes(word))
     );
-    const rows = found.map((operator) => {
-        const link = h("a", { href: `#operators/${operator.name}`, tabIndex: -1 }, operator.name);
-        return h(
-            "tr",
-            h("th", { scope: "row" }, link),
-            columns.map((c) => cell(operator, c, statuses)),
-        );
-    });
-    const head = h("thead", h("tr", h("th", { scope: "col" }, "Operator"), headings));
-    fill(byId("support"), head, h("tbody", rows)).parentElement.hidden = found.length === 0;
-    rows[0]?.querySelector("a").removeAttribute("tabindex");
+    const rank = ({ name }) => name.startsWith(query) + name.includes(query);
+    found.sort((one, other) => rank(other) - rank(one));
+    const body = fill(byId("support").tBodies[0], found.map(({ element }) => element));
+    for (const link of body.querySelectorAll("a[tabindex='0']")) link.tabIndex = -1;
+    body.querySelector("a")?.setAttribute("tabindex", 0);
+    byId("support").parentElement.hidden = found.length === 0;
     fill(
         byId("found"),
         found.length > 0 ? counted(found.length, "operator") : "No operator matches.",
     );
+}
+
+function draw({ runtimes, operators, statuses }) {
+    const columns = columnsOf(runtimes, byId("columns").selectedIndex - 1);
+    const headings = columns.map(({ label, evidence }) =>
+        h(`th.${evidence}`, { scope: "col", title: evidence }, h("span", label))
+    );
+    const head = h("thead", h("tr", h("th", { scope: "col" }, "Operator"), headings));
+    const rows = operators.map((operator) => rowOf(operator, columns, statuses));
+    fill(byId("support"), head, h("tbody"));
+    byId("search").oninput = () => search(rows);
+    search(rows);
 }
 
 /** The table is one stop for Tab, and the arrows move inside it. */
@@ -82,8 +90,8 @@ function moveFocus(event) {
     const link = row?.cells[from.cellIndex + right]?.querySelector("a");
     if (!link) return;
     event.preventDefault();
-    byId("support").querySelector("a:not([tabindex])").tabIndex = -1;
-    link.removeAttribute("tabindex");
+    byId("support").querySelector("a[tabindex='0']").tabIndex = -1;
+    link.tabIndex = 0;
     link.focus();
 }
 
@@ -106,15 +114,15 @@ function drawLegend(statuses) {
 async function start() {
     const table = await emptyFolder.json(["explain", "operators"]);
     byId("columns").append(...table.runtimes.map(({ name }) => h("option", `${name} by release`)));
-    byId("search").oninput = byId("columns").onchange = () => draw(table);
+    byId("columns").onchange = () => draw(table);
     byId("support").onkeydown = moveFocus;
     drawLegend(table.statuses);
     draw(table);
 }
 
 /** With an operator, and perhaps a target, it opens that cell. */
-export async function showOperators(operator, target) {
-    await (started ??= start().catch((error) => fill(byId("found"), error.message)));
-    if (operator) await showCell(operator, target);
+export function showOperators(operator, target) {
+    if (operator) showCell(operator, target);
     else byId("cell").close();
+    started ??= start().catch((error) => fill(byId("found"), error.message));
 }

@@ -7,6 +7,7 @@ PAGE is a folder that scripts/page has built. Each round loads the page anew in 
 
 import argparse
 import gzip
+import json
 import statistics
 import subprocess
 import time
@@ -28,10 +29,16 @@ STOPWATCH = """(() => {
 })()"""
 
 
-def time_native(program: Path, model: Path) -> float:
+def time_native(program: Path, model: Path, *flags: str) -> float:
     start = time.perf_counter()
-    subprocess.run([program.absolute(), "check", model], capture_output=True)
+    subprocess.run([program.absolute(), "check", model, *flags], capture_output=True)
     return time.perf_counter() - start
+
+
+def time_native_on_each(program: Path, model: Path) -> float:
+    listed = subprocess.check_output([program.absolute(), "targets", "--format=json"])
+    names = [runtime["name"] for runtime in json.loads(listed)["runtimes"]]
+    return sum(time_native(program, model, f"--target={name}") for name in names)
 
 
 def time_page(url: str, model: Path) -> list[float]:
@@ -47,6 +54,19 @@ def time_page(url: str, model: Path) -> list[float]:
     return [each / 1000 for each in milliseconds]
 
 
+def time_round(program: Path, url: str, model: Path) -> list[float]:
+    return [
+        time_native(program, model),
+        time_native_on_each(program, model),
+        *time_page(url, model),
+    ]
+
+
+def cells(native: float, page: float) -> str:
+    goal = 3 * native + 1
+    return f"{native:.3f} s | {page:.2f} s | {goal:.2f} s{'' if page <= goal else ': **missed**'}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("program", type=Path)
@@ -57,17 +77,14 @@ def main() -> None:
 
     size = sum(len(gzip.compress(file.read_bytes(), 6)) for file in asked.page.iterdir())
     print(f"download: {size / 1e6:.2f} MB with gzip\n")
-    print("| Model | Native `check` | Goal | Page: findings | Page: all verdicts |")
-    print("|---|---|---|---|---|")
+    print("| Model | `check` | Page | Goal | `check` on each | Page, all verdicts | Goal |")
+    print("|---|---|---|---|---|---|---|")
     with serving(asked.page) as server:
         for model in asked.models:
-            rounds = [
-                (time_native(asked.program, model), *time_page(server.url, model))
-                for _ in range(asked.rounds)
-            ]
-            native, findings, verdicts = map(statistics.median, zip(*rounds, strict=True))
-            times = " | ".join(f"{t:.3f} s" for t in (native, 3 * native + 1, findings, verdicts))
-            print(f"| {model.stem}, {model.stat().st_size / 1e6:.0f} MB | {times} |", flush=True)
+            rounds = [time_round(asked.program, server.url, model) for _ in range(asked.rounds)]
+            once, on_each, findings, verdicts = map(statistics.median, zip(*rounds, strict=True))
+            name = f"{model.stem}, {model.stat().st_size / 1e6:.0f} MB"
+            print(f"| {name} | {cells(once, findings)} | {cells(on_each, verdicts)} |", flush=True)
 
 
 if __name__ == "__main__":

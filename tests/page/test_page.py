@@ -169,7 +169,7 @@ def test_a_finding_has_its_node_cause_cure_and_windows(page):
     cause, cure = re.findall(r"(?:Cause|Cure): (.*?)\n\n", guide.replace("`", ""), re.DOTALL)
     for part in (finding["node"], finding["deviations"][0]["sentence"], cause, cure):
         assert " ".join(part.split()) in shown
-    assert re.search(r"window 7 o \+ extra", shown)
+    assert re.search(r"window 7 ?o \+ extra", shown)
 
 
 @pytest.mark.parametrize("name", [f"{MARKUP}.onnx".replace("/", ""), "-o $(touch x) 一.onnx", "-"])
