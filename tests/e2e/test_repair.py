@@ -167,6 +167,14 @@ def test_a_norm_that_overflows_float16_is_scaled(poolfix):
     assert_runs_right(device, result.to_proto(), model)
 
 
+def test_without_data_a_norm_is_also_tried_on_large_inputs(poolfix):
+    model, device = model_of(NORM % (2, ROOT_OF_MEAN)), Device(("computes-in:float16",))
+    loud = {"x": feed_for(model)["x"] * 200}
+    assert device.error(model, loud, compute(model, loud)) > device.tolerance
+    fixed = poolfix.fix(model, run=device).to_proto()
+    assert device.error(fixed, loud, compute(model, loud)) < device.tolerance
+
+
 def test_overflow_and_rounding_are_told_from_a_wrong_node(poolfix):
     device = Device(("computes-in:float16",))
     overflowing = model_of(NORM % (60000, "c = Add (b, b) y = Div (c, k)"))

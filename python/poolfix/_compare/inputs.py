@@ -19,7 +19,7 @@ from .graph import Graph
 Shapes = dict[str, tuple[int, ...]]
 MAX_CELLS = 2**28  # of one seeded input
 # Rows of a batch size and the sizes of the last three axes. The first rows differ in their
-# remainders by small strides. The rest are for models that need large or round sizes, or a certain height.
+# remainders by small strides. The rest are for models that need round sizes, or a certain height.
 _SIZES = [
     (1, (16, 64, 96)),
     (2, (17, 65, 83)),
@@ -39,7 +39,7 @@ _STEPS = [(0, (0, 0, 0)), (1, (1, 1, 3)), (0, (5, 38, 71)), (0, (8, 64, 32))]
 _FACTORS = (2, 3)
 
 
-@dataclass
+@dataclass(eq=False)
 class Trial:
     feed: Feed
     data: str | None = None

@@ -149,6 +149,13 @@ def limited_to(opset: int, ir_version: int | None = None) -> Move:
     return Move(f"at most {label}", limits=limits)
 
 
+def scaled_norms(evidence: str) -> Move:
+    fault = {"operators": "*", "is": "wrong-values", "says": "overflows float16"}
+    mends = ("scaled-norm", "scaled-root", "scaled-mean")
+    cures = tuple(fault | {"mend": mend, "evidence": evidence} for mend in mends)
+    return Move("scaled norms everywhere", cures)
+
+
 def raised_to(opset: int) -> Move:
     return Move(f"at least opset {opset}", limits={"opset": [opset, defs.onnx_opset_version()]})
 

@@ -35,6 +35,7 @@ from .workshop import Workshop, differs
 _SAFE_OPSETS = (13, 11)
 _MAX_HELD_OUT = 4  # samples that fail in turn, each after the last one's repair
 _MORE_ERROR = 3  # times the error, which other rounding may bring
+_LOUDNESS = 128
 _MEANING = ("guess", "traced_shapes", "keep", "resample")
 
 
@@ -203,12 +204,34 @@ class _Repairer:
             if differs(self.whole.make(narrower), self.whole.make(loop.knowledge)):
                 self._prefer(narrower, "with fewer nodes rewritten")
 
+    def _guard_against_overflow(self) -> None:
+        """Seeded inputs are small, and real ones may be pixels. If norms that cannot overflow make
+        the model right on large ones too, it gets those. Else it may never meet such inputs."""
+        whole, request = self.whole, self.job.request
+        if not whole.is_half or request.data or request.oracle:
+            return
+        feed = whole.trials[0].feed
+        loud = {name: x * _LOUDNESS if x.dtype.kind == "f" else x for name, x in feed.items()}
+        scaled = self.loop.knowledge.adding(moves.scaled_norms(self.loop.evidence))
+        if not differs(whole.make(scaled), whole.make(self.loop.knowledge)):
+            return
+        if isinstance(wanted := whole.samples.ask_reference(loud), Refusal):
+            return
+        trial = Trial(loud, None, dict(zip(whole.samples.graph.outputs, wanted, strict=True)))
+        whole.trials.insert(0, trial)
+        if not self._holds(self.loop.knowledge, "large inputs"):
+            if self._holds(scaled, "large inputs and scaled norms"):
+                self.loop.knowledge = scaled
+            else:
+                whole.trials = [each for each in whole.trials if each is not trial]
+
     def _search(self) -> Verdict:
         held_out = self._prepare()
         self._examine()
         for _ in range(_MAX_HELD_OUT):
             self.loop.run()
             self._trim()
+            self._guard_against_overflow()
             self.whole.trials += itertools.islice(held_out, 1)
             if self._holds(self.loop.knowledge, "a sample that the search has not seen"):
                 count = len(self.whole.trials)

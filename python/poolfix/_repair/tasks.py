@@ -77,12 +77,21 @@ class Part(Task):
 
     def failure(self, candidate: Candidate, what: str) -> Probe | None:
         if self.is_new(candidate):
-            path = candidate.graph.path
-            self._outcomes[candidate.digest] = self._strictness.run(
-                self.device, path, self.original, self._ends, what
-            )
+            self._outcomes[candidate.digest] = self._run(candidate.graph, what)
         probe = self._outcomes[candidate.digest]
-        return None if probe.difference.agrees else replace(probe, model=candidate.graph.model)
+        if probe.difference.agrees:
+            return None
+        return replace(probe, model=candidate.graph.model, feed=self.original.feed)
+
+    def _run(self, graph: Graph, what: str) -> Probe:
+        """A mend may leave an input unread, and a converter that drops it refuses to be fed it."""
+        read = graph.ancestry(graph.outputs)[1]
+        feed = {name: x for name, x in self.original.feed.items() if name in read}
+        if not feed or len(feed) == len(self.original.feed):
+            return self._strictness.run(self.device, graph.path, self.original, self._ends, what)
+        path = graph.write_beside(graph.cut(graph.nodes, feed, graph.outputs, {}))
+        probe = replace(self.original, feed=feed)
+        return self._strictness.run(self.device, path, probe, self._ends, what)
 
 
 class Whole(Task):
@@ -94,7 +103,7 @@ class Whole(Task):
         self.trials: list[Trial] = []
         self.is_half = False
         self.error = 0.0  # the largest of the last candidate that ran right
-        self._results: dict[tuple[bytes, int], Result] = {}
+        self._results: dict[tuple[bytes, Trial], Result] = {}
 
     @property
     def tolerance(self) -> float:
@@ -126,7 +135,7 @@ class Whole(Task):
         return None
 
     def _result(self, candidate: Candidate, trial: Trial, what: str) -> Result:
-        key = candidate.digest, id(trial)
+        key = candidate.digest, trial
         if key not in self._results:
             graph = candidate.graph
             self._results[key] = self.device.run(
