@@ -301,7 +301,10 @@ static bool write_joined(pf_mending *mending)
         !pf_shape_of(mending->node->outputs[0], &result))
         return false;
     const pf_cells earlier = pf_cells_before_reshapes(x);
-    if (earlier.value == x.value)
+    /* A runtime that cannot squeeze a tensor down to one axis or none cannot reshape it so. */
+    bool gains_nothing =
+        pf_node_is(mending->node, "Squeeze") && result.rank < 2 && x.shape.rank <= PF_LOW_RANK;
+    if (earlier.value == x.value || gains_nothing)
         return false;
     if (pf_count_dynamic(&result) > 1 && pf_reshape_needs_no_input_size(mending->node))
         return pf_mend_finish(mending, pf_mend_copy(mending, &earlier.name, 1)->output[0]);

@@ -54,7 +54,7 @@ static bool write_computed_sizes(pf_mending *mending)
     const pf_node *node = mending->node;
     reshaping job;
     return pf_node_input(node, 1) && read_reshaping(mending, &job) &&
-           pf_count_dynamic(&job.result) > 0 && !states_sizes(node, &job.result, false) &&
+           !states_sizes(node, &job.result, false) &&
            pf_mend_finish(mending, pf_mend_reshape_in_full(mending, &job.x, &job.result));
 }
 
@@ -178,6 +178,16 @@ const pf_mend pf_as_reshape_mend = {
                 "{ i = Identity (x) s = Squeeze (i, a) y = Unsqueeze (s, b) }\n",
 };
 
+/* It comes first: where both write the same, this one also serves a dynamic model. */
+const pf_mend pf_computed_sizes_mend = {
+    .op_types = "Reshape",
+    .name = "computed-sizes",
+    .writes = "the same with each size stated or computed, and no -1 or 0",
+    .write = write_computed_sizes,
+    .examples = "14 (float[N,H,4] x) => (float[N,?,2] y) <int64[3] s = {0, -1, 2}> { y = Reshape "
+                "(x, s) }\n",
+};
+
 const pf_mend pf_stored_sizes_mend = {
     .op_types = "Reshape",
     .name = "stored-sizes",
@@ -186,15 +196,6 @@ const pf_mend pf_stored_sizes_mend = {
     .examples =
         "14 (float[2,3,4] x) => (float[2,2,6] y) <int64[3] s = {0, 2, -1}> { y = Reshape (x, s) }\n"
         "13 (float[N,3,4] x) => (float[N,12] y) <int64[2] s = {0, -1}> { y = Reshape (x, s) }\n",
-};
-
-const pf_mend pf_computed_sizes_mend = {
-    .op_types = "Reshape",
-    .name = "computed-sizes",
-    .writes = "the same with each size computed, and no -1 or 0",
-    .write = write_computed_sizes,
-    .examples = "14 (float[N,H,4] x) => (float[N,?,2] y) <int64[3] s = {0, -1, 2}> { y = Reshape "
-                "(x, s) }\n",
 };
 
 const pf_mend pf_without_sizes_mend = {

@@ -75,7 +75,7 @@ static bool write_swaps(pf_mending *mending)
 static bool write_matrices(pf_mending *mending)
 {
     turning job;
-    if (!read_turning(mending, &job) || keeps_cells_in_order(&job) ||
+    if (!read_turning(mending, &job) ||
         (job.rank <= PF_LOW_RANK && count_leading(&job) + 2 == job.rank))
         return false;
     const pf_cells y = pf_mend_permute(mending, job.x, &job.x.shape, job.order, true);
@@ -85,8 +85,10 @@ static bool write_matrices(pf_mending *mending)
 static bool write_gather(pf_mending *mending)
 {
     turning job;
-    if (!read_turning(mending, &job) || keeps_cells_in_order(&job))
+    if (!read_turning(mending, &job))
         return false;
+    if (keeps_cells_in_order(&job))
+        return pf_mend_shaped_output(mending, 0, &job.x);
     size_t first = count_leading(&job), end = job.rank, axis;
     while (job.order[end - 1] == (int64_t)end - 1)
         end--;
@@ -108,7 +110,7 @@ static bool write_einsum(pf_mending *mending)
 {
     turning job;
     char before[PF_MAX_RANK + 1] = {0}, after[PF_MAX_RANK + 1] = {0};
-    if (!read_turning(mending, &job) || keeps_cells_in_order(&job))
+    if (!read_turning(mending, &job) || count_leading(&job) == job.rank)
         return false;
     for (size_t i = 0; i < job.rank; i++) {
         before[i] = (char)('a' + i);
