@@ -199,7 +199,6 @@ def _add_repairs(new: NewCommand) -> None:
     invented.number("--singles", 90, "how many devices with one fault")
     invented.number("--fives", 36, "how many with five")
     invented.add("--fault", action="append", metavar="KIND:MARK", help="in place of those drawn")
-    invented.flag("--trace", "print each run, and the learnt file")
     invented.flag("--command", "start each device as a command, not as a function")
 
     cases = new("cases", on_real.cases, "on the real runtimes that cases name")
@@ -213,6 +212,7 @@ def _add_repairs(new: NewCommand) -> None:
         command.number("--timeout", 120, "seconds for one run")
     for command in (invented, cases, goals):
         command.add("-v", "--verbose", action="store_true", help="print the cures too")
+        command.flag("--trace", "print each run")
         command.program()
 
     command = new("overhead", overhead.main, "poolfix's own share of the time")

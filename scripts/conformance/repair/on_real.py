@@ -4,6 +4,7 @@ import argparse
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +80,7 @@ def _run_all(arguments: argparse.Namespace, jobs: Iterable[Job]) -> int:
         empty = scratch / "unknown.json"
         empty.write_text(json.dumps(_NO_KNOWLEDGE))
         options = {"timeout": arguments.timeout} | ({} if arguments.known else {"targets": empty})
+        options |= {"progress": partial(print, flush=True)} if arguments.trace else {}
         for job in jobs:
             outcome = _run(poolfix, scratch, job, options, arguments.verbose)
             outcomes.setdefault(job.folder, set()).add(outcome)
