@@ -20,6 +20,7 @@ from . import (
     slowdown,
     stored,
     sweep,
+    tails,
     with_pytorch,
 )
 from .contract import audit, survey
@@ -127,6 +128,7 @@ def _add_uses_of_cases(new: NewCommand) -> None:
     command.runtimes("eight")
 
     new("targets", stored.on_targets, "run cases after `fix --target`").stored(OLD_RUNTIMES)
+    new("tails", tails.main, "run detectors after `fix --tail`").stored("rknn,qnn,ncnn")
     new("sizes", stored.size_findings, "count findings about sizes").stored("onnxruntime@1.32")
     new("slowdown", slowdown.main, "time cases before and after `fix`").stored("onnxruntime@1.26")
 

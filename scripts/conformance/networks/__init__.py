@@ -20,6 +20,7 @@ SETS = {
     "stock": "stock",
     "ceil": "stock",
     "devices": "stock",
+    "detectors": "detectors",
     "adaptive": "adaptive",
     "goals": "goals",
     "development": "repairs",
