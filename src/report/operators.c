@@ -164,7 +164,7 @@ static void add_fault_json(pf_json object, const pf_known_fault *fault, pf_showc
     const pf_exhibit exhibit = pf_exhibit_for(showcase, fault);
     pf_json_string(object, "versions", versions_text(fault->first, fault->last, object.arena));
     pf_json_string(object, "outcome", outcome_name(fault));
-    pf_json_string(object, "when", pf_conditions_text(fault->clause, object.arena));
+    pf_json_string(object, "when", fault->when);
     pf_json_string(object, "example", exhibit.example);
     pf_json_string(object, "tried_on", exhibit.example ? fault->last->id : NULL);
     if (exhibit.example)
@@ -244,7 +244,7 @@ static void add_fault_text(pf_text *text, const pf_known_fault *fault, pf_showca
 {
     const pf_exhibit exhibit = pf_exhibit_for(showcase, fault);
     add_line(text, versions_text(fault->first, fault->last, text->arena), "it ", fault->says);
-    add_line(text, "", "  when: ", pf_conditions_text(fault->clause, text->arena));
+    add_line(text, "", "  when: ", fault->when);
     add_line(text, "", "  example: ", exhibit.example);
     if (exhibit.example)
         add_line(text, "", exhibit.is_mended ? "  mended: " : "  not mended: ",

@@ -297,12 +297,17 @@ static bool find_among(pf_showcase *showcase, candidate *all, size_t count,
             return true;
         }
     }
+    size_t shortest = SIZE_MAX;
     for (size_t i = 0; fault->clause && i < count; i++) {
-        *found = adapted(showcase, &all[i], fault);
-        if (may_serve(&all[i], fault) && has_fault(showcase, found, fault))
-            return true;
+        if (strlen(all[i].graph) >= shortest || !may_serve(&all[i], fault))
+            continue;
+        candidate other = adapted(showcase, &all[i], fault);
+        if (has_fault(showcase, &other, fault)) {
+            *found = other;
+            shortest = strlen(all[i].graph);
+        }
     }
-    return false;
+    return shortest < SIZE_MAX;
 }
 
 /* ---- Fixing ---- */

@@ -126,6 +126,53 @@ static uint32_t types_of(const pf_operator_nodes *nodes)
     return types;
 }
 
+/* ---- Conditions in words ---- */
+
+static void add_bounds(pf_text *text, const pf_condition *condition)
+{
+    size_t start = text->length;
+    if (condition->least > INT64_MIN && condition->most < INT64_MAX)
+        pf_text_format(text, "%" PRId64 " to %" PRId64, condition->least, condition->most);
+    else if (condition->least > INT64_MIN)
+        pf_text_format(text, "at least %" PRId64, condition->least);
+    else if (condition->most < INT64_MAX)
+        pf_text_format(text, "at most %" PRId64, condition->most);
+    if (condition->multiple_of > 1)
+        pf_text_format(text, "%sa multiple of %" PRId64, text->length > start ? " and " : "",
+                       condition->multiple_of);
+}
+
+static void add_condition(pf_text *text, const pf_condition *condition)
+{
+    static const char *const keys[] = {PF_FACTS(FACT_KEY)};
+    const char *name = condition->quirk       ? condition->quirk->name
+                       : condition->attribute ? condition->attribute
+                                              : keys[condition->fact];
+    pf_text_format(text, "%s is %s", name, condition->negated ? "not " : "");
+    for (size_t i = 0; i < condition->choices.count; i++) {
+        const pf_datum *choice = &condition->choices.items[i];
+        pf_text_add(text, i == 0 ? "" : i + 1 < condition->choices.count ? ", " : " or ");
+        if (choice->word)
+            pf_text_add(text, choice->word);
+        else
+            pf_text_format(text, "%" PRId64, choice->number);
+    }
+    if (condition->choices.count == 0)
+        add_bounds(text, condition);
+}
+
+static const char *conditions_text(const pf_clause *clause, pf_arena *arena)
+{
+    pf_text text = {.arena = arena};
+    for (size_t i = 0; clause && i < clause->conditions.count; i++) {
+        if (tests(&clause->conditions.items[i], PF_FACT_ON_DATA))
+            continue;
+        pf_text_add(&text, text.length > 0 ? "; " : "");
+        add_condition(&text, &clause->conditions.items[i]);
+    }
+    return text.length > 0 ? pf_text_string(&text) : NULL;
+}
+
 /* ---- Faults ---- */
 
 static pf_support_level level_of(pf_outcome outcome)
@@ -142,23 +189,29 @@ static bool decides_fault(const pf_clause *clause)
     return clause->decides && clause->outcome != PF_RIGHT && clause->outcome != PF_UNTRIED;
 }
 
-static const char *sentence_of(const pf_clause *clause, pf_arena *arena)
+static const char *sentence_of(const pf_clause *clause)
 {
-    static const char *const verbs[] = {[PF_FALLBACK] = "leaves to the CPU",
-                                        [PF_WRONG_VALUES] = "miscomputes",
-                                        [PF_WRONG_SHAPE] = "misshapes",
-                                        [PF_REFUSED] = "refuses"};
-    if (clause->says)
-        return clause->says;
-    for (size_t i = 0; i < clause->conditions.count; i++) {
+    for (size_t i = 0; !clause->says && i < clause->conditions.count; i++) {
         const pf_condition *condition = &clause->conditions.items[i];
         if (condition->quirk && !pf_condition_admits(condition, (pf_datum){0}))
             return condition->quirk->says;
     }
-    return pf_format(arena, "%s %s", verbs[clause->outcome],
-                     clause->conditions.count > count_tests(clause, PF_FACT_ON_DATA)
-                         ? "some such nodes"
-                         : "this operator");
+    return clause->says;
+}
+
+/* A clause without a sentence is told by its conditions. */
+static void word_fault(pf_known_fault *fault, pf_arena *arena)
+{
+    static const char *const verbs[] = {[PF_FALLBACK] = "leaves a node to the CPU",
+                                        [PF_WRONG_VALUES] = "miscomputes a node",
+                                        [PF_WRONG_SHAPE] = "misshapes a node",
+                                        [PF_REFUSED] = "refuses a node"};
+    const char *when = conditions_text(fault->clause, arena);
+    if (fault->says)
+        fault->when = when;
+    else
+        fault->says = pf_format(arena, "%s %s%s", verbs[fault->clause->outcome],
+                                when ? "where " : "of this operator", pf_or_empty(when));
 }
 
 static void add_fault(pf_support *support, pf_known_fault fault, pf_arena *arena)
@@ -170,6 +223,7 @@ static void add_fault(pf_support *support, pf_known_fault fault, pf_arena *arena
             return;
         }
     }
+    word_fault(&fault, arena);
     PF_PUSH(arena, &support->faults, fault);
 }
 
@@ -178,18 +232,18 @@ static void add_faults(pf_support *support, const pf_clause *clause, const char 
 {
     pf_behaviours behaviours = behaviours_for(clause, op_type);
     if (decides_fault(clause) || clause->says) {
-        const char *says = sentence_of(clause, arena);
-        add_fault(
-            support,
-            (pf_known_fault){clause, decides_fault(clause) ? 0 : behaviours, says, target, target},
-            arena);
+        const char *says = sentence_of(clause);
+        add_fault(support,
+                  (pf_known_fault){clause, decides_fault(clause) ? 0 : behaviours, says, NULL,
+                                   target, target},
+                  arena);
         return;
     }
     for (pf_behaviour one = 0; one < PF_BEHAVIOUR_COUNT; one++)
         if (pf_has(behaviours, one))
             add_fault(support,
                       (pf_known_fault){clause, (pf_behaviours)1 << one,
-                                       pf_behaviour_description(one), target, target},
+                                       pf_behaviour_description(one), NULL, target, target},
                       arena);
 }
 
@@ -261,7 +315,8 @@ static pf_release_support judge_release(const pf_operator_nodes *nodes, pf_claus
                                         .multiple_of = 1});
     state.running = state.open;
     if (!types_of(&state.open))
-        add_fault(support, (pf_known_fault){NULL, 0, "loads no opset that has it", target, target},
+        add_fault(support,
+                  (pf_known_fault){NULL, 0, "loads no opset that has it", NULL, target, target},
                   arena);
     for (size_t i = 0; i < clauses.count; i++)
         if (pf_clause_is_about(clauses.items[i], target) && pass_clause(&state, clauses.items[i]))
@@ -293,51 +348,4 @@ pf_support pf_support_of(const pf_operator_nodes *nodes, const pf_target *first,
     for (const pf_target *target = first; target <= last; target++)
         support.releases[target - first] = judge_release(nodes, clauses, target, &support, arena);
     return support;
-}
-
-/* ---- Conditions in words ---- */
-
-static void add_bounds(pf_text *text, const pf_condition *condition)
-{
-    size_t start = text->length;
-    if (condition->least > INT64_MIN && condition->most < INT64_MAX)
-        pf_text_format(text, "%" PRId64 " to %" PRId64, condition->least, condition->most);
-    else if (condition->least > INT64_MIN)
-        pf_text_format(text, "at least %" PRId64, condition->least);
-    else if (condition->most < INT64_MAX)
-        pf_text_format(text, "at most %" PRId64, condition->most);
-    if (condition->multiple_of > 1)
-        pf_text_format(text, "%sa multiple of %" PRId64, text->length > start ? " and " : "",
-                       condition->multiple_of);
-}
-
-static void add_condition(pf_text *text, const pf_condition *condition)
-{
-    static const char *const keys[] = {PF_FACTS(FACT_KEY)};
-    const char *name = condition->quirk       ? condition->quirk->name
-                       : condition->attribute ? condition->attribute
-                                              : keys[condition->fact];
-    pf_text_format(text, "%s is %s", name, condition->negated ? "not " : "");
-    for (size_t i = 0; i < condition->choices.count; i++) {
-        const pf_datum *choice = &condition->choices.items[i];
-        pf_text_add(text, i == 0 ? "" : i + 1 < condition->choices.count ? ", " : " or ");
-        if (choice->word)
-            pf_text_add(text, choice->word);
-        else
-            pf_text_format(text, "%" PRId64, choice->number);
-    }
-    if (condition->choices.count == 0)
-        add_bounds(text, condition);
-}
-
-const char *pf_conditions_text(const pf_clause *clause, pf_arena *arena)
-{
-    pf_text text = {.arena = arena};
-    for (size_t i = 0; clause && i < clause->conditions.count; i++) {
-        if (tests(&clause->conditions.items[i], PF_FACT_ON_DATA))
-            continue;
-        pf_text_add(&text, text.length > 0 ? "; " : "");
-        add_condition(&text, &clause->conditions.items[i]);
-    }
-    return text.length > 0 ? pf_text_string(&text) : NULL;
 }

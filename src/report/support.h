@@ -38,6 +38,7 @@ typedef struct pf_known_fault {
     const pf_clause *clause; /* NULL if a release loads no opset that has the operator */
     pf_behaviours behaviours;
     const char *says;
+    const char *when;              /* such as "rank is 5; opset is at most 18"; may be NULL */
     const pf_target *first, *last; /* the releases that have it */
 } pf_known_fault;
 
@@ -60,8 +61,5 @@ pf_operator_nodes pf_nodes_of_clause(const pf_operator_nodes *nodes, const pf_cl
 /* For the releases of one runtime from `first` to `last`. */
 pf_support pf_support_of(const pf_operator_nodes *nodes, const pf_target *first,
                          const pf_target *last, pf_arena *arena);
-
-/* The clause's conditions, such as "rank is 5; opset is at most 18". NULL if it has none. */
-const char *pf_conditions_text(const pf_clause *clause, pf_arena *arena);
 
 #endif

@@ -73,7 +73,7 @@ def test_a_fault_says_when_it_shows_and_whether_it_is_mended():
     (lack,) = on_board("HardSwish")["faults"]
     assert (lack["versions"], lack["says"], lack["mended"]) == ("1.0", "lacks it", True)
     (wrong,) = on_board("Sin")["faults"]
-    assert wrong["when"] == "rank is at least 2; opset is not 9"
+    assert wrong["says"] == "miscomputes a node where rank is at least 2; opset is not 9"
     assert on_board("Tile")["faults"][0]["fix"] == "a Concat of copies"
     assert "double[" in on_board("Neg")["faults"][0]["example"]
 
