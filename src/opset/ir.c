@@ -24,6 +24,11 @@ bool pf_ir_holds_functions(const Onnx__ModelProto *model, int64_t ir_version)
     return true;
 }
 
+bool pf_ir_holds_metadata(int64_t ir_version)
+{
+    return ir_version >= IR_METADATA;
+}
+
 static int64_t ir_of_element(int32_t element)
 {
     /* For each element type after bfloat16, in ONNX's order. */

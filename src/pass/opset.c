@@ -7,6 +7,7 @@
 #include "opset/ir.h"
 #include "opset/step.h"
 #include "pass/specialise.h"
+#include "recognise/source.h"
 
 static int64_t highest_opset(const Onnx__ModelProto *model)
 {
@@ -180,11 +181,36 @@ bool pf_pass_lower_opset(pf_run *run, pf_error *error)
     return !was_analysed || run->report->refused || pf_pass_analyse(run, error);
 }
 
+static bool pools_a_dynamic_axis(const pf_pool *pool)
+{
+    for (size_t i = 0; i < pool->intent.rank; i++)
+        if (pool->operand.sizes[i] == PF_DYNAMIC)
+            return true;
+    return false;
+}
+
+/* Without its line of source a literal kernel would be taken for a baked one, so it gets a record.
+ */
+static void record_literal_kernels(pf_run *run)
+{
+    for (size_t i = 0; i < run->sites.count; i++) {
+        const pf_site *site = run->sites.items[i];
+        if (site->origin == PF_ORIGIN_PLAIN && !site->pool.node->removed && !site->held &&
+            !site->guess && pools_a_dynamic_axis(&site->pool) &&
+            pf_source_clears_kernel(&site->pool, run->arena))
+            pf_pass_pin_site(run, site);
+    }
+}
+
 bool pf_pass_ir_version(pf_run *run, pf_error *error)
 {
     (void)error;
-    for (size_t i = 0; i < run->report->findings.count; i++)
-        if (run->report->findings.items[i]->code == PF_CODE_OPSET_LOWERED)
-            pf_ir_drop_annotations(run->graph);
+    for (size_t i = 0; i < run->report->findings.count; i++) {
+        if (run->report->findings.items[i]->code != PF_CODE_OPSET_LOWERED)
+            continue;
+        if (!pf_ir_holds_metadata(run->model->proto->ir_version))
+            record_literal_kernels(run);
+        pf_ir_drop_annotations(run->graph);
+    }
     return true;
 }

@@ -272,7 +272,8 @@ bool pf_source_spells(const pf_node *node, int64_t number, pf_arena *arena)
 
 /* An adaptive average becomes avg_pool2d(x, kernel, kernel), and a maximum
  * max_pool2d_with_indices(x, kernel). */
-static bool is_written_like_adaptive(const pf_pool *pool, pf_arena *arena)
+/* `call` may be NULL. */
+static bool is_written_like_adaptive(const pf_pool *pool, const char *call, pf_arena *arena)
 {
     const pf_intent *intent = &pool->intent;
     for (size_t i = 0; i < intent->rank; i++)
@@ -280,7 +281,6 @@ static bool is_written_like_adaptive(const pf_pool *pool, pf_arena *arena)
             return false;
     if (intent->ceil_mode || pf_intent_has_pads(intent) || pf_intent_is_dilated(intent))
         return false;
-    const char *call = pf_fx_call(pool->node);
     pf_ints unused;
     if (call && pf_fx_ints(call, 2, "stride", arena, &unused) != (intent->kind == PF_AVERAGE))
         return false;
@@ -326,7 +326,8 @@ pf_kernel_source pf_source_of_kernel(const pf_pool *pool, pf_arena *arena)
         return PF_KERNEL_LITERAL;
     const char *call = strstr(line, pool->intent.kind == PF_MAX ? "max_pool" : "avg_pool");
     if (!call || strstr(line, "adaptive_"))
-        return is_written_like_adaptive(pool, arena) ? PF_KERNEL_HIDDEN : PF_KERNEL_UNTOLD;
+        return is_written_like_adaptive(pool, pf_fx_call(node), arena) ? PF_KERNEL_HIDDEN
+                                                                       : PF_KERNEL_UNTOLD;
     const char *argument = pf_or_empty(second_argument(call));
     argument = pf_format(arena, "%.*s", (int)(end_of_argument(argument) - argument), argument);
     if (reads_a_size(argument))
@@ -337,4 +338,13 @@ pf_kernel_source pf_source_of_kernel(const pf_pool *pool, pf_arena *arena)
     const char *kernel = skip(skip(argument, "kernel_size="), "(");
     return isdigit((unsigned char)*skip(kernel, "[")) && !reads_a_size(line) ? PF_KERNEL_LITERAL
                                                                              : PF_KERNEL_UNTOLD;
+}
+
+bool pf_source_clears_kernel(const pf_pool *pool, pf_arena *arena)
+{
+    if (!pf_fx_call(pool->node) || !pf_value_is_used(pool->output) ||
+        !is_written_like_adaptive(pool, NULL, arena))
+        return false;
+    pf_kernel_source source = pf_source_of_kernel(pool, arena);
+    return source == PF_KERNEL_LITERAL || source == PF_KERNEL_UNTOLD;
 }

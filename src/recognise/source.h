@@ -17,6 +17,9 @@ typedef enum pf_kernel_source {
 /* Where the kernel of a plain pool comes from. */
 pf_kernel_source pf_source_of_kernel(const pf_pool *pool, pf_arena *arena);
 
+/* Whether only its metadata keeps a plain pool's kernel from being PF_KERNEL_HIDDEN. */
+bool pf_source_clears_kernel(const pf_pool *pool, pf_arena *arena);
+
 /* Whether the node's line of source has this number in it, and reads no size. */
 bool pf_source_spells(const pf_node *node, int64_t number, pf_arena *arena);
 

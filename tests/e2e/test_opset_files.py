@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from on_disk import run
-from support import as_bytes, fix, make_model, operators, pool_model, tensor
+from support import as_bytes, check, fix, make_model, operators, pool_model, tensor
 
 GEMM = """<ir_version: 13, opset_import: ["" : 29]>
     gemm (float[1,2,6,5] x, float[5,7] w) => (float[1,2,?,?] y, float[1,2,6,7] product) {
@@ -47,3 +47,21 @@ def test_a_function_with_an_aten_pool_is_copied_for_each_element_type():
     assert len(set(operators(result))) == 2
     assert all(node.op_type != "ATen" for each in result.functions for node in each.node)
     onnx.checker.check_model(result, full_check=True)
+
+
+def test_a_literal_kernel_stays_one_when_lowering_drops_its_source():
+    model = onnx.parser.parse_model(
+        """<ir_version: 10, opset_import: ["" : 20], producer_name: "pytorch">
+        g (float[1,2,H,W] x) => (float[1,2,?,?] y) {
+            [node_avg_pool2d] y = AveragePool <kernel_shape = [2, 2], strides = [2, 2],
+                pads = [0, 0, 0, 0], ceil_mode = 0, count_include_pad = 1> (x) }"""
+    )
+    check(model, expect=1)
+    call = "call_function[target=torch.ops.aten.avg_pool2d.default](args = (%x, [2, 2], [2, 2]))"
+    line = 'File "net.py", line 9, in forward\n    y = F.avg_pool2d(x, 2, 2)'
+    model.graph.node[0].metadata_props.add(key="pkg.torch.onnx.fx_node", value=call)
+    model.graph.node[0].metadata_props.add(key="pkg.torch.onnx.stack_trace", value=line)
+    lowered = fix(model, "--max-opset=17")
+    assert operators(lowered) == ["AveragePool"]
+    assert not lowered.graph.node[0].metadata_props
+    check(lowered, expect=0)
