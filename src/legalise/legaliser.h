@@ -92,6 +92,10 @@ bool pf_mend_products(const pf_legaliser *legaliser);
  * makes them right. True if the graph has changed. */
 bool pf_guard_made_up_sizes(const pf_legaliser *legaliser, const pf_node *shape);
 
+/* Spares the Reshapes their Shapes, where a made-up batch would pass in silence. The same result.
+ */
+bool pf_mend_made_up_batch(const pf_legaliser *legaliser, const pf_node *shape);
+
 /* Reports the fault of the set's trial. */
 void pf_hold_trial(const pf_legaliser *legaliser);
 

@@ -6,6 +6,7 @@
 #include "legalise/policy.h"
 #include "rule/index.h"
 #include "shape/type.h"
+#include "target/batch.h"
 #include "target/idiom.h"
 
 typedef struct verdict {
@@ -233,7 +234,7 @@ static const pf_node *first_made_up_size(const survey *state)
     return NULL;
 }
 
-/* A made-up batch is no silent fault, and the target may well run a batch of one. */
+/* A node fails on the made-up batch, and the target may well run a batch of one. */
 static void expect_refusals(const survey *state)
 {
     for (size_t i = 0; i < state->shapes.count; i++) {
@@ -248,9 +249,10 @@ static void expect_refusals(const survey *state)
 bool pf_survey_mend(const pf_legaliser *legaliser, pf_survey *state)
 {
     const pf_node *shape = first_made_up_size(state);
-    bool changed = (shape && pf_computes_with_sizes(shape->scope->graph) &&
-                    pf_guard_made_up_sizes(legaliser, shape)) ||
-                   pf_legalise_mends(legaliser, &state->suspects) || pf_mend_products(legaliser);
+    bool computes = shape && pf_computes_with_sizes(shape->scope->graph);
+    bool changed = (computes && pf_guard_made_up_sizes(legaliser, shape)) ||
+                   pf_legalise_mends(legaliser, &state->suspects) || pf_mend_products(legaliser) ||
+                   (shape && !computes && pf_mend_made_up_batch(legaliser, shape));
     if (changed)
         pf_arena_free(state->arena);
     return changed;
@@ -261,7 +263,8 @@ void pf_survey_report(const pf_legaliser *legaliser, pf_survey *state)
     for (size_t i = 0; i < state->targets->members.count; i++)
         state->targets->members.items[i].refuses_model = state->refuses[i];
     const pf_node *shape = first_made_up_size(state);
-    if (shape && !pf_computes_with_sizes(shape->scope->graph))
+    if (shape && !pf_computes_with_sizes(shape->scope->graph) &&
+        !pf_hides_made_up_batch(shape->scope->graph))
         expect_refusals(state);
     pf_hold_trial(legaliser);
     for (size_t i = 0; i < state->suspects.nodes.count; i++)

@@ -4,6 +4,7 @@
 #include "legalise/legaliser.h"
 #include "legalise/policy.h"
 #include "mend/mend.h"
+#include "target/batch.h"
 #include "target/operand.h"
 
 pf_trial *pf_trial_for(const pf_target_set *targets, const pf_graph *graph, const bool *exempt,
@@ -58,17 +59,20 @@ static bool is_demanded(const pf_target_set *targets)
     return false;
 }
 
+static bool apply_mend(const pf_legaliser *legaliser, pf_node *node, const char *name)
+{
+    const pf_mend *mend = pf_mend_for(node, name, NULL);
+    pf_patch patch = pf_patch_start(node, node->scope->graph->model->arena);
+    pf_mending mending = {.node = node, .written = node->proto, .patch = &patch};
+    return mend && pf_mend_write(mend, &mending) &&
+           pf_submit(legaliser->targets, &patch, PF_CHECK_HARM) == PF_APPLIED;
+}
+
 /* Rows of a stated length fit the weights at any size. */
 static bool mend_product(const pf_legaliser *legaliser, const pf_node *product)
 {
     pf_node *rows = pf_value_producer(product->inputs[0]);
-    if (!pf_node_is(rows, "Flatten") || !pf_node_schema(rows))
-        return false;
-    const pf_mend *mend = pf_mend_for(rows, "flatten", NULL);
-    pf_patch patch = pf_patch_start(rows, rows->scope->graph->model->arena);
-    if (!pf_mend_write(mend,
-                       &(pf_mending){.node = rows, .written = rows->proto, .patch = &patch}) ||
-        pf_submit(legaliser->targets, &patch, PF_CHECK_HARM) != PF_APPLIED)
+    if (!pf_node_is(rows, "Flatten") || !apply_mend(legaliser, rows, "flatten"))
         return false;
     const pf_findings added = report_trial(legaliser, &(pf_trial){.products = {&product, 1, 1}});
     mark_fixed(&added, "a Reshape in the place of the Flatten in front", PF_MEND_EVIDENCE);
@@ -93,34 +97,67 @@ static bool keep_refusal(const pf_legaliser *legaliser, const pf_graph *graph)
     return pf_submit(legaliser->targets, &patch, PF_CHECK_HARM) == PF_APPLIED;
 }
 
-bool pf_guard_made_up_sizes(const pf_legaliser *legaliser, const pf_node *shape)
+/* Those that would run the model with a made-up size, and for which that is to be mended. */
+static pf_targets misled_targets(const pf_legaliser *legaliser)
 {
-    pf_target_set *targets = legaliser->targets;
-    const pf_graph *graph = shape->scope->graph;
+    const pf_target_set *targets = legaliser->targets;
     pf_targets misled = {0};
     for (size_t i = 0; i < targets->members.count; i++) {
         const pf_set_member *member = &targets->members.items[i];
-        if (member->target->tries_sizes && pf_must_load(member))
-            return false;
         if (member->target->tries_sizes && !member->refuses_model &&
             pf_mends_for(targets, member, PF_WRONG_SHAPE))
             PF_PUSH(legaliser->arena, &misled, member->target);
     }
+    return misled;
+}
+
+static void report_made_up(pf_report *report, const pf_node *shape, const pf_targets *misled,
+                           const char *fix)
+{
+    const pf_target_names names = pf_name_targets(misled, report->arena);
+    pf_finding *finding = pf_report_add(report, PF_CODE_MISCOMPUTED, POOLFIX_LEVEL_ERROR, shape,
+                                        "a runtime runs this Shape, and gets it wrong");
+    PF_PUSH(report->arena, &finding->deviations,
+            (pf_deviation){names, PF_WRONG_SHAPE, .detail = "it computes with a made-up size"});
+    mark_fixed(&(pf_findings){&finding, 1, 1}, fix, PF_MEND_EVIDENCE);
+}
+
+bool pf_guard_made_up_sizes(const pf_legaliser *legaliser, const pf_node *shape)
+{
+    pf_target_set *targets = legaliser->targets;
+    const pf_graph *graph = shape->scope->graph;
+    for (size_t i = 0; i < targets->members.count; i++)
+        if (targets->members.items[i].target->tries_sizes &&
+            pf_must_load(&targets->members.items[i]))
+            return false;
+    const pf_targets misled = misled_targets(legaliser);
     if (misled.count == 0 || !pf_dynamic_input(graph))
         return false;
     for (size_t i = 0; i < targets->members.count; i++)
         targets->members.items[i].refuses_model |= targets->members.items[i].target->tries_sizes;
     if (!keep_refusal(legaliser, graph))
         return false;
-    pf_report *report = legaliser->report;
-    const pf_target_names names = pf_name_targets(&misled, report->arena);
-    pf_finding *finding = pf_report_add(report, PF_CODE_MISCOMPUTED, POOLFIX_LEVEL_ERROR, shape,
-                                        "a runtime runs this Shape, and gets it wrong");
-    PF_PUSH(report->arena, &finding->deviations,
-            (pf_deviation){names, PF_WRONG_SHAPE, .detail = "it computes with a made-up size"});
-    mark_fixed(&(pf_findings){&finding, 1, 1},
-               "a Shape of the input, so that it refuses the model instead", PF_MEND_EVIDENCE);
+    report_made_up(legaliser->report, shape, &misled,
+                   "a Shape of the input, so that it refuses the model instead");
     return true;
+}
+
+bool pf_mend_made_up_batch(const pf_legaliser *legaliser, const pf_node *shape)
+{
+    pf_graph *graph = shape->scope->graph;
+    const pf_targets misled = misled_targets(legaliser);
+    if (misled.count == 0 || !pf_hides_made_up_batch(graph))
+        return false;
+    bool changed = false;
+    for (size_t i = 0; i < graph->scopes.count; i++)
+        PF_EACH_NODE(node, graph->scopes.items[i])
+            changed |= !node->removed && pf_reshapes_by_size(node) &&
+                       (apply_mend(legaliser, node, "copied-sizes") ||
+                        apply_mend(legaliser, node, "stored-sizes"));
+    if (changed)
+        report_made_up(legaliser->report, shape, &misled,
+                       "a stored shape for each Reshape that takes the batch from a Shape");
+    return changed;
 }
 
 void pf_hold_trial(const pf_legaliser *legaliser)

@@ -1,4 +1,4 @@
-/* A Reshape without allowzero, where a 0 in the shape stands for the input's size on that axis. */
+/* A 0 in the shape of a Reshape without allowzero stands for the size of its input on that axis. */
 #include "mend/parts.h"
 #include "op/empty.h"
 #include "shape/type.h"
@@ -136,6 +136,35 @@ static bool write_without_allowzero(pf_mending *mending)
     return write_plain(
         mending, pf_build_matching_zeros(patch, data, pf_mend_input(mending, 1), (size_t)rank));
 }
+
+static bool write_copied_sizes(pf_mending *mending)
+{
+    const pf_node *node = mending->node;
+    if (!pf_node_input(node, 0) || !pf_node_input(node, 1) || pf_value_is_constant(node->inputs[1]))
+        return false;
+    const shapes job = read_shapes(node, mending->patch->arena);
+    int64_t shape[PF_MAX_RANK];
+    for (size_t i = 0; i < job.rank; i++) {
+        bool is_copied = i < job.from->rank && pf_dim_equal(job.to[i], job.from->dims[i]);
+        if (!is_copied && (job.to[i].term || job.to[i].offset == 0))
+            return false;
+        shape[i] = is_copied ? 0 : job.to[i].offset;
+    }
+    return job.rank > 0 && pf_mend_finish(mending, pf_build_reshape(mending->patch, "Reshape",
+                                                                    pf_mend_input(mending, 0),
+                                                                    (pf_ints){shape, job.rank}));
+}
+
+const pf_mend pf_copied_sizes_mend = {
+    .op_types = "Reshape",
+    .name = "copied-sizes",
+    .writes = "a Reshape that copies sizes from its input",
+    .write = write_copied_sizes,
+    .examples = "13 (float[N,2,3,4] x) => (float[N,2,12] y) <int64[1] first = {0}, "
+                "int64[1] third = {2}, int64[1] rest = {-1}> { all = Shape (x) "
+                "kept = Slice (all, first, third, first) sizes = Concat <axis = 0> (kept, rest) "
+                "y = Reshape (x, sizes) }\n",
+};
 
 const pf_mend pf_reshape_mend = {
     .op_types = "Reshape",

@@ -11,7 +11,7 @@ const pf_value *pf_resized_like(const pf_node *resize);
 bool pf_serves_resize_like(const pf_node *shape);
 
 /* Whether a dynamic size is read for more than to carry the batch through a Reshape or the like.
- * A wrong batch makes such a node fail, but any other wrong size may pass in silence. */
+ * Any other wrong size may pass in silence; batch.h tells whether a wrong batch does. */
 bool pf_computes_with_sizes(const pf_graph *graph);
 
 #endif

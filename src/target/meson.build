@@ -1,4 +1,5 @@
 library_sources += files(
+  'batch.c',
   'by_operator.c',
   'clause.c',
   'compare.c',

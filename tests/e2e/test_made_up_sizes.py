@@ -5,7 +5,7 @@ import onnx
 import pytest
 from conformance.program import covers
 from conformance.runtimes import Refusal, Runtime
-from conformance.verdicts import REFUSED, judge_all
+from conformance.verdicts import REFUSED, RIGHT, judge_all
 from support import as_bytes, assert_right, assert_settled, check, fix, noise, operators
 
 DYNAMIC, STATIC = "N,2,H,W", "2,2,6,5"
@@ -95,6 +95,44 @@ def test_a_mend_makes_it_run_the_model(opencvs, onnxruntimes, name):
     fixed = fix(model, "--target=opencv@4")
     assert_settled(fixed, "--target=opencv@4")
     assert_right(opencvs, fixed, FEEDS, onnxruntimes[-1].run(as_bytes(model), FEEDS))
+
+
+BATCH = """r = Relu (x) s = Shape (r) zero = Constant <value = int64 {0}> () n = Gather (s, zero)
+    ns = Unsqueeze <axes = [0]> (n) """
+VIEW = BATCH + "size = Concat <axis = 0> (%s) v = Reshape (r, size) "
+VIEWS = {
+    "last node": (VIEW % "ns, flat" + "y = Relu (v)", 2),
+    "softmax": (VIEW % "ns, flat" + "y = Softmax (v)", 2),
+    "groups": (VIEW % "ns, sides, flat" + "y = ReduceMean <axes = [2]> (v)", 3),
+    "batch on another axis": (VIEW % "sides, ns, flat" + "y = Relu (v)", 3),
+}
+
+
+@pytest.mark.parametrize(("nodes", "rank"), VIEWS.values(), ids=VIEWS)
+def test_a_made_up_batch_that_would_pass_is_mended(opencvs, onnxruntimes, nodes, rank):
+    model = build("N,2,6,5", nodes, rank)
+    expected = onnxruntimes[-1].run(as_bytes(model), FEEDS)
+    assert judge_all(opencvs[-1].run(as_bytes(model), FEEDS), expected) not in (RIGHT, REFUSED)
+    check(model, expect=1)
+    fixed = fix(model)
+    assert_settled(fixed)
+    assert_right([opencvs[-1], *onnxruntimes], fixed, FEEDS, expected)
+
+
+def test_a_made_up_batch_that_no_mend_takes_away_is_an_error(opencvs, onnxruntimes):
+    nodes = """size = Concat <axis = 0> (ns, eight) ones = ConstantOfShape <value = float[1] {1}>
+        (size) m = ReduceMean <keepdims = 0> (r) y = Mul (ones, m)"""
+    model = build("N,2,6,5", BATCH + nodes, 2)
+    expected = onnxruntimes[-1].run(as_bytes(model), FEEDS)
+    assert judge_all(opencvs[-1].run(as_bytes(model), FEEDS), expected) not in (RIGHT, REFUSED)
+    fix(model, expect=1)
+
+
+def test_a_made_up_batch_that_a_product_stops_is_left_alone(opencvs):
+    pooled = VIEW.replace("Relu", "GlobalAveragePool") % "ns, flat"
+    model = build("N,2,6,5", pooled + "y = MatMul (v, w)", 2)
+    assert isinstance(opencvs[-1].run(as_bytes(model), FEEDS)[0], Refusal)
+    assert "Shape" in operators(fix(model))
 
 
 AVERAGE = """a = AveragePool <kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1],
