@@ -21,11 +21,20 @@ typedef struct asking {
     pf_arena *scratch;
 } asking;
 
+static bool wants_a_cure(const pf_target_set *targets, const pf_set_member *member)
+{
+    const pf_clauses *cures = &member->target->runtime->cures;
+    for (size_t i = 0; i < cures->count; i++)
+        if (pf_mends_for(targets, member, cures->items[i]->outcome))
+            return true;
+    return false;
+}
+
 pf_curing *pf_curing_start(const pf_legaliser *legaliser)
 {
     const pf_target_set *targets = legaliser->targets;
-    for (size_t i = 0; !targets->pools_only && i < targets->members.count; i++)
-        if (targets->members.items[i].target->runtime->cures.count > 0)
+    for (size_t i = 0; i < targets->members.count; i++)
+        if (wants_a_cure(targets, &targets->members.items[i]))
             return pf_copy(legaliser->arena, &(pf_curing){.legaliser = *legaliser}, 1,
                            sizeof(pf_curing));
     return NULL;

@@ -2,6 +2,7 @@
 
 #include "op/read.h"
 #include "shape/type.h"
+#include "target/idiom.h"
 
 enum {
     MAX_STEPS = 64,     /* back through arithmetic on sizes */
@@ -35,6 +36,30 @@ pf_data_inputs pf_data_inputs_of(const pf_node *node)
             data = (pf_data_inputs){true, data.any ? data.first : i, i};
     data.any |= node->subscopes.count > 0;
     return data;
+}
+
+static bool comes_from_dynamic_shape(const pf_value *value, int *steps)
+{
+    const pf_node *source = pf_value_producer(value);
+    if (!source || ++*steps > MAX_STEPS)
+        return false;
+    if (pf_node_is(source, "Shape") && !pf_value_is_constant(value))
+        return !pf_serves_resize_like(source);
+    if (pf_node_is(source, "Shape") && !pf_value_is_constant(pf_node_input(source, 0)))
+        return false;
+    for (size_t i = 0; i < source->proto->n_input; i++)
+        if (comes_from_dynamic_shape(source->inputs[i], steps))
+            return true;
+    return false;
+}
+
+bool pf_reads_static_size(const pf_node *node)
+{
+    for (size_t i = 0; i < node->proto->n_input; i++)
+        if (pf_value_is_constant(node->inputs[i]) &&
+            comes_from_dynamic_shape(node->inputs[i], &(int){0}))
+            return true;
+    return false;
 }
 
 /* Empty if it has none, or only a run can tell them. */

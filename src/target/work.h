@@ -12,6 +12,9 @@ typedef struct pf_data_inputs {
 
 pf_data_inputs pf_data_inputs_of(const pf_node *node);
 
+/* Whether an input is constant, yet computed from the Shape of a dynamic tensor. */
+bool pf_reads_static_size(const pf_node *node);
+
 /* Its `axis` or `axes`, as the condition `along` names them. */
 const char *pf_axes_word(const pf_node *node, pf_arena *arena);
 

@@ -62,6 +62,9 @@ class TargetFile:
         return next(each for each in self.claims if covers(f"{self.family}@{each}", release))
 
     def newest_opset(self, release: Release) -> int:
+        if "@" in self._whole.get("host", ""):
+            host = Release(*self._whole["host"].split("@"))
+            return TargetFile(host.family, self.path.parent).newest_opset(host)
         limit = (self._whole | self._releases[self.range_of(release)]).get("opset", 1000)
         return int(limit[-1] if isinstance(limit, list) else limit)
 
