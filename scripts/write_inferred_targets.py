@@ -257,10 +257,10 @@ def faults(operator: str, releases: dict[Version, Release], outcomes: list[str])
     return clauses
 
 
-def starts_by_hand(document: dict[str, Any]) -> set[Version]:
+def release_starts(clauses: Iterable[dict[str, Any]]) -> set[Version]:
     """A clause must begin and end where a release does."""
     starts = set()
-    for clause in (each for clauses in document["operators"].values() for each in clauses):
+    for clause in clauses:
         if text := clause.get("versions"):
             major, minor = version_of(text.split("-")[-1])
             starts |= {version_of(text)} if "+" in text else {version_of(text), (major, minor + 1)}
@@ -281,11 +281,10 @@ def write(name: str, releases: dict[Version, Release], outcomes: list[str]) -> N
     listed = [each for each in STANDARD if any(each in one.table for one in releases.values())]
     lists[" ".join(listed)].append('{"is": "right"}')
 
-    starts = starts_by_hand(
-        {"operators": {**document["operators"], "": [*map(json.loads, operators)]}}
-    )
+    own = [clause for clauses in document["operators"].values() for clause in clauses]
+    needed = release_starts([*own, *map(json.loads, operators)])
     runs = groupby(releases, lambda version: releases[version].keys)
-    starts = sorted(starts | {next(run) for _, run in runs})
+    starts = sorted(needed | {next(run) for _, run in runs})
     rows = [
         json.dumps({"versions": span(first, after), **releases[first].keys})
         for first, after in zip(starts, [*starts[1:], None], strict=True)

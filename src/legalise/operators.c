@@ -32,6 +32,14 @@ typedef struct question {
     const pf_fact_set *facts;                /* NULL for all */
 } question;
 
+static void add_interests(question *posed, pf_fact_set *facts, const pf_operator_clauses *asked,
+                          const pf_node *node, pf_arena *arena)
+{
+    if (pf_quirks_may_hold(&asked->quirks, node))
+        PF_PUSH(arena, &posed->quirks, &asked->quirks);
+    pf_add_asked_facts(&asked->clauses, facts, arena);
+}
+
 static question pose(const pf_target_set *targets, const pf_node *node, pf_arena *arena)
 {
     const char *op_type = pf_or_empty(node->proto->op_type);
@@ -40,13 +48,16 @@ static question pose(const pf_target_set *targets, const pf_node *node, pf_arena
     question posed = {.is_open = is_pool};
     for (size_t i = 0; i < targets->members.count; i++) {
         const pf_target *target = targets->members.items[i].target;
+        if (targets->members.items[i].selection == PF_SPARED) /* it has a say only in a change */
+            continue;
         const pf_operator_clauses *own = pf_clauses_at(target->runtime, op_type, node);
         posed.is_open = posed.is_open || !pf_is_always_right(target, &own->clauses);
         if (i > 0 && target->runtime == targets->members.items[i - 1].target->runtime)
             continue;
-        if (pf_quirks_may_hold(&own->quirks, node))
-            PF_PUSH(arena, &posed.quirks, &own->quirks);
-        pf_add_asked_facts(&own->clauses, facts, arena);
+        add_interests(&posed, facts, own, node, arena);
+        if (target->host)
+            add_interests(&posed, facts, pf_clauses_at(target->host->runtime, op_type, node), node,
+                          arena);
     }
     /* What is predicted of these goes by their sizes too. */
     posed.facts = is_pool || pf_equal(op_type, "Resize") ? NULL : facts;

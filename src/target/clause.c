@@ -44,6 +44,8 @@ void pf_note_quirks(const pf_runtime *runtime, pf_query *query, pf_arena *arena)
     const pf_rule_files *named = &pf_clauses_at(runtime, query->operator_name, query->node)->quirks;
     if (named->count > 0)
         pf_find_quirks(named, query->node, &query->quirks, arena);
+    if (runtime->host)
+        pf_note_quirks(runtime->targets.items[0].host->runtime, query, arena);
 }
 
 static const pf_rule_file *quirk_of(const pf_clause *clause)
@@ -116,7 +118,7 @@ static const char *sizes_at_fault(const pf_clause *clause, const pf_query *query
     return NULL;
 }
 
-pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena)
+static pf_answer own_answer(const pf_target *target, const pf_query *query, pf_arena *arena)
 {
     const pf_runtime *runtime = target->runtime;
     const pf_clauses *clauses = &pf_clauses_at(runtime, query->operator_name, query->node)->clauses;
@@ -142,6 +144,16 @@ pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena
         answer.when = sizes_at_fault(clause, query, arena);
     }
     return answer;
+}
+
+/* What a provider leaves to the CPU is no better than its host makes it. */
+pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena)
+{
+    const pf_answer own = own_answer(target, query, arena);
+    if (own.outcome != PF_FALLBACK || !target->host || query->op != PF_OP_NONE)
+        return own;
+    const pf_answer hosts = own_answer(target->host, query, arena);
+    return hosts.outcome >= PF_WRONG_VALUES ? hosts : own;
 }
 
 static bool is_within(const pf_limit *limit, int64_t version)

@@ -57,6 +57,12 @@ def test_a_file_names_its_host():
     assert "none of this file's" in refusal("targets", provider(host="onnxruntime", versions="0.3"))
 
 
+def test_a_node_that_falls_back_meets_the_faults_of_the_host():
+    model = model_of("17 (bool[4] c, bool[4] a, bool[4] b) => (y) { y = Where (c, a, b) }")
+    assert codes(check(model, provider()), "error") == set()
+    assert codes(check(model, provider(host="onnxruntime@1.26")), "error") == {"refused"}
+
+
 @pytest.mark.parametrize(("release", "opset"), [("1.24", 18), ("1.25", 20)])
 def test_cuda_gets_the_opset_at_which_it_has_pad(release, opset):
     pad = "20 (float[1,2,4,4] x) => (y) <int64[8] p = {0,0,1,1,0,0,1,1}> { y = Pad (x, p) }"
