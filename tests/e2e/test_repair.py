@@ -1,5 +1,6 @@
 """`fix --run`, on real runtimes and on ONNX Runtime behind faults. They judge what it writes."""
 
+import gzip
 import json
 import os
 import signal
@@ -240,6 +241,25 @@ def test_an_interrupt_keeps_what_was_learnt(poolfix):
     assert os.listdir() == ["board.json"]
     cures = json.loads(Path("board.json").read_text())["cures"]
     assert [cure["operators"] for cure in cures] == ["LeakyRelu"]
+
+
+def test_an_input_that_changes_during_the_runs_is_not_called_right(poolfix):
+    onnx.save(network(), "m.onnx")
+
+    def run(path, feed):
+        onnx.save(network(1), "new.onnx")
+        os.replace("new.onnx", "m.onnx")
+        return Device()(path, feed)
+
+    with pytest.raises(poolfix.FileError, match="changed during the runs"):
+        poolfix.fix("m.onnx", "m.onnx", run=run)
+    assert Path("m.onnx").read_bytes() == as_bytes(network(1))
+
+
+def test_a_compressed_model_is_repaired(poolfix):
+    Path("m.onnx.gz").write_bytes(gzip.compress(as_bytes(network())))
+    result = poolfix.fix("m.onnx.gz", "out.onnx.gz", run=(device := Device((ALPHA,))))
+    assert_runs_right(device, result.to_proto(), network())
 
 
 @pytest.mark.parametrize("contents", ['{"name": "settings"}', "[1, 2"])

@@ -19,7 +19,7 @@ from .._errors import RefusedError
 from .._options import Options
 from .._report import Finding
 from .._rewriting import rewritten
-from .._sources import Source, save
+from .._sources import save
 from . import runtimes
 from .chance import Chance
 from .graph import Graph
@@ -111,11 +111,12 @@ class Baseline:
 class Baselines:
     """Makes each baseline of one model when it is first asked for.
 
+    New files go into `folder`, where the source must be too if `values` is to be asked.
     `meaning` has those options of `fix` that say what the model means, such as a traced shape.
     """
 
     def __init__(
-        self, hosts: Hosts, source: Source, folder: Path, meaning: Options | None = None
+        self, hosts: Hosts, source: Path, folder: Path, meaning: Options | None = None
     ) -> None:
         self._hosts = hosts
         self._source = source
@@ -166,11 +167,13 @@ class Baselines:
             report = made.result()
             if guesses and not any(finding.guessed for finding in report.findings):
                 return None
-            path = self._source
-            if made.changed or not isinstance(path, Path) or path.parent != self._folder:
+            graph = Graph(self._source)
+            # Runtimes refuse data files that are links, as in a download cache.
+            if made.changed or (graph.has_external_data and graph.path.parent != self._folder):
                 path = self._folder / f"poolfix-baseline-{next(_FILE_NUMBERS)}.onnx"
                 save(made.model, path)
-            return Baseline(Graph(path), self._hosts, host, made.changed, _doubt(report.errors))
+                graph = Graph(path)
+            return Baseline(graph, self._hosts, host, made.changed, _doubt(report.errors))
 
 
 def _doubt(errors: Sequence[Finding]) -> str | None:

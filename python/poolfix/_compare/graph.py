@@ -72,6 +72,10 @@ class Graph:
         standard = (each for each in self.model.opset_import if each.domain in ("", "ai.onnx"))
         return max((each.version for each in standard), default=0), self.model.ir_version
 
+    @property
+    def has_external_data(self) -> bool:
+        return any(tensor.external_data for tensor in self.model.graph.initializer)
+
     @cached_property
     def activations(self) -> set[str]:
         """The tensors that depend on an input's values: no constants, and no sizes."""

@@ -21,7 +21,7 @@ _FEATURES = ("type", "rank", "broadcast", "input_1", "input_2", "depthwise", "un
 _MANY_OPERATORS = 12  # a mend with more is not about any one of them
 # Mends that are only tried on every operator, each at a cost and with those that tidy up after it.
 _RESHAPES, _CASTS = "joined-reshapes", "joined-casts"
-_SWEEPS = {
+_SWEEPS: dict[str, list[tuple[float, list[str]]]] = {
     "folded-constant": [(0.5, [])],
     "lower-rank": [(-1.0, [_RESHAPES]), (1.0, [_RESHAPES, "raise-rank"])],
 }

@@ -1,12 +1,11 @@
 """What the loop repairs: the user's model, or a small one that was cut from it."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from poolfix_runtimes.process import Refusal, Result
-from poolfix_runtimes.worker import Array, Feed
+from poolfix_runtimes.worker import Array
 
 from .._compare.device import Device
 from .._compare.graph import Graph
@@ -18,7 +17,6 @@ from .knowledge import Knowledge
 from .workshop import Candidate, Workshop
 
 _KEPT_FILES = 3  # of a model that may be large
-_FEW_CELLS = 8  # such an input holds settings, and no data
 
 
 class Task:
@@ -151,28 +149,6 @@ def _is_rounded_to_half(arrays: list[Array]) -> bool:
     cells = cells[np.isfinite(cells)]
     fractions = cells[cells != np.round(cells)]
     return len(np.unique(fractions[:4096])) >= 4 and not (cells.view(np.uint32) & 0x1FFF).any()
-
-
-def variations(feed: Feed, seed: int) -> list[Feed]:
-    """Other inputs of the same kind, best first. Masks and settings are the last to change."""
-    generator = np.random.default_rng(seed)
-
-    def is_data(array: Array) -> bool:
-        return array.size > _FEW_CELLS and (array.dtype.kind == "f" or len(np.unique(array)) > 2)
-
-    def shuffled(array: Array) -> Array:
-        return generator.permutation(array.ravel()).reshape(array.shape)
-
-    def nudged(array: Array) -> Array:
-        return np.asarray(array * generator.uniform(0.8, 1.0, array.shape), array.dtype)
-
-    ways: list[tuple[Callable[[Array], bool], Callable[[Array], Array]]] = [
-        (is_data, shuffled),
-        (lambda array: array.dtype.kind == "f", nudged),
-        (lambda _: True, shuffled),
-    ]
-    feeds = [{n: change(a) if fits(a) else a for n, a in feed.items()} for fits, change in ways]
-    return [new for new in feeds if any(not np.array_equal(new[n], feed[n]) for n in feed)]
 
 
 def graph_of(candidate: Candidate | None) -> Graph:

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+import os
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,7 @@ class Workshop:
     def __init__(self, folder: Path, options: Options) -> None:
         self.folder = folder
         self.options = options
+        self._written: dict[Path, int] = {}  # when, since a converter may overwrite its input
 
     def fix(
         self, stack: ExitStack, source: Source, knowledge: Knowledge, trust: int, is_part: bool
@@ -52,5 +54,18 @@ class Workshop:
                 save(self.fix(stack, source, knowledge, native.TRUST_RUN, is_part).model, path)
             except RefusedError:
                 return None
+        self._written[path] = path.stat().st_mtime_ns
         graph = Graph(path)
         return Candidate(graph, hashlib.sha256(graph.model.SerializeToString()).digest())
+
+    def hand_over(self, candidate: Path, destination: bytes) -> bool:
+        """Gives a candidate a new name that is free, where that will do in the place of a copy."""
+        has_data_files = any(not each.name.startswith("poolfix-") for each in self.folder.iterdir())
+        is_touched = candidate.stat().st_mtime_ns != self._written[candidate]
+        if has_data_files or is_touched or destination.lower().endswith(b".gz"):
+            return False
+        try:
+            os.link(candidate, destination)
+        except OSError:
+            return False
+        return True
