@@ -182,7 +182,7 @@ class Loop:
             candidate = part.make(knowledge.adding(move))
             if candidate is None or not part.is_new(candidate):
                 continue
-            if fault.is_of_one_node and _holds(candidate.graph, fault.found):
+            if fault.is_of_one_node and not move.limits and _holds(candidate.graph, fault.found):
                 continue
             fault.tried += [move] * (move not in fault.tried)
             if (failure := part.failure(candidate, f"trying {move.label}")) is None:
