@@ -22,11 +22,12 @@ const pf_rule_file *pf_rule_file_named(pf_rule_kind kind, const char *name,
 
 bool pf_is_listed(const char *words, const char *word)
 {
-    for (const char *at = words; *at; at += strspn(at, " |")) {
-        size_t length = strcspn(at, " |");
-        if (strncmp(at, word, length) == 0 && !word[length])
-            return true;
-        at += length;
+    for (const char *at = words; *word && (at = strchr(at, *word)); at++) {
+        size_t length = 1;
+        while (word[length] && word[length] == at[length])
+            length++;
+        if (!word[length] && (at == words || strchr(" |", at[-1])) && strchr(" |", at[length]))
+            return !strpbrk(word, " |");
     }
     return false;
 }

@@ -12,7 +12,7 @@ typedef struct clause_index {
 
 static bool has_word(const char *words, const char *word)
 {
-    return *word && strstr(words, word) && pf_word_position(words, word) >= 0;
+    return pf_is_listed(words, word) && pf_word_position(words, word) >= 0;
 }
 
 /* Any key covers a NULL. */
