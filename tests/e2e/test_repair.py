@@ -355,3 +355,18 @@ def test_a_signal_leaves_no_output(command):
 )
 def test_flags_that_do_not_go_together_are_refused(arguments, message):
     assert message in refusal("fix", *arguments)
+
+
+def test_the_default_tolerance_allows_for_the_models_own_rounding(poolfix):
+    """Data that a sound runtime misses slightly stands for a model that is so sensitive."""
+    model = network()
+    feed = feed_for(model)
+    (exact,) = compute(model, feed)
+    data = feed | {"y": exact * np.float32(1.0005)}
+    assert poolfix.fix(model, run=Device(), data=data)
+    assert not poolfix.fix(model, run=Device(), data=data, tolerance=1e-4, budget=4)
+
+    def slightly_wrong(path, inputs):
+        return [y * np.float32(1.0005) for y in Device()(path, inputs)]
+
+    assert not poolfix.fix(model, run=slightly_wrong, data=feed | {"y": exact}, budget=4)

@@ -38,7 +38,7 @@ class Hosts:
         self._stack = stack
         self._chosen = chosen
         self._timeout = timeout
-        self._runtimes: dict[Installed, Runtime] = {}
+        self._runtimes: dict[tuple[Installed, bool], Runtime] = {}
 
     @cached_property
     def onnxruntime(self) -> list[Installed]:
@@ -52,12 +52,21 @@ class Hosts:
         families = runtimes.PACKAGES.keys() - {"onnxruntime"}
         return [each for each in self._chosen if each.family in families]
 
-    def run(self, host: Installed, path: Path, outputs: Sequence[str], feed: Feed) -> Result:
-        if host not in self._runtimes:
-            adapter = "onnxruntime-unoptimised" if host.family == "onnxruntime" else None
-            self._runtimes[host] = self._stack.enter_context(Runtime(host, self._timeout, adapter))
+    def run(
+        self,
+        host: Installed,
+        path: Path,
+        outputs: Sequence[str],
+        feed: Feed,
+        optimise: bool = False,
+    ) -> Result:
+        key = host, optimise
+        if key not in self._runtimes:
+            is_plain = host.family == "onnxruntime" and not optimise
+            runtime = Runtime(host, self._timeout, "onnxruntime-unoptimised" if is_plain else None)
+            self._runtimes[key] = self._stack.enter_context(runtime)
         start = time.monotonic()
-        result = self._runtimes[host].run(str(path), outputs, feed)
+        result = self._runtimes[key].run(str(path), outputs, feed)
         self.seconds += time.monotonic() - start
         return result
 
@@ -128,6 +137,14 @@ class Baselines:
         """Those that can stand as the reference: no optimiser, no mend, and no guess of ours."""
         for host in (*self._hosts.onnxruntime, _EVALUATOR):
             yield from self._made_for(host, is_proved=True, guesses=False)
+
+    def optimised(self, feed: Feed) -> Result:
+        """The reference's model on ONNX Runtime with its optimiser, which rounds otherwise."""
+        for host in self._hosts.onnxruntime[:1]:
+            for baseline in self._made_for(host, is_proved=True, guesses=False):
+                graph = baseline.graph
+                return self._hosts.run(host, graph.path, graph.outputs, feed, optimise=True)
+        return Refusal("ONNX Runtime is not at hand")
 
     def agreeing(
         self, feed: Feed, wanted: Mapping[str, Array], tolerance: float

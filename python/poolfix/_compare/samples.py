@@ -23,6 +23,7 @@ from .inputs import Trial
 from .runtimes import Selection
 
 TOLERANCE = 1e-4
+NOISY_TOLERANCE = 1e-3
 HALF_TOLERANCE = 2e-2
 _TOLERANCES = {"quantized": 1e-1, "bfloat16": HALF_TOLERANCE, "float16": HALF_TOLERANCE}
 _FLOATS = {
@@ -32,6 +33,7 @@ _FLOATS = {
     TensorProto.DOUBLE: "float64",
 }
 _SEEDED_SIZES = 3
+_NOISE_SPREAD = 5  # between the errors of two sound runtimes
 Judged = Literal["values", "shapes", "nothing"]
 
 
@@ -52,6 +54,7 @@ class Request:
     oracle: Callable[[Feed], list[Array]] | None = None  # runs the PyTorch module
     example: Feed = field(default_factory=dict)  # the inputs that it was traced with
     tolerance: float | None = None
+    allows_for_noise: bool = False  # the default tolerance gives way to the model's own rounding
     timeout: float = TIMEOUT
     locate: bool = True
     of_random_outputs: Judged = "values"
@@ -94,6 +97,7 @@ class Samples:
         self.baselines = baselines
         self.has_reference = False  # one was needed, and has run
         self._reference = _Reference("none", lambda _: Refusal("`poolfix fix` refuses the model"))
+        self._noise: dict[Trial, float] = {}
         given = request.tolerance
         self.tolerance = default_tolerance(graph) if given is None else given
         if given is None and all(each.computes_in_half for each in request.runtimes.chosen):
@@ -210,9 +214,24 @@ class Samples:
             for name, got in zip(names, result, strict=True)
         ]
 
+    def _is_noise(self, difference: Difference, trial: Trial) -> bool:
+        """Whether the error is slight, and ONNX Runtime with its optimiser has one like it."""
+        if not self.request.allows_for_noise or self.request.tolerance is not None:
+            return False
+        if not (difference.error and self.tolerance < difference.error <= NOISY_TOLERANCE):
+            return False
+        if trial not in self._noise:
+            self.request.progress(f"the model's own rounding at {trial.size}")
+            result = self.baselines.optimised(trial.feed)
+            self._noise[trial] = judge(result, self.graph.outputs, trial.wanted, 0).error or 0
+        return difference.error / _NOISE_SPREAD <= self._noise[trial] <= NOISY_TOLERANCE
+
     def judge(self, result: Result, trial: Trial) -> Difference:
         result = self._without_chance(result, trial)
         difference = judge(result, self.graph.outputs, trial.wanted, self.tolerance)
+        if not difference.agrees and self._is_noise(difference, trial):
+            self.tolerance = NOISY_TOLERANCE
+            difference = judge(result, self.graph.outputs, trial.wanted, self.tolerance)
         if not difference.agrees:
             return difference
         if not trial.wanted:

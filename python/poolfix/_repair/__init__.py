@@ -109,6 +109,7 @@ def repair(
         selection,
         data=several(running.get("data", ())),
         tolerance=running.get("tolerance"),
+        allows_for_noise=True,
         timeout=running.get("timeout", TIMEOUT),
         save=running.get("save"),
         progress=running.get("progress") or (lambda _: None),
