@@ -6,6 +6,8 @@ import resource
 import signal
 import sys
 
+import onnx
+import onnxruntime
 import poolfix
 import pytest
 import torch
@@ -33,6 +35,23 @@ def test_a_baked_size_fails_by_default():
     assert "stands in" not in result.text
     unchecked = export(module, torch.randn(IMAGE), check=False, **settings)
     assert unchecked and unchecked.comparison is None and unchecked.data == result.data
+
+
+def without_softplus(path, inputs):
+    if any(node.op_type == "Softplus" for node in onnx.load(path).graph.node):
+        raise RuntimeError("there is no such layer")
+    return onnxruntime.InferenceSession(path).run(None, inputs)
+
+
+def test_an_export_is_repaired_on_a_device_against_the_module(dynamo, tmp_path):
+    x, path = torch.randn(IMAGE), tmp_path / "m.onnx"
+    module = nn.Sequential(nn.Conv2d(3, 4, 3), nn.Softplus()).eval()
+    result = poolfix.export(module, (x,), path, dynamo=dynamo, run=without_softplus)
+    assert result and result.verdicts == {"runner": "ran right"}, result.text
+    (y,) = without_softplus(str(path), {onnx.load(path).graph.input[0].name: 3 * x.numpy()})
+    torch.testing.assert_close(torch.from_numpy(y), module(3 * x))
+    baked = Calls(lambda x: x + 1 if x.shape[3] > 11 else x - 1)
+    assert not export(baked, x, run=without_softplus, **dynamic(False, [3]))
 
 
 def test_a_run_at_other_sizes_settles_a_doubt():
