@@ -1,5 +1,8 @@
 /* CumSum without its attributes, and without CumSum. */
+#include <math.h>
+
 #include "mend/arithmetic.h"
+#include "mend/range.h"
 #include "shape/type.h"
 
 enum {
@@ -149,4 +152,19 @@ const pf_mend pf_cumsum_by_matmul_mend = {
                 "{ f = Cast <to = 1> (x) y = CumSum <reverse = 1> (f, a) }\n"
                 "14 (int64[2,L] x) => (int64[2,L] y) <int64 a = {1}> "
                 "{ y = CumSum <exclusive = 1> (x, a) }\n",
+};
+
+static bool write_by_matmul_if_finite(pf_mending *mending)
+{
+    const pf_cell_range cells = pf_cell_range_of(mending->node->inputs[0], mending->patch->scratch);
+    return isfinite(cells.low) && isfinite(cells.high) && write_by_matmul(mending);
+}
+
+const pf_mend pf_count_by_matmul_mend = {
+    .op_types = "CumSum",
+    .name = "count-by-matmul",
+    .writes = "MatMul of its finite cells with a triangle of ones",
+    .write = write_by_matmul_if_finite,
+    .examples = "13 (bool[2,L] x) => (int64[2,L] y) <int64 a = {1}> "
+                "{ m = Cast <to = 7> (x) y = CumSum (m, a) }\n",
 };

@@ -116,14 +116,24 @@ static bool write_results(pf_mending *mending)
     return true;
 }
 
-static bool write_operands(pf_mending *mending)
+static bool is_computed(const pf_value *value)
+{
+    return pf_value_producer(value) && !pf_value_is_stored(value);
+}
+
+static bool is_of_constant_node(const pf_value *value)
+{
+    return pf_value_producer(value) && pf_node_is(value->producer, "Constant");
+}
+
+static bool write_operands(pf_mending *mending, bool (*is_meant)(const pf_value *))
 {
     pf_patch *patch = mending->patch;
     const pf_node *node = mending->node;
     Onnx__NodeProto *copy = pf_patch_copy(patch, mending->written);
     for (size_t i = 0; i < node->proto->n_input; i++) {
         const pf_value *input = node->inputs[i];
-        if (!pf_value_producer(input) || pf_value_is_stored(input))
+        if (!is_meant(input))
             continue;
         size_t most = pf_value_only_user(input) ? PF_MAX_COPIED_CELLS : MAX_SHARED_CELLS;
         Onnx__TensorProto *operand = pf_fold(input, most, patch->arena);
@@ -137,7 +147,8 @@ static bool write_folded(pf_mending *mending)
 {
     if (!pf_mend_can_copy(mending))
         return false;
-    return write_results(mending) || (mending->patch->nodes.count == 0 && write_operands(mending));
+    return write_results(mending) ||
+           (mending->patch->nodes.count == 0 && write_operands(mending, is_computed));
 }
 
 const pf_mend pf_folded_mend = {
@@ -160,4 +171,19 @@ const pf_mend pf_folded_mend = {
                 "int64[2] both = {9, 9}> { s = Shape (x) n = Gather (s, one) "
                 "r = Range (zero, n, one) f = Cast <to = 1> (r) e = Expand (f, both) "
                 "t = Trilu <upper = 0> (e, one) y = Mul (x, t) }\n",
+};
+
+static bool write_stored(pf_mending *mending)
+{
+    return pf_mend_can_copy(mending) && write_operands(mending, is_of_constant_node);
+}
+
+const pf_mend pf_stored_operands_mend = {
+    .op_types = "*",
+    .name = "stored-operands",
+    .writes = "the same with initializers for its Constant nodes",
+    .write = write_stored,
+    .only_as_cure = true,
+    .examples = "13 (float[2,3] x) => (float[3,2] y) { k = Constant <value = float {2}> () "
+                "s = Constant <value_ints = [3, 2]> () m = Mul (x, k) y = Reshape (m, s) }\n",
 };
