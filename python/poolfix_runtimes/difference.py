@@ -12,6 +12,8 @@ from .worker import Array
 Outcome = Literal["agrees", "wrong-values", "wrong-shape", "refused", "no-reference"]
 Scale = Callable[[Array], float]  # what counts as the size of an output's typical cell
 _SEVERITY: list[Outcome] = ["agrees", "wrong-values", "wrong-shape"]
+_HIGHEST_FILL = -900
+_FILL_GAP = 100  # times a typical cell
 _MESSAGE_LIMIT = 400
 
 
@@ -32,7 +34,13 @@ def spell_shape(shape: Sequence[object]) -> str:
 
 
 def typical(wanted: Array) -> float:
+    """A mask's fill is left out, since beside it any other cell would pass."""
     finite = wanted[np.isfinite(wanted)]
+    is_fill = finite < _HIGHEST_FILL if finite.dtype.kind == "f" else np.zeros(finite.shape, bool)
+    if is_fill.any() and not is_fill.all():
+        rest = typical(finite[~is_fill])
+        if finite[is_fill].max() < -_FILL_GAP * rest:
+            return rest
     return float(np.abs(finite).mean()) if finite.any() else 1.0
 
 

@@ -37,6 +37,7 @@ _LONG_SIGNALS = [(1, (1, 1, 4000)), (2, (1, 1, 16001))]
 # The same as steps from a traced size. Some are large enough to outlast a network's strides.
 _STEPS = [(0, (0, 0, 0)), (1, (1, 1, 3)), (0, (5, 38, 71)), (0, (8, 64, 32))]
 _FACTORS = (2, 3)
+_KEEP_CELLS = ("Cast", "Flatten", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze")
 
 
 @dataclass(eq=False)
@@ -154,8 +155,23 @@ def from_data(graph: Graph, data: Any) -> Trial:
     return Trial(feed, path, wanted, reference)
 
 
-def _draw(dtype: np.dtype[Any], shape: tuple[int, ...], like: Array | None, seed: int) -> Array:
-    """Integers are 0 or 1, which suits masks and indices. An example lends its own values."""
+def _table_rows(graph: Graph, name: str) -> int | None:
+    """Of the shortest stored table in which the input is looked up, as a token is."""
+    tables = {tensor.name: tensor.dims for tensor in graph.model.graph.initializer}
+    same, rows = {name}, []
+    for node in graph.nodes:
+        if node.op_type in _KEEP_CELLS and node.input[0] in same:
+            same.add(node.output[0])
+        elif node.op_type == "Gather" and node.input[1] in same:
+            is_by_rows = not any(each.i for each in node.attribute)
+            rows += tables.get(node.input[0], [2])[:1] if is_by_rows else [2]
+    return min(rows, default=None)
+
+
+def _draw(
+    dtype: np.dtype[Any], shape: tuple[int, ...], like: Array | None, seed: int, rows: int | None
+) -> Array:
+    """Integers are any of a table's rows, or else 0 or 1. An example lends its own values."""
     generator = np.random.default_rng(seed)
     if like is not None and like.size and (dtype.kind != "f" or like.min() < like.max()):
         is_kept = like.shape == shape
@@ -164,7 +180,9 @@ def _draw(dtype: np.dtype[Any], shape: tuple[int, ...], like: Array | None, seed
         return like.astype(dtype)
     if dtype.kind == "f":
         return generator.standard_normal(shape).astype(dtype)
-    return generator.integers(0, 256 if dtype == np.uint8 else 2, shape).astype(dtype)
+    limit = rows or (256 if dtype == np.uint8 else 2)
+    most = 1 if dtype.kind == "b" else np.iinfo(dtype).max
+    return generator.integers(0, min(limit, most + 1), shape).astype(dtype)
 
 
 def seeded(graph: Graph, shapes: Shapes, example: Feed) -> Trial:
@@ -173,7 +191,8 @@ def seeded(graph: Graph, shapes: Shapes, example: Feed) -> Trial:
         if np.prod(shapes[name], dtype=float) > MAX_CELLS:
             size = spell_shape(shapes[name])
             raise LimitError(f"'{name}' at {size} has more than {MAX_CELLS} cells")
-        feed[name] = _draw(_dtype(declared), shapes[name], example.get(name), seed)
+        rows = _table_rows(graph, name)
+        feed[name] = _draw(_dtype(declared), shapes[name], example.get(name), seed, rows)
     return Trial(feed)
 
 
