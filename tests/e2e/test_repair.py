@@ -63,6 +63,23 @@ def refusing(test):
     return run
 
 
+def changing(op_type, change):
+    def run(path, feed):
+        model = onnx.load(path)
+        for node in model.graph.node:
+            if node.op_type == op_type:
+                change(node)
+        return compute(model, feed)
+
+    return run
+
+
+def assert_gives(run, result, model, feed):
+    Path("given.onnx").write_bytes(result.data)
+    assert result
+    np.testing.assert_allclose(run("given.onnx", feed)[0], compute(model, feed)[0], atol=1e-4)
+
+
 @pytest.mark.parametrize(
     "faults",
     [
@@ -95,7 +112,7 @@ def test_a_device_gets_a_model_that_it_runs_right(poolfix, faults):
 
 def test_a_model_that_runs_right_stays_as_it_is(poolfix):
     result = poolfix.fix(network(), run=Device())
-    assert result and result.data == as_bytes(network()) and result.repair.runs == 2
+    assert result and result.data == as_bytes(network()) and result.repair.runs == 3
 
 
 def test_a_fault_in_fifty_layers_costs_no_more_than_in_one(poolfix):
@@ -219,6 +236,84 @@ def test_a_fault_that_only_the_unseen_sample_shows_is_repaired(poolfix):
     result = poolfix.fix(model, run=device, data=[{"x": x}, {"x": -x}])
     assert result and result.repair.cures
     assert_runs_right(device, result.to_proto(), model)
+
+
+def test_a_fault_that_only_larger_numbers_show_is_repaired(poolfix):
+    model = model_of(
+        "17 (float[4,8] x) => (y) <float a = {0}, float b = {5}> { y = Clip (x, a, b) }"
+    )
+    device = changing("Clip", lambda node: node.input.__delitem__(slice(2, None)))
+    feed = {"x": np.full((4, 8), 9, np.float32)}
+    assert_gives(device, poolfix.fix(model, run=device), model, feed)
+
+
+def test_seeded_tokens_cover_their_table(poolfix):
+    model, seen = model_of("17 (int64[1,16] i, float[90,4] w) => (y) { y = Gather (w, i) }"), []
+    assert poolfix.fix(model, run=watched(Device(), seen))
+    assert seen[0][1]["i"].max() > 45
+
+
+MASKED = """17 (float[8,8] x) => (y) <float fill = {%s}, bool[8,%d] m = {1, 0, 0, 1, 0, 0, 0, 1}> {
+    s = LeakyRelu <alpha = 0.3> (x) w = Where (m, fill, s) %s }"""
+
+
+def test_the_fill_of_a_mask_hides_no_fault(poolfix):
+    model, device = model_of(MASKED % ("-1e9", 1, "y = Transpose (w)")), Device((ALPHA,))
+    assert poolfix.fix(model, run=device).repair.cures[0].startswith("LeakyRelu")
+
+
+def test_a_row_that_is_all_masked_gives_no_nan_in_float16(poolfix):
+    model = model_of(MASKED % ("-1e30", 1, "h = Mul (x, x) a = Add (w, h) y = Softmax (a)"))
+    result = poolfix.fix(model, run=Device(("computes-in:float16",)))
+    assert result and result.repair.cures == ("Where by scaled-fill",)
+
+
+@pytest.mark.parametrize(
+    ("element", "body"),
+    [
+        ("BOOL", "g = Greater (i, k) n = Not (g) t = Transpose (n) y = Where (t, x, f)"),
+        ("INT64", "t = Transpose (i) s = Mul (t, k) c = Cast <to = 1> (s) y = Mul (x, c)"),
+    ],
+)
+def test_a_type_that_no_node_may_give_is_avoided_everywhere(poolfix, element, body):
+    def has_it(model):
+        graph = onnx.shape_inference.infer_shapes(model).graph
+        made = {name for node in graph.node for name in node.output}
+        types = (e.type.tensor_type for e in (*graph.value_info, *graph.output) if e.name in made)
+        return any(each.elem_type == getattr(onnx.TensorProto, element) for each in types)
+
+    head = "17 (int64[4,4] i, float[4,4] x) => (y) <int64 k = {%d}, float f = {-9}>"
+    model, device = model_of(f"{head % (3 * (element != 'BOOL'))} {{ {body} }}"), refusing(has_it)
+    result = poolfix.fix(model, run=device, budget=25)
+    assert_gives(device, result, model, feed_for(model))
+
+
+def test_a_device_of_new_opsets_only_gets_one(poolfix):
+    device = refusing(lambda model: model.opset_import[0].version < 18)
+    assert poolfix.fix(network(), run=device).to_proto().opset_import[0].version == 19
+
+
+@pytest.mark.parametrize(
+    ("is_refused", "first", "other"),
+    [
+        # The mend that helps needs a constant, so the clause must bring in another.
+        (lambda node: node.op_type == "Sub", "y = Sub (x, k)", "t = Tanh (x) y = Sub (x, t)"),
+        (
+            lambda node: any(each.name == "keepdims" and not each.i for each in node.attribute),
+            "y = ReduceMax <axes = [1], keepdims = 0> (x)",
+            "y = ReduceMean <axes = [1], keepdims = 0> (x)",
+        ),
+    ],
+    ids=["another mend", "a kindred operator"],
+)
+def test_a_learnt_file_reaches_nodes_unlike_the_cured_one(poolfix, is_refused, first, other):
+    first, other = (
+        model_of(f"17 (float[2,4,8] x) => (y) <float k = {{2}}> {{ {body} }}")
+        for body in (first, other)
+    )
+    device = refusing(lambda model: any(map(is_refused, model.graph.node)))
+    assert poolfix.fix(first, run=device, learn="board.json")
+    assert_gives(device, poolfix.fix(other, targets="board.json"), other, feed_for(other))
 
 
 def test_the_budget_is_kept(poolfix):

@@ -8,8 +8,8 @@ from . import moves
 from .knowledge import Move
 from .tasks import Whole
 
-_SAFE_OPSETS = (13, 11)
 _RAISED_OPSET = 19
+_SAFE_OPSETS = (13, 11, _RAISED_OPSET)
 
 
 def _level(opset: int) -> Level:

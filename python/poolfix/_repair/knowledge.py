@@ -22,7 +22,7 @@ class Move:
 
     label: str
     cures: tuple[Entry, ...] = field(default=(), compare=False)
-    clause: tuple[str, Entry] | None = field(default=None, compare=False)  # of a pool's operator
+    clause: tuple[str, Entry] | None = field(default=None, compare=False)  # after its operator
     limits: Entry = field(default_factory=dict, compare=False)
     seen_at: Entry | None = field(default=None, compare=False)  # the node that it has cured
 

@@ -23,7 +23,7 @@ from .workshop import differs
 
 _MAX_DEPTH = 3  # of cures for what other cures have written
 _MAX_TRIES = (24, 12, 8)  # of single moves on one small model, by that depth
-_TRIES_BEFORE_CHAINS = 7
+_TRIES_BEFORE_CHAINS = 10
 _MAX_CHAINS = 4
 _CHAIN_RUNS = 24
 _RETRIED = 4
@@ -268,7 +268,11 @@ def _overflows(parts: Parts, found: Located) -> bool:
     names = [name for node in nodes for name in (*node.input, *node.output)]
     values = parts.baseline.values(names, parts.feed) | parts.feed
     squared = {node.input[0] for node in nodes if _SUMS_SQUARES.search(node.op_type)}
+    weighed = {node.input[0] for node in nodes if node.op_type.endswith("Softmax")}
     for name in values.keys() & names:
+        # A row that is all masked is all minus infinity there, and gives NaN.
+        if name in weighed and (values[name] < -HALF_LIMIT).all(axis=-1).any():
+            return True
         sizes = np.abs(np.atleast_1d(values[name]).astype(np.float64))
         sizes = np.square(sizes).sum(axis=-1) if name in squared else sizes
         # A mask's lowest number is meant as minus infinity.

@@ -4,7 +4,7 @@ import math
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from onnx import defs
@@ -17,13 +17,26 @@ _POOLS = ("MaxPool", "AveragePool", "LpPool")
 _POOL_FACTS = ("ceil_mode", "dilated", "auto_pad", "uneven_pads", "padded")
 # Without its own kernel, such a layer is many times slower.
 _HEAVY = ("Conv", "ConvTranspose", "MatMul", "Gemm", "LSTM", "GRU", "Resize", *_POOLS)
-_FEATURES = ("type", "rank", "broadcast", "input_1", "input_2", "depthwise", "uneven_pads")
+_FREE = ("Identity", "Reshape", "Squeeze", "Unsqueeze")
+_FEW_OPERATORS = 3  # a mend with no more is about one family
 _MANY_OPERATORS = 12  # a mend with more is not about any one of them
 # Mends that are only tried on every operator, each at a cost and with those that tidy up after it.
 _RESHAPES, _CASTS = "joined-reshapes", "joined-casts"
 _SWEEPS: dict[str, list[tuple[float, list[str]]]] = {
-    "folded-constant": [(0.5, [])],
+    "folded-constant": [(-0.1, [])],
+    "stored-operands": [(3.0, [])],
     "lower-rank": [(-1.0, [_RESHAPES]), (1.0, [_RESHAPES, "raise-rank"])],
+}
+# A device that lacks a type needs it gone from all the nodes between two Casts, and so at once.
+# The mends that are exact, and then those that take what is left.
+_WITHOUT_TYPE = {
+    "bool": (
+        ["nan-guard", "bool-as-float", "where-as-arithmetic", "where-as-gather"],
+        ["where-as-blend", "compare-by-sign"],
+    ),
+    "int64": (["small-as-int32"], ["int64-as-int32"]),
+    "int32": (["int32-as-int64"], ["integers-as-float"]),
+    "double": ([], ["double-as-float"]),
 }
 # They apply nearly everywhere.
 _SELDOM_HELP = (
@@ -103,6 +116,14 @@ def _mend_cost(at: Situation, node: Entry, mend: Entry) -> float:
     return cost - 2.0 * any(mend["name"] in move.mends for move in at.knowledge.moves)
 
 
+def _kin(operator: str, mend: Entry) -> list[str]:
+    """The operators that may share a fault which the mend avoids, at little cost if they do not."""
+    operators: list[str] = mend["operators"].split()
+    is_cheap = len(operators) <= _FEW_OPERATORS or set(mend["writes"]) <= {operator, *_FREE}
+    is_narrow = operator in mend["writes"] and not (mend["disguises"] or mend["loses"])
+    return operators if is_cheap and is_narrow and operator in operators else []
+
+
 def _cure(at: Situation, operators: str, mend: str) -> Entry:
     return {"operators": operators, "mend": mend, "is": at.outcome, "evidence": at.evidence}
 
@@ -121,11 +142,24 @@ def _mend_moves(at: Situation, node: Entry, place: float) -> Iterator[tuple[floa
         if name in _SWEEPS:
             continue
         label, cure = f"{node['operator']} by {name}", _cure(at, node["operator"], name)
-        yield cost, Move(label, (cure,), seen_at={**node, "is_alone": at.is_one_node})
+        seen = {**node, "is_alone": at.is_one_node, "kin": _kin(node["operator"], mend)}
+        yield cost, Move(label, (cure,), seen_at=seen)
         if _is_general(mend) and not mend["disguises"]:
             tidying = [_CASTS] * ("Cast" in mend["writes"])
             has_helped = any(name in move.mends for move in at.knowledge.moves)
             yield cost + (-0.1 if has_helped else 2.0), _sweep(at, [name, *tidying])
+
+
+def _type_moves(at: Situation, node: Entry) -> Iterator[tuple[float, Move]]:
+    types = (node["facts"].get(key) for key in ("output_type", "type"))
+    for name in dict.fromkeys(each for each in types if each in _WITHOUT_TYPE):
+        exact, lossy = _WITHOUT_TYPE[name]
+        # Where the node alone has told nothing, the device may not even take such a tensor.
+        costs = (2.0, 5.0) if at.is_one_node else (-1.0, 0.0)
+        ways = (f"no {name} where that is exact", exact), (f"no {name}", exact + lossy)
+        for cost, (label, mends) in zip(costs, ways, strict=True):
+            if mends:
+                yield cost, Move(label, _sweep(at, ["folded-constant", *mends, _CASTS]).cures)
 
 
 def _pool_moves(at: Situation, node: Entry, place: float) -> Iterator[tuple[float, Move]]:
@@ -183,6 +217,7 @@ def ranked(at: Situation, with_opsets: bool) -> list[Move]:
         # A node of a subgraph or a function has no distance.
         place = _place_cost(at, node, distances.get(node["output"], 1))
         costed += _mend_moves(at, node, place)
+        costed += _type_moves(at, node) if node["output"] == at.found.node.output[0] else ()
         costed += _pool_moves(at, node, place) if node["operator"] in _POOLS else ()
     moves = dict.fromkeys(move for _, move in sorted(costed, key=lambda pair: pair[0]))
     return [move for move in moves if move not in at.knowledge.moves]
@@ -191,25 +226,3 @@ def ranked(at: Situation, with_opsets: bool) -> list[Move]:
 def wrote(move: Move, label: str) -> bool:
     """The library puts a mend's name into those of the nodes that a cure writes."""
     return any(re.search(f"/by-{re.escape(mend)}/", label) for mend in move.mends)
-
-
-def narrowed(move: Move, right: Sequence[Entry]) -> Move:
-    """Spares the nodes that lack all that sets the cured one apart from those that ran right.
-
-    That is the least that the runs justify, and so it holds best for another model.
-    """
-    wrong = move.seen_at
-    alike = [node for node in right if wrong and node["operator"] == wrong["operator"]]
-    if not (wrong and alike):
-        return move
-    conditions: list[Entry] = []
-    for key in _FEATURES if wrong["is_alone"] else (*_FEATURES, "after", "before"):
-        seen = list(dict.fromkeys(node["facts"].get(key, 0) for node in alike))
-        if wrong["facts"].get(key, 0) not in seen:
-            conditions.append({key: {"not": seen}})
-    for key in dict.fromkeys(key for node in (wrong, *alike) for key in node["attributes"]):
-        seen = list(dict.fromkeys(node["attributes"].get(key, "absent") for node in alike))
-        if wrong["attributes"].get(key, "absent") not in seen:
-            conditions.append({"attributes": {key: {"not": seen}}})
-    cures = tuple({**move.cures[0], "when": when} for when in conditions)
-    return replace(move, cures=cures) if cures else move

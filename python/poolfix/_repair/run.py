@@ -22,7 +22,7 @@ from .._compare.samples import Request, Samples
 from .._options import Options
 from .._report import Repair, Result
 from .._rewriting import Rewritten
-from . import admission, moves, sampling, targets, verdict
+from . import admission, lessons, moves, sampling, targets, verdict
 from .knowledge import Knowledge, start_from
 from .loop import Loop, StuckError
 from .original import Original
@@ -33,6 +33,7 @@ from .workshop import Workshop, differs
 
 _MAX_HELD_OUT = 4  # samples that fail in turn, each after the last one's repair
 _MORE_ERROR = 3  # times the error, which other rounding may bring
+_BOLDNESS, _LOUDNESS = 4, 128  # times a seeded sample
 _MEANING = ("guess", "traced_shapes", "keep", "resample")
 
 
@@ -134,7 +135,7 @@ class _Repairer:
             for move in loop.knowledge.moves:
                 self._prefer(loop.knowledge.without(move), f"without {move.label}")
             right = list(loop.right.values())
-            narrow = tuple(moves.narrowed(move, right) for move in loop.knowledge.moves)
+            narrow = tuple(lessons.narrowed(move, right) for move in loop.knowledge.moves)
             narrower = replace(loop.knowledge, moves=narrow)
             if differs(self.whole.make(narrower), self.whole.make(loop.knowledge)):
                 self._prefer(narrower, "with fewer nodes rewritten")
@@ -148,7 +149,7 @@ class _Repairer:
         scaled = self.loop.knowledge.adding(moves.scaled_norms(self.loop.evidence))
         if not differs(whole.make(scaled), whole.make(self.loop.knowledge)):
             return
-        if (trial := sampling.loud(whole.samples, whole.trials[0])) is None:
+        if (trial := sampling.loud(whole.samples, whole.trials[0], _LOUDNESS)) is None:
             return
         whole.trials.insert(0, trial)
         if not self._holds(self.loop.knowledge, "large inputs"):
@@ -157,9 +158,22 @@ class _Repairer:
             else:
                 whole.trials = [each for each in whole.trials if each is not trial]
 
+    def _try_larger_inputs(self) -> None:
+        """A seeded sample may never reach a Clip's bound, or an activation's tail. One with larger
+        numbers joins the search if the model fails on it by more than their rounding explains."""
+        whole, request = self.whole, self.job.request
+        if whole.is_half or request.data or request.oracle:
+            return
+        trial = sampling.loud(whole.samples, whole.trials[0], _BOLDNESS)
+        candidate = whole.make(self.loop.knowledge)
+        if trial and candidate and whole.is_far_off(candidate, trial, "larger inputs"):
+            whole.trials.insert(0, trial)
+
     def _search(self) -> Verdict:
         held_out = self._prepare()
         self._admit()
+        self.loop.run()
+        self._try_larger_inputs()
         for _ in range(_MAX_HELD_OUT):
             self.loop.run()
             self._trim()
@@ -203,6 +217,11 @@ class _Repairer:
         knowledge = self.loop.knowledge
         if self.job.learn and (agrees or knowledge.moves):
             nodes = self._current().described["nodes"] if agrees else ()
+            right = [*nodes, *self.loop.right.values()]
+            wide = tuple(lessons.widened(move, right) for move in knowledge.moves)
+            wider = replace(knowledge, moves=wide)
+            if agrees and not differs(self.whole.make(wider), self.whole.make(knowledge)):
+                knowledge = wider
             knowledge.write(self.job.learn, (node["operator"] for node in nodes))
 
     def deliver(self, ending: Verdict) -> Result:

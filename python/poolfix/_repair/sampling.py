@@ -12,7 +12,6 @@ from .._compare.inputs import Trial
 from .._compare.samples import Samples
 
 _FEW_CELLS = 8  # such an input holds settings, and no data
-_LOUDNESS = 128
 
 
 class NoReferenceError(Exception):
@@ -52,10 +51,12 @@ def drawn(samples: Samples, like: Trial, of_repaired: Callable[[], Baselines]) -
         yield trial
 
 
-def loud(samples: Samples, like: Trial) -> Trial | None:
-    """With numbers as large as pixels."""
-    feed = {name: x * _LOUDNESS if x.dtype.kind == "f" else x for name, x in like.feed.items()}
-    return _trial(samples, feed, samples.ask_reference(feed), like)
+def loud(samples: Samples, like: Trial, factor: int) -> Trial | None:
+    """With larger numbers. None without any, or if the reference's results are not finite."""
+    floats = {name: x for name, x in like.feed.items() if x.dtype.kind == "f"}
+    feed = like.feed | {name: np.asarray(x * factor, x.dtype) for name, x in floats.items()}
+    trial = _trial(samples, feed, samples.ask_reference(feed), like) if floats else None
+    return trial if trial and all(np.isfinite(y).all() for y in trial.wanted.values()) else None
 
 
 def _trial(samples: Samples, feed: Feed, result: Result, like: Trial) -> Trial | None:

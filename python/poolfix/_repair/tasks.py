@@ -16,6 +16,7 @@ from .._sources import Source
 from .knowledge import Knowledge
 from .workshop import Candidate, Workshop
 
+_FAR = 30  # times the tolerance, which rounding does not reach
 _KEPT_FILES = 3  # of a model that may be large
 
 
@@ -131,6 +132,10 @@ class Whole(Task):
             errors.append(difference.error or 0.0)
         self.error = max(errors)
         return None
+
+    def is_far_off(self, candidate: Candidate, trial: Trial, what: str) -> bool:
+        difference = self.samples.judge(self._result(candidate, trial, what), trial)
+        return not difference.agrees and (difference.error or np.inf) > _FAR * self.tolerance
 
     def _result(self, candidate: Candidate, trial: Trial, what: str) -> Result:
         key = candidate.digest, trial
