@@ -55,12 +55,20 @@ function showFailure(error, session) {
     enter("failure");
 }
 
+function stillFails(report) {
+    return report.verdicts.some(({ verdict }) => verdict === "fails");
+}
+
 function headline(report, summary) {
     const errors = report.findings.filter(({ level }) => level === "error").length;
     const mended = errors - summary.errors;
     if (report.refused) return ["bad", "No file can be written for these targets"];
     if (summary.errors > 0) {
         return ["bad", `${counted(errors, "error")}, of which poolfix mends ${mended || "none"}`];
+    }
+    if (stillFails(report)) {
+        const rest = errors > 0 ? `poolfix mends ${counted(errors, "error")}` : "No errors";
+        return ["mixed", `${rest}, but some releases refuse the model`];
     }
     if (errors > 0) {
         return [
@@ -70,6 +78,14 @@ function headline(report, summary) {
     }
     const doubted = summary.warnings > 0 || report.verdicts.some((v) => v.verdict === "not known");
     return doubted ? ["mixed", "No known error, but some doubt"] : ["good", "No errors"];
+}
+
+/** Null if no target is ticked. */
+function chosenFlags(verdicts) {
+    const insists = byId("insist").checked;
+    const chosen = verdicts.chosen(insists);
+    const targets = verdicts.isDefault && !insists ? [] : ["--target", chosen];
+    return chosen ? [...targets, ...byId("guess").checked ? ["--guess"] : []] : null;
 }
 
 function save(blob, name) {
@@ -125,7 +141,8 @@ class Session {
     /** Shows what `fix` would do for the targets that are chosen now. */
     async choose() {
         const verdicts = await table;
-        const flags = verdicts.flags?.concat(byId("guess").checked ? ["--guess"] : []);
+        const flags = chosenFlags(verdicts);
+
         const choice = this.#latestChoice = {};
         byId("outcome").ariaBusy = "true";
         byId("download").disabled = true;
@@ -146,6 +163,9 @@ class Session {
     #remark(report) {
         if (this.lacksData) {
             return "A data file is missing. Drop it here too, or the model's folder.";
+        }
+        if (stillFails(report) && !byId("insist").checked) {
+            return "Insist on every release, and poolfix tries to suit those too.";
         }
         if (!report.changed) return "There is nothing that poolfix would change for these targets.";
         return this.model.files.size > 1 &&
@@ -217,7 +237,7 @@ export function startModelView() {
         leave();
         byId("pick").focus();
     };
-    byId("verdicts").onchange = byId("guess").onchange = () =>
+    byId("verdicts").onchange = byId("outcome").onchange = () =>
         current.attempt(() => current.choose());
     fill(byId("size-limit"), sizeText(SIZE_LIMIT));
     acceptDrops();

@@ -76,7 +76,7 @@ function draw({ runtimes, operators, statuses }) {
     );
     const head = h("thead", h("tr", h("th", { scope: "col" }, "Operator"), headings));
     const rows = operators.map((operator) => rowOf(operator, columns, statuses));
-    fill(byId("support"), head, h("tbody"));
+    fill(byId("support"), head, h("tbody")).classList.toggle("by-release", !columns[0].isWhole);
     byId("search").oninput = () => search(rows);
     search(rows);
 }

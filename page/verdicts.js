@@ -3,6 +3,7 @@
 import { byId, chip, EVIDENCE, fill, h } from "./dom.js";
 
 const versionsOf = (id) => id.split("@")[1] ?? "";
+const firstVersion = (id) => versionsOf(id).split(/[-+]/)[0];
 
 /** Joins neighbouring releases that have one verdict. */
 function runsOf(verdicts) {
@@ -15,7 +16,7 @@ function runsOf(verdicts) {
 }
 
 function rangeOf(targets) {
-    const first = versionsOf(targets[0]).split(/[-+]/)[0];
+    const first = firstVersion(targets[0]);
     const last = versionsOf(targets.at(-1)).split("-").at(-1);
     return last.endsWith("+") ? `${first}+` : first === last ? first : `${first}–${last}`;
 }
@@ -76,13 +77,20 @@ export class VerdictTable {
         }
     }
 
-    /** The flags for what is chosen, or null if nothing is. */
-    get flags() {
-        const isDefault = ({ box, release, runtime }) =>
-            box.checked === runtime.default && (!box.checked || release.selectedIndex === 0);
-        if (this.rows.every(isDefault)) return [];
-        const chosen = this.rows.filter((row) => row.box.checked).map((row) => row.release.value);
-        return chosen.length > 0 ? ["--target", chosen.join(",")] : null;
+    get isDefault() {
+        return this.rows.every(({ box, release, runtime }) =>
+            box.checked === runtime.default && (!box.checked || release.selectedIndex === 0)
+        );
+    }
+
+    /** The ticked targets, as --target spells them. Only a release that is named is insisted on. */
+    chosen(insists) {
+        const names = this.rows.filter((row) => row.box.checked).map(({ release, runtime }) => {
+            const oldest = firstVersion(runtime.targets[0].id);
+            const isPinned = insists && oldest && release.selectedIndex === 0;
+            return isPinned ? `${runtime.name}@${oldest}+` : release.value;
+        });
+        return names.join(",");
     }
 
     clear() {

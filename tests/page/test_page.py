@@ -25,6 +25,7 @@ from on_disk import (  # noqa: F401
 from porting.browser import PATIENCE, Browser, serving
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
+from text_models import model_of
 
 ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "examples/ceil_mode.onnx"
@@ -157,6 +158,17 @@ def test_chosen_targets_change_the_file_and_the_command(page):
     assert text_of(page, "#command code").split()[-3:] == flags
     assert verdicts(page, "after") == native_verdicts("fix", SAMPLE.name, "--dry-run", *flags)
     assert assert_same_download(page) != by_default
+
+
+def test_old_releases_that_refuse_a_model_can_be_insisted_on(page):
+    onnx.save(model_of("21 (float[2,3] x) => (y) { y = Relu (x) }"), "new.onnx")
+    drop(page, "new.onnx")
+    assert text_of(page, "#headline") == "No errors, but some releases refuse the model"
+    assert verdicts(page, "after")["onnxruntime@1.15"] == "fails"
+    page.wait_for("#insist").click()
+    page.settle()
+    assert verdicts(page, "after")["onnxruntime@1.15"] == "fixed"
+    assert_same_download(page)
 
 
 def test_a_finding_has_its_node_cause_cure_and_windows(page):
