@@ -37,7 +37,7 @@ def provider(**fields):
 @pytest.mark.parametrize(
     ("target", "host"),
     [(f"{name}@1.23", "1.23") for name in INFERRED if name != "tensorrt"]
-    + [("coreml@1.19", "1.19"), ("webgpu@1.27", "1.27"), ("nnapi", "1.32")],
+    + [("coreml@1.19", "1.19"), ("webgpu@1.27", "1.27"), ("qnn", "1.32"), ("nnapi", "1.32")],
 )
 def test_a_provider_loads_what_its_host_loads(target, host):
     model = unary("Softmax")
