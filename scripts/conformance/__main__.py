@@ -11,6 +11,7 @@ from . import (
     adaptive,
     builds,
     environments,
+    foresight,
     networks,
     optimisers,
     pipeline,
@@ -131,6 +132,12 @@ def _add_uses_of_cases(new: NewCommand) -> None:
     new("tails", tails.main, "run detectors after `fix --tail`").stored("rknn,qnn,ncnn")
     new("sizes", stored.size_findings, "count findings about sizes").stored("onnxruntime@1.32")
     new("slowdown", slowdown.main, "time cases before and after `fix`").stored("onnxruntime@1.26")
+
+    command = new("foresight", foresight.main, "count missed faults and false alarms of `--target`")
+    command.folders("*")
+    command.number("--every", 1, "take only each Nth case")
+    command.program()
+    command.runtimes("onnxruntime@1.32,openvino@2026.5,opencv@5.1")
 
     command = new("reshape", reshaping.main, "run static cases at their other sizes")
     command.stored("onnxruntime@1.26,openvino@2026.4")

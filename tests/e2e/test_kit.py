@@ -3,19 +3,22 @@
 import json
 import random
 import shutil
+from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
+import onnxruntime
 import pytest
 from conformance.environments import select
 from conformance.kit import command
-from conformance.kit.cases import Case, build, opsets_of
-from conformance.kit.facts import Describer
+from conformance.kit.cases import TYPES, Case, build, opsets_of, schema_of, type_variables
+from conformance.kit.facts import Describer, holds
 from conformance.kit.learn import learn
 from conformance.kit.seeds import seeds
 from conformance.kit.survey import Depth, Kit, Trial
 from conformance.kit.target_file import FOLDER, TargetFile
-from support import PROGRAM
+from on_disk import PROGRAM
+from onnxruntime.capi import onnxruntime_pybind11_state as ort_state
 
 PRINT_FACTS = Path(PROGRAM).parent / "tests" / "print_facts"
 
@@ -38,7 +41,7 @@ def test_a_sample_of_operators_is_measured_as_the_target_says(kit, name, tmp_pat
 
 def test_the_learnt_clauses_are_as_the_command_writes_them(tmp_path):
     for path in FOLDER.glob("*.json"):
-        if "learnt" in json.loads(path.read_text()):
+        if json.loads(path.read_text()).keys() & {"learnt", "inferred"} == {"learnt"}:
             shutil.copy(path, tmp_path)
             TargetFile(path.stem, tmp_path).write()
             assert (tmp_path / path.name).read_text() == path.read_text()
@@ -57,7 +60,7 @@ def test_each_seed_is_valid_at_some_opset():
 def learnt(kit, failing):
     """What is learnt of Clip from a runtime that refuses the cases that are `failing`."""
     plain = seeds()["Clip"][0]
-    cases = [Case(plain, n, ("T", kind)) for n in (11, 13) for kind in ("float", "double")]
+    cases = [Case(plain, n, ("T", kind)) for n in (11, 12, 13) for kind in ("float", "double")]
     cases += [Case(seed, 13) for seed in seeds()["Clip"][1:]]
     trials = [
         Trial(case, kit.facts(case, build(case)), "refused" if failing(case) else "right")
@@ -80,3 +83,61 @@ def learnt(kit, failing):
 )
 def test_a_failure_is_put_down_to_its_cause(kit, failing, when):
     assert learnt(kit, failing) == [{"when": when, "is": "refused"}, {"is": "right"}]
+
+
+# Where a run and the registry rightly differ, or no reference computes the case.
+NEEDS_NO_KERNEL = {"Attention", "Dropout", "LeakyRelu", "MeanVarianceNormalization", "PRelu"}
+NEEDS_NO_KERNEL |= {"ReduceLogSum", "ReduceLogSumExp"}
+FAILS_WITH_A_KERNEL = {"GRU", "LSTM", "QLinearConv", "QLinearMatMul", "RoiAlign"}
+NOT_TRIED = {("DepthToSpace", "uint8"), ("GridSample", "double"), ("Resize", "bool")}
+NOT_TRIED |= {(op, "bfloat16") for op in ("BatchNormalization", "GridSample", "QuantizeLinear")}
+
+
+def registered_types():
+    """By operator and opset: the types of the first input for which the CPU has a kernel."""
+    found = defaultdict(set)
+    for kernel in ort_state.get_all_opkernel_def():
+        if (
+            kernel.provider != "CPUExecutionProvider"
+            or kernel.domain
+            or kernel.op_name not in seeds()
+        ):
+            continue
+        first, last = kernel.version_range
+        for opset in (n for n in opsets_of(kernel.op_name) if first <= n <= min(last, 26)):
+            schema = schema_of(kernel.op_name, opset)
+            variable = schema.inputs[kernel.op_name == "Where"].type_str
+            if schema.since_version >= first and variable in kernel.type_constraints:
+                found[kernel.op_name, opset, variable] |= {
+                    t[7:-1] for t in kernel.type_constraints[variable]
+                }
+    return found
+
+
+def test_onnx_runtime_lacks_the_types_that_its_registry_lacks():
+    target, (release,) = TargetFile("onnxruntime"), select("onnxruntime@1.26")
+    assert onnxruntime.__version__ == release.version
+    refusals, is_settled = defaultdict(list), target.header_of(release)
+    for operator, text in target.claims[target.range_of(release)]:
+        clause = json.loads(text)
+        if clause["is"] != "right" and set(clause.get("when", {})) <= {"type", "opset"}:
+            refusals[operator].append(clause.get("when", {}))
+    compared, differing = 0, set()
+    for (operator, opset, variable), registered in registered_types().items():
+        # It casts float16 to float for itself.
+        for kind in set(type_variables(operator, opset).get(variable, [])) & set(TYPES) - {
+            "float16"
+        }:
+            facts = {"operator": operator, "opset": opset, "type": kind, "second_type": kind}
+            is_refused = any(holds(when, facts) for when in refusals[operator])
+            compared += 1
+            if is_refused == (kind in registered) and not is_settled(facts):
+                differing.add((operator, opset, kind, is_refused))
+    assert compared > 2000
+    assert {operator for operator, *_, is_refused in differing if is_refused} == FAILS_WITH_A_KERNEL
+    missed = {
+        (op, kind)
+        for op, _, kind, is_refused in differing
+        if not is_refused and op not in NEEDS_NO_KERNEL
+    }
+    assert missed == NOT_TRIED

@@ -312,3 +312,35 @@ def test_a_vendors_own_operators_are_no_errors():
 def test_no_built_in_target_has_a_dead_clause(path):
     findings = check(one_node("Tanh", opset=13), f"--target={path}")
     assert [f["message"] for f in findings if f["code"] == "dead-clause"] == []
+
+
+def test_a_model_is_lowered_as_far_as_cures_a_node():
+    rules = {"Det": {"when": {"opset": {"min": 22}}, "is": "refused"}}
+    graph = (
+        '<ir_version: 10, opset_import: ["" : 22]> g (float[3,3] x) => (float y) { y = Det (x) }'
+    )
+    model = onnx.parser.parse_model(graph)
+    assert fix(model, device(operators=rules)).opset_import[0].version == 21
+
+
+def test_the_worst_learnt_clause_decides_after_those_by_hand():
+    learnt = {"Det Sin": {"is": "right"}, "Det": {"when": {"type": "float"}, "is": "refused"}}
+    fields = {"format": "poolfix-target/2", "learnt": learnt, "unlisted": "unknown"}
+    (finding,) = check(one_node("Det"), device(**fields), expect=1)
+    assert finding["deviations"][0]["detail"] == "it refused the measured nodes with type float"
+    assert not check(
+        one_node("Det"), device(operators={"Det": {"is": "right"}}, **fields), expect=0
+    )
+    (finding,) = check(one_node("Cos"), device(**fields), expect=0)
+    assert "--run" in finding["hint"]
+
+
+def test_a_release_that_is_newer_than_any_measured_says_so():
+    (finding,) = check(one_node("Relu"), "--target=onnxruntime@1.99", expect=0)
+    assert "newer than any release that was measured" in finding["message"]
+    assert not check(one_node("Relu"), "--target=onnxruntime@1.32", expect=0)
+
+
+def test_no_built_in_target_calls_the_unmeasured_right():
+    for path in (ROOT / "targets").glob("*.json"):
+        assert json.loads(path.read_text())["unlisted"] != "right", path.name
