@@ -161,12 +161,26 @@ def test_each_fault_has_an_example_that_shows_it(releases, name):
     assert not unshown, "\n".join(map(str, unshown.items()))
 
 
-@pytest.mark.parametrize("quirk", catalogue.files("quirk"), ids=lambda quirk: quirk.name)
+def names(family, quirk):
+    return f'"{quirk.name}"' in (TARGETS / f"{family}.json").read_text()
+
+
+def quirks_to_show():
+    """One that only other runtimes have needs its release among POOLFIX_RELEASES."""
+    present = {release.family for release in select(RELEASES)}
+    absent = {path.stem for path in TARGETS.glob("*.json")} - present
+    return [
+        quirk
+        for quirk in catalogue.files("quirk")
+        if any(names(f, quirk) for f in present) or not any(names(f, quirk) for f in absent)
+    ]
+
+
+@pytest.mark.parametrize("quirk", quirks_to_show(), ids=lambda quirk: quirk.name)
 def test_a_release_gets_a_quirk_wrong_and_its_counterpart_right(releases, quirk):
     def has_it(runtime):
-        named = f'"{quirk.name}"' in (TARGETS / f"{runtime.release.family}.json").read_text()
         return (
-            named
+            names(runtime.release.family, quirk)
             and all(each.verdict_on(runtime) != RIGHT for each in examples_of(quirk, "fails"))
             and all(each.verdict_on(runtime) == RIGHT for each in examples_of(quirk, "passes"))
         )

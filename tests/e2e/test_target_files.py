@@ -179,11 +179,11 @@ def test_a_mend_that_the_target_would_refuse_is_not_made():
 
 
 def test_the_best_opset_is_taken_only_where_it_helps():
-    rules = {"Relu": {"when": {"opset": {"min": 18}}, "is": "refused"}}
+    rules = {"Det": {"when": {"opset": {"min": 18}}, "is": "refused"}}
     target = device(best_opset=17, operators=rules)
-    assert fix(one_node("Relu", 20), target).opset_import[0].version == 17
+    assert fix(one_node("Det", 20), target).opset_import[0].version == 17
     assert fix(one_node("Tanh", 20), target) == one_node("Tanh", 20)
-    assert fix(one_node("Relu", 17), target, "--opset=19", expect=1).opset_import[0].version == 19
+    assert fix(one_node("Det", 17), target, "--opset=19", expect=1).opset_import[0].version == 19
 
 
 def test_an_opset_on_the_way_to_the_best_is_taken_where_that_is_out_of_reach():
