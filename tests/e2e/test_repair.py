@@ -262,6 +262,17 @@ def test_the_fill_of_a_mask_hides_no_fault(poolfix):
     assert poolfix.fix(model, run=device).repair.cures[0].startswith("LeakyRelu")
 
 
+def test_a_fault_that_a_norm_hides_from_a_cut_is_found(poolfix):
+    model = model_of(
+        """17 (float[4,8] x, float[8] w) => (y) { h = HardSigmoid <alpha = 0.1, beta = 0.45> (x)
+            n = LayerNormalization (h, w) s = Sin (n) c = Cos (s) y = Add (h, c) }"""
+    )
+    device = changing("HardSigmoid", lambda node: setattr(node.attribute[1], "f", 0.5))
+    assert [fault.op_type for fault in poolfix.compare(model, runner=device).faults] == [
+        "HardSigmoid"
+    ]
+
+
 def test_a_row_that_is_all_masked_gives_no_nan_in_float16(poolfix):
     model = model_of(MASKED % ("-1e30", 1, "h = Mul (x, x) a = Add (w, h) y = Softmax (a)"))
     result = poolfix.fix(model, run=Device(("computes-in:float16",)))

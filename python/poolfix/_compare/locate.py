@@ -63,6 +63,7 @@ class Search:
         self.graph = parts.graph
         self.whole = whole
         self.experience = experience
+        self._seen_right: set[str] = set()  # the tensors at which a cut has ended
         complaint = whole.difference.detail if parts.is_refusal else None
         self._words = set(re.findall(r"[\w./-]+|[A-Za-z]+\d*", complaint or ""))
         self._words |= set(re.findall(r"[A-Za-z0-9]+", complaint or ""))
@@ -88,8 +89,30 @@ class Search:
                 if probe.difference.agrees:
                     return None
                 failure = probe
+        return self._settle(suspects, output, failure)
+
+    def _settle(self, suspects: list[int], output: str, failure: Probe) -> Located:
         node = self._among_sizes(suspects) or self._likeliest(suspects)
-        return self._shrink(node, output) or Located(node, output, None, failure)
+        found = self._shrink(node, output) or Located(node, output, None, failure)
+        return self._earlier(found) or found
+
+    def _earlier(self, found: Located) -> Located | None:
+        """A norm or a Relu can hide an error from a cut, and a residual bring it back. So the
+        inputs of a node that is not wrong alone must be seen to be right."""
+        if self.parts.is_refusal or found.depth == 1:
+            return None
+        near = set(self.parts.nodes(found.output, found.depth)[0])
+        unseen = self.graph.activations - self._seen_right
+        for name in dict.fromkeys(reads(found.node)):
+            if name not in unseen or self.graph.producers.get(name) not in near:
+                continue
+            probe = self.parts.probe(name, f"an input of {_label(found.node)}")
+            if probe and not probe.difference.agrees:
+                suspects = [index for index in self.graph.ancestry([name])[0] if index in near]
+                self.experience.right_nodes -= {_identity(self.graph.nodes[i]) for i in suspects}
+                suspects, output, failure = self._narrow(suspects, self.graph.activations)
+                return self._settle(suspects, output or name, failure if output else probe)
+        return None
 
     def _likeliest(self, suspects: list[int]) -> NodeProto:
         nodes = [self.graph.nodes[index] for index in suspects]
@@ -151,6 +174,7 @@ class Search:
                 continue
             before = set(self.graph.ancestry([cut])[0])
             if probe.difference.agrees:
+                self._seen_right.add(cut)
                 for index in before:
                     self.experience.note_right(self.graph.nodes[index])
             else:
