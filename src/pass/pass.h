@@ -31,6 +31,8 @@ typedef struct pf_run {
     pf_target_set loaders; /* the unnamed targets that load the input; see pf_note_loaders */
     int64_t max_opset, max_ir_version; /* what the named targets need; 0 for no limit */
 
+    pf_findings
+        of_tail; /* they wait, since an error in the report would hold back the front's mends */
     pf_findings of_trial; /* for the legaliser */
     pf_curing *curing;    /* set by pf_pass_operators */
 } pf_run;
@@ -100,6 +102,8 @@ bool pf_pass_declared_shapes(pf_run *run, pf_error *error);
 
 /* Once the sizes are settled, and if the options ask: leaves only the front in the model. */
 bool pf_pass_tail(pf_run *run, pf_error *error);
+/* Reports what was found in the tail. */
+bool pf_pass_tail_findings(pf_run *run, pf_error *error);
 /* Counts the nodes that stay on the CPU, and offers a cut where that would take faults away. */
 bool pf_pass_placement(pf_run *run, pf_error *error);
 

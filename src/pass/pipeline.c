@@ -183,7 +183,8 @@ static const pass completion[] = {
     NULL,
 };
 
-static const pass summary[] = {pf_pass_dead_clauses, pf_pass_placement, NULL};
+static const pass summary[] = {pf_pass_dead_clauses, pf_pass_placement, pf_pass_tail_findings,
+                               NULL};
 
 static bool run_passes(pf_run *run, const pass *passes, pf_error *error)
 {

@@ -143,12 +143,12 @@ static bool fit_tail(pf_run *run, pf_model *tail, pf_error *error)
         finding->scope = pf_format(whole->arena, "tail%s%s", finding->scope ? " > " : "",
                                    pf_or_empty(finding->scope));
         if (finding->fixed || finding->level > POOLFIX_LEVEL_NOTE)
-            PF_PUSH(whole->arena, &whole->findings, finding);
+            PF_PUSH(run->arena, &run->of_tail, finding);
     }
     whole->refused = report.refused;
     if (tail->source->external)
         take_data_in(tail, run->arena);
-    return true;
+    return !whole->refused || pf_pass_tail_findings(run, error);
 }
 
 /* ---- The report ---- */
@@ -188,6 +188,14 @@ static void report_cut(const cutter *state, const pf_cut *cut)
                                  pf_cut_text(cut, arena), cut->tail.nodes,
                                  cut->tail.nodes == 1 ? "node" : "nodes", cut->tail.layers,
                                  cut->tail.layers + cut->front.layers, inputs_text(cut, arena));
+}
+
+bool pf_pass_tail_findings(pf_run *run, pf_error *error)
+{
+    (void)error;
+    for (size_t i = 0; i < run->of_tail.count; i++)
+        PF_PUSH(run->report->arena, &run->report->findings, run->of_tail.items[i]);
+    return true;
 }
 
 /* ---- The pass ---- */

@@ -126,9 +126,17 @@ def test_a_dynamic_axis_keeps_its_name(cut):
 
 
 def test_a_random_draw_is_made_once():
-    nodes = "d = RandomUniformLike <dtype = 11> (x) y = Cast <to = 1> (d) z = NonZero (d)"
+    nodes = "d = RandomUniform <shape = [1, 1, 1, 1, 4]> () y = Add (x, d) z = NonZero (d)"
     run("fix", saved(f"17 (float[4] x) => (y, z) {{ {nodes} }}"), *BOTH, board(), expect=0)
     assert operators(onnx.load("tail.onnx")) == ["NonZero"]
+
+
+def test_a_tail_that_no_cpu_runs_is_an_error_and_the_front_is_still_mended():
+    nodes = "h = HardSwish (x) d = Cast <to = 11> (h) y = NonZero (d)"
+    saved(f"17 (float[4] x) => (y) {{ {nodes} }}")
+    done = run("fix", "model.onnx", *BOTH, board("NonZero HardSwish"), expect=1)
+    assert b"tail > y: error[refused]" in done.stdout
+    assert "HardSwish" not in operators(onnx.load("front.onnx"))
 
 
 def test_a_subgraph_goes_whole_with_what_it_reads(cut):
@@ -253,3 +261,25 @@ def test_python_writes_the_same_parts(poolfix):
     assert (result.data, tail.getvalue()) == wanted
     with pytest.raises(poolfix.UsageError, match="both be paths"):
         poolfix.fix("model.onnx", tail="model.onnx", targets="board.json")
+
+
+# torchvision's transform takes the batch apart, and YOLO's head has a Conv after a Softmax.
+NPU_DETECTOR = """17 (float[1,3,8,8] x, float[3,1,1] w_mean, float[8,3,1,1] w,
+  float[1,2,1,1] w_bins) => (y)
+ <int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64 first = {0},
+  int64[6] pads = {0, 0, 0, 0, 0, 0}, int64[4] sizes = {1, 3, 8, 8},
+  int64[4] bins = {1, 4, 2, 64}, int64[3] sides = {1, 4, 64}> {
+  a = Split (x, one) b = Squeeze (a, zero) c = Sub (b, w_mean) d = Div (c, w_mean)
+  e = Unsqueeze (d, zero) f = Resize <mode = "linear"> (e, "", "", sizes) g = Gather (f, first)
+  h = Pad (g, pads) i = Unsqueeze (h, zero) j = Concat <axis = 0> (i) k = Conv (j, w)
+  l = Reshape (k, bins) m = Transpose <perm = [0, 2, 1, 3]> (l) n = Softmax <axis = 1> (m)
+  o = Conv (n, w_bins) p = Reshape (o, sides) boxes = Transpose <perm = [0, 2, 1]> (p)
+  q = Slice (p, zero, two, one) scores = Sigmoid (q) y = NonMaxSuppression (boxes, scores, two)
+}"""
+
+
+@pytest.mark.parametrize("target", ["rknn", "qnn", "ncnn"])
+def test_an_npu_keeps_every_conv_of_a_detector(cut, target):
+    front, tail = cut(NPU_DETECTOR, f"--target={target}")
+    assert "NonMaxSuppression" in operators(tail)
+    assert (operators(front).count("Conv"), operators(tail).count("Conv")) == (2, 0)
