@@ -7,8 +7,9 @@
 
 struct pf_curing {
     pf_legaliser legaliser;
-    pf_map reported; /* by cure, operator and obstacle: its pf_series */
-    pf_map declined; /* by node and mend: that is in the report */
+    pf_fact_set facts; /* that any cure reads */
+    pf_map reported;   /* by cure, operator and obstacle: its pf_series */
+    pf_map declined;   /* by node and mend: that is in the report */
 };
 
 /* One cure of one target, at one node. */
@@ -149,7 +150,9 @@ static bool try_cure(const asking *at)
 static bool cure_node(pf_curing *state, const pf_node *node, pf_arena *scratch)
 {
     const pf_target_set *targets = state->legaliser.targets;
-    pf_query query = {0};
+    pf_query query;
+    query.node = NULL;
+    bool is_pool = pf_operator_of(node->proto) != PF_OP_NONE;
     for (size_t i = 0; i < targets->members.count; i++) {
         const pf_set_member *member = &targets->members.items[i];
         const pf_clauses *cures = &member->target->runtime->cures;
@@ -157,13 +160,15 @@ static bool cure_node(pf_curing *state, const pf_node *node, pf_arena *scratch)
             const pf_clause *cure = cures->items[j];
             bool is_meant = pf_equal(cure->operators, "*") ||
                             pf_is_listed(cure->operators, pf_or_empty(node->proto->op_type));
-            const pf_mend *mend = is_meant && pf_mends_for(targets, member, cure->outcome)
+            if (!is_meant || !pf_clause_is_about(cure, member->target) ||
+                !pf_mends_for(targets, member, cure->outcome))
+                continue;
+            if (!query.node)
+                pf_query_in_part(&query, node, is_pool ? NULL : &state->facts, scratch);
+            const pf_mend *mend = pf_clause_matches(cure, member->target, &query, scratch)
                                       ? pf_mend_for(node, cure->mend, targets->rules)
                                       : NULL;
-            if (mend && !query.node)
-                query = pf_query_of(node, false, scratch);
-            if (mend && pf_clause_matches(cure, member->target, &query, scratch) &&
-                try_cure(&(asking){state, i, cure, mend, &query, scratch}))
+            if (mend && try_cure(&(asking){state, i, cure, mend, &query, scratch}))
                 return true;
         }
     }
@@ -174,6 +179,10 @@ bool pf_curing_round(pf_curing *state, const pf_graph *graph, const pf_sites *si
 {
     pf_arena *arena = pf_arena_child(state->legaliser.arena), *scratch = pf_arena_child(arena);
     const bool *in_pool = pf_mark_pools(graph, sites ? sites : &(pf_sites){0}, arena);
+    const pf_target_set *targets = state->legaliser.targets;
+    for (size_t i = 0; i < targets->members.count; i++)
+        pf_add_asked_facts(&targets->members.items[i].target->runtime->cures, &state->facts,
+                           state->legaliser.arena);
     pf_nodes nodes = {0};
     for (size_t i = 0; i < graph->scopes.count; i++)
         PF_EACH_NODE(node, graph->scopes.items[i])
