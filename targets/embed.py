@@ -51,9 +51,10 @@ def packed(value: Any) -> bytes:
 
 def packed_file(document: dict[str, Any]) -> bytes:
     """The clauses stay packed until a node asks for those of its operator."""
+    whole: dict[str, Any] = {"operators": {}, **document}
     lists = {
         part: deferred(packed({key: deferred(packed(value)) for key, value in clauses.items()}))
-        for part, clauses in ({"operators": {}} | document).items()
+        for part, clauses in whole.items()
         if part in ("operators", "learnt")
     }
     return packed(document | lists)
