@@ -67,7 +67,8 @@ def measure(
     target: TargetFile, releases: Sequence[Release], operators: Sequence[str], kit: Kit, cache: Path
 ) -> dict[str, Claims]:
     """What the releases show of the operators, by the target's ranges."""
-    depth, answered = DEPTHS.get(target.family, SLOW), []
+    depth = DEPTHS.get(target.family, SLOW)
+    answered: list[Answers] = []
     found: dict[str, list[dict[str, list[Trial]]]] = defaultdict(list)
     for release in sorted(releases, key=lambda each: each not in PINNED):
         with closing(Answers(release, cache)) as answers:

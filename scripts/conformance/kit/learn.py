@@ -193,7 +193,7 @@ def learn(operator: str, trials: Sequence[Trial], depth: Depth) -> tuple[list[Cl
         commonest = max(reversed(OUTCOMES), key=outcomes.count)
         return [{"is": FALLBACK if FALLBACK in outcomes else commonest}], []
     clauses, unexplained = [], []
-    parts = [({}, list(trials))]
+    parts: list[tuple[Clause, list[Trial]]] = [({}, list(trials))]
     if not depth.has_kernels:
         parts = [
             ({"on_data": on}, [t for t in trials if bool(t.facts.get("on_data")) == on])

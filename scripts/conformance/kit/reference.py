@@ -2,6 +2,7 @@
 
 import warnings
 
+import numpy as np
 import onnx
 import onnxruntime
 from onnx.reference import ReferenceEvaluator
@@ -43,7 +44,7 @@ def results(model: onnx.ModelProto, feed: Feed) -> list[Array] | None:
             return None
     with warnings.catch_warnings(action="ignore"):
         try:
-            return list(ReferenceEvaluator(model).run(None, feed))
+            return [np.asarray(each) for each in ReferenceEvaluator(model).run(None, feed)]
         except Exception:  # it passes on whatever NumPy raises
             return None
 

@@ -123,7 +123,7 @@ class Survey:
 
     def _try(self, cases: Iterable[Case], heeds_header: bool = True) -> list[Trial]:
         carried = dict.fromkeys(map(self._carried, cases))
-        jobs = {case: job for case in carried if (job := self._job(case, heeds_header))}
+        jobs = {case: pair for case in carried if (pair := self._job(case, heeds_header))}
         known = self._answers.known
         packs: dict[object, list[Job]] = defaultdict(list)
         for case, (job, _) in jobs.items():
