@@ -8,58 +8,68 @@ PAGE is a folder that scripts/page has built. Each round loads the page anew in 
 import argparse
 import gzip
 import json
+import os
+import resource
 import statistics
 import subprocess
 import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from porting.browser import Browser, serving
 
-# Notes when the model is dropped, when the findings show, and when the last verdict does.
-STOPWATCH = """(() => {
-    window.marks = {};
-    addEventListener("drop", () => marks.drop = performance.now(), true);
-    window.finished = new Promise((resolve) => new MutationObserver(() => {
-        if (document.querySelector("[data-state=failure]")) resolve(null);
-        if (!document.querySelector("[data-state=result]")) return;
-        marks.findings ??= performance.now();
-        if (!document.querySelector("#progress[hidden]")) return;
-        resolve([marks.findings - marks.drop, performance.now() - marks.drop]);
+Clock = Callable[[], float]
+
+# Promises for when the findings show, and for when the last verdict does.
+WATCH = """(() => {
+    const when = (selector) => new Promise((resolve, reject) => new MutationObserver(() => {
+        if (document.querySelector(selector)) resolve();
+        if (document.querySelector("[data-state=failure]")) reject(new Error("refused"));
     }).observe(document.body, { attributes: true, subtree: true }));
+    window.marks = [when("[data-state=result]"), when("[data-state=result] #progress[hidden]")];
 })()"""
 
 
-def time_native(program: Path, model: Path, *flags: str) -> float:
-    start = time.perf_counter()
-    subprocess.run([program.absolute(), "check", model, *flags], capture_output=True)
-    return time.perf_counter() - start
+def processor_time() -> float:
+    """Of all processes that descend from this one, ended or not."""
+    children, ticks = defaultdict(list), {}
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            fields = path.read_text().rpartition(")")[2].split()
+            children[int(fields[1])].append(int(path.parent.name))
+            ticks[int(path.parent.name)] = sum(map(int, fields[11:15]))
+
+    def below(parent: int) -> int:
+        return sum(ticks[child] + below(child) for child in children[parent])
+
+    ended = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return ended.ru_utime + ended.ru_stime + below(os.getpid()) / os.sysconf("SC_CLK_TCK")
 
 
-def time_native_on_each(program: Path, model: Path) -> float:
-    listed = subprocess.check_output([program.absolute(), "targets", "--format=json"])
-    names = [runtime["name"] for runtime in json.loads(listed)["runtimes"]]
-    return sum(time_native(program, model, f"--target={name}") for name in names)
+def time_native(clock: Clock, program: Path, model: Path) -> list[float]:
+    listed = json.loads(subprocess.check_output([program, "targets", "--format=json"]))
+    times = []
+    for flags in [[], *(["--target", runtime["name"]] for runtime in listed["runtimes"])]:
+        start = clock()
+        subprocess.run([program, "check", model, *flags], capture_output=True)
+        times.append(clock() - start)
+    return [times[0], sum(times[1:])]
 
 
-def time_page(url: str, model: Path) -> list[float]:
+def time_page(clock: Clock, url: str, model: Path) -> list[float]:
     with Browser(url) as browser:
         browser.open()
         browser.wait_for("#verdicts tbody")
-        browser.evaluate(STOPWATCH)
-        time.sleep(1)  # a new browser is still busy with itself
+        browser.evaluate(WATCH)
+        time.sleep(4)  # a new browser is still busy with itself
+        start, times = clock(), []
         browser.drop(model)
-        milliseconds = browser.evaluate("finished")
-    if not milliseconds:
-        raise SystemExit(f"the page refuses {model}")
-    return [each / 1000 for each in milliseconds]
-
-
-def time_round(program: Path, url: str, model: Path) -> list[float]:
-    return [
-        time_native(program, model),
-        time_native_on_each(program, model),
-        *time_page(url, model),
-    ]
+        for mark in range(2):
+            browser.evaluate(f"marks[{mark}]")
+            times.append(clock() - start)
+    return times
 
 
 def cells(native: float, page: float) -> str:
@@ -73,7 +83,9 @@ def main() -> None:
     parser.add_argument("page", type=Path)
     parser.add_argument("models", type=Path, nargs="+")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--cpu", action="store_true", help="processor time, for a busy machine")
     asked = parser.parse_args()
+    clock = processor_time if asked.cpu else time.perf_counter
 
     size = sum(len(gzip.compress(file.read_bytes(), 6)) for file in asked.page.iterdir())
     print(f"download: {size / 1e6:.2f} MB with gzip\n")
@@ -81,7 +93,11 @@ def main() -> None:
     print("|---|---|---|---|---|---|---|")
     with serving(asked.page) as server:
         for model in asked.models:
-            rounds = [time_round(asked.program, server.url, model) for _ in range(asked.rounds)]
+            rounds = [
+                time_native(clock, asked.program.absolute(), model)
+                + time_page(clock, server.url, model)
+                for _ in range(asked.rounds)
+            ]
             once, on_each, findings, verdicts = map(statistics.median, zip(*rounds, strict=True))
             name = f"{model.stem}, {model.stat().st_size / 1e6:.0f} MB"
             print(f"| {name} | {cells(once, findings)} | {cells(on_each, verdicts)} |", flush=True)
