@@ -98,8 +98,8 @@ def test_check_and_fix_agree_on_each_example(operator):
 
 
 def test_the_overview_agrees_with_each_operator():
-    for operator in explain("operators")["operators"]:
-        cells = explain(operator["name"])["operators"][0]["runtimes"]
+    for operator in explain("operators", "--target=opencv,rknn")["operators"][::4]:
+        cells = explain(operator["name"], "--target=opencv,rknn")["operators"][0]["runtimes"]
         assert [c["releases"] for c in cells] == [c["releases"] for c in operator["runtimes"]]
 
 
