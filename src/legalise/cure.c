@@ -21,7 +21,7 @@ typedef enum nearness {
 typedef struct search {
     pf_target_set inner; /* for nodes that are only staged, which no trial follows */
     pf_arena *arena, *scratch;
-    int writes;
+    int writes, max_depth;
     nearness nearest;
     const char *obstacle;
     pf_targets blockers;
@@ -290,7 +290,7 @@ static pf_cure best_cure(search *state, const spot *at)
         if (best.steps.count > 0 && is_perfect(at, &best) && !is_cheaper(cure, &best))
             break;
         cure->proposal = propose(state, at, &cure->patch);
-        if (at->depth + 1 < MAX_DEPTH)
+        if (at->depth + 1 < state->max_depth)
             mend_in_turn(state, at, cure);
         if (is_a_gain(state, at, cure) && is_better(at, cure, &best))
             best = *cure;
@@ -369,12 +369,24 @@ static void try_quirk(search *state, const pf_cure_request *request, const spot 
     }
 }
 
+/* A long chain is not worth its nodes, or its search, where a target is only thought to be slow. */
+static int depth_for(const pf_cure_request *request)
+{
+    const pf_forecast *before = request->before;
+    for (size_t i = 0; i < before->targets->members.count; i++)
+        if (request->wanted[i] && (before->on[i].outcome != PF_FALLBACK ||
+                                   !before->targets->members.items[i].target->runtime->inferred))
+            return MAX_DEPTH;
+    return 1;
+}
+
 pf_cure pf_find_cure(const pf_cure_request *request, pf_arena *scratch)
 {
     const pf_forecast *before = request->before;
     const pf_query *query = before->queries.items;
     search state = {.inner = *before->targets, .arena = request->arena, .scratch = scratch};
     state.inner.trial = NULL;
+    state.max_depth = depth_for(request);
     const spot root = {(pf_node *)query->node, *before, request->wanted, .depth = 0};
     pf_cure best = best_cure(&state, &root);
     const pf_rule_file *tried = NULL;

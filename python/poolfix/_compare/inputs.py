@@ -158,7 +158,8 @@ def from_data(graph: Graph, data: Any) -> Trial:
 def _table_rows(graph: Graph, name: str) -> int | None:
     """Of the shortest stored table in which the input is looked up, as a token is."""
     tables = {tensor.name: tensor.dims for tensor in graph.model.graph.initializer}
-    same, rows = {name}, []
+    same = {name}
+    rows: list[int] = []
     for node in graph.nodes:
         if node.op_type in _KEEP_CELLS and node.input[0] in same:
             same.add(node.output[0])
