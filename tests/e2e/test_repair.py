@@ -310,12 +310,18 @@ def test_a_device_of_new_opsets_only_gets_one(poolfix):
         # The mend that helps needs a constant, so the clause must bring in another.
         (lambda node: node.op_type == "Sub", "y = Sub (x, k)", "t = Tanh (x) y = Sub (x, t)"),
         (
+            lambda node: node.op_type == "Concat",
+            "s = Shape <end = 1> (x) m = Constant <value_ints = [-1]> () l = Neg (m) "
+            "n = Mul (s, l) r = Concat <axis = 0> (n, l, m) y = Reshape (x, r)",
+            "t = Tanh (x) y = Concat <axis = 1> (x, t)",
+        ),
+        (
             lambda node: any(each.name == "keepdims" and not each.i for each in node.attribute),
             "y = ReduceMax <axes = [1], keepdims = 0> (x)",
             "y = ReduceMean <axes = [1], keepdims = 0> (x)",
         ),
     ],
-    ids=["another mend", "a kindred operator"],
+    ids=["another mend", "no longer foldable", "a kindred operator"],
 )
 def test_a_learnt_file_reaches_nodes_unlike_the_cured_one(poolfix, is_refused, first, other):
     first, other = (

@@ -25,6 +25,7 @@ class Move:
     clause: tuple[str, Entry] | None = field(default=None, compare=False)  # after its operator
     limits: Entry = field(default_factory=dict, compare=False)
     seen_at: Entry | None = field(default=None, compare=False)  # the node that it has cured
+    blamed: str | None = field(default=None, compare=False)  # the operator, if it is for all
 
     @property
     def mends(self) -> list[str]:

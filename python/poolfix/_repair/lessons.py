@@ -64,6 +64,10 @@ def _for_kin(move: Move, wrong: Entry, right: Sequence[Entry]) -> tuple[Entry, .
     return (cure | {"operators": " ".join(kin)},) if kin else ()
 
 
+def _fault(move: Move) -> dict[str, Any]:
+    return {key: move.cures[0][key] for key in ("is", "evidence")}
+
+
 def _clause(move: Move, wrong: Entry, alike: Sequence[Entry]) -> tuple[str, Entry] | None:
     """For the nodes that have all that sets it apart. None if nothing does."""
     odd = _apart(wrong, alike, "facts", (*_FEATURES, "on_data"), 0)
@@ -72,8 +76,7 @@ def _clause(move: Move, wrong: Entry, alike: Sequence[Entry]) -> tuple[str, Entr
         when["attributes"] = attributes
     if not wrong["is_alone"] or (alike and not when):
         return None
-    fault = {key: move.cures[0][key] for key in ("is", "evidence")}
-    return wrong["operator"], ({"when": when} if when else {}) | fault
+    return wrong["operator"], ({"when": when} if when else {}) | _fault(move)
 
 
 def widened(move: Move, right: Sequence[Entry]) -> Move:
@@ -81,6 +84,8 @@ def widened(move: Move, right: Sequence[Entry]) -> Move:
 
     The mend may not apply to another model's node. A clause then has `fix` find another, or fail.
     """
+    if move.blamed and all(node["operator"] != move.blamed for node in right):
+        return replace(move, clause=(move.blamed, _fault(move)))
     if (wrong := move.seen_at) is None:
         return move
     alike = _alike(wrong, right)

@@ -4,7 +4,7 @@ import math
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from onnx import defs
@@ -19,6 +19,7 @@ _POOL_FACTS = ("ceil_mode", "dilated", "auto_pad", "uneven_pads", "padded")
 _HEAVY = ("Conv", "ConvTranspose", "MatMul", "Gemm", "LSTM", "GRU", "Resize", *_POOLS)
 _FREE = ("Identity", "Reshape", "Squeeze", "Unsqueeze")
 _FEW_OPERATORS = 3  # a mend with no more is about one family
+_FILL = "scaled-fill"  # it changes a mask, which only a Softmax behind that forgives
 _MANY_OPERATORS = 12  # a mend with more is not about any one of them
 # Mends that are only tried on every operator, each at a cost and with those that tidy up after it.
 _RESHAPES, _CASTS = "joined-reshapes", "joined-casts"
@@ -61,6 +62,10 @@ class Situation:
     @property
     def outcome(self) -> str:
         return self.found.probe.difference.outcome
+
+    @property
+    def has_softmax(self) -> bool:
+        return any(node["operator"].endswith("Softmax") for node in self.nodes)
 
     @property
     def is_one_node(self) -> bool:
@@ -110,7 +115,7 @@ def _mend_cost(at: Situation, node: Entry, mend: Entry) -> float:
     elif _is_general(mend):
         cost += 0.5 if has_run_right or not at.is_one_node else 2.0
     if mend["name"].startswith("scaled-"):
-        cost += -8.0 if at.overflows else 3.0
+        cost += -8.0 if at.overflows else -2.0 if mend["name"] == _FILL else 3.0
     cost += 4.0 * bool(mend["loses"]) + 2.0 * (mend["name"] in _SELDOM_HELP)
     cost += 1.0 * bool((set(writes) - {operator}) & at.experience.wrong_operators)
     return cost - 2.0 * any(mend["name"] in move.mends for move in at.knowledge.moves)
@@ -138,8 +143,11 @@ def _mend_moves(at: Situation, node: Entry, place: float) -> Iterator[tuple[floa
     for mend in node["mends"]:
         name, cost = mend["name"], place + _mend_cost(at, node, mend)
         for own_cost, others in _SWEEPS.get(name, ()):
-            yield min(place, 1.0) + own_cost, _sweep(at, [name, *others])
-        if name in _SWEEPS:
+            sweep = _sweep(at, [name, *others])
+            yield min(place, 1.0) + own_cost, replace(sweep, blamed=at.found.node.op_type)
+        if name == "own-constant":  # it applies seldom, and its node may be far from the blamed one
+            cost = min(cost, 1.0)
+        if name in _SWEEPS or (name == _FILL and not at.has_softmax):
             continue
         label, cure = f"{node['operator']} by {name}", _cure(at, node["operator"], name)
         seen = {**node, "is_alone": at.is_one_node, "kin": _kin(node["operator"], mend)}
@@ -217,7 +225,8 @@ def ranked(at: Situation, with_opsets: bool) -> list[Move]:
         # A node of a subgraph or a function has no distance.
         place = _place_cost(at, node, distances.get(node["output"], 1))
         costed += _mend_moves(at, node, place)
-        costed += _type_moves(at, node) if node["output"] == at.found.node.output[0] else ()
+        if node["output"] == at.found.node.output[0] and node["output"] in at.graph.activations:
+            costed += _type_moves(at, node)
         costed += _pool_moves(at, node, place) if node["operator"] in _POOLS else ()
     moves = dict.fromkeys(move for _, move in sorted(costed, key=lambda pair: pair[0]))
     return [move for move in moves if move not in at.knowledge.moves]
