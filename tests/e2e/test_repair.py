@@ -299,6 +299,17 @@ def test_a_type_that_no_node_may_give_is_avoided_everywhere(poolfix, element, bo
     assert_gives(device, result, model, feed_for(model))
 
 
+def test_several_faults_around_one_computed_size_are_repaired(poolfix):
+    model = model_of(
+        """18 (float[1,2,H,W] x) => (y) <int64[2] i = {2, 3}, int64[2] n = {1, 2}, int64 k = {2}> {
+            s = Shape (x) g = Gather (s, i) m = Mul (g, k) c = Concat <axis = 0> (n, m)
+            y = Resize <mode = "linear"> (x, , , c) }"""
+    )
+    faults = ("operator-refused:Gather", "operator-refused:Concat", "attribute-ignored:Resize.mode")
+    result = poolfix.fix(model, run=Device(faults))
+    assert_runs_right(Device(faults), result.to_proto(), model)
+
+
 def test_a_device_of_new_opsets_only_gets_one(poolfix):
     device = refusing(lambda model: model.opset_import[0].version < 18)
     assert poolfix.fix(network(), run=device).to_proto().opset_import[0].version == 19

@@ -5,7 +5,7 @@ weighs more where it is the first of its kind, or the device's complaint names i
 """
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from onnx import NodeProto
 
@@ -151,6 +151,13 @@ class Search:
             if probe and not probe.difference.agrees and not probe.is_flattened:
                 return Located(found.node, name, depth, probe)
         return None
+
+    def ending_in_sizes(self, found: Located) -> Located | None:
+        """For a node that computes with sizes: a model without what they are computed for."""
+        output = found.node.output[0]
+        if output not in self.graph.variables - self.graph.activations:
+            return None
+        return self._shrink(found.node, output) or self.from_inputs(replace(found, output=output))
 
     def from_inputs(self, found: Located) -> Located | None:
         output = found.output

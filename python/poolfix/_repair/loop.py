@@ -173,10 +173,11 @@ class Loop:
         depth: int,
         chains: bool,
     ) -> Iterator[Knowledge]:
-        """Each knowledge with which the small model runs right."""
+        """Each knowledge with which the small model runs right, or failing that, runs at all."""
         if unchanged := part.make(knowledge):
             part.note_failure(unchanged)
         started: list[Move] = []  # which leave something else to be cured
+        loading: list[Move] = []  # after which the model is only wrong, and no longer refused
         tries = 0
         for move in ranked:
             candidate = part.make(knowledge.adding(move))
@@ -191,13 +192,16 @@ class Loop:
                 chains and not move.is_barrier and _is_another_fault(failure, part.original, fault)
             ):
                 started.append(move)
+                loading += [move] * (depth == 0 and _has_begun_to_load(failure, part.original))
             tries += 1
             if tries == _TRIES_BEFORE_CHAINS:
                 yield from self._chains(part, knowledge, started[:2], depth)
                 del started[:2]
+                yield from map(knowledge.adding, loading)
             if tries == _MAX_TRIES[depth]:
                 break
         yield from self._chains(part, knowledge, started[: _MAX_CHAINS - depth], depth)
+        yield from map(knowledge.adding, loading)
 
     def _chains(
         self, part: Part, knowledge: Knowledge, started: list[Move], depth: int
@@ -226,6 +230,10 @@ def _holds(graph: Graph, found: Located | None) -> bool:
     return index is not None and graph.nodes[index] == found.node
 
 
+def _has_begun_to_load(failure: Probe, original: Probe) -> bool:
+    return original.difference.outcome == "refused" != failure.difference.outcome
+
+
 def _is_another_fault(failure: Probe, original: Probe, fault: Fault) -> bool:
     """Whether a move may have cured the fault, and have met another."""
     assert fault.found
@@ -251,6 +259,8 @@ def _small_models(fault: Fault, search: Search, depth: int) -> Iterator[tuple[Lo
     needs_more = found.probe.is_flattened or fault.overflows
     if not needs_more:
         yield found, False
+    if sizes := search.ending_in_sizes(found):  # what follows the node may have faults of its own
+        yield sizes, True
     for reach in _REACHES[::-1] if needs_more else _REACHES[: 0 if depth else None]:
         if wider := search.wider(found, reach):
             yield wider, False
