@@ -2,10 +2,13 @@
 
 import json
 import re
+from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 
 import onnx
 import pytest
+from module import poolfix, site  # noqa: F401
 from on_disk import in_tmp_path, run  # noqa: F401
 from released import FOLDER, INPUT, OUTPUT, contents, outcomes_in, read_archive
 
@@ -44,16 +47,39 @@ def test_the_archive_shows_each_condition_behaviour_and_newer_form():
     assert set(re.findall(rb"form=([a-z-]+)", stored)) >= set(FORMS.encode().split())
 
 
+def without_mends(module, name, targets):
+    """What the targets say of the model's own nodes, at the opset that they get."""
+    native, rewriting = (import_module(f"poolfix.{each}") for each in ("_native", "_rewriting"))
+    with ExitStack() as stack:
+        lowered = module.fix(name, targets=targets).to_proto().opset_import[0].version
+        options = {"targets": targets, "max_opset": max(lowered, 11)}
+        made = rewriting.rewritten(stack, "check", name, options, trust=native.TRUST_PROVED)
+        return matches(outcomes_in(json.loads(native.render(made.report, None)["json"])))
+
+
+def is_about_own_node(match):
+    name, operator = match.split()[:2]
+    return operator in {node.op_type for node in onnx.load(f"models/{name}").graph.node}
+
+
+@pytest.mark.install
 @each("targets")
-def test_the_same_clauses_match(case):
+def test_the_same_clauses_match(case, poolfix):  # noqa: F811
+    """`check` also judges what mends write, and those change. So where it differs from the release,
+    the model's own nodes decide."""
     CASES["models"].unpack("models")
     case.unpack(".")
-    targets = [f"--target={name}" for name in case.files if name.endswith(".json")]
+    files = [name for name in case.files if name.endswith(".json")]
+    targets = [f"--target={name}" for name in files]
     report = json.loads(run("check", "models", "--format=json", *targets, expect=1).stdout)
     assert not [
         f for file in report["files"] for f in file["findings"] if f["code"] == "dead-clause"
     ]
-    assert matches(outcomes_in(report)) == matches(json.loads(case.files["outcomes"]))
+    stored = matches(json.loads(case.files["outcomes"]))
+    differing = set(filter(is_about_own_node, matches(outcomes_in(report)) ^ stored))
+    names = {match.split()[0] for match in differing}
+    unmended = set().union(*(without_mends(poolfix, f"models/{name}", files) for name in names))
+    assert unmended & differing == stored & differing
 
 
 def test_the_keys_that_steer_fix_still_do():
