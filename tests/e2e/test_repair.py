@@ -166,6 +166,13 @@ def test_a_limit_on_outputs_gets_no_innocent_node_blamed(poolfix, limit):
     assert fault.op_type == "Softsign"
 
 
+def test_a_fault_of_the_control_is_no_limit_on_outputs(poolfix):
+    model = model_of("17 (float[1,4,8] x) => (y) { a = Add (x, x) t = Tanh (a) y = Flatten (t) }")
+    (fault,) = poolfix.compare(model, runner=Device(("rank-refused:Add.3",)), save=".").faults
+    assert [operators(onnx.load(path)) for path in Path().glob("*.onnx")] == [["Add"]]
+    assert fault.op_type == "Add"
+
+
 def test_a_device_that_cannot_give_the_outputs_blames_no_node(poolfix):
     model = model_of("17 (float[1,8] x) => (y, z) { y = Relu (x) z = Tanh (y) }")
     (error,) = poolfix.fix(model, run=Device(("outputs-above:1",))).errors

@@ -110,10 +110,12 @@ class Device:
         return self._outputs.get(port, False)
 
     def gives(self, like: Array, graph: Graph) -> bool:
-        """Whether such an output comes back as it should. It may take a run to tell."""
+        """Whether such an output comes back as it should. It may take two runs to tell."""
         if port_of(like) not in self._outputs:
-            operator = self._simplest[0] if like.dtype == np.float32 else "Identity"
-            self._outputs[port_of(like)] = self._passes(operator, like, graph)
+            # The fault may be the first operator's own, at this rank.
+            floats = self._simplest[0], "Mul" if self._simplest[0] == "Relu" else "Relu"
+            operators = floats if like.dtype == np.float32 else ["Identity"]
+            self._outputs[port_of(like)] = any(self._passes(op, like, graph) for op in operators)
         return self._outputs[port_of(like)]
 
     def takes(self, feed: Feed, graph: Graph) -> bool:
