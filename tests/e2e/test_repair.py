@@ -470,8 +470,8 @@ def test_a_runner_that_fails_on_the_simplest_model_is_bad_usage(command):
 
 def test_a_signal_leaves_no_output(command):
     onnx.save(network(), "m.onnx")
-    runner = "--runner=sh -c 'kill -INT $PPID; sleep 30'"
-    command("m.onnx", "-o", "out.onnx", runner, status=128 + signal.SIGINT)
+    runner = "--runner=sh -c 'kill -TERM $PPID; sleep 30'"
+    command("m.onnx", "-o", "out.onnx", runner, status=128 + signal.SIGTERM)
     assert os.listdir() == ["m.onnx"]
 
 

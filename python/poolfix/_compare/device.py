@@ -132,10 +132,14 @@ class Device:
             )
         return len(feed) <= 1 or bool(self._takes_several)
 
-    def find_simplest(self, level: Level, folder: Path, tries_all: bool = True) -> Result | None:
-        """The result of the first of the simplest models that runs right."""
-        models = sorted(_SIMPLEST, key=lambda each: each != self._simplest)
-        for operator, shape in models if tries_all else models[:1]:
+    def find_simplest(
+        self, level: Level, folder: Path, among: slice | None = slice(None)
+    ) -> Result | None:
+        """The result of the first of the simplest models that runs right.
+
+        With None it tries only the one that has run last.
+        """
+        for operator, shape in _SIMPLEST[among] if among else [self._simplest]:
             difference, result = self._control(operator, np.zeros(shape, np.float32), level, folder)
             if difference.agrees:
                 self._simplest = operator, shape

@@ -9,7 +9,8 @@ from .knowledge import Move
 from .tasks import Whole
 
 _RAISED_OPSET = 19
-_SAFE_OPSETS = (13, 11, _RAISED_OPSET)
+# Each with some of the simplest models, since a runner that is broken should not take many runs.
+_SAFE_OPSETS = {13: slice(0, 2), 11: slice(2, 4), _RAISED_OPSET: slice(1, 2)}
 
 
 def _level(opset: int) -> Level:
@@ -18,8 +19,8 @@ def _level(opset: int) -> Level:
     return opset, helper.find_min_ir_version_for([helper.make_opsetid("", known)])
 
 
-def _takes(whole: Whole, level: Level, tries_all: bool = False) -> bool:
-    result = whole.device.find_simplest(level, whole.workshop.folder, tries_all)
+def _takes(whole: Whole, level: Level, among: slice | None = None) -> bool:
+    result = whole.device.find_simplest(level, whole.workshop.folder, among)
     if result is not None:
         whole.note_precision(result)
     return result is not None
@@ -43,8 +44,8 @@ def limits(whole: Whole, level: Level) -> Move | None:
         raise UsageError(f"{device.name}: {device.runtime.failed_start.message}")
     if _takes(whole, level):
         return None
-    safe = next((each for each in _SAFE_OPSETS if _takes(whole, _level(each), True)), None)
-    if safe is None:
+    taken = (opset for opset, among in _SAFE_OPSETS.items() if _takes(whole, _level(opset), among))
+    if (safe := next(taken, None)) is None:
         raise UsageError(f"{device.name} fails on the simplest model: {device.complaint}")
     if _takes(whole, level):  # with another of the simplest models
         return None
