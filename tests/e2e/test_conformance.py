@@ -13,7 +13,7 @@ from conformance import environments, optimisers, publish
 from conformance.layers import Axis, Layer, random_layers
 from conformance.measure import open_memory
 from conformance.program import Program
-from conformance.runtimes import Runtime
+from conformance.runtimes import Refusal, Runtime
 from conformance.sweep import sweep
 from on_disk import PROGRAM, refusal, run
 
@@ -103,6 +103,8 @@ def test_a_runtime_that_is_lost_twice_is_a_refusal(monkeypatch, blow, complaint)
 
         monkeypatch.setattr(runtime, "_start", restart)
         assert case.run(runtime, case.model).marks == "."
+        # Only after a refusal may a hang come from an earlier model.
+        assert isinstance(runtime.compute(b"no model", ["y"], [{}])[0], Refusal)
         strike()
         assert case.run(runtime, case.model).marks == "."
         monkeypatch.setattr(runtime, "_start", lambda: (restart(), strike()))

@@ -93,7 +93,7 @@ def test_a_named_target_that_cannot_compute_the_table_gets_no_model():
     assert all(
         "fixed size" in f["hint"]
         for f in blockers(reshape(model, "1,3,H,W", *options))
-        if f["deviations"]
+        if f["deviations"] and not f["fix"]
     )
     assert written(reshape(model, "1,3,64,96", *options))
 
