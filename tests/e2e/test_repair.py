@@ -3,11 +3,13 @@
 import gzip
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import catalogue
 import numpy as np
 import onnx
 import pytest
@@ -349,6 +351,31 @@ def test_a_learnt_file_reaches_nodes_unlike_the_cured_one(poolfix, is_refused, f
     device = refusing(lambda model: any(map(is_refused, model.graph.node)))
     assert poolfix.fix(first, run=device, learn="board.json")
     assert_gives(device, poolfix.fix(other, targets="board.json"), other, feed_for(other))
+
+
+def test_a_refused_model_is_not_left_half_repaired_and_wrong(poolfix):
+    model = network(tail="t = Det (r{n}) y = Flatten (t)", size=8)
+
+    def run(path, feed):
+        outputs = Device(("operator-refused:Tanh",))(path, feed)
+        return [y + 1 for y in outputs] if "Det" in operators(onnx.load(path)) else outputs
+
+    result = poolfix.fix(model, run=run, learn="board.json", budget=40)
+    assert not result and result.data == as_bytes(model)
+    assert "Tanh" in json.loads(Path("board.json").read_text())["cures"][0]["operators"]
+
+
+def test_a_missing_folder_is_told_before_any_run(poolfix):
+    seen = []
+    with pytest.raises(poolfix.FileError, match="no such folder"):
+        poolfix.fix(network(), "nowhere/out.onnx", run=watched(Device(), seen))
+    assert seen == []
+
+
+def test_each_mend_that_the_loop_names_exists():
+    source = (ROOT / "python/poolfix/_repair/moves.py").read_text()
+    named = set(re.findall(r'"([a-z0-9]+(?:-[a-z0-9]+)+)"', source)) - {"wrong-values"}
+    assert len(named) > 20 and named <= {mend.name for mend in catalogue.mends()}
 
 
 def test_the_budget_is_kept(poolfix):

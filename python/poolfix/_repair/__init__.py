@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, cast
 
 from .. import _commands
 from .._compare import TIMEOUT, Data, several
-from .._errors import UsageError
+from .._errors import FileError, UsageError
 from .._extras import require
 from .._interrupts import unwinding_on_signals
 from .._options import Options, Runner
@@ -104,7 +104,8 @@ def repair(
         raise UsageError("a model is repaired on one device; name one runtime")
     if (budget := running.get("budget", BUDGET)) < 2:
         raise UsageError(f"the budget is a number of runs from 2 up, not {budget}")
-    output_path(destination)
+    if (output := output_path(destination)) and not os.path.isdir(os.path.dirname(output) or "."):
+        raise FileError(f"{os.fsdecode(output)}: there is no such folder")
     request = samples.Request(
         selection,
         data=several(running.get("data", ())),

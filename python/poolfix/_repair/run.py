@@ -66,17 +66,21 @@ class _Repairer:
         knowledge = start_from(job.learn, installed.family, self.named.extends)
         self.loop = Loop(self.whole, self.hosts, knowledge, f"a run on {installed.name}")
         self.saved: str | None = None
+        self.was_refused = False  # before any move
 
     # ---- Before the loop ----
 
     def _make_first(self) -> None:
         """A built-in target that the user has not named must not be why the model is refused."""
-        loop, job = self.loop, self.job
+        loop = self.loop
         if self.named.is_assumed and self.whole.make(loop.knowledge) is None:
-            loop.knowledge = start_from(job.learn, self.device.runtime.installed.family, [])
+            loop.knowledge = self._without_built_in()
         if self.whole.make(loop.knowledge) is None:
             with ExitStack() as stack:
                 self._fix(stack, native.TRUST_RUN)  # it raises the refusal
+
+    def _without_built_in(self) -> Knowledge:
+        return start_from(self.job.learn, self.device.runtime.installed.family, [])
 
     def _fix(self, stack: ExitStack, trust: int) -> Rewritten:
         source = self.original.source
@@ -92,9 +96,8 @@ class _Repairer:
         meaning = cast(Options, {key: value for key, value in options.items() if key in _MEANING})
         baselines = Baselines(self.hosts, graph.path, self.folder, meaning)
         samples = self.whole.samples = Samples(graph, baselines, self.job.request)
-        with ThreadPoolExecutor(
-            1
-        ) as background:  # a large model is written while the reference runs
+        # A large model is written while the reference runs.
+        with ThreadPoolExecutor(1) as background:
             first = background.submit(self._make_first)
             try:
                 self.whole.trials, spare = sampling.divide(samples)
@@ -108,10 +111,19 @@ class _Repairer:
         return itertools.chain(spare, drawn)
 
     def _admit(self) -> None:
-        if not self._holds(self.loop.knowledge, "the whole model"):
-            limit = admission.limits(self.whole, self._current().level)
-            if limit and self.whole.make(self.loop.knowledge.adding(limit)):
-                self.loop.knowledge = self.loop.knowledge.adding(limit)
+        loop, whole = self.loop, self.whole
+        first = whole.make(loop.knowledge)
+        if first is None or (failure := whole.failure(first, "the whole model")) is None:
+            return
+        self.was_refused = failure.difference.outcome == "refused"
+        bare = self._without_built_in()
+        may_harm = self.named.is_assumed and differs(whole.make(bare), first)
+        if may_harm and self._holds(bare, "the model without what the built-in target asks for"):
+            loop.knowledge = bare
+            return
+        limit = admission.limits(whole, self._current().level)
+        if limit and whole.make(loop.knowledge.adding(limit)):
+            loop.knowledge = loop.knowledge.adding(limit)
 
     # ---- After the loop ----
 
@@ -224,8 +236,16 @@ class _Repairer:
                 knowledge = wider
             knowledge.write(self.job.learn, (node["operator"] for node in nodes))
 
+    def _keep_the_refusal(self) -> None:
+        """A model that fails aloud is better than one that is half repaired, and wrong."""
+        fault = self.loop.fault
+        if self.was_refused and not (fault and fault.whole.difference.outcome == "refused"):
+            self.loop.knowledge = replace(self.loop.knowledge, moves=())
+
     def deliver(self, ending: Verdict) -> Result:
         """`fix` gives the bytes that were run again. Without a run that agrees, none is lossy."""
+        if ending.code in ("unrepaired", "overflow"):
+            self._keep_the_refusal()
         job, knowledge, device = self.job, self.loop.knowledge, self.device
         trust = native.TRUST_RUN if ending.agrees else native.TRUST_TESTED
         self.original.require_unchanged()
