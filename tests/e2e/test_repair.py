@@ -112,6 +112,15 @@ def test_a_device_gets_a_model_that_it_runs_right(poolfix, faults):
     assert not any(np.array_equal(feed.get("r0"), last) for _, feed in seen[:-1])
 
 
+def test_an_opset_that_is_newer_than_the_onnx_package_is_lowered(poolfix):
+    model, feed = network(), feed_for(network())
+    data = [each | {"y": compute(model, each)[0]} for each in (feed, {"r0": -feed["r0"]})]
+    model.opset_import[0].version = 29
+    device = refusing(lambda model: model.opset_import[0].version > 21)
+    result = poolfix.fix(model, run=device, data=data)
+    assert result and result.to_proto().opset_import[0].version == 21
+
+
 def test_a_model_that_runs_right_stays_as_it_is(poolfix):
     result = poolfix.fix(network(), run=Device())
     assert result and result.data == as_bytes(network()) and result.repair.runs == 3

@@ -1,6 +1,6 @@
 """Before a search: whether the device runs anything, at which opsets, and in what bits."""
 
-from onnx import defs, helper
+from onnx import helper
 
 from .._compare.device import Level
 from .._errors import UsageError
@@ -15,8 +15,8 @@ _SAFE_OPSETS = {13: slice(0, 2), 11: slice(2, 4), _RAISED_OPSET: slice(1, 2)}
 
 def _level(opset: int) -> Level:
     """With the lowest IR version that has the opset, as far as the onnx package knows."""
-    known = min(opset, defs.onnx_opset_version())
-    return opset, helper.find_min_ir_version_for([helper.make_opsetid("", known)])
+    fitting = (row[1] for row in helper.VERSION_TABLE if row[2] >= opset)
+    return opset, next(fitting, helper.VERSION_TABLE[-1][1])
 
 
 def _takes(whole: Whole, level: Level, among: slice | None = None) -> bool:
@@ -33,7 +33,7 @@ def _highest(whole: Whole, safe: int, level: Level) -> Move:
     while refused - taken > 1:
         middle = (taken + refused) // 2
         taken, refused = (middle, refused) if _takes(whole, _level(middle)) else (taken, middle)
-    is_known = taken <= defs.onnx_opset_version()
+    is_known = taken <= helper.VERSION_TABLE[-1][2]
     return moves.limited_to(taken, _level(taken)[1] if is_known else None)
 
 
