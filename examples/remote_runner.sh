@@ -26,6 +26,10 @@ on_board() {
     esac
 }
 
+# Not in the folder, which tar is reading.
+outputs=$(mktemp)
+trap 'rm -f "$outputs"' EXIT
+
 # One connection carries the model there and the outputs back, so all printing goes to stderr.
 tar -C "$folder" -cf - . | on_board "
     there=\$(mktemp -d) || exit
@@ -33,5 +37,5 @@ tar -C "$folder" -cf - . | on_board "
     tar -C \"\$there\" -xf - &&
         { $command \"\$there\"; } >&2 &&
         cd \"\$there\" &&
-        tar -cf - output_*.npy" >"$folder/outputs.tar"
-tar -C "$folder" -xf "$folder/outputs.tar"
+        tar -cf - output_*.npy" >"$outputs"
+tar -C "$folder" -xf "$outputs"
