@@ -45,7 +45,7 @@ a named target leaves to the CPU or is not known to run. A _note_ is
 information, such as a refusal by a default target.
 
 A text report ends with a verdict for each model and target: _right_, _fixed_,
-_fails_ or _not known_. A cell with versions lists the releases that do not fail.
+_fails_, _not known_, or after *--run* _ran right_. A cell with versions lists the releases that do not fail.
 
 # COMMANDS
 
