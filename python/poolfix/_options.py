@@ -40,6 +40,11 @@ def listed(names: Targets) -> list[Path]:
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
 
 
+def family_of(target: str) -> str:
+    """A target's name without its versions."""
+    return target.partition("@")[0]
+
+
 def spell_shapes(shapes: InputShapes) -> list[Path]:
     if not isinstance(shapes, Mapping):
         return listed(shapes)

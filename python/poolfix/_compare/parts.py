@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 from poolfix_runtimes.difference import Difference, judge
-from poolfix_runtimes.process import Refusal
 from poolfix_runtimes.worker import Array, Feed
 
 from .baseline import Baseline
@@ -31,7 +30,6 @@ class Probe:
     feed: Feed
     wanted: dict[str, Array]
     difference: Difference
-    is_hang: bool = False
 
     @property
     def is_flattened(self) -> bool:
@@ -68,8 +66,7 @@ class Strictness:
         difference = judge(result, outputs, wanted, self.tolerance)
         if difference.agrees:
             device.note_agreement(part.feed, list(wanted.values()))
-        is_hang = isinstance(result, Refusal) and result.is_hang
-        return Probe(part.model, part.feed, part.wanted, difference, is_hang)
+        return Probe(part.model, part.feed, part.wanted, difference)
 
 
 @dataclass(frozen=True)

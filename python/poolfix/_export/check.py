@@ -17,7 +17,7 @@ from .._compare.inputs import require_plain_tensors
 from .._compare.runtimes import Installed, Selection
 from .._comparison import Comparison, Run
 from .._errors import LimitError, RefusedError, UsageError
-from .._options import Names, Options, listed
+from .._options import Names, Options, family_of, listed
 from .example import Example
 
 # A check that nobody asked for must not fail on the rounding of a deep network, or on TF32.
@@ -51,7 +51,7 @@ def select_runtimes(check: bool | Names, options: Options) -> Selection:
     if not isinstance(check, bool):
         return runtimes.select(list(map(str, listed(check))))
     targets = ",".join(map(str, listed(options.get("targets", ())))).lower().split(",")
-    families = {target.strip().partition("@")[0] for target in targets}
+    families = {family_of(target.strip()) for target in targets}
     named = [family for family in runtimes.PACKAGES if family in families]
     return runtimes.select([], families=named or list(runtimes.PACKAGES))
 
@@ -67,10 +67,6 @@ def _covers(target: str, installed: Installed) -> bool:
     found = release(installed.version)
     is_below_end = versions.endswith("+") or found[: len(most)] <= most
     return family == installed.family and least <= found and is_below_end
-
-
-def family_of(target: str) -> str:
-    return target.partition("@")[0]
 
 
 def _installed_targets(targets: Sequence[str]) -> Selection:

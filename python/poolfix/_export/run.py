@@ -19,11 +19,11 @@ from .._compare.samples import require_tolerance
 from .._comparison import printable
 from .._errors import FileError, LimitError, PoolfixError, RefusedError, UsageError
 from .._interrupts import unwinding_on_signals
-from .._options import Names, Options, build, listed
+from .._options import Names, Options, build, family_of, listed
 from .._repair import RunOptions, repair, take_run_options
 from .._report import Report, Result, Verdict
 from .._sources import Destination, output_path
-from .check import Check, Outcome, family_of, select_runtimes
+from .check import Check, Outcome, select_runtimes
 from .trace import trace, uses_dynamo
 
 OLDEST_PYTORCH = "2.6"

@@ -10,6 +10,7 @@ from typing import Any
 
 from .._errors import FileError
 from .._interrupts import write_together
+from .._options import family_of
 
 FORMAT = "poolfix-target/2"
 BARRIER = "barrier-"  # begins the names of the mends that keep two nodes from being fused
@@ -40,6 +41,11 @@ class Move:
 class Knowledge:
     stored: Entry
     moves: tuple[Move, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        """Its own, and those of the targets that it extends."""
+        return [self.stored["name"], *_listed(self.stored.get("extends", []))]
 
     def adding(self, move: Move) -> "Knowledge":
         return replace(self, moves=(*self.moves, move))
@@ -108,14 +114,10 @@ def start_from(path: Path | None, name: str, extends: list[str]) -> Knowledge:
     """The library has accepted the file, if there is one."""
     if path and has_content(path):
         stored = json.loads(path.read_text(encoding="utf-8-sig"))
-        known = {_family(each) for each in _listed(stored.get("extends", []))}
-        if new := [each for each in extends if _family(each) not in known]:
+        known = {family_of(each) for each in _listed(stored.get("extends", []))}
+        if new := [each for each in extends if family_of(each) not in known]:
             stored["extends"] = [*_listed(stored.get("extends", [])), *new]
         return Knowledge(stored)
     stored = {"format": FORMAT, "name": re.sub(r"[,@\s]+", "-", path.stem if path else name)}
     # What a file does not say, the targets that it extends do.
     return Knowledge(stored | ({"extends": extends, "unlisted": "right"} if extends else {}))
-
-
-def _family(target: str) -> str:
-    return target.partition("@")[0]

@@ -251,7 +251,7 @@ class _Repairer:
         self.original.require_unchanged()
         with ExitStack() as stack:
             made = self._fix(stack, trust)
-            names = ",".join([*self.named.stand_for_it, *targets.names_in(knowledge.document)])
+            names = ",".join([*self.named.stand_for_it, *knowledge.names])
             texts = (device.name, names, ending.code, ending.message)
             more = (ending.node, ending.op_type, ending.hint)
             encoded = [text and text.encode(errors="replace") for text in (*texts, *more)]

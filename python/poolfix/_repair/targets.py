@@ -11,8 +11,8 @@ from .. import _native as native
 from .. import _sources as sources
 from .._compare.runtimes import Installed
 from .._errors import FileError, UsageError
-from .._options import Options, build, listed
-from .knowledge import Entry, has_content
+from .._options import Options, build, family_of, listed
+from .knowledge import has_content
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def divide(options: Options, installed: Installed, learn: Path | None) -> Named:
     extends = [
         str(each)
         for each in items
-        if not _is_file(each) and (is_runner or str(each).partition("@")[0] == installed.family)
+        if not _is_file(each) and (is_runner or family_of(str(each)) == installed.family)
     ]
     others = [each for each in items if each not in extends and not _is_same(each, learn)]
     files = [each for each in others if _is_file(each)]
@@ -85,8 +85,3 @@ def _names_of(files: list[sources.Path], options: Options) -> list[str]:
 
 def _is_same(target: sources.Path, learn: Path | None) -> bool:
     return learn is not None and os.path.realpath(target) == os.path.realpath(learn)
-
-
-def names_in(document: Entry) -> list[str]:
-    extends = document.get("extends", [])
-    return [document["name"], *([extends] if isinstance(extends, str) else extends)]

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from poolfix_runtimes.process import Refusal, Result
+from poolfix_runtimes.process import Result
 from poolfix_runtimes.worker import Array
 
 from .._compare.device import Device
@@ -126,8 +126,7 @@ class Whole(Task):
             if not difference.agrees:
                 # It is the likeliest to fail again.
                 self.trials.sort(key=lambda each: each is not trial)  # noqa: B023
-                is_hang = isinstance(result, Refusal) and result.is_hang
-                return Probe(candidate.graph.model, trial.feed, trial.wanted, difference, is_hang)
+                return Probe(candidate.graph.model, trial.feed, trial.wanted, difference)
             self.device.note_agreement(trial.feed, list(trial.wanted.values()))
             errors.append(difference.error or 0.0)
         self.error = max(errors)
