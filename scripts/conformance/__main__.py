@@ -136,6 +136,12 @@ def _add_uses_of_cases(new: NewCommand) -> None:
     command = new("foresight", foresight.main, "count missed faults and false alarms of `--target`")
     command.folders("*")
     command.number("--every", 1, "take only each Nth case")
+    text = "take only the cases whose name holds one of these"
+    command.add("--only", type=lambda text: text.split(","), default=[""], metavar="A,B", help=text)
+    command.flag("--before", "run every original too")
+    command.flag("--fresh", "do not reuse or store results")
+    text = "explain each miss and false alarm; twice: each foreseen failure too"
+    command.add("-v", "--verbose", action="count", default=0, help=text)
     command.program()
     command.runtimes("onnxruntime@1.32,openvino@2026.5,opencv@5.1")
 
