@@ -106,15 +106,18 @@ def opencv() -> Loader:
     return load
 
 
-def tvm() -> Loader:
+def tvm(optimise: bool = True) -> Loader:
+    """Without LLVM's optimiser and the kernels' checks of arguments, it compiles twice as fast."""
     tvm = import_module("tvm")
     relax = import_module("tvm.relax")
     frontend = import_module("tvm.relax.frontend.onnx")
+    target = tvm.target.Target({"kind": "llvm"} | ({} if optimise else {"opt-level": 0}))
 
     def load(model: Model, outputs: list[str]) -> Session:
         module = frontend.from_onnx(parsed(model))
         module = relax.transform.DecomposeOpsForInference()(module)
-        machine = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
+        with tvm.transform.PassContext(config={} if optimise else {"tirx.disable_assert": True}):
+            machine = relax.VirtualMachine(tvm.compile(module, target=target), tvm.cpu())
 
         def run(feed: Feed) -> list[Array]:
             result = machine["main"](*(tvm.runtime.tensor(array) for array in feed.values()))

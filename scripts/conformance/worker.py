@@ -20,6 +20,7 @@ from poolfix_runtimes.worker import (
     onnxruntime,
     openvino_core,
     serve,
+    tvm,
 )
 
 from . import toolchains
@@ -54,7 +55,9 @@ def reshaping() -> Loader:
 __all__ = ["FAMILIES", "Array", "Feed"]
 FAMILIES = ADAPTERS | {name: each.adapter for name, each in toolchains.discover().items()}
 FAMILIES |= {"onnxruntime-timed": timed, "openvino-reshaping": reshaping, "rknn-anywhere": rknn}
+# What forks runs thousands of small models, and there compiling takes all the time.
+FORKED = FAMILIES | {"tvm": partial(tvm, optimise=False)}
 
 if __name__ == "__main__":
     manner, _, name = sys.argv[1].rpartition(":")
-    serve((lambda: forking(FAMILIES[name]())) if manner else FAMILIES[name])
+    serve((lambda: forking(FORKED[name]())) if manner else FAMILIES[name])

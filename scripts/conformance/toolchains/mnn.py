@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from poolfix_runtimes.toolchains import saved
@@ -20,6 +21,12 @@ def adapter() -> Loader:
     converter = import_module("_tools")
     expr = mnn.expr
 
+    def tensor(array: Array, declared: Any) -> Any:
+        """MNN has no bools, and nothing of 16 or 64 bits."""
+        kinds = {expr.int: np.int32, expr.uint8: np.uint8, expr.int8: np.int8}
+        cells = array.astype(kinds.get(declared.dtype, np.float32))
+        return expr.const(cells, list(array.shape), expr.NCHW, declared.dtype)
+
     def load(model: Model, outputs: list[str]) -> Session:
         converted = Path("model.mnn")
         converted.unlink(missing_ok=True)
@@ -30,8 +37,7 @@ def adapter() -> Loader:
 
         def run(feed: Feed) -> list[Array]:
             net = mnn.nn.load_module_from_file(str(converted), list(feed), outputs, thread_num=1)
-            floats = [array.astype(np.float32) for array in feed.values()]
-            results = net.forward([expr.const(a, list(a.shape), expr.NCHW) for a in floats])
+            results = net.forward(list(map(tensor, feed.values(), net.get_info()["inputs"])))
             if len(results) != len(outputs):
                 raise RuntimeError("an output cannot be computed")
             plain = [expr.convert(result, expr.NCHW) for result in results]
