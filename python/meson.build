@@ -10,6 +10,7 @@ foreach package : ['poolfix', 'poolfix_runtimes']
       '__pycache__',
       '_compare/__pycache__',
       '_export/__pycache__',
+      '_kit/__pycache__',
       '_repair/__pycache__',
     ],
   )

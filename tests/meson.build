@@ -25,8 +25,6 @@ endforeach
 
 # For e2e/test_inference.py.
 executable('print_shapes', 'tools/print_shapes.c', dependencies: poolfix_dependency)
-# For `scripts/conform measure`.
-executable('print_facts', 'tools/print_facts.c', dependencies: poolfix_dependency)
 # For e2e/test_opset_mends.py.
 executable('apply_mend', 'tools/apply_mend.c', dependencies: poolfix_dependency)
 subdir('fault')

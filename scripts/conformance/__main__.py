@@ -12,6 +12,7 @@ from . import (
     builds,
     environments,
     foresight,
+    kit,
     networks,
     optimisers,
     pipeline,
@@ -25,7 +26,6 @@ from . import (
     with_pytorch,
 )
 from .contract import audit, survey
-from .kit import command as kit
 from .program import Program
 from .repair import on_invented, on_real, overhead
 

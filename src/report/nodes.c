@@ -5,6 +5,7 @@
 #include "legalise/forecast.h"
 #include "mend/mend.h"
 #include "report/document.h"
+#include "rule/match.h"
 #include "shape/type.h"
 
 #define FACT_KEY(id, key, words) key,
@@ -29,6 +30,16 @@ static void add_facts(pf_json object, const pf_query *query, pf_arena *scratch)
     for (size_t i = 0; i < query->node->proto->n_attribute; i++) {
         const char *name = pf_or_empty(query->node->proto->attribute[i]->name);
         add_datum(attributes, name, pf_query_attribute(query, name, scratch));
+    }
+}
+
+static void add_quirks(pf_json list, const pf_query *query, pf_arena *scratch)
+{
+    for (size_t i = 0; i < pf_built_in_rule_count; i++) {
+        const pf_rule_file *rule = &pf_built_in_rules[i];
+        if (rule->kind == PF_QUIRK_FILE && pf_is_listed(rule->roots, query->operator_name) &&
+            pf_quirk_holds(rule, query->node, scratch))
+            pf_json_string(list, NULL, rule->name);
     }
 }
 
@@ -86,6 +97,7 @@ const char *pf_nodes_as_json(const pf_graph *graph, const pf_rule_files *users, 
             pf_json_string(object, "output", node->proto->n_output ? node->proto->output[0] : "");
             pf_json_string(object, "operator", query.operator_name);
             add_facts(object, &query, scratch);
+            add_quirks(pf_json_array(object, "quirks"), &query, scratch);
             pf_json applying = pf_json_array(object, "mends");
             const pf_mends *mends = with_mends ? pf_list_mends(node, users) : &(pf_mends){0};
             for (size_t j = 0; j < mends->count; j++)

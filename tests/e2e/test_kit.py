@@ -4,29 +4,27 @@ import json
 import random
 import shutil
 from collections import defaultdict
-from contextlib import closing
-from pathlib import Path
 
 import onnxruntime
 import pytest
 from conformance.environments import select
-from conformance.kit import command
-from conformance.kit.cases import TYPES, Case, build, opsets_of, schema_of, type_variables
-from conformance.kit.facts import Describer, holds
-from conformance.kit.learn import learn
-from conformance.kit.seeds import seeds
-from conformance.kit.survey import Depth, Kit, Trial
-from conformance.kit.target_file import FOLDER, TargetFile
-from on_disk import PROGRAM
+from module import imported_at_once
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_state
 
-PRINT_FACTS = Path(PROGRAM).parent / "tests" / "print_facts"
+with imported_at_once():
+    from conformance.kit import command
+    from conformance.kit.target_file import FOLDER, TargetFile
+    from poolfix._kit.cases import TYPES, Case, build, opsets_of, schema_of, type_variables
+    from poolfix._kit.depth import Depth
+    from poolfix._kit.facts import holds
+    from poolfix._kit.learn import learn
+    from poolfix._kit.seeds import seeds
+    from poolfix._kit.survey import Kit, Trial
 
 
 @pytest.fixture(scope="module")
-def kit(tmp_path_factory):
-    with closing(Describer(PRINT_FACTS)) as describer:
-        yield Kit(describer, tmp_path_factory.mktemp("kit"))
+def kit():
+    return Kit()
 
 
 @pytest.mark.parametrize(
@@ -63,7 +61,7 @@ def learnt(kit, failing):
     cases = [Case(plain, n, ("T", kind)) for n in (11, 12, 13) for kind in ("float", "double")]
     cases += [Case(seed, 13) for seed in seeds()["Clip"][1:]]
     trials = [
-        Trial(case, kit.facts(case, build(case)), "refused" if failing(case) else "right")
+        Trial(case, kit.facts(build(case).model), "refused" if failing(case) else "right")
         for case in cases
     ]
     return learn("Clip", trials, Depth(has_kernels=True))[0]

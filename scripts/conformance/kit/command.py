@@ -3,33 +3,21 @@
 import argparse
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
-from ..environments import PINNED, Release, cache_folder
-from .answers import UNKNOWN, Answers
-from .facts import Describer
-from .learn import learn
-from .seeds import seeds
-from .survey import Depth, Kit, Survey, Trial
-from .target_file import Claims, TargetFile, claims_of
+from poolfix._kit.answers import UNKNOWN, Answers
+from poolfix._kit.depth import DEPTHS, SLOW
+from poolfix._kit.learn import learn
+from poolfix._kit.seeds import seeds
+from poolfix._kit.survey import Kit, Survey, Trial
 
-FEW_TYPES = ("float", "float16", "int64", "int32", "bool")
-SLOW = Depth(pack=12, types=FEW_TYPES, dynamic=(), is_slow=True)
-DEPTHS = {
-    "onnxruntime": Depth(crosses_opsets=True, has_kernels=True),
-    "opencv": Depth(crosses_opsets=True),
-    "openvino": Depth(pack=12),
-    "tvm": Depth(pack=12, dynamic=("sizes",), is_slow=True),
-    "tract": Depth(),
-    "mnn": Depth(),
-    "iree": replace(SLOW, types=("float", "int64", "bool")),
-    "ncnn": replace(SLOW, types=("float",), drops_batch=True),
-    "rknn": replace(SLOW, types=("float", "int64", "bool"), compares=False),
-    "litert": replace(SLOW, types=("float",)),
-}
+from ..environments import PINNED, Release, cache_folder
+from ..runtimes import Runtime
+from .store import Store
+from .target_file import Claims, TargetFile, claims_of
 
 # The other ends of the targets' ranges. They run only the cases on which their neighbours differ.
 BETWEEN = {
@@ -42,10 +30,10 @@ BETWEEN = {
 class Inheritance:
     """The outcome of a case on which the nearest older and newer releases agree."""
 
-    def __init__(self, release: Release, answered: Sequence[Answers]) -> None:
-        ordered = sorted(answered, key=lambda each: each.release.series)
-        older = [each for each in ordered if each.release.series < release.series]
-        newer = [each for each in ordered if each.release.series > release.series]
+    def __init__(self, release: Release, answered: Mapping[Release, Answers]) -> None:
+        ordered = sorted(answered, key=lambda each: each.series)
+        older = [answered[each] for each in ordered if each.series < release.series]
+        newer = [answered[each] for each in ordered if each.series > release.series]
         self._neighbours = [] if release in PINNED else older[-1:] + newer[:1]
 
     def __call__(self, digest: str) -> str | None:
@@ -66,19 +54,26 @@ def _joined(surveys: Sequence[list[Trial]]) -> list[Trial]:
     ]
 
 
+def _answers_of(runtime: Runtime, cache: Path) -> Answers:
+    path = cache / f"{runtime.release.family}-{runtime.release.version}.jsonl"
+    return Answers(lambda model, feed: runtime.run(model, [feed])[0], path)
+
+
 def measure(
     target: TargetFile, releases: Sequence[Release], operators: Sequence[str], kit: Kit, cache: Path
 ) -> dict[str, Claims]:
     """What the releases show of the operators, by the target's ranges."""
     depth = DEPTHS.get(target.family, SLOW)
-    answered: list[Answers] = []
+    depth = replace(depth, tolerance=max(depth.tolerance, 2 * releases[0].tolerance))
+    answered: dict[Release, Answers] = {}
     found: dict[str, list[dict[str, list[Trial]]]] = defaultdict(list)
     for release in sorted(releases, key=lambda each: each not in PINNED):
-        with closing(Answers(release, cache)) as answers:
+        with Runtime(release, adapter=f"forking:{release.family}") as runtime:
+            answers = _answers_of(runtime, cache)
             limit, header = target.newest_opset(release), target.header_of(release)
             survey = Survey(kit, answers, depth, limit, header, Inheritance(release, answered))
             trials = {operator: survey.trials(operator) for operator in operators}
-        answered.append(answers)
+        answered[release] = answers
         found[target.range_of(release)].append(trials)
         counts = Counter(trial.outcome for each in trials.values() for trial in each)
         told = ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common())
@@ -94,7 +89,6 @@ def measure(
 
 
 def main(arguments: argparse.Namespace) -> int:
-    """Exits with 1 if a target differs, unless it is rewritten."""
     operators = arguments.operators or list(seeds())
     if unknown := set(operators) - set(seeds()):
         raise ValueError(f"the kit has no seed for {', '.join(sorted(unknown))}")
@@ -104,8 +98,7 @@ def main(arguments: argparse.Namespace) -> int:
         if arguments.fresh:
             cache = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         cache.mkdir(parents=True, exist_ok=True)
-        describer = stack.enter_context(closing(Describer(arguments.build / "tests/print_facts")))
-        kit = stack.enter_context(closing(Kit(describer, cache)))
+        kit = Kit(stack.enter_context(closing(Store(cache))))
         for family in dict.fromkeys(release.family for release in arguments.runtimes):
             target = TargetFile(family)
             own = [release for release in arguments.runtimes if release.family == family]

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from itertools import groupby, product
 from pathlib import Path
 
+from poolfix._kit.facts import Clause, Facts, holds
+
 from ..environments import Release
 from ..program import covers
-from .facts import Clause, Facts, holds
 
 FOLDER = Path(__file__).parents[3] / "targets"
 START = ',\n  "learnt": {\n'

@@ -1,8 +1,6 @@
 """A seed at one opset, with other element types or dynamic sizes, as a model with its result."""
 
 import hashlib
-import re
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,8 +9,8 @@ from typing import Any
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
+from poolfix_runtimes.worker import Array, Feed
 
-from ..worker import Array, Feed
 from . import reference
 from .seeds import Argument, Literal, Seed, Tensor
 
@@ -21,7 +19,6 @@ INTEGERS = ("int64", "int32", "int16", "int8", "uint64", "uint32", "uint16", "ui
 TYPES = (*REALS, *INTEGERS, "bool")
 LETTER_TYPES = {"i": "int64", "b": "bool", "q": "uint8", "s": "int8"}
 OLDEST_OPSET, USUAL_OPSET = 10, 11
-SCHEMA_TABLE = Path(__file__).parents[3] / "src/op/schemas.inc"
 
 
 @dataclass(frozen=True)
@@ -49,16 +46,14 @@ class Built:
 
 @cache
 def _versions() -> dict[str, list[int]]:
-    """From poolfix's own table, which may be newer than the installed `onnx`."""
-    found = defaultdict(list)
-    for operator, since in re.findall(r'\{"(\w+)", (\d+),', SCHEMA_TABLE.read_text()):
-        found[operator].append(int(since))
-    return found
+    """Those that poolfix knows, which may be more than the installed `onnx` does."""
+    rows = map(str.split, Path(__file__).with_name("versions.txt").read_text().splitlines()[1:])
+    return {operator: list(map(int, versions)) for operator, *versions in rows}
 
 
 def opsets_of(operator: str) -> list[int]:
     """One opset for each version of the operator."""
-    versions = _versions()[operator]
+    versions = _versions().get(operator, [])
     opsets = {max(since, USUAL_OPSET) for since in versions}
     is_renewed = USUAL_OPSET in versions and min(versions) < USUAL_OPSET
     return sorted(opsets | {OLDEST_OPSET} if is_renewed else opsets)
@@ -263,4 +258,6 @@ def build(case: Case) -> Built | None:
     if not elements or not results:
         return None
     expected = graph.finish(results, elements)
-    return Built(graph.model(expected).SerializeToString(), graph.feed, expected)
+    model = graph.model(expected)
+    is_sound = reference.is_sound(model, expected)
+    return Built(model.SerializeToString(), graph.feed, expected) if is_sound else None

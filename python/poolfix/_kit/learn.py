@@ -8,8 +8,9 @@ from typing import Any
 
 from .answers import FALLBACK, OUTCOMES, REFUSED, RIGHT, UNKNOWN
 from .cases import opsets_of, schema_of, type_variables
+from .depth import Depth
 from .facts import Clause, Datum, Facts, admits, datum, default_of, nested
-from .survey import Depth, Trial
+from .survey import Trial
 
 MAX_CONDITIONS = 3
 # The facts that may be blamed, from the likeliest cause. An attribute comes before them all.

@@ -1,17 +1,17 @@
 """Runs cases on a release, several in one model, and keeps the answers so that a run resumes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from poolfix_runtimes.packing import pack
+from poolfix_runtimes.process import Refusal, Result
 from poolfix_runtimes.toolchains import LeftToCpuError
+from poolfix_runtimes.worker import Array, Feed
 
-from ..environments import Release
-from ..packing import pack
-from ..runtimes import Refusal, Result, Runtime
-from ..worker import Array
 from .cases import Built
 
 RIGHT, FALLBACK, UNKNOWN = "right", "fallback", "unknown"
@@ -46,18 +46,18 @@ def outcome_of(result: Result, job: Job) -> str:
 
 
 class Answers:
-    """Of one release. Its file has a line for each: the case's digest, the outcome, the cause."""
+    """Of one device. Its file has a line for each: the case's digest, the outcome, the cause.
+    Several processes may add to it at once."""
 
-    def __init__(self, release: Release, folder: Path) -> None:
-        self.release = release
+    def __init__(self, device: Callable[[bytes, Feed], Result], path: Path) -> None:
         self.runs = 0
-        self._path = folder / f"{release.family}-{release.version}.jsonl"
-        lines = self._path.read_text().splitlines() if self._path.exists() else []
-        self.known: dict[str, str] = dict(json.loads(line)[:2] for line in lines)
-        self._runtime = Runtime(release, adapter=f"forking:{release.family}")
-
-    def close(self) -> None:
-        self._runtime.close()
+        self.known: dict[str, str] = {}
+        self._device, self._path = device, path
+        for line in path.read_bytes().splitlines() if path.exists() else []:
+            with suppress(ValueError, TypeError):  # a line that was cut short is asked again
+                digest, outcome, _ = json.loads(line)
+                if outcome in OUTCOMES:
+                    self.known[digest] = outcome
 
     def _keep(self, job: Job, outcome: str, cause: str = "") -> None:
         self.known[job.built.digest] = outcome
@@ -69,7 +69,7 @@ class Answers:
         self.runs += 1
         parts = [(job.built.model, job.built.feed) for job in jobs]
         model, feed = pack(parts) if len(jobs) > 1 else parts[0]
-        (result,) = self._runtime.run(model, [feed])
+        result = self._device(model, feed)
         if len(jobs) == 1:
             cause = result.message if isinstance(result, Refusal) else ""
             self._keep(jobs[0], outcome_of(result, jobs[0]), cause)

@@ -1,16 +1,15 @@
 """Chooses the cases of an operator, and leaves out those that an earlier answer settles."""
 
-import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from hashlib import sha256
+from functools import cache
 from itertools import islice
-from pathlib import Path
 
 from .answers import RIGHT, Answers, Job
 from .cases import TYPES, Built, Case, build, opsets_of, schema_of, type_variables
-from .facts import Describer, Facts, default_of
+from .depth import Depth
+from .facts import Facts, default_of, nodes_of
 from .seeds import Literal, Seed, Tensor, seeds
 
 EXPORTED_OPSET = 20
@@ -21,20 +20,6 @@ SHAPES = ((), (8,), (1, 8), (1, 6, 8), (2, 4, 6, 8), (1, 2, 3, 6, 8), (1, 2, 2, 
 
 
 @dataclass(frozen=True)
-class Depth:
-    """How much of the kit a runtime gets."""
-
-    pack: int = 1  # cases in one model
-    types: tuple[str, ...] = TYPES
-    dynamic: tuple[str, ...] = ("batch", "sizes")
-    crosses_opsets: bool = False  # every seed and rank at every version of the operator
-    is_slow: bool = False
-    has_kernels: bool = False  # one for each version and type, which also fold its constants
-    compares: bool = True  # so that a comparison can give a case its bools
-    drops_batch: bool = False  # which it tells by the layers, and which must be one at both ends
-
-
-@dataclass(frozen=True)
 class Trial:
     case: Case
     facts: Facts
@@ -42,33 +27,11 @@ class Trial:
 
 
 class Kit:
-    """The cases that have been built. They are kept for as long as the code that builds them."""
+    """The cases that have been built, and their facts."""
 
-    def __init__(self, describe: Describer, folder: Path) -> None:
-        code = b"".join(
-            Path(__file__).with_name(name).read_bytes() for name in ("cases.py", "reference.py")
-        )
-        self._path = folder / f"cases-{sha256(code).hexdigest()[:8]}.pickle"
-        self._built: dict[Case, Built | None] = {}
-        if self._path.exists():
-            self._built = pickle.loads(self._path.read_bytes())
-        self._facts: dict[Case, Facts] = {}
-        self._describe = describe
-
-    def close(self) -> None:
-        draft = self._path.with_suffix(".part")
-        draft.write_bytes(pickle.dumps(self._built))
-        draft.replace(self._path)
-
-    def built(self, case: Case) -> Built | None:
-        if case not in self._built:
-            self._built[case] = build(case)
-        return self._built[case]
-
-    def facts(self, case: Case, built: Built) -> Facts:
-        if case not in self._facts:
-            self._facts[case] = self._describe(built.model)
-        return self._facts[case]
+    def __init__(self, builder: Callable[[Case], Built | None] = build) -> None:
+        self.built = cache(builder)
+        self.facts = cache(lambda model: nodes_of(model)["case"])
 
 
 class Survey:
@@ -105,11 +68,11 @@ class Survey:
         ends = [*built.feed.values(), *built.expected]
         if self._depth.drops_batch and any(x.ndim < 2 or len(x) != 1 for x in ends):
             return None
-        facts = self._kit.facts(case, built)
+        facts = self._kit.facts(built.model)
         if heeds_header and self._is_settled(facts):
             return None
         coarse = TOLERANCES.get(case.retyped[1], 0) if case.retyped else 0
-        tolerance = max(1e-3, coarse, 2 * self._answers.release.tolerance)
+        tolerance = max(coarse, self._depth.tolerance)
         return Job(built, tolerance, int(case.seed.operator in QUANTIZING)), facts
 
     def _carried(self, case: Case) -> Case:

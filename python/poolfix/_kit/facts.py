@@ -1,13 +1,13 @@
 """What a target's conditions see of a case, as poolfix itself works it out."""
 
 import json
-import subprocess
-import tempfile
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Any
 
 import onnx
 
+from .. import _native as native
+from .._sources import load
 from .cases import schema_of
 
 Datum = int | str
@@ -15,22 +15,17 @@ Facts = dict[str, Datum]  # an attribute's key is "@" and its name
 Clause = dict[str, Any]
 
 
-class Describer:
-    def __init__(self, program: Path) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="poolfix-")
-        pipe = subprocess.PIPE
-        self._process = subprocess.Popen([program], stdin=pipe, stdout=pipe, text=True)
-
-    def close(self) -> None:
-        self._process.communicate()
-        self._folder.cleanup()
-
-    def __call__(self, model: bytes) -> Facts:
-        assert self._process.stdin and self._process.stdout
-        path = Path(self._folder.name, "case.onnx")
-        path.write_bytes(model)
-        print(path, file=self._process.stdin, flush=True)
-        return dict(json.loads(self._process.stdout.readline()))
+def nodes_of(model: bytes) -> dict[str, Facts]:
+    """By the name of the node, or else of its first output."""
+    with ExitStack() as stack:
+        document = native.text_from("describe_nodes", load(stack, model), None, False)
+    return {
+        node["label"]: node["facts"]
+        | {f"@{name}": value for name, value in node["attributes"].items()}
+        | dict.fromkeys(node["quirks"], 1)
+        | {"operator": node["operator"]}
+        for node in json.loads(document)["nodes"]
+    }
 
 
 def default_of(operator: str, opset: int, attribute: str) -> Datum | float | None:

@@ -1,0 +1,34 @@
+"""How much of the kit each runtime gets."""
+
+from dataclasses import dataclass, replace
+
+from .cases import TYPES
+
+
+@dataclass(frozen=True)
+class Depth:
+    pack: int = 1  # cases in one model
+    types: tuple[str, ...] = TYPES
+    dynamic: tuple[str, ...] = ("batch", "sizes")
+    crosses_opsets: bool = False  # every seed and rank at every version of the operator
+    is_slow: bool = False
+    has_kernels: bool = False  # one for each version and type, which also fold its constants
+    compares: bool = True  # so that a comparison can give a case its bools
+    drops_batch: bool = False  # which it tells by the layers, and which must be one at both ends
+    tolerance: float = 1e-3
+
+
+FEW_TYPES = ("float", "float16", "int64", "int32", "bool")
+SLOW = Depth(pack=12, types=FEW_TYPES, dynamic=(), is_slow=True)
+DEPTHS = {
+    "onnxruntime": Depth(crosses_opsets=True, has_kernels=True),
+    "opencv": Depth(crosses_opsets=True),
+    "openvino": Depth(pack=12),
+    "tvm": Depth(pack=12, dynamic=("sizes",), is_slow=True),
+    "tract": Depth(),
+    "mnn": Depth(),
+    "iree": replace(SLOW, types=("float", "int64", "bool")),
+    "ncnn": replace(SLOW, types=("float",), drops_batch=True),
+    "rknn": replace(SLOW, types=("float", "int64", "bool"), compares=False),
+    "litert": replace(SLOW, types=("float",)),
+}
