@@ -3,7 +3,7 @@
 
 import json
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -49,15 +49,23 @@ def packed(value: Any) -> bytes:
     return word("l", len(value)) + b"".join(map(packed, value))
 
 
+def indexed(clauses: dict[str, Any]) -> bytes:
+    """An index such as " Conv:0:87 Relu:87", and then each key with its packed list. The numbers
+    say where those begin that have the word in their key. The empty word has them all."""
+    offsets: dict[str, str] = defaultdict(str)
+    lists = b""
+    for key, value in clauses.items():
+        for name in ("", *key.split()):
+            offsets[name] += f":{len(lists)}"
+        lists += word("", key) + packed(value)
+    return word("", "".join(f" {name}{places}" for name, places in offsets.items())) + lists
+
+
 def packed_file(document: dict[str, Any]) -> bytes:
     """The clauses stay packed until a node asks for those of its operator."""
     whole: dict[str, Any] = {"operators": {}, **document}
-    lists = {
-        part: deferred(packed({key: deferred(packed(value)) for key, value in clauses.items()}))
-        for part, clauses in whole.items()
-        if part in ("operators", "learnt")
-    }
-    return packed(document | lists)
+    parts = (part for part in ("operators", "learnt") if part in whole)
+    return packed(document | {part: deferred(indexed(whole[part])) for part in parts})
 
 
 def main(output: Path, depfile: Path) -> None:

@@ -28,13 +28,13 @@ struct pf_value {
     bool is_input;
     bool is_output; /* of its own scope, or of a subgraph that captures it */
     bool removed;
+    bool from_constants; /* inference found it computed from constants, so optimisers fold it */
 
     /* What its scope declares about it. */
     Onnx__ValueInfoProto *as_input, *as_output, *as_info;
 
     /* Set by shape inference. */
     const struct pf_type *type;
-    bool from_constants; /* a node computes it from constants alone, so optimisers fold it */
     /* Set on the outputs of a recognised pool, whose shape is then that of the pool's intent. */
     const struct pf_pool *pool;
 };
@@ -84,6 +84,7 @@ struct pf_graph {
     pf_map operators; /* the op_type of each node that it has or had */
     pf_map names;     /* of all nodes and values; filled when a new name is first needed */
     bool names_collected;
+    bool has_other_domains; /* or had */
     size_t name_clashes;
     size_t node_count, value_count;
     pf_metadata_answer asked; /* the last one, since recognisers ask in turn */
@@ -97,6 +98,12 @@ struct pf_graph {
 /* NULL if two nodes define one name. */
 pf_graph *pf_graph_index(pf_model *model, pf_arena *arena, pf_error *error);
 void pf_graph_commit(pf_graph *graph);
+
+/* False if no node has that op_type, which spares a pass its walk over all of them. */
+static inline bool pf_graph_may_have(const pf_graph *graph, const char *op_type)
+{
+    return pf_map_get(&graph->operators, op_type) != NULL;
+}
 
 /* Looks in the scope, then in those around it. */
 pf_value *pf_scope_find(const pf_scope *scope, const char *name);

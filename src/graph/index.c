@@ -41,6 +41,7 @@ pf_node *pf_scope_insert(pf_scope *scope, Onnx__NodeProto *proto, pf_node *befor
     node->inputs = PF_NEW_ARRAY(graph->arena, pf_value *, proto->n_input + proto->n_output);
     node->outputs = node->inputs + proto->n_input;
     *pf_map_slot(graph->arena, &graph->operators, pf_or_empty(proto->op_type)) = graph;
+    graph->has_other_domains |= !pf_is_standard_domain(proto->domain);
     scope->may_be_unsorted |= before != NULL;
     node->previous = before ? before->previous : scope->last;
     *(node->previous ? &node->previous->next : &scope->first) = node;

@@ -4,7 +4,7 @@
 
 static bool uses_aten(const pf_graph *graph)
 {
-    for (size_t i = 0; i < graph->scopes.count; i++)
+    for (size_t i = 0; graph->has_other_domains && i < graph->scopes.count; i++)
         PF_EACH_NODE(node, graph->scopes.items[i])
             if (pf_is_aten_domain(node->proto->domain))
                 return true;

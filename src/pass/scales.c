@@ -16,6 +16,8 @@ static bool has_ruined_scale(const pf_node *node, pf_arena *scratch)
 bool pf_pass_scales(pf_run *run, pf_error *error)
 {
     (void)error;
+    if (!pf_graph_may_have(run->graph, "QuantizeLinear"))
+        return true;
     for (size_t i = 0; i < run->graph->scopes.count; i++) {
         PF_EACH_NODE(node, run->graph->scopes.items[i]) {
             if (!has_ruined_scale(node, run->arena))

@@ -103,8 +103,16 @@ static const char *effect_of_training(search *state, const pf_node *node)
     return NULL;
 }
 
+static bool may_train(const pf_graph *graph)
+{
+    return pf_graph_may_have(graph, "Dropout") || pf_graph_may_have(graph, "BatchNormalization") ||
+           pf_graph_may_have(graph, "RandomUniformLike") || pf_graph_may_have(graph, "Bernoulli");
+}
+
 bool pf_pass_training(pf_run *run, pf_error *error)
 {
+    if (!may_train(run->graph))
+        return true;
     search state = {.run = run};
     const bool *kept = NULL;
     for (size_t i = 0; i < run->graph->scopes.count; i++) {

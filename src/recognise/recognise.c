@@ -5,14 +5,7 @@
 
 typedef bool (*recogniser)(const pf_search *search, pf_node *node, pf_site *site);
 
-/* Each goes over the whole model in turn, and passes over the nodes that earlier ones took. */
-static const recogniser patterns[] = {
-    pf_recognise_record,
-    pf_recognise_adaptive_aten,
-    pf_recognise_adaptive_chain,
-};
-
-/* `taken` has, for each node, the site that it belongs to. */
+/* `taken` has, for each node, the site that it belongs to. Those that have one are passed over. */
 static void find_pattern(const pf_search *search, recogniser recognise, pf_site **taken)
 {
     pf_site *site = PF_NEW(search->arena, pf_site);
@@ -34,8 +27,11 @@ static void find_pattern(const pf_search *search, recogniser recognise, pf_site 
 static bool find_sites(const pf_search *search, pf_sites *sites, pf_error *error)
 {
     pf_site **taken = PF_NEW_ARRAY(search->arena, pf_site *, search->graph->node_count);
-    for (size_t i = 0; i < PF_COUNT(patterns); i++)
-        find_pattern(search, patterns[i], taken);
+    find_pattern(search, pf_recognise_record, taken);
+    if (search->graph->has_other_domains || pf_graph_may_have(search->graph, "ATen"))
+        find_pattern(search, pf_recognise_adaptive_aten, taken);
+    if (pf_graph_may_have(search->graph, "GatherND"))
+        find_pattern(search, pf_recognise_adaptive_chain, taken);
     for (size_t i = 0; i < search->graph->scopes.count; i++) {
         PF_EACH_NODE(node, search->graph->scopes.items[i]) {
             pf_site *site = taken[node->id];

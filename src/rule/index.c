@@ -65,7 +65,7 @@ bool pf_quirks_may_hold(const pf_rule_files *quirks, const pf_node *root)
 {
     const quirk_index *index = index_of(quirks, root);
     for (size_t i = 0; i < index->producers.count; i++)
-        if (pf_map_get(&root->scope->graph->operators, index->producers.items[i]))
+        if (pf_graph_may_have(root->scope->graph, index->producers.items[i]))
             return true;
     return index->others.count > 0;
 }

@@ -1,12 +1,12 @@
 /* Finds a runtime's clauses for an operator when a node first asks, so that starting takes no
  * longer for all that the built-in files say of other operators. */
 #include <assert.h>
+#include <stdlib.h>
 
 #include "target/item.h"
 
 typedef struct clause_index {
     const pf_runtime *runtime;
-    pf_item operators, learnt; /* of a built-in file, with their lists still packed */
     pf_map by_operator;
 } clause_index;
 
@@ -22,16 +22,47 @@ static bool covers(const char *key, const char *operator_name)
            (has_word(key, "pools") && has_word(PF_POOLS, operator_name));
 }
 
-static void unpack_clauses(const pf_item *lists, const pf_runtime *runtime,
-                           const char *operator_name, pf_clauses *found)
+typedef PF_VECTOR(size_t) offsets;
+
+/* Keeps them in the file's order. targets/embed.py describes the index. */
+static void add_offsets(const char *index, const char *word, offsets *found, pf_arena *arena)
 {
-    for (size_t i = 0; lists->value && i < lists->value->count; i++) {
-        const pf_tree *member = &lists->value->items[i];
-        if (!covers(member->key, operator_name))
+    pf_text heading = {.arena = arena};
+    pf_text_add(&heading, " ");
+    pf_text_add(&heading, word);
+    pf_text_add(&heading, ":");
+    char *at = strpbrk(word, " :") ? NULL : strstr(index, heading.bytes);
+    for (at = at ? strchr(at, ':') : NULL; at && *at == ':';) {
+        size_t offset = strtoul(at + 1, &at, 10);
+        PF_PUSH(arena, found, offset);
+        size_t *place = &found->items[found->count - 1];
+        for (; place > found->items && place[-1] > offset; place--)
+            *place = place[-1];
+        *place = offset;
+    }
+}
+
+static void unpack_clauses(const pf_tree *packed, const pf_runtime *runtime,
+                           const char *operator_name, pf_clauses *found, pf_arena *arena)
+{
+    if (!packed || packed->kind != PF_TREE_PACKED)
+        return;
+    const char *index = packed->text, *lists = index + strlen(index) + 1;
+    offsets own = {0};
+    if (!operator_name || *operator_name)
+        add_offsets(index, pf_or_empty(operator_name), &own, arena);
+    if (operator_name)
+        add_offsets(index, "*", &own, arena);
+    if (operator_name && has_word(PF_POOLS, operator_name))
+        add_offsets(index, "pools", &own, arena);
+    for (size_t i = 0; i < own.count; i++) {
+        if (i > 0 && own.items[i] == own.items[i - 1])
             continue;
+        const char *key = lists + own.items[i];
         pf_error unused;
-        const pf_item list = {pf_tree_unpack(member->text, lists->arena), member->key,
-                              .parent = lists, .arena = lists->arena, .error = &unused};
+        const pf_item part = {packed, packed->key, .arena = arena};
+        const pf_item list = {pf_tree_unpack(key + strlen(key) + 1, arena), key, .parent = &part,
+                              .arena = arena, .error = &unused};
         bool is_read = pf_load_clause_list(&list, runtime, NULL, found);
         assert(is_read); /* a test loads each of these files */
         (void)is_read;
@@ -49,10 +80,10 @@ static void sort_learnt(pf_clauses *clauses)
     }
 }
 
-static pf_clauses collect(const clause_index *index, const char *operator_name, pf_arena *arena)
+static pf_clauses collect(const pf_runtime *runtime, const char *operator_name, pf_arena *arena)
 {
     pf_clauses found = {0};
-    const pf_clauses *loaded = &index->runtime->loaded.clauses;
+    const pf_clauses *loaded = &runtime->loaded.clauses;
     bool is_covered = false;
     for (size_t i = 0; i < loaded->count; i++) {
         if (i == 0 || loaded->items[i]->operators != loaded->items[i - 1]->operators)
@@ -60,8 +91,8 @@ static pf_clauses collect(const clause_index *index, const char *operator_name, 
         if (is_covered)
             PF_PUSH(arena, &found, loaded->items[i]);
     }
-    unpack_clauses(&index->operators, index->runtime, operator_name, &found);
-    unpack_clauses(&index->learnt, index->runtime, operator_name, &found);
+    unpack_clauses(runtime->operators, runtime, operator_name, &found, arena);
+    unpack_clauses(runtime->learnt, runtime, operator_name, &found, arena);
     sort_learnt(&found);
     return found;
 }
@@ -79,20 +110,12 @@ static void add_quirks(const pf_clause *clause, const char *operator_name, pf_ru
     }
 }
 
-static pf_item packed_lists(const pf_tree *lists, const char *key, pf_arena *arena)
-{
-    bool is_packed = lists && lists->kind == PF_TREE_PACKED;
-    return (pf_item){is_packed ? pf_tree_unpack(lists->text, arena) : NULL, key, .arena = arena};
-}
-
 static clause_index *index_of(const pf_runtime *runtime, pf_arena *arena)
 {
     clause_index *index = pf_map_get_bytes(pf_map_of_arena(arena), &runtime, sizeof(void *));
     if (index)
         return index;
     index = pf_copy(arena, &(clause_index){.runtime = runtime}, 1, sizeof *index);
-    index->operators = packed_lists(runtime->operators, "operators", arena);
-    index->learnt = packed_lists(runtime->learnt, "learnt", arena);
     *pf_map_slot_bytes(arena, pf_map_of_arena(arena), &index->runtime, sizeof(void *)) = index;
     return index;
 }
@@ -107,7 +130,7 @@ const pf_operator_clauses *pf_clauses_for(const pf_runtime *runtime, const char 
     if (found)
         return found;
     found = PF_NEW(arena, pf_operator_clauses);
-    found->clauses = collect(index, operator_name, arena);
+    found->clauses = collect(runtime, operator_name, arena);
     for (size_t i = 0; i < found->clauses.count; i++)
         add_quirks(found->clauses.items[i], operator_name, &found->quirks, arena);
     *pf_map_slot(arena, &index->by_operator, pf_copy_string(arena, operator_name)) = found;
@@ -122,5 +145,5 @@ const pf_operator_clauses *pf_clauses_at(const pf_runtime *runtime, const char *
 
 pf_clauses pf_all_clauses(const pf_runtime *runtime, pf_arena *arena)
 {
-    return collect(index_of(runtime, arena), NULL, arena);
+    return collect(runtime, NULL, arena);
 }

@@ -95,8 +95,7 @@ static bool read_releases(const pf_item *root, pf_runtime *runtime)
         if (i > 0 && target.versions.first <= runtime->targets.items[i - 1].versions.last)
             return pf_item_fail(&release, "its versions must come after those of the one before");
         if (target.versions.first > 0 || target.versions.last < PF_NEWEST)
-            target.id = pf_format(root->arena, "%s@%s", runtime->name,
-                                  pf_versions_text(target.versions, root->arena));
+            target.id = pf_release_id(runtime->name, target.versions, root->arena);
         PF_PUSH(root->arena, &runtime->targets, target);
     }
     return true;

@@ -345,6 +345,9 @@ pf_front_pad pf_front_pad_of(const pf_value *value, size_t rank, bool channels_l
     pf_front_pad front = {0};
     const pf_node *pad = NULL;
     *unpadded = pf_operand_of(value, rank, channels_last);
+    const pf_scope *scope = value->scope; /* which may be a patch's stage */
+    if (!pf_graph_may_have(scope->graph, "Pad") && !pf_graph_may_have(scope->root->graph, "Pad"))
+        return front;
     for (int i = 0; i < MAX_REMOVED && (i == 0 || pf_front_pad_is_fusable(&front)); i++) {
         trail way = {scratch, &(int){MAX_BESIDE}, .weighs_readers = true};
         pad = trace(value, pad, NULL, &way)->producer;

@@ -34,7 +34,7 @@ static void add_releases(pf_runtime *provider, const pf_target *own, const pf_ru
             versions->last = release->versions.last;
         if (versions->first > versions->last)
             continue;
-        target.id = pf_format(arena, "%s@%s", provider->name, pf_versions_text(*versions, arena));
+        target.id = pf_release_id(provider->name, *versions, arena);
         PF_PUSH(arena, &provider->targets, target);
     }
 }

@@ -12,7 +12,7 @@ typedef enum pf_tree_kind {
     PF_TREE_TEXT,
     PF_TREE_NUMBER, /* a whole one */
     PF_TREE_FLAG,
-    PF_TREE_PACKED, /* `text` is for pf_tree_unpack */
+    PF_TREE_PACKED, /* `text` is for by_operator.c */
 } pf_tree_kind;
 
 typedef struct pf_tree {

@@ -51,19 +51,42 @@ bool pf_versions_parse(const char *text, pf_versions *versions)
     return *text == '\0' && versions->first <= versions->last;
 }
 
+static void add_version(pf_text *text, pf_version version)
+{
+    const int64_t parts[] = {version / PF_MINORS, version % PF_MINORS};
+    pf_text_add_ints(text, parts, parts[1] == PF_MINORS - 1 ? 1 : 2, ".");
+}
+
+static void add_versions(pf_text *text, pf_versions versions)
+{
+    add_version(text, versions.first);
+    if (versions.last == PF_NEWEST) {
+        pf_text_add(text, "+");
+    } else if (versions.last != versions.first) {
+        pf_text_add(text, "-");
+        add_version(text, versions.last);
+    }
+}
+
 const char *pf_version_text(pf_version version, pf_arena *arena)
 {
-    if (version % PF_MINORS == PF_MINORS - 1)
-        return pf_format(arena, "%d", version / PF_MINORS);
-    return pf_format(arena, "%d.%d", version / PF_MINORS, version % PF_MINORS);
+    pf_text text = {.arena = arena};
+    add_version(&text, version);
+    return text.bytes;
 }
 
 const char *pf_versions_text(pf_versions versions, pf_arena *arena)
 {
-    const char *first = pf_version_text(versions.first, arena);
-    if (versions.last == PF_NEWEST)
-        return pf_format(arena, "%s+", first);
-    return versions.last == versions.first
-               ? first
-               : pf_format(arena, "%s-%s", first, pf_version_text(versions.last, arena));
+    pf_text text = {.arena = arena};
+    add_versions(&text, versions);
+    return text.bytes;
+}
+
+const char *pf_release_id(const char *name, pf_versions versions, pf_arena *arena)
+{
+    pf_text text = {.arena = arena};
+    pf_text_add(&text, name);
+    pf_text_add(&text, "@");
+    add_versions(&text, versions);
+    return text.bytes;
 }

@@ -25,4 +25,7 @@ bool pf_versions_parse(const char *text, pf_versions *versions);
 const char *pf_versions_text(pf_versions versions, pf_arena *arena);
 const char *pf_version_text(pf_version version, pf_arena *arena);
 
+/* Such as "opencv@4.7-4.8". */
+const char *pf_release_id(const char *name, pf_versions versions, pf_arena *arena);
+
 #endif

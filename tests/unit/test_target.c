@@ -134,31 +134,33 @@ static pf_prediction predict(const char *name, export file, layer given, pf_aren
     return predict_meant(name, file, given, NULL, arena);
 }
 
-static void unpack_all(pf_tree *tree, pf_arena *arena)
+static size_t count_for(const pf_clauses *clauses, const char *operator_name)
 {
-    const char *key = tree->key;
-    if (tree->kind == PF_TREE_PACKED)
-        *tree = *pf_tree_unpack(tree->text, arena);
-    pf_tree *items = pf_copy(arena, tree->items, tree->count, sizeof *items);
-    for (size_t i = 0; i < tree->count; i++)
-        unpack_all(&items[i], arena);
-    tree->key = key;
-    tree->items = items;
+    size_t count = 0;
+    for (size_t i = 0; i < clauses->count; i++)
+        count += pf_is_listed(clauses->items[i]->operators, operator_name) ||
+                 pf_is_listed(clauses->items[i]->operators, "*");
+    return count;
 }
 
-ARENA_TEST(every_built_in_file_loads)
+ARENA_TEST(the_built_in_targets_have_the_clauses_of_their_files)
 {
-    pf_error error;
-    for (size_t i = 0; pf_built_in_files[i]; i++) {
-        pf_tree *file =
-            pf_copy(arena, pf_tree_unpack(pf_built_in_files[i], arena), 1, sizeof *file);
-        const pf_runtime *lazy = pf_runtime_of(file, NULL, arena, &error);
-        unpack_all(file, arena);
-        const pf_runtime *whole = lazy ? pf_runtime_of(file, NULL, arena, &error) : NULL;
-        if (!whole)
-            fail_msg("file %zu: %s", i, error.message);
-        else
-            assert_int_equal(pf_all_clauses(lazy, arena).count, whole->loaded.clauses.count);
+    const pf_runtimes built_in = pf_built_in_runtimes(arena);
+    for (size_t i = 0; i < built_in.count; i++) {
+        const pf_runtime *packed = built_in.items[i];
+        pf_error error;
+        const pf_runtime *whole =
+            pf_runtime_read(pf_format(arena, "targets/%s.json", packed->name), NULL, arena, &error);
+        if (!whole) {
+            fail_msg("%s", error.message);
+            return;
+        }
+        const pf_clauses *all = &whole->loaded.clauses;
+        assert_int_equal(pf_all_clauses(packed, arena).count, all->count);
+        const char *names[] = {"Conv", "ConvTranspose", "Transpose", "Conv:0", "Unheard", ""};
+        for (size_t j = 0; j < PF_COUNT(names); j++)
+            assert_int_equal(pf_clauses_for(packed, names[j], arena)->clauses.count,
+                             count_for(all, names[j]));
     }
 }
 
@@ -330,7 +332,7 @@ ARENA_TEST(the_largest_sizes_cost_no_more)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_built_in_file_loads),
+        cmocka_unit_test(the_built_in_targets_have_the_clauses_of_their_files),
         cmocka_unit_test(each_id_selects_its_own_target),
         cmocka_unit_test(lists_are_parsed_and_labelled),
         cmocka_unit_test(mistakes_get_a_suggestion),
