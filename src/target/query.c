@@ -115,6 +115,15 @@ static bool differ_in_shape(const pf_value *left, const pf_value *right)
     return differ;
 }
 
+/* A stored empty tensor is how exporters leave out an input. */
+static bool is_empty_data(const pf_value *value)
+{
+    for (int64_t i = 0; i < pf_value_rank(value); i++)
+        if (pf_value_size(value, (size_t)i) == 0)
+            return !pf_value_is_constant(value);
+    return false;
+}
+
 static void describe_operands(const pf_node *node, int64_t rank, pf_datum *facts)
 {
     bool all_constant = true;
@@ -169,6 +178,7 @@ static void describe_inputs(pf_query *query)
             rank = pf_value_rank(widest = input);
         facts[PF_FACT_BLANK_INPUT] = number(!input);
         facts[PF_FACT_READS_INPUT].number |= input && input->is_input && !input->initializer;
+        facts[PF_FACT_EMPTY].number |= ASKS(query, PF_FACT_EMPTY) && is_empty_data(input);
         if (input && input != first && ASKS(query, PF_FACT_BROADCAST))
             facts[PF_FACT_BROADCAST].number |= differ_in_shape(first, input);
     }
@@ -189,6 +199,7 @@ static void describe_ports(pf_query *query, pf_arena *arena)
     const pf_node *node = query->node;
     pf_datum *facts = query->facts;
     const pf_value *second = pf_node_input(node, 1), *output = pf_node_output(node, 0);
+    facts[PF_FACT_EMPTY].number |= ASKS(query, PF_FACT_EMPTY) && is_empty_data(output);
     facts[PF_FACT_SECOND_TYPE] = type_word(pf_value_element(second));
     facts[PF_FACT_OUTPUT_TYPE] = type_word(pf_value_element(output));
     facts[PF_FACT_SECOND_RANK] = size(pf_value_rank(second));
