@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "mend/arithmetic.h"
+#include "shape/step.h"
 
 enum {
     MAX_VISITS = 128,
@@ -115,11 +116,22 @@ static pf_cell_range of_choice(walk *state, const pf_node *node)
     return pf_attribute_find(node->proto, "value") ? anything : found;
 }
 
+/* An index lies within the axis that its node searches. */
+static pf_cell_range of_index(const pf_node *node)
+{
+    int64_t rank = pf_value_rank(node->inputs[0]), size = PF_UNKNOWN;
+    size_t axis;
+    if (rank > 0 && pf_resolve_axis(pf_read_int(node, "axis"), (size_t)rank, &axis))
+        size = pf_value_size(node->inputs[0], axis);
+    return (pf_cell_range){0, size > 0 ? (double)(size - 1) : INT32_MAX, true};
+}
+
 static pf_cell_range of_result(walk *state, const pf_value *value)
 {
     const pf_node *node = value->producer;
-    if (pf_node_is_among(node, "ArgMax ArgMin NonZero Shape") ||
-        (pf_node_is(node, "TopK") && value->slot == 1))
+    if (pf_node_is_among(node, "ArgMax ArgMin") || (pf_node_is(node, "TopK") && value->slot == 1))
+        return of_index(node);
+    if (pf_node_is_among(node, "NonZero Shape"))
         return (pf_cell_range){0, INT32_MAX, true};
     if (pf_node_is_among(node, PF_MOVERS " Clip Range Split Where"))
         return of_choice(state, node);

@@ -195,6 +195,37 @@ const pf_mend pf_small_as_int32_mend = {
                 "{ w = Cast <to = 7> (x) y = Mul (w, k) }\n",
 };
 
+/* The half keeps the quotient clear of whole numbers, also where a runtime multiplies by the
+ * reciprocal. Below this limit, two roundings cannot cross that gap. */
+static bool write_floored_quotient(pf_mending *mending)
+{
+    const double limit = 0x1p20;
+    pf_value *const *inputs = mending->node->inputs;
+    int32_t element = mending->element;
+    if (!pf_element_is_integer(element) || mending->node->scope->opset < 7)
+        return false;
+    const pf_cell_range a = pf_cell_range_of(inputs[0], mending->patch->scratch);
+    const pf_cell_range b = pf_cell_range_of(inputs[1], mending->patch->scratch);
+    if (a.low < 0 || a.high > limit || b.low < 1 || b.high > limit)
+        return pf_mend_refuse(mending, "its integers may be negative, or too large for a float");
+    mending->element = PF_FLOAT;
+    const char *y = pf_mend_converted(mending, inputs[0], PF_FLOAT);
+    const char *divisor = pf_mend_converted(mending, inputs[1], PF_FLOAT);
+    y = pf_mend_by(mending, "Add", "centred", y, 0.5);
+    y = PF_PATCH_ADD(mending->patch, "Div", "quotient", y, divisor)->output[0];
+    y = PF_PATCH_ADD(mending->patch, "Floor", "floored", y)->output[0];
+    return pf_mend_finish(mending, pf_mend_retype(mending, y, element));
+}
+
+const pf_mend pf_floored_quotient_mend = {
+    .op_types = "Div",
+    .name = "floored-quotient",
+    .writes = "a Div of floats, and Floor",
+    .write = write_floored_quotient,
+    .examples = "13 (float[9,50] x) => (int64[9,1] y) <int64 k = {7}> "
+                "{ i = ArgMax <axis = 1> (x) y = Div (i, k) }\n",
+};
+
 /* ---- With a loss ---- */
 
 const pf_mend pf_int64_as_int32_mend = {
