@@ -25,17 +25,11 @@ static bool answers_agree(const pf_answer *left, const pf_answer *right)
            left->when == right->when;
 }
 
-/* A learnt clause generalises from a few cases, which is too little for an error about a target
- * that nobody has named. */
 static pf_answer answer_for(const pf_set_member *member, const pf_query *query, pf_arena *arena)
 {
     if (member->selection == PF_SPARED && query->op == PF_OP_NONE) /* only its pools are spared */
         return (pf_answer){.outcome = PF_RIGHT};
-    pf_answer answer = pf_ask(member->target, query, arena);
-    bool is_silent = answer.outcome == PF_WRONG_VALUES || answer.outcome == PF_WRONG_SHAPE;
-    if (is_silent && answer.clause && answer.clause->is_learnt && member->selection < PF_NAMED)
-        answer.outcome = PF_UNTRIED;
-    return answer;
+    return pf_ask(member->target, query, arena);
 }
 
 /* Releases in a row mostly answer alike, and then share one prediction. */

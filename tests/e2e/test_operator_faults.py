@@ -18,12 +18,14 @@ from support import (
     assert_right,
     assert_settled,
     check,
+    codes,
     fix,
     make_model,
     noise,
     operators,
     tensor,
 )
+from text_models import feed_for, model_of
 
 RELEASES = "onnxruntime@1.20,onnxruntime@1.26,openvino@2026.4,"
 RELEASES += "opencv@4.7,opencv@4.8.1.78,opencv@4.13,opencv@5.1"
@@ -156,6 +158,39 @@ def test_a_fault_is_foreseen(releases, fault):
     model, feeds = fault.model(), [{"x": noise(*fault.shape)}]
     expected = releases[ORT].run(as_bytes(model), feeds)
     assert_foreseen(releases, model, feeds, expected, fault.on, fault.incurable_on)
+
+
+# Only a learnt clause foresees these: a model, and a default release that computes it wrongly.
+LEARNT = {
+    "a norm": (
+        "17 (float[2,3,4] x) => (y) { y = ReduceL1 <axes = [1], keepdims = 0> (x) }",
+        OPENVINO,
+    ),
+    "an index from the end": (
+        "17 (float[2,5,8] x) => (y) <int64[2,2] i = {0, -1, 1, -2}> { y = GatherND (x, i) }",
+        FIVE,
+    ),
+    "a mask as a number": (
+        "17 (float[2,8] x) => (y) { r = Relu (x) b = Cast <to = 9> (r) y = Cast <to = 1> (b) }",
+        NEW,
+    ),
+    "the row of a flat index": (
+        "17 (float[99,123] x) => (y) <int64 k = {41}> { i = ArgMax <axis = 1> (x) y = Div (i, k) }",
+        NEW,
+    ),
+}
+
+
+@pytest.mark.parametrize(("text", "name"), LEARNT.values(), ids=LEARNT)
+def test_a_learnt_fault_is_mended_by_default(releases, text, name):
+    model = model_of(text)
+    feeds = [feed_for(model)]
+    expected = releases[ORT].run(as_bytes(model), feeds)
+    assert judge_all(releases[name].run(as_bytes(model), feeds), expected) != RIGHT
+    assert "miscomputed" in codes(check(model, expect=1), "error")
+    fixed = fix(model)
+    assert_right([releases[each] for each in {name, ORT, OPENVINO, FIVE}], fixed, feeds, expected)
+    assert_settled(fixed)
 
 
 def nearest(length, new_length):
