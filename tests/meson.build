@@ -25,7 +25,7 @@ endforeach
 
 # For e2e/test_inference.py.
 executable('print_shapes', 'tools/print_shapes.c', dependencies: poolfix_dependency)
-# For e2e/test_opset_mends.py.
+# For e2e/test_mend_examples.py.
 executable('apply_mend', 'tools/apply_mend.c', dependencies: poolfix_dependency)
 subdir('fault')
 subdir('fuzz')

@@ -17,7 +17,6 @@ from onnx.reference import ReferenceEvaluator
 from opset_cases import Old
 
 TOOL = Path(PROGRAM).resolve().parent / "tests" / "apply_mend"
-NOT_APPLIED = 3
 SEED = os.environ.get("POOLFIX_SEED", "0")
 ROUNDS = 6 if os.environ.get("POOLFIX_FULL") else 1
 TYPES = [np.float16, np.float32, np.float64, np.int8, np.uint8, np.int32, np.int64]
@@ -122,12 +121,21 @@ def runtime():
         yield started
 
 
-def mended(mend, model, folder):
-    """None where the mend declines."""
-    onnx.save(model, folder / "in.onnx")
-    status = subprocess.run([TOOL, mend, "in.onnx", "out.onnx"], cwd=folder).returncode
-    assert status in (0, NOT_APPLIED)
-    return onnx.load(folder / "out.onnx") if status == 0 else None
+@pytest.fixture(scope="module")
+def mended(tmp_path_factory):
+    """A function of a mend and a model, which gives None where the mend declines."""
+    folder, pipe = tmp_path_factory.mktemp("mends"), subprocess.PIPE
+    with subprocess.Popen([TOOL], cwd=folder, stdin=pipe, stdout=pipe, text=True) as tool:
+
+        def apply(mend, model):
+            onnx.save(model, folder / "in.onnx")
+            print(mend, file=tool.stdin, flush=True)
+            reply = tool.stdout.readline().strip()
+            assert reply in ("applied", "declined")
+            return onnx.load(folder / "out.onnx") if reply == "applied" else None
+
+        yield apply
+    assert tool.returncode == 0  # a sanitizer reports leaks at the end
 
 
 def settled(values, others):
@@ -184,10 +192,10 @@ def keeps_specials(mend, model):
     )
 
 
-def compare(mend, model, rng, runtime, folder):
+def compare(mend, model, rng, runtime, mended):
     """False if the mend declines, or the runtime cannot run the original or lacks a new kernel."""
     feeds = [feed_for(model, rng, False), feed_for(model, rng, keeps_specials(mend, model))]
-    if not is_valid(model) or (result := mended(mend, model, folder)) is None:
+    if not is_valid(model) or (result := mended(mend, model)) is None:
         return False
     before = runtime.run(model.SerializeToString(), feeds)
     if any(isinstance(each, Refusal) for each in before):
@@ -210,20 +218,20 @@ def is_valid(model):
     return True
 
 
-def check_example(mend, example, runtime, folder):
+def check_example(mend, example, runtime, mended):
     original = Old(example.opset, example.graph).model()
     original.ir_version = 11
     rng = random.Random(f"{SEED} {example.graph}")
-    result = mended(mend, original, folder)
+    result = mended(mend, original)
     assert result is not None and result.graph.node != original.graph.node
     onnx.checker.check_model(result, full_check=True)
-    if not compare(mend, original, rng, runtime, folder):
+    if not compare(mend, original, rng, runtime, mended):
         feed = feed_for(original, rng, False)
         (got,) = runtime.run(result.SerializeToString(), [feed])
         assert not disagreement(got, by_the_standard(original, feed), feed)
     for _ in range(ROUNDS):
         for model in variants(original, rng):
-            compare(mend, model, rng, runtime, folder)
+            compare(mend, model, rng, runtime, mended)
 
 
 @pytest.mark.parametrize(
@@ -234,8 +242,8 @@ def check_example(mend, example, runtime, folder):
         for index, example in enumerate(mend.examples)
     ],
 )
-def test_a_mend_keeps_the_values(mend, example, runtime, tmp_path):
-    check_example(mend, example, runtime, tmp_path)
+def test_a_mend_keeps_the_values(mend, example, runtime, mended):
+    check_example(mend, example, runtime, mended)
 
 
 WRONG = {
@@ -257,7 +265,7 @@ WRONG = {
 
 
 @pytest.mark.parametrize("flaw", WRONG)
-def test_a_mend_that_is_wrong_on_purpose_fails(flaw, runtime, tmp_path):
+def test_a_mend_that_is_wrong_on_purpose_fails(flaw, runtime, mended, tmp_path):
     node, replacement = WRONG[flaw]
     path = tmp_path / "wrong.mend"
     path.write_text(
@@ -265,4 +273,4 @@ def test_a_mend_that_is_wrong_on_purpose_fails(flaw, runtime, tmp_path):
         f"example 14 (float[2,8] x) => (float[2,8] y) {{ y = {node} }}\n"
     )
     with pytest.raises(AssertionError, match="ot equal|mismatch|refused"):
-        check_example(path, catalogue.read_file(path).examples[0], runtime, tmp_path)
+        check_example(path, catalogue.read_file(path).examples[0], runtime, mended)

@@ -11,7 +11,7 @@
 #include <sys/types.h>
 
 #include "base/arena.h"
-#include "target/runtime.h"
+#include "target/item.h"
 
 fault_plan faults;
 
@@ -72,16 +72,23 @@ WRAPPER(json_t *, json_loadb, (const char *text, size_t size, size_t flags, json
     return document;
 }
 
-WRAPPER(const pf_runtime *, pf_runtime_of,
-        (const pf_tree *file, const pf_rule_files *users, pf_arena *arena, pf_error *error))
-{
-    fault_kind kind = faults.kind;
-    if (!faults.in_targets)
-        faults.kind = FAULT_NONE;
-    const pf_runtime *runtime = __real_pf_runtime_of(file, users, arena, error);
-    faults.kind = kind;
-    return runtime;
-}
+#define TARGET_CALL(type, name, parameters, arguments)       \
+    WRAPPER(type, name, parameters)                          \
+    {                                                        \
+        fault_kind kind = faults.kind;                       \
+        faults.kind = faults.in_targets ? kind : FAULT_NONE; \
+        type result = __real_##name arguments;               \
+        faults.kind = kind;                                  \
+        return result;                                       \
+    }
+
+TARGET_CALL(pf_runtime *, pf_runtime_of,
+            (const pf_tree *file, const pf_rule_files *users, pf_arena *arena, pf_error *error),
+            (file, users, arena, error))
+TARGET_CALL(bool, pf_load_clause_list,
+            (const pf_item *list, const pf_runtime *runtime, const pf_rule_files *users,
+             pf_clauses *clauses),
+            (list, runtime, users, clauses))
 
 /* An arena seldom calls malloc, so without these most places would never see a failure. */
 #define ARENA_CALL(type, name, parameters, arguments) \

@@ -6,7 +6,7 @@ endif
 
 wrapped = [
   'malloc', 'calloc', 'realloc', 'free', 'pf_alloc', 'pf_copy', 'pf_copy_string',
-  'json_loadb', 'pf_runtime_of',
+  'json_loadb', 'pf_runtime_of', 'pf_load_clause_list',
   'open64', 'mkstemp64', 'pread64', 'write', 'syscall', 'fchmod', 'fsync', 'close',
   'rename', 'link', 'linkat',
 ]

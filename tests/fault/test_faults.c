@@ -124,10 +124,11 @@ static void fail_each_in_turn(const scenario *subject, fault_plan plan)
             failures++;
         else if (!same(&result, &expected))
             fail_msg("the failure of call %ld silently changed the result", plan.calls_to_spare);
-        plan.calls_to_spare++;
+        /* The targets make the same few calls for each of thousands of clauses. */
+        plan.calls_to_spare += 1 + (plan.in_targets ? plan.calls_to_spare / 100 : 0);
     } while (faults.struck);
     assert_true(failures > 2);
-    print_message("%ld calls failed in turn\n", plan.calls_to_spare - 1);
+    print_message("%ld calls failed in turn\n", failures);
 }
 
 /* ---- From file to file ---- */

@@ -1,15 +1,11 @@
-/* apply_mend NAME INPUT OUTPUT applies one mend wherever it can, at the model's own opset and
- * whatever the targets. It exits 3 if that is nowhere. NAME may be a rule file, which is not
- * examined. */
+/* For each line "NAME", applies that mend to in.onnx wherever it can, at the model's own opset and
+ * whatever the targets. It writes out.onnx, and prints "applied" or "declined". NAME may be a rule
+ * file, which is not examined. One process serves all, since a sanitized one is slow to start. */
 #include <stdio.h>
 
 #include "mend/mend.h"
 #include "rule/read.h"
 #include "shape/infer.h"
-
-enum {
-    NOT_APPLIED = 3
-};
 
 typedef struct request {
     const char *name;
@@ -39,15 +35,25 @@ static bool mend_model(void *context, pf_error *error)
     return true;
 }
 
-int main(int argc, char **argv)
+static bool serve(const char *name)
 {
-    request job = {.name = argc == 4 ? argv[1] : NULL};
-    pf_error error = {.message = "bad usage, or a model that cannot be read or written"};
-    bool done = job.name && poolfix_model_load(argv[2], &job.model, NULL) == POOLFIX_OK &&
+    request job = {.name = name};
+    pf_error error = {.message = "a model cannot be read or written"};
+    bool done = poolfix_model_load("in.onnx", &job.model, NULL) == POOLFIX_OK &&
                 pf_guard(&job.model->arena, 1, mend_model, &job, &error) &&
-                poolfix_model_save(job.model, argv[3], NULL) == POOLFIX_OK;
-    if (!done)
-        fprintf(stderr, "%s\n", error.message);
+                poolfix_model_save(job.model, "out.onnx", NULL) == POOLFIX_OK;
     poolfix_model_free(job.model);
-    return !done ? 1 : job.applied ? 0 : NOT_APPLIED;
+    puts(!done ? error.message : job.applied ? "applied" : "declined");
+    return fflush(stdout) == 0;
+}
+
+int main(void)
+{
+    char line[4096];
+    while (fgets(line, sizeof line, stdin)) {
+        line[strcspn(line, "\n")] = '\0';
+        if (!serve(line))
+            return 1;
+    }
+    return 0;
 }
