@@ -26,7 +26,7 @@ bool pf_pass_accommodate(pf_run *run, pf_error *error)
      * has a better judge than a doubt. */
     if (run->options->input_shapes.count > 0 || run->options->trust == POOLFIX_TRUST_RUN ||
         sizes_are_settled(run))
-        return pf_pass_needs(run, error) && pf_pass_lower_opset(run, error);
+        return pf_pass_needs(run, error) && pf_pass_fit_opset(run, error);
     if (has_named_target(&run->targets))
         pf_report_add(run->report, PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_NOTE, NULL,
                       "until its sizes are settled, only the model's pools change for a target");

@@ -1,4 +1,4 @@
-/* Works out what the named targets need: a lower opset or IR version, and mends. */
+/* Works out what the named targets need: another opset, a lower IR version, and mends. */
 #include <inttypes.h>
 
 #include "base/checked.h"
@@ -67,6 +67,7 @@ static const pf_report *audit_at(const pf_run *run, int64_t opset, bool mended, 
                     .options = run->options,
                     .report = report,
                     .arena = run->arena,
+                    .min_opset = opset,
                     .max_opset = opset};
     for (size_t i = 0; i < run->targets.members.count; i++)
         if (is_wanted(run, &run->targets.members.items[i]))
@@ -74,7 +75,7 @@ static const pf_report *audit_at(const pf_run *run, int64_t opset, bool mended, 
     trial.targets.rules = run->targets.rules;
     trial.targets.may_lose = run->targets.may_lose;
     trial.targets.pools_only = !mended;
-    if ((opset > 0 && !pf_pass_lower_opset(&trial, error)) || report->refused ||
+    if ((opset > 0 && !pf_pass_fit_opset(&trial, error)) || report->refused ||
         !(trial.graph = pf_graph_index(trial.model, run->arena, error)) ||
         !pf_infer_shapes(trial.graph, error))
         return NULL;
@@ -120,14 +121,17 @@ static bool spoils_a_node(const pf_run *run, int64_t opset, const pf_report *bef
     return !left || count_errors_beyond(left, before) > 0;
 }
 
-static void report_cured(pf_report *report, const pf_report *before, const pf_report *after,
-                         int64_t opset)
+static void settle_on(pf_run *run, int64_t opset, const pf_report *before, const pf_report *after)
 {
+    pf_report *report = run->report;
+    bool rises = opset > run->graph->main->opset;
+    *(rises ? &run->min_opset : &run->max_opset) = opset;
     for (size_t i = 0; i < before->findings.count; i++) {
         pf_finding *finding = before->findings.items[i];
         if (has_the_like(after, finding))
             continue;
-        finding->fix = pf_format(report->arena, "lower the model to opset %" PRId64, opset);
+        finding->fix = pf_format(report->arena, "%s the model to opset %" PRId64,
+                                 rises ? "raise" : "lower", opset);
         finding->fixed = true;
         finding->hint = NULL;
         PF_PUSH(report->arena, &report->findings, finding);
@@ -158,36 +162,42 @@ static void lower_to_best(pf_run *run, int64_t opset)
         if (after && count_errors_beyond(before, after) == 0)
             return;
         if (after && !spoils_a_node(run, tried, before, after, mends_first)) {
-            run->max_opset = tried;
-            report_cured(run->report, before, after, tried);
+            settle_on(run, tried, before, after);
             return;
         }
     }
 }
 
-/* The opset from which a clause finds fault, or 0. */
-static int64_t first_faulty_opset(const pf_clause *clause)
+/* The opsets at which a clause finds fault, or NULL if it asks for none. */
+static const pf_condition *faulty_opsets(const pf_clause *clause)
 {
     for (size_t i = 0; clause && clause->outcome != PF_RIGHT && i < clause->conditions.count; i++) {
         const pf_condition *condition = &clause->conditions.items[i];
         if (condition->fact == PF_FACT_OPSET && !condition->attribute && !condition->quirk)
-            return pf_max(condition->least, 0);
+            return condition;
     }
-    return 0;
+    return NULL;
 }
 
-/* Marks the opsets below those from which the target finds fault with the node. */
-static void mark_curing_opset(const pf_target *target, const pf_node *node, bool *cures,
-                              pf_arena *arena)
+/* Marks the opsets next to those at which the target finds fault with the node. */
+static void mark_curing_opsets(const pf_target *target, const pf_node *node, bool *cures,
+                               pf_arena *arena)
 {
     const pf_clauses *clauses =
         &pf_clauses_at(target->runtime, pf_or_empty(node->proto->op_type), node)->clauses;
-    for (size_t i = 0; i < clauses->count; i++) {
-        int64_t first = first_faulty_opset(clauses->items[i]);
-        if (first == 0 || first > pf_min(node->scope->opset, PF_NEWEST_OPSET) || cures[first - 1])
+    int64_t opset = node->scope->opset;
+    for (size_t i = 0; opset <= PF_NEWEST_OPSET && i < clauses->count; i++) {
+        const pf_condition *faulty = faulty_opsets(clauses->items[i]);
+        if (!faulty || opset < faulty->least || opset > faulty->most)
+            continue;
+        /* Opset 0 is never tried, and stands for a side that has no end. */
+        int64_t below = pf_max(faulty->least, 1) - 1;
+        int64_t above = faulty->most < PF_HIGHEST_RAISED_OPSET ? faulty->most + 1 : 0;
+        if ((below == 0 || cures[below]) && (above <= 0 || cures[above]))
             continue;
         const pf_query query = pf_query_of(node, false, arena);
-        cures[first - 1] = pf_clause_matches(clauses->items[i], target, &query, arena);
+        if (pf_clause_matches(clauses->items[i], target, &query, arena))
+            cures[below] = cures[pf_max(above, 0)] = true;
     }
 }
 
@@ -200,7 +210,7 @@ static bool *find_curing_opsets(const pf_run *run)
         for (size_t j = 0; sets_limits(member) && j < run->graph->scopes.count; j++) {
             PF_EACH_NODE(node, run->graph->scopes.items[j]) {
                 pf_arena_reset(scratch);
-                mark_curing_opset(member->target, node, cures, scratch);
+                mark_curing_opsets(member->target, node, cures, scratch);
             }
         }
     }
@@ -208,30 +218,63 @@ static bool *find_curing_opsets(const pf_run *run)
     return cures;
 }
 
-/* A target may lack the newer versions of an operator. The model goes no lower than helps, and
- * only for what no mend cures. */
-static void lower_to_cure(pf_run *run, int64_t opset)
+/* The search for an opset that cures what no mend does. */
+typedef struct opset_search {
+    int64_t start; /* for audit_at */
+    const pf_report *before, *best;
+    int64_t best_opset;
+} opset_search;
+
+/* Keeps the opset if it cures a node and spoils none, against the best so far. */
+static void try_opset(const pf_run *run, int64_t opset, opset_search *search)
+{
+    if (!search->before)
+        search->before = audit_at(run, search->start, true, run->report->arena);
+    const pf_report *left = search->best ? search->best : search->before;
+    const pf_report *after =
+        left && left->findings.count > 0 ? audit_at(run, opset, true, run->arena) : NULL;
+    if (after && count_errors_beyond(left, after) > 0 && count_errors_beyond(after, left) == 0) {
+        search->best = after;
+        search->best_opset = opset;
+    }
+}
+
+/* A raise must lose no release that loads the model now. */
+static bool can_rise_to(const pf_run *run, int64_t opset)
+{
+    bool can = opset >= PF_LOWEST_RAISED_OPSET &&
+               (run->options->max_opset == 0 || opset <= run->options->max_opset) &&
+               (run->max_opset == 0 || opset <= run->max_opset);
+    for (size_t i = 0; can && i < run->targets.members.count; i++) {
+        const pf_set_member *member = &run->targets.members.items[i];
+        can = !is_wanted(run, member) ||
+              (opset <= member->target->opset.most &&
+               pf_opset_ir_version(opset) <= member->target->ir_version.most);
+    }
+    return can;
+}
+
+/* A target may lack some versions of an operator. The model goes no further than helps, and down
+ * rather than up, since more runtimes load it there. */
+static void move_to_cure(pf_run *run, int64_t opset)
 {
     const bool *cures = find_curing_opsets(run);
     int64_t present = run->max_opset > 0 ? pf_min(opset, run->max_opset) : opset;
     int64_t lowest = pf_max(PF_LOWEST_LOWERED_OPSET, pf_opset_floor(run->options));
-    const pf_report *before = NULL, *best = NULL;
-    for (int64_t tried = present - 1; present <= PF_NEWEST_OPSET && tried >= lowest; tried--) {
-        if (!cures[tried])
-            continue;
-        before = before ? before
-                        : audit_at(run, present < opset ? present : 0, true, run->report->arena);
-        const pf_report *left = best ? best : before;
-        const pf_report *after =
-            left && left->findings.count > 0 ? audit_at(run, tried, true, run->arena) : NULL;
-        if (after && count_errors_beyond(left, after) > 0 &&
-            count_errors_beyond(after, left) == 0) {
-            best = after;
-            run->max_opset = tried;
-        }
+    opset_search search = {.start = present < opset ? present : 0};
+    for (int64_t tried = present - 1; present <= PF_NEWEST_OPSET && tried >= lowest; tried--)
+        if (cures[tried])
+            try_opset(run, tried, &search);
+    /* The first opset that cures may be out of reach, or spoil another node. */
+    bool is_past_a_fault = false;
+    for (int64_t tried = pf_min(pf_max(opset, 0), PF_NEWEST_OPSET) + 1;
+         tried <= PF_HIGHEST_RAISED_OPSET; tried++) {
+        is_past_a_fault |= cures[tried];
+        if (is_past_a_fault && can_rise_to(run, tried))
+            try_opset(run, tried, &search);
     }
-    if (best)
-        report_cured(run->report, before, best, run->max_opset);
+    if (search.best)
+        settle_on(run, search.best_opset, search.before, search.best);
 }
 
 bool pf_pass_needs(pf_run *run, pf_error *error)
@@ -245,6 +288,6 @@ bool pf_pass_needs(pf_run *run, pf_error *error)
     if (run->mends_nothing)
         return true;
     lower_to_best(run, opset);
-    lower_to_cure(run, opset);
+    move_to_cure(run, opset);
     return true;
 }

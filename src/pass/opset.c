@@ -61,16 +61,8 @@ static bool is_read_on_the_way_up(const pf_node *node, const void *opset)
     return pf_has_references(node->proto) && pf_change_next(node, *(const int64_t *)opset, NULL);
 }
 
-bool pf_pass_raise_opset(pf_run *run, pf_error *error)
+static bool raise_to(pf_run *run, int64_t opset, pf_error *error)
 {
-    int64_t opset = pf_opset_floor(run->options), most = run->options->max_opset;
-    if (most > 0 && opset > most)
-        return PF_FAIL(error, POOLFIX_ERROR_USAGE,
-                       "the opset cannot be at least %" PRId64 " and at most %" PRId64, opset,
-                       most);
-    warn_if_newer(run);
-    if (opset == 0)
-        return true;
     pf_conversion job = {.model = run->model,
                          .targets = &run->targets,
                          .arena = pf_arena_child(run->arena),
@@ -88,6 +80,17 @@ bool pf_pass_raise_opset(pf_run *run, pf_error *error)
                      &job, report->arena);
     pf_arena_free(job.arena);
     return true;
+}
+
+bool pf_pass_raise_opset(pf_run *run, pf_error *error)
+{
+    int64_t opset = pf_opset_floor(run->options), most = run->options->max_opset;
+    if (most > 0 && opset > most)
+        return PF_FAIL(error, POOLFIX_ERROR_USAGE,
+                       "the opset cannot be at least %" PRId64 " and at most %" PRId64, opset,
+                       most);
+    warn_if_newer(run);
+    return opset == 0 || raise_to(run, opset, error);
 }
 
 /* A limit of 0 is none. */
@@ -148,6 +151,8 @@ static bool is_read_on_the_way_down(const pf_node *node, const void *opset)
 /* The model as the earlier passes have left it, with no index. */
 static void settle(pf_run *run)
 {
+    if (!run->graph)
+        return;
     pf_specialisation_note_edits(run->specialisation, run->graph);
     pf_graph_commit(run->graph);
     pf_specialisation_end(run->specialisation, run->model);
@@ -155,15 +160,14 @@ static void settle(pf_run *run)
     run->graph = NULL;
 }
 
-bool pf_pass_lower_opset(pf_run *run, pf_error *error)
+static bool lower_opset(pf_run *run, pf_error *error)
 {
     pf_conversion job = plan_lowering(run);
     int64_t ir_before = run->model->proto->ir_version;
-    bool lowers_opset = job.opset < highest_opset(run->model->proto), was_analysed = run->graph;
+    bool lowers_opset = job.opset < highest_opset(run->model->proto);
     if (!lowers_opset && job.ir_version >= ir_before)
         return true;
-    if (was_analysed)
-        settle(run);
+    settle(run);
     job.arena = pf_arena_child(run->arena);
     bool keeps_functions = lowers_opset && pf_ir_holds_functions(run->model->proto, job.ir_version);
     if ((keeps_functions && !pf_specialise_for_good(run->model, is_read_on_the_way_down, &job.opset,
@@ -178,7 +182,20 @@ bool pf_pass_lower_opset(pf_run *run, pf_error *error)
     if (!run->report->refused)
         report_lowered(run->report, &job, ir_before);
     pf_arena_free(job.arena);
-    return !was_analysed || run->report->refused || pf_pass_analyse(run, error);
+    return true;
+}
+
+bool pf_pass_fit_opset(pf_run *run, pf_error *error)
+{
+    bool was_analysed = run->graph;
+    if (run->min_opset > 0 && run->min_opset > pf_imported_opset(run->model->proto, NULL, "")) {
+        settle(run);
+        if (!raise_to(run, run->min_opset, error))
+            return false;
+    }
+    if (!run->report->refused && !lower_opset(run, error))
+        return false;
+    return !was_analysed || run->graph || run->report->refused || pf_pass_analyse(run, error);
 }
 
 static bool pools_a_dynamic_axis(const pf_pool *pool)

@@ -29,7 +29,7 @@ typedef struct pf_run {
     pf_target_set chosen;  /* the target set, with the targets that it later leaves out */
     bool *refuses_input;   /* by target of those: for its opset or IR version */
     pf_target_set loaders; /* the unnamed targets that load the input; see pf_note_loaders */
-    int64_t max_opset, max_ir_version; /* what the named targets need; 0 for no limit */
+    int64_t min_opset, max_opset, max_ir_version; /* what the named targets need; 0 for no limit */
 
     pf_findings
         of_tail; /* they wait, since an error in the report would hold back the front's mends */
@@ -57,7 +57,7 @@ bool pf_pass_dead_clauses(pf_run *run, pf_error *error);
 bool pf_pass_select_targets(pf_run *run, pf_error *error);
 /* Once the sizes are settled: allows mends, and sets the limits that the named targets need. */
 bool pf_pass_needs(pf_run *run, pf_error *error);
-/* Right after the sizes: meets those needs and lowers the opset, as far as that is safe. */
+/* Right after the sizes: meets those needs and moves the opset, as far as that is safe. */
 bool pf_pass_accommodate(pf_run *run, pf_error *error);
 /* By target: why it refuses the model as it stands, or NULL. `*nodes` gets the nodes at fault. */
 const char **pf_find_objections(const pf_run *run, const pf_target_set *targets,

@@ -310,7 +310,8 @@ static const pf_guide guides[PF_CODE_COUNT] = {
     [PF_CODE_OPSET_RAISED] =
         {
             .title = "the model is raised to a newer opset",
-            .cause = "`--opset` or the opset19 strategy asked for it. Operators whose meaning "
+            .cause = "`--opset`, the opset19 strategy or a named target needs it. Operators whose "
+                     "meaning "
                      "changed on the way are rewritten. `poolfix verify` raises the original in "
                      "the same way before it compares.",
             .cure = "None is needed. Make sure that your runtime loads the new opset.",

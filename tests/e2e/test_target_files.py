@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import jsonschema
+import numpy as np
 import onnx
 import pytest
 import write_target_schema
@@ -202,6 +203,61 @@ def test_the_best_opset_is_taken_if_a_mend_cures_what_it_spoils():
     }
     fixed = fix(onnx.parser.parse_model(graph), device(best_opset=17, operators=rules))
     assert operators(fixed) == ["HardSigmoid", "Mul", "Neg"]
+
+
+def missing_until(opset):
+    return {"when": {"opset": {"max": opset}}, "is": "refused"}
+
+
+@pytest.mark.parametrize(
+    ("fields", "flags", "opset"),
+    [
+        ({}, [], 19),
+        ({"operators": {"Det": missing_until(20)}}, [], 21),
+        (
+            {"operators": {"Det": [missing_until(18), {"when": {"opset": 19}, "is": "refused"}]}},
+            [],
+            20,
+        ),
+        ({"operators": {"Det": missing_until(22)}}, [], 13),
+        ({"opset": 18}, [], 13),
+        ({"ir_version": 8}, [], 13),
+        ({}, ["--max-opset=18"], 13),
+    ],
+)
+def test_the_opset_is_raised_as_far_as_cures_a_node(fields, flags, opset):
+    target = device(**{"operators": {"Det": missing_until(15)}} | fields)
+    model = one_node("Det", 13)
+    model.ir_version = 7
+    assert fix(model, target, *flags, expect=int(opset == 13)).opset_import[0].version == opset
+
+
+def test_the_opset_is_not_raised_where_that_spoils_a_node_or_a_mend_will_do():
+    graph = """<ir_version: 7, opset_import: ["" : 13]> g (float[4,4] x) => (float y) {
+        bent = Asinh (x) y = Det (bent) }"""
+    model = onnx.parser.parse_model(graph)
+    rules = {"Det": missing_until(15), "Asinh": {"when": {"opset": {"min": 17}}, "is": "refused"}}
+    assert fix(model, device(operators=rules), expect=1) == model
+    mended = fix(one_node("HardSwish", 14), device(operators={"HardSwish": missing_until(15)}))
+    assert mended.opset_import[0].version == 14
+
+
+def test_onnx_runtime_gets_the_opset_that_has_its_kernel():
+    """Without a rank no mend applies."""
+    graph = """<ir_version: 8, opset_import: ["" : 16]>
+        g (double[] x, double[] corners) => (double[] y) {
+        y = GridSample <mode = "bicubic", align_corners = 1> (x, corners) }"""
+    model = onnx.parser.parse_model(graph)
+    feed = {"x": np.arange(16.0).reshape(1, 1, 4, 4), "corners": np.array([[[[1.0, -1], [1, 1]]]])}
+    fixed = fix(model, "--target=onnxruntime@1.32")
+    assert fixed.opset_import[0].version == 20
+    with Runtime("onnxruntime@1.32") as runtime:
+        ((result,),) = runtime.run(as_bytes(fixed), [feed])
+    np.testing.assert_allclose(result.ravel(), [3, 15], rtol=1e-6)
+    onnx.save(model, "old.onnx")
+    onnx.save(fixed, "new.onnx")
+    run("verify", "old.onnx", "new.onnx")
+    assert fix(model) == model
 
 
 def test_a_pool_that_must_stay_does_so_after_lowering():
