@@ -32,7 +32,7 @@ MEGABYTE = 10**6
 SMALL_MODELS = 1000
 # A difference of a few per cent is measured in turns, until the ratio is known this closely.
 PRECISION = 0.01
-FEWEST_TURNS, MOST_TURNS = 11, 61
+FEWEST_TURNS, MOST_TURNS = 11, 41
 # Three Conv1d, BatchNorm and ReLU blocks, each with a ceil_mode pool after it, and a last Conv1d,
 # as PyTorch 2.16's default exporter writes them. The paths in its stack traces are relative.
 DYNAMO_EXPORT = Path(__file__).with_name("bench_audio1d.onnx")
@@ -396,7 +396,7 @@ class Bench:
             target = self.folder / f"{name}.json"
             head = {"format": "poolfix-target/1", "name": "board", "unlisted": "right"}
             target.write_text(json.dumps({**head, "operators": clauses}))
-            targets = f"--target=onnxruntime,openvino,opencv@4.13+,tvm,{target}"
+            targets = f"--target=onnxruntime,openvino,opencv@5.1,tvm,{target}"
             commands.append([*self.fix(path), targets])
         commands[1] += ["--rules", rules]
         for label, make, nodes in (("bare", network, 100_000), ("dynamo", dynamo_network, 80_000)):
