@@ -175,6 +175,12 @@ static bool cure_node(pf_curing *state, const pf_node *node, pf_arena *scratch)
     return false;
 }
 
+/* No form replaces indices, so their cure comes first, and leaves a plain pool to the forms. */
+static bool gives_indices(const pf_node *node)
+{
+    return pf_node_is(node, "MaxPool") && pf_value_is_used(pf_node_output(node, 1));
+}
+
 bool pf_curing_round(pf_curing *state, const pf_graph *graph, const pf_sites *sites)
 {
     pf_arena *arena = pf_arena_child(state->legaliser.arena), *scratch = pf_arena_child(arena);
@@ -186,7 +192,7 @@ bool pf_curing_round(pf_curing *state, const pf_graph *graph, const pf_sites *si
     pf_nodes nodes = {0};
     for (size_t i = 0; i < graph->scopes.count; i++)
         PF_EACH_NODE(node, graph->scopes.items[i])
-            if (!in_pool[node->id] && pf_node_is_run(node))
+            if ((!in_pool[node->id] || gives_indices(node)) && pf_node_is_run(node))
                 PF_PUSH(arena, &nodes, node);
     /* A trial of sizes is about the graph of the last survey. */
     struct pf_trial *trial = state->legaliser.targets->trial;

@@ -9,6 +9,8 @@ mends = [
   'conv_phases',
   'conv_transpose',
   'pool_windows',
+  'pool_indices',
+  'losses',
   'conv_columns',
   'gemm',
   'crop',
