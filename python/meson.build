@@ -16,6 +16,13 @@ foreach package : ['poolfix', 'poolfix_runtimes']
   )
 endforeach
 
+# The kit of operators runs their examples.
+install_subdir(
+  '../rules/quirks',
+  install_dir: python.get_install_dir() / 'poolfix' / '_kit',
+  install_tag: 'python-runtime',
+)
+
 shared_library(
   'poolfix',
   kwargs: shared_library_arguments,

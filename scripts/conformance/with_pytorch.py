@@ -16,6 +16,7 @@ NEWEST_RUNTIMES = ["onnxruntime@1.32", "openvino@2026.5"]
 def assemble_package(build: Path, folder: Path) -> Path:
     """Lays out in `folder` what the wheel would install, without building the library again."""
     shutil.copytree(ROOT / "python", folder, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "rules/quirks", folder / "poolfix/_kit/quirks", dirs_exist_ok=True)
     shutil.copy(build / "src" / "libpoolfix.so", folder / "poolfix")
     return folder
 

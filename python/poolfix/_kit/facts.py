@@ -10,6 +10,7 @@ from .. import _native as native
 from .._sources import load
 from .cases import schema_of
 
+POOLS = {"MaxPool", "AveragePool", "LpPool"}
 Datum = int | str
 Facts = dict[str, Datum]  # an attribute's key is "@" and its name
 Clause = dict[str, Any]
@@ -30,7 +31,8 @@ def nodes_of(model: bytes) -> dict[str, Facts]:
 
 def default_of(operator: str, opset: int, attribute: str) -> Datum | float | None:
     """None for a list too."""
-    setting = schema_of(operator, opset).attributes.get(attribute)
+    is_standard = onnx.defs.has(operator)
+    setting = schema_of(operator, opset).attributes.get(attribute) if is_standard else None
     if not (setting and setting.default_value.type):
         return None
     value = onnx.helper.get_attribute_value(setting.default_value)

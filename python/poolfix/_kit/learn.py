@@ -1,15 +1,16 @@
 """Turns the trials of one operator into clauses: the fewest conditions that each failure meets,
 and no case that fared better."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
-from .answers import FALLBACK, OUTCOMES, REFUSED, RIGHT, UNKNOWN
-from .cases import opsets_of, schema_of, type_variables
+from .answers import FALLBACK, OUTCOMES, REFUSED, RIGHT, UNKNOWN, WRONG_VALUES
+from .cases import Case, opsets_of, schema_of, type_variables
 from .depth import Depth
-from .facts import Clause, Datum, Facts, admits, datum, default_of, nested
+from .facts import Clause, Datum, Facts, admits, datum, default_of, holds, nested
+from .given import Given
 from .survey import Trial
 
 MAX_CONDITIONS = 3
@@ -36,6 +37,10 @@ SIZES |= {"q_num_heads", "rotary_embedding_dim", "size", "split", "starts", "val
 SIZES |= {"activations", "ignore_index", "k"}
 NEUTRAL = {"strides": 1, "dilations": 1, "group": 1, "pads": 0, "output_padding": 0}
 NEUTRAL |= {"offset_group": 1, "sampling_ratio": 0, "batch_dims": 0}
+TYPE_KEYS = ("type", "second_type", "output_type")
+EXPORTED_TYPES = ("int64", "bool")  # besides float; but they are seldom at a model's ends
+FED = {"reads_input": True}
+Rule = tuple[Clause, int]  # conditions, and the trials that meet them
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ class Condition:
 
 
 def _default(facts: Facts, name: str) -> list[Datum]:
-    value = default_of(str(facts["operator"]), int(facts["opset"]), name)
+    value = default_of(str(facts["operator"]), int(datum(facts, "opset")), name)
     return [] if value is None else [f"{value:.9g}" if isinstance(value, float) else value]
 
 
@@ -101,6 +106,8 @@ class _Learner:
         attributes = sorted({key for trial in trials for key in trial.facts if key[0] == "@"})
         spelt = [key for key in attributes if key[1:] in SIZES]
         self.keys = [*(key for key in attributes if key not in spelt), *CAUSES, *spelt, *SHAPES]
+        self.shapeless = [key for key in self.keys if key not in (*SHAPES, "rank", "output_rank")]
+        self.tests = _mask(isinstance(trial.case, Given) for trial in trials)
         self._masks: dict[str, int] = {}
 
     def _met(self, key: str, test: Any) -> int:
@@ -108,93 +115,183 @@ class _Learner:
             self._masks[name] = _mask(admits(test, datum(t.facts, key)) for t in self.trials)
         return self._masks[name]
 
-    def _conditions(self, index: int, better: int) -> list[Condition]:
+    def meeting(self, when: Clause) -> int:
+        met = (1 << len(self.trials)) - 1
+        for key, test in when.items():
+            met &= self._met(key, test)
+        return met
+
+    def _conditions(self, index: int, better: int, keys: Collection[str]) -> list[Condition]:
         """Those that the trial meets, and some better one does not. Of equal ones, the first."""
         facts, found = self.trials[index].facts, {}
-        for key in self.keys:
+        for key in keys:
             for test in _tests(facts, key):
                 met = self._met(key, test)
                 if met >> index & 1 and better & ~met and met not in found:
                     found[met] = Condition(key, test, met)
         return list(found.values())
 
-    def explain(self, index: int, alike: int, better: int) -> tuple[Clause, int] | None:
-        """The conditions, and the trials that meet them."""
-        conditions, everything = self._conditions(index, better), (1 << len(self.trials)) - 1
+    def explain(
+        self, index: int, alike: int, better: int, base: Clause, keys: Sequence[str]
+    ) -> Rule | None:
+        """The fewest conditions on `keys` that, with `base`, leave out all better trials."""
+        within = self.meeting(base)
+        conditions = self._conditions(index, better & within, [k for k in keys if k not in base])
         for count in range(MAX_CONDITIONS + 1):
-            best: tuple[Clause, int] | None = None
+            best: Rule | None = None
             for chosen in combinations(conditions, count):
-                met = everything
+                met = within
                 for condition in chosen:
                     met &= condition.met
                 if met & better or len({each.key for each in chosen}) < count:
                     continue
                 if not best or (met & alike).bit_count() > (best[1] & alike).bit_count():
-                    best = {each.key: each.test for each in chosen}, met
+                    best = base | {each.key: each.test for each in chosen}, met
             if best:
                 return best
         return None
+
+    def explain_seed(self, index: int, alike: int, better: int) -> Rule | None:
+        """A test may be right only for its tame numbers, so its shapes excuse no wrong values."""
+        among_seeds = self.explain(index, alike, better & ~self.tests, {}, self.keys)
+        if not among_seeds or not among_seeds[1] & better:
+            return among_seeds
+        keys = [key for key in self.keys if key in self.shapeless or key in among_seeds[0]]
+        rule = self.explain(index, alike, better, {}, keys)
+        if not rule and self.trials[index].outcome != WRONG_VALUES:
+            rule = self.explain(index, alike, better, among_seeds[0], self.keys)
+        return rule or among_seeds
+
+    def twins(self, index: int, better: int) -> int:
+        """The better tests that no condition tells from this trial."""
+        twins = better & self.tests
+        for condition in self._conditions(index, better, self.keys):
+            twins &= condition.met
+        return twins
+
+    def explain_test(self, index: int, alike: int, better: int) -> Rule | None:
+        """What exports seldom have takes the blame, or else an attribute. Failing those, the clause
+        is only about nodes that read a model's input, as the test's does."""
+        trial, keys = self.trials[index], [*FED, "after", "before", *self.keys]
+        assert isinstance(trial.case, Given)
+        plainest = {} if self.tests & 1 else self.trials[0].facts
+        bases = list(_oddities(trial.facts, plainest))
+        plain = None
+        if not bases and not trial.case.is_extreme:
+            plain = self.explain(index, alike, better, {}, self.shapeless)
+        rules = (self.explain(index, alike, better, base, keys) for base in bases or [FED])
+        return plain or min(
+            filter(None, rules),
+            key=lambda rule: (len(rule[0].keys() - FED), -(rule[1] & alike).bit_count()),
+            default=None,
+        )
+
+
+def _oddities(facts: Facts, plainest: Facts) -> Iterator[Clause]:
+    """Each way in which a node differs from those of ordinary exports."""
+    usual = int(datum(plainest, "last_data"))
+    if datum(facts, "empty"):
+        yield {"empty": True}
+    if int(datum(facts, "last_data")) > usual:
+        yield {"last_data": {"min": usual + 1}} | FED
+    for key in TYPE_KEYS:
+        if facts[key] in EXPORTED_TYPES:
+            yield {key: facts[key]} | ({"before": "output"} if key == "output_type" else FED)
+        elif facts[key] not in ("float", "unknown"):
+            yield {key: facts[key]}
 
 
 def _grade(outcome: str) -> int:
     return min(OUTCOMES.index(outcome), OUTCOMES.index(UNKNOWN) + 1)
 
 
+def _needed(rules: list[Rule], alike: int) -> list[Rule]:
+    """Without those that a later one has made idle."""
+    for rule in list(rules):
+        others = 0
+        for other in rules:
+            others |= other[1] if other is not rule else 0
+        if not rule[1] & alike & ~others:
+            rules.remove(rule)
+    return rules
+
+
 def _faults(trials: Sequence[Trial]) -> tuple[list[tuple[Clause, str]], list[Trial]]:
-    """Conditions with their outcome, and the failures that none tells from a better case."""
-    learner, faults, unexplained, covered = _Learner(trials), [], [], 0
-    for outcome in reversed(OUTCOMES[1:]):
-        alike = _mask(trial.outcome == outcome for trial in trials)
-        better = _mask(_grade(trial.outcome) < _grade(outcome) for trial in trials)
-        right = _mask(trial.outcome == RIGHT for trial in trials)
-        rules: list[tuple[Clause, int]] = []
+    """Conditions with their outcome, and the failures that none tells from a better case.
+    The seeds come first. ONNX's tests add only what those do not foresee."""
+    learner, faults, unexplained = _Learner(trials), [], []
+    right = _mask(trial.outcome == RIGHT for trial in trials)
+    foreseen = dict.fromkeys(map(_grade, OUTCOMES), 0)  # the trials, by the grade of a clause
+    sources = (~learner.tests, learner.explain_seed), (learner.tests, learner.explain_test)
+    for (source, explain), outcome in product(sources, reversed(OUTCOMES[1:])):
+        grade = _grade(outcome)
+        alike = source & _mask(trial.outcome == outcome for trial in trials)
+        better = _mask(_grade(trial.outcome) < grade for trial in trials)
+        rules: list[Rule] = []
         for index, trial in enumerate(trials):
-            if not (alike & ~covered) >> index & 1:
+            if not alike >> index & 1 or any(
+                met >> index & 1 for each, met in foreseen.items() if each >= grade
+            ):
                 continue
-            if rule := learner.explain(index, alike, better):
+            if rule := explain(index, alike, better):
                 rules.append(rule)
-                covered |= rule[1]
-            elif not learner.explain(index, alike, right):
+                foreseen[grade] |= rule[1]
+            elif explain(index, alike, right):
+                continue
+            elif rule := explain(index, alike, right & ~learner.twins(index, right)):
+                faults.append((rule[0], UNKNOWN))  # it depends on the numbers that are fed
+            else:
                 unexplained.append(trial)
-        for rule in list(rules):  # a later one may have made it idle
-            others = 0
-            for other in rules:
-                others |= other[1] if other is not rule else 0
-            if not rule[1] & alike & ~others:
-                rules.remove(rule)
-        faults += [(when, outcome) for when, _ in rules]
+        faults += [(when, outcome) for when, _ in _needed(rules, alike)]
     return faults, unexplained
+
+
+def _quirks(
+    examples: Sequence[Trial], others: Sequence[Trial], known: list[Clause]
+) -> list[Clause]:
+    """For each quirk that no right node has, unless other clauses foresee its failure."""
+    outcomes: dict[str, str] = {}
+    for trial in sorted(examples, key=lambda trial: OUTCOMES.index(trial.outcome)):
+        assert isinstance(trial.case, Given)
+        quirk = trial.case.quirk
+        is_harmless = any(t.outcome == RIGHT and quirk in t.facts for t in (*examples, *others))
+        if not is_harmless and not any(holds(each["when"], trial.facts) for each in known):
+            outcomes[quirk] = trial.outcome
+    return [{"when": {quirk: True}, "is": outcome} for quirk, outcome in outcomes.items()]
 
 
 def _tried(operator: str, trials: Sequence[Trial], depth: Depth) -> Clause:
     """The conditions under which the rest of its nodes count as right."""
-    when: Clause = {}
+    when: Clause = {} if depth.dynamic else {"input_0": {"not": "dynamic"}}
+    telling = (t for t in trials if isinstance(t.case, Case) or t.outcome == RIGHT)
+    seen = [str(trial.facts["type"]) for trial in telling]
+    if not any(isinstance(trial.case, Case) for trial in trials):
+        return {"type": list(dict.fromkeys(["unknown", *seen]))} | when
     schema = schema_of(operator, 1000)
     variable = schema.inputs[operator == "Where"].type_str
     admitted = type_variables(operator, 1000).get(variable, [])
     named = {t if t in ("string", *Depth().types) else "other" for t in admitted}
     if named - {"string", "other", *depth.types}:
-        seen = (str(trial.facts["type"]) for trial in trials)
-        when["type"] = list(dict.fromkeys(["unknown", *depth.types, *seen]))
+        when = {"type": list(dict.fromkeys(["unknown", *depth.types, *seen]))} | when
     if operator in CONVERSIONS:  # the kit has no reals of 8 bits, and nothing of 4
         when = {
             "type": {"not": ["other", "string"]},
             "output_type": {"not": ["other", "string"]},
         } | when
-    if not depth.dynamic:
-        when["input_0"] = {"not": "dynamic"}
     return when
 
 
 def learn(operator: str, trials: Sequence[Trial], depth: Depth) -> tuple[list[Clause], list[Trial]]:
     """Its clauses in order, and the failures that they do not foresee."""
-    if not trials:
-        return [], []
-    outcomes = [trial.outcome for trial in trials]
-    if not {RIGHT, UNKNOWN} & set(outcomes):
+    examples = [t for t in trials if isinstance(t.case, Given) and t.case.quirk]
+    trials = [trial for trial in trials if trial not in examples]
+    outcomes = [trial.outcome for trial in trials if isinstance(trial.case, Case)]
+    ever_runs = any(trial.outcome in (RIGHT, UNKNOWN) for trial in trials)
+    if outcomes and not ever_runs:
         commonest = max(reversed(OUTCOMES), key=outcomes.count)
         return [{"is": FALLBACK if FALLBACK in outcomes else commonest}], []
-    clauses, unexplained = [], []
+    clauses: list[Clause] = []
+    unexplained = []
     parts: list[tuple[Clause, list[Trial]]] = [({}, list(trials))]
     if not depth.has_kernels:
         parts = [
@@ -208,5 +305,7 @@ def learn(operator: str, trials: Sequence[Trial], depth: Depth) -> tuple[list[Cl
             # A version that a runtime lacks is lacking for constants too.
             is_lack = outcome == REFUSED and set(when) == {"opset"}
             clauses.append({"when": nested(when if is_lack else when | scope), "is": outcome})
-    clauses.append({"when": _tried(operator, trials, depth), "is": RIGHT})
+    clauses += _quirks(examples, trials, clauses)
+    if ever_runs:
+        clauses.append({"when": _tried(operator, trials, depth), "is": RIGHT})
     return [{key: value for key, value in each.items() if value} for each in clauses], unexplained

@@ -6,14 +6,19 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 
+import onnx
+
 from .answers import RIGHT, Answers, Job
 from .cases import TYPES, Built, Case, build, opsets_of, schema_of, type_variables
 from .depth import Depth
 from .facts import Facts, default_of, nodes_of
+from .given import Given, Limits, node_tests, quirks_of, tests_of
 from .seeds import Literal, Seed, Tensor, seeds
 
 EXPORTED_OPSET = 20
 TRIES = 3  # seeds that must fail for a slow runtime to lack their operator
+GIVEN_TRIES = 2  # like tests that must fail for it to be spared the others
+GIVEN_TOLERANCE = 5e-3
 TOLERANCES = {"float16": 0.02, "bfloat16": 0.1}
 QUANTIZING = {"QuantizeLinear", "DynamicQuantizeLinear", "QLinearConv", "QLinearMatMul"}
 SHAPES = ((), (8,), (1, 8), (1, 6, 8), (2, 4, 6, 8), (1, 2, 3, 6, 8), (1, 2, 2, 3, 6, 8))
@@ -21,9 +26,19 @@ SHAPES = ((), (8,), (1, 8), (1, 6, 8), (2, 4, 6, 8), (1, 2, 3, 6, 8), (1, 2, 2, 
 
 @dataclass(frozen=True)
 class Trial:
-    case: Case
+    case: Case | Given
     facts: Facts
     outcome: str
+
+    @property
+    def key(self) -> Case | Given:
+        """The same on every release."""
+        return replace(self.case, cast="") if isinstance(self.case, Case) else self.case
+
+
+def operators() -> list[str]:
+    """All that the kit measures. The installed `onnx` may lack some."""
+    return list(dict.fromkeys([*filter(onnx.defs.has, seeds()), *node_tests()]))
 
 
 class Kit:
@@ -43,12 +58,12 @@ class Survey:
         kit: Kit,
         answers: Answers,
         depth: Depth,
-        newest_opset: int,
+        limits: Limits,
         is_settled: Callable[[Facts], bool],
         inherited: Callable[[str], str | None],
     ) -> None:
         self._kit, self._answers, self._depth = kit, answers, depth
-        self._newest_opset, self._is_settled, self._inherited = newest_opset, is_settled, inherited
+        self._limits, self._is_settled, self._inherited = limits, is_settled, inherited
         self._failed: set[object] = set()  # variations that failed for the last operator
         self._cast = "bfloat16"  # which NumPy lacks
         self._cast = " ".join(t for t in TYPES if t == "bfloat16" or not self._can_be_fed(t))
@@ -59,21 +74,20 @@ class Survey:
         if kind == "float" or kind not in self._depth.types:
             return True
         case = Case(seeds()["Cast"][0], 13, ("T1", kind))
-        return all(trial.outcome == RIGHT for trial in self._try([case], heeds_header=False))
+        return all(each == RIGHT for each in self._outcomes(self._jobs([case])).values())
 
-    def _job(self, case: Case, heeds_header: bool) -> tuple[Job, Facts] | None:
-        built = self._kit.built(case)
-        if built is None or not all(array.size for array in built.expected):
+    def _job(self, case: Case | Given) -> Job | None:
+        if isinstance(case, Given):
+            job = Job(case.built, max(GIVEN_TOLERANCE, self._depth.tolerance))
+        elif (built := self._kit.built(case)) and all(array.size for array in built.expected):
+            coarse = TOLERANCES.get(case.retyped[1], 0) if case.retyped else 0
+            steps = int(case.seed.operator in QUANTIZING)
+            job = Job(built, max(coarse, self._depth.tolerance), steps)
+        else:
             return None
-        ends = [*built.feed.values(), *built.expected]
-        if self._depth.drops_batch and any(x.ndim < 2 or len(x) != 1 for x in ends):
-            return None
-        facts = self._kit.facts(built.model)
-        if heeds_header and self._is_settled(facts):
-            return None
-        coarse = TOLERANCES.get(case.retyped[1], 0) if case.retyped else 0
-        tolerance = max(coarse, self._depth.tolerance)
-        return Job(built, tolerance, int(case.seed.operator in QUANTIZING)), facts
+        ends = [*job.built.feed.values(), *job.built.expected]
+        is_unfit = self._depth.drops_batch and any(x.ndim < 2 or len(x) != 1 for x in ends)
+        return None if is_unfit or case.opset > self._limits.opset else job
 
     def _carried(self, case: Case) -> Case:
         """With casts for the types that this runtime cannot be fed."""
@@ -84,21 +98,33 @@ class Survey:
         cast = " ".join(t for t in self._cast.split() if t in used | {"bfloat16"})
         return replace(case, cast=cast, after_layer=self._depth.drops_batch)
 
-    def _try(self, cases: Iterable[Case], heeds_header: bool = True) -> list[Trial]:
-        carried = dict.fromkeys(map(self._carried, cases))
-        jobs = {case: pair for case in carried if (pair := self._job(case, heeds_header))}
+    def _jobs(self, cases: Iterable[Case | Given]) -> dict[Case | Given, Job]:
+        carried = (self._carried(case) if isinstance(case, Case) else case for case in cases)
+        return {case: job for case in carried if (job := self._job(case))}
+
+    def _outcomes(self, jobs: dict[Case | Given, Job]) -> dict[Case | Given, str]:
         known = self._answers.known
-        packs: dict[object, list[Job]] = defaultdict(list)
-        for case, (job, _) in jobs.items():
+        packs: dict[object, dict[str, Job]] = defaultdict(dict)
+        for case, job in jobs.items():
             digest = job.built.digest
             if digest not in known and (outcome := self._inherited(digest)):
                 known[digest] = outcome
             if digest not in known:
-                packs[case if _variation(case) in self._failed else case.opset].append(job)
-        for pack in packs.values():
+                # An optimiser may treat a pattern otherwise in company.
+                is_alone = _variation(case) in self._failed or (
+                    isinstance(case, Given) and case.quirk
+                )
+                packs[case if is_alone else case.opset][digest] = job
+        for pack in (list(each.values()) for each in packs.values()):
             for start in range(0, len(pack), self._depth.pack):
                 self._answers.run(pack[start : start + self._depth.pack])
-        return [Trial(case, facts, known[job.built.digest]) for case, (job, facts) in jobs.items()]
+        return {case: known[job.built.digest] for case, job in jobs.items()}
+
+    def _try(self, cases: Iterable[Case | Given]) -> list[Trial]:
+        jobs = self._jobs(cases)
+        facts = {case: self._kit.facts(job.built.model) for case, job in jobs.items()}
+        left = {case: job for case, job in jobs.items() if not self._is_settled(facts[case])}
+        return [Trial(case, facts[case], outcome) for case, outcome in self._outcomes(left).items()]
 
     def _at(self, seed: Seed, opsets: Sequence[int]) -> list[Case]:
         """At the first of the opsets that can spell it, or at all."""
@@ -118,8 +144,8 @@ class Survey:
             yield from (Case(home.seed.reshaped(shape), opset) for shape in SHAPES)
             yield from (Case(home.seed, opset, dynamic=axes) for axes in dynamic)
 
-    def trials(self, operator: str) -> list[Trial]:
-        opsets = [opset for opset in opsets_of(operator) if opset <= self._newest_opset]
+    def _seeded(self, operator: str) -> list[Trial]:
+        opsets = [opset for opset in opsets_of(operator) if opset <= self._limits.opset]
         opsets.sort(key=lambda opset: (opset > EXPORTED_OPSET, abs(opset - EXPORTED_OPSET)))
         if self._depth.is_slow:
             usual = [opset for opset in opsets if 13 <= opset <= EXPORTED_OPSET]
@@ -136,18 +162,54 @@ class Survey:
         rest = [case for seed in seeds_after_first for case in self._at(seed, opsets)]
         if self._depth.is_slow and not _first_right(trials):
             for case in rest:
-                if len({t.case.seed for t in trials}) < TRIES and not _first_right(trials):
+                if len(
+                    {t.case.seed for t in trials if isinstance(t.case, Case)}
+                ) < TRIES and not _first_right(trials):
                     trials += self._try([case])
         if _first_right(trials) or not self._depth.is_slow:
             trials += self._try(rest)
-            if home := _first_right(trials) or next(iter(trials), None):
-                trials += self._try(self._variations(home.case, opsets))
+            if home := _home(trials):
+                trials += self._try(self._variations(home, opsets))
         if any(trial.outcome == RIGHT for trial in trials):
             self._failed -= {_variation(trial.case) for trial in trials}
             self._failed |= {_variation(t.case) for t in trials if t.outcome != RIGHT}
-        elif trials:
-            trials += self._try([replace(trials[0].case, is_folded=True)])
+        elif home := _home(trials):
+            trials += self._try([replace(home, is_folded=True)])
         return list({trial.case: trial for trial in trials}.values())
+
+    def _tested(self, operator: str, seeded: Sequence[Trial]) -> list[Trial]:
+        """ONNX's tests. A slow runtime gets only a few of those whose inputs it does not take."""
+        if not self._depth.is_slow:
+            return self._try(tests_of(operator, self._limits))
+        right = [t for t in seeded if t.outcome == RIGHT and t.facts.get("on_data")]
+        if seeded and not right:
+            return []
+        groups = defaultdict(list)
+        for test in tests_of(operator, self._limits):
+            groups[_ports(self._kit.facts(test.built.model))].append(test)
+        working, trials, waiting = {_ports(trial.facts) for trial in right}, [], []
+        for ports, tests in groups.items():
+            tried: list[Trial] = []
+            while tests and ports not in working and len(tried) < GIVEN_TRIES:
+                tried += self._try([tests.pop(0)])
+                working |= {ports} if _first_right(tried) else set()
+            trials += tried
+            waiting += tests if ports in working else []
+        return trials + self._try(waiting)
+
+    def _quirky(self, operator: str) -> Iterator[Trial]:
+        """The failing examples of quirks, unless their counterparts fail too."""
+        for fails, passes in quirks_of(operator):
+            trials = self._try(fails)
+            if all(trial.outcome == RIGHT for trial in trials) or (
+                set(self._outcomes(self._jobs(passes)).values()) == {RIGHT}
+            ):
+                yield from trials
+
+    def trials(self, operator: str) -> list[Trial]:
+        seeded = self._seeded(operator) if operator in seeds() else []
+        quirky = self._quirky(operator) if _first_right(seeded) else ()
+        return [*seeded, *self._tested(operator, seeded), *quirky]
 
 
 def _stating_defaults(seed: Seed, opsets: Sequence[int]) -> Seed:
@@ -162,6 +224,18 @@ def _first_right(trials: Sequence[Trial]) -> Trial | None:
     return next((trial for trial in trials if trial.outcome == RIGHT), None)
 
 
-def _variation(case: Case) -> object:
+def _home(trials: Sequence[Trial]) -> Case | None:
+    """The case to vary: the first that is right, or else the first."""
+    ranked = sorted(trials, key=lambda trial: trial.outcome != RIGHT)
+    return next((trial.case for trial in ranked if isinstance(trial.case, Case)), None)
+
+
+def _ports(facts: Facts) -> object:
+    return tuple(facts.get(key) for key in ("last_data", "type", "second_type", "output_type"))
+
+
+def _variation(case: Case | Given) -> object:
     """The same for like cases of two operators."""
+    if isinstance(case, Given):
+        return case
     return case.retyped[1] if case.retyped else case.dynamic or case.seed.arguments

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from poolfix._kit.answers import UNKNOWN, Answers
 from poolfix._kit.depth import DEPTHS, SLOW
+from poolfix._kit.given import Given
 from poolfix._kit.learn import learn
-from poolfix._kit.seeds import seeds
 from poolfix._kit.survey import Kit, Survey, Trial
+from poolfix._kit.survey import operators as all_operators
 
 from ..environments import PINNED, Release, cache_folder
 from ..runtimes import Runtime
@@ -45,7 +46,7 @@ def _joined(surveys: Sequence[list[Trial]]) -> list[Trial]:
     """Of the releases of one range. What is right on only some of them is not known."""
     by_case = defaultdict(list)
     for trial in (trial for trials in surveys for trial in trials):
-        by_case[replace(trial.case, cast="")].append(trial)
+        by_case[trial.key].append(trial)
     return [
         replace(alike[-1], outcome=UNKNOWN)
         if len({trial.outcome == "right" for trial in alike}) > 1
@@ -70,8 +71,8 @@ def measure(
     for release in sorted(releases, key=lambda each: each not in PINNED):
         with Runtime(release, adapter=f"forking:{release.family}") as runtime:
             answers = _answers_of(runtime, cache)
-            limit, header = target.newest_opset(release), target.header_of(release)
-            survey = Survey(kit, answers, depth, limit, header, Inheritance(release, answered))
+            limits, header = target.limits_of(release), target.header_of(release)
+            survey = Survey(kit, answers, depth, limits, header, Inheritance(release, answered))
             trials = {operator: survey.trials(operator) for operator in operators}
         answered[release] = answers
         found[target.range_of(release)].append(trials)
@@ -84,14 +85,18 @@ def measure(
             clauses, unexplained = learn(operator, _joined([s[operator] for s in surveys]), depth)
             claims[versions].update(*(claims_of(operator, clause) for clause in clauses))
             if unexplained:
-                print(f"{versions}: no clause foresees {len(unexplained)} failures of {operator}")
+                names = "".join(
+                    f", {t.case.name}" for t in unexplained if isinstance(t.case, Given)
+                )
+                told = f"{len(unexplained)} failures of {operator}{names}"
+                print(f"{versions}: no clause foresees {told}")
     return claims
 
 
 def main(arguments: argparse.Namespace) -> int:
-    operators = arguments.operators or list(seeds())
-    if unknown := set(operators) - set(seeds()):
-        raise ValueError(f"the kit has no seed for {', '.join(sorted(unknown))}")
+    operators = arguments.operators or all_operators()
+    if unknown := set(operators) - set(all_operators()):
+        raise ValueError(f"the kit has no case of {', '.join(sorted(unknown))}")
     differs = False
     with ExitStack() as stack:
         cache = cache_folder() / "kit"

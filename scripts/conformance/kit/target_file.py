@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from itertools import groupby, product
 from pathlib import Path
 
+import numpy as np
 from poolfix._kit.facts import Clause, Facts, holds
+from poolfix._kit.given import Limits
 
 from ..environments import Release
 from ..program import covers
@@ -62,12 +64,13 @@ class TargetFile:
     def range_of(self, release: Release) -> str:
         return next(each for each in self.claims if covers(f"{self.family}@{each}", release))
 
-    def newest_opset(self, release: Release) -> int:
-        if "@" in self._whole.get("host", ""):
-            host = Release(*self._whole["host"].split("@"))
-            return TargetFile(host.family, self.path.parent).newest_opset(host)
-        limit = (self._whole | self._releases[self.range_of(release)]).get("opset", 1000)
-        return int(limit[-1] if isinstance(limit, list) else limit)
+    def limits_of(self, release: Release) -> Limits:
+        if host := self._whole.get("host"):
+            family, _, version = host.partition("@")
+            hosting = Release(family, version or release.version)
+            return TargetFile(family, self.path.parent).limits_of(hosting)
+        own = self._whole | self._releases[self.range_of(release)]
+        return Limits(*(int(np.max(own.get(key, 1000))) for key in ("opset", "ir_version")))
 
     def header_of(self, release: Release) -> "Header":
         clauses = defaultdict(list)
