@@ -14,7 +14,7 @@ _poolfix_flags() {
     verify) echo "$reports --input-shape" ;;
     explain) echo "$common --target --rules --guess --format" ;;
     targets) echo "$common --format --target --rules" ;;
-    probe) echo "$common --run --runner --timeout" ;;
+    probe) echo "$common --run --runner --timeout --output --operators-of --tolerance" ;;
     learn) echo "$common --output --tolerance" ;;
     compare)
         echo --help --version --data --runtime --input-shape --tolerance --timeout --save \

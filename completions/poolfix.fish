@@ -18,7 +18,7 @@ complete -c poolfix -n $first -f -a probe -d 'Write a kit of models to run on a 
 complete -c poolfix -n $first -f -a learn -d 'Make a target file from the answers to a kit'
 complete -c poolfix -n $first -f -a compare -d 'Run a model on real runtimes'
 
-complete -c poolfix -n "$writes learn" -s o -l output -r -d 'Write to this file'
+complete -c poolfix -n "$writes learn probe" -s o -l output -r -d 'Write to this file'
 complete -c poolfix -n $writes -l out-dir -x -a '(__fish_complete_directories)' -d 'Write into this folder'
 complete -c poolfix -n $writes -l in-place -d 'Replace each model that needs a change'
 complete -c poolfix -n $writes -l dry-run -d 'Write nothing'
@@ -43,9 +43,10 @@ complete -c poolfix -n $batches -l files-from -r -d 'Read more paths from a file
 complete -c poolfix -n $batches -s 0 -l null -d 'Those paths end in NUL'
 complete -c poolfix -n $batches -s j -l jobs -x -d 'Models to work on at once'
 
-complete -c poolfix -n "$compare learn fix" -l tolerance -x -d 'The error that is allowed'
+complete -c poolfix -n "$compare learn probe fix" -l tolerance -x -d 'The error that is allowed'
 complete -c poolfix -n "$compare fix" -l data -r -d 'Inputs and the right outputs'
 complete -c poolfix -n $compare -l runtime -x -a $runtimes -d 'A runtime to run on'
+complete -c poolfix -n $probe -l operators-of -r -d 'Measure only what this model needs'
 complete -c poolfix -n "$probe fix" -l run -x -a $runtimes -d 'The runtime to run on'
 complete -c poolfix -n "$probe compare fix" -l runner -r -d 'A command that runs a model on a device'
 complete -c poolfix -n "$probe compare fix" -l timeout -x -d 'Seconds for one run'

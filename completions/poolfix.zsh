@@ -98,7 +98,10 @@ case $words[1] in
   verify) _arguments -s $reports $shape "1:original:$models" "2:fixed:$models" ;;
   explain) _arguments -s $common $analysis $format "1:model, code or operator:$models" '2:node: ' ;;
   targets) _arguments -s $common $format $analysis[1,2] ;;
-  probe) _arguments -s $common $device '1:kit:_files -/' ;;
+  probe)
+    _arguments -s $common $device $tolerance {-o+,--output=}'[the target file]:file:_files' \
+      '*--operators-of=[measure only what this model needs]:model:_files' '1:kit:_files -/'
+    ;;
   learn) _arguments -s $common $tolerance {-o+,--output=}'[the target file]:file:_files' '1:kit:_files -/' ;;
   compare) _arguments -s $comparison "1:model:$models" ;;
 esac

@@ -18,7 +18,7 @@ poolfix - make every runtime compute what PyTorch computed for an ONNX model
 
 *poolfix targets*
 
-*poolfix probe* _KIT_ [*--run* _NAME_ | *--runner* _COMMAND_]
+*poolfix probe* _KIT_ [*--run* _NAME_ | *--runner* _COMMAND_] [*-o* _FILE.json_]
 
 *poolfix learn* _KIT_ *-o* _FILE_
 
@@ -85,7 +85,8 @@ _fails_, _not known_, or after *--run* _ran right_. A cell with versions lists t
 	that runs them. Run each on a device, and save its outputs beside it as
 	output\_0.npy, output\_1.npy. A case without them counts as refused.
 	With *--run* or *--runner*, poolfix runs the cases that are still open, and
-	puts the reason for each refusal into refused.txt.
+	puts the reason for each refusal into refused.txt. With *-o* it then measures
+	every operator, and writes the target file. The same command resumes.
 
 *learn*
 	Make a target file for *--target* from the outputs in _KIT_, and print what
@@ -221,6 +222,10 @@ written has run and agreed. *probe* runs its kit.
 	Write or extend a target file, with which *--target* repairs the same faults
 	in other models. It is also written after an interrupt.
 
+*--operators-of* _MODEL_
+	*probe* measures only the operators that this model has, or that mends would
+	write for it. Repeatable.
+
 *--budget* _N_
 	Stop after _N_ runs. The default is 400.
 
@@ -319,7 +324,7 @@ poolfix fix models/ --out-dir fixed/ --target onnxruntime@1.20,openvino
 Learn what a device gets wrong, and fix a model for it:
 
 ```
-poolfix probe kit --runner "python my_board.py"
+poolfix probe kit --runner "python my_board.py" -o device.json
 poolfix learn kit -o device.json
 poolfix fix model.onnx --target device.json -o fixed.onnx
 ```

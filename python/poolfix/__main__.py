@@ -114,6 +114,9 @@ def _compare(words: Sequence[str]) -> int:
 def _probe(words: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="poolfix probe", description="Run the probe kit.")
     parser.add_argument("kit", metavar="KIT")
+    parser.add_argument("-o", "--output", metavar="FILE.json")
+    parser.add_argument("--operators-of", metavar="MODEL", action="append", default=[])
+    parser.add_argument("--tolerance", metavar="X", type=float)
     parser.add_argument("--run", metavar="NAME[=PYTHON]")
     parser.add_argument("--runner", metavar="COMMAND")
     parser.add_argument("--timeout", metavar="SECONDS", type=float, default=TIMEOUT)
@@ -122,8 +125,11 @@ def _probe(words: Sequence[str]) -> int:
     try:
         summary = probe(
             given.kit,
+            given.output,
             run=given.run,
             runner=given.runner,
+            operators_of=given.operators_of,
+            tolerance=given.tolerance,
             timeout=given.timeout,
             progress=_show_progress,
         )

@@ -320,10 +320,12 @@ static bool check_runs(const request *asked)
 {
     const bool *given = asked->given;
     bool runs = given[FLAG_RUN] || given[FLAG_RUNNER];
-    flag_id last = asked->command == COMMAND_FIX ? FLAG_TOLERANCE : FLAG_TIMEOUT;
+    flag_id last = asked->command == COMMAND_LEARN ? FLAG_TIMEOUT : FLAG_TOLERANCE;
     for (flag_id id = FLAG_DATA; !runs && id <= last; id++)
         if (given[id])
             return REFUSE("--%s goes with --run or --runner", flags[id].name);
+    if (!runs && asked->command == COMMAND_PROBE && asked->output)
+        return REFUSE("a target file needs a device; name it with --run or --runner");
     if (runs && (asked->operand_count != 1 || asked->files_from || asked->out_dir))
         return REFUSE("--run and --runner take one model at a time, and write it with -o");
     return !(runs && asked->tail) ||

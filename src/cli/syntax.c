@@ -51,9 +51,11 @@ const command_syntax commands[COMMAND_COUNT] = {
                          "These are the names that --target takes.\n",
                          "  poolfix targets --format json\n"},
     [COMMAND_PROBE] =
-        {"probe", "KIT", "Write small models that find out what a device gets wrong",
-         "KIT is a folder. With --run or --runner, its unanswered cases are also run.\n",
-         "  poolfix probe kit --runner \"python my_board.py\"\n"},
+        {"probe", "KIT", "Find out what a device gets wrong, with small models",
+         "KIT is a folder for the cases and their answers. With --run or --runner they are run,\n"
+         "and with -o all operators too, for a target file. The same command resumes.\n",
+         "  poolfix probe kit --runner \"python my_board.py\" -o device.json\n"
+         "  poolfix probe kit --run rknn -o device.json --operators-of model.onnx\n"},
     [COMMAND_LEARN] = {"learn", "KIT -o FILE",
                        "Make a target file from a device's answers to the kit",
                        "A case without output_0.npy counts as refused.\n",
@@ -66,7 +68,7 @@ const command_syntax commands[COMMAND_COUNT] = {
 
 const flag_syntax flags[FLAG_COUNT] = {
     [FLAG_OUTPUT] = {"output", "FILE", "Write here; for a model, - is stdout and .gz compresses",
-                     WRITERS | LEARN, 'o'},
+                     WRITERS | PROBE | LEARN, 'o'},
     [FLAG_OUT_DIR] = {"out-dir", "DIR", "Write into this folder, mirroring the tree", WRITERS, 0},
     [FLAG_IN_PLACE] = {"in-place", NULL, "Replace each model that needs a change", WRITERS, 0},
     [FLAG_DRY_RUN] = {"dry-run", NULL, "Report, but write nothing", WRITERS, 0},
@@ -104,8 +106,10 @@ const flag_syntax flags[FLAG_COUNT] = {
     [FLAG_SAVE] = {"save", "DIR", "Put a small model of a fault that stays here", FIX, 0},
     [FLAG_BUDGET] = {"budget", "N", "Stop after so many runs (default: 400)", FIX, 0},
     [FLAG_TIMEOUT] = {"timeout", "SECONDS", "The time for one run (default: 300)", RUNNERS, 0},
+    [FLAG_OPERATORS_OF] = {"operators-of", "MODEL", "Measure only what this needs; repeatable",
+                           PROBE, 0},
     [FLAG_TOLERANCE] = {"tolerance", "X", "Allowed error, such as 0.01 for fp16 or 0.1 for int8",
-                        FIX | LEARN, 0},
+                        RUNNERS | LEARN, 0},
     [FLAG_FAIL_ON] = {"fail-on", "note|warning|error",
                       "The lowest level that exits 1 (default: error)", REPORTERS, 0},
     [FLAG_FILES_FROM] = {"files-from", "FILE", "Read more paths from FILE or -, one a line",

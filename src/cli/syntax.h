@@ -43,6 +43,7 @@ typedef enum flag_id {
     FLAG_SAVE,
     FLAG_BUDGET,
     FLAG_TIMEOUT,
+    FLAG_OPERATORS_OF,
     FLAG_TOLERANCE,
     FLAG_FAIL_ON,
     FLAG_FILES_FROM,

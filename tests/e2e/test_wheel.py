@@ -87,9 +87,14 @@ def test_the_binaries_need_only_libc_zlib_and_jansson(environment, package):
 
 
 def test_every_file_of_the_module_is_in_the_wheel(package):
-    sources = {path.name for path in (ROOT / "python/poolfix").iterdir() if path.is_file()}
-    assert "py.typed" in sources
-    assert sources <= {path.name for path in package.iterdir()}
+    def files_in(folder):
+        paths = (path for path in folder.rglob("*.*") if "__pycache__" not in path.parts)
+        return {path.relative_to(folder).as_posix() for path in paths}
+
+    sources = files_in(ROOT / "python/poolfix")
+    sources |= {f"_kit/quirks/{name}" for name in files_in(ROOT / "rules/quirks")}
+    assert {"py.typed", "_kit/seeds.txt", "_kit/quirks/vector.quirk"} <= sources
+    assert sources <= files_in(package)
 
 
 def test_the_versions_agree(poolfix, environment, package):

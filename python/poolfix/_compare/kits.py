@@ -49,10 +49,8 @@ def _store(case: Path, result: Result) -> None:
     write_together(case, files)
 
 
-def _require_working(kit: Path, runtime: Runtime, last: Refusal) -> None:
-    control = next(filter(_is_answered, cases(kit)), None)
-    if control is None:
-        raise UsageError(f"{runtime.name} runs none of the simplest cases: {last.message}")
+def require_working(kit: Path, runtime: Runtime) -> None:
+    control = next(filter(_is_answered, cases(kit)))
     if isinstance(result := _run(control, runtime), Refusal):
         raise UsageError(
             f"{runtime.name} no longer runs {control.name}: {result.message}; "
@@ -71,7 +69,10 @@ def answer(kit: Path, runtime: Runtime, progress: Callable[[str], object]) -> st
         if isinstance(result, Refusal):
             if len(held) < _LONGEST_STREAK and case != left[-1]:
                 continue
-            _require_working(kit, runtime, result)
+            if not any(map(_is_answered, every)):
+                why = result.message
+                raise UsageError(f"{runtime.name} runs none of the simplest cases: {why}")
+            require_working(kit, runtime)
         while held:
             _store(*held.popitem())
     answered = sum(map(_is_answered, every))

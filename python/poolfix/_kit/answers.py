@@ -18,6 +18,7 @@ RIGHT, FALLBACK, UNKNOWN = "right", "fallback", "unknown"
 WRONG_VALUES, WRONG_SHAPE, REFUSED = "wrong-values", "wrong-shape", "refused"
 OUTCOMES = (RIGHT, FALLBACK, UNKNOWN, WRONG_VALUES, WRONG_SHAPE, REFUSED)
 PARTS = 3  # of a pack that is refused
+LONGEST_STREAK = 25  # of refusals, before the device must show that it still works
 
 
 @dataclass(frozen=True)
@@ -47,22 +48,46 @@ def outcome_of(result: Result, job: Job) -> str:
 
 class Answers:
     """Of one device. Its file has a line for each: the case's digest, the outcome, the cause.
-    Several processes may add to it at once."""
+    Several processes may add to it at once.
 
-    def __init__(self, device: Callable[[bytes, Feed], Result], path: Path) -> None:
+    A refusal is written once a later run succeeds, or `require_working` returns, so that a loose
+    cable is not learnt.
+    """
+
+    def __init__(
+        self,
+        device: Callable[[bytes, Feed], Result],
+        path: Path,
+        require_working: Callable[[], None] = lambda: None,
+    ) -> None:
         self.runs = 0
         self.known: dict[str, str] = {}
-        self._device, self._path = device, path
+        self._device, self._path, self._require_working = device, path, require_working
+        self._held: list[str] = []
         for line in path.read_bytes().splitlines() if path.exists() else []:
             with suppress(ValueError, TypeError):  # a line that was cut short is asked again
                 digest, outcome, _ = json.loads(line)
                 if outcome in OUTCOMES:
                     self.known[digest] = outcome
 
+    def _write(self) -> None:
+        with self._path.open("a") as file:
+            file.write("".join(self._held))
+        self._held.clear()
+
+    def confirm(self) -> None:
+        """Writes the refusals that are held back."""
+        if self._held:
+            self._require_working()
+            self._write()
+
     def _keep(self, job: Job, outcome: str, cause: str = "") -> None:
         self.known[job.built.digest] = outcome
-        with self._path.open("a") as file:
-            print(json.dumps([job.built.digest, outcome, cause[-200:]]), file=file)
+        self._held.append(json.dumps([job.built.digest, outcome, cause[-200:]]) + "\n")
+        if outcome not in (REFUSED, FALLBACK):
+            self._write()
+        elif len(self._held) >= LONGEST_STREAK:
+            self.confirm()
 
     def run(self, jobs: Sequence[Job]) -> None:
         """They must share an opset. A failure counts only where the case has run alone."""

@@ -15,11 +15,13 @@ class Depth:
     has_kernels: bool = False  # one for each version and type, which also fold its constants
     compares: bool = True  # so that a comparison can give a case its bools
     drops_batch: bool = False  # which it tells by the layers, and which must be one at both ends
+    drops_types: bool = False  # those that it cannot even cast are not tried further
     tolerance: float = 1e-3
 
 
 FEW_TYPES = ("float", "float16", "int64", "int32", "bool")
 SLOW = Depth(pack=12, types=FEW_TYPES, dynamic=(), is_slow=True)
+RUNNER = Depth(pack=12, dynamic=("sizes",), is_slow=True, drops_types=True)
 DEPTHS = {
     "onnxruntime": Depth(crosses_opsets=True, has_kernels=True),
     "opencv": Depth(crosses_opsets=True),

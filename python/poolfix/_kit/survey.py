@@ -60,33 +60,37 @@ class Survey:
         depth: Depth,
         limits: Limits,
         is_settled: Callable[[Facts], bool],
-        inherited: Callable[[str], str | None],
+        inherited: Callable[[str], str | None] = lambda _: None,
     ) -> None:
-        self._kit, self._answers, self._depth = kit, answers, depth
+        self._kit, self._answers, self.depth = kit, answers, depth
         self._limits, self._is_settled, self._inherited = limits, is_settled, inherited
         self._failed: set[object] = set()  # variations that failed for the last operator
         self._cast = "bfloat16"  # which NumPy lacks
         self._cast = " ".join(t for t in TYPES if t == "bfloat16" or not self._can_be_fed(t))
+        if depth.drops_types:
+            kept = (t for t in depth.types if t == "float" or self._can_be_cast(t))
+            self.depth = replace(depth, types=tuple(kept))
+
+    def _can_be_cast(self, kind: str) -> bool:
+        case = Case(seeds()["Cast"][0], min(13, self._limits.opset), ("T1", kind))
+        return RIGHT in self._outcomes(self._jobs([case])).values()
 
     def _can_be_fed(self, kind: str) -> bool:
         if kind == "bool":
-            return self._depth.compares
-        if kind == "float" or kind not in self._depth.types:
-            return True
-        case = Case(seeds()["Cast"][0], 13, ("T1", kind))
-        return all(each == RIGHT for each in self._outcomes(self._jobs([case])).values())
+            return self.depth.compares
+        return kind == "float" or kind not in self.depth.types or self._can_be_cast(kind)
 
     def _job(self, case: Case | Given) -> Job | None:
         if isinstance(case, Given):
-            job = Job(case.built, max(GIVEN_TOLERANCE, self._depth.tolerance))
+            job = Job(case.built, max(GIVEN_TOLERANCE, self.depth.tolerance))
         elif (built := self._kit.built(case)) and all(array.size for array in built.expected):
             coarse = TOLERANCES.get(case.retyped[1], 0) if case.retyped else 0
             steps = int(case.seed.operator in QUANTIZING)
-            job = Job(built, max(coarse, self._depth.tolerance), steps)
+            job = Job(built, max(coarse, self.depth.tolerance), steps)
         else:
             return None
         ends = [*job.built.feed.values(), *job.built.expected]
-        is_unfit = self._depth.drops_batch and any(x.ndim < 2 or len(x) != 1 for x in ends)
+        is_unfit = self.depth.drops_batch and any(x.ndim < 2 or len(x) != 1 for x in ends)
         return None if is_unfit or case.opset > self._limits.opset else job
 
     def _carried(self, case: Case) -> Case:
@@ -96,7 +100,7 @@ class Survey:
         used = {{"float64": "double"}.get(x.dtype.name, x.dtype.name) for x in ends}
         used |= {"bool"} if built and b"Greater" in built.model else set()
         cast = " ".join(t for t in self._cast.split() if t in used | {"bfloat16"})
-        return replace(case, cast=cast, after_layer=self._depth.drops_batch)
+        return replace(case, cast=cast, after_layer=self.depth.drops_batch)
 
     def _jobs(self, cases: Iterable[Case | Given]) -> dict[Case | Given, Job]:
         carried = (self._carried(case) if isinstance(case, Case) else case for case in cases)
@@ -116,8 +120,8 @@ class Survey:
                 )
                 packs[case if is_alone else case.opset][digest] = job
         for pack in (list(each.values()) for each in packs.values()):
-            for start in range(0, len(pack), self._depth.pack):
-                self._answers.run(pack[start : start + self._depth.pack])
+            for start in range(0, len(pack), self.depth.pack):
+                self._answers.run(pack[start : start + self.depth.pack])
         return {case: known[job.built.digest] for case, job in jobs.items()}
 
     def _try(self, cases: Iterable[Case | Given]) -> list[Trial]:
@@ -129,25 +133,25 @@ class Survey:
     def _at(self, seed: Seed, opsets: Sequence[int]) -> list[Case]:
         """At the first of the opsets that can spell it, or at all."""
         valid = filter(self._kit.built, (Case(seed, opset, cast="bfloat16") for opset in opsets))
-        return list(valid if self._depth.crosses_opsets else islice(valid, 1))
+        return list(valid if self.depth.crosses_opsets else islice(valid, 1))
 
     def _variations(self, home: Case, opsets: Sequence[int]) -> Iterator[Case]:
-        for opset in opsets if self._depth.has_kernels else [home.opset]:
+        for opset in opsets if self.depth.has_kernels else [home.opset]:
             schema = schema_of(home.seed.operator, opset)
             told = {port.type_str for port in [*schema.inputs[:2], schema.outputs[0]]}
             for variable, admitted in type_variables(home.seed.operator, opset).items():
-                for kind in (t for t in self._depth.types if t in admitted and variable in told):
+                for kind in (t for t in self.depth.types if t in admitted and variable in told):
                     yield replace(home, opset=opset, retyped=(variable, kind))
         first = home.seed.arguments[0][1]
-        dynamic = self._depth.dynamic if isinstance(first, Tensor) and not first.is_stored else ()
-        for opset in opsets if self._depth.crosses_opsets else [home.opset]:
+        dynamic = self.depth.dynamic if isinstance(first, Tensor) and not first.is_stored else ()
+        for opset in opsets if self.depth.crosses_opsets else [home.opset]:
             yield from (Case(home.seed.reshaped(shape), opset) for shape in SHAPES)
             yield from (Case(home.seed, opset, dynamic=axes) for axes in dynamic)
 
     def _seeded(self, operator: str) -> list[Trial]:
         opsets = [opset for opset in opsets_of(operator) if opset <= self._limits.opset]
         opsets.sort(key=lambda opset: (opset > EXPORTED_OPSET, abs(opset - EXPORTED_OPSET)))
-        if self._depth.is_slow:
+        if self.depth.is_slow:
             usual = [opset for opset in opsets if 13 <= opset <= EXPORTED_OPSET]
             opsets = list(dict.fromkeys([*opsets[:1], *usual, *sorted(opsets)[-1:]]))
         own = seeds()[operator]
@@ -160,13 +164,13 @@ class Survey:
             own[0].counted_from_front(),
         ]
         rest = [case for seed in seeds_after_first for case in self._at(seed, opsets)]
-        if self._depth.is_slow and not _first_right(trials):
+        if self.depth.is_slow and not _first_right(trials):
             for case in rest:
                 if len(
                     {t.case.seed for t in trials if isinstance(t.case, Case)}
                 ) < TRIES and not _first_right(trials):
                     trials += self._try([case])
-        if _first_right(trials) or not self._depth.is_slow:
+        if _first_right(trials) or not self.depth.is_slow:
             trials += self._try(rest)
             if home := _home(trials):
                 trials += self._try(self._variations(home, opsets))
@@ -179,7 +183,7 @@ class Survey:
 
     def _tested(self, operator: str, seeded: Sequence[Trial]) -> list[Trial]:
         """ONNX's tests. A slow runtime gets only a few of those whose inputs it does not take."""
-        if not self._depth.is_slow:
+        if not self.depth.is_slow:
             return self._try(tests_of(operator, self._limits))
         right = [t for t in seeded if t.outcome == RIGHT and t.facts.get("on_data")]
         if seeded and not right:

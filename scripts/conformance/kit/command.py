@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from poolfix._kit.answers import UNKNOWN, Answers
+from poolfix._kit.clauses import Claims, claims_of
 from poolfix._kit.depth import DEPTHS, SLOW
 from poolfix._kit.given import Given
 from poolfix._kit.learn import learn
@@ -18,7 +19,7 @@ from poolfix._kit.survey import operators as all_operators
 from ..environments import PINNED, Release, cache_folder
 from ..runtimes import Runtime
 from .store import Store
-from .target_file import Claims, TargetFile, claims_of
+from .target_file import TargetFile
 
 # The other ends of the targets' ranges. They run only the cases on which their neighbours differ.
 BETWEEN = {
@@ -74,6 +75,7 @@ def measure(
             limits, header = target.limits_of(release), target.header_of(release)
             survey = Survey(kit, answers, depth, limits, header, Inheritance(release, answered))
             trials = {operator: survey.trials(operator) for operator in operators}
+            answers.confirm()
         answered[release] = answers
         found[target.range_of(release)].append(trials)
         counts = Counter(trial.outcome for each in trials.values() for trial in each)
