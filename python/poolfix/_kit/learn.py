@@ -152,11 +152,13 @@ class _Learner:
         return None
 
     def explain_seed(self, index: int, alike: int, better: int) -> Rule | None:
-        """A test may be right only for its tame numbers, so its shapes excuse no wrong values."""
+        """A test may be right only for its tame numbers, so neither its shapes nor its opset
+        excuse wrong values."""
         among_seeds = self.explain(index, alike, better & ~self.tests, {}, self.keys)
         if not among_seeds or not among_seeds[1] & better:
             return among_seeds
-        keys = [key for key in self.keys if key in self.shapeless or key in among_seeds[0]]
+        excuses = {*self.shapeless} - {"opset"} | among_seeds[0].keys()
+        keys = [key for key in self.keys if key in excuses]
         rule = self.explain(index, alike, better, {}, keys)
         if not rule and self.trials[index].outcome != WRONG_VALUES:
             rule = self.explain(index, alike, better, among_seeds[0], self.keys)
