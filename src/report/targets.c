@@ -8,6 +8,7 @@
 enum {
     LINE_WIDTH = 100,
     VERSIONS_WIDTH = 14,
+    MAX_NAMED = 5, /* operators in one line */
 };
 
 typedef struct quirk {
@@ -48,6 +49,33 @@ static void add_quirk(quirks *list, const char *versions, const char *descriptio
         PF_PUSH(arena, list, (quirk){versions, description});
 }
 
+static const char *name_operators(const char *operators, pf_arena *arena)
+{
+    pf_text text = {.arena = arena};
+    size_t count = 0;
+    for (const char *name = operators; *(name += strspn(name, " ")); name += strcspn(name, " "))
+        if (count++ < MAX_NAMED)
+            pf_text_format(&text, "%s%.*s", count > 1 ? ", " : "", (int)strcspn(name, " "), name);
+    if (count > MAX_NAMED)
+        pf_text_format(&text, " and %zu more", count - MAX_NAMED);
+    return pf_text_string(&text);
+}
+
+/* A clause's sentence is for a report about a node. Here no node tells what "this" is. */
+static const char *standing_alone(const pf_clause *clause, pf_arena *arena)
+{
+    static const char phrase[] = "this operator";
+    const char *says = clause->says, *names = name_operators(clause->operators, arena);
+    const char *place = strstr(says, phrase);
+    if (pf_equal(names, "*"))
+        return says;
+    if (place)
+        return pf_format(arena, "%.*s%s%s", (int)(place - says), says, names,
+                         place + strlen(phrase));
+    bool points = strstr(says, " this ") || strstr(says, " these ");
+    return points ? pf_format(arena, "%s (%s)", says, names) : says;
+}
+
 static quirks quirks_of(const pf_runtime *runtime, pf_arena *arena)
 {
     static const char *const verbs[] = {[PF_FALLBACK] = "leaves to the CPU",
@@ -65,13 +93,14 @@ static quirks quirks_of(const pf_runtime *runtime, pf_arena *arena)
         range.first = range.first > 0 ? range.first : runtime->targets.items[0].versions.first;
         const char *versions = range.first > 0 ? pf_versions_text(range, arena) : "all";
         if (clause->says) {
-            add_quirk(&list, versions, clause->says, arena);
+            add_quirk(&list, versions, standing_alone(clause, arena), arena);
             continue;
         }
         if (clause->outcome != PF_RIGHT)
             add_quirk(&list, versions,
                       pf_format(arena, "%s %s%s", verbs[clause->outcome],
-                                clause->conditions.count > 0 ? "some " : "", clause->operators),
+                                clause->conditions.count > 0 ? "some " : "",
+                                name_operators(clause->operators, arena)),
                       arena);
         for (pf_behaviour behaviour = 0; behaviour < PF_BEHAVIOUR_COUNT; behaviour++)
             if (pf_has(clause->behaviours, behaviour))

@@ -97,15 +97,16 @@ static void add_finding(const pf_renderer *renderer, const char *file, const pf_
     pf_text_add(text, "\n");
 }
 
-/* A note is worth its lines if it tells of a change, of a missing file, or why the command fails.
- */
+/* A note is worth its lines if it tells of a change, of a missing file, of a target that was not
+ * measured, or why the command fails. */
 static bool is_shown(const pf_finding *finding, const pf_report *report, unsigned flags)
 {
     if (flags & POOLFIX_RENDER_QUIET)
         return finding->level == POOLFIX_LEVEL_ERROR && !finding->fixed;
     return flags & POOLFIX_RENDER_VERBOSE || finding->level > POOLFIX_LEVEL_NOTE ||
            finding->fixed || finding->code == PF_CODE_MISSING_DATA ||
-           report->fail_on == POOLFIX_LEVEL_NOTE || pf_equal(report->command, "verify");
+           finding->code == PF_CODE_INFERRED_TARGET || report->fail_on == POOLFIX_LEVEL_NOTE ||
+           pf_equal(report->command, "verify");
 }
 
 static void add_findings(pf_renderer *renderer, const pf_report *report)

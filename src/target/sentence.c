@@ -29,7 +29,8 @@ const char *pf_learnt_sentence(const pf_clause *clause, pf_arena *arena)
                                         [PF_WRONG_VALUES] = "miscomputed",
                                         [PF_WRONG_SHAPE] = "misshaped",
                                         [PF_REFUSED] = "refused"};
-    if (clause->conditions.count == 0 && clause->outcome == PF_REFUSED)
+    if (clause->conditions.count == 0 &&
+        (clause->outcome == PF_REFUSED || clause->outcome == PF_FALLBACK))
         return "lacks this operator";
     pf_text text = {.arena = arena};
     pf_text_format(&text, "%s the measured nodes", verbs[clause->outcome]);

@@ -395,6 +395,15 @@ def test_a_release_that_is_newer_than_any_measured_says_so():
     (finding,) = check(one_node("Relu"), "--target=onnxruntime@1.99", expect=0)
     assert "newer than any release that was measured" in finding["message"]
     assert not check(one_node("Relu"), "--target=onnxruntime@1.32", expect=0)
+    text = run("check", "-", "--target=onnxruntime@1.99", input=as_bytes(one_node("Relu"))).stdout
+    assert b"onnxruntime 1.99 is newer" in text
+
+
+def test_the_list_of_targets_names_the_operators_of_a_sentence():
+    lacks = {"is": "refused", "says": "lacks this operator in 3-D"}
+    text = run("targets", device(operators={"Abs Cos Exp Log Neg Sin Tan": lacks})).stdout.decode()
+    assert "lacks Abs, Cos, Exp, Log, Neg and 2 more in 3-D" in text
+    assert "this operator" not in text
 
 
 def test_no_built_in_target_calls_the_unmeasured_right():

@@ -165,7 +165,8 @@ class Survey:
         ]
         rest = [case for seed in seeds_after_first for case in self._at(seed, opsets)]
         if self.depth.is_slow and not _first_right(trials):
-            for case in rest:
+            # Most seeds share the plainest's negative axis, which may be all that is wrong.
+            for case in [*self._at(own[0].counted_from_front(), opsets), *rest]:
                 if len(
                     {t.case.seed for t in trials if isinstance(t.case, Case)}
                 ) < TRIES and not _first_right(trials):
