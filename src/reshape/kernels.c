@@ -73,15 +73,15 @@ static bool spans_its_input(const pf_intent *intent, const int64_t *sizes)
 /* With `all`, each axis has as many windows as it had. Else only those that the kernel spans. */
 static void make_adaptive(const int64_t *sizes, bool all, pf_intent *intent)
 {
-    bool pools_some = false, global = true;
+    bool pools_some = false, square = true;
     for (size_t i = 0; i < intent->rank; i++) {
         pools_some = pools_some || intent->axes[i].kernel > 1;
-        global = global && intent->axes[i].kernel == sizes[i];
+        square = square && sizes[i] / intent->axes[i].kernel == sizes[0] / intent->axes[0].kernel;
     }
     for (size_t i = 0; i < intent->rank; i++) {
         pf_axis *axis = &intent->axes[i];
-        /* Beside an axis that is pooled, a kernel of 1 is PyTorch's None. */
-        if (axis->kernel > 1 || global || (all && !pools_some))
+        /* Beside an axis that is pooled to another size, a kernel of 1 is PyTorch's None. */
+        if (axis->kernel > 1 || square || (all && !pools_some))
             *axis = (pf_axis){
                 .kernel = 1, .stride = 1, .dilation = 1, .adaptive = sizes[i] / axis->kernel};
     }
