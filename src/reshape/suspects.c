@@ -8,10 +8,12 @@
 #include "recognise/source.h"
 #include "reshape/fit.h"
 #include "reshape/numbers.h"
+#include "rule/file.h"
 #include "shape/declare.h"
 
 enum {
     WIDEST_USUAL_MARGIN = 4,
+    MAX_STEPS_FROM_SHAPE = 8,
 };
 
 typedef struct search {
@@ -129,6 +131,23 @@ static bool is_sum_of_varying(const search *state, const pf_value *value)
            !any_varies(state, value);
 }
 
+/* Worked out from a Shape and small numbers alone, as the n - 1 of a variance is. Inference knows
+ * it where that axis is static, but the file does not store it. */
+static bool is_read_at_run_time(const search *state, const pf_value *value, int steps)
+{
+    const pf_node *node = steps > 0 ? pf_value_producer(value) : NULL;
+    if (!node || pf_node_is(node, "Shape"))
+        return node != NULL;
+    const char *op_type = pf_or_empty(node->proto->op_type);
+    bool first = is_read_at_run_time(state, pf_node_input(node, 0), steps - 1);
+    if (!first || !pf_is_listed("Add Div Mul Pow Sub", op_type))
+        return first && pf_is_listed("Cast Gather ReduceProd Slice Sqrt Squeeze", op_type);
+    double number;
+    return is_read_at_run_time(state, pf_node_input(node, 1), steps - 1) ||
+           (pf_value_scalar(pf_node_input(node, 1), state->arena, &number) &&
+            fabs(number) <= WIDEST_USUAL_MARGIN);
+}
+
 static const char *doubt_divisor(const search *state, const pf_node *node)
 {
     const pf_value *data = pf_node_input(node, 0);
@@ -137,7 +156,8 @@ static const char *doubt_divisor(const search *state, const pf_node *node)
     int64_t whole;
     if (!pf_element_is_real(pf_value_element(data)) ||
         !pf_value_scalar(pf_node_input(node, 1), state->arena, &value) || !(value > 0) ||
-        !pf_read_whole(divides ? value : 1 / value, &whole))
+        !pf_read_whole(divides ? value : 1 / value, &whole) ||
+        is_read_at_run_time(state, pf_node_input(node, 1), MAX_STEPS_FROM_SHAPE))
         return NULL;
     bool telling =
         is_sum_of_varying(state, data) || (divides && any_varies(state, data) &&
