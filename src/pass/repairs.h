@@ -85,6 +85,10 @@ bool pf_report_limit(pf_run *run, const char *hint, bool *certain, pf_error *err
 /* Reports the numbers that may be a traced size on an axis that varies. */
 bool pf_report_suspects(pf_run *run, pf_error *error);
 
+/* A runtime that keeps the window too many may agree with a formula that counts it, or make up for
+ * a number that is rounded wrongly. */
+void pf_hold_unsteady_pools(pf_run *run, const pf_node *unrepaired);
+
 /* Reports pads that the exporter may have rounded wrongly. */
 bool pf_report_misrounded_pads(pf_run *run, pf_error *error);
 

@@ -74,10 +74,27 @@ bool pf_report_suspects(pf_run *run, pf_error *error)
     return kept != NULL;
 }
 
+void pf_hold_unsteady_pools(pf_run *run, const pf_node *unrepaired)
+{
+    bool any = false;
+    for (size_t i = 0; i < run->sites.count; i++) {
+        pf_site *site = run->sites.items[i];
+        if (site->origin == PF_ORIGIN_RECORD || !pf_has_unsteady_size(site))
+            continue;
+        site->held = "a later node computes its size wrongly, and must be repaired with it";
+        any = true;
+    }
+    if (any)
+        pf_report_add(run->report, PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_ERROR, unrepaired,
+                      "while this node is not repaired, the pools before it stay as they are")
+            ->hint = "both are mended together, once the findings above are settled";
+}
+
 bool pf_report_misrounded_pads(pf_run *run, pf_error *error)
 {
     const pf_misfits found = is_fitted(run) ? (pf_misfits){0} : pf_find_misrounded_pads(run->graph);
     const bool *kept = found.count > 0 ? pf_kept_nodes(run, error) : NULL;
+    const pf_node *computed = NULL; /* from the sizes that the pools give */
     for (size_t i = 0; kept && i < found.count; i++) {
         if (kept[found.items[i].node->id])
             continue;
@@ -91,6 +108,11 @@ bool pf_report_misrounded_pads(pf_run *run, pf_error *error)
             pf_format(run->report->arena,
                       "export the model with dynamic axes; or --keep %s if the end is meant",
                       pf_node_label(found.items[i].node));
+        const pf_value *amounts = pf_node_input(found.items[i].node, 1);
+        if (!computed && amounts && !amounts->from_constants && !pf_value_is_stored(amounts))
+            computed = found.items[i].node;
     }
+    if (computed)
+        pf_hold_unsteady_pools(run, computed);
     return kept || found.count == 0;
 }

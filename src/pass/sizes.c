@@ -82,24 +82,6 @@ static bool has_baked_pool(const pf_run *run)
     return false;
 }
 
-/* A runtime that keeps the window too many may agree with a formula that counts it, or make up for
- * a number that is rounded wrongly. */
-static void hold_unsteady_pools(pf_run *run, const pf_node *unrepaired)
-{
-    bool any = false;
-    for (size_t i = 0; i < run->sites.count; i++) {
-        pf_site *site = run->sites.items[i];
-        if (site->origin == PF_ORIGIN_RECORD || !pf_has_unsteady_size(site))
-            continue;
-        site->held = "a later node computes its size wrongly, and must be repaired with it";
-        any = true;
-    }
-    if (any)
-        pf_report_add(run->report, PF_CODE_BAKED_SIZE, POOLFIX_LEVEL_ERROR, unrepaired,
-                      "while this node is not repaired, the pools before it stay as they are")
-            ->hint = "both are mended together, once the findings above are settled";
-}
-
 /* A target that gives some node a wrong shape may have been stopped by a wrong size. It will now
  * run on, so that node is mended with the rest. */
 static void mind_shapes(pf_target_set *targets)
@@ -135,7 +117,7 @@ static bool repair_arithmetic(pf_run *run, const pf_traced_inputs *traced, pf_pr
         return !pf_has_edits(run) || adopt_arithmetic(run, error);
     if (!pf_take_back(run, start, *progress, error))
         return false;
-    hold_unsteady_pools(run, plan->repairs.items[0]->node);
+    pf_hold_unsteady_pools(run, plan->repairs.items[0]->node);
     return true;
 }
 
