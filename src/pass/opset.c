@@ -6,6 +6,7 @@
 #include "base/checked.h"
 #include "opset/ir.h"
 #include "opset/step.h"
+#include "pass/repairs.h"
 #include "pass/specialise.h"
 #include "recognise/source.h"
 
@@ -167,6 +168,9 @@ static bool lower_opset(pf_run *run, pf_error *error)
     bool lowers_opset = job.opset < highest_opset(run->model->proto);
     if (!lowers_opset && job.ir_version >= ir_before)
         return true;
+    /* Lowered, the nodes of a baked pool may no longer be recognised as one. */
+    if (lowers_opset && run->graph && !pf_pin_dynamic_pools(run, error))
+        return false;
     settle(run);
     job.arena = pf_arena_child(run->arena);
     bool keeps_functions = lowers_opset && pf_ir_holds_functions(run->model->proto, job.ir_version);
