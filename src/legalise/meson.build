@@ -11,5 +11,6 @@ library_sources += files(
   'policy.c',
   'pools.c',
   'proposal.c',
+  'rank.c',
   'trials.c',
 )
