@@ -68,6 +68,7 @@ def definitions() -> Schema:
         "finding": {"enum": FINDINGS.split()},
         "says": TEXT,
         "evidence": TEXT,
+        "often": FLAG,
     }
     cure = {key: clause[key] for key in ("versions", "is", "says", "evidence")}
     cure |= {"operators": TEXT, "mend": TEXT, "when": {"$ref": "#/$defs/clause/properties/when"}}
@@ -90,6 +91,7 @@ def schema() -> str:
         "domains": {"type": "object", "additionalProperties": ref("limit")},
         "best_opset": INTEGER,
         "needs_inline_data": FLAG,
+        "passes_matrices": FLAG,
         "tries_sizes": FLAG,
         "tries_products": FLAG,
         "abstains": FLAG,

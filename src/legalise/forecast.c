@@ -29,7 +29,11 @@ static pf_answer answer_for(const pf_set_member *member, const pf_query *query, 
 {
     if (member->selection == PF_SPARED && query->op == PF_OP_NONE) /* only its pools are spared */
         return (pf_answer){.outcome = PF_RIGHT};
-    return pf_ask(member->target, query, arena);
+    pf_answer answer = pf_ask(member->target, query, arena);
+    /* That is too little to change a model for a target that nobody has named. */
+    if (answer.clause && answer.clause->only_often && member->selection < PF_NAMED)
+        answer.outcome = PF_UNTRIED;
+    return answer;
 }
 
 /* Releases in a row mostly answer alike, and then share one prediction. */

@@ -137,11 +137,13 @@ static bool write_truncated(pf_mending *mending)
 {
     pf_patch *patch = mending->patch;
     const char *x = pf_mend_input(mending, 0);
+    const pf_node *maker = pf_maker_of(mending->node->inputs[0], patch->scratch);
     if (!pf_element_is_real(mending->element) || !pf_element_is_integer(destination(mending)) ||
-        !mending->written || pf_cell_range_of(mending->node->inputs[0], patch->scratch).is_whole)
+        !mending->written || pf_node_is_among(maker, "Ceil Floor Round"))
         return false;
-    const char *y = PF_BUILD(patch, "Floor", "whole", PF_BUILD(patch, "Abs", "size", x));
-    y = PF_BUILD(patch, "Mul", "truncated", y, PF_BUILD(patch, "Sign", "sign", x));
+    /* Floor comes last, so that a clause can tell that the cells are whole. */
+    const char *y = PF_BUILD(patch, "Ceil", "raised", pf_mend_by(mending, "Min", "negative", x, 0));
+    y = PF_BUILD(patch, "Floor", "truncated", PF_BUILD(patch, "Max", "inwards", x, y));
     return pf_mend_finish(mending, pf_mend_copy(mending, &y, 1)->output[0]);
 }
 
@@ -150,7 +152,6 @@ const pf_mend pf_truncated_mend = {
     .name = "truncated",
     .writes = "the same of cells that are already rounded towards 0",
     .write = write_truncated,
-    .only_as_cure = true,
     .examples = "13 (int32[4,8] x) => (int64[4,8] y) <float k = {0.7}> "
                 "{ f = Cast <to = 1> (x) s = Mul (f, k) y = Cast <to = 7> (s) }\n",
 };

@@ -1,4 +1,6 @@
 /* The largest by way of the smallest, and their places without ArgMax or TopK. */
+#include <math.h>
+
 #include "mend/arithmetic.h"
 #include "shape/type.h"
 
@@ -76,6 +78,33 @@ const pf_mend pf_sorted_mend = {
     .write = write_sorted,
     .examples = "11 (int64[2,8] x) => (int64[2,1] y, int64[2,1] i) <int64[1] k = {1}> "
                 "{ y, i = TopK <sorted = 0> (x, k) }\n",
+};
+
+/* Of equal cells the first is taken, so the one that is added never is. */
+static bool write_padded(pf_mending *mending)
+{
+    const pf_node *node = mending->node;
+    int64_t axis, rank = pf_value_rank(node->inputs[0]), pads[2 * PF_MAX_RANK] = {0};
+    if (!mending->written || !pf_element_is_real(mending->element) || rank < 1 ||
+        !pf_mend_axis(mending, pf_read_int(node, "axis"), &axis))
+        return false;
+    pads[rank + axis] = 1;
+    double worst = pf_read_int(node, "largest") ? -INFINITY : INFINITY;
+    const pf_ints amounts = {pads, 2 * (size_t)rank};
+    Onnx__NodeProto *pad =
+        pf_build_pad(mending->patch, "longer", pf_mend_input(mending, 0), amounts, "constant");
+    pf_set_number(mending->patch, pad, "last", "value", mending->element, worst);
+    pf_patch_copy(mending->patch, mending->written)->input[0] = pad->output[0];
+    return true;
+}
+
+const pf_mend pf_padded_top_k_mend = {
+    .op_types = "TopK",
+    .name = "padded-top-k",
+    .writes = "the same of an axis with one more cell, which comes last",
+    .write = write_padded,
+    .examples = "11 (int8[2,8] x) => (float[2,8] y, int64[2,8] i) <int64[1] k = {8}> "
+                "{ f = Cast <to = 1> (x) y, i = TopK <largest = 0> (f, k) }\n",
 };
 
 static bool write_by_top_k(pf_mending *mending)

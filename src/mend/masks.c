@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "mend/arithmetic.h"
+#include "mend/moves.h"
 #include "mend/range.h"
 #include "op/fit.h"
 
@@ -185,6 +186,32 @@ const pf_mend pf_bool_as_float_mend = {
                 "16 (int64[4,8] a) => (float[8,4] y) <int64 k = {1}> { l = Less (a, k) "
                 "g = GreaterOrEqual (a, k) e = Equal (a, a) x = Xor (g, e) s = Cast <to = 9> (a) "
                 "o = And (l, s) m = Or (o, x) t = Transpose (m) y = Cast <to = 1> (t) }\n",
+};
+
+static bool write_cast_masks(pf_mending *mending)
+{
+    const pf_node *node = mending->node;
+    if (!pf_mend_can_copy(mending))
+        return false;
+    char **inputs =
+        pf_copy(mending->patch->arena, node->proto->input, node->proto->n_input, sizeof *inputs);
+    mending->element = PF_FLOAT;
+    for (size_t i = 0; i < node->proto->n_input; i++)
+        if (pf_value_element(node->inputs[i]) == PF_BOOL && pf_value_is_stored(node->inputs[i]))
+            inputs[i] = (char *)pf_build_cast(mending->patch, "mask",
+                                              pf_mend_converted(mending, node->inputs[i], PF_FLOAT),
+                                              PF_BOOL);
+    pf_patch_copy(mending->patch, mending->written)->input = inputs;
+    return mending->patch->constants.count > 0;
+}
+
+const pf_mend pf_cast_masks_mend = {
+    .op_types = "And Concat Equal Expand Gather Not Or Where Xor",
+    .name = "cast-masks",
+    .writes = "the same with its masks stored as floats, and Cast",
+    .write = write_cast_masks,
+    .examples = "13 (float[2,4] a, float[4] b) => (float[2,4] y) <bool[4] c = {1, 1, 0, 1}> "
+                "{ y = Where (c, a, b) }\n",
 };
 
 /* The Cast to int32 tells a later mend that the cells are whole. */

@@ -39,7 +39,6 @@ mends = [
   'reshape',
   'rms_normalization',
   'rotary_embedding',
-  'row',
   'select',
   'shape_part',
   'slices',

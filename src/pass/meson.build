@@ -8,6 +8,7 @@ library_sources += files(
   'order.c',
   'pipeline.c',
   'placement.c',
+  'ports.c',
   'repairs.c',
   'reshape.c',
   'review.c',

@@ -87,6 +87,9 @@ bool pf_pass_pin_site(pf_run *run, const pf_site *site);
 /* Drops the import of PyTorch's own operators once the last of them has been replaced. */
 bool pf_pass_imports(pf_run *run, pf_error *error);
 
+/* Reports the inputs and outputs of the model that a named target cannot pass. */
+bool pf_pass_ports(pf_run *run, pf_error *error);
+
 /* Moves external data into the model for a named target that cannot read it. */
 bool pf_pass_external_data(pf_run *run, pf_error *error);
 

@@ -14,7 +14,7 @@ enum {
 #define FORMAT_2_KEYS "cures extends host learnt"
 #define RELEASE_KEYS                                                                  \
     "versions opset ir_version domains groups best_opset tries_sizes tries_products " \
-    "needs_inline_data abstains"
+    "needs_inline_data passes_matrices abstains"
 
 /* The highest number, or the lowest and the highest. */
 static bool read_limit(const pf_item *field, pf_limit *limit)
@@ -65,6 +65,7 @@ static bool read_release(const pf_item *field, pf_target *target)
                   tries_sizes = pf_item_member(field, "tries_sizes"),
                   tries_products = pf_item_member(field, "tries_products"),
                   needs_inline_data = pf_item_member(field, "needs_inline_data"),
+                  passes_matrices = pf_item_member(field, "passes_matrices"),
                   abstains = pf_item_member(field, "abstains");
     bool is_read = pf_item_versions(&versions, &target->versions) &&
                    read_limit(&opset, &target->opset) &&
@@ -73,6 +74,7 @@ static bool read_release(const pf_item *field, pf_target *target)
                    pf_item_flag(&tries_sizes, &target->tries_sizes) &&
                    pf_item_flag(&tries_products, &target->tries_products) &&
                    pf_item_flag(&needs_inline_data, &target->needs_inline_data) &&
+                   pf_item_flag(&passes_matrices, &target->passes_matrices) &&
                    pf_item_flag(&abstains, &target->abstains);
     return is_read && read_words(&groups, &target->groups);
 }

@@ -6,7 +6,7 @@
 #define CAUSES                                                                          \
     "miscomputed extra-window missing-window wrong-divisor fused-pad ignored-dilation " \
     "misread-pads wrong-indices large-pad"
-#define CLAUSE_KEYS "versions when is behaves finding says evidence"
+#define CLAUSE_KEYS "versions when is behaves finding says evidence often"
 #define CURE_KEYS "operators versions when is mend says evidence"
 #define BEHAVIOUR_NAME(id, name, description) name " "
 #define FACT_KEY(id, key, words) key " "
@@ -126,7 +126,8 @@ static bool read_clause(const pf_item *field, const char *keys, const pf_runtime
                   when = pf_item_member(field, "when"), is = pf_item_member(field, "is"),
                   behaves = pf_item_member(field, "behaves"),
                   finding = pf_item_member(field, "finding"), says = pf_item_member(field, "says"),
-                  evidence = pf_item_member(field, "evidence");
+                  evidence = pf_item_member(field, "evidence"),
+                  often = pf_item_member(field, "often");
     int outcome = PF_RIGHT, cause = PF_CAUSE_NONE;
     clause->versions = PF_ALL_VERSIONS;
     bool is_read =
@@ -134,7 +135,8 @@ static bool read_clause(const pf_item *field, const char *keys, const pf_runtime
         check_versions(&versions, clause->versions, runtime) &&
         read_conditions(&when, false, users, clause) && read_behaviours(&behaves, clause) &&
         pf_item_choice(&is, OUTCOMES, &outcome) && pf_item_choice(&finding, CAUSES, &cause) &&
-        pf_item_text(&says, &clause->says) && pf_item_text(&evidence, &(const char *){0});
+        pf_item_text(&says, &clause->says) && pf_item_text(&evidence, &(const char *){0}) &&
+        pf_item_flag(&often, &clause->only_often);
     clause->decides = is.value != NULL;
     clause->outcome = (pf_outcome)outcome;
     clause->cause = (pf_cause)cause;

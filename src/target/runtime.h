@@ -44,8 +44,9 @@ typedef struct pf_condition {
 typedef struct pf_clause {
     pf_versions versions;
     PF_VECTOR(pf_condition) conditions;
-    bool decides;   /* it has an outcome, and not only behaviours */
-    bool is_learnt; /* from a few cases of the kit */
+    bool decides;    /* it has an outcome, and not only behaviours */
+    bool is_learnt;  /* from a few cases of the kit */
+    bool only_often; /* some nodes that meet it are right */
     pf_outcome outcome;
     pf_cause cause;
     pf_behaviours behaviours;
@@ -77,6 +78,7 @@ typedef struct pf_target {
     bool tries_sizes;       /* as trial.h describes */
     bool tries_products;    /* and it holds a Gemm or MatMul to those sizes too */
     bool needs_inline_data; /* it cannot read external data */
+    bool passes_matrices;   /* as inputs and outputs, like OpenCV 4 */
     bool abstains;          /* it pools like a neighbour, which votes on forms for both */
     pf_words groups;
 } pf_target;

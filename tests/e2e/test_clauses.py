@@ -95,6 +95,7 @@ def number_clauses(name):
     """Writes the target with each clause's place as its sentence. Returns the clauses to show, by
     place and operator. The operator is None where one example stands for all."""
     target, claims = json.loads((TARGETS / f"{name}.json").read_text()), {}
+    target.pop("cures", None)  # they come first, and would leave some clauses nothing to decide
     for release in target.get("releases", []):
         for key in ("opset", "ir_version", "best_opset", "tries_sizes", "tries_products"):
             release.pop(key, None)

@@ -124,7 +124,13 @@ def tests_of(operator: str, limits: Limits) -> Iterator[Given]:
         expected = _tensors(folder, "output", len(model.graph.output))
         model = model if limits.admit(model) else _lowered(model, limits)
         nodes = [node for node in model.graph.node if node.op_type != "Constant"]
-        if limits.admit(model) and list(map(_operator, nodes)) == [operator]:
+        is_alone = list(map(_operator, nodes)) == [operator]
+        # An empty input that the node does not read may be refused, and is none of its facts.
+        if (
+            limits.admit(model)
+            and is_alone
+            and all(x.size or n in nodes[0].input for n, x in feed.items())
+        ):
             nodes[0].name = "case"
             built = Built(model.SerializeToString(), feed, expected)
             yield Given(folder.name, built, opset_of(model))
