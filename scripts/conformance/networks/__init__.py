@@ -1,5 +1,6 @@
 """Networks to export as cases. The modules here need PyTorch, and run in its environment."""
 
+import os
 import re
 import subprocess
 import sys
@@ -9,11 +10,14 @@ from pathlib import Path
 from .. import environments
 from ..contract.generate import source
 
-# Each set is the dictionary of its name, in capitals, in this module.
+# Each set has its name, in capitals, in this module: a dictionary, or an iterator of named cases.
 SETS = {
     "networks": "libraries",
     "variants": "libraries",
     "layers": "idioms",
+    "idioms": "everyday",
+    "operators": "operators",
+    "unseen_operators": "operators",
     "sized": "sized",
     "tabled": "tabled",
     "pretrained": "tabled",
@@ -32,9 +36,17 @@ GENERATED = "generated"
 def start(module: str, *arguments: object) -> int:
     """Runs a module of this package in PyTorch's environment."""
     command = [str(environments.pytorch()), "-m", f"{__name__}.{module}", *map(str, arguments)]
+    variables = environments.variables()
+    if any(SETS.get(each) == "operators" for each in command):
+        variables["PYTHONPATH"] += os.pathsep + str(_expecttest())
     # TorchScript prints the graph of each network that it cannot export.
-    done = subprocess.run(command, env=environments.variables(), stdout=subprocess.DEVNULL)
-    return done.returncode
+    return subprocess.run(command, env=variables, stdout=subprocess.DEVNULL).returncode
+
+
+def _expecttest() -> Path:
+    """PyTorch's samples import it. It is installed apart, so that nothing else has to have it."""
+    python = environments.environment("expecttest", "0.3.0", ["expecttest==0.3.0"])
+    return next(python.parents[1].glob("lib/*/site-packages"))
 
 
 def _is_current(folder: Path, seed: int) -> bool:

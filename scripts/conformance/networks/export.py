@@ -13,7 +13,7 @@ import shutil
 import sys
 import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -145,9 +145,20 @@ def write_generated(seed: int, folder: Path) -> None:
         raise RuntimeError(f"no network of seed {seed} could be exported")
 
 
+def write_drawn(cases: Iterator[tuple[str, Case]], root: Path, words: list[str]) -> int:
+    if words:
+        sys.exit("conform: this set is drawn as a whole, and takes no names")
+    for name, case in cases:
+        print(name, file=sys.stderr, flush=True)
+        case.save(root / name)
+    return 0
+
+
 def write_set(chosen: str, root: Path, words: list[str]) -> int:
     """Cases that exist are kept. Returns how many could not be exported."""
     networks = getattr(import_module(f"{__package__}.{SETS[chosen]}"), chosen.upper())
+    if isinstance(networks, Iterator):
+        return write_drawn(networks, root, words)
     names, failures = [] if words else list(networks), 0
     for word in words:
         if not (found := [name for name in networks if f"{name}-".startswith(f"{word}-")]):
