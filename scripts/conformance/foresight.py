@@ -48,11 +48,14 @@ def node_tests() -> Iterator[Case]:
         yield Case(folder.name, model.SerializeToString(), [feed], [outputs], 5e-3)
 
 
+def _lacks_rank(release: Release, wanted: Array) -> bool:
+    """OpenCV 4 has no scalars or vectors, and returns a matrix of one column or one row."""
+    return release.family == "opencv" and release.series < (5, 0) and wanted.ndim < 2
+
+
 def as_held(got: Array, wanted: Array, release: Release) -> tuple[Array, Array]:
     """An output and its reference, without the differences that the runtime cannot avoid."""
-    # OpenCV 4 has no scalars or vectors, and returns a matrix of one column or one row.
-    has_only_matrices = release.family == "opencv" and release.series < (5, 0)
-    if has_only_matrices and wanted.ndim < 2 and got.shape in ((wanted.size, 1), (1, wanted.size)):
+    if _lacks_rank(release, wanted) and got.shape in ((wanted.size, 1), (1, wanted.size)):
         got = got.reshape(wanted.shape)
     # With few bits, large integers are rounded, and a rare close comparison tips the other way.
     if release.tolerance and wanted.dtype.kind in "biu" and got.shape == wanted.shape:
@@ -106,7 +109,10 @@ def _was_right(runtime: Runtime, memory: Memory, case: Case) -> bool:
 
 
 def _row_of(release: Release, case: Case) -> str:
-    """QNN's target distrusts pools on purpose, so they are counted apart."""
+    """QNN's target distrusts pools on purpose, and OpenCV 4's warns of each output whose shape
+    it cannot hold. Those models are counted apart."""
+    if any(_lacks_rank(release, wanted) for wanted in case.expected[0]):
+        return f"{release.name}, under two axes"
     if release.family == "qnn":
         operators = {node.op_type for node in onnx.load_from_string(case.model).graph.node}
         if operators & {"MaxPool", "AveragePool", "LpPool"}:
