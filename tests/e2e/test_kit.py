@@ -3,23 +3,33 @@
 import json
 import random
 import shutil
+import sys
 from collections import defaultdict
+from contextlib import closing
 
+import onnx
 import onnxruntime
 import pytest
 from conformance.environments import select
+from conformance.runtimes import Refusal
 from module import imported_at_once
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_state
 
 with imported_at_once():
+    import poolfix as package
     from conformance.kit import command
+    from conformance.kit.store import Store
     from conformance.kit.target_file import FOLDER, TargetFile
+    from poolfix._kit import cases, reference
+    from poolfix._kit.answers import Answers
     from poolfix._kit.cases import TYPES, Case, build, opsets_of, schema_of, type_variables
     from poolfix._kit.depth import Depth
-    from poolfix._kit.facts import holds
+    from poolfix._kit.facts import holds, nodes_of
+    from poolfix._kit.given import Limits
+    from poolfix._kit.given import tests_of as node_tests_of
     from poolfix._kit.learn import learn
-    from poolfix._kit.seeds import seeds
-    from poolfix._kit.survey import Kit, Trial
+    from poolfix._kit.seeds import Seed, Tensor, seeds
+    from poolfix._kit.survey import Kit, Survey, Trial
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +91,66 @@ def learnt(kit, failing):
 )
 def test_a_failure_is_put_down_to_its_cause(kit, failing, when):
     assert learnt(kit, failing) == [{"when": when, "is": "refused"}, {"is": "right"}]
+
+
+@pytest.mark.parametrize(
+    ("operator", "test", "when"),
+    [
+        ("Tile", "test_tile_precomputed", {"last_data": {"min": 1}, "reads_input": True}),
+        ("Add", "test_add_uint8", {"type": "uint8"}),
+        ("Sin", "test_sin_example", {"rank": {"max": 1}, "reads_input": True}),
+    ],
+)
+def test_a_failing_node_test_accuses_no_ordinary_node(kit, operator, test, when):
+    plain = Case(seeds()[operator][0], 22)
+    (given,) = (each for each in node_tests_of(operator, Limits()) if each.name == test)
+    trials = [
+        Trial(plain, kit.facts(build(plain).model), "right"),
+        Trial(given, kit.facts(given.built.model), "refused"),
+    ]
+    assert learn(operator, trials, Depth(has_kernels=True))[0][0] == {"when": when, "is": "refused"}
+
+
+def test_a_node_test_is_run_at_the_opset_that_fix_gives_it():
+    assert {each.opset for each in node_tests_of("Sin", Limits())} != {17}
+    assert {each.opset for each in node_tests_of("Sin", Limits(17, 8))} == {17}
+
+
+def test_a_quirk_whose_example_fails_becomes_a_clause(kit, tmp_path):
+    def device(model, feed):
+        if any("after_stack" in facts for facts in nodes_of(model).values()):
+            return Refusal("no")
+        return reference.results(onnx.load_from_string(model), feed) or Refusal("no")
+
+    depth, answers = Depth(types=("float",), dynamic=()), Answers(device, tmp_path / "answers")
+    trials = Survey(kit, answers, depth, Limits(), lambda _: False).trials("BatchNormalization")
+    clauses, _ = learn("BatchNormalization", trials, depth)
+    assert {"when": {"after_stack": True}, "is": "refused"} in clauses
+
+
+@pytest.mark.parametrize(
+    ("operator", "stored"),
+    [("PRelu", [("1", Tensor("f", (4, 1, 1), True))]), ("MeanVarianceNormalization", [])],
+)
+def test_what_only_onnx_runtime_runs_is_no_case(operator, stored):
+    def built(*shape):
+        return build(Case(Seed(operator, (("0", Tensor("f", shape, False)), *stored)), 11))
+
+    assert built(1, 4, 6, 8)
+    assert not built(1, 6, 8)
+
+
+def test_two_measurements_keep_each_others_cases(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, cases.__name__, cases)  # for pickle
+    monkeypatch.setitem(sys.modules, "poolfix", package)
+    wanted = [Case(seeds()[operator][0], 13) for operator in ("Abs", "Neg")]
+    stores = [Store(tmp_path), Store(tmp_path)]
+    digests = [store(case).digest for store, case in zip(stores, wanted, strict=True)]
+    for store in stores:
+        store.close()
+    monkeypatch.delattr(cases, "build")
+    with closing(Store(tmp_path)) as store:
+        assert [store(case).digest for case in wanted] == digests
 
 
 # Where a run and the registry rightly differ, or no reference computes the case.

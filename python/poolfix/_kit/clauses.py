@@ -17,7 +17,7 @@ class Header:
     """Whether one of these clauses decides a node."""
 
     def __init__(self, clauses: Mapping[str, Sequence[Clause]]) -> None:
-        self._conditions = defaultdict(list)
+        self._conditions: dict[str, list[Clause]] = defaultdict(list)
         for operators, listed in clauses.items():
             for operator in operators.split():
                 self._conditions[operator] += [c.get("when", {}) for c in listed if "is" in c]

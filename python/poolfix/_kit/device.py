@@ -31,7 +31,7 @@ _KIT = Kit()  # a second call in this process builds no case again
 
 def operators_of(models: Sequence[Path]) -> list[str]:
     """Theirs and those that mends would write, as far as the kit has them. Without models, all."""
-    needed = set()
+    needed: set[str] = set()
     for model in models:
         for node in describe_nodes(model, {}, with_mends=True)["nodes"]:
             needed.update([node["operator"]], *(mend["writes"] for mend in node["mends"]))
