@@ -5,7 +5,7 @@ import pytest
 from conformance.environments import select
 from conformance.runtimes import Runtime
 
-pytest.register_assert_rewrite("on_disk", "support")
+pytest.register_assert_rewrite("on_disk", "repairing", "support")
 
 
 @pytest.fixture(scope="session")
