@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib import metadata
 from importlib.util import find_spec
 
 from poolfix_runtimes import start
@@ -77,10 +78,20 @@ def _environment(python: str | None) -> dict[str, str]:
     return variables
 
 
+def _usual_version(package: str, origin: str | None) -> str | None:
+    """Of a module here that its usual package has installed, which spares starting a process."""
+    beside = [os.path.dirname(os.path.dirname(origin))] if origin else []
+    found = next(iter(metadata.distributions(name=package, path=beside)), None)
+    return found and found.version.partition("+")[0]
+
+
 def find(family: str, python: str | None = None) -> Installed | None:
-    module = _KNOWN[family][0]
-    if python is None and find_spec(module) is None:
-        return None
+    module, package = _KNOWN[family]
+    if python is None:
+        if (spec := find_spec(module)) is None:
+            return None
+        if version := _usual_version(package, spec.origin):
+            return Installed(family, version)
     command = [python or sys.executable, "-c", _VERSION_PROGRAM, module, family]
     try:
         done = subprocess.run(
