@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from . import _native as native
-from ._options import InputShapes, Options, Targets, build
+from ._options import InputShapes, Options, Targets, build, runtimes_for
 from ._report import Report, Result
 from ._rewriting import read_report, rewritten
 from ._sources import Destination, Path, Source, check_tail, encode, load, output_path
@@ -85,10 +84,7 @@ def verify(
 
 def describe_targets(targets: Targets = ()) -> list[dict[str, Any]]:
     """The known runtimes and those of any target files, as `poolfix targets` gives them in JSON."""
-    with ExitStack() as stack:
-        options = build(stack, {"targets": targets})
-        document = native.text_from("options_describe_targets", options, native.FORMATS["json"])
-    return list(json.loads(document)["runtimes"])
+    return runtimes_for({"targets": targets})
 
 
 def learn(kit: Path, destination: Path, *, tolerance: float | None = None) -> str:

@@ -1,6 +1,8 @@
 """The options that the commands share."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from ctypes import c_int, c_void_p
 from typing import Any, Literal, TypeAlias, TypedDict, get_args
@@ -38,6 +40,19 @@ class Options(TypedDict, total=False):
 
 def listed(names: Targets) -> list[Path]:
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
+def is_target_file(target: Path) -> bool:
+    return not isinstance(target, str) or target.lower().endswith(".json")
+
+
+def targets_in(options: Options) -> Iterator[Path]:
+    """Each name or file alone. As for the library, a file's path may have commas of its own."""
+    for target in listed(options.get("targets", ())):
+        if isinstance(target, str) and not (is_target_file(target) and os.path.exists(target)):
+            yield from (part.strip(" ") for part in target.split(","))
+        else:
+            yield target
 
 
 def family_of(target: str) -> str:
@@ -98,3 +113,11 @@ def build(stack: ExitStack, options: Options, input_shapes: InputShapes = ()) ->
         for item in items:
             native.call(adder, handle, encode(item))
     return handle
+
+
+def runtimes_for(options: Options) -> list[dict[str, Any]]:
+    """The built-in runtimes, and after them those of the options' target files."""
+    with ExitStack() as stack:
+        handle = build(stack, options)
+        document = native.text_from("options_describe_targets", handle, native.FORMATS["json"])
+    return list(json.loads(document)["runtimes"])

@@ -125,7 +125,7 @@ class Baselines:
     """
 
     def __init__(
-        self, hosts: Hosts, source: Path, folder: Path, meaning: Options | None = None
+        self, hosts: Hosts, source: Graph, folder: Path, meaning: Options | None = None
     ) -> None:
         self._hosts = hosts
         self._source = source
@@ -178,13 +178,13 @@ class Baselines:
         trust = native.TRUST_PROVED if is_proved else native.TRUST_RUN
         with ExitStack() as stack:
             try:
-                made = rewritten(stack, "fix", self._source, options, trust=trust)
+                made = rewritten(stack, "fix", self._source.path, options, trust=trust)
             except RefusedError:
                 return None
             report = made.result()
             if guesses and not any(finding.guessed for finding in report.findings):
                 return None
-            graph = Graph(self._source)
+            graph = self._source
             # Runtimes refuse data files that are links, as in a download cache.
             if made.changed or (graph.has_external_data and graph.path.parent != self._folder):
                 path = self._folder / f"poolfix-baseline-{next(_FILE_NUMBERS)}.onnx"

@@ -55,7 +55,7 @@ class _Comparer:
         self.name = name
         self.request = request
         self.hosts = Hosts(stack, request.runtimes.chosen, request.timeout)
-        self.samples = Samples(graph, Baselines(self.hosts, graph.path, graph.path.parent), request)
+        self.samples = Samples(graph, Baselines(self.hosts, graph, graph.path.parent), request)
 
     def compare(self) -> Comparison:
         trials = self.samples.trials()

@@ -17,7 +17,7 @@ from .._compare.inputs import require_plain_tensors
 from .._compare.runtimes import Installed, Selection
 from .._comparison import Comparison, Run
 from .._errors import LimitError, RefusedError, UsageError
-from .._options import Names, Options, family_of, listed
+from .._options import Names, Options, family_of, listed, targets_in
 from .example import Example
 
 # A check that nobody asked for must not fail on the rounding of a deep network, or on TF32.
@@ -50,8 +50,7 @@ def select_runtimes(check: bool | Names, options: Options) -> Selection:
     """For a check that was asked for. True is the targets, where those can be run here."""
     if not isinstance(check, bool):
         return runtimes.select(list(map(str, listed(check))))
-    targets = ",".join(map(str, listed(options.get("targets", ())))).lower().split(",")
-    families = {family_of(target.strip()) for target in targets}
+    families = {family_of(str(target).lower()) for target in targets_in(options)}
     named = [family for family in runtimes.PACKAGES if family in families]
     return runtimes.select([], families=named or list(runtimes.PACKAGES))
 

@@ -96,7 +96,7 @@ class Loop:
 
     def _locate(self, task: Task, fault: Fault) -> Search | None:
         graph, whole = fault.graph, fault.whole
-        baselines = Baselines(self.hosts, graph.path, graph.path.parent)
+        baselines = Baselines(self.hosts, graph, graph.path.parent)
         baseline = baselines.agreeing(whole.feed, whole.wanted, task.tolerance)
         is_refusal = whole.difference.outcome == "refused"
         fault.has_baseline = baseline is not None

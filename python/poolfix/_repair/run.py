@@ -94,7 +94,7 @@ class _Repairer:
         require_plain_tensors(graph := Graph(self.original.plain))
         options = self.job.options
         meaning = cast(Options, {key: value for key, value in options.items() if key in _MEANING})
-        baselines = Baselines(self.hosts, graph.path, self.folder, meaning)
+        baselines = Baselines(self.hosts, graph, self.folder, meaning)
         samples = self.whole.samples = Samples(graph, baselines, self.job.request)
         # A large model is written while the reference runs.
         with ThreadPoolExecutor(1) as background:
@@ -106,7 +106,7 @@ class _Repairer:
         drawn = sampling.drawn(
             samples,
             self.whole.trials[0],
-            lambda: Baselines(self.hosts, self._current().path, self.folder),
+            lambda: Baselines(self.hosts, self._current(), self.folder),
         )
         return itertools.chain(spare, drawn)
 

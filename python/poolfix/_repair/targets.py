@@ -1,17 +1,14 @@
 """Tells the targets that describe the device from those that the model must suit as well."""
 
-import json
 import os
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import _native as native
 from .. import _sources as sources
 from .._compare.runtimes import Installed
 from .._errors import FileError, UsageError
-from .._options import Options, build, family_of, listed
+from .._options import Options, build, family_of, is_target_file, runtimes_for, targets_in
 from .knowledge import has_content
 
 
@@ -21,16 +18,6 @@ class Named:
     is_assumed: bool  # the user has not named those
     others: list[sources.Path]
     stand_for_it: list[str]  # the names of those others whose predictions a run overrules
-
-
-def _is_file(target: sources.Path) -> bool:
-    return not isinstance(target, str) or target.lower().endswith(".json")
-
-
-def _items(options: Options) -> Iterator[sources.Path]:
-    for target in listed(options.get("targets", ())):
-        is_list = isinstance(target, str) and not os.path.exists(target)
-        yield from (part.strip() for part in str(target).split(",")) if is_list else [target]
 
 
 def _is_accepted(options: Options) -> bool:
@@ -63,24 +50,18 @@ def divide(options: Options, installed: Installed, learn: Path | None) -> Named:
     """A runner has no name, so every target is taken to describe it."""
     if learn:
         _check_learnt(learn, options)
-    items = list(_items(options))
+    items = list(targets_in(options))
     is_runner = installed.runner is not None
     extends = [
         str(each)
         for each in items
-        if not _is_file(each) and (is_runner or family_of(str(each)) == installed.family)
+        if not is_target_file(each) and (is_runner or family_of(str(each)) == installed.family)
     ]
     others = [each for each in items if each not in extends and not _is_same(each, learn)]
-    files = [each for each in others if _is_file(each)]
-    names = _names_of(files, options) if files else []
+    files = [each for each in others if is_target_file(each)]
+    own = runtimes_for({"targets": files, "rules": options.get("rules", ())}) if files else []
+    names = [runtime["name"] for runtime in own[-len(files) :]]
     return Named(extends if items or is_runner else _built_in(installed), not items, others, names)
-
-
-def _names_of(files: list[sources.Path], options: Options) -> list[str]:
-    with ExitStack() as stack:
-        handle = build(stack, {"targets": files, "rules": options.get("rules", ())})
-        document = native.text_from("options_describe_targets", handle, native.FORMATS["json"])
-    return [runtime["name"] for runtime in json.loads(document)["runtimes"][-len(files) :]]
 
 
 def _is_same(target: sources.Path, learn: Path | None) -> bool:
