@@ -173,6 +173,20 @@ const pf_mend pf_folded_mend = {
                 "t = Trilu <upper = 0> (e, one) y = Mul (x, t) }\n",
 };
 
+static bool write_as_tensor(pf_mending *mending)
+{
+    return !pf_attribute_find(mending->node->proto, "value") && write_results(mending);
+}
+
+const pf_mend pf_constant_as_tensor_mend = {
+    .op_types = "Constant",
+    .name = "constant-as-tensor",
+    .writes = "the same with a tensor for its value",
+    .write = write_as_tensor,
+    .examples = "13 (float[2,3] x) => (float[3,2] y) { k = Constant <value_float = 2.5> () "
+                "s = Constant <value_ints = [3, 2]> () m = Mul (x, k) y = Reshape (m, s) }\n",
+};
+
 static bool write_stored(pf_mending *mending)
 {
     return pf_mend_can_copy(mending) && write_operands(mending, is_of_constant_node);

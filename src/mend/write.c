@@ -68,10 +68,11 @@ bool pf_mend_write(const pf_mend *mend, pf_mending *mending)
     const pf_node *node = mending->node;
     if (pf_has_references(node->proto))
         return pf_mend_refuse(mending, "it takes an attribute from its caller");
-    if (!pf_node_input(node, 0) || !has_output_for(mend, node) ||
+    bool is_for_source = pf_equal(mend->op_types, "Constant");
+    if (!(is_for_source || pf_node_input(node, 0)) || !has_output_for(mend, node) ||
         !pf_node_has_ports(node, pf_node_schema(node)))
         return pf_mend_refuse(mending, "it lacks an input or an output, or has too many");
-    mending->element = element_of(node);
+    mending->element = is_for_source ? PF_UNDEFINED : element_of(node);
     if (!(mend->file ? pf_write_equation(mend->file, mending) : mend->write(mending)) ||
         mending->refusal)
         return false;
