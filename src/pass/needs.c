@@ -28,6 +28,15 @@ static bool is_wanted(const pf_run *run, const pf_set_member *member)
             !pf_target_objection(member->target, run->model->proto, run->arena));
 }
 
+static pf_target_set wanted_targets(const pf_run *run)
+{
+    pf_target_set wanted = {.rules = run->targets.rules, .may_lose = run->targets.may_lose};
+    for (size_t i = 0; i < run->targets.members.count; i++)
+        if (is_wanted(run, &run->targets.members.items[i]))
+            PF_PUSH(run->arena, &wanted.members, run->targets.members.items[i]);
+    return wanted;
+}
+
 static void lower_to_limits(pf_run *run, int64_t opset)
 {
     const Onnx__ModelProto *model = run->model->proto;
@@ -65,15 +74,11 @@ static const pf_report *audit_at(const pf_run *run, int64_t opset, bool mended, 
     pf_report *report = pf_copy(arena, &(pf_report){.arena = arena}, 1, sizeof *report);
     pf_run trial = {.model = pf_working_copy(run->model, run->arena),
                     .options = run->options,
+                    .targets = wanted_targets(run),
                     .report = report,
                     .arena = run->arena,
                     .min_opset = opset,
                     .max_opset = opset};
-    for (size_t i = 0; i < run->targets.members.count; i++)
-        if (is_wanted(run, &run->targets.members.items[i]))
-            PF_PUSH(run->arena, &trial.targets.members, run->targets.members.items[i]);
-    trial.targets.rules = run->targets.rules;
-    trial.targets.may_lose = run->targets.may_lose;
     trial.targets.pools_only = !mended;
     if ((opset > 0 && !pf_pass_fit_opset(&trial, error)) || report->refused ||
         !(trial.graph = pf_graph_index(trial.model, run->arena, error)) ||
@@ -277,6 +282,26 @@ static void move_to_cure(pf_run *run, int64_t opset)
         settle_on(run, search.best_opset, search.before, search.best);
 }
 
+/* A form mends a pool's windows at any opset. */
+static bool may_hang_on_opset(const pf_prediction *made)
+{
+    return made->outcome != PF_RIGHT && made->outcome != PF_UNTRIED &&
+           made->cause != PF_CAUSE_EXTRA_WINDOW && made->cause != PF_CAUSE_DIVISOR;
+}
+
+/* This is far quicker than the audit of a copy, and spares most models that. */
+static bool has_fault_to_cure(const pf_run *run)
+{
+    const pf_target_set wanted = wanted_targets(run);
+    if (wanted.members.count == 0)
+        return false;
+    const pf_node **faults = pf_find_faults(&wanted, run->graph, may_hang_on_opset, run->arena);
+    for (size_t i = 0; i < wanted.members.count; i++)
+        if (faults[i])
+            return true;
+    return false;
+}
+
 bool pf_pass_needs(pf_run *run, pf_error *error)
 {
     (void)error;
@@ -285,7 +310,8 @@ bool pf_pass_needs(pf_run *run, pf_error *error)
     run->targets.pools_only = run->mends_nothing;
     int64_t opset = run->graph->main->opset;
     lower_to_limits(run, opset);
-    if (run->mends_nothing)
+    bool is_lowered = run->max_opset > 0 && run->max_opset < opset;
+    if (run->mends_nothing || !(is_lowered || has_fault_to_cure(run)))
         return true;
     lower_to_best(run, opset);
     move_to_cure(run, opset);
