@@ -1,6 +1,8 @@
 """Adapters for vendors' toolchains that run on a host without the device."""
 
+import gc
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -102,18 +104,21 @@ def _channels_first(array: Array, declared: list[int]) -> Array:
 
 def litert() -> Loader:
     """LiteRT's interpreter, after the converter onnx2tf."""
-    onnx2tf = import_module("onnx2tf")
+    os.environ["TQDM_DISABLE"] = "1"
+    onnx2tf = import_module("onnx2tf.onnx2tf")
     interpreters = import_module("ai_edge_litert.interpreter")
+    gc.freeze()  # each conversion collects garbage twice
 
     def convert(model: Any) -> bytes:
-        with tempfile.TemporaryDirectory(dir=".") as folder:
-            onnx2tf.convert(
-                onnx_graph=model,
-                output_folder_path=folder,
-                keep_shape_absolutely_input_names=[value.name for value in model.graph.input],
-                verbosity="error",
-            )
-            return next(Path(folder).glob("*_float32.tflite")).read_bytes()
+        folder = "converted"  # it compiles LiteRT's schema anew for each other folder
+        shutil.rmtree(folder, ignore_errors=True)
+        onnx2tf.convert(
+            onnx_graph=model,
+            output_folder_path=folder,
+            keep_shape_absolutely_input_names=[value.name for value in model.graph.input],
+            verbosity="error",
+        )
+        return next(Path(folder).glob("*_float32.tflite")).read_bytes()
 
     def load(model: Model, outputs: list[str]) -> Session:
         proto = parsed(model)
@@ -146,6 +151,13 @@ def _copy_for_pnnx(path: Path, folder: Path) -> str:
     return name
 
 
+def _batch_axes(script: str) -> dict[str, int]:
+    """pnnx guesses which axis of each input and output is the batch, if any, and tells only in the
+    script that it writes for running the model."""
+    found = re.findall(r"\b((?:in|out)\d+)\.numpy\((?:\), )?batch_index=(-?\d+)", script)
+    return {name: int(axis) for name, axis in found}
+
+
 def ncnn() -> Loader:
     """ncnn in float32, after the converter pnnx."""
     library = import_module("ncnn")
@@ -162,25 +174,27 @@ def ncnn() -> Loader:
         net.opt.use_fp16_packed = net.opt.use_fp16_arithmetic = False
         with tempfile.TemporaryDirectory(dir=".") as folder:
             name = _copy_for_pnnx(Path(saved(model)), Path(folder))
-            options = ["fp16=0", "ncnnparam=m.ncnn.param", "ncnnbin=m.ncnn.bin"]
+            options = ["fp16=0", "ncnnparam=m.ncnn.param", "ncnnbin=m.ncnn.bin", "ncnnpy=m.py"]
             done = subprocess.run([converter, name, *options], cwd=folder, capture_output=True)
             complaint = done.stderr.decode(errors="replace")[-200:]
             if done.returncode != 0:
                 raise RuntimeError(f"pnnx ends with status {done.returncode}: {complaint}")
             if net.load_param(f"{folder}/m.ncnn.param") or net.load_model(f"{folder}/m.ncnn.bin"):
                 raise RuntimeError(f"ncnn cannot load what pnnx wrote: {complaint}")
+            axes = _batch_axes(Path(folder, "m.py").read_text())
+
+        def result(extractor: Any, name: str) -> Array:
+            status, cells = extractor.extract(name)
+            if status:
+                raise RuntimeError("an output cannot be computed")
+            return np.array(cells.numpy(batch_index=axes[name]))
 
         def run(feed: Feed) -> list[Array]:
-            if any(array.shape[:1] != (1,) for array in feed.values()):
-                raise ValueError("each input needs a first axis of 1, which ncnn leaves out")
             with net.create_extractor() as extractor:
-                for index, array in enumerate(feed.values()):
-                    plane = np.ascontiguousarray(array[0])
-                    extractor.input(f"in{index}", library.Mat(plane).clone())
-                results = [extractor.extract(f"out{index}") for index in range(len(outputs))]
-                if any(status for status, _ in results):
-                    raise RuntimeError("an output cannot be computed")
-                return [np.array(result)[None] for _, result in results]
+                for index, array in enumerate(map(np.ascontiguousarray, feed.values())):
+                    name = f"in{index}"
+                    extractor.input(name, library.Mat(array, batch_index=axes[name]).clone())
+                return [result(extractor, f"out{index}") for index in range(len(outputs))]
 
         return run
 
