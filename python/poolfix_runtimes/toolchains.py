@@ -98,8 +98,14 @@ def rknn(verbose: bool = False) -> Loader:
 
 def _channels_first(array: Array, declared: list[int]) -> Array:
     """The converter may move an output's channels last, and does not say where it has."""
-    is_moved = len(declared) == array.ndim > 2 and array.shape[1] != declared[1] == array.shape[-1]
-    return np.moveaxis(array, -1, 1) if is_moved else array
+
+    def fits(sizes: Iterable[int]) -> bool:
+        return all(size in (0, own) for size, own in zip(declared, sizes, strict=True))
+
+    if not len(declared) == array.ndim > 2 or fits(array.shape):
+        return array
+    moved = np.moveaxis(array, -1, 1)
+    return moved if fits(moved.shape) else array
 
 
 def litert() -> Loader:
@@ -129,7 +135,8 @@ def litert() -> Loader:
         def run(feed: Feed) -> list[Array]:
             interpreter.allocate_tensors()
             for slot, array in zip(interpreter.get_input_details(), feed.values(), strict=True):
-                interpreter.set_tensor(slot["index"], array)
+                # The converter makes a list of a scalar, and float32 of float16.
+                interpreter.set_tensor(slot["index"], np.atleast_1d(array).astype(slot["dtype"]))
             interpreter.invoke()
             results = (interpreter.get_tensor(s["index"]) for s in interpreter.get_output_details())
             return [_channels_first(*pair) for pair in zip(results, declared, strict=True)]

@@ -32,5 +32,5 @@ DEPTHS = {
     "iree": replace(SLOW, types=("float", "int64", "bool")),
     "ncnn": replace(SLOW, types=("float",), drops_batch=True),
     "rknn": replace(SLOW, types=("float", "int64", "bool"), compares=False),
-    "litert": replace(SLOW, types=("float",)),
+    "nncase": replace(SLOW, types=("float",)),
 }
