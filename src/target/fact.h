@@ -45,6 +45,7 @@
     X(LAST_DATA, "last_data", NULL)                                                   \
     X(ALONG, "along", "none batch channels inner last several all")                   \
     X(MOVES_BATCH, "moves_batch", NULL)                                               \
+    X(BATCHED, "batched", NULL)                                                       \
     X(READS_STATIC_SIZE, "reads_static_size", NULL)                                   \
     X(NEGATIVE_INDEX, "negative_index", NULL)                                         \
     /* Of a pool. */                                                                  \

@@ -218,6 +218,8 @@ static void describe_ports(pf_query *query, pf_arena *arena)
         facts[PF_FACT_ALONG] = word(pf_axes_word(node, arena));
     if (ASKS(query, PF_FACT_MOVES_BATCH))
         facts[PF_FACT_MOVES_BATCH] = number(pf_moves_batch(node, arena));
+    if (ASKS(query, PF_FACT_BATCHED))
+        facts[PF_FACT_BATCHED] = number(pf_is_batched(node, arena));
     if (ASKS(query, PF_FACT_READS_STATIC_SIZE))
         facts[PF_FACT_READS_STATIC_SIZE] = number(pf_reads_static_size(node));
     if (ASKS(query, PF_FACT_NEGATIVE_INDEX))

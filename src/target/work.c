@@ -3,10 +3,12 @@
 #include "op/read.h"
 #include "shape/type.h"
 #include "target/idiom.h"
+#include "target/operand.h"
 
 enum {
     MAX_STEPS = 64,     /* back through arithmetic on sizes */
     MAX_INDICES = 4096, /* that are searched */
+    MAX_NEAR = 64,      /* nodes among which a layer is sought */
 };
 
 static bool is_data(const pf_value *value, int *steps)
@@ -105,6 +107,68 @@ bool pf_moves_batch(const pf_node *node, pf_arena *arena)
     }
     return pf_lists_axis(axes_of(node, arena), 0, (size_t)rank) ||
            pf_value_size(input, 0) != pf_value_size(output, 0);
+}
+
+static bool is_layer(const pf_node *node, pf_arena *arena)
+{
+    static const char *const layers[] = {"Conv",
+                                         "ConvTranspose",
+                                         "DepthToSpace",
+                                         "GlobalMaxPool",
+                                         "GlobalAveragePool",
+                                         "GridSample",
+                                         "LRN",
+                                         "Resize",
+                                         NULL};
+    if (pf_node_is(node, "Gemm") || pf_node_is(node, "MatMul")) /* a Linear with a bias */
+        return pf_value_is_constant(pf_node_input(node, 1)) &&
+               (pf_node_input(node, 2) ||
+                pf_node_is(pf_reader_of(pf_node_output(node, 0), arena), "Add"));
+    return pf_node_is_one_of(node, layers) || pf_operator_of(node->proto) != PF_OP_NONE ||
+           strstr(pf_or_empty(node->proto->op_type), "Normalization");
+}
+
+typedef struct neighbourhood {
+    const pf_node *nodes[MAX_NEAR];
+    size_t count;
+} neighbourhood;
+
+static void add_node(neighbourhood *near, const pf_node *node)
+{
+    for (size_t i = 0; i < near->count; i++)
+        if (near->nodes[i] == node)
+            return;
+    if (node && near->count < MAX_NEAR)
+        near->nodes[near->count++] = node;
+}
+
+/* Those that write and read the tensor, if its first axis is that of the node's result or data. */
+static void add_neighbours(neighbourhood *near, const pf_node *node, const pf_value *value)
+{
+    bool is_first_data = value == pf_node_input(node, pf_data_inputs_of(node).first);
+    bool is_broadcast = pf_value_size(value, 0) != pf_value_size(pf_node_output(node, 0), 0);
+    if (pf_value_rank(value) < 2 || pf_value_is_constant(value) || (is_broadcast && !is_first_data))
+        return;
+    add_node(near, value->producer);
+    for (size_t i = 0; i < value->users.count && i < MAX_NEAR; i++)
+        add_node(near, value->users.items[i]);
+}
+
+bool pf_is_batched(const pf_node *node, pf_arena *arena)
+{
+    neighbourhood near = {{node}, 1};
+    for (size_t i = 0; i < near.count; i++) {
+        const pf_node *each = near.nodes[i];
+        if (is_layer(each, arena))
+            return true;
+        if (each != node && pf_moves_batch(each, arena))
+            continue;
+        for (size_t j = 0; j < each->proto->n_input; j++)
+            add_neighbours(&near, each, each->inputs[j]);
+        for (size_t j = 0; j < each->proto->n_output; j++)
+            add_neighbours(&near, each, each->outputs[j]);
+    }
+    return false;
 }
 
 bool pf_has_negative_index(const pf_node *node, pf_arena *arena)

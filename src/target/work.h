@@ -21,6 +21,9 @@ const char *pf_axes_word(const pf_node *node, pf_arena *arena);
 /* Whether it works along the first axis, or puts another in its place. */
 bool pf_moves_batch(const pf_node *node, pf_arena *arena);
 
+/* Whether a layer nearby takes the first axis of its data or of its result for the batch. */
+bool pf_is_batched(const pf_node *node, pf_arena *arena);
+
 bool pf_has_negative_index(const pf_node *node, pf_arena *arena);
 
 #endif

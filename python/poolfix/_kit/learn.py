@@ -25,6 +25,7 @@ CAUSES = (
 SHAPES = (
     *("inputs", "broadcast_stack", "broadcast", "along", "moves_batch", "index_list"),
     *("infers_size", "axes", "fill", "second_rank", "dynamic", "last_grown_axis", "batch"),
+    "batched",
 )
 RANGED = {"last_data", "inputs", "outputs", "rank", "output_rank", "second_rank", "axes", "batch"}
 RANGED |= {"last_grown_axis"}

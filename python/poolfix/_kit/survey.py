@@ -89,21 +89,21 @@ class Survey:
             job = Job(built, max(coarse, self.depth.tolerance), steps)
         else:
             return None
-        ends = [*job.built.feed.values(), *job.built.expected]
-        is_unfit = self.depth.drops_batch and any(x.ndim < 2 or len(x) != 1 for x in ends)
-        return None if is_unfit or case.opset > self._limits.opset else job
+        return None if case.opset > self._limits.opset else job
 
-    def _carried(self, case: Case) -> Case:
+    def _carried(self, case: Case, is_bare: bool) -> Case:
         """With casts for the types that this runtime cannot be fed."""
         built = self._kit.built(replace(case, cast="bfloat16"))
         ends = [*built.feed.values(), *built.expected] if built else []
         used = {{"float64": "double"}.get(x.dtype.name, x.dtype.name) for x in ends}
         used |= {"bool"} if built and b"Greater" in built.model else set()
         cast = " ".join(t for t in self._cast.split() if t in used | {"bfloat16"})
-        return replace(case, cast=cast, after_layer=self.depth.drops_batch)
+        return replace(case, cast=cast, after_layer=self.depth.drops_batch and not is_bare)
 
-    def _jobs(self, cases: Iterable[Case | Given]) -> dict[Case | Given, Job]:
-        carried = (self._carried(case) if isinstance(case, Case) else case for case in cases)
+    def _jobs(
+        self, cases: Iterable[Case | Given], is_bare: bool = False
+    ) -> dict[Case | Given, Job]:
+        carried = (self._carried(c, is_bare) if isinstance(c, Case) else c for c in cases)
         return {case: job for case in carried if (job := self._job(case))}
 
     def _outcomes(self, jobs: dict[Case | Given, Job]) -> dict[Case | Given, str]:
@@ -124,8 +124,8 @@ class Survey:
                 self._answers.run(pack[start : start + self.depth.pack])
         return {case: known[job.built.digest] for case, job in jobs.items()}
 
-    def _try(self, cases: Iterable[Case | Given]) -> list[Trial]:
-        jobs = self._jobs(cases)
+    def _try(self, cases: Iterable[Case | Given], is_bare: bool = False) -> list[Trial]:
+        jobs = self._jobs(cases, is_bare)
         facts = {case: self._kit.facts(job.built.model) for case, job in jobs.items()}
         left = {case: job for case, job in jobs.items() if not self._is_settled(facts[case])}
         return [Trial(case, facts[case], outcome) for case, outcome in self._outcomes(left).items()]
@@ -175,6 +175,8 @@ class Survey:
             trials += self._try(rest)
             if home := _home(trials):
                 trials += self._try(self._variations(home, opsets))
+        if self.depth.drops_batch:
+            trials += self._try((t.case for t in trials if _may_blame_batch(t)), is_bare=True)
         if any(trial.outcome == RIGHT for trial in trials):
             self._failed -= {_variation(trial.case) for trial in trials}
             self._failed |= {_variation(t.case) for t in trials if t.outcome != RIGHT}
@@ -233,6 +235,12 @@ def _home(trials: Sequence[Trial]) -> Case | None:
     """The case to vary: the first that is right, or else the first."""
     ranked = sorted(trials, key=lambda trial: trial.outcome != RIGHT)
     return next((trial.case for trial in ranked if isinstance(trial.case, Case)), None)
+
+
+def _may_blame_batch(trial: Trial) -> bool:
+    """Such a case runs again without the layer that tells its batch."""
+    has_batch = trial.facts.get("moves_batch") or trial.facts.get("batch") != 1
+    return trial.outcome != RIGHT and bool(has_batch)
 
 
 def _ports(facts: Facts) -> object:
