@@ -62,7 +62,7 @@ static bool has_open_reader(const pf_value *value)
     for (size_t i = 0; is_data(value) && i < value->users.count; i++)
         if (!is_barrier(value->users.items[i]))
             return true;
-    return false;
+    return is_data(value) && value->is_output;
 }
 
 static bool write_after(pf_mending *mending, barrier *kind)
