@@ -113,7 +113,10 @@ static pf_cell_range of_choice(walk *state, const pf_node *node)
         if (node->inputs[i] && port && port->group == schema->outputs[0].group)
             found = join(found, visit(state, node->inputs[i]));
     }
-    return pf_attribute_find(node->proto, "value") ? anything : found;
+    /* In older opsets, a Pad's fill and a Clip's bounds are attributes. */
+    bool has_numbers = pf_attribute_find(node->proto, "value") ||
+                       (pf_node_is(node, "Clip") && node->proto->n_attribute > 0);
+    return has_numbers ? anything : found;
 }
 
 /* An index lies within the axis that its node searches. */
@@ -129,7 +132,8 @@ static pf_cell_range of_index(const pf_node *node)
 static pf_cell_range of_result(walk *state, const pf_value *value)
 {
     const pf_node *node = value->producer;
-    if (pf_node_is_among(node, "ArgMax ArgMin") || (pf_node_is(node, "TopK") && value->slot == 1))
+    if (pf_node_is_among(node, "ArgMax ArgMin") ||
+        (pf_node_is_among(node, "TopK") && value->slot == 1))
         return of_index(node);
     if (pf_node_is_among(node, "NonZero Shape"))
         return (pf_cell_range){0, INT32_MAX, true};
@@ -154,9 +158,10 @@ static pf_cell_range visit(walk *state, const pf_value *value)
         return of_cells(&stored);
     if (value && pf_value_ints(value, state->arena, &known)) {
         pf_cell_range found = {0, 0, true};
-        for (size_t i = 0; i < known.count; i++)
-            found =
-                join(found, (pf_cell_range){(double)known.items[i], (double)known.items[i], true});
+        for (size_t i = 0; i < known.count; i++) {
+            const pf_cell_range one = {(double)known.items[i], (double)known.items[i], true};
+            found = i == 0 ? one : join(found, one);
+        }
         return found;
     }
     const pf_cell_range found =

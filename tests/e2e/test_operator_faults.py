@@ -174,6 +174,11 @@ LEARNT = {
         "17 (float[2,8] x) => (y) { r = Relu (x) b = Cast <to = 9> (r) y = Cast <to = 1> (b) }",
         NEW,
     ),
+    "the row of a flat index, by a size": (
+        "17 (float[41,123] x) => (y) <int64 a = {0}> "
+        "{ s = Shape (x) k = Gather (s, a) i = ArgMax <axis = 1> (x) y = Div (i, k) }",
+        NEW,
+    ),
     "the row of a flat index": (
         "17 (float[99,123] x) => (y) <int64 k = {41}> { i = ArgMax <axis = 1> (x) y = Div (i, k) }",
         NEW,
