@@ -37,12 +37,12 @@ static bool write_loss(pf_mending *mending)
                           weight ? weight : pf_mend_number(mending, "one", 1));
     }
     const char *reduction = pf_read_string(node, "reduction", patch->scratch);
-    if (pf_equal(reduction, "sum"))
+    bool is_mean = pf_equal(reduction, "mean");
+    if (pf_equal(reduction, "sum") || (is_mean && weight))
         y = sum_of_all(patch, "sum", y);
-    else if (pf_equal(reduction, "mean") && weight)
-        y = PF_BUILD(patch, "Div", "mean", sum_of_all(patch, "sum", y),
-                     sum_of_all(patch, "total", weight));
-    else if (pf_equal(reduction, "mean"))
+    if (is_mean && weight)
+        y = PF_BUILD(patch, "Div", "mean", y, sum_of_all(patch, "total", weight));
+    else if (is_mean)
         y = pf_with_int(patch, PF_PATCH_ADD(patch, "ReduceMean", "mean", y), "keepdims", 0);
     if (pf_value_is_used(pf_node_output(node, 1)))
         pf_mend_output(mending, 1, scores);

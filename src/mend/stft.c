@@ -132,8 +132,8 @@ static bool write_dft(pf_mending *mending)
     x.shape.dims[last] = (pf_dim){.offset = from.cells};
     pf_shape rows = {
         2, {pf_mend_span(mending, &x.shape, 0, last), {.offset = from.cells * from.parts}}};
-    const char *y = PF_BUILD(patch, "MatMul", "MatMul", pf_mend_shaped(mending, &x, &rows),
-                             add_waves(mending, from, to, length));
+    const char *y = pf_mend_shaped(mending, &x, &rows);
+    y = PF_BUILD(patch, "MatMul", "MatMul", y, add_waves(mending, from, to, length));
     rows.dims[1].offset = to.cells * to.parts;
     x.shape.dims[last].offset = to.cells;
     x.shape.dims[last + 1].offset = to.parts;
