@@ -2,6 +2,7 @@
 #include "cut/cut.h"
 #include "shape/infer.h"
 #include "shape/type.h"
+#include "target/operand.h"
 
 enum {
     USUAL_RANK = 4,
@@ -30,13 +31,6 @@ typedef struct finder {
     const pf_type *input;                   /* of the model's first input */
     bool has_dynamic_inputs;
 } finder;
-
-static bool is_one_of(const pf_node *node, const char *const *op_types)
-{
-    while (*op_types && !pf_node_is(node, *op_types))
-        op_types++;
-    return *op_types != NULL;
-}
 
 static size_t read_count(const pf_node *node)
 {
@@ -76,8 +70,8 @@ static unsigned own_marks(const pf_node *node, pf_outcome outcome)
     if (pf_value_is_constant(pf_node_output(node, 0)))
         return outcome >= PF_WRONG_VALUES ? FAILS : 0;
     return (outcome >= PF_WRONG_VALUES ? FAILS : 0) | (outcome == PF_FALLBACK ? FALLS_BACK : 0) |
-           (outcome == PF_UNTRIED ? UNTRIED : 0) | (is_one_of(node, layers) ? LAYER : 0) |
-           (is_one_of(node, random) ? RANDOM : 0);
+           (outcome == PF_UNTRIED ? UNTRIED : 0) | (pf_node_is_one_of(node, layers) ? LAYER : 0) |
+           (pf_node_is_one_of(node, random) ? RANDOM : 0);
 }
 
 static void add_marks(finder *state, pf_node *node, unsigned marks, pf_nodes *pending)
@@ -108,7 +102,8 @@ static void follow_node(finder *state, const pf_node *node)
 {
     static const char *const selectors[] = {"NonZero", "NonMaxSuppression", "Unique", "Compress",
                                             NULL};
-    bool varies = state->marks[node->id] & RANDOM, is_sized_by_data = is_one_of(node, selectors);
+    bool varies = state->marks[node->id] & RANDOM,
+         is_sized_by_data = pf_node_is_one_of(node, selectors);
     for (size_t i = 0; i < read_count(node); i++) {
         const pf_value *read = read_at(node, i);
         varies = varies || (read && state->varies[read->id]);
@@ -287,7 +282,7 @@ static const pf_value *whole_of(const pf_value *piece)
 {
     static const char *const pickers[] = {"Gather", "Slice", "Split", NULL};
     const pf_node *node = piece->producer;
-    return is_one_of(node, pickers) && !piece->as_output ? pf_node_input(node, 0) : NULL;
+    return pf_node_is_one_of(node, pickers) && !piece->as_output ? pf_node_input(node, 0) : NULL;
 }
 
 /* A detector that picks the scores of each class would have an output for each. */

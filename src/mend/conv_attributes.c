@@ -1,4 +1,5 @@
 /* A convolution or a pool without one of its attributes or inputs. */
+#include "mend/moves.h"
 #include "mend/sliding.h"
 
 enum {
@@ -99,7 +100,7 @@ static const char *add_each_group(const pf_sliding *layer)
                 pf_build_slice(patch, "bias", layer->bias, 0, i * outputs, (i + 1) * outputs);
         parts[i] = pf_add_sliding(&part);
     }
-    return pf_add_joined(patch, parts, (size_t)layer->groups, 1);
+    return pf_mend_join(layer->mending, parts, (size_t)layer->groups, 1);
 }
 
 /* One mend for all groupings, so that what cured one network cures the next. */

@@ -1,5 +1,6 @@
 /* The cells under a Conv's window, side by side as channels. What is left to do has no window, or
  * one of fewer axes. */
+#include "mend/moves.h"
 #include "mend/sliding.h"
 
 enum {
@@ -34,7 +35,7 @@ static const char *add_columns(const pf_sliding *layer, size_t count)
         const char **parts = PF_NEW_ARRAY(layer->patch->scratch, const char *, kernel);
         for (size_t tap = 0; tap < kernel; tap++)
             parts[tap] = pf_add_tap(layer, x, i, (int64_t)tap);
-        x = pf_add_joined(layer->patch, parts, kernel, 1);
+        x = pf_mend_join(layer->mending, parts, kernel, 1);
     }
     return is_regrouped ? with_channels(layer, x, layer->inputs * taps) : x;
 }

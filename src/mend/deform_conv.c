@@ -1,4 +1,5 @@
 /* DeformConv samples its input where each tap has moved to. The rest is a Conv without a window. */
+#include "mend/moves.h"
 #include "mend/sliding.h"
 
 enum {
@@ -58,7 +59,7 @@ static const char *add_samples(const pf_sliding *layer, int64_t groups)
         pair[1 - axis] = pf_build_sized(
             patch, "points", add_coordinate(layer, axis, groups * taps, out.of[2 + axis]),
             PF_LENGTHS(samples, rows, out.of[3], pf_fixed(1)));
-    const char *grid = pf_add_joined(patch, pair, 2, 3);
+    const char *grid = pf_mend_join(layer->mending, pair, 2, 3);
     const char *y =
         pf_build_sized(patch, "groups", layer->x,
                        PF_LENGTHS(samples, pf_fixed(layer->inputs / groups), in.of[2], in.of[3]));

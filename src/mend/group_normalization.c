@@ -1,21 +1,11 @@
 /* GroupNormalization is InstanceNormalization of a tensor that has a group for a channel. */
-#include "mend/parts.h"
+#include "mend/arithmetic.h"
 #include "op/empty.h"
 
 enum {
     OPSET_SCALE_PER_CHANNEL = 21,
     MAX_GROUPS = 1 << 20,
 };
-
-static const char *along_channels(pf_mending *mending, const char *role, size_t slot)
-{
-    size_t count = (size_t)pf_value_rank(mending->node->inputs[0]) - 1;
-    int64_t *shape = PF_NEW_ARRAY(mending->patch->arena, int64_t, count);
-    for (size_t i = 0; i < count; i++)
-        shape[i] = i == 0 ? -1 : 1;
-    return pf_build_reshape(mending->patch, role, pf_mend_input(mending, slot),
-                            (pf_ints){shape, count});
-}
 
 static bool write_group_normalization(pf_mending *mending)
 {
@@ -44,12 +34,7 @@ static bool write_group_normalization(pf_mending *mending)
     y = pf_mend_retype(mending, norm->output[0], element);
     const char *shape = PF_BUILD(patch, "Shape", "shape", x);
     y = PF_BUILD(patch, "Reshape", "ungrouped", y, shape);
-    if (!per_channel)
-        return pf_mend_finish(mending, y);
-    scale = along_channels(mending, "scale", 1);
-    y = PF_BUILD(patch, "Mul", "scaled", y, scale);
-    bias = along_channels(mending, "bias", 2);
-    return pf_mend_finish(mending, PF_BUILD(patch, "Add", "shifted", y, bias));
+    return pf_mend_finish(mending, per_channel ? pf_mend_affine(mending, y) : y);
 }
 
 const pf_mend pf_group_normalization_mend = {

@@ -1,5 +1,6 @@
 /* A MatMul of a lower rank, without its broadcast, or as another operator. */
-#include "mend/sliding.h"
+#include "mend/lengths.h"
+#include "mend/moves.h"
 
 enum {
     MAX_MATRICES = 256,
@@ -173,7 +174,7 @@ static bool multiply_matrices(const product *job, const char *op_type)
             pair[side] = pf_mend_by_int(job->mending, "Gather", "matrix", stacks[side], i);
         parts[i] = PF_BUILD(patch, op_type, op_type, pair[0], pair[1]);
     }
-    return finish_reshaped(job, pf_add_joined(patch, parts, (size_t)count, 0));
+    return finish_reshaped(job, pf_mend_join(job->mending, parts, (size_t)count, 0));
 }
 
 static bool write_one_by_one(pf_mending *mending)

@@ -1,6 +1,7 @@
 /* An LSTM, a GRU or an RNN that runs only forwards, or has no state as an input. */
+#include "mend/lengths.h"
+#include "mend/moves.h"
 #include "mend/recurrent.h"
-#include "mend/sliding.h"
 
 enum {
     MAX_LINKS = 16,
@@ -68,7 +69,7 @@ static bool write_forwards(pf_mending *mending)
     for (size_t i = 0; i < node->proto->n_output; i++) {
         const char *parts[] = {results[0][i], results[1][i]};
         if (pf_value_is_used(node->outputs[i]))
-            pf_mend_output(mending, i, pf_add_joined(mending->patch, parts, count, i == 0));
+            pf_mend_output(mending, i, pf_mend_join(mending, parts, count, i == 0));
     }
     return mending->patch->nodes.count > 0;
 }

@@ -1,6 +1,7 @@
 /* An LSTM, a GRU or an RNN by its definition: each step written out, or one step in a Scan. */
+#include "mend/lengths.h"
+#include "mend/moves.h"
 #include "mend/recurrent.h"
-#include "mend/sliding.h"
 
 enum {
     MAX_STEPS = 256, /* that are written out, in each direction */
@@ -166,7 +167,7 @@ static const char *unroll(recurrence *job)
         step(job, each[at]);
         each[at] = job->states[0];
     }
-    return pf_build_reshape(patch, "sequence", pf_add_joined(patch, each, count, 0),
+    return pf_build_reshape(patch, "sequence", pf_mend_join(job->mending, each, count, 0),
                             PF_INTS(job->steps.number, 1, -1, job->hidden));
 }
 
@@ -310,7 +311,7 @@ static bool write_directions(pf_mending *mending, const char *(*run)(recurrence 
     }
     for (size_t i = 0; i < PF_RNN_OUTPUTS; i++)
         if (pf_node_output(mending->node, i))
-            pf_mend_output(mending, i, pf_add_joined(patch, results[i], count, i == 0));
+            pf_mend_output(mending, i, pf_mend_join(mending, results[i], count, i == 0));
     return true;
 }
 

@@ -2,6 +2,7 @@
  * axis, and computed by the model for a dynamic one. */
 #include <math.h>
 
+#include "mend/arithmetic.h"
 #include "mend/resizing.h"
 #include "op/nearest.h"
 
@@ -307,15 +308,11 @@ static const char *gather_axis(const pf_resizing *job, const pf_stretch *axis, c
 static const char *multiply_axis(const pf_resizing *job, const pf_stretch *axis, const char *x)
 {
     const char *matrix = (is_static(axis) ? stored_matrix : computed_matrix)(job, axis);
-    size_t last = job->rank - 1;
-    if (!matrix || axis->axis == last)
-        return matrix ? PF_BUILD(job->patch, "MatMul", "MatMul", x, matrix) : NULL;
-    int64_t order[PF_MAX_RANK];
-    for (size_t i = 0; i <= last; i++)
-        order[i] = (int64_t)(i == axis->axis ? last : i == last ? axis->axis : i);
-    x = pf_build_transpose(job->patch, "axis_last", x, (pf_ints){order, job->rank});
+    if (!matrix)
+        return NULL;
+    x = pf_mend_swap_with_last(job->mending, x, (int64_t)axis->axis);
     x = PF_BUILD(job->patch, "MatMul", "MatMul", x, matrix);
-    return pf_build_transpose(job->patch, "axis_back", x, (pf_ints){order, job->rank});
+    return pf_mend_swap_with_last(job->mending, x, (int64_t)axis->axis);
 }
 
 /* The last axis comes first, since single cells are the dearest to copy. */

@@ -1,5 +1,5 @@
 /* A sum along one short axis is the sum of its slices, which takes no reduction at any size. */
-#include "mend/parts.h"
+#include "mend/arithmetic.h"
 
 enum {
     MAX_SLICES = 8
@@ -21,9 +21,7 @@ static bool write_slices(pf_mending *mending)
         const char *next = pf_build_slice(patch, "slice", x, axis, i, i + 1);
         y = PF_BUILD(patch, "Add", "Add", y, next);
     }
-    if (!pf_read_int(mending->node, "keepdims"))
-        y = pf_build_axes(patch, "Squeeze", "Squeeze", y, PF_INTS(axis))->output[0];
-    return pf_mend_finish(mending, y);
+    return pf_mend_finish_reduction(mending, y, PF_INTS(axis));
 }
 
 const pf_mend pf_slices_mend = {

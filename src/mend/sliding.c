@@ -247,13 +247,6 @@ const char *pf_add_bias(const pf_sliding *layer, const char *y)
     return PF_BUILD(layer->patch, "Add", "Add", y, bias);
 }
 
-const char *pf_add_joined(pf_patch *patch, const char *const *parts, size_t count, int64_t axis)
-{
-    if (count == 1)
-        return parts[0];
-    return pf_with_int(patch, pf_patch_add(patch, "Concat", "Concat", parts, count), "axis", axis);
-}
-
 pf_lengths pf_sliding_lengths(const pf_sliding *layer, const char *tensor, int64_t channels,
                               size_t done)
 {

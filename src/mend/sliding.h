@@ -54,8 +54,6 @@ const char *pf_add_steps(pf_patch *patch, const char *x, size_t axis, int64_t st
                          int64_t step);
 /* Adds the layer's bias, if it has one. */
 const char *pf_add_bias(const pf_sliding *layer, const char *y);
-/* A Concat, unless there is only one part. */
-const char *pf_add_joined(pf_patch *patch, const char *const *parts, size_t count, int64_t axis);
 
 /* The lengths of a tensor that has the layer's batch, these channels, and its output's sizes on the
  * first `done` axes and its input's on the others. */

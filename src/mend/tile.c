@@ -19,9 +19,7 @@ static bool write_copies(pf_mending *mending)
         const char **copies = PF_NEW_ARRAY(patch->arena, const char *, count);
         for (size_t i = 0; i < count; i++)
             copies[i] = y;
-        if (count > 1)
-            y = pf_with_int(patch, pf_patch_add(patch, "Concat", "Concat", copies, count), "axis",
-                            (int64_t)axis);
+        y = pf_mend_join(mending, copies, count, (int64_t)axis);
     }
     return pf_mend_finish(mending, y);
 }
