@@ -19,11 +19,6 @@ const pf_intent *pf_site_meant(const pf_site *site)
     return has_own_pad ? &site->pool.intent : NULL;
 }
 
-bool pf_site_has_ceil_mode(const pf_site *site)
-{
-    return pf_attribute_int(site->pool.node->proto, "ceil_mode", 0) != 0;
-}
-
 static bool pools_after_pad(const pf_queries *queries)
 {
     for (size_t i = 0; i < queries->count; i++)

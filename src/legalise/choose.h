@@ -23,7 +23,4 @@ pf_choice pf_choose(const pf_legaliser *legaliser, const pf_site *site, pf_queri
 /* What the site's pooling node and its Pad compute together, if that Pad is the pool's own. */
 const pf_intent *pf_site_meant(const pf_site *site);
 
-/* Whether one of the site's nodes has ceil_mode set. */
-bool pf_site_has_ceil_mode(const pf_site *site);
-
 #endif

@@ -1,4 +1,5 @@
 #include "legalise/diagnose.h"
+#include "legalise/rank.h"
 
 #include "op/schema.h"
 

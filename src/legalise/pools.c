@@ -3,6 +3,7 @@
 #include "graph/fingerprint.h"
 #include "graph/stage.h"
 #include "legalise/diagnose.h"
+#include "legalise/rank.h"
 #include "shape/infer.h"
 
 typedef struct verdict {

@@ -11,6 +11,11 @@ enum {
     RISK_PER_TARGET = 3,
 };
 
+bool pf_site_has_ceil_mode(const pf_site *site)
+{
+    return pf_attribute_int(site->pool.node->proto, "ceil_mode", 0) != 0;
+}
+
 /* ONNX's checker then rejects the right shape, however well the targets cope. On a dynamic axis
  * that shows only once a size is set, and only the opset19 strategy promises to agree there too. */
 static bool onnx_infers_another_shape(const pf_chooser *state)

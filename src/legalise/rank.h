@@ -2,7 +2,7 @@
 #ifndef POOLFIX_LEGALISE_RANK_H
 #define POOLFIX_LEGALISE_RANK_H
 
-#include "legalise/choose.h"
+#include "legalise/legaliser.h"
 
 typedef struct pf_rewrite {
     const pf_form *form;
@@ -39,6 +39,9 @@ typedef struct pf_chooser {
 typedef struct pf_penalty {
     size_t counts[11];
 } pf_penalty;
+
+/* Whether one of the site's nodes has ceil_mode set. */
+bool pf_site_has_ceil_mode(const pf_site *site);
 
 bool pf_wants_pad_family(const pf_chooser *state);
 /* A device compiles the file as it is, and the other strategies have promised certain nodes. */
