@@ -40,6 +40,7 @@ mends = [
   'rms_normalization',
   'rotary_embedding',
   'select',
+  'sequence_item',
   'shape_part',
   'slices',
   'split',
