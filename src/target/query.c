@@ -118,6 +118,12 @@ static bool differ_in_shape(const pf_value *left, const pf_value *right)
 /* A stored empty tensor is how exporters leave out an input. */
 static bool is_empty_data(const pf_value *value)
 {
+    /* Inference takes an input's declared 0 for any size. */
+    const Onnx__TensorShapeProto *declared = value ? pf_declared_shape(value->as_input) : NULL;
+    int64_t stated;
+    for (size_t i = 0; declared && i < declared->n_dim; i++)
+        if (pf_declared_size(declared->dim[i], &stated) && stated == 0)
+            return !value->initializer;
     for (int64_t i = 0; i < pf_value_rank(value); i++)
         if (pf_value_size(value, (size_t)i) == 0)
             return !pf_value_is_constant(value);

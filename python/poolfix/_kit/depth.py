@@ -24,6 +24,7 @@ SLOW = Depth(pack=12, types=FEW_TYPES, dynamic=(), is_slow=True)
 RUNNER = Depth(pack=12, dynamic=("sizes",), is_slow=True, drops_types=True)
 DEPTHS = {
     "onnxruntime": Depth(crosses_opsets=True, has_kernels=True),
+    "webgpu": Depth(types=(*FEW_TYPES, "double", "uint8"), dynamic=("sizes",)),
     "opencv": Depth(crosses_opsets=True),
     "openvino": Depth(pack=12),
     "tvm": Depth(pack=12, dynamic=("sizes",), is_slow=True),
