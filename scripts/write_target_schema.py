@@ -92,6 +92,7 @@ def schema() -> str:
         "best_opset": INTEGER,
         "needs_inline_data": FLAG,
         "passes_matrices": FLAG,
+        "drops_unread_inputs": FLAG,
         "tries_sizes": FLAG,
         "tries_products": FLAG,
         "abstains": FLAG,

@@ -17,6 +17,7 @@ library_sources += files(
   'specialise.c',
   'tail.c',
   'targets.c',
+  'unread.c',
   'verdicts.c',
   'training.c',
   'verify.c',

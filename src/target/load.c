@@ -14,7 +14,7 @@ enum {
 #define FORMAT_2_KEYS "cures extends host learnt"
 #define RELEASE_KEYS                                                                  \
     "versions opset ir_version domains groups best_opset tries_sizes tries_products " \
-    "needs_inline_data passes_matrices abstains"
+    "needs_inline_data passes_matrices drops_unread_inputs abstains"
 
 /* The highest number, or the lowest and the highest. */
 static bool read_limit(const pf_item *field, pf_limit *limit)
@@ -66,6 +66,7 @@ static bool read_release(const pf_item *field, pf_target *target)
                   tries_products = pf_item_member(field, "tries_products"),
                   needs_inline_data = pf_item_member(field, "needs_inline_data"),
                   passes_matrices = pf_item_member(field, "passes_matrices"),
+                  drops_unread_inputs = pf_item_member(field, "drops_unread_inputs"),
                   abstains = pf_item_member(field, "abstains");
     bool is_read = pf_item_versions(&versions, &target->versions) &&
                    read_limit(&opset, &target->opset) &&
@@ -75,6 +76,7 @@ static bool read_release(const pf_item *field, pf_target *target)
                    pf_item_flag(&tries_products, &target->tries_products) &&
                    pf_item_flag(&needs_inline_data, &target->needs_inline_data) &&
                    pf_item_flag(&passes_matrices, &target->passes_matrices) &&
+                   pf_item_flag(&drops_unread_inputs, &target->drops_unread_inputs) &&
                    pf_item_flag(&abstains, &target->abstains);
     return is_read && read_words(&groups, &target->groups);
 }

@@ -260,6 +260,22 @@ def test_onnx_runtime_gets_the_opset_that_has_its_kernel():
     assert fix(model) == model
 
 
+def test_an_input_that_nothing_reads_can_be_fed_to_openvino():
+    graph = """<ir_version: 8, opset_import: ["" : 17]> g (float[2] x, float[3] like) => (float[2] y)
+        { y = Neg (x) }"""
+    model, feed = onnx.parser.parse_model(graph), {"x": noise(2), "like": noise(3)}
+    fixed = fix(model, "--target=openvino@2023.1")
+    with Runtime("openvino@2023.1") as runtime:
+        (before,), ((after,),) = (runtime.run(as_bytes(each), [feed]) for each in (model, fixed))
+    assert "like" in before.message
+    np.testing.assert_array_equal(after, -feed["x"])
+    assert fix(fixed, "--target=openvino@2023.1") == fixed
+    assert fix(model) == fix(model, "--target=openvino@2026.5") == model
+    onnx.save(model, "old.onnx")
+    onnx.save(fixed, "new.onnx")
+    run("verify", "old.onnx", "new.onnx", "--target=openvino@2023.1")
+
+
 def test_a_pool_that_must_stay_does_so_after_lowering():
     nodes = [
         pool_node("MaxPool", output="p", kernel=2),
