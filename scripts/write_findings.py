@@ -5,6 +5,7 @@ import subprocess
 import sys
 import textwrap
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "findings.md"
@@ -23,14 +24,16 @@ def wrapped(markdown: str) -> str:
     )
 
 
+def section(rule: dict[str, Any]) -> str:
+    title, text = rule["shortDescription"]["text"], wrapped(rule["help"]["markdown"])
+    return f"## {rule['id']}\n\n*{title}*\n\n{text}"
+
+
 def page(program: str) -> str:
     model = ROOT / "tests" / "cases" / "files" / "plain.onnx"
     done = subprocess.run([program, "check", model, "--format=sarif"], stdout=subprocess.PIPE)
     rules = json.loads(done.stdout)["runs"][0]["tool"]["driver"]["rules"]
-    table = ["| Code | Meaning |", "|---|---|"]
-    table += [f"| [`{r['id']}`](#{r['id']}) | {r['shortDescription']['text']} |" for r in rules]
-    sections = [f"## {rule['id']}\n\n{wrapped(rule['help']['markdown'])}" for rule in rules]
-    return "\n\n".join([INTRODUCTION, "\n".join(table), *sections]) + "\n"
+    return "\n\n".join([INTRODUCTION, *map(section, rules)]) + "\n"
 
 
 if __name__ == "__main__":

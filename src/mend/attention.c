@@ -1,4 +1,5 @@
-/* Attention by its definition: Softmax(Q K^T * scale + bias) V. */
+/* Attention by its definition: Softmax(Q K^T * scale + bias) V. The numbers of heads must be
+ * static, and nonpad_kv_seqlen may not stand beside a causal mask or a window. */
 #include <math.h>
 
 #include "mend/parts.h"

@@ -1,4 +1,6 @@
-/* An If as the one branch that can be taken, or as both and a Where. */
+/* An If as the one branch that can be taken, or as both and a Where. The former needs a constant
+ * condition, or a reader that takes only one rank; the latter, branches that cannot fail. A branch
+ * may hold no call, and no subgraph that stays. */
 #include "mend/parts.h"
 #include "shape/type.h"
 

@@ -1,4 +1,5 @@
-/* Cast between other pairs of types, and less often. */
+/* Cast between other pairs of types, and less often. `joined-casts` goes only past a Cast that
+ * changes no value, and `unrounded` drops the others between real types. */
 #include "mend/arithmetic.h"
 #include "mend/range.h"
 

@@ -1,5 +1,5 @@
 /* Col2Im adds up the cells of the blocks that fall on each place, one axis at a time. It multiplies
- * nothing, so a NaN or an infinity stays at its place. */
+ * nothing, so a NaN or an infinity stays at its place. Its sizes must be static. */
 #include "base/checked.h"
 #include "mend/parts.h"
 

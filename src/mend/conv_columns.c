@@ -1,5 +1,6 @@
 /* The cells under a Conv's window, side by side as channels. What is left to do has no window, or
- * one of fewer axes. */
+ * one of fewer axes. It takes up to three dimensions, weights of a static shape, and 1,024 cells
+ * along the kernel's sides. */
 #include "mend/moves.h"
 #include "mend/sliding.h"
 

@@ -1,4 +1,5 @@
-/* DeformConv samples its input where each tap has moved to. The rest is a Conv without a window. */
+/* DeformConv samples its input where each tap has moved to. The rest is a Conv without a window. It
+ * takes float or double, in two dimensions. */
 #include "mend/moves.h"
 #include "mend/sliding.h"
 

@@ -1,4 +1,5 @@
-/* An Einsum of one or two operands is a Transpose, or a MatMul whose other axes broadcast. */
+/* An Einsum of one or two operands is a Transpose, or a MatMul whose other axes broadcast. It may
+ * take no diagonal, and not broadcast along a summed axis. */
 #include "mend/parts.h"
 #include "op/empty.h"
 #include "shape/type.h"

@@ -1,5 +1,6 @@
 /* What is the same on every run is stored, and no longer computed: a node's result, with the whole
- * chain that leads to it, or else its operands. */
+ * chain that leads to it, or else its operands. It stores up to 4M cells, or 1M if that is more
+ * than the constants behind them. */
 #include "mend/folded.h"
 
 #include <math.h>

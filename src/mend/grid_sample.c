@@ -1,5 +1,6 @@
 /* GridSample, as a Gather of the cells around each point. All that lie outside the input are read
- * from a margin of zeros behind it, since a weight of 0 would let a NaN or an infinity through. */
+ * from a margin of zeros behind it, since a weight of 0 would let a NaN or an infinity through. It
+ * takes float or double, in up to three dimensions. */
 #include "mend/interpolation.h"
 #include "mend/lengths.h"
 #include "op/empty.h"

@@ -1,5 +1,7 @@
 /* Masks as floats of 0 and 1, for runtimes that lack bool or an operator on it. All the logic in
- * front of a node is rewritten with it, back to the numbers that the mask was made from. */
+ * front of a node is rewritten with it, back to the numbers that the mask was made from. That is 64
+ * nodes at most. `where-as-arithmetic` needs each branch to be one number or known to be finite,
+ * and `where-as-blend` takes any. */
 #include <math.h>
 
 #include "mend/arithmetic.h"

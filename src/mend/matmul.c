@@ -1,4 +1,5 @@
-/* A MatMul of a lower rank, without its broadcast, or as another operator. */
+/* A MatMul of a lower rank, without its broadcast, or as another operator. As Gemm, it takes a
+ * static stack of up to 256 matrices. */
 #include "mend/lengths.h"
 #include "mend/moves.h"
 

@@ -1,5 +1,5 @@
 /* A node that shares no constant with another, for importers that change a constant to suit its
- * first reader. */
+ * first reader. It copies up to 4M cells. */
 #include "mend/moves.h"
 
 static bool is_shared(const pf_value *value)

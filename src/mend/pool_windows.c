@@ -1,4 +1,5 @@
-/* A pool in floor mode, or a global one, with other operators or in two dimensions. */
+/* A pool in floor mode, or a global one, with other operators or in two dimensions. Indices, and a
+ * ceil_mode that matters, are left to the forms. */
 #include <math.h>
 
 #include "mend/sliding.h"

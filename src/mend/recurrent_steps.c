@@ -1,4 +1,5 @@
-/* An LSTM, a GRU or an RNN by its definition: each step written out, or one step in a Scan. */
+/* An LSTM, a GRU or an RNN by its definition: each step written out, or one step in a Scan. Up to
+ * 256 static steps are written out. Neither takes sequence_lens, peepholes, clip or layout. */
 #include "mend/lengths.h"
 #include "mend/moves.h"
 #include "mend/recurrent.h"

@@ -1,5 +1,7 @@
 /* A Resize as a weighted sum of cells, an axis at a time. Cells and weights are stored for a static
- * axis, and computed by the model for a dynamic one. */
+ * axis, and computed by the model for a dynamic one. Scales must be constant, and
+ * tf_crop_and_resize is refused. A filter has at most 128 cells, and antialias on a dynamic axis
+ * can only be a MatMul. */
 #include <math.h>
 
 #include "mend/arithmetic.h"

@@ -1,4 +1,5 @@
-/* RotaryEmbedding turns pairs of features by an angle that depends on the position. */
+/* RotaryEmbedding turns pairs of features by an angle that depends on the position. The size of a
+ * head must be static. */
 #include "mend/parts.h"
 
 enum {

@@ -1,5 +1,9 @@
 /* Norms and means whose squares and sums stay within float16 on any data: the cells are divided by
- * their largest magnitude first. A device may compute in float16 whatever the model's type. */
+ * their largest magnitude first. A device may compute in float16 whatever the model's type. The
+ * cells less their mean must fit float16, and so must the result. TorchScript's cosine_similarity
+ * is not matched. A cure names the last node of the pattern, such as the Sqrt, though it is the
+ * square that overflows. `scaled-fill` writes -30,000 for a mask's -3.4e38, which suits only a mask
+ * before a Softmax. */
 #include <math.h>
 
 #include "mend/arithmetic.h"

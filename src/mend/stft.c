@@ -1,5 +1,6 @@
 /* Fourier transforms are products with a cosine and a sine for each frequency: the STFT of a real
- * signal is a Conv, and a DFT is a MatMul. */
+ * signal is a Conv, and a DFT is a MatMul. Frames must be constant, and of at most 4,096
+ * samples. */
 #include <math.h>
 
 #include "mend/moves.h"

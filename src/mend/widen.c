@@ -1,4 +1,7 @@
-/* An operator that lacks an element type, computed in another between Casts. */
+/* An operator that lacks an element type, computed in another between Casts. Quantizers, bit
+ * shifts, random numbers and subgraphs are left alone. `small-as-int32` needs constants, sizes or
+ * indices to bound the values, and takes a size to fit int32.
+ * `floored-quotient` needs both operands to lie between 0 and 2^20. */
 #include "io/bounds.h"
 #include "mend/arithmetic.h"
 #include "mend/range.h"
