@@ -86,6 +86,7 @@
     X(DYNAMIC_MODEL, "dynamic_model", NULL)                                           \
     X(INFERRED_AXIS, "inferred_axis", NULL)                                           \
     X(SERVES_RESIZE, "serves_resize", NULL)                                           \
+    X(ROUNDS_SIZE, "rounds_size", NULL)                                               \
     X(OFF_IN_FLOAT, "off_in_float", NULL)                                             \
     X(OFF_IN_DOUBLE, "off_in_double", NULL)                                           \
     X(OFF_IF_EXACT, "off_if_exact", NULL)                                             \

@@ -158,7 +158,7 @@ static const char *operators_with(pf_fact fact)
         {PF_FACT_INDEX_LIST, PF_FACT_COMPUTED_INDEX, "Gather GatherElements"},
         {PF_FACT_DYNAMIC_MODEL, PF_FACT_INFERRED_AXIS, "Reshape"},
         {PF_FACT_SERVES_RESIZE, PF_FACT_SERVES_RESIZE, "Shape"},
-        {PF_FACT_OFF_IN_FLOAT, PF_FACT_OFF_IF_EXACT, "Resize"},
+        {PF_FACT_ROUNDS_SIZE, PF_FACT_OFF_IF_EXACT, "Resize"},
         {PF_FACT_SHARES_CONSTANT, PF_FACT_APPENDS_CONSTANT, "Concat"},
         {PF_FACT_SHARED_INDEX, PF_FACT_SHARED_INDEX, "Gather GatherElements"},
         {PF_FACT_AXES, PF_FACT_AXES, "Squeeze Unsqueeze Expand Tile " REDUCTIONS},

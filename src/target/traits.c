@@ -162,9 +162,26 @@ static void describe_shape(const pf_node *node, pf_datum *facts, pf_arena *arena
     facts[PF_FACT_SERVES_RESIZE].number = pf_serves_resize_like(node);
 }
 
+/* The ratio of the sizes is then not the scale, and some runtimes interpolate by the ratio. */
+static bool rounds_size(const pf_node *resize, pf_arena *arena)
+{
+    pf_constant scales;
+    if (!pf_constant_of(pf_read_input(resize, "scales"), PF_MAX_RANK, arena, &scales) ||
+        pf_attribute_find(resize->proto, "axes"))
+        return false;
+    for (size_t axis = 0; axis < scales.count; axis++) {
+        int64_t from = pf_value_size(pf_node_input(resize, 0), axis);
+        int64_t to = pf_value_size(pf_node_output(resize, 0), axis);
+        if (from > 0 && to > 0 &&
+            (float)from * (float)pf_constant_real(&scales, axis) > (float)to * 1.000001F)
+            return true;
+    }
+    return false;
+}
+
 static void describe_resize(const pf_node *node, pf_datum *facts, pf_arena *arena)
 {
-    (void)arena;
+    facts[PF_FACT_ROUNDS_SIZE].number = rounds_size(node, arena);
     pf_nearest_miss misses[PF_NEAREST_RULES];
     pf_find_nearest_misses(node, misses);
     facts[PF_FACT_OFF_IN_FLOAT].number = misses[PF_NEAREST_IN_FLOAT].from > 0;

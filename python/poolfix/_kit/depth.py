@@ -12,6 +12,7 @@ class Depth:
     dynamic: tuple[str, ...] = ("batch", "sizes")
     crosses_opsets: bool = False  # every seed and rank at every version of the operator
     is_slow: bool = False
+    is_shallow: bool = False  # no other ranks, and none of ONNX's tests or the quirks' examples
     has_kernels: bool = False  # one for each version and type, which also fold its constants
     compares: bool = True  # so that a comparison can give a case its bools
     drops_batch: bool = False  # which it tells by the layers, and which must be one at both ends
@@ -30,7 +31,7 @@ DEPTHS = {
     "tvm": Depth(pack=12, dynamic=("sizes",), is_slow=True),
     "tract": Depth(),
     "mnn": Depth(),
-    "iree": replace(SLOW, types=("float", "int64", "bool")),
+    "iree": replace(SLOW, types=("float", "int64", "bool"), is_shallow=True),
     "ncnn": replace(SLOW, types=("float",), drops_batch=True),
     "rknn": replace(SLOW, types=("float", "int64", "bool"), compares=False),
     "nncase": replace(SLOW, types=("float",)),

@@ -16,7 +16,7 @@ from .survey import Trial
 MAX_CONDITIONS = 3
 # The facts that may be blamed, from the likeliest cause. An attribute comes before them all.
 CAUSES = (
-    "empty",
+    *("empty", "rounds_size", "to_one_cell"),
     *("type", "second_type", "output_type", "backwards", "strided", "crops", "pads_channels"),
     *("vector", "takes_all", "negative_index", "uneven_parts", "depthwise", "uneven_pads"),
     *("last_data", "first_data", "opset", "input_0", "input_1", "input_2", "input_3", "outputs"),
