@@ -26,6 +26,7 @@ SHAPES = (
     *("inputs", "broadcast_stack", "broadcast", "along", "moves_batch", "index_list"),
     *("infers_size", "axes", "fill", "second_rank", "dynamic", "last_grown_axis", "batch"),
     "batched",
+    "flips",
 )
 RANGED = {"last_data", "inputs", "outputs", "rank", "output_rank", "second_rank", "axes", "batch"}
 RANGED |= {"last_grown_axis"}
