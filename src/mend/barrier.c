@@ -132,6 +132,7 @@ const pf_mend pf_barrier_before_mend = {
     .writes = "the same with Max(x, x) in front",
     .write = write_maximum_before,
     .only_as_cure = true,
+    .against = "fusion",
     .examples = "13 (float[N,3] x) => (float[N,3] y) { n = Neg (x) c = Less (n, x) "
                 "y = Where (c, n, x) }\n",
 };
@@ -142,6 +143,7 @@ const pf_mend pf_barrier_after_mend = {
     .writes = "the same with Max(y, y) behind it",
     .write = write_maximum_after,
     .only_as_cure = true,
+    .against = "fusion",
     .examples = "13 (float[N,4] x) => (float[N,2] y) { a, b = Split <axis = 1> (x) "
                 "y = Sub (a, b) }\n",
 };
@@ -152,6 +154,8 @@ const pf_mend pf_barrier_where_before_mend = {
     .writes = "the same with a Where in front that changes nothing",
     .write = write_choice_before,
     .only_as_cure = true,
+    .against = "fusion",
+    .odds = -1,
     .examples = "13 (float[N,3] x) => (float[N,3] y) { n = Neg (x) c = Less (n, x) "
                 "y = Where (c, n, x) }\n",
 };
@@ -162,6 +166,8 @@ const pf_mend pf_barrier_where_after_mend = {
     .writes = "the same with a Where behind it that changes nothing",
     .write = write_choice_after,
     .only_as_cure = true,
+    .against = "fusion",
+    .odds = -1,
     .examples = "13 (float[N,3] x) => (float[N,3] y) { n = Neg (x) y = Abs (n) }\n",
 };
 
@@ -172,5 +178,6 @@ const pf_mend pf_computed_operand_mend = {
     .writes = "the same with constants that seem to depend on the data",
     .write = write_computed_operands,
     .only_as_cure = true,
+    .odds = -1,
     .examples = "13 (float[N,3] x) => (float[N,3] y) <float[3] c = {1, 2, 3}> { y = Sub (c, x) }\n",
 };

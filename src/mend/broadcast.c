@@ -146,6 +146,7 @@ const pf_mend pf_tiled_operands_mend = {
     .writes = "the same with its operands tiled to one shape",
     .write = write_tiled,
     .only_as_cure = true,
+    .odds = -1,
     .examples = "13 (float[N,1,4] x, float[3,1] b, float[4,2] w) => (float[N,3,2] y) "
                 "{ d = Sub (x, b) y = MatMul (d, w) }\n",
 };

@@ -31,6 +31,9 @@ typedef struct pf_mend {
     const pf_rule_file *file; /* in the place of those two, for a mend that is an equation */
     const char *loses;        /* completes "it can lose"; NULL if it is exact */
     bool only_as_cure;        /* it only disguises a node, so no prediction tells if it helps */
+    /* By these `fix --run` orders its tries. */
+    const char *against; /* "fusion" or "overflow", if it cures nothing else */
+    int odds; /* -1 if it applies nearly everywhere and seldom helps, 1 for the opposite */
 } pf_mend;
 
 static inline bool pf_mend_is_users(const pf_mend *mend)

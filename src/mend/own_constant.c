@@ -32,6 +32,7 @@ const pf_mend pf_own_constant_mend = {
     .name = "own-constant",
     .writes = "the same with constants of its own",
     .write = write_own_copies,
+    .odds = 1,
     .examples = "13 (float[3,2,4] p, float[3,2,4] q) => (float[2,2] y) <int64 i = {1}> "
                 "{ a = Gather (p, i) b = Gather (q, i) t = Transpose <perm = [1, 0]> (b) "
                 "y = MatMul (a, t) }\n"

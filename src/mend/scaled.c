@@ -77,6 +77,7 @@ const pf_mend pf_scaled_norm_mend = {
     .writes = "arithmetic in units of the largest magnitude",
     .write = write_scaled_norm,
     .only_as_cure = true,
+    .against = "overflow",
     .examples = "17 (float[N,3,8] x, float[8] s, float[8] b) => (float[N,3,8] y) "
                 "{ y = LayerNormalization <epsilon = 0.1> (x, s, b) }\n"
                 "23 (float[2,3,8] x, float[3,8] s) => (float[2,3,8] y) "
@@ -304,6 +305,7 @@ const pf_mend pf_scaled_root_mend = {
     .writes = "the root of squares in units of the largest magnitude",
     .write = write_scaled_root,
     .only_as_cure = true,
+    .against = "overflow",
     .examples =
         "18 (float[N,3,8] x) => (float[N,3,1] y) <float two = {2}, float e = {0.1}, "
         "int64[1] a = {-1}> { p = Pow (x, two) m = ReduceMean (p, a) s = Add (m, e) y = Sqrt (s) "
@@ -353,6 +355,7 @@ const pf_mend pf_scaled_mean_mend = {
     .writes = "the mean in units of the largest magnitude",
     .write = write_scaled_mean,
     .only_as_cure = true,
+    .against = "overflow",
     .examples = "13 (float[2,8] x) => (float[2] y) <float n = {8}, float d = {7}> "
                 "{ p = Mul (x, x) m = ReduceMean <axes = [1], keepdims = 0> (p) t = Mul (m, n) "
                 "y = Div (t, d) }\n"
@@ -392,6 +395,7 @@ const pf_mend pf_scaled_fill_mend = {
     .write = write_scaled_fill,
     .loses = "the size of that constant, as only a mask before a Softmax can afford to",
     .only_as_cure = true,
+    .against = "overflow",
     .examples =
         "13 (int32[4,8] x) => (float[4,8] y) <float low = {-3.4e38}, "
         "float[8] m = {0, 1, 0, 0, 1, 1, 0, 1}> { f = Cast <to = 1> (x) fill = Mul (m, low) "

@@ -166,6 +166,7 @@ const pf_mend pf_transpose_as_einsum_mend = {
     .writes = "Einsum",
     .write = write_einsum,
     .only_as_cure = true,
+    .odds = -1,
     .examples =
         "13 (float[N,3,4] x) => (float[4,N,3] y) { y = Transpose <perm = [2, 0, 1]> (x) }\n",
 };

@@ -70,6 +70,8 @@ static void add_mend(pf_json list, pf_node *node, const pf_mend *mend, pf_arena 
     pf_json_string(object, "operators", mend->op_types);
     pf_json_string(object, "loses", mend->loses);
     pf_json_bool(object, "disguises", mend->only_as_cure);
+    pf_json_string(object, "against", mend->against);
+    add_datum(object, "odds", (pf_datum){.number = mend->odds});
     pf_json written = pf_json_array(object, "writes");
     for (size_t i = 0; i < patch.nodes.count; i++)
         pf_json_string(written, NULL, patch.nodes.items[i]->op_type);

@@ -13,7 +13,6 @@ from .._interrupts import write_together
 from .._options import family_of
 
 FORMAT = "poolfix-target/2"
-BARRIER = "barrier-"  # begins the names of the mends that keep two nodes from being fused
 Entry = Mapping[str, Any]
 
 
@@ -27,14 +26,11 @@ class Move:
     limits: Entry = field(default_factory=dict, compare=False)
     seen_at: Entry | None = field(default=None, compare=False)  # the node that it has cured
     blamed: str | None = field(default=None, compare=False)  # the operator, if it is for all
+    is_barrier: bool = field(default=False, compare=False)  # it keeps nodes from being fused
 
     @property
     def mends(self) -> list[str]:
         return [cure["mend"] for cure in self.cures]
-
-    @property
-    def is_barrier(self) -> bool:
-        return any(mend.startswith(BARRIER) for mend in self.mends)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from onnx import defs
 
 from .._compare.graph import Graph, reads
 from .._compare.locate import Experience, Located
-from .knowledge import BARRIER, Entry, Knowledge, Move
+from .knowledge import Entry, Knowledge, Move
 
 _POOLS = ("MaxPool", "AveragePool", "LpPool")
 _POOL_FACTS = ("ceil_mode", "dilated", "auto_pad", "uneven_pads", "padded")
@@ -19,7 +19,6 @@ _POOL_FACTS = ("ceil_mode", "dilated", "auto_pad", "uneven_pads", "padded")
 _HEAVY = ("Conv", "ConvTranspose", "MatMul", "Gemm", "LSTM", "GRU", "Resize", *_POOLS)
 _FREE = ("Identity", "Reshape", "Squeeze", "Unsqueeze")
 _FEW_OPERATORS = 3  # a mend with no more is about one family
-_FILL = "scaled-fill"  # it changes a mask, which only a Softmax behind that forgives
 _MANY_OPERATORS = 12  # a mend with more is not about any one of them
 # Mends that are only tried on every operator, each at a cost and with those that tidy up after it.
 _RESHAPES, _CASTS = "joined-reshapes", "joined-casts"
@@ -39,11 +38,6 @@ _WITHOUT_TYPE = {
     "int32": (["int32-as-int64"], ["integers-as-float"]),
     "double": ([], ["double-as-float"]),
 }
-# They apply nearly everywhere.
-_SELDOM_HELP = (
-    *("stated-defaults", "implied-defaults", "computed-operand", "tiled-operands", "raise-rank"),
-    *("barrier-where-before", "barrier-where-after", "transpose-as-einsum"),
-)
 _LOWER_OPSETS, _HIGHER_OPSETS = (17, 13, 11), (19, 22)
 
 
@@ -103,6 +97,16 @@ def _is_general(mend: Entry) -> bool:
     return mend["operators"] == "*" or len(mend["operators"].split()) > _MANY_OPERATORS
 
 
+def _changes_a_mask(mend: Entry) -> bool:
+    """Which only a Softmax behind that forgives."""
+    return mend["against"] == "overflow" and bool(mend["loses"])
+
+
+def _seldom_helps(operator: str, mend: Entry) -> bool:
+    only_respells = mend["operators"] == "*" and set(mend["writes"]) <= {operator, *_FREE}
+    return bool(mend["odds"] < 0 or (mend["disguises"] and only_respells and not mend["against"]))
+
+
 def _mend_cost(at: Situation, node: Entry, mend: Entry) -> float:
     """Low for a mend that is likely to help, and that leaves a fast model."""
     operator, writes = node["operator"], mend["writes"]
@@ -110,13 +114,13 @@ def _mend_cost(at: Situation, node: Entry, mend: Entry) -> float:
     cost = math.log2(max(len(writes), 1)) / 2
     if operator not in writes:
         cost += (1.5 + mend["disguises"]) * (operator in _HEAVY) + 0.5 * has_run_right
-    elif mend["name"].startswith(BARRIER):
+    elif mend["against"] == "fusion":
         cost += 4.0 if at.is_one_node else -0.5
     elif _is_general(mend):
         cost += 0.5 if has_run_right or not at.is_one_node else 2.0
-    if mend["name"].startswith("scaled-"):
-        cost += -8.0 if at.overflows else -2.0 if mend["name"] == _FILL else 3.0
-    cost += 4.0 * bool(mend["loses"]) + 2.0 * (mend["name"] in _SELDOM_HELP)
+    if mend["against"] == "overflow":
+        cost += -8.0 if at.overflows else -2.0 if _changes_a_mask(mend) else 3.0
+    cost += 4.0 * bool(mend["loses"]) + 2.0 * _seldom_helps(operator, mend)
     cost += 1.0 * bool((set(writes) - {operator}) & at.experience.wrong_operators)
     return cost - 2.0 * any(mend["name"] in move.mends for move in at.knowledge.moves)
 
@@ -145,13 +149,13 @@ def _mend_moves(at: Situation, node: Entry, place: float) -> Iterator[tuple[floa
         for own_cost, others in _SWEEPS.get(name, ()):
             sweep = _sweep(at, [name, *others])
             yield min(place, 1.0) + own_cost, replace(sweep, blamed=at.found.node.op_type)
-        if name == "own-constant":  # it applies seldom, and its node may be far from the blamed one
+        if mend["odds"] > 0:  # it applies seldom, and its node may be far from the blamed one
             cost = min(cost, 1.0)
-        if name in _SWEEPS or (name == _FILL and not at.has_softmax):
+        if name in _SWEEPS or (_changes_a_mask(mend) and not at.has_softmax):
             continue
         label, cure = f"{node['operator']} by {name}", _cure(at, node["operator"], name)
         seen = {**node, "is_alone": at.is_one_node, "kin": _kin(node["operator"], mend)}
-        yield cost, Move(label, (cure,), seen_at=seen)
+        yield cost, Move(label, (cure,), seen_at=seen, is_barrier=mend["against"] == "fusion")
         if _is_general(mend) and not mend["disguises"]:
             tidying = [_CASTS] * ("Cast" in mend["writes"])
             has_helped = any(name in move.mends for move in at.knowledge.moves)
