@@ -85,10 +85,10 @@ static bool is_told(const pf_faults *faults, size_t index)
 
 static poolfix_level own_level(const pf_faults *faults, size_t index)
 {
-    pf_set_member member = faults->forecast->targets->members.items[index];
-    if (faults->serious)
-        member.selection = PF_NAMED;
-    return pf_level_for(&member, faults->forecast->on[index].outcome);
+    pf_outcome outcome = faults->forecast->on[index].outcome;
+    return faults->serious
+               ? pf_level_if_named(outcome)
+               : pf_level_for(&faults->forecast->targets->members.items[index], outcome);
 }
 
 /* One wrong result is one finding, also where it matters less on some of the targets. */

@@ -25,8 +25,16 @@ static response by_default(const pf_set_member *member, pf_outcome outcome)
     return policy[member->refuses_model || member->is_retired ? PF_REFUSED : outcome].by_default;
 }
 
+poolfix_level pf_level_if_named(pf_outcome outcome)
+{
+    return policy[outcome].named.level;
+}
+
 poolfix_level pf_level_for(const pf_set_member *member, pf_outcome outcome)
 {
+    /* Its compiler puts the CPU's nodes into the one program that it makes, so nothing fails. */
+    if (outcome == PF_FALLBACK && pf_target_is_in(member->target, "hybrid"))
+        return POOLFIX_LEVEL_NOTE;
     return (member->selection >= PF_NAMED ? policy[outcome].named : by_default(member, outcome))
         .level;
 }

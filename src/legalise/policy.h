@@ -6,6 +6,8 @@
 
 /* The level of a fault that stays. */
 poolfix_level pf_level_for(const pf_set_member *member, pf_outcome outcome);
+/* The level of one that is mended. */
+poolfix_level pf_level_if_named(pf_outcome outcome);
 
 /* Whether a node that is no pool is written anew for this target's sake. */
 bool pf_mends_for(const pf_target_set *targets, const pf_set_member *member, pf_outcome outcome);

@@ -142,6 +142,19 @@ static bool write_gather(pf_mending *mending)
         mending, PF_BUILD_ON_AXIS(patch, "Gather", "Gather", (int64_t)batch, cells, places));
 }
 
+static bool write_squeezed_scalar(pf_mending *mending)
+{
+    const pf_node *node = mending->node;
+    const pf_axes first = {.count = 1};
+    if (!pf_mend_can_copy(mending) || node->proto->n_output != 1 ||
+        pf_value_rank(node->outputs[0]) != 0 ||
+        (pf_node_is(node, "Squeeze") && pf_value_rank(node->inputs[0]) != 0))
+        return false;
+    const char *scalar = pf_mend_like(mending, node->proto->op_type)->output[0];
+    const char *list = on_axes(mending->patch, "Unsqueeze", scalar, &first);
+    return pf_mend_finish(mending, on_axes(mending->patch, "Squeeze", list, &first));
+}
+
 static bool write_cast(pf_mending *mending)
 {
     return mending->element != PF_UNDEFINED &&
@@ -215,6 +228,15 @@ const pf_mend pf_reshape_as_gather_mend = {
     .only_as_cure = true,
     .examples = "13 (float[N,6,4] x) => (float[2,?,3] y) <int64[4] s = {0, 2, 4, 3}, "
                 "int64[3] t = {2, -1, 3}> { r = Reshape (x, s) y = Reshape (r, t) }\n",
+};
+
+const pf_mend pf_squeezed_scalar_mend = {
+    .op_types = "*",
+    .name = "squeezed-scalar",
+    .writes = "the same, with Unsqueeze and Squeeze behind it",
+    .write = write_squeezed_scalar,
+    .only_as_cure = true,
+    .examples = "13 (float[N,3] x) => (float y) { y = ReduceSum <keepdims = 0> (x) }\n",
 };
 
 const pf_mend pf_idle_cast_mend = {

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from poolfix_runtimes.toolchains import forbid_cpu, rknn
-from poolfix_runtimes.worker import Loader, Model, Session
+from poolfix_runtimes.worker import Array, Feed, Loader, Model, Session
 
 from . import Toolchain
 
@@ -38,8 +38,13 @@ def adapter() -> Loader:
             ctypes.CDLL(None).fflush(None)
         on_cpu = set(ON_CPU.findall(log.read_text()))
         assert on_cpu >= ALWAYS_ON_CPU, "the compiler's table of layers is missing"
-        forbid_cpu(on_cpu - ALWAYS_ON_CPU - ADAPTING)
-        return session
+
+        def run(feed: Feed) -> list[Array]:
+            results = session(feed)  # a refusal counts for more than a node on the CPU
+            forbid_cpu(on_cpu - ALWAYS_ON_CPU - ADAPTING)
+            return results
+
+        return run
 
     return load
 
