@@ -1,0 +1,95 @@
+"""Chains of nodes that QNN and RKNN get wrong, and that `fix` mends for them."""
+
+import json
+import os
+
+import numpy as np
+import onnxruntime
+import pytest
+from conformance import verdicts
+from conformance.runtimes import Runtime
+from on_disk import in_tmp_path, run  # noqa: F401
+from support import as_bytes
+from text_models import feed_for, model_of
+
+DEVICES = os.environ.get("POOLFIX_DEVICES", "qnn").split(",")
+NORMALIZE = """(float[2,8] x) => (float[2,8] y) <float k = {300}, float e = {1e-12}, int64[1] a = {1}> {
+    m = Mul (x, k) n = ReduceL2 (m, a) c = Clip (n, e) y = Div (m, c) }"""
+FAULTS = {
+    "qnn": {
+        "normalize": NORMALIZE,
+        "factor-before-reshape": """(float[2,4,3,6,8] x) => (float[2,576] y)
+            <float k = {1.5}, int64[2] s = {2, 576}> { m = Mul (x, k) y = Reshape (m, s) }""",
+        "factor-before-softmax": """(float[2,6,8] x) => (float[2,6,8] y) <float k = {1.5}> {
+            m = Mul (x, k) y = Softmax <axis = 1> (m) }""",
+        "six-axes": """(float[2,4,3,6,8] x) => (float[2,8,3,6,8] y) <int64[1] a = {2},
+            int64[6] e = {1, 1, 2, 1, 1, 1}, int64[5] s = {2, 8, 3, 6, 8}> {
+            u = Unsqueeze (x, a) g = Expand (u, e) y = Reshape (g, s) }""",
+        "cast-and-back": """(float[2,8] x) => (float[2,8] y) {
+            i = Cast <to = 7> (x) y = Cast <to = 1> (i) }""",
+        "negative-quotient": """(int64[24] x) => (int64[24] y) <int64 j = {-29}, int64 k = {8}> {
+            m = Mul (x, j) y = Div (m, k) }""",
+        "log-sigmoid": """(float[4,8] x) => (float[4,8] y) <float k = {3}> {
+            m = Mul (x, k) s = Sigmoid (m) y = Log (s) }""",
+        "dilated-row": """(float[1,6,1,8] x, float[6,6,1,3] w) => (float[1,6,1,8] y) {
+            y = Conv <dilations = [1, 2], pads = [0, 2, 0, 2]> (x, w) }""",
+        "hyperbolic": "(float[4,8] x) => (float[4,8] y) { s = Sinh (x) y = Asinh (s) }",
+    },
+    "rknn": {
+        "normalize": NORMALIZE,
+        "five-axes": """(float[2,4,3,6,8] x) => (float[2,4,3,6,8] y) <float k = {1.5}> {
+            y = Mul (x, k) }""",
+        "scalar": """(float[2,4] x) => (float y) {
+            m = ReduceMean <keepdims = 0> (x) y = Exp (m) }""",
+        "zeros": """(float[2,4] x) => (float[2,4] y) <int64[2] s = {2, 4}> {
+            z = ConstantOfShape (s) y = Add (x, z) }""",
+    },
+}
+
+
+def fix(text, target, expect=0):
+    model = model_of(f"19 {text}")
+    with open("model.onnx", "wb") as file:
+        file.write(as_bytes(model))
+    options = f"--target={target}", "--fail-on=warning", "--format=json"
+    done = run("fix", "model.onnx", "-o", "fixed.onnx", *options, expect=expect)
+    return model, json.loads(done.stdout)["files"][0]
+
+
+@pytest.mark.parametrize("target", [name for name in FAULTS if name in DEVICES])
+def test_what_fails_on_the_toolchain_is_right_after_a_fix(target):
+    with Runtime(target, adapter="rknn-anywhere" if target == "rknn" else "") as runtime:
+        for name, text in FAULTS[target].items():
+            model, _ = fix(text, target)
+            feed = feed_for(model)
+            expected = onnxruntime.InferenceSession(as_bytes(model)).run(None, feed)
+            with open("fixed.onnx", "rb") as file:
+                results = [runtime.run(each, [feed])[0] for each in (as_bytes(model), file.read())]
+            before, after = (verdicts.judge(each, expected, 0.01) for each in results)
+            assert (before != verdicts.RIGHT, after) == (True, verdicts.RIGHT), name
+
+
+@pytest.mark.parametrize("name", FAULTS["rknn"])
+def test_a_fix_for_rknn_keeps_the_results(name):
+    model, report = fix(FAULTS["rknn"][name], "rknn")
+    feed = feed_for(model)
+    (expected,), (got,) = (
+        onnxruntime.InferenceSession(path).run(None, feed) for path in ("model.onnx", "fixed.onnx")
+    )
+    assert any(finding["fixed"] for finding in report["findings"])
+    np.testing.assert_allclose(got, expected, rtol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize(("target", "level"), [("rknn", "note"), ("qnn", "warning")])
+def test_a_node_on_the_cpu_is_counted_and_fails_only_a_provider(target, level):
+    text = "(float[2,3,3] x) => (float[2] y) { r = Relu (x) y = Det (r) }"
+    _, report = fix(text, target, expect=int(level == "warning"))
+    assert [(each["code"], each["level"]) for each in report["findings"]] == [
+        ("cpu-fallback", level)
+    ]
+    assert [(each["nodes"], each["of"]) for each in report["on_cpu"]] == [(1, 2)]
+
+
+def test_rknn_refuses_an_input_without_axes_but_not_a_computed_scalar():
+    fix("(float[5] x, float k) => (float[5] y) { y = Mul (x, k) }", "rknn", expect=1)
+    fix("(float[5] x) => (float[5] y) { k = ReduceSum <keepdims = 0> (x) y = Mul (x, k) }", "rknn")
