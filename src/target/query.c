@@ -183,7 +183,10 @@ static void describe_inputs(pf_query *query)
         if (input != widest && rank != PF_UNKNOWN && pf_value_rank(input) > rank)
             rank = pf_value_rank(widest = input);
         facts[PF_FACT_BLANK_INPUT] = number(!input);
-        facts[PF_FACT_READS_INPUT].number |= input && input->is_input && !input->initializer;
+        bool is_fed = input && input->is_input && !input->initializer;
+        facts[PF_FACT_READS_INPUT].number |= is_fed;
+        facts[PF_FACT_READS_SCALAR_INPUT].number |=
+            is_fed && pf_value_rank(input) == 0 && !node->scope->root->function;
         facts[PF_FACT_EMPTY].number |= ASKS(query, PF_FACT_EMPTY) && is_empty_data(input);
         if (input && input != first && ASKS(query, PF_FACT_BROADCAST))
             facts[PF_FACT_BROADCAST].number |= differ_in_shape(first, input);

@@ -17,6 +17,7 @@ class Depth:
     compares: bool = True  # so that a comparison can give a case its bools
     drops_batch: bool = False  # which it tells by the layers, and which must be one at both ends
     drops_types: bool = False  # those that it cannot even cast are not tried further
+    is_hybrid: bool = False  # a node on the CPU is no failure, so its own faults are learnt too
     tolerance: float = 1e-3
 
 
@@ -33,6 +34,6 @@ DEPTHS = {
     "mnn": Depth(),
     "iree": replace(SLOW, types=("float", "int64", "bool"), is_shallow=True),
     "ncnn": replace(SLOW, types=("float",), drops_batch=True),
-    "rknn": replace(SLOW, types=("float", "int64", "bool"), compares=False),
+    "rknn": replace(SLOW, types=(*FEW_TYPES, "double"), compares=False, is_hybrid=True),
     "nncase": replace(SLOW, types=("float",)),
 }

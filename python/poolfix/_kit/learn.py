@@ -291,7 +291,7 @@ def learn(operator: str, trials: Sequence[Trial], depth: Depth) -> tuple[list[Cl
     trials = [trial for trial in trials if trial not in examples]
     outcomes = [trial.outcome for trial in trials if isinstance(trial.case, Case)]
     ever_runs = any(trial.outcome in (RIGHT, UNKNOWN) for trial in trials)
-    if outcomes and not ever_runs:
+    if outcomes and not ever_runs and not (depth.is_hybrid and FALLBACK in outcomes):
         commonest = max(reversed(OUTCOMES), key=outcomes.count)
         return [{"is": FALLBACK if FALLBACK in outcomes else commonest}], []
     clauses: list[Clause] = []
