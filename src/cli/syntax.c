@@ -55,7 +55,7 @@ const command_syntax commands[COMMAND_COUNT] = {
          "KIT is a folder for the cases and their answers. With --run or --runner they are run,\n"
          "and with -o all operators too, for a target file. The same command resumes.\n",
          "  poolfix probe kit --runner \"python my_board.py\" -o device.json\n"
-         "  poolfix probe kit --run rknn -o device.json --operators-of model.onnx\n"},
+         "  poolfix probe kit --runner ./board.sh -o device.json --operators-of model.onnx\n"},
     [COMMAND_LEARN] = {"learn", "KIT -o FILE",
                        "Make a target file from a device's answers to the kit",
                        "A case without output_0.npy counts as refused.\n",

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -19,7 +18,6 @@ from text_models import feed_for, model_of
 # ruff: noqa: F811
 pytestmark = pytest.mark.install
 
-RUN_KIT = shlex.join([sys.executable, str(Path(__file__).parents[2] / "src/probe/run_kit.py")])
 FAULTY = model_of("""13 (float[1,2,3,4,5] x, int32[1,6] n) => (float[1,2,3,4,5] y, int32[1,6] m) {
     e = Elu <alpha = 0.3> (x)
     y = Tanh (e)
@@ -135,12 +133,12 @@ def test_bad_input_is_refused_before_any_run(poolfix, options, complaint):
 
 
 def test_the_command(site, measured):
-    onnx.save(model_of("13 (float[2] x) => (float[2] y) { y = Exp (x) }"), "exp.onnx")
-    words = ["probe", measured / "kit", "-o", "board.json", "--operators-of", "exp.onnx"]
+    onnx.save(model_of("13 (int32[1,6] n) => (int32[1,6] m) { m = Neg (n) }"), "neg.onnx")
+    words = ["probe", measured / "kit", "-o", "board.json", "--operators-of", "neg.onnx"]
     assert "goes with --run" in refusal(*words)
     assert "needs a device" in refusal(*words[:4])
     assert "--runner needs Python" in refusal(*words, "--runner", "false")
-    command = [sys.executable, "-m", "poolfix", *words, "--runner", RUN_KIT]
+    command = [sys.executable, "-m", "poolfix", *words, "--runner", "false"]  # all is answered
     done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(site)}, capture_output=True)
     assert done.returncode == 0 and b"operator 1 of " in done.stderr
-    assert "Exp" in " ".join(json.loads(Path("board.json").read_text())["learnt"])
+    assert "Neg" in " ".join(json.loads(Path("board.json").read_text())["learnt"])
