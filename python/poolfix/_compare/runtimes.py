@@ -82,7 +82,7 @@ def _usual_version(package: str, origin: str | None) -> str | None:
     """Of a module here that its usual package has installed, which spares starting a process."""
     beside = [os.path.dirname(os.path.dirname(origin))] if origin else []
     found = next(iter(metadata.distributions(name=package, path=beside)), None)
-    return found and found.version.partition("+")[0]
+    return found.version.partition("+")[0] if found else None
 
 
 def find(family: str, python: str | None = None) -> Installed | None:
