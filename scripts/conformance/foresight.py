@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -156,7 +156,7 @@ def _chosen(arguments: argparse.Namespace) -> list[Case]:
     if not cases:
         raise ValueError(f"no case has any of these in its name: {', '.join(arguments.only)}")
     # `squeezes` keeps their outcomes apart from those of plain cases in the memory.
-    return [HeldCase(**vars(case) | {"squeezes": True}) for case in cases[:: arguments.every]]
+    return [replace(HeldCase(**vars(case)), squeezes=True) for case in cases[:: arguments.every]]
 
 
 def _names(trials: Sequence[Trial], column: str) -> list[str]:
@@ -167,7 +167,8 @@ def main(arguments: argparse.Namespace) -> int:
     """Without a folder it takes ONNX's node tests. A failure is foreseen if `fix` exits 1, and
     missed if it exits 0. Where `fix` writes nothing, the model is not right after, and the original
     decides whether the alarm was false. Fails if a case gets worse."""
-    cases, rows = _chosen(arguments), {}
+    cases = _chosen(arguments)
+    rows: dict[str, list[Trial]] = {}
     with open_memory(keep=not arguments.fresh) as memory:
         for release in arguments.runtimes:
             rows |= _trials(release, cases, memory, arguments)

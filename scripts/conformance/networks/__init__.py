@@ -16,6 +16,7 @@ SETS = {
     "variants": "libraries",
     "layers": "idioms",
     "idioms": "everyday",
+    "unseen_idioms": "everyday",
     "operators": "operators",
     "unseen_operators": "operators",
     "sized": "sized",

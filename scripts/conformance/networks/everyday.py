@@ -29,7 +29,7 @@ def _mixer(x: Any) -> Any:
     return getattr(nn, f"Conv{x.dim() - 2}d")(x.shape[1], x.shape[1], 3, padding=1)
 
 
-class Idiom(nn.Module):  # type: ignore[misc,name-defined]
+class Idiom(nn.Module):  # type: ignore[misc]
     """The expression runs once here, which makes its weights, and is then replayed with them."""
 
     def __init__(self, expression: str, inputs: dict[str, Any], is_between: bool) -> None:
@@ -78,3 +78,4 @@ def read(file: str) -> dict[str, Callable[[], Case]]:
 
 
 IDIOMS = read("idioms.txt")
+UNSEEN_IDIOMS = read("unseen_idioms.txt")

@@ -25,7 +25,7 @@ pytree = import_module("torch.utils._pytree")
 Sample = tuple[Callable[[], Any], Any, Any]  # what makes the function, its arguments, its keywords
 
 
-class Call(nn.Module):  # type: ignore[misc,name-defined]
+class Call(nn.Module):  # type: ignore[misc]
     """Calls a function with a sample's arguments. The first tensor among them is an input, and the
     others are inputs too, or stored."""
 
@@ -100,7 +100,7 @@ def fingerprint(model: bytes) -> str:
 
 
 def drawn() -> Iterator[tuple[str, Case]]:
-    sources, seen = _sources(), set()
+    sources, seen = _sources(), set[str]()
     for turn in count():
         for name in random.Random(f"{SEED} {turn}").sample(sorted(sources), len(sources)):
             draw = random.Random(f"{SEED} {turn} {name}")
