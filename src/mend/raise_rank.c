@@ -1,5 +1,5 @@
 /* A node on tensors of more axes: four for devices that know only images, and two for runtimes that
- * take a vector for a column. The new axes have size 1 and stand in front. */
+ * take a vector for a column. The new axes have size 1. */
 #include "mend/moves.h"
 
 /* `dropped` has the axes that the node would not have kept. */
@@ -156,6 +156,18 @@ static bool raise_input(pf_mending *mending, const char **inputs, size_t slot, s
     return true;
 }
 
+/* For a tensor that is indexed, so that the indices stay as they are. */
+static bool add_last_axis(pf_mending *mending, const char **inputs, size_t slot)
+{
+    pf_cells x;
+    if (!pf_cells_of(mending->node->inputs[slot], &x) || x.shape.rank == PF_MAX_RANK)
+        return false;
+    pf_shape longer = x.shape;
+    longer.dims[longer.rank++] = pf_number(1);
+    inputs[slot] = pf_mend_shaped(mending, &x, &longer);
+    return true;
+}
+
 /* Each of these replaces some of the inputs, and is false if there is nothing to do. */
 
 static bool raise_operands(pf_mending *mending, const char **inputs)
@@ -173,15 +185,15 @@ static bool raise_operands(pf_mending *mending, const char **inputs)
 static bool raise_gather(pf_mending *mending, const char **inputs)
 {
     const pf_value *x = mending->node->inputs[0], *indices = mending->node->inputs[1];
-    bool of_vector = pf_value_rank(x) == 1 && raise_input(mending, inputs, 0, 2);
+    bool of_vector = pf_value_rank(x) == 1 && add_last_axis(mending, inputs, 0);
     return (is_computed_row(indices) && raise_input(mending, inputs, 1, 2)) || of_vector;
 }
 
-static bool raise_updates(pf_mending *mending, const char **inputs)
+static bool raise_scatter(pf_mending *mending, const char **inputs)
 {
-    return pf_value_rank(mending->node->inputs[2]) == 1 &&
-           pf_value_rank(mending->node->inputs[1]) == 2 && raise_input(mending, inputs, 1, 3) &&
-           raise_input(mending, inputs, 2, 2);
+    pf_value *const *given = mending->node->inputs;
+    return (pf_value_rank(given[0]) == 1 || pf_value_rank(given[2]) == 1) &&
+           add_last_axis(mending, inputs, 0) && add_last_axis(mending, inputs, 2);
 }
 
 static bool write_row(pf_mending *mending)
@@ -189,7 +201,7 @@ static bool write_row(pf_mending *mending)
     const pf_node *node = mending->node;
     bool (*raise)(pf_mending *, const char **) = is_cellwise(node)               ? raise_operands
                                                  : pf_node_is(node, "Gather")    ? raise_gather
-                                                 : pf_node_is(node, "ScatterND") ? raise_updates
+                                                 : pf_node_is(node, "ScatterND") ? raise_scatter
                                                                                  : NULL;
     if (!raise)
         return raise_to(mending, 2);
@@ -204,9 +216,9 @@ static bool write_row(pf_mending *mending)
         return false;
     Onnx__NodeProto *copy = pf_mend_copy(mending, inputs, count);
     if (raise == raise_gather && pf_value_rank(node->inputs[0]) == 1)
-        pf_attribute_set_int(mending->patch->arena, copy, "axis", 1);
+        pf_attribute_set_int(mending->patch->arena, copy, "axis", 0);
     const pf_cells y = {.name = copy->output[0]};
-    bool has_shape = raise == raise_updates || (raise == raise_operands && shape.rank >= 2);
+    bool has_shape = raise == raise_operands && shape.rank >= 2;
     return pf_mend_finish(mending, has_shape ? y.name : pf_mend_reshape(mending, &y, &shape));
 }
 
@@ -220,5 +232,7 @@ const pf_mend pf_row_mend = {
         "{ m = ReduceMean <axes = [1], keepdims = 0> (x) d = Sub (c, m) "
         "e = Softmax (d) y = Reshape (e, s) }\n"
         "13 (float[5] x, float[3,2] t, int64[4] i) => (float y, float[4,2] z) <int64 k = {-1}> "
-        "{ y = Gather (x, k) z = Gather (t, i) }\n",
+        "{ y = Gather (x, k) z = Gather (t, i) }\n"
+        "13 (float[6] x, float[2] u) => (float[6] y) <int64[2,1] i = {4, 1}> { y = ScatterND (x, "
+        "i, u) }\n",
 };

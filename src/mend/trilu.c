@@ -56,3 +56,23 @@ const pf_mend pf_trilu_mend = {
                 "14 (bool[4,5] x) => (bool[4,5] y) <int64 k = {-1}> "
                 "{ y = Trilu <upper = 0> (x, k) }\n",
 };
+
+static bool write_eye(pf_mending *mending)
+{
+    const pf_node *node = mending->node;
+    if (pf_value_rank(node->inputs[0]) != 2)
+        return false;
+    const char *y = pf_mend_by_int(mending, "Equal", "on_diagonal", write_diagonals(mending),
+                                   pf_read_int(node, "k"));
+    mending->element = PF_BOOL;
+    return pf_mend_finish(mending, pf_mend_retype(mending, y, pf_value_element(node->outputs[0])));
+}
+
+const pf_mend pf_eye_like_mend = {
+    .op_types = "EyeLike",
+    .name = "eye-like",
+    .writes = "a comparison of rows with columns",
+    .write = write_eye,
+    .examples = "13 (float[N,5] x) => (float[N,5] y) { y = EyeLike <k = 1> (x) }\n"
+                "13 (float[4,3] x) => (int64[4,3] y) { y = EyeLike <dtype = 7> (x) }\n",
+};

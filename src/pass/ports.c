@@ -24,6 +24,15 @@ static bool is_empty(const pf_value *input)
     return false;
 }
 
+/* It folds a Shape while it loads. */
+static bool is_unread(const pf_value *input)
+{
+    for (size_t i = 0; i < input->users.count; i++)
+        if (!pf_node_is(input->users.items[i], "Shape"))
+            return false;
+    return !input->is_output;
+}
+
 static bool is_below_matrix(const pf_value *output)
 {
     return pf_value_rank(output) == 0 || pf_value_rank(output) == 1;
@@ -38,6 +47,8 @@ static const limit limits[] = {
     {false, has_foreign_type, POOLFIX_LEVEL_WARNING, PF_REFUSED, "cannot be fed the type of",
      "feed it as float"},
     {false, is_empty, POOLFIX_LEVEL_ERROR, PF_REFUSED, "cannot be fed the empty input",
+     "export the model without that input"},
+    {false, is_unread, POOLFIX_LEVEL_ERROR, PF_REFUSED, "cannot run with the unread input",
      "export the model without that input"},
     {true, is_constant, POOLFIX_LEVEL_ERROR, PF_REFUSED, "cannot return the constant",
      "export the model without that output"},
