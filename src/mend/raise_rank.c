@@ -231,8 +231,8 @@ const pf_mend pf_row_mend = {
         "13 (float[3,4] x) => (float[1,3] y) <float c = {2}, int64[2] s = {1, 3}> "
         "{ m = ReduceMean <axes = [1], keepdims = 0> (x) d = Sub (c, m) "
         "e = Softmax (d) y = Reshape (e, s) }\n"
-        "13 (float[5] x, float[3,2] t, int64[4] i) => (float y, float[4,2] z) <int64 k = {-1}> "
-        "{ y = Gather (x, k) z = Gather (t, i) }\n"
-        "13 (float[6] x, float[2] u) => (float[6] y) <int64[2,1] i = {4, 1}> { y = ScatterND (x, "
-        "i, u) }\n",
+        "13 (float[4,3] x, float[3] t) => (float[4,1] y) { i = ArgMax <axis = 1> (x) y = Gather "
+        "(t, i) }\n"
+        "13 (float[2,3] x) => (float[2,3] y) <int64[2,2] i = {0, 2, 1, 1}, float[2] u = {7, 8}> "
+        "{ y = ScatterND (x, i, u) }\n",
 };

@@ -108,7 +108,7 @@ FAULTS = {
     ),
     "a Squeeze without axes": Fault((2, 3, 1, 1), "s = Squeeze (x) y = Relu (s)", FOUR),
     "a lower triangle": Fault(
-        (2, 3, 4), "y = Trilu <upper = 0> (x)", FOUR, opset=14, incurable_on={OLDEST, OLD}
+        (2, 3, 4), "y = Trilu <upper = 0> (x)", FOUR, opset=14, incurable_on={OLDEST}
     ),
     "a sum down the columns": Fault((3, 4), "y = CumSum (x, a)", {OLDEST, OLD}, "int64 a = {0}"),
     "instances of a batch": Fault(
@@ -117,7 +117,16 @@ FAULTS = {
         {OLDEST, OLD},
         weights=[(3,), (3,)],
     ),
-    "a sort": Fault((3, 8), "y, i = TopK (x, k)", FOUR, "int64[1] k = {8}", incurable_on=FOUR),
+    "a sort": Fault(
+        (3, 8), "y, i = TopK (x, k)", FOUR, "int64[1] k = {8}", incurable_on={OLDEST, OLD}
+    ),
+    "logaddexp": Fault(
+        (3, 8), "n = Neg (x) a = Exp (x) b = Exp (n) s = Add (a, b) y = Log (s)", {*FOUR, FIVE}
+    ),
+    "unit vectors": Fault((2, 4, 6), "n = ReduceL2 <axes = [-1]> (x) y = Div (x, n)", FOUR),
+    "a tall triangle": Fault(
+        (5, 3), "y = Trilu (x)", {*FOUR, FIVE}, opset=14, incurable_on={OLDEST}
+    ),
     "a Resize in 3-D": Fault(
         VOLUME,
         'y = Resize <mode = "linear"> (x, , s)',
