@@ -74,7 +74,8 @@ static pf_shape merged_at(pf_mending *mending, const pf_shape *shape, const bool
     return merged;
 }
 
-static bool lower_broadcast(pf_mending *mending, const pf_shape *result, size_t fixed_axes)
+static bool lower_broadcast(pf_mending *mending, const pf_shape *result, size_t fixed_axes,
+                            size_t least_rank)
 {
     const pf_node *node = mending->node;
     size_t count = node->proto->n_input;
@@ -97,6 +98,13 @@ static bool lower_broadcast(pf_mending *mending, const pf_shape *result, size_t 
     while (find_runs(&all, starts) > PF_LOW_RANK)
         if (!spread_one(mending, &all))
             return false;
+    size_t rank = 0;
+    for (size_t axis = 0; axis < all.rank; axis++)
+        rank += starts[axis];
+    for (size_t axis = all.rank - 1; rank < least_rank; axis--) {
+        rank += !starts[axis];
+        starts[axis] = true;
+    }
     const char *inputs[PF_MAX_PIECES];
     for (size_t i = 0; i < count; i++) {
         const pf_shape merged = merged_at(mending, &all.shapes[i], starts);
@@ -341,7 +349,7 @@ static bool write_lower_rank(pf_mending *mending)
     if (pf_node_reshapes(node))
         return x.shape.rank > PF_LOW_RANK && write_joined(mending);
     if (pf_schema_has(pf_node_schema(node), PF_CELLWISE) || pf_node_is(node, "MatMul"))
-        return lower_broadcast(mending, &result, pf_node_is(node, "MatMul") ? 2 : 0);
+        return lower_broadcast(mending, &result, pf_node_is(node, "MatMul") ? 2 : 0, 0);
     if (pf_node_is(node, "Shape"))
         return lower_shape(mending);
     if (pf_is_listed("ArgMax ArgMin Concat CumSum Gather GatherElements Hardmax LayerNormalization "
@@ -387,6 +395,25 @@ const pf_mend pf_lower_rank_mend = {
         "13 (float[3,N] x) => (float[3,N] y) <int64[1,1,2,1,1] i = {2, 0}, int64[1,1,2,1,1] j = "
         "{0, 1}> { g = GatherND (x, i) "
         "y = ScatterND (x, j, g) }\n",
+};
+
+static bool write_four_axes(pf_mending *mending)
+{
+    pf_shape result;
+    return pf_mend_can_copy(mending) && mending->node->scope->opset >= 7 &&
+           pf_shape_of(mending->node->outputs[0], &result) &&
+           lower_broadcast(mending, &result, 0, PF_LOW_RANK);
+}
+
+/* For an optimiser that moves arithmetic on any other rank back past the Reshapes. */
+const pf_mend pf_four_axes_mend = {
+    .op_types = "Add Div Mul Neg Sub",
+    .name = "four-axes",
+    .writes = "the same on four axes, between Reshapes",
+    .write = write_four_axes,
+    .only_as_cure = true,
+    .examples = "13 (float[N,2,3,2,4] x, float[2,1,1,1] b) => (float[N,2,3,2,4] y) "
+                "{ n = Neg (x) y = Add (n, b) }\n",
 };
 
 const pf_mend pf_joined_reshapes_mend = {

@@ -13,7 +13,8 @@ from support import as_bytes
 from text_models import feed_for, model_of
 
 DEVICES = os.environ.get("POOLFIX_DEVICES", "qnn").split(",")
-NORMALIZE = """(float[2,8] x) => (float[2,8] y) <float k = {300}, float e = {1e-12}, int64[1] a = {1}> {
+NORMALIZE = """(float[2,8] x) => (float[2,8] y)
+    <float k = {300}, float e = {1e-12}, int64[1] a = {1}> {
     m = Mul (x, k) n = ReduceL2 (m, a) c = Clip (n, e) y = Div (m, c) }"""
 FAULTS = {
     "qnn": {
@@ -39,6 +40,8 @@ FAULTS = {
         "normalize": NORMALIZE,
         "five-axes": """(float[2,4,3,6,8] x) => (float[2,4,3,6,8] y) <float k = {1.5}> {
             y = Mul (x, k) }""",
+        "false-softplus": """(float[2,4] x) => (float[2,4] y) <float[4] c = {2, 3, 4, 5}> {
+            e = Exp (x) s = Add (e, c) y = Log (s) }""",
         "scalar": """(float[2,4] x) => (float y) {
             m = ReduceMean <keepdims = 0> (x) y = Exp (m) }""",
         "zeros": """(float[2,4] x) => (float[2,4] y) <int64[2] s = {2, 4}> {
@@ -82,12 +85,12 @@ def test_a_fix_for_rknn_keeps_the_results(name):
 
 @pytest.mark.parametrize(("target", "level"), [("rknn", "note"), ("qnn", "warning")])
 def test_a_node_on_the_cpu_is_counted_and_fails_only_a_provider(target, level):
-    text = "(float[2,3,3] x) => (float[2] y) { r = Relu (x) y = Det (r) }"
+    text = "(int32[2,4] a, int32[2,4] b) => (int32[2,4] y) { y = BitwiseXor (a, b) }"
     _, report = fix(text, target, expect=int(level == "warning"))
     assert [(each["code"], each["level"]) for each in report["findings"]] == [
         ("cpu-fallback", level)
     ]
-    assert [(each["nodes"], each["of"]) for each in report["on_cpu"]] == [(1, 2)]
+    assert [(each["nodes"], each["of"]) for each in report["on_cpu"]] == [(1, 1)]
 
 
 def test_rknn_refuses_an_input_without_axes_but_not_a_computed_scalar():
