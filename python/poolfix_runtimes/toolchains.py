@@ -135,8 +135,7 @@ def litert() -> Loader:
         def run(feed: Feed) -> list[Array]:
             interpreter.allocate_tensors()
             for slot, array in zip(interpreter.get_input_details(), feed.values(), strict=True):
-                # The converter makes a list of a scalar, and float32 of float16.
-                interpreter.set_tensor(slot["index"], np.atleast_1d(array).astype(slot["dtype"]))
+                interpreter.set_tensor(slot["index"], array.astype(slot["dtype"]))  # no float16
             interpreter.invoke()
             results = (interpreter.get_tensor(s["index"]) for s in interpreter.get_output_details())
             return [_channels_first(*pair) for pair in zip(results, declared, strict=True)]

@@ -1,5 +1,6 @@
 /* The operators that leave the cells as they are, as each other, and a Reshape's sizes in other
  * words. */
+#include "mend/arithmetic.h"
 #include "mend/moves.h"
 
 typedef struct reshaping {
@@ -155,6 +156,20 @@ static bool write_squeezed_scalar(pf_mending *mending)
     return pf_mend_finish(mending, on_axes(mending->patch, "Squeeze", list, &first));
 }
 
+static bool write_summed_scalar(pf_mending *mending)
+{
+    const pf_node *node = mending->node;
+    int32_t element = pf_value_element(pf_node_output(node, 0));
+    if (!pf_mend_can_copy(mending) || node->proto->n_output != 1 ||
+        pf_value_rank(node->outputs[0]) != 0 ||
+        !(pf_element_is_real(element) || element == PF_INT32 || element == PF_INT64))
+        return false;
+    const char *scalar = pf_mend_like(mending, node->proto->op_type)->output[0];
+    const char *list = on_axes(mending->patch, "Unsqueeze", scalar, &(pf_axes){.count = 1});
+    return pf_mend_finish(
+        mending, pf_mend_reduce(mending, "ReduceSum", "ReduceSum", list, PF_INTS(0), false));
+}
+
 static bool write_cast(pf_mending *mending)
 {
     return mending->element != PF_UNDEFINED &&
@@ -237,6 +252,15 @@ const pf_mend pf_squeezed_scalar_mend = {
     .write = write_squeezed_scalar,
     .only_as_cure = true,
     .examples = "13 (float[N,3] x) => (float y) { y = ReduceSum <keepdims = 0> (x) }\n",
+};
+
+const pf_mend pf_summed_scalar_mend = {
+    .op_types = "*",
+    .name = "summed-scalar",
+    .writes = "the same, with Unsqueeze and ReduceSum behind it",
+    .write = write_summed_scalar,
+    .only_as_cure = true,
+    .examples = "13 (float[N] x) => (float y) <int64 i = {0}> { y = Gather (x, i) }\n",
 };
 
 const pf_mend pf_idle_cast_mend = {

@@ -13,7 +13,10 @@ enum {
 
 static bool is_data(const pf_value *value, int *steps)
 {
-    if (!value || pf_value_is_constant(value) || (value->type && value->type->items))
+    if (!value || pf_value_is_constant(value))
+        return false;
+    /* A short vector of reals has items too, once it is joined with a constant. */
+    if (value->type && value->type->items && !pf_element_is_real(pf_value_element(value)))
         return false;
     const pf_node *source = value->producer;
     if (pf_node_is(source, "DequantizeLinear"))
@@ -109,7 +112,7 @@ bool pf_moves_batch(const pf_node *node, pf_arena *arena)
            pf_value_size(input, 0) != pf_value_size(output, 0);
 }
 
-static bool is_layer(const pf_node *node, pf_arena *arena)
+static bool is_layer(const pf_node *node)
 {
     static const char *const layers[] = {"Conv",
                                          "ConvTranspose",
@@ -120,10 +123,8 @@ static bool is_layer(const pf_node *node, pf_arena *arena)
                                          "LRN",
                                          "Resize",
                                          NULL};
-    if (pf_node_is(node, "Gemm") || pf_node_is(node, "MatMul")) /* a Linear with a bias */
-        return pf_value_is_constant(pf_node_input(node, 1)) &&
-               (pf_node_input(node, 2) ||
-                pf_node_is(pf_reader_of(pf_node_output(node, 0), arena), "Add"));
+    if (pf_node_is(node, "Gemm")) /* a Linear */
+        return pf_value_is_constant(pf_node_input(node, 1)) && pf_node_input(node, 2);
     return pf_node_is_one_of(node, layers) || pf_operator_of(node->proto) != PF_OP_NONE ||
            strstr(pf_or_empty(node->proto->op_type), "Normalization");
 }
@@ -159,7 +160,7 @@ bool pf_is_batched(const pf_node *node, pf_arena *arena)
     neighbourhood near = {{node}, 1};
     for (size_t i = 0; i < near.count; i++) {
         const pf_node *each = near.nodes[i];
-        if (is_layer(each, arena))
+        if (is_layer(each))
             return true;
         if (each != node && pf_moves_batch(each, arena))
             continue;

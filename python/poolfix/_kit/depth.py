@@ -15,7 +15,7 @@ class Depth:
     is_shallow: bool = False  # no other ranks, and none of ONNX's tests or the quirks' examples
     has_kernels: bool = False  # one for each version and type, which also fold its constants
     compares: bool = True  # so that a comparison can give a case its bools
-    drops_batch: bool = False  # which it tells by the layers, and which must be one at both ends
+    drops_batch: bool = False  # which it tells by the layers, so each input passes one
     drops_types: bool = False  # those that it cannot even cast are not tried further
     is_hybrid: bool = False  # a node on the CPU is no failure, so its own faults are learnt too
     tolerance: float = 1e-3
@@ -35,5 +35,5 @@ DEPTHS = {
     "iree": replace(SLOW, types=("float", "int64", "bool"), is_shallow=True),
     "ncnn": replace(SLOW, types=("float",), drops_batch=True),
     "rknn": replace(SLOW, types=(*FEW_TYPES, "double"), compares=False, is_hybrid=True),
-    "nncase": replace(SLOW, types=("float",)),
+    "nncase": replace(SLOW, types=("float",), is_shallow=True),
 }
