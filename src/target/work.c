@@ -21,6 +21,8 @@ static bool is_data(const pf_value *value, int *steps)
     const pf_node *source = value->producer;
     if (pf_node_is(source, "DequantizeLinear"))
         return !pf_value_is_constant(pf_node_input(source, 0));
+    if (pf_node_is(source, "CastLike") && pf_value_is_constant(pf_node_input(source, 0)))
+        return false; /* of its second input it reads only the type */
     if (!source || pf_value_rank(value) > 1 || source->subscopes.count > 0 || ++*steps > MAX_STEPS)
         return true;
     if (pf_node_is(source, "Shape") || pf_node_is(source, "Size"))
