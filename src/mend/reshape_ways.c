@@ -181,9 +181,18 @@ static bool write_identity(pf_mending *mending)
 {
     const pf_node *node = mending->node;
     double trains = 0;
-    return node->scope->opset >= 7 && !pf_value_is_used(pf_node_output(node, 1)) &&
-           pf_read_number(node, "training_mode", mending->patch->scratch, &trains) && trains == 0 &&
-           pf_mend_finish(mending, pf_mend_input(mending, 0));
+    /* Before opset 12 the standard does not say what the mask holds. */
+    bool has_mask = pf_value_is_used(pf_node_output(node, 1));
+    if (node->scope->opset < (has_mask ? 12 : 7) ||
+        !pf_read_number(node, "training_mode", mending->patch->scratch, &trains) || trains != 0)
+        return false;
+    const char *x = pf_mend_input(mending, 0);
+    if (has_mask) {
+        const char *shape = PF_BUILD(mending->patch, "Shape", "shape", x);
+        const char *kept = pf_patch_scalar(mending->patch, "kept", PF_BOOL, 1);
+        pf_mend_output(mending, 1, PF_BUILD(mending->patch, "Expand", "mask", kept, shape));
+    }
+    return pf_mend_finish(mending, x);
 }
 
 const pf_mend pf_flatten_mend = {
@@ -275,8 +284,9 @@ const pf_mend pf_idle_cast_mend = {
 const pf_mend pf_idle_dropout_mend = {
     .op_types = "Dropout",
     .name = "idle-dropout",
-    .writes = "Identity",
+    .writes = "Identity, and a mask that keeps every cell",
     .write = write_identity,
     .examples = "13 (float[N,3] x) => (float[N,3] y) <float r = {0.5}, bool t = {0}> "
-                "{ y, mask = Dropout (x, r, t) }\n",
+                "{ y, mask = Dropout (x, r, t) }\n"
+                "13 (float[N,3] x) => (float[N,3] y, bool[N,3] mask) { y, mask = Dropout (x) }\n",
 };
