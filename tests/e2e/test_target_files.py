@@ -261,8 +261,8 @@ def test_onnx_runtime_gets_the_opset_that_has_its_kernel():
 
 
 def test_an_input_that_nothing_reads_can_be_fed_to_openvino():
-    graph = """<ir_version: 8, opset_import: ["" : 17]> g (float[2] x, float[3] like) => (float[2] y)
-        { y = Neg (x) }"""
+    graph = """<ir_version: 8, opset_import: ["" : 17]>
+        g (float[2] x, float[3] like) => (float[2] y) { y = Neg (x) }"""
     model, feed = onnx.parser.parse_model(graph), {"x": noise(2), "like": noise(3)}
     fixed = fix(model, "--target=openvino@2023.1")
     with Runtime("openvino@2023.1") as runtime:
