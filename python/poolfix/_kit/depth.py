@@ -18,6 +18,7 @@ class Depth:
     drops_batch: bool = False  # which it tells by the layers, so each input passes one
     drops_types: bool = False  # those that it cannot even cast are not tried further
     is_hybrid: bool = False  # a node on the CPU is no failure, so its own faults are learnt too
+    takes_any_feed: bool = False  # even of a type that it leaves to the CPU in a Cast
     tolerance: float = 1e-3
 
 
@@ -26,7 +27,7 @@ SLOW = Depth(pack=12, types=FEW_TYPES, dynamic=(), is_slow=True)
 RUNNER = Depth(pack=12, dynamic=("sizes",), is_slow=True, drops_types=True)
 DEPTHS = {
     "onnxruntime": Depth(crosses_opsets=True, has_kernels=True),
-    "webgpu": Depth(types=(*FEW_TYPES, "double", "uint8"), dynamic=("sizes",)),
+    "webgpu": Depth(types=(*FEW_TYPES, "double", "uint8"), dynamic=("sizes",), takes_any_feed=True),
     "opencv": Depth(crosses_opsets=True),
     "openvino": Depth(pack=12),
     "tvm": Depth(pack=12, dynamic=("sizes",), is_slow=True),

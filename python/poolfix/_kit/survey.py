@@ -78,7 +78,8 @@ class Survey:
     def _can_be_fed(self, kind: str) -> bool:
         if kind == "bool":
             return self.depth.compares
-        return kind == "float" or kind not in self.depth.types or self._can_be_cast(kind)
+        is_sure = kind == "float" or self.depth.takes_any_feed
+        return is_sure or kind not in self.depth.types or self._can_be_cast(kind)
 
     def _job(self, case: Case | Given) -> Job | None:
         if isinstance(case, Given):
