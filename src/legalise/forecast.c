@@ -29,11 +29,13 @@ static pf_answer answer_for(const pf_set_member *member, const pf_query *query, 
 {
     if (member->selection == PF_SPARED && query->op == PF_OP_NONE) /* only its pools are spared */
         return (pf_answer){.outcome = PF_RIGHT};
-    pf_answer answer = pf_ask(member->target, query, arena);
-    /* That is too little to change a model for a target that nobody has named. */
-    if (answer.clause && answer.clause->only_often && member->selection < PF_NAMED)
-        answer.outcome = PF_UNTRIED;
-    return answer;
+    return pf_ask(member->target, query, arena);
+}
+
+/* What is only often so is worth a mend, but no error about a target that nobody has named. */
+static pf_prediction as_doubt(const pf_answer *answer)
+{
+    return (pf_prediction){PF_UNTRIED, .detail = answer->detail, .feared = answer->outcome};
 }
 
 /* Releases in a row mostly answer alike, and then share one prediction. */
@@ -43,11 +45,13 @@ static void add_node(pf_forecast *forecast, const pf_query *query, const pf_inte
     pf_answer last = {0};
     pf_prediction made = {0};
     for (size_t i = 0; i < forecast->targets->members.count; i++) {
-        const pf_answer answer = answer_for(&forecast->targets->members.items[i], query, arena);
+        const pf_set_member *member = &forecast->targets->members.items[i];
+        const pf_answer answer = answer_for(member, query, arena);
         if (i == 0 || !answers_agree(&answer, &last))
             made = pf_predict_from(answer, query, meant, arena);
         last = answer;
-        forecast->on[i] = pf_worse_prediction(forecast->on[i], made);
+        bool is_doubt = answer.clause && answer.clause->only_often && member->selection < PF_NAMED;
+        forecast->on[i] = pf_worse_prediction(forecast->on[i], is_doubt ? as_doubt(&answer) : made);
     }
 }
 

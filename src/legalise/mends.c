@@ -33,9 +33,10 @@ static bool *find_helped(const pf_forecast *before, const pf_forecast *after, bo
     bool *helped = PF_NEW_ARRAY(arena, bool, targets->members.count), any = false;
     for (size_t i = 0; i < targets->members.count; i++) {
         const pf_prediction *was = &before->on[i];
-        helped[i] = was->outcome != PF_UNTRIED &&
+        pf_outcome outcome = was->feared ? was->feared : was->outcome;
+        helped[i] = outcome != PF_UNTRIED &&
                     pf_grade(was) > (after ? pf_grade(&after->on[i]) : 0) &&
-                    (pf_mends_for(targets, &targets->members.items[i], was->outcome) ||
+                    (pf_mends_for(targets, &targets->members.items[i], outcome) ||
                      (for_all && targets->members.items[i].selection != PF_SPARED));
         any = any || helped[i];
     }
@@ -73,6 +74,16 @@ static const char *evidence_of(const pf_cure *cure, pf_arena *arena)
     return pf_mend_evidence(weakest, arena);
 }
 
+/* Whether the mend is only a precaution. The other targets that it helps make no error of it. */
+static bool is_precaution(const pf_forecast *before, pf_arena *scratch)
+{
+    const bool *wanted = find_helped(before, NULL, false, scratch);
+    for (size_t i = 0; wanted && i < before->targets->members.count; i++)
+        if (wanted[i] && !before->on[i].feared)
+            return false;
+    return wanted != NULL;
+}
+
 static void report_cure(mender *state, const pf_cure *cure, const pf_forecast *before)
 {
     pf_report *report = state->legaliser->report;
@@ -86,7 +97,8 @@ static void report_cure(mender *state, const pf_cure *cure, const pf_forecast *b
         pf_series_extend(series, report);
         return;
     }
-    const bool *helped = find_helped(before, &cure->proposal.after, true, state->scratch);
+    bool for_all = !is_precaution(before, state->scratch);
+    const bool *helped = find_helped(before, &cure->proposal.after, for_all, state->scratch);
     pf_diagnosis findings = {0};
     pf_add_faults(&(pf_faults){.forecast = before, .told = helped, .serious = true}, &findings,
                   report->arena);

@@ -15,6 +15,7 @@ typedef struct pf_prediction {
      * for nearly every ceil_mode pool, yet few models meet them. This is the worst outcome there.
      */
     pf_outcome when_small;
+    pf_outcome feared;       /* what is often so, where the outcome is that nothing is known */
     bool is_mostly_right;    /* so that a refusal would be worse */
     bool is_right_as_traced; /* wrong values, but only at sizes other than the traced one */
 } pf_prediction;

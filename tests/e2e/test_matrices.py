@@ -50,12 +50,12 @@ def test_a_named_release_is_cured(opencv, reference, nodes):
     assert_settled(fixed, TARGET)
 
 
-@pytest.mark.parametrize(
-    "name", ["a vector beside a matrix", "whole numbers", "a column of logits"]
-)
-def test_what_is_only_often_wrong_stays_by_default(name):
+@pytest.mark.parametrize("name", ["a vector beside a matrix", "whole numbers"])
+def test_what_is_often_wrong_is_mended_by_default(opencv, reference, name):
     model = cured_model(CURED[name])
-    assert fix(model).graph == model.graph
+    feeds = [feed_for(model)]
+    assert "warning" in {finding["level"] for finding in check(model, expect=0)}
+    assert_right([opencv, reference], fix(model), feeds, reference.run(as_bytes(model), feeds))
 
 
 @pytest.mark.parametrize(
