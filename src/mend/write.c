@@ -3,6 +3,10 @@
 #include "mend/parts.h"
 #include "op/fit.h"
 
+enum {
+    FIRST_MENDED_OPSET = 6 /* below it, Cast names its type in words */
+};
+
 /* After an unknown operator, the type may still be known where the schema says it is the same. */
 static int32_t element_of(const pf_node *node)
 {
@@ -68,6 +72,8 @@ bool pf_mend_write(const pf_mend *mend, pf_mending *mending)
     const pf_node *node = mending->node;
     if (pf_has_references(node->proto))
         return pf_mend_refuse(mending, "it takes an attribute from its caller");
+    if (mending->patch->opset < FIRST_MENDED_OPSET)
+        return pf_mend_refuse(mending, "no mend is written for an opset below 6");
     bool is_for_source = pf_equal(mend->op_types, "Constant");
     if (!(is_for_source || pf_node_input(node, 0)) || !has_output_for(mend, node) ||
         !pf_node_has_ports(node, pf_node_schema(node)))

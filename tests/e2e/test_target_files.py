@@ -179,6 +179,13 @@ def test_a_mend_that_the_target_would_refuse_is_not_made():
     assert fix(one_node("HardSwish"), target, expect=1) == one_node("HardSwish")
 
 
+def test_no_mend_is_written_for_an_opset_whose_cast_is_spelt_otherwise():
+    graph = """<ir_version: 3, opset_import: ["" : 1]>
+        g (bool[2] x) => (bool[2] y) { y = Not (x) }"""
+    model = onnx.parser.parse_model(graph)
+    assert fix(model, device(operators={"Not": {"is": "refused"}}), expect=1) == model
+
+
 def test_the_best_opset_is_taken_only_where_it_helps():
     rules = {"Det": {"when": {"opset": {"min": 18}}, "is": "refused"}}
     target = device(best_opset=17, operators=rules)
