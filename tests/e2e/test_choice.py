@@ -115,6 +115,7 @@ def test_a_record_survives_renaming():
 def test_a_refusal_that_no_form_mends_is_an_error_only_on_a_named_target():
     model = pool_model("MaxPool")
     model.graph.node[0].output.append("indices")
+    model.graph.node[0].attribute.append(helper.make_attribute("storage_order", 1))
     model.graph.output.append(helper.make_tensor_value_info("indices", 7, [None] * 4))
     assert "refused" in codes(check(model), "note") - codes(check(model), "error")
     assert "refused" in codes(check(model, "--target", "tvm", expect=1), "error")

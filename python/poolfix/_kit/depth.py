@@ -33,7 +33,7 @@ DEPTHS = {
     "tvm": Depth(pack=12, dynamic=("sizes",), is_slow=True),
     "tract": Depth(),
     "mnn": Depth(),
-    "iree": replace(SLOW, types=("float", "int64", "bool"), is_shallow=True),
+    "iree": replace(SLOW, is_shallow=True),
     "ncnn": replace(SLOW, types=("float",), drops_batch=True),
     "rknn": replace(SLOW, types=(*FEW_TYPES, "double"), compares=False, is_hybrid=True),
     "nncase": replace(SLOW, types=("float",), is_shallow=True),
