@@ -38,6 +38,10 @@ FAULTS = {
         "log-softmax": LOG_SOFTMAX,
         "cube-of-cells": """(float[1,4,8,8] x, float[8,4,1,1] w) => (float[1,8,8,8] y) {
             c = Conv (x, w) y = Relu (c) }""",
+        "crossed": """(float[1,1,1,6] x, float[1,1,6,1] z) => (float[1,1,6,6] y) {
+            y = Sub (x, z) }""",
+        "weights": """(float[1,4,6,8] x, float[3,4,1,1] w) => (float[1,3,6,8] y) {
+            m = ReduceMean (w) d = Sub (w, m) y = Conv (x, d) }""",
         "scalar": "(float[5,3] x) => (float y) { m = ReduceMean (x) y = Squeeze (m) }",
     },
 }

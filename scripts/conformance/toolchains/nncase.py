@@ -26,9 +26,8 @@ def loader(target: str, calibrate_method: str = "") -> Loader:
     """With a method of calibration, it quantizes."""
     # A chip's simulator is a program, which the wheel puts among the packages.
     os.environ["PATH"] += os.pathsep + sysconfig.get_path("purelib")
-    nncase = import_module("nncase")
 
-    def compile_for(model: Model, feed: Feed) -> Any:
+    def compile_for(nncase: Any, model: Model, feed: Feed) -> Any:
         options = nncase.CompileOptions()
         options.target = target
         compiler = nncase.Compiler(options)
@@ -43,8 +42,10 @@ def loader(target: str, calibrate_method: str = "") -> Loader:
         return compiler.gencode_tobytes()
 
     def load(model: Model, outputs: list[str]) -> Session:
+        nncase = import_module("nncase")  # only here, since .NET does not survive a fork
+
         def run(feed: Feed) -> list[Array]:
-            compiled = compile_for(model, feed)  # the simulator reads it in place
+            compiled = compile_for(nncase, model, feed)  # the simulator reads it in place
             simulator = nncase.Simulator()
             simulator.load_model(compiled)
             for index, array in enumerate(feed.values()):
