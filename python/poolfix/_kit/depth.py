@@ -36,5 +36,5 @@ DEPTHS = {
     "iree": replace(SLOW, is_shallow=True),
     "ncnn": replace(SLOW, types=("float",), drops_batch=True),
     "rknn": replace(SLOW, types=(*FEW_TYPES, "double"), compares=False, is_hybrid=True),
-    "nncase": replace(SLOW, types=("float",), is_shallow=True),
+    "nncase": replace(SLOW, pack=1, types=("float",), is_shallow=True),
 }
