@@ -26,7 +26,7 @@ static bool evaluate(mapping *job, const pf_value *value, double *number)
                pf_value_scalar(value, job->patch->scratch, number);
     const pf_value *first = node ? pf_node_input(node, 0) : NULL;
     const pf_node *shape = pf_node_is(node, "Size") ? pf_value_producer(first) : NULL;
-    if (pf_node_is(shape, "Shape")) {
+    if (shape && pf_node_is(shape, "Shape")) {
         *number = (double)pf_value_rank(job->item);
         return shape->proto->n_attribute == 0 && *number >= 0 &&
                pf_node_input(shape, 0) == job->body->inputs.items[0];

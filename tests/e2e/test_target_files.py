@@ -240,10 +240,13 @@ def test_the_opset_is_raised_as_far_as_cures_a_node(fields, flags, opset):
 
 
 def test_the_opset_is_not_raised_where_that_spoils_a_node_or_a_mend_will_do():
-    graph = """<ir_version: 7, opset_import: ["" : 13]> g (float[4,4] x) => (float y) {
-        bent = Asinh (x) y = Det (bent) }"""
+    graph = """<ir_version: 7, opset_import: ["" : 13]> g (float[8,8] x) => (float y) {
+        drawn = RandomNormalLike (x) y = Det (drawn) }"""
     model = onnx.parser.parse_model(graph)
-    rules = {"Det": missing_until(15), "Asinh": {"when": {"opset": {"min": 17}}, "is": "refused"}}
+    rules = {
+        "Det": missing_until(15),
+        "RandomNormalLike": {"when": {"opset": {"min": 17}}, "is": "refused"},
+    }
     assert fix(model, device(operators=rules), expect=1) == model
     mended = fix(one_node("HardSwish", 14), device(operators={"HardSwish": missing_until(15)}))
     assert mended.opset_import[0].version == 14
@@ -396,7 +399,7 @@ def test_no_built_in_target_has_a_dead_clause(path):
 def test_a_model_is_lowered_as_far_as_cures_a_node():
     rules = {"Det": {"when": {"opset": {"min": 22}}, "is": "refused"}}
     graph = (
-        '<ir_version: 10, opset_import: ["" : 22]> g (float[3,3] x) => (float y) { y = Det (x) }'
+        '<ir_version: 10, opset_import: ["" : 22]> g (float[8,8] x) => (float y) { y = Det (x) }'
     )
     model = onnx.parser.parse_model(graph)
     assert fix(model, device(operators=rules)).opset_import[0].version == 21
