@@ -156,7 +156,7 @@ def test_two_measurements_keep_each_others_cases(tmp_path, monkeypatch):
 # Where a run and the registry rightly differ, or no reference computes the case.
 NEEDS_NO_KERNEL = {"Attention", "Dropout", "LeakyRelu", "MeanVarianceNormalization", "PRelu"}
 NEEDS_NO_KERNEL |= {"ReduceLogSum", "ReduceLogSumExp"}
-FAILS_WITH_A_KERNEL = {"GRU", "LSTM", "QLinearConv", "QLinearMatMul", "RoiAlign"}
+FAILS_WITH_A_KERNEL = {"GRU", "LSTM", "QLinearConv", "RoiAlign"}
 NOT_TRIED = {("DepthToSpace", "uint8"), ("GridSample", "double"), ("Resize", "bool")}
 NOT_TRIED |= {(op, "bfloat16") for op in ("BatchNormalization", "GridSample", "QuantizeLinear")}
 
