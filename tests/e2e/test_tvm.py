@@ -14,6 +14,10 @@ FAULTS = {
         y = DFT <onesided = 1> (x) d = Det (m) }""",
     "rounded size": """20 (float[1,1,3,5] x) => (y) <float[4] s = {1,1,1.5,1.7}> {
         y = Resize <mode = "linear"> (x, "", s) }""",
+    "stack": """20 (float[2,3] x) => (float[2,3] y) <int64 zero = {0}> {
+        s = SequenceConstruct (x, x)
+        m = SequenceMap <body = b (float[2,3] a) => (float[2,3] r) { r = Identity (a) }> (s)
+        y = SequenceAt (m, zero) }""",
     "sizes": """13 (float[2,3] x) => (float[4] y) <int64[1] zero = {0}, int64[1] one = {1}> {
         s = Shape (x) n = Gather (s, one) end = Sub (n, one) part = Slice (x, zero, end, one)
         flat = Constant <value_ints = [-1]> () y = Reshape (part, flat) }""",
