@@ -154,13 +154,17 @@ static bool mend_unless_hopeless(mender *state, size_t suspect)
 
 bool pf_legalise_mends(const pf_legaliser *legaliser, const pf_suspects *suspects)
 {
-    bool changed = false;
+    bool changed = false, is_wanted = false;
     mender state = {legaliser, suspects, .scratch = pf_arena_child(legaliser->arena)};
     for (size_t i = 0; i < suspects->nodes.count; i++) {
         pf_node *node = suspects->nodes.items[i];
         const pf_forecast *forecast = suspects->forecasts.items[i];
         pf_arena_reset(state.scratch);
-        if (!node->removed && find_helped(forecast, NULL, is_own_node(node), state.scratch) &&
+        if (i == 0 || forecast != suspects->forecasts.items[i - 1])
+            is_wanted = find_helped(forecast, NULL, false, state.scratch) != NULL;
+        if (!node->removed &&
+            (is_wanted ||
+             (is_own_node(node) && find_helped(forecast, NULL, true, state.scratch))) &&
             (forecast->queries.items[0].quirks.count > 0 ||
              pf_list_mends(node, legaliser->targets->rules)->count > 0))
             changed = mend_unless_hopeless(&state, i) || changed;

@@ -25,52 +25,69 @@ typedef struct pf_survey {
     bool *refuses;              /* by target */
 } survey;
 
-/* What the targets want to know about the nodes of one operator. */
+/* What the targets want to know about the nodes of one operator and one outline. */
 typedef struct question {
-    bool is_open; /* most operators are right on every target, and need no query */
+    bool is_open;                            /* many are right on every target, and need no query */
     PF_VECTOR(const pf_rule_files *) quirks; /* of each runtime that names some */
     const pf_fact_set *facts;                /* NULL for all */
 } question;
 
-static void add_interests(question *posed, pf_fact_set *facts, const pf_operator_clauses *asked,
-                          const pf_node *node, pf_arena *arena)
+static bool names_a_quirk(const pf_clauses *clauses)
 {
-    if (pf_quirks_may_hold(&asked->quirks, node))
-        PF_PUSH(arena, &posed->quirks, &asked->quirks);
-    pf_add_asked_facts(&asked->clauses, facts, arena);
+    for (size_t i = 0; i < clauses->count; i++)
+        for (size_t j = 0; j < clauses->items[i]->conditions.count; j++)
+            if (clauses->items[i]->conditions.items[j].quirk)
+                return true;
+    return false;
+}
+
+/* Returns the runtime's clauses that may match. */
+static pf_clauses add_interests(question *posed, pf_fact_set *facts, const pf_runtime *runtime,
+                                const pf_query *query, pf_arena *arena)
+{
+    const pf_operator_clauses *all = pf_clauses_at(runtime, query->operator_name, query->node);
+    const pf_clauses left = pf_clauses_left(&all->clauses, query, arena);
+    if (names_a_quirk(&left))
+        PF_PUSH(arena, &posed->quirks, &all->quirks);
+    pf_add_asked_facts(&left, facts, arena);
+    return left;
 }
 
 static question pose(const pf_target_set *targets, const pf_node *node, pf_arena *arena)
 {
-    const char *op_type = pf_or_empty(node->proto->op_type);
     pf_fact_set *facts = PF_NEW(arena, pf_fact_set);
-    bool is_pool = pf_operator_of(node->proto) != PF_OP_NONE;
-    question posed = {.is_open = is_pool};
+    const pf_query query = pf_query_of(node, false, arena);
+    question posed = {.facts = facts};
+    const pf_runtime *runtime = NULL;
+    pf_clauses left = {0};
     for (size_t i = 0; i < targets->members.count; i++) {
         const pf_target *target = targets->members.items[i].target;
         if (targets->members.items[i].selection == PF_SPARED) /* it has a say only in a change */
             continue;
-        const pf_operator_clauses *own = pf_clauses_at(target->runtime, op_type, node);
-        posed.is_open = posed.is_open || !pf_is_always_right(target, &own->clauses);
-        if (i > 0 && target->runtime == targets->members.items[i - 1].target->runtime)
-            continue;
-        add_interests(&posed, facts, own, node, arena);
-        if (target->host)
-            add_interests(&posed, facts, pf_clauses_at(target->host->runtime, op_type, node), node,
-                          arena);
+        if (target->runtime != runtime) {
+            runtime = target->runtime;
+            left = add_interests(&posed, facts, runtime, &query, arena);
+            if (target->host)
+                add_interests(&posed, facts, target->host->runtime, &query, arena);
+        }
+        posed.is_open = posed.is_open || !pf_is_always_right(target, &left);
     }
-    /* What is predicted of these goes by their sizes too. */
-    posed.facts = is_pool || pf_equal(op_type, "Resize") ? NULL : facts;
     return posed;
 }
 
 static const question *question_about(survey *state, const pf_node *node)
 {
     static const question all = {.is_open = true};
-    if (!pf_is_standard_domain(node->proto->domain))
+    /* What is predicted of a pool or a Resize goes by its sizes too. */
+    if (!pf_is_standard_domain(node->proto->domain) || pf_operator_of(node->proto) != PF_OP_NONE ||
+        pf_node_is(node, "Resize"))
         return &all;
-    question **known = (question **)pf_map_slot(state->arena, &state->questions,
-                                                pf_or_empty(node->proto->op_type));
+    pf_map **by_outline =
+        (pf_map **)pf_map_slot(state->arena, &state->questions, pf_or_empty(node->proto->op_type));
+    *by_outline = *by_outline ? *by_outline : PF_NEW(state->arena, pf_map);
+    const pf_outline outline = pf_outline_of(node);
+    const pf_text key = {.bytes = (char *)&outline, .length = sizeof outline};
+    question **known = (question **)pf_result_slot(state->arena, *by_outline, &key);
     if (!*known) {
         *known = PF_NEW(state->arena, question);
         **known = pose(state->targets, node, state->arena);
@@ -83,11 +100,12 @@ static verdict *judge(survey *state, const pf_node *node, const question *asked)
     pf_arena_reset(state->scratch);
     pf_query query;
     pf_query_in_part(&query, node, asked->facts, state->scratch);
-    if (!pf_is_standard_domain(node->proto->domain))
+    if (!asked->facts)
         pf_note_quirks_for(state->targets, &query, state->scratch);
     for (size_t i = 0; i < asked->quirks.count; i++)
         pf_find_quirks(asked->quirks.items[i], node, &query.quirks, state->scratch);
     pf_text key = pf_new_key(state->scratch);
+    PF_FINGERPRINT_NUMBERS(&key, (intptr_t)asked);
     pf_query_add_to_key(&query, &key);
     verdict **known = (verdict **)pf_result_slot(state->arena, &state->verdicts, &key);
     if (!*known) {
@@ -213,9 +231,10 @@ pf_survey *pf_survey_operators(const pf_legaliser *legaliser, const pf_graph *gr
     state->suspects.node_count = graph->node_count;
     for (size_t i = 0; i < graph->scopes.count; i++) {
         PF_EACH_NODE(node, graph->scopes.items[i]) {
+            if (in_pool[node->id] || !pf_node_is_run(node))
+                continue;
             const question *asked = question_about(state, node);
-            bool is_judged = !in_pool[node->id] && pf_node_is_run(node) && asked->is_open;
-            verdict *found = is_judged ? judge(state, node, asked) : NULL;
+            verdict *found = asked->is_open ? judge(state, node, asked) : NULL;
             if (found && !found->is_right)
                 add_suspect(state, node, found);
         }

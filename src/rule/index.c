@@ -4,9 +4,8 @@
 
 typedef struct quirk_index {
     const pf_rule_files *key;
-    pf_map by_producer; /* from an operator to the quirks that need it in front of their root */
-    PF_VECTOR(const char *) producers; /* the keys of that map */
-    pf_rule_files others;              /* those that need no such node */
+    pf_map by_producer;   /* from an operator to the quirks that need it in front of their root */
+    pf_rule_files others; /* those that need no such node */
 } quirk_index;
 
 static void add_once(pf_rule_files *list, const pf_rule_file *quirk, pf_arena *arena)
@@ -34,12 +33,9 @@ static void add_case(quirk_index *index, const pf_rule_file *quirk, const pf_rul
         add_once(&index->others, quirk, arena);
     for (const char *name = pf_or_empty(producers); *name; name += *name == '|') {
         size_t length = strcspn(name, "|");
-        const char *op_type = memcpy(pf_alloc(arena, length + 1, 1), name, length);
-        pf_rule_files **list = (pf_rule_files **)pf_map_slot(arena, &index->by_producer, op_type);
-        if (!*list) {
-            *list = PF_NEW(arena, pf_rule_files);
-            PF_PUSH(arena, &index->producers, op_type);
-        }
+        pf_rule_files **list =
+            (pf_rule_files **)pf_map_slot_bytes(arena, &index->by_producer, name, length);
+        *list = *list ? *list : PF_NEW(arena, pf_rule_files);
         add_once(*list, quirk, arena);
         name += length;
     }
@@ -61,13 +57,35 @@ static const quirk_index *index_of(const pf_rule_files *quirks, const pf_node *r
     return index;
 }
 
-bool pf_quirks_may_hold(const pf_rule_files *quirks, const pf_node *root)
+/* `names` are as in a pattern: "Add|Sum". */
+static bool has_one_of(const pf_graph *graph, const char *names)
 {
-    const quirk_index *index = index_of(quirks, root);
-    for (size_t i = 0; i < index->producers.count; i++)
-        if (pf_graph_may_have(root->scope->graph, index->producers.items[i]))
+    for (const char *name = names; *name; name += *name == '|') {
+        size_t length = strcspn(name, "|");
+        if (pf_map_get_bytes(&graph->operators, name, length))
             return true;
-    return index->others.count > 0;
+        name += length;
+    }
+    return false;
+}
+
+static bool has_operators_of(const pf_graph *graph, const pf_rule_case *one)
+{
+    for (size_t i = 0; i < one->pattern.count; i++) {
+        const pf_rule_node *node = &one->pattern.items[i];
+        if (!node->repeats && !has_one_of(graph, node->written.proto->op_type))
+            return false;
+    }
+    return true;
+}
+
+bool pf_quirk_may_hold(const pf_rule_file *quirk, const pf_node *root)
+{
+    const pf_rule_body *rule = pf_rule_body_of(quirk, root);
+    for (size_t i = 0; i < rule->cases.count; i++)
+        if (has_operators_of(root->scope->graph, &rule->cases.items[i]))
+            return true;
+    return false;
 }
 
 static void try_each(const pf_rule_files *quirks, const pf_node *root, pf_rule_files *held,

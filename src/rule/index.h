@@ -10,7 +10,7 @@
 void pf_find_quirks(const pf_rule_files *quirks, const pf_node *root, pf_rule_files *held,
                     pf_arena *scratch);
 
-/* False if the node's graph lacks an operator that each of them needs. */
-bool pf_quirks_may_hold(const pf_rule_files *quirks, const pf_node *root);
+/* False if the node's graph lacks an operator that the quirk needs. */
+bool pf_quirk_may_hold(const pf_rule_file *quirk, const pf_node *root);
 
 #endif

@@ -73,6 +73,34 @@ bool pf_clause_matches(const pf_clause *clause, const pf_target *target, const p
     return holds;
 }
 
+static bool is_settled(const pf_condition *condition, const pf_node *node)
+{
+    return condition->quirk ? !pf_quirk_may_hold(condition->quirk, node)
+                            : !condition->attribute && pf_is_in_outline(condition->fact);
+}
+
+pf_clauses pf_clauses_left(const pf_clauses *clauses, const pf_query *query, pf_arena *arena)
+{
+    pf_clauses left = {0};
+    for (size_t i = 0; i < clauses->count; i++) {
+        const pf_clause *clause = clauses->items[i];
+        pf_clause rest = *clause;
+        rest.conditions.count = rest.conditions.capacity = 0;
+        bool may_match = true;
+        for (size_t j = 0; may_match && j < clause->conditions.count; j++) {
+            const pf_condition *condition = &clause->conditions.items[j];
+            if (!is_settled(condition, query->node))
+                PF_PUSH(arena, &rest.conditions, *condition);
+            else
+                may_match = pf_condition_admits(
+                    condition, condition->quirk ? (pf_datum){0} : query->facts[condition->fact]);
+        }
+        if (may_match)
+            PF_PUSH(arena, &left, pf_copy(arena, &rest, 1, sizeof rest));
+    }
+    return left;
+}
+
 bool pf_is_always_right(const pf_target *target, const pf_clauses *clauses)
 {
     for (size_t i = 0; i < clauses->count; i++) {

@@ -171,17 +171,29 @@ static void describe_sizes(const pf_value *widest, int64_t rank, pf_datum *facts
         facts[PF_FACT_DYNAMIC].number |= pf_value_size(widest, (size_t)i) == PF_UNKNOWN;
 }
 
-/* Sizes are those of the input that has the highest rank. */
+static const pf_value *typed_input(const pf_node *node)
+{
+    return pf_node_input(node, pf_node_is(node, "Where"));
+}
+
+/* The input that has the highest rank, unless that of `first` is not known. */
+static const pf_value *widest_input(const pf_node *node, const pf_value *first)
+{
+    const pf_value *widest = first;
+    for (size_t i = 0; pf_value_rank(first) != PF_UNKNOWN && i < node->proto->n_input; i++)
+        if (node->inputs[i] != widest && pf_value_rank(node->inputs[i]) > pf_value_rank(widest))
+            widest = node->inputs[i];
+    return widest;
+}
+
 static void describe_inputs(pf_query *query)
 {
     const pf_node *node = query->node;
     pf_datum *facts = query->facts;
-    const pf_value *first = pf_node_input(node, pf_node_is(node, "Where")), *widest = first;
-    int64_t rank = pf_value_rank(first);
+    const pf_value *first = typed_input(node), *widest = widest_input(node, first);
+    int64_t rank = pf_value_rank(widest);
     for (size_t i = 0; i < node->proto->n_input; i++) {
         const pf_value *input = node->inputs[i];
-        if (input != widest && rank != PF_UNKNOWN && pf_value_rank(input) > rank)
-            rank = pf_value_rank(widest = input);
         facts[PF_FACT_BLANK_INPUT] = number(!input);
         bool is_fed = input && input->is_input && !input->initializer;
         facts[PF_FACT_READS_INPUT].number |= is_fed;
@@ -416,6 +428,20 @@ void pf_query_in_part(pf_query *query, const pf_node *node, const pf_fact_set *a
 {
     *query = (pf_query){.node = node, .asked = asked};
     describe(query, false, arena);
+}
+
+pf_outline pf_outline_of(const pf_node *node)
+{
+    const pf_value *first = typed_input(node);
+    return (pf_outline){node->scope->opset, pf_value_element(first),
+                        pf_value_rank(widest_input(node, first)),
+                        input_word(pf_node_input(node, 0)).word};
+}
+
+bool pf_is_in_outline(pf_fact fact)
+{
+    return fact == PF_FACT_OPSET || fact == PF_FACT_TYPE || fact == PF_FACT_RANK ||
+           fact == PF_FACT_INPUT_0;
 }
 
 pf_datum pf_query_attribute(const pf_query *query, const char *name, pf_arena *arena)

@@ -34,6 +34,15 @@ pf_query pf_query_of(const pf_node *node, bool any_size, pf_arena *arena);
 void pf_query_in_part(pf_query *query, const pf_node *node, const pf_fact_set *asked,
                       pf_arena *arena);
 
+/* What is quick to learn of a node. It settles the facts that pf_is_in_outline names. */
+typedef struct pf_outline {
+    int64_t opset, element, rank;
+    const char *first_input;
+} pf_outline;
+
+pf_outline pf_outline_of(const pf_node *node);
+bool pf_is_in_outline(pf_fact fact);
+
 /* An attribute as conditions see it: a number, the largest of a list, a word, or "absent". */
 pf_datum pf_query_attribute(const pf_query *query, const char *name, pf_arena *arena);
 

@@ -161,6 +161,10 @@ pf_answer pf_ask(const pf_target *target, const pf_query *query, pf_arena *arena
 /* Adds to the query those quirks of its node that the runtime's clauses name. */
 void pf_note_quirks(const pf_runtime *runtime, pf_query *query, pf_arena *arena);
 
+/* The clauses that may match a node with the outline of this one, in its graph, each with just the
+ * conditions that are then still open. */
+pf_clauses pf_clauses_left(const pf_clauses *clauses, const pf_query *query, pf_arena *arena);
+
 /* Whether it is right for the operator that has these clauses, whatever the node. */
 bool pf_is_always_right(const pf_target *target, const pf_clauses *clauses);
 
