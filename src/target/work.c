@@ -150,7 +150,8 @@ static void add_neighbours(neighbourhood *near, const pf_node *node, const pf_va
 {
     bool is_first_data = value == pf_node_input(node, pf_data_inputs_of(node).first);
     bool is_broadcast = pf_value_size(value, 0) != pf_value_size(pf_node_output(node, 0), 0);
-    if (pf_value_rank(value) < 2 || pf_value_is_constant(value) || (is_broadcast && !is_first_data))
+    if (!value || pf_value_rank(value) < 2 || pf_value_is_constant(value) ||
+        (is_broadcast && !is_first_data))
         return;
     add_node(near, value->producer);
     for (size_t i = 0; i < value->users.count && i < MAX_NEAR; i++)
