@@ -139,7 +139,9 @@ def _trials(
     """By row of the table."""
     rows: dict[str, list[Trial]] = {}
     explained = [(), (MISSED, FALSE_ALARM, WORSE), COLUMNS[1:]][min(arguments.verbose, 2)]
-    with Runtime(release, adapter=f"forking:{release.family}") as runtime:
+    # RKNN puts the nodes that it leaves to the CPU into its one program, so they are no failure.
+    adapter = "rknn-anywhere" if release.family == "rknn" else release.family
+    with Runtime(release, adapter=f"forking:{adapter}") as runtime:
         for case in cases:
             trial = try_case(arguments.program, runtime, memory, case)
             if arguments.before and _was_right(runtime, memory, case):

@@ -38,7 +38,7 @@ class Memory:
         self._database.close()
 
     def outcome(self, runtime: Runtime, case: Case, model: bytes) -> Outcome:
-        digest = hashlib.sha256(_identity(runtime.release) + model)
+        digest = hashlib.sha256(_identity(runtime.release) + runtime.adapter.encode() + model)
         digest.update(repr((case.tolerance, case.scale, case.squeezes)).encode())
         for array in itertools.chain(*(feed.values() for feed in case.feeds), *case.expected):
             digest.update(repr(array.shape).encode() + array.tobytes())

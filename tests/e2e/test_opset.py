@@ -55,6 +55,15 @@ def openvino():
         yield runtime
 
 
+# By a default runtime. At opset 19, the mends would harm ONNX Runtime 1.15.
+MISCOMPUTED_SOMEWHERE = {
+    ("RoiAlign-max", 19),
+    ("RoiAlign-max", 21),
+    ("DFT-one-sided", 19),
+    ("GridSample-bicubic", 19),
+}
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_an_old_form_gives_the_same_outputs(name, openvino):
     case = CASES[name]
@@ -63,7 +72,8 @@ def test_an_old_form_gives_the_same_outputs(name, openvino):
     # ONNX Runtime 1.26 lacks RoiAlign at opset 22.
     newest = 21 if "RoiAlign" in operators(original) else 22
     for opset in (19, newest):
-        model = raised(original, opset, expect=int(name.endswith("-training")))
+        stays_wrong = name.endswith("-training") or (name, opset) in MISCOMPUTED_SOMEWHERE
+        model = raised(original, opset, expect=int(stays_wrong))
         assert model.opset_import[0].version == opset
         outputs = run(model, feed)
         assert judge(outputs, expected, 1e-5) == RIGHT
@@ -166,7 +176,7 @@ def test_new_names_avoid_those_in_use():
     assert judge(run(result, case.feed()), run(case.model(), case.feed())) == RIGHT
 
 
-@pytest.mark.parametrize("name", ["Softmax-matrix", "Hardmax-last", "Resize-10-nearest-down"])
+@pytest.mark.parametrize("name", ["Softmax-matrix", "Hardmax-last", "Resize-10-nearest-up"])
 def test_no_node_is_added_without_need(name):
     assert operators(raised(CASES[name].model())) == operators(CASES[name].model())
 

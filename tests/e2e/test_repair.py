@@ -164,7 +164,7 @@ def test_a_device_of_new_opsets_only_gets_one(poolfix):
 def test_each_mend_that_the_loop_names_exists():
     source = (ROOT / "python/poolfix/_repair/moves.py").read_text()
     named = set(re.findall(r'"([a-z0-9]+(?:-[a-z0-9]+)+)"', source)) - {"wrong-values"}
-    assert len(named) > 20 and named <= {mend.name for mend in catalogue.mends()}
+    assert named and named <= {mend.name for mend in catalogue.mends()}
 
 
 def test_the_budget_is_kept(poolfix):

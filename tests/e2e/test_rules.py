@@ -37,8 +37,12 @@ ERF = mend(
     "Tanh and arithmetic",
 )
 ABS = mend("y = Abs (x)", "n = Neg (x) y = Max (x, n)", "Neg and Max")
-# No built-in mend is meant for Cosh.
 COSH = "e = Exp (x) s = Sinh (x) y = Sub (e, s)"
+# No built-in mend is meant for Atan.
+ATAN = (
+    "one = Constant <value_float = 1.0> () s = Mul (x, x) t = Add (s, one) r = Sqrt (t) "
+    "q = Div (x, r) y = Asin (q)"
+)
 
 
 @pytest.fixture(autouse=True)
@@ -158,24 +162,28 @@ def test_the_cheapest_cure_wins():
 
 
 def test_mends_that_loop_are_stopped():
-    twice = "n = Neg (x) a = Cosh (n) b = Cosh (x) y = Max (a, b)"
+    twice = "n = Neg (x) a = Atan (n) m = Neg (a) b = Atan (x) y = Max (m, b)"
     for index in range(8):
-        save(f"rules/{index}.mend", mend("y = Cosh (x)", twice))
-    model = model_of("y = Cosh (x)")
-    result, (finding,) = fixed(model, device("Cosh"), "--rules=rules", expect=1)
+        save(f"rules/{index}.mend", mend("y = Atan (x)", twice))
+    model = model_of("y = Atan (x)")
+    result, (finding,) = fixed(model, device("Atan"), "--rules=rules", expect=1)
     assert result == model
     assert "is no better there" in finding["hint"]
 
 
 def test_the_hint_says_why_the_nearest_mend_is_no_cure():
     def hint(*options):
-        return fixed(model_of("y = Cosh (x)"), *options, expect=1)[1][0]["hint"]
+        return fixed(model_of("y = Atan (x)"), *options, expect=1)[1][0]["hint"]
 
-    narrow = mend("y = Cosh (x)", COSH, when="rank(x) == 1").replace("[2,8]", "[8]")
-    assert hint(device("Cosh")).startswith("no mend is meant for this Cosh; ")
-    needs = hint(device("Cosh"), save("a.mend", narrow))
+    narrow = mend("y = Atan (x)", ATAN, when="rank(x) == 1").replace("[2,8]", "[8]")
+    assert hint(device("Atan")).startswith("no mend is meant for this Atan; ")
+    needs = hint(device("Atan"), save("a.mend", narrow))
     assert needs.startswith("the mend 'a' needs rank(x) == 1")
-    both = device("Cosh"), device("Sinh", name="other"), save("b.mend", mend("y = Cosh (x)", COSH))
+    both = (
+        device("Atan"),
+        device("Asin", "Sqrt", "Pow", "Log", name="other"),
+        save("b.mend", mend("y = Atan (x)", ATAN)),
+    )
     assert hint(*both).startswith("the mend 'b' would do harm on other")
 
 

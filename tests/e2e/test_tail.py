@@ -162,16 +162,16 @@ def test_each_part_keeps_the_functions_that_it_calls(cut):
 
 
 def test_a_slow_node_is_cut_off_only_after_the_last_layer(cut):
-    nodes = "e = Det (x) f = Add (x, e) c = Conv (f, w) y = Det (c)"
+    nodes = "e = Atan (x) f = Add (x, e) c = Conv (f, w) y = Atan (c)"
     text = f"17 {INPUTS.replace('4,4', '3,3')}) => (y) {{ {nodes} }}"
-    target = board(operators={"Det": [{"is": "fallback"}]})
-    assert [operators(part) for part in cut(text, target)] == [["Det", "Add", "Conv"], ["Det"]]
+    target = board(operators={"Atan": [{"is": "fallback"}]})
+    assert [operators(part) for part in cut(text, target)] == [["Atan", "Add", "Conv"], ["Atan"]]
 
 
 def test_the_report_counts_the_nodes_on_the_cpu():
-    nodes = "k = Constant <value_ints = [2]> () a = Det (x) b = Neg (a) y = Det (b)"
+    nodes = "k = Constant <value_ints = [2]> () a = Atan (x) b = Neg (a) y = Atan (b)"
     saved(f"17 (float[2,2,3,3] x) => (y) {{ {nodes} }}")
-    command = "fix", "model.onnx", "--dry-run", board(operators={"Det": [{"is": "fallback"}]})
+    command = "fix", "model.onnx", "--dry-run", board(operators={"Atan": [{"is": "fallback"}]})
     assert b"2 of 3 nodes stay on the CPU on board" in run(*command, expect=0).stdout
     (report,) = json.loads(run(*command, "--format=json", expect=0).stdout)["files"]
     assert report["on_cpu"] == [{"targets": ["board"], "nodes": 2, "of": 3}]

@@ -129,6 +129,7 @@ def test_training_mode_is_an_error_that_names_eval(dynamo):
     layers = [nn.Dropout(), nn.Dropout2d() if dynamo else nn.BatchNorm2d(3)]
     module, x = Calls(*layers).train(), torch.randn(2, 3, 5, 5)
     settings = {"dynamo": True} if dynamo else {"training": torch.onnx.TrainingMode.PRESERVE}
+    settings["targets"] = "onnxruntime@1.26+"  # others miscompute a norm that trains
     result = export(module, x, **settings)
     assert not result and len(result.errors) >= 2
     assert all(e.code == "training-mode" and ".eval()" in e.hint for e in result.errors)
