@@ -30,9 +30,10 @@ from onnx import helper, numpy_helper
 
 MEGABYTE = 10**6
 SMALL_MODELS = 1000
-# A difference of a few per cent is measured in turns, until the ratio is known this closely.
+# A difference of a few per cent is measured in turns, until the ratio is known this closely,
+# or for this long.
 PRECISION = 0.01
-FEWEST_TURNS, MOST_TURNS = 11, 41
+FEWEST_TURNS, MOST_SECONDS = 11, 150
 # Three Conv1d, BatchNorm and ReLU blocks, each with a ceil_mode pool after it, and a last Conv1d,
 # as PyTorch 2.16's default exporter writes them. The paths in its stack traces are relative.
 DYNAMO_EXPORT = Path(__file__).with_name("bench_audio1d.onnx")
@@ -285,7 +286,8 @@ class Bench:
         """The median costs, and the ratio in each turn. The two go first by turns."""
         turns: list[tuple[Cost, Cost]] = []
         ratios: list[float] = []
-        while len(turns) < MOST_TURNS:
+        deadline = time.monotonic() + MOST_SECONDS
+        while len(turns) < FEWEST_TURNS or time.monotonic() < deadline:
             step = -1 if len(turns) % 2 else 1
             without, cost = [self.measure(each) for each in (plain, ours)[::step]][::step]
             turns.append((without, cost))

@@ -24,15 +24,23 @@ static bool covers(const char *key, const char *operator_name)
 
 typedef PF_VECTOR(size_t) offsets;
 
-/* Keeps them in the file's order. targets/embed.py describes the index. */
+/* The colon after the word, or NULL. targets/embed.py describes the index. strstr would take a
+ * tenth of a small model's time. */
+static char *find_entry(const char *index, const char *word)
+{
+    size_t length = strlen(word);
+    if (strpbrk(word, " :"))
+        return NULL;
+    for (char *at = strchr(index, length > 0 ? *word : ':'); at; at = strchr(at + 1, *at))
+        if (at[-1] == ' ' && strncmp(at, word, length) == 0 && at[length] == ':')
+            return at + length;
+    return NULL;
+}
+
+/* Keeps them in the file's order. */
 static void add_offsets(const char *index, const char *word, offsets *found, pf_arena *arena)
 {
-    pf_text heading = {.arena = arena};
-    pf_text_add(&heading, " ");
-    pf_text_add(&heading, word);
-    pf_text_add(&heading, ":");
-    char *at = strpbrk(word, " :") ? NULL : strstr(index, heading.bytes);
-    for (at = at ? strchr(at, ':') : NULL; at && *at == ':';) {
+    for (char *at = find_entry(index, word); at && *at == ':';) {
         size_t offset = strtoul(at + 1, &at, 10);
         PF_PUSH(arena, found, offset);
         size_t *place = &found->items[found->count - 1];
@@ -59,10 +67,9 @@ static void unpack_clauses(const pf_tree *packed, const pf_runtime *runtime,
         if (i > 0 && own.items[i] == own.items[i - 1])
             continue;
         const char *key = lists + own.items[i];
-        pf_error unused;
         const pf_item part = {packed, packed->key, .arena = arena};
         const pf_item list = {pf_tree_unpack(key + strlen(key) + 1, arena), key, .parent = &part,
-                              .arena = arena, .error = &unused};
+                              .arena = arena};
         bool is_read = pf_load_clause_list(&list, runtime, NULL, found);
         assert(is_read); /* a test loads each of these files */
         (void)is_read;

@@ -1,5 +1,7 @@
 #include "target/item.h"
 
+#include <assert.h>
+
 size_t pf_item_member_count(const pf_item *object)
 {
     return pf_item_is(object, PF_TREE_OBJECT) ? object->value->count : 0;
@@ -45,6 +47,7 @@ static void add_place(const pf_item *item, pf_text *place)
 
 bool pf_item_fail(const pf_item *item, const char *format, ...)
 {
+    assert(item->error); /* `--target targets/NAME.json` tells what is wrong with a built-in file */
     pf_text message = {.arena = item->arena};
     add_place(item, &message);
     pf_text_add(&message, message.length > 0 ? ": " : "");
@@ -73,7 +76,7 @@ bool pf_item_check_keys(const pf_item *item, const char *keys)
 {
     if (item->value && !pf_item_is(item, PF_TREE_OBJECT))
         return pf_item_fail(item, "must be an object, in braces");
-    for (size_t i = 0; keys && i < pf_item_member_count(item); i++) {
+    for (size_t i = 0; keys && item->error && i < pf_item_member_count(item); i++) {
         const pf_item member = pf_item_member_at(item, i);
         if (pf_word_position(keys, member.key) < 0)
             return pf_item_fail(&member, "unknown key; the keys here are: %s", keys);

@@ -14,7 +14,7 @@ typedef struct pf_item {
     size_t index;
     const struct pf_item *parent;
     pf_arena *arena;
-    pf_error *error;
+    pf_error *error; /* NULL in a built-in file, whose keys only a test checks */
 } pf_item;
 
 static inline bool pf_item_is(const pf_item *item, pf_tree_kind kind)

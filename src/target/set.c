@@ -71,7 +71,7 @@ pf_runtimes pf_built_in_runtimes(pf_arena *arena)
     pf_runtimes runtimes = {0};
     for (const char *const *file = pf_built_in_files; *file; file++) {
         pf_error unused;
-        pf_runtime *runtime = pf_runtime_of(pf_tree_unpack(*file, arena), NULL, arena, &unused);
+        pf_runtime *runtime = pf_runtime_of(pf_tree_unpack(*file, arena), NULL, arena, NULL);
         bool is_read = runtime && pf_join_host(runtime, &runtimes, arena, &unused);
         assert(is_read); /* a test loads each of these files */
         (void)is_read;
