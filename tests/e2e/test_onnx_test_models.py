@@ -31,6 +31,7 @@ def results(request, tmp_path_factory):
     ]
 
 
+@pytest.mark.many_starts
 def test_models_with_nothing_to_fix_come_back_byte_for_byte(results):
     plain = [(source, output) for source, output, is_fixed in results if not is_fixed]
     assert len(plain) > 1600
@@ -52,6 +53,7 @@ def session_for(path, original):
     return onnxruntime.InferenceSession(path, options)
 
 
+@pytest.mark.many_starts
 def test_fixed_models_keep_their_expected_outputs(results):
     changed = [(source, output) for source, output, is_fixed in results if is_fixed]
     assert len(changed) >= 70

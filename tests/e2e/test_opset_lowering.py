@@ -305,6 +305,7 @@ def by_version_converter(path, opset):
     return "right" if right else "wrong"
 
 
+@pytest.mark.many_starts
 def test_the_models_of_the_onnx_package_are_right_or_refused():
     paths = sorted((Path(onnx.__file__).parent / "backend/test/data").glob("*/*/model.onnx"))
     counts, failures = {opset: Counter() for opset in (17, 13, 11)}, []

@@ -141,6 +141,7 @@ def test_outputs_are_read_however_numpy_saved_them(kit, answered):
     assert_learns_the_same(kit, answered)
 
 
+@pytest.mark.many_starts
 def test_a_coarse_device_needs_a_tolerance(kit, answered):
     for path in kit.glob("*/output_0.npy"):
         exact = np.load(path)

@@ -141,6 +141,7 @@ def test_the_nodes_of_a_branch_are_sorted_too():
 
 @pytest.mark.parametrize("options", [[], ["--target=opencv,rknn,tvm"], ["--max-opset=11"]], ids=str)
 @pytest.mark.parametrize("command", [["check"], ["fix", "--dry-run"]], ids=["check", "fix"])
+@pytest.mark.many_starts
 def test_every_error_has_a_next_step(command, options):
     folders = [TESTS / name for name in ("sizes", "faults", "devices", "cases/rewrites")]
     done = run(*command, *folders, "--format=json", *options, expect=2)  # some are invalid

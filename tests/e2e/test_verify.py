@@ -34,6 +34,7 @@ def by_hand(nodes, shape=(1, 2, 6, 8), **constants):
 
 
 @pytest.mark.parametrize("options", [[], ["--strategy=pad"], ["--guess", "--opset=21"]], ids=str)
+@pytest.mark.many_starts
 def test_fixed_exports_are_accepted(options):
     proofs = 0
     for path in sorted(CASES.glob("*/*/model.onnx")):

@@ -93,6 +93,7 @@ def judge_copy(layer, copy, rng):
 
 
 @pytest.mark.parametrize("strategy", ["auto", "pad"])
+@pytest.mark.many_starts
 def test_verify_agrees_with_a_runtime(strategy):
     rng = random.Random(SEED)
     counts = collections.Counter()
