@@ -143,31 +143,35 @@ static bool write_gather(pf_mending *mending)
         mending, PF_BUILD_ON_AXIS(patch, "Gather", "Gather", (int64_t)batch, cells, places));
 }
 
+/* A copy of the node, and its one result as a list of one. NULL unless that is a scalar. */
+static const char *scalar_as_list(pf_mending *mending)
+{
+    const pf_node *node = mending->node;
+    if (!pf_mend_can_copy(mending) || node->proto->n_output != 1 ||
+        pf_value_rank(node->outputs[0]) != 0)
+        return NULL;
+    const char *scalar = pf_mend_like(mending, node->proto->op_type)->output[0];
+    return on_axes(mending->patch, "Unsqueeze", scalar, &(pf_axes){.count = 1});
+}
+
 static bool write_squeezed_scalar(pf_mending *mending)
 {
     const pf_node *node = mending->node;
-    const pf_axes first = {.count = 1};
-    if (!pf_mend_can_copy(mending) || node->proto->n_output != 1 ||
-        pf_value_rank(node->outputs[0]) != 0 ||
-        (pf_node_is(node, "Squeeze") && pf_value_rank(node->inputs[0]) != 0))
+    if (pf_node_is(node, "Squeeze") && pf_value_rank(node->inputs[0]) != 0)
         return false;
-    const char *scalar = pf_mend_like(mending, node->proto->op_type)->output[0];
-    const char *list = on_axes(mending->patch, "Unsqueeze", scalar, &first);
-    return pf_mend_finish(mending, on_axes(mending->patch, "Squeeze", list, &first));
+    const char *list = scalar_as_list(mending);
+    return list && pf_mend_finish(mending,
+                                  on_axes(mending->patch, "Squeeze", list, &(pf_axes){.count = 1}));
 }
 
 static bool write_summed_scalar(pf_mending *mending)
 {
-    const pf_node *node = mending->node;
-    int32_t element = pf_value_element(pf_node_output(node, 0));
-    if (!pf_mend_can_copy(mending) || node->proto->n_output != 1 ||
-        pf_value_rank(node->outputs[0]) != 0 ||
-        !(pf_element_is_real(element) || element == PF_INT32 || element == PF_INT64))
+    int32_t element = pf_value_element(pf_node_output(mending->node, 0));
+    if (!pf_element_is_real(element) && element != PF_INT32 && element != PF_INT64)
         return false;
-    const char *scalar = pf_mend_like(mending, node->proto->op_type)->output[0];
-    const char *list = on_axes(mending->patch, "Unsqueeze", scalar, &(pf_axes){.count = 1});
-    return pf_mend_finish(
-        mending, pf_mend_reduce(mending, "ReduceSum", "ReduceSum", list, PF_INTS(0), false));
+    const char *list = scalar_as_list(mending);
+    return list && pf_mend_finish(mending, pf_mend_reduce(mending, "ReduceSum", "ReduceSum", list,
+                                                          PF_INTS(0), false));
 }
 
 static bool write_cast(pf_mending *mending)

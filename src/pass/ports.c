@@ -38,11 +38,6 @@ static bool is_below_matrix(const pf_value *output)
     return pf_value_rank(output) == 0 || pf_value_rank(output) == 1;
 }
 
-static bool is_constant(const pf_value *output)
-{
-    return pf_value_is_constant(output);
-}
-
 static const limit limits[] = {
     {false, has_foreign_type, POOLFIX_LEVEL_WARNING, PF_REFUSED, "cannot be fed the type of",
      "feed it as float"},
@@ -50,7 +45,7 @@ static const limit limits[] = {
      "export the model without that input"},
     {false, is_unread, POOLFIX_LEVEL_ERROR, PF_REFUSED, "cannot run with the unread input",
      "export the model without that input"},
-    {true, is_constant, POOLFIX_LEVEL_ERROR, PF_REFUSED, "cannot return the constant",
+    {true, pf_value_is_constant, POOLFIX_LEVEL_ERROR, PF_REFUSED, "cannot return the constant",
      "export the model without that output"},
     {true, is_below_matrix, POOLFIX_LEVEL_WARNING, PF_WRONG_SHAPE, "returns a matrix for",
      "reshape that result, or export it with two axes"},

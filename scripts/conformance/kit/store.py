@@ -16,13 +16,15 @@ class Store:
     def __init__(self, folder: Path) -> None:
         sources = ("cases.py", "reference.py")
         code = b"".join(Path(cases.__file__).with_name(name).read_bytes() for name in sources)
-        self._maker = code + f"{onnx.__version__} {onnxruntime.__version__}".encode()
+        self._maker = sha256(code + f"{onnx.__version__} {onnxruntime.__version__}".encode())
         self._new: list[tuple[bytes, bytes]] = []
         self._database = sqlite3.connect(folder / "cases.sqlite", timeout=120)
         self._database.execute("CREATE TABLE IF NOT EXISTS cases (key PRIMARY KEY, built)")
 
     def _key(self, case: cases.Case) -> bytes:
-        return sha256(self._maker + repr(case).encode()).digest()
+        digest = self._maker.copy()
+        digest.update(repr(case).encode())
+        return digest.digest()
 
     def _save(self) -> None:
         with self._database:
