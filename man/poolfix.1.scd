@@ -42,7 +42,8 @@ A finding has one of three levels. An _error_ is a wrong or likely wrong result
 on any judged target, or a refusal by one that was named; its hint is the next
 step. A _warning_ tells of a guess, a target that is left behind, or a node that
 a named target leaves to the CPU or is not known to run. A _note_ is
-information, such as a refusal by a default target.
+information, such as a refusal by a default target, a fault that it only
+sometimes has and that no mend avoids, or a node on the CPU of _rknn_.
 
 A text report ends with a verdict for each model and target: _right_, _fixed_,
 _fails_, _not known_, or after *--run* _ran right_. A cell with versions lists the releases that do not fail.
@@ -51,7 +52,7 @@ _fails_, _not known_, or after *--run* _ran right_. A cell with versions lists t
 
 *fix*
 	Rewrite a model so that every target computes what PyTorch did: rewrite pools,
-	mend other operators, repair baked sizes, lower the opset for a named target,
+	mend other operators, repair baked sizes, change the opset for a named target,
 	sort the nodes and correct declared shapes. A pool's rewrite is proved before
 	it is applied, and the rest is tested. The output is written even if an error
 	remains, unless a change of opset or size was refused.
@@ -106,7 +107,7 @@ _fails_, _not known_, or after *--run* _ran right_. A cell with versions lists t
 *-o*, *--output* _FILE_
 	Write one model to _FILE_. A name that ends in .gz is compressed. With *-*
 	the model goes to standard output, unless that is a terminal, and the report
-	goes to standard error. For *learn*, _FILE_ is the path of the target file.
+	goes to standard error. For *learn* and *probe*, _FILE_ is the path of the target file.
 
 *--out-dir* _DIR_
 	Write into _DIR_. A folder's tree is mirrored, a single file keeps its name,
@@ -190,7 +191,7 @@ _fails_, _not known_, or after *--run* _ran right_. A cell with versions lists t
 	or BatchNorm train. Repeatable.
 
 *--tolerance* _X_
-	For *learn*: a cell is right within about _X_ times one more than its magnitude.
+	For *learn* and *probe*: a cell is right within about _X_ times one more than its magnitude.
 	The default is 0.001; take 0.01 for a device that computes in float16, and
 	0.1 for one that computes in 8 bits. For *fix --run* it is that of *compare*.
 
