@@ -1,6 +1,7 @@
 /* What a model's own inputs and outputs may be, on a target that passes them as matrices. */
 #include "pass/pass.h"
 #include "shape/infer.h"
+#include "target/work.h"
 
 typedef struct limit {
     bool of_outputs;
@@ -14,14 +15,6 @@ typedef struct limit {
 static bool has_foreign_type(const pf_value *input)
 {
     return pf_value_element(input) == PF_BOOL || pf_value_element(input) == PF_UINT32;
-}
-
-static bool is_empty(const pf_value *input)
-{
-    for (int64_t axis = 0; axis < pf_value_rank(input); axis++)
-        if (pf_value_size(input, (size_t)axis) == 0)
-            return true;
-    return false;
 }
 
 /* It folds a Shape while it loads. */
@@ -41,7 +34,7 @@ static bool is_below_matrix(const pf_value *output)
 static const limit limits[] = {
     {false, has_foreign_type, POOLFIX_LEVEL_WARNING, PF_REFUSED, "cannot be fed the type of",
      "feed it as float"},
-    {false, is_empty, POOLFIX_LEVEL_ERROR, PF_REFUSED, "cannot be fed the empty input",
+    {false, pf_is_empty_data, POOLFIX_LEVEL_ERROR, PF_REFUSED, "cannot be fed the empty input",
      "export the model without that input"},
     {false, is_unread, POOLFIX_LEVEL_ERROR, PF_REFUSED, "cannot run with the unread input",
      "export the model without that input"},

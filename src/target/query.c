@@ -115,21 +115,6 @@ static bool differ_in_shape(const pf_value *left, const pf_value *right)
     return differ;
 }
 
-/* A stored empty tensor is how exporters leave out an input. */
-static bool is_empty_data(const pf_value *value)
-{
-    /* Inference takes an input's declared 0 for any size. */
-    const Onnx__TensorShapeProto *declared = value ? pf_declared_shape(value->as_input) : NULL;
-    int64_t stated;
-    for (size_t i = 0; declared && i < declared->n_dim; i++)
-        if (pf_declared_size(declared->dim[i], &stated) && stated == 0)
-            return !value->initializer;
-    for (int64_t i = 0; i < pf_value_rank(value); i++)
-        if (pf_value_size(value, (size_t)i) == 0)
-            return !pf_value_is_constant(value);
-    return false;
-}
-
 static void describe_operands(const pf_node *node, int64_t rank, pf_datum *facts)
 {
     bool all_constant = true;
@@ -199,7 +184,7 @@ static void describe_inputs(pf_query *query)
         facts[PF_FACT_READS_INPUT].number |= is_fed;
         facts[PF_FACT_READS_SCALAR_INPUT].number |=
             is_fed && pf_value_rank(input) == 0 && !node->scope->root->function;
-        facts[PF_FACT_EMPTY].number |= ASKS(query, PF_FACT_EMPTY) && is_empty_data(input);
+        facts[PF_FACT_EMPTY].number |= ASKS(query, PF_FACT_EMPTY) && pf_is_empty_data(input);
         if (input && input != first && ASKS(query, PF_FACT_BROADCAST))
             facts[PF_FACT_BROADCAST].number |= differ_in_shape(first, input);
     }
@@ -220,7 +205,7 @@ static void describe_ports(pf_query *query, pf_arena *arena)
     const pf_node *node = query->node;
     pf_datum *facts = query->facts;
     const pf_value *second = pf_node_input(node, 1), *output = pf_node_output(node, 0);
-    facts[PF_FACT_EMPTY].number |= ASKS(query, PF_FACT_EMPTY) && is_empty_data(output);
+    facts[PF_FACT_EMPTY].number |= ASKS(query, PF_FACT_EMPTY) && pf_is_empty_data(output);
     facts[PF_FACT_SECOND_TYPE] = type_word(pf_value_element(second));
     facts[PF_FACT_OUTPUT_TYPE] = type_word(pf_value_element(output));
     facts[PF_FACT_SECOND_RANK] = size(pf_value_rank(second));

@@ -1,6 +1,7 @@
 #include "target/work.h"
 
 #include "op/read.h"
+#include "shape/declare.h"
 #include "shape/type.h"
 #include "target/idiom.h"
 #include "target/operand.h"
@@ -172,6 +173,20 @@ bool pf_is_batched(const pf_node *node, pf_arena *arena)
         for (size_t j = 0; j < each->proto->n_output; j++)
             add_neighbours(&near, each, each->outputs[j]);
     }
+    return false;
+}
+
+bool pf_is_empty_data(const pf_value *value)
+{
+    /* Inference takes an input's declared 0 for any size. */
+    const Onnx__TensorShapeProto *declared = value ? pf_declared_shape(value->as_input) : NULL;
+    int64_t stated;
+    for (size_t i = 0; declared && i < declared->n_dim; i++)
+        if (pf_declared_size(declared->dim[i], &stated) && stated == 0)
+            return !value->initializer;
+    for (int64_t i = 0; i < pf_value_rank(value); i++)
+        if (pf_value_size(value, (size_t)i) == 0)
+            return !pf_value_is_constant(value);
     return false;
 }
 

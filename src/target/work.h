@@ -24,6 +24,9 @@ bool pf_moves_batch(const pf_node *node, pf_arena *arena);
 /* Whether a layer nearby takes the first axis of its data or of its result for the batch. */
 bool pf_is_batched(const pf_node *node, pf_arena *arena);
 
+/* A stored empty tensor does not count, since that is how exporters leave out an input. */
+bool pf_is_empty_data(const pf_value *value);
+
 bool pf_has_negative_index(const pf_node *node, pf_arena *arena);
 
 #endif

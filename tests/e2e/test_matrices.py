@@ -68,6 +68,11 @@ def test_what_is_often_wrong_is_mended_by_default(opencv, reference, name):
         ),
         ("(float[2,3] x, float[2,3] z) => (y) { y = Relu (x) }", "error", "unread input 'z'"),
         (
+            "(float[2,0] e, float[2,3] x) => (y) { y = Concat <axis = 1> (e, x) }",
+            "error",
+            "the empty input 'e'",
+        ),
+        (
             "(float[2,3] x, bool[2,3] c) => (y) { n = Neg (x) y = Where (c, x, n) }",
             "warning",
             "type of 'c'",
