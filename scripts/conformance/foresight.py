@@ -65,16 +65,22 @@ def as_held(got: Array, wanted: Array, release: Release) -> tuple[Array, Array]:
     return got, wanted
 
 
+def _coarse_cell(wanted: Array) -> float:
+    """With few bits a sum is rounded by the size of its terms, also where they cancel."""
+    return max(1.0, difference.typical(wanted))
+
+
 class HeldCase(Case):
     """Judged by `as_held`. Its complaint also says how a wrong output differs."""
 
     def run(self, runtime: Runtime, model: bytes) -> Outcome:
         tolerance = max(self.tolerance, runtime.release.tolerance)
+        scale = _coarse_cell if runtime.release.tolerance else None
         for result, wanted in zip(runtime.run(model, self.feeds), self.expected, strict=True):
             if not isinstance(result, Refusal) and len(result) == len(wanted):
                 pairs = [as_held(*p, runtime.release) for p in zip(result, wanted, strict=True)]
                 result, wanted = [got for got, _ in pairs], [each for _, each in pairs]
-            if (mark := verdicts.judge(result, wanted, tolerance)) != verdicts.RIGHT:
+            if (mark := verdicts.judge(result, wanted, tolerance, scale)) != verdicts.RIGHT:
                 named = {f"output {index}": each for index, each in enumerate(wanted)}
                 detail = difference.judge(result, list(named), named, tolerance).detail
                 return Outcome(mark, detail or "")
