@@ -93,6 +93,7 @@ def schema() -> str:
         "needs_inline_data": FLAG,
         "passes_matrices": FLAG,
         "drops_unread_inputs": FLAG,
+        "drops_constant_outputs": FLAG,
         "tries_sizes": FLAG,
         "tries_products": FLAG,
         "abstains": FLAG,

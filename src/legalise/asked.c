@@ -175,10 +175,13 @@ static bool cure_node(pf_curing *state, const pf_node *node, pf_arena *scratch)
     return false;
 }
 
-/* No form replaces indices, so their cure comes first, and leaves a plain pool to the forms. */
-static bool gives_indices(const pf_node *node)
+/* No form replaces indices or an axis, so their cures come first, and leave plain pools to the
+ * forms. */
+static bool precedes_forms(const pf_node *node)
 {
-    return pf_node_is(node, "MaxPool") && pf_value_is_used(pf_node_output(node, 1));
+    return (pf_node_is(node, "MaxPool") && pf_value_is_used(pf_node_output(node, 1))) ||
+           (pf_operator_of(node->proto) != PF_OP_NONE &&
+            pf_attribute_ints(node->proto, "kernel_shape").count == 3);
 }
 
 bool pf_curing_round(pf_curing *state, const pf_graph *graph, const pf_sites *sites)
@@ -192,7 +195,7 @@ bool pf_curing_round(pf_curing *state, const pf_graph *graph, const pf_sites *si
     pf_nodes nodes = {0};
     for (size_t i = 0; i < graph->scopes.count; i++)
         PF_EACH_NODE(node, graph->scopes.items[i])
-            if ((!in_pool[node->id] || gives_indices(node)) && pf_node_is_run(node))
+            if ((!in_pool[node->id] || precedes_forms(node)) && pf_node_is_run(node))
                 PF_PUSH(arena, &nodes, node);
     /* A trial of sizes is about the graph of the last survey. */
     struct pf_trial *trial = state->legaliser.targets->trial;

@@ -2,6 +2,10 @@
  * picks between a tensor and itself keeps its neighbours from being fused. */
 #include "mend/moves.h"
 
+enum {
+    FIRST_OPSET_FROM_BACK = 11 /* in which an axis may be negative */
+};
+
 typedef const char *barrier(pf_patch *patch, const char *input, int32_t element);
 
 static const char *by_maximum(pf_patch *patch, const char *input, int32_t element)
@@ -15,6 +19,17 @@ static const char *by_choice(pf_patch *patch, const char *input, int32_t element
         return PF_BUILD(patch, "And", "barrier", input, input);
     const char *never = PF_BUILD(patch, "Less", "barrier_test", input, input);
     return PF_BUILD(patch, "Where", "barrier", never, input, input);
+}
+
+/* A runtime that keeps channels in blocks must unpack them for one more axis. */
+static const char *by_sum(pf_patch *patch, const char *input, int32_t element)
+{
+    if (!pf_element_is_real(element) || patch->opset < FIRST_OPSET_FROM_BACK)
+        return by_maximum(patch, input, element);
+    const char *cells =
+        pf_build_axes(patch, "Unsqueeze", "barrier_axis", input, PF_INTS(-1))->output[0];
+    return pf_with_int(patch, pf_build_axes(patch, "ReduceSum", "barrier", cells, PF_INTS(-1)),
+                       "keepdims", 0);
 }
 
 /* Not sizes, which must stay open to inference, nor constants. */
@@ -101,6 +116,11 @@ static bool write_choice_after(pf_mending *mending)
     return write_after(mending, by_choice);
 }
 
+static bool write_sum_before(pf_mending *mending)
+{
+    return write_before(mending, by_sum);
+}
+
 /* A constant is picked by a condition on the data, which no optimiser can fold. */
 static bool write_computed_operands(pf_mending *mending)
 {
@@ -146,6 +166,17 @@ const pf_mend pf_barrier_after_mend = {
     .against = "fusion",
     .examples = "13 (float[N,4] x) => (float[N,2] y) { a, b = Split <axis = 1> (x) "
                 "y = Sub (a, b) }\n",
+};
+
+const pf_mend pf_barrier_sum_before_mend = {
+    .op_types = "Conv ConvTranspose",
+    .name = "barrier-sum-before",
+    .writes = "the same with a sum over an axis of one cell in front",
+    .write = write_sum_before,
+    .only_as_cure = true,
+    .against = "fusion",
+    .examples = "13 (float[1,1,N] x) => (float[1,1,N] y) <float[1,1,1] w = {2}> "
+                "{ a = Abs (x) y = Conv (a, w) }\n",
 };
 
 const pf_mend pf_barrier_where_before_mend = {

@@ -54,11 +54,8 @@ static const char *positive_tuples(pf_mending *mending, const pf_shape *data,
 {
     size_t batch = (size_t)pf_read_int(mending->node, "batch_dims");
     int64_t length = pf_value_size(indices, (size_t)pf_value_rank(indices) - 1);
-    pf_ints known = {0};
-    bool has_negative = !pf_mend_known_ints(mending, indices, &known);
-    for (size_t i = 0; i < known.count; i++)
-        has_negative |= known.items[i] < 0;
-    if (!has_negative || batch > data->rank || length < 1 || length > (int64_t)(data->rank - batch))
+    if (!pf_mend_may_be_negative(mending, indices) || batch > data->rank || length < 1 ||
+        length > (int64_t)(data->rank - batch))
         return indices->name;
     return pf_mend_from_front(mending, indices->name,
                               pf_mend_sizes(mending, data->dims + batch, (size_t)length));

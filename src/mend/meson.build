@@ -2,6 +2,7 @@
 mends = [
   'attention',
   'axes',
+  'bits',
   'cast_like',
   'branches',
   'col2im',

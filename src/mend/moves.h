@@ -38,6 +38,7 @@ bool pf_read_order(const pf_node *node, size_t rank, int64_t *order);
 
 /* The integers in a tensor, if they are the same on every run and not too many. */
 bool pf_mend_known_ints(pf_mending *mending, const pf_value *value, pf_ints *ints);
+bool pf_mend_may_be_negative(pf_mending *mending, const pf_value *indices);
 const char *pf_mend_as_int64(pf_mending *mending, const pf_value *indices);
 /* Indices of int64, with `size` added to the negative ones. */
 const char *pf_mend_from_front(pf_mending *mending, const char *indices, const char *size);

@@ -1,6 +1,7 @@
 /* The indices of moves.h. */
 #include "mend/folded.h"
 #include "mend/moves.h"
+#include "mend/range.h"
 
 bool pf_mend_known_ints(pf_mending *mending, const pf_value *value, pf_ints *ints)
 {
@@ -17,6 +18,16 @@ bool pf_mend_known_ints(pf_mending *mending, const pf_value *value, pf_ints *int
     }
     pf_arena_free(scratch);
     return is_known;
+}
+
+bool pf_mend_may_be_negative(pf_mending *mending, const pf_value *indices)
+{
+    pf_ints known = {0};
+    bool has_negative = !pf_mend_known_ints(mending, indices, &known) &&
+                        pf_cell_range_of(indices, mending->patch->scratch).low < 0;
+    for (size_t i = 0; i < known.count; i++)
+        has_negative |= known.items[i] < 0;
+    return has_negative;
 }
 
 const char *pf_mend_as_int64(pf_mending *mending, const pf_value *indices)
@@ -83,9 +94,8 @@ const char *pf_mend_positive_indices(pf_mending *mending, const pf_value *indice
 {
     pf_patch *patch = mending->patch;
     pf_ints known = {0};
-    bool is_known = pf_mend_known_ints(mending, indices, &known), has_negative = !is_known;
-    for (size_t i = 0; i < known.count; i++)
-        has_negative |= known.items[i] < 0;
+    bool is_known = pf_mend_known_ints(mending, indices, &known);
+    bool has_negative = pf_mend_may_be_negative(mending, indices);
     const char *wide =
         is_known && has_negative && !size.term ? NULL : pf_mend_as_int64(mending, indices);
     if (wide)

@@ -144,14 +144,13 @@ static bool write_gather(pf_mending *mending)
 }
 
 /* A copy of the node, and its one result as a list of one. NULL unless that is a scalar. */
-static const char *scalar_as_list(pf_mending *mending)
+static const char *copy_of_scalar(pf_mending *mending)
 {
     const pf_node *node = mending->node;
     if (!pf_mend_can_copy(mending) || node->proto->n_output != 1 ||
         pf_value_rank(node->outputs[0]) != 0)
         return NULL;
-    const char *scalar = pf_mend_like(mending, node->proto->op_type)->output[0];
-    return on_axes(mending->patch, "Unsqueeze", scalar, &(pf_axes){.count = 1});
+    return pf_mend_like(mending, node->proto->op_type)->output[0];
 }
 
 static bool write_squeezed_scalar(pf_mending *mending)
@@ -159,9 +158,12 @@ static bool write_squeezed_scalar(pf_mending *mending)
     const pf_node *node = mending->node;
     if (pf_node_is(node, "Squeeze") && pf_value_rank(node->inputs[0]) != 0)
         return false;
-    const char *list = scalar_as_list(mending);
-    return list && pf_mend_finish(mending,
-                                  on_axes(mending->patch, "Squeeze", list, &(pf_axes){.count = 1}));
+    const char *scalar = copy_of_scalar(mending);
+    if (!scalar)
+        return false;
+    const pf_axes first = {.count = 1};
+    const char *list = on_axes(mending->patch, "Unsqueeze", scalar, &first);
+    return pf_mend_finish(mending, on_axes(mending->patch, "Squeeze", list, &first));
 }
 
 static bool write_summed_scalar(pf_mending *mending)
@@ -169,9 +171,13 @@ static bool write_summed_scalar(pf_mending *mending)
     int32_t element = pf_value_element(pf_node_output(mending->node, 0));
     if (!pf_element_is_real(element) && element != PF_INT32 && element != PF_INT64)
         return false;
-    const char *list = scalar_as_list(mending);
-    return list && pf_mend_finish(mending, pf_mend_reduce(mending, "ReduceSum", "ReduceSum", list,
-                                                          PF_INTS(0), false));
+    const char *scalar = copy_of_scalar(mending);
+    if (!scalar)
+        return false;
+    /* Unlike an Unsqueeze, this gives one axis also where the runtime has added that already. */
+    const char *list = pf_build_reshape(mending->patch, "list", scalar, PF_INTS(1));
+    return pf_mend_finish(
+        mending, pf_mend_reduce(mending, "ReduceSum", "ReduceSum", list, PF_INTS(0), false));
 }
 
 static bool write_cast(pf_mending *mending)
@@ -270,7 +276,7 @@ const pf_mend pf_squeezed_scalar_mend = {
 const pf_mend pf_summed_scalar_mend = {
     .op_types = "*",
     .name = "summed-scalar",
-    .writes = "the same, with Unsqueeze and ReduceSum behind it",
+    .writes = "the same, with Reshape and ReduceSum behind it",
     .write = write_summed_scalar,
     .only_as_cure = true,
     .examples = "13 (float[N] x) => (float y) <int64 i = {0}> { y = Gather (x, i) }\n",

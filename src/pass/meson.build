@@ -17,7 +17,6 @@ library_sources += files(
   'specialise.c',
   'tail.c',
   'targets.c',
-  'unread.c',
   'verdicts.c',
   'training.c',
   'verify.c',

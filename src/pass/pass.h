@@ -87,11 +87,9 @@ bool pf_pass_pin_site(pf_run *run, const pf_site *site);
 /* Drops the import of PyTorch's own operators once the last of them has been replaced. */
 bool pf_pass_imports(pf_run *run, pf_error *error);
 
-/* Reports the inputs and outputs of the model that a named target cannot pass. */
+/* Reports the inputs and outputs of the model that a named target cannot pass, and keeps those
+ * inputs that it would drop. */
 bool pf_pass_ports(pf_run *run, pf_error *error);
-
-/* Keeps the inputs that nothing reads, for a named target that would drop them. */
-bool pf_pass_unread_inputs(pf_run *run, pf_error *error);
 
 /* Moves external data into the model for a named target that cannot read it. */
 bool pf_pass_external_data(pf_run *run, pf_error *error);

@@ -167,7 +167,6 @@ static const pass fitting[] = {
     pf_pass_admit_targets,   //
     pf_pass_operators,       //
     pf_pass_computed_tables, //
-    pf_pass_unread_inputs,   //
     pf_pass_ports,           //
     NULL,
 };

@@ -1,24 +1,47 @@
-/* What a model's own inputs and outputs may be, on a target that passes them as matrices. */
+/* What a model's own inputs and outputs may be, on a target that is named. */
 #include "pass/pass.h"
 #include "shape/infer.h"
 #include "target/work.h"
 
 typedef struct limit {
+    bool (*binds)(const pf_target *target);
     bool of_outputs;
     bool (*is_broken_by)(const pf_value *port);
     poolfix_level level;
     pf_outcome outcome;
     const char *fault; /* between the target and the name */
     const char *hint;
+    bool needs_reader; /* which mends it */
 } limit;
+
+static bool passes_matrices(const pf_target *target)
+{
+    return target->passes_matrices;
+}
+
+static bool drops_unread_inputs(const pf_target *target)
+{
+    return target->drops_unread_inputs;
+}
+
+static bool drops_constant_outputs(const pf_target *target)
+{
+    return target->drops_constant_outputs || target->passes_matrices;
+}
 
 static bool has_foreign_type(const pf_value *input)
 {
     return pf_value_element(input) == PF_BOOL || pf_value_element(input) == PF_UINT32;
 }
 
-/* It folds a Shape while it loads. */
+/* Exporters keep such an input, as for zeros_like. */
 static bool is_unread(const pf_value *input)
+{
+    return !pf_value_is_used(input);
+}
+
+/* OpenCV 4 folds a Shape while it loads. */
+static bool is_only_measured(const pf_value *input)
 {
     for (size_t i = 0; i < input->users.count; i++)
         if (!pf_node_is(input->users.items[i], "Shape"))
@@ -31,49 +54,84 @@ static bool is_below_matrix(const pf_value *output)
     return pf_value_rank(output) == 0 || pf_value_rank(output) == 1;
 }
 
+#define WITHOUT_INPUT "export the model without that input"
+
 static const limit limits[] = {
-    {false, has_foreign_type, POOLFIX_LEVEL_WARNING, PF_REFUSED, "cannot be fed the type of",
-     "feed it as float"},
-    {false, pf_is_empty_data, POOLFIX_LEVEL_ERROR, PF_REFUSED, "cannot be fed the empty input",
-     "export the model without that input"},
-    {false, is_unread, POOLFIX_LEVEL_ERROR, PF_REFUSED, "cannot run with the unread input",
-     "export the model without that input"},
-    {true, pf_value_is_constant, POOLFIX_LEVEL_ERROR, PF_REFUSED, "cannot return the constant",
-     "export the model without that output"},
-    {true, is_below_matrix, POOLFIX_LEVEL_WARNING, PF_WRONG_SHAPE, "returns a matrix for",
-     "reshape that result, or export it with two axes"},
+    {drops_unread_inputs, false, is_unread, POOLFIX_LEVEL_ERROR, PF_REFUSED,
+     "cannot be fed the unread input", WITHOUT_INPUT, true},
+    {passes_matrices, false, has_foreign_type, POOLFIX_LEVEL_WARNING, PF_REFUSED,
+     "cannot be fed the type of", "feed it as float", false},
+    {passes_matrices, false, pf_is_empty_data, POOLFIX_LEVEL_ERROR, PF_REFUSED,
+     "cannot be fed the empty input", WITHOUT_INPUT, false},
+    {passes_matrices, false, is_only_measured, POOLFIX_LEVEL_ERROR, PF_REFUSED,
+     "cannot run with the unread input", WITHOUT_INPUT, false},
+    {drops_constant_outputs, true, pf_value_is_constant, POOLFIX_LEVEL_ERROR, PF_REFUSED,
+     "cannot return the constant", "export the model without that output", false},
+    {passes_matrices, true, is_below_matrix, POOLFIX_LEVEL_WARNING, PF_WRONG_SHAPE,
+     "returns a matrix for", "reshape that result, or export it with two axes", false},
 };
 
-static void check_limit(pf_run *run, const limit *at, const pf_targets *targets)
+static pf_targets bound_by(const pf_run *run, const limit *at)
 {
-    pf_report *report = run->report;
+    pf_targets bound = {0};
+    for (size_t i = 0; i < run->targets.members.count; i++) {
+        const pf_set_member *member = &run->targets.members.items[i];
+        if (member->selection >= PF_NAMED && at->binds(member->target))
+            PF_PUSH(run->arena, &bound, member->target);
+    }
+    return bound;
+}
+
+/* A node whose result goes nowhere holds the input in place. */
+static bool give_a_reader(const pf_run *run, const pf_value *input)
+{
+    pf_node *first = run->graph->main->first;
+    if (!first)
+        return false;
+    pf_patch patch = pf_patch_start(first, run->model->arena);
+    PF_PATCH_ADD(&patch, "Shape", "kept_input", input->name);
+    return pf_submit(&run->targets, &patch, PF_CHECK_HARM) == PF_APPLIED;
+}
+
+static pf_finding *report_port(pf_report *report, const limit *at, const pf_targets *targets,
+                               const pf_value *port)
+{
+    const pf_target_names names = pf_name_targets(targets, report->arena);
+    pf_finding *finding =
+        pf_report_add(report, at->outcome == PF_REFUSED ? PF_CODE_REFUSED : PF_CODE_MISCOMPUTED,
+                      at->level, NULL, "%s %s '%s'", names.label, at->fault, port->name);
+    PF_PUSH(report->arena, &finding->deviations,
+            (pf_deviation){.targets = names, .outcome = at->outcome});
+    return finding;
+}
+
+/* Stops at the first port that stays at fault. Returns whether it has changed the model. */
+static bool check_limit(pf_run *run, const limit *at)
+{
+    const pf_targets targets = bound_by(run, at);
     const pf_values *ports =
         at->of_outputs ? &run->graph->main->outputs : &run->graph->main->inputs;
-    for (size_t i = 0; i < ports->count; i++) {
+    bool has_changed = false;
+    for (size_t i = 0; targets.count > 0 && i < ports->count; i++) {
         const pf_value *port = ports->items[i];
         if ((!at->of_outputs && port->initializer) || !at->is_broken_by(port))
             continue;
-        const pf_target_names names = pf_name_targets(targets, report->arena);
-        pf_finding *finding =
-            pf_report_add(report, at->outcome == PF_REFUSED ? PF_CODE_REFUSED : PF_CODE_MISCOMPUTED,
-                          at->level, NULL, "%s %s '%s'", names.label, at->fault, port->name);
-        PF_PUSH(report->arena, &finding->deviations,
-                (pf_deviation){.targets = names, .outcome = at->outcome});
-        finding->hint = at->hint;
-        return;
+        pf_finding *finding = report_port(run->report, at, &targets, port);
+        finding->fixed = at->needs_reader && give_a_reader(run, port);
+        if (!finding->fixed) {
+            finding->hint = at->hint;
+            break;
+        }
+        finding->fix = "a Shape of it, whose result is not used";
+        has_changed = true;
     }
+    return has_changed;
 }
 
 bool pf_pass_ports(pf_run *run, pf_error *error)
 {
-    (void)error;
-    pf_targets targets = {0};
-    for (size_t i = 0; i < run->targets.members.count; i++) {
-        const pf_set_member *member = &run->targets.members.items[i];
-        if (member->target->passes_matrices && member->selection >= PF_NAMED)
-            PF_PUSH(run->arena, &targets, member->target);
-    }
-    for (size_t i = 0; targets.count > 0 && !run->targets.pools_only && i < PF_COUNT(limits); i++)
-        check_limit(run, &limits[i], &targets);
-    return true;
+    bool has_changed = false;
+    for (size_t i = 0; !run->targets.pools_only && i < PF_COUNT(limits); i++)
+        has_changed |= check_limit(run, &limits[i]);
+    return !has_changed || pf_pass_analyse(run, error);
 }

@@ -101,6 +101,8 @@
     X(LAST_GROWN_AXIS, "last_grown_axis", NULL)                                       \
     X(GROWS_APART, "grows_apart", NULL)                                               \
     X(UNEVEN_PARTS, "uneven_parts", NULL)                                             \
+    X(ELLIPSIS, "ellipsis", NULL)                                                     \
+    X(DIAGONAL, "diagonal", NULL)                                                     \
     X(BROADCAST_STACK, "broadcast_stack", NULL)                                       \
     X(DEPTHWISE, "depthwise", NULL)                                                   \
     X(RESIDUAL, "residual", "none spent reused broadcast")                            \

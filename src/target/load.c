@@ -14,7 +14,7 @@ enum {
 #define FORMAT_2_KEYS "cures extends host learnt"
 #define RELEASE_KEYS                                                                  \
     "versions opset ir_version domains groups best_opset tries_sizes tries_products " \
-    "needs_inline_data passes_matrices drops_unread_inputs abstains"
+    "needs_inline_data passes_matrices drops_unread_inputs drops_constant_outputs abstains"
 
 /* The highest number, or the lowest and the highest. */
 static bool read_limit(const pf_item *field, pf_limit *limit)
@@ -54,6 +54,28 @@ static bool read_words(const pf_item *list, pf_words *words)
     return true;
 }
 
+static bool read_flags(const pf_item *release, pf_target *target)
+{
+    const struct {
+        const char *key;
+        bool *flag;
+    } rows[] = {
+        {"tries_sizes", &target->tries_sizes},
+        {"tries_products", &target->tries_products},
+        {"needs_inline_data", &target->needs_inline_data},
+        {"passes_matrices", &target->passes_matrices},
+        {"drops_unread_inputs", &target->drops_unread_inputs},
+        {"drops_constant_outputs", &target->drops_constant_outputs},
+        {"abstains", &target->abstains},
+    };
+    for (size_t i = 0; i < PF_COUNT(rows); i++) {
+        const pf_item item = pf_item_member(release, rows[i].key);
+        if (!pf_item_flag(&item, rows[i].flag))
+            return false;
+    }
+    return true;
+}
+
 static bool read_release(const pf_item *field, pf_target *target)
 {
     const pf_item versions = pf_item_member(field, "versions"),
@@ -61,24 +83,11 @@ static bool read_release(const pf_item *field, pf_target *target)
                   ir_version = pf_item_member(field, "ir_version"),
                   domains = pf_item_member(field, "domains"),
                   groups = pf_item_member(field, "groups"),
-                  best_opset = pf_item_member(field, "best_opset"),
-                  tries_sizes = pf_item_member(field, "tries_sizes"),
-                  tries_products = pf_item_member(field, "tries_products"),
-                  needs_inline_data = pf_item_member(field, "needs_inline_data"),
-                  passes_matrices = pf_item_member(field, "passes_matrices"),
-                  drops_unread_inputs = pf_item_member(field, "drops_unread_inputs"),
-                  abstains = pf_item_member(field, "abstains");
-    bool is_read = pf_item_versions(&versions, &target->versions) &&
-                   read_limit(&opset, &target->opset) &&
-                   read_limit(&ir_version, &target->ir_version) && read_domains(&domains, target) &&
-                   pf_item_number(&best_opset, &target->best_opset) &&
-                   pf_item_flag(&tries_sizes, &target->tries_sizes) &&
-                   pf_item_flag(&tries_products, &target->tries_products) &&
-                   pf_item_flag(&needs_inline_data, &target->needs_inline_data) &&
-                   pf_item_flag(&passes_matrices, &target->passes_matrices) &&
-                   pf_item_flag(&drops_unread_inputs, &target->drops_unread_inputs) &&
-                   pf_item_flag(&abstains, &target->abstains);
-    return is_read && read_words(&groups, &target->groups);
+                  best_opset = pf_item_member(field, "best_opset");
+    return pf_item_versions(&versions, &target->versions) && read_limit(&opset, &target->opset) &&
+           read_limit(&ir_version, &target->ir_version) && read_domains(&domains, target) &&
+           pf_item_number(&best_opset, &target->best_opset) && read_flags(field, target) &&
+           read_words(&groups, &target->groups);
 }
 
 /* What the file says at its top holds for each release that does not say otherwise. */

@@ -71,6 +71,7 @@ static void describe_growth(const pf_node *node, pf_datum *facts, pf_arena *aren
 static void describe_slice(const pf_node *node, pf_datum *facts, pf_arena *arena)
 {
     pf_ints steps = {0};
+    describe_listed_axes(node, facts, arena);
     if (pf_node_input(node, 4))
         facts[PF_FACT_STRIDED].number = !pf_read_ints(node, "steps", arena, &steps);
     for (size_t i = 0; i < steps.count; i++)
@@ -203,6 +204,15 @@ static void describe_stacks(const pf_node *node, pf_datum *facts, pf_arena *aren
     facts[PF_FACT_BROADCAST_STACK].number = differ;
 }
 
+static void describe_equation(const pf_node *node, pf_datum *facts, pf_arena *arena)
+{
+    const char *equation = pf_read_string(node, "equation", arena);
+    facts[PF_FACT_ELLIPSIS].number = strchr(equation, '.') != NULL;
+    for (const char *label = equation; *label; label++)
+        facts[PF_FACT_DIAGONAL].number |=
+            !strchr(". ,->", *label) && memchr(label + 1, *label, strcspn(label + 1, ",-"));
+}
+
 static void describe_kernel(const pf_node *conv, pf_datum *facts)
 {
     const pf_value *weights = pf_node_input(conv, 1);
@@ -290,6 +300,7 @@ void pf_describe_traits(const pf_node *node, pf_datum *facts, pf_arena *arena)
         {"Slice", describe_slice},         {"Split", describe_split},
         {"Squeeze", describe_listed_axes}, {"Sum", describe_residual},
         {"Tile", describe_growth},         {"Unsqueeze", describe_listed_axes},
+        {"Einsum", describe_equation},
     };
     facts[PF_FACT_RESIDUAL].word = "none";
     const char *op_type = node->proto->op_type;

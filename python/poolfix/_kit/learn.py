@@ -18,6 +18,7 @@ MAX_CONDITIONS = 3
 CAUSES = (
     *("empty", "rounds_size", "to_one_cell"),
     *("type", "second_type", "output_type", "backwards", "strided", "crops", "pads_channels"),
+    *("diagonal", "ellipsis"),
     *("vector", "takes_all", "negative_index", "uneven_parts", "depthwise", "uneven_pads"),
     *("last_data", "first_data", "opset", "input_0", "input_1", "input_2", "input_3", "outputs"),
     *("negative_axis", "rank", "output_rank"),
@@ -36,7 +37,7 @@ NUMBERED = {"first_data"}
 SIZES = {"axes", "axis", "blocksize", "ends", "hidden_size", "kernel_shape", "kv_num_heads", "perm"}
 SIZES |= {"num_groups", "num_heads", "num_outputs", "output_height", "output_shape", "output_width"}
 SIZES |= {"q_num_heads", "rotary_embedding_dim", "size", "split", "starts", "value", "start", "end"}
-SIZES |= {"activations", "ignore_index", "k"}
+SIZES |= {"activations", "ignore_index", "k", "equation"}
 NEUTRAL = {"strides": 1, "dilations": 1, "group": 1, "pads": 0, "output_padding": 0}
 NEUTRAL |= {"offset_group": 1, "sampling_ratio": 0, "batch_dims": 0}
 TYPE_KEYS = ("type", "second_type", "output_type")

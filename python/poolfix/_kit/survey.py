@@ -21,6 +21,7 @@ GIVEN_TRIES = 2  # like tests that must fail for it to be spared the others
 GIVEN_TOLERANCE = 5e-3
 TOLERANCES = {"float16": 0.02, "bfloat16": 0.1}
 QUANTIZING = {"QuantizeLinear", "DynamicQuantizeLinear", "QLinearConv", "QLinearMatMul"}
+ONLY_IN_QUIRKS = ("SequenceAt",)  # a seed has no sequence
 SHAPES = ((), (8,), (1, 8), (1, 6, 8), (2, 4, 6, 8), (1, 2, 3, 6, 8), (1, 2, 2, 3, 6, 8))
 
 
@@ -38,7 +39,7 @@ class Trial:
 
 def operators() -> list[str]:
     """All that the kit measures. The installed `onnx` may lack some."""
-    return list(dict.fromkeys([*filter(onnx.defs.has, seeds()), *node_tests()]))
+    return list(dict.fromkeys([*filter(onnx.defs.has, seeds()), *node_tests(), *ONLY_IN_QUIRKS]))
 
 
 class Kit:
@@ -219,7 +220,7 @@ class Survey:
         seeded = self._seeded(operator) if operator in seeds() else []
         if self.depth.is_shallow:
             return seeded
-        quirky = self._quirky(operator) if _first_right(seeded) else ()
+        quirky = self._quirky(operator) if _first_right(seeded) or not seeded else ()
         return [*seeded, *self._tested(operator, seeded), *quirky]
 
 

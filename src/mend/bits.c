@@ -1,0 +1,94 @@
+/* BitwiseAnd in arithmetic. The other bitwise operators are equations in terms of this one. */
+#include <math.h>
+
+#include "mend/arithmetic.h"
+#include "mend/range.h"
+
+enum {
+    MAX_BITS = 63
+};
+
+/* An operand, with all bits of its negative cells flipped, so that none is negative. */
+typedef struct magnitude {
+    const char *cells;
+    const char *is_negative; /* NULL if it never is */
+    int bits;
+} magnitude;
+
+static magnitude magnitude_of(pf_mending *mending, size_t slot)
+{
+    pf_patch *patch = mending->patch;
+    const char *x = pf_mend_input(mending, slot);
+    const pf_cell_range range = pf_cell_range_of(mending->node->inputs[slot], patch->scratch);
+    double largest = fmax(range.high, -1 - range.low);
+    int width = 8 * (int)pf_element_size(mending->element) - (range.low < 0);
+    magnitude made = {x, NULL, (int)fmin(width, ilogb(fmax(largest, 1)) + 1.0)};
+    if (range.low < 0) {
+        const char *flipped =
+            PF_BUILD(patch, "Sub", "flipped", pf_mend_number(mending, "ones", -1), x);
+        made.is_negative = pf_mend_by(mending, "Less", "is_negative", x, 0);
+        made.cells = PF_BUILD(patch, "Max", "magnitude", x, flipped);
+    }
+    return made;
+}
+
+/* Along a new last axis. */
+static const char *bits_of(pf_mending *mending, const char *cells, const char *powers)
+{
+    pf_patch *patch = mending->patch;
+    const char *column = pf_build_axes(patch, "Unsqueeze", "column", cells, PF_INTS(-1))->output[0];
+    return pf_mend_by(mending, "Mod", "bits", PF_BUILD(patch, "Div", "shifted", column, powers), 2);
+}
+
+static const char *common_bits(pf_mending *mending, const magnitude *a, const magnitude *b,
+                               int64_t count)
+{
+    pf_patch *patch = mending->patch;
+    double values[MAX_BITS];
+    for (int i = 0; i < count; i++)
+        values[i] = ldexp(1, i);
+    const char *powers =
+        pf_patch_tensor(patch, "powers",
+                        pf_tensor_of_reals(patch->arena, mending->element, PF_INTS(count), values));
+    const char *first = bits_of(mending, a->cells, powers);
+    const char *both = PF_BUILD(patch, "Mul", "both", first, bits_of(mending, b->cells, powers));
+    return pf_mend_reduce(mending, "ReduceSum", "common",
+                          PF_BUILD(patch, "Mul", "worth", both, powers), PF_INTS(-1), false);
+}
+
+static const char *by_sign(pf_patch *patch, const magnitude *x, const char *if_negative,
+                           const char *otherwise)
+{
+    return x->is_negative
+               ? PF_BUILD(patch, "Where", "Where", x->is_negative, if_negative, otherwise)
+               : otherwise;
+}
+
+/* A negative number has just the bits that its magnitude lacks. */
+static bool write_bits(pf_mending *mending)
+{
+    pf_patch *patch = mending->patch;
+    if (!pf_element_is_integer(mending->element))
+        return false;
+    const magnitude a = magnitude_of(mending, 0), b = magnitude_of(mending, 1);
+    int count = a.bits < b.bits ? a.bits : b.bits;
+    if (count > MAX_BITS)
+        return pf_mend_refuse(mending, "its operands may have 64 bits");
+    const char *common = common_bits(mending, &a, &b, count);
+    const char *only_a = PF_BUILD(patch, "Sub", "only_first", a.cells, common);
+    const char *only_b = PF_BUILD(patch, "Sub", "only_second", b.cells, common);
+    const char *neither = PF_BUILD(patch, "Sub", "neither", pf_mend_input(mending, 0), only_b);
+    const char *if_negative = by_sign(patch, &b, neither, only_b);
+    return pf_mend_finish(mending,
+                          by_sign(patch, &a, if_negative, by_sign(patch, &b, only_a, common)));
+}
+
+const pf_mend pf_bit_by_bit_mend = {
+    .op_types = "BitwiseAnd",
+    .name = "bit-by-bit",
+    .writes = "Div, Mod and a sum over the bits",
+    .write = write_bits,
+    .examples = "18 (int64[4,N] a, int64[N] b) => (int64[4,N] y) { y = BitwiseAnd (a, b) }\n"
+                "18 (int32[4,8] a) => (int32[4,8] y) <int32 b = {5}> { y = BitwiseAnd (a, b) }\n"
+                "18 (int64[4,8] a) => (int64[4,8] y) <int64 b = {-4}> { y = BitwiseAnd (b, a) }\n",
+};
