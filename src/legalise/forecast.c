@@ -32,13 +32,10 @@ static pf_answer answer_for(const pf_set_member *member, const pf_query *query, 
     return pf_ask(member->target, query, arena);
 }
 
-/* The fault that is worth a mend but no error, or else PF_RIGHT. Such is one that is only often so,
- * on a target that nobody has named, and one that a named target showed for some numbers alone. */
-static pf_outcome feared_of(const pf_set_member *member, const pf_clause *clause)
+/* What is only often so is worth a mend, but no error about a target that nobody has named. */
+static pf_prediction as_doubt(const pf_answer *answer)
 {
-    if (clause && member->selection < PF_NAMED)
-        return clause->only_often ? clause->outcome : PF_RIGHT;
-    return clause && clause->is_learnt && clause->outcome == PF_UNTRIED ? PF_REFUSED : PF_RIGHT;
+    return (pf_prediction){PF_UNTRIED, .detail = answer->detail, .feared = answer->outcome};
 }
 
 /* Releases in a row mostly answer alike, and then share one prediction. */
@@ -53,9 +50,8 @@ static void add_node(pf_forecast *forecast, const pf_query *query, const pf_inte
         if (i == 0 || !answers_agree(&answer, &last))
             made = pf_predict_from(answer, query, meant, arena);
         last = answer;
-        const pf_prediction doubt = {PF_UNTRIED, .detail = answer.detail,
-                                     .feared = feared_of(member, answer.clause)};
-        forecast->on[i] = pf_worse_prediction(forecast->on[i], doubt.feared ? doubt : made);
+        bool is_doubt = answer.clause && answer.clause->only_often && member->selection < PF_NAMED;
+        forecast->on[i] = pf_worse_prediction(forecast->on[i], is_doubt ? as_doubt(&answer) : made);
     }
 }
 

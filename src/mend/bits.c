@@ -5,7 +5,7 @@
 #include "mend/range.h"
 
 enum {
-    MAX_BITS = 63
+    MAX_BITS = 24 /* of the narrower operand, since many runtimes compute integers in float */
 };
 
 /* An operand, with all bits of its negative cells flipped, so that none is negative. */
@@ -21,8 +21,7 @@ static magnitude magnitude_of(pf_mending *mending, size_t slot)
     const char *x = pf_mend_input(mending, slot);
     const pf_cell_range range = pf_cell_range_of(mending->node->inputs[slot], patch->scratch);
     double largest = fmax(range.high, -1 - range.low);
-    int width = 8 * (int)pf_element_size(mending->element) - (range.low < 0);
-    magnitude made = {x, NULL, (int)fmin(width, ilogb(fmax(largest, 1)) + 1.0)};
+    magnitude made = {x, NULL, ilogb(fmax(largest, 1)) + 1};
     if (range.low < 0) {
         const char *flipped =
             PF_BUILD(patch, "Sub", "flipped", pf_mend_number(mending, "ones", -1), x);
@@ -73,7 +72,7 @@ static bool write_bits(pf_mending *mending)
     const magnitude a = magnitude_of(mending, 0), b = magnitude_of(mending, 1);
     int count = a.bits < b.bits ? a.bits : b.bits;
     if (count > MAX_BITS)
-        return pf_mend_refuse(mending, "its operands may have 64 bits");
+        return pf_mend_refuse(mending, "neither operand is known to be small");
     const char *common = common_bits(mending, &a, &b, count);
     const char *only_a = PF_BUILD(patch, "Sub", "only_first", a.cells, common);
     const char *only_b = PF_BUILD(patch, "Sub", "only_second", b.cells, common);
@@ -88,7 +87,8 @@ const pf_mend pf_bit_by_bit_mend = {
     .name = "bit-by-bit",
     .writes = "Div, Mod and a sum over the bits",
     .write = write_bits,
-    .examples = "18 (int64[4,N] a, int64[N] b) => (int64[4,N] y) { y = BitwiseAnd (a, b) }\n"
+    .examples = "18 (int64[4,N] a, int64[N] b) => (int64[4,N] y) <int64 k = {7}> "
+                "{ r = Mod <fmod = 1> (b, k) y = BitwiseAnd (a, r) }\n"
                 "18 (int32[4,8] a) => (int32[4,8] y) <int32 b = {5}> { y = BitwiseAnd (a, b) }\n"
                 "18 (int64[4,8] a) => (int64[4,8] y) <int64 b = {-4}> { y = BitwiseAnd (b, a) }\n",
 };

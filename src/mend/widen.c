@@ -8,7 +8,7 @@
 
 /* The type decides what these compute, or they compute nothing. */
 static const char bound_to_type[] =
-    "Bernoulli BitCast BitShift Cast CastLike ConvInteger DequantizeLinear "
+    "Bernoulli BitCast BitShift BitwiseNot Cast CastLike ConvInteger DequantizeLinear "
     "DynamicQuantizeLinear EyeLike Identity MatMulInteger Multinomial Optional QLinearConv "
     "QLinearMatMul QuantizeLinear RandomNormalLike RandomUniformLike SequenceConstruct "
     "SequenceInsert Shape Size SplitToSequence";
