@@ -10,6 +10,11 @@ typedef struct pf_ints {
     size_t count;
 } pf_ints;
 
+static inline int64_t pf_ints_item(pf_ints list, size_t index, int64_t fallback)
+{
+    return index < list.count ? list.items[index] : fallback;
+}
+
 /* NULL if absent. In a function the result may be a reference, which has no value of its own. */
 Onnx__AttributeProto *pf_attribute_find(const Onnx__NodeProto *node, const char *name);
 bool pf_attribute_is_reference(const Onnx__AttributeProto *attribute);
@@ -24,6 +29,11 @@ static inline bool pf_attribute_has_graphs(const Onnx__AttributeProto *attribute
 int64_t pf_attribute_int(const Onnx__NodeProto *node, const char *name, int64_t fallback);
 float pf_attribute_float(const Onnx__NodeProto *node, const char *name, float fallback);
 pf_ints pf_attribute_ints(const Onnx__NodeProto *node, const char *name);
+static inline int64_t pf_attribute_item(const Onnx__NodeProto *node, const char *name, size_t index,
+                                        int64_t fallback)
+{
+    return pf_ints_item(pf_attribute_ints(node, name), index, fallback);
+}
 const char *pf_attribute_string(const Onnx__NodeProto *node, const char *name, const char *fallback,
                                 pf_arena *arena);
 /* Whether a string attribute, or else `fallback`, equals `expected`. */

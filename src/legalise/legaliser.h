@@ -54,10 +54,12 @@ pf_curing *pf_curing_start(const pf_legaliser *legaliser);
 /* True if the graph has changed. */
 bool pf_curing_round(pf_curing *state, const pf_graph *graph, const pf_sites *sites);
 
-/* ---- operators.c ---- */
+/* ---- in_pool.c ---- */
 
 /* By node id: whether it is judged as part of a pool. */
 bool *pf_mark_pools(const pf_graph *graph, const pf_sites *sites, pf_arena *arena);
+
+/* ---- operators.c ---- */
 
 typedef struct pf_survey pf_survey;
 

@@ -6,6 +6,7 @@ library_sources += files(
   'examine.c',
   'faults.c',
   'forecast.c',
+  'in_pool.c',
   'mends.c',
   'operators.c',
   'policy.c',

@@ -12,18 +12,14 @@ typedef struct windows {
     int64_t *places;
 } windows;
 
-static int64_t item_of(const pf_node *pool, const char *name, size_t axis, int64_t fallback)
-{
-    const pf_ints list = pf_attribute_ints(pool->proto, name);
-    return axis < list.count ? list.items[axis] : fallback;
-}
-
 static bool add_axis(const pf_node *pool, size_t axis, windows *all, pf_arena *arena)
 {
     int64_t size = pf_value_size(pool->inputs[0], 2 + axis);
     int64_t count = pf_value_size(pool->outputs[1], 2 + axis);
-    int64_t kernel = item_of(pool, "kernel_shape", axis, 0), pad = item_of(pool, "pads", axis, 0);
-    int64_t stride = item_of(pool, "strides", axis, 1), gap = item_of(pool, "dilations", axis, 1);
+    int64_t kernel = pf_attribute_item(pool->proto, "kernel_shape", axis, 0),
+            pad = pf_attribute_item(pool->proto, "pads", axis, 0);
+    int64_t stride = pf_attribute_item(pool->proto, "strides", axis, 1),
+            gap = pf_attribute_item(pool->proto, "dilations", axis, 1);
     const int64_t numbers[] = {size, count, kernel, stride, gap, pf_min(pad, MAX_PLACES) + 1};
     for (size_t i = 0; i < PF_COUNT(numbers); i++)
         if (numbers[i] < 1 || numbers[i] > MAX_PLACES)

@@ -5,12 +5,6 @@ enum {
     MAX_CHANNELS = 1 << 24,
 };
 
-static int64_t item_of(const pf_node *node, const char *name, size_t index, int64_t fallback)
-{
-    const pf_ints list = pf_attribute_ints(node->proto, name);
-    return index < list.count ? list.items[index] : fallback;
-}
-
 static bool is_within(int64_t number, int64_t least, int64_t most)
 {
     return number >= least && number <= most;
@@ -20,12 +14,13 @@ static bool read_axis(const pf_sliding *layer, size_t i, pf_slide *axis)
 {
     const pf_node *node = layer->mending->node;
     *axis = (pf_slide){
-        .kernel = item_of(node, "kernel_shape", i, pf_value_size(pf_node_input(node, 1), 2 + i)),
-        .stride = item_of(node, "strides", i, 1),
-        .dilation = item_of(node, "dilations", i, 1),
-        .begin = item_of(node, "pads", i, 0),
-        .end = item_of(node, "pads", layer->rank + i, 0),
-        .extra = item_of(node, "output_padding", i, 0),
+        .kernel = pf_attribute_item(node->proto, "kernel_shape", i,
+                                    pf_value_size(pf_node_input(node, 1), 2 + i)),
+        .stride = pf_attribute_item(node->proto, "strides", i, 1),
+        .dilation = pf_attribute_item(node->proto, "dilations", i, 1),
+        .begin = pf_attribute_item(node->proto, "pads", i, 0),
+        .end = pf_attribute_item(node->proto, "pads", layer->rank + i, 0),
+        .extra = pf_attribute_item(node->proto, "output_padding", i, 0),
         .from = pf_value_size(node->inputs[0], 2 + i),
         .to = pf_value_size(node->outputs[0], 2 + i),
     };

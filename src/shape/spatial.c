@@ -24,29 +24,19 @@ static window window_of(const pf_step *step, size_t axes)
                     axes};
 }
 
-static int64_t item_or(pf_ints values, size_t index, int64_t fallback)
-{
-    return index < values.count ? values.items[index] : fallback;
-}
-
-static int64_t per_axis(const pf_step *step, const char *name, size_t index, int64_t fallback)
-{
-    return item_or(pf_attribute_ints(step->proto, name), index, fallback);
-}
-
 /* The span of the window on one axis, less the padding on both sides. */
 static pf_dim reach(pf_step *step, const window *given, pf_dim kernel, size_t axis)
 {
     pf_algebra *algebra = step->algebra;
-    int64_t dilation = item_or(given->dilations, axis, 1);
+    int64_t dilation = pf_ints_item(given->dilations, axis, 1);
     pf_dim span = kernel;
     if (dilation != 1) {
         span = pf_dim_mul(algebra, pf_dim_sub(algebra, span, pf_number(1)), pf_number(dilation));
         span = pf_dim_add(algebra, span, pf_number(1));
     }
     for (size_t end = 0; end < 2 && given->pads.count > 0; end++)
-        span =
-            pf_dim_sub(algebra, span, pf_number(item_or(given->pads, end * given->axes + axis, 0)));
+        span = pf_dim_sub(algebra, span,
+                          pf_number(pf_ints_item(given->pads, end * given->axes + axis, 0)));
     return span;
 }
 
@@ -80,7 +70,7 @@ static pf_type *start_convolution(pf_step *step, const pf_type **input, const pf
 
 static pf_dim kernel_of(const window *given, const pf_type *weights, size_t axis)
 {
-    int64_t listed = item_or(given->kernel, axis, 0);
+    int64_t listed = pf_ints_item(given->kernel, axis, 0);
     return listed > 0 ? pf_number(listed) : weights->dims[axis + 2];
 }
 
@@ -98,7 +88,7 @@ static void convolve(pf_step *step, const pf_type *weights, int32_t element)
     const window given = window_of(step, axes);
     for (size_t i = 0; i < axes; i++) {
         pf_dim *size = &output->dims[i + (channels_last ? 1 : 2)];
-        int64_t stride = item_or(given.strides, i, 1);
+        int64_t stride = pf_ints_item(given.strides, i, 1);
         *size = given.pads_same
                     ? pf_dim_ceil_div(step->algebra, *size, stride)
                     : floor_windows(step, *size,
@@ -127,8 +117,8 @@ static pf_dim unwindowed(pf_step *step, const window *given, pf_dim size, pf_dim
                          size_t axis)
 {
     pf_algebra *algebra = step->algebra;
-    pf_dim stride = pf_number(item_or(given->strides, axis, 1));
-    pf_dim extra = pf_number(per_axis(step, "output_padding", axis, 0));
+    pf_dim stride = pf_number(pf_ints_item(given->strides, axis, 1));
+    pf_dim extra = pf_number(pf_attribute_item(step->proto, "output_padding", axis, 0));
     pf_dim tail = pf_dim_add(algebra, reach(step, given, kernel, axis), extra);
     /* With SAME padding, runtimes agree only where something is left to trim. */
     if (given->pads_same)
@@ -254,7 +244,7 @@ void pf_rule_max_unpool(pf_step *step)
                                                           : pf_unknown(step->algebra, 0);
         else if (i >= 2)
             output->dims[i] = unwindowed(step, &given, input->dims[i],
-                                         pf_number(item_or(given.kernel, i - 2, 1)), i - 2);
+                                         pf_number(pf_ints_item(given.kernel, i - 2, 1)), i - 2);
     }
 }
 
@@ -316,9 +306,9 @@ void pf_rule_roi_pool(pf_step *step)
     if (input->rank == 4)
         output->dims[1] = input->dims[1];
     for (size_t i = 0; i < 2; i++)
-        output->dims[2 + i] = pf_number(
-            per_axis(step, "pooled_shape", i,
-                     pf_attribute_int(step->proto, i == 0 ? "output_height" : "output_width", 1)));
+        output->dims[2 + i] = pf_number(pf_attribute_item(
+            step->proto, "pooled_shape", i,
+            pf_attribute_int(step->proto, i == 0 ? "output_height" : "output_width", 1)));
 }
 
 void pf_rule_grid_sample(pf_step *step)
@@ -360,7 +350,7 @@ void pf_rule_col2im(pf_step *step)
         blocks =
             pf_dim_mul(step->algebra, blocks,
                        floor_windows(step, image.items[i], reach(step, &given, block.items[i], i),
-                                     item_or(given.strides, i, 1)));
+                                     pf_ints_item(given.strides, i, 1)));
     }
     pf_same(step, input->dims[2], blocks);
 }

@@ -60,11 +60,6 @@ static void refuse(pf_trial *trial, const pf_node *node)
     fail(trial, node, "it tries dynamic axes at made-up sizes, at which two branches do not fit");
 }
 
-static int64_t item_or(pf_ints list, size_t index, int64_t fallback)
-{
-    return index < list.count ? list.items[index] : fallback;
-}
-
 /* The arithmetic is unsigned, and wraps. */
 static void convolve(const pf_node *node, made_up *shape)
 {
@@ -76,13 +71,12 @@ static void convolve(const pf_node *node, made_up *shape)
     shape->sizes[1] = (int32_t)pf_value_size(pf_node_output(node, 0), 1);
     for (size_t i = 2; shape->known && i < shape->rank; i++) {
         uint64_t size = (uint64_t)shape->sizes[i], kernel = (uint64_t)weights.sizes[i];
-        uint64_t stride =
-            (uint64_t)pf_max(item_or(pf_attribute_ints(proto, "strides"), i - 2, 1), 1);
+        uint64_t stride = (uint64_t)pf_max(pf_attribute_item(proto, "strides", i - 2, 1), 1);
         uint64_t span =
-            (uint64_t)item_or(pf_attribute_ints(proto, "dilations"), i - 2, 1) * (kernel - 1) + 1;
-        uint64_t padding =
-            (uint64_t)item_or(pads, i - 2, 0) + (uint64_t)item_or(pads, shape->rank + i - 4, 0);
-        uint64_t extra = (uint64_t)item_or(pf_attribute_ints(proto, "output_padding"), i - 2, 0);
+            (uint64_t)pf_attribute_item(proto, "dilations", i - 2, 1) * (kernel - 1) + 1;
+        uint64_t padding = (uint64_t)pf_ints_item(pads, i - 2, 0) +
+                           (uint64_t)pf_ints_item(pads, shape->rank + i - 4, 0);
+        uint64_t extra = (uint64_t)pf_attribute_item(proto, "output_padding", i - 2, 0);
         shape->sizes[i] =
             (int32_t)(pf_node_is(node, "Conv") ? (size + padding - span) / stride + 1
                                                : stride * (size - 1) + kernel - padding + extra);
@@ -133,14 +127,14 @@ static void slice(const pf_node *node, made_up *shape, pf_arena *scratch)
                    pf_read_ints(node, "axes", scratch, &axes) &&
                    pf_read_ints(node, "steps", scratch, &steps);
     for (size_t i = 0; shape->known && i < starts.count; i++) {
-        int64_t axis = item_or(axes, i, (int64_t)i), step = item_or(steps, i, 1);
+        int64_t axis = pf_ints_item(axes, i, (int64_t)i), step = pf_ints_item(steps, i, 1);
         axis += axis < 0 ? (int64_t)shape->rank : 0;
         shape->known = axis >= 0 && axis < (int64_t)shape->rank && step > 0 && step <= INT32_MAX;
         if (!shape->known)
             return;
         int64_t size = shape->sizes[axis];
         if (size > 0)
-            size = bound_within(item_or(ends, i, size), size, size) -
+            size = bound_within(pf_ints_item(ends, i, size), size, size) -
                    (starts.items[i] == size ? size : bound_within(starts.items[i], size, size - 1));
         shape->sizes[axis] = (int32_t)((size + step - 1) / step);
     }
@@ -207,7 +201,7 @@ static void transpose(const pf_node *node, made_up *shape)
     const made_up source = *shape;
     pf_ints order = pf_attribute_ints(node->proto, "perm");
     for (size_t i = 0; shape->known && i < source.rank; i++) {
-        uint64_t axis = (uint64_t)item_or(order, i, (int64_t)(source.rank - 1 - i));
+        uint64_t axis = (uint64_t)pf_ints_item(order, i, (int64_t)(source.rank - 1 - i));
         shape->known = axis < source.rank;
         shape->sizes[i] = shape->known ? source.sizes[axis] : 0;
     }

@@ -14,9 +14,9 @@ from ..contract.generate import source
 SETS = {
     "networks": "libraries",
     "variants": "libraries",
-    "layers": "idioms",
-    "idioms": "everyday",
-    "unseen_idioms": "everyday",
+    "layers": "layers",
+    "idioms": "idioms",
+    "unseen_idioms": "idioms",
     "operators": "operators",
     "unseen_operators": "operators",
     "sized": "sized",
