@@ -40,7 +40,7 @@ static bool is_unread(const pf_value *input)
     return !pf_value_is_used(input);
 }
 
-/* OpenCV 4 folds a Shape while it loads. */
+/* A Shape is folded while the model loads. */
 static bool is_only_measured(const pf_value *input)
 {
     for (size_t i = 0; i < input->users.count; i++)

@@ -161,7 +161,7 @@ static const char *operators_with(pf_fact fact)
         {PF_FACT_ROUNDS_SIZE, PF_FACT_OFF_IF_EXACT, "Resize"},
         {PF_FACT_SHARES_CONSTANT, PF_FACT_APPENDS_CONSTANT, "Concat"},
         {PF_FACT_SHARED_INDEX, PF_FACT_SHARED_INDEX, "Gather GatherElements"},
-        {PF_FACT_AXES, PF_FACT_AXES, "Slice Squeeze Unsqueeze Expand Tile " REDUCTIONS},
+        {PF_FACT_AXES, PF_FACT_AXES, "Squeeze Unsqueeze Expand Tile " REDUCTIONS},
         {PF_FACT_OUTER_REDUCED, PF_FACT_OUTER_KEPT, REDUCTIONS},
         {PF_FACT_ALONG_LAST, PF_FACT_ALONG_LAST, "CumSum"},
         {PF_FACT_LAST_GROWN_AXIS, PF_FACT_GROWS_APART, "Expand Tile"},

@@ -71,7 +71,6 @@ static void describe_growth(const pf_node *node, pf_datum *facts, pf_arena *aren
 static void describe_slice(const pf_node *node, pf_datum *facts, pf_arena *arena)
 {
     pf_ints steps = {0};
-    describe_listed_axes(node, facts, arena);
     if (pf_node_input(node, 4))
         facts[PF_FACT_STRIDED].number = !pf_read_ints(node, "steps", arena, &steps);
     for (size_t i = 0; i < steps.count; i++)

@@ -178,7 +178,8 @@ def test_new_names_avoid_those_in_use():
 
 @pytest.mark.parametrize("name", ["Softmax-matrix", "Hardmax-last", "Resize-10-nearest-up"])
 def test_no_node_is_added_without_need(name):
-    assert operators(raised(CASES[name].model())) == operators(CASES[name].model())
+    model = CASES[name].model()
+    assert operators(raised(model, 19, "--target=onnxruntime@1.26")) == operators(model)
 
 
 def test_calls_with_equal_arguments_share_a_function():

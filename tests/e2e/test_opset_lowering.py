@@ -204,7 +204,7 @@ def test_what_is_newer_than_the_schemas_gets_a_warning_and_is_not_lowered(opset,
 
 
 def test_all_refusals_are_in_one_report_and_nothing_is_written(tmp_path):
-    text = """(float[2,3,4,5] x, int64[1] axes, int32[2] n, float[3] s, bfloat16[2] h,
+    text = """(float[2,3,4,5] x, int64[1] axes, uint32[2] n, float[3] s, bfloat16[2] h,
         float[4] scales) => (float[?,?,?,?] fine) {
         mean = ReduceMean (x, axes)
         bits = BitwiseNot (n)

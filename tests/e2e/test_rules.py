@@ -103,14 +103,14 @@ def test_a_mend_that_cannot_be_run_says_so():
 
 def test_a_users_mend_serves_a_lower_opset():
     rule = mend(
-        "y = BitwiseNot (x)",
-        "one = Constant <value_int = -1> () y = Sub (one, x)",
+        "y = BitwiseAnd (x, x)",
+        "y = Identity (x)",
         opset=18,
-        example="(int32[8] x) => (int32[8] y) { y = BitwiseNot (x) }",
+        example="(int32[8] x) => (int32[8] y) { y = BitwiseAnd (x, x) }",
     )
-    model = model_of("y = BitwiseNot (x)", 18, "(int64[8] x) => (int64[8] y)")
-    result, findings = fixed(model, "--max-opset=13", save("not.mend", rule))
-    assert any("user's mend 'not'" in str(each["proof"]) for each in findings)
+    model = model_of("y = BitwiseAnd (x, x)", 18, "(int64[8] x) => (int64[8] y)")
+    result, findings = fixed(model, "--max-opset=13", save("same.mend", rule))
+    assert any("user's mend 'same'" in str(each["proof"]) for each in findings)
     assert_same_outputs(result, model)
 
 

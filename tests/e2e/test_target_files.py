@@ -196,7 +196,7 @@ def test_the_best_opset_is_taken_only_where_it_helps():
 
 def test_an_opset_on_the_way_to_the_best_is_taken_where_that_is_out_of_reach():
     graph = """<ir_version: 9, opset_import: ["" : 20]> g (int32[4] x) => (int32[4] y) {
-        bits = BitwiseNot (x) y = Neg (bits) }"""
+        bits = BitwiseAnd (x, x) y = Neg (bits) }"""
     target = device(best_opset=13, operators={"Neg": {"when": {"opset": 20}, "is": "refused"}})
     assert fix(onnx.parser.parse_model(graph), target).opset_import[0].version == 18
 

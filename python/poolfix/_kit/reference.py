@@ -30,12 +30,14 @@ def output_types(model: onnx.ModelProto) -> list[int] | None:
     return [each.type.tensor_type.elem_type or first for each in typed.graph.output]
 
 
-def _has_its_axes(node: onnx.NodeProto, rank: int) -> bool:
+def _has_its_axes(node: onnx.NodeProto, rank: int, stored: dict[str, onnx.TensorProto]) -> bool:
     """Neither shape inference nor ONNX Runtime checks them for every operator."""
     axes = [0, 2, 3] if node.op_type == "MeanVarianceNormalization" else []
     for attribute in node.attribute:
         if attribute.name in ("axis", "axes"):
             axes = list(attribute.ints) or [attribute.i]
+    if node.op_type.startswith("Reduce") and len(node.input) == 2 and node.input[1] in stored:
+        axes = onnx.numpy_helper.to_array(stored[node.input[1]]).ravel().tolist()
     if node.op_type in COUNTS_OTHER_AXES:
         rank += len(axes)
     return all(-rank <= axis < rank for axis in axes)
@@ -56,7 +58,8 @@ def is_sound(model: onnx.ModelProto, expected: list[Array]) -> bool:
         ranks[each.name] = len(each.type.tensor_type.shape.dim)
     (node,) = (node for node in graph.node if node.name == "case")
     are_numbers = not any(np.isnan(array.astype(np.float64)).any() for array in expected)
-    return are_numbers and _has_its_axes(node, ranks.get(node.input[0], 0))
+    stored = {tensor.name: tensor for tensor in graph.initializer}
+    return are_numbers and _has_its_axes(node, ranks.get(node.input[0], 0), stored)
 
 
 def results(model: onnx.ModelProto, feed: Feed) -> list[Array] | None:
