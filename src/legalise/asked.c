@@ -20,6 +20,7 @@ typedef struct asking {
     const pf_mend *mend;
     pf_query *query;
     pf_arena *scratch;
+    const char *obstacle; /* why the mend was not applied, if it could be written */
 } asking;
 
 static bool wants_a_cure(const pf_target_set *targets, const pf_set_member *member)
@@ -81,14 +82,19 @@ static void report(const asking *at, const char *obstacle)
 }
 
 /* Every round meets the node again. */
-static bool decline(const asking *at, const char *reason, const char *detail)
+static void report_once(const asking *at)
 {
     pf_arena *arena = at->state->legaliser.arena;
     const char *key = pf_format(arena, "%s %s", at->query->node->proto->output[0], at->mend->name);
     void **is_told = pf_map_slot(arena, &at->state->declined, key);
     if (!*is_told)
-        report(at, pf_format(at->scratch, "%s %s", reason, detail));
+        report(at, at->obstacle);
     *is_told = at->state;
+}
+
+static bool decline(asking *at, const char *reason, const char *detail)
+{
+    at->obstacle = pf_format(at->scratch, "%s %s", reason, detail);
     return false;
 }
 
@@ -122,7 +128,7 @@ static bool speaks_for(const pf_runtime *runtime, const pf_runtime *other)
     return runtime == other;
 }
 
-static bool try_cure(const asking *at)
+static bool try_cure(asking *at)
 {
     const pf_target_set *targets = at->state->legaliser.targets;
     pf_node *node = (pf_node *)at->query->node;
@@ -146,12 +152,13 @@ static bool try_cure(const asking *at)
     return true;
 }
 
-/* The first cure that applies is the only one in this round. */
+/* The first cure that applies is the only one in this round, and the next round judges its work. */
 static bool cure_node(pf_curing *state, const pf_node *node, pf_arena *scratch)
 {
     const pf_target_set *targets = state->legaliser.targets;
     pf_query query;
     query.node = NULL;
+    PF_VECTOR(asking) declined = {0};
     bool is_pool = pf_operator_of(node->proto) != PF_OP_NONE;
     for (size_t i = 0; i < targets->members.count; i++) {
         const pf_set_member *member = &targets->members.items[i];
@@ -168,10 +175,15 @@ static bool cure_node(pf_curing *state, const pf_node *node, pf_arena *scratch)
             const pf_mend *mend = pf_clause_matches(cure, member->target, &query, scratch)
                                       ? pf_mend_for(node, cure->mend, targets->rules)
                                       : NULL;
-            if (mend && try_cure(&(asking){state, i, cure, mend, &query, scratch}))
+            asking at = {state, i, cure, mend, &query, scratch, NULL};
+            if (mend && try_cure(&at))
                 return true;
+            if (at.obstacle)
+                PF_PUSH(scratch, &declined, at);
         }
     }
+    for (size_t i = 0; i < declined.count; i++)
+        report_once(&declined.items[i]);
     return false;
 }
 

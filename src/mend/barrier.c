@@ -2,10 +2,6 @@
  * picks between a tensor and itself keeps its neighbours from being fused. */
 #include "mend/moves.h"
 
-enum {
-    FIRST_OPSET_FROM_BACK = 11 /* in which an axis may be negative */
-};
-
 typedef const char *barrier(pf_patch *patch, const char *input, int32_t element);
 
 static const char *by_maximum(pf_patch *patch, const char *input, int32_t element)
@@ -22,14 +18,12 @@ static const char *by_choice(pf_patch *patch, const char *input, int32_t element
 }
 
 /* A runtime that keeps channels in blocks must unpack them for one more axis. */
-static const char *by_sum(pf_patch *patch, const char *input, int32_t element)
+static const char *by_axis(pf_patch *patch, const char *input, int32_t element)
 {
-    if (!pf_element_is_real(element) || patch->opset < FIRST_OPSET_FROM_BACK)
-        return by_maximum(patch, input, element);
-    const char *cells =
-        pf_build_axes(patch, "Unsqueeze", "barrier_axis", input, PF_INTS(-1))->output[0];
-    return pf_with_int(patch, pf_build_axes(patch, "ReduceSum", "barrier", cells, PF_INTS(-1)),
-                       "keepdims", 0);
+    const char *wide =
+        pf_build_axes(patch, "Unsqueeze", "barrier_axis", input, PF_INTS(0))->output[0];
+    return pf_build_axes(patch, "Squeeze", "barrier", by_maximum(patch, wide, element), PF_INTS(0))
+        ->output[0];
 }
 
 /* Not sizes, which must stay open to inference, nor constants. */
@@ -116,9 +110,9 @@ static bool write_choice_after(pf_mending *mending)
     return write_after(mending, by_choice);
 }
 
-static bool write_sum_before(pf_mending *mending)
+static bool write_axis_before(pf_mending *mending)
 {
-    return write_before(mending, by_sum);
+    return write_before(mending, by_axis);
 }
 
 /* A constant is picked by a condition on the data, which no optimiser can fold. */
@@ -168,11 +162,11 @@ const pf_mend pf_barrier_after_mend = {
                 "y = Sub (a, b) }\n",
 };
 
-const pf_mend pf_barrier_sum_before_mend = {
+const pf_mend pf_barrier_axis_before_mend = {
     .op_types = "Conv ConvTranspose",
-    .name = "barrier-sum-before",
-    .writes = "the same with a sum over an axis of one cell in front",
-    .write = write_sum_before,
+    .name = "barrier-axis-before",
+    .writes = "the same with Max(x, x) over one more axis in front",
+    .write = write_axis_before,
     .only_as_cure = true,
     .against = "fusion",
     .examples = "13 (float[1,1,N] x) => (float[1,1,N] y) <float[1,1,1] w = {2}> "

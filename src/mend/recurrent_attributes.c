@@ -146,3 +146,24 @@ const pf_mend pf_no_zero_state_mend = {
                 "<int64[3] s = {1, 2, 4}> { h = ConstantOfShape (s) "
                 "y = GRU <hidden_size = 4> (x, w, r, , , h) }\n",
 };
+
+static bool write_last_states(pf_mending *mending)
+{
+    size_t count = pf_node_is(mending->node, "LSTM") ? 3 : 2;
+    if (!mending->written || mending->written->n_output >= count)
+        return false;
+    Onnx__NodeProto *copy = pf_patch_copy(mending->patch, mending->written);
+    while (copy->n_output < count)
+        pf_patch_set_output(mending->patch, copy, copy->n_output,
+                            pf_patch_value_name(mending->patch, "last_state"));
+    return true;
+}
+
+const pf_mend pf_last_states_mend = {
+    .op_types = "GRU LSTM RNN",
+    .name = "last-states",
+    .writes = "the same with its last states as outputs, which nothing reads",
+    .write = write_last_states,
+    .examples = "14 (float[3,2,5] x, float[1,16,5] w, float[1,16,4] r) => (float[3,1,2,4] y) "
+                "{ y = LSTM <hidden_size = 4> (x, w, r) }\n",
+};

@@ -20,8 +20,9 @@ static bool write_by_definition(pf_mending *mending)
     const char *total = pf_mend_reduce(mending, "ReduceSum", "total", y, axes, true);
     if (pf_node_is(mending->node, "Softmax"))
         y = PF_BUILD(patch, "Div", "Div", y, total);
-    else
-        y = PF_BUILD(patch, "Sub", "Sub", x, PF_BUILD(patch, "Log", "Log", total));
+    else /* with a Sub, an optimiser would make a LogSoftmax of it again */
+        y = PF_BUILD(patch, "Add", "Add", x,
+                     PF_BUILD(patch, "Neg", "Neg", PF_BUILD(patch, "Log", "Log", total)));
     return pf_mend_finish(mending, pf_mend_retype(mending, y, element));
 }
 

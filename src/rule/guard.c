@@ -138,6 +138,11 @@ static reading read_value(const pf_rule_term *term, const pf_bindings *bound)
     return (reading){.kind = NUMBERS, .numbers = numbers, .count = type->count};
 }
 
+static reading read_name(const pf_rule_term *term, const pf_bindings *bound)
+{
+    return (reading){.kind = TEXT, .text = pf_bound_origin(bound, term->name).value->name};
+}
+
 static reading read_readers(const pf_rule_term *term, const pf_bindings *bound)
 {
     size_t count;
@@ -169,6 +174,7 @@ static const property properties[] = {
     {"shape", OF_TENSOR, .read = read_shape},
     {"constant", OF_TENSOR, .is_truth = true, .read = read_constant},
     {"value", OF_TENSOR, .read = read_value},
+    {"name", OF_TENSOR, .read = read_name},
     {"readers", OF_TENSOR, .read = read_readers},
     {"stated", OF_ATTRIBUTE, .is_truth = true, .read = read_stated},
     {"opset", OF_NOTHING, .read = read_opset},

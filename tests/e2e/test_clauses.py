@@ -5,7 +5,7 @@ import json
 import os
 from collections import defaultdict
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import catalogue
@@ -13,10 +13,10 @@ import onnx
 import onnxruntime
 import pytest
 from conformance.environments import select
-from conformance.program import covers
+from conformance.program import Program, covers
 from conformance.runtimes import Runtime
 from conformance.verdicts import REFUSED, RIGHT, judge
-from on_disk import in_tmp_path, run  # noqa: F401
+from on_disk import PROGRAM, in_tmp_path, run  # noqa: F401
 from onnx.reference import ReferenceEvaluator
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
 from support import as_bytes
@@ -187,3 +187,16 @@ def test_a_release_gets_a_quirk_wrong_and_its_counterpart_right(releases, quirk)
         )
 
     assert any(map(has_it, releases))
+
+
+@pytest.mark.parametrize("quirk", quirks_to_show(), ids=lambda quirk: quirk.name)
+def test_a_fix_leaves_no_quirk_wrong_in_silence(releases, quirk):
+    """A mend may undo the pattern, and yet not the fault."""
+    silent = []
+    for runtime in (each for each in releases if names(each.release.family, quirk)):
+        for example in examples_of(quirk, "fails"):
+            reply = Program(PROGRAM)("fix", [as_bytes(example.model)], f"--target={runtime.name}")
+            fixed = replace(example, model=onnx.load_from_string(reply.model), meant=example.model)
+            if reply.is_clean and fixed.verdict_on(runtime) != RIGHT:
+                silent.append((runtime.name, example.name))
+    assert not silent

@@ -68,6 +68,13 @@ def test_a_cure_harms_no_other_target():
     assert operators(fix(RELU, *halves(), other, expect=1)) == ["Relu"]
 
 
+def test_a_cure_that_one_target_is_denied_is_no_error_if_another_gets_it():
+    rules, first = halves()
+    cure = {"operators": "Relu", "mend": "halves"}
+    other = board(cure, name="other", operators={"Div": [{"is": "unknown"}]})
+    assert operators(fix(RELU, rules, first, other)) == ["Div", "Relu", "Add"]
+
+
 def test_a_file_brings_the_targets_that_it_extends():
     model = model_of("16 (bool[4] c, bool[4] a, bool[4] b) => (bool[4] y) { y = Where (c, a, b) }")
     assert operators(fix(model, board())) == ["Where"]

@@ -34,6 +34,18 @@ FAULTS = {
             m = Mul (x, k) s = Sigmoid (m) y = Log (s) }""",
         "dilated-row": """(float[1,6,1,8] x, float[6,6,1,3] w) => (float[1,6,1,8] y) {
             y = Conv <dilations = [1, 2], pads = [0, 2, 0, 2]> (x, w) }""",
+        "classes": """(float[1,4,8,8] x, float[4,4,3,3] w) => (int64[1,1,6,6] y) {
+            c = Conv (x, w) y = ArgMax <axis = 1> (c) }""",
+        "cropped": """(float[1,4,8,8] x, float[4,4,3,3] w) => (float[1,4,8,6] y)
+            <int64[1] s = {2}, int64[1] e = {8}, int64[1] a = {3}, float f = {0.05}> {
+            m = Mul (x, f) c = Conv <pads = [1, 1, 1, 1]> (m, w) k = Slice (c, s, e, a)
+            y = Conv <pads = [1, 1, 1, 1]> (k, w) }""",
+        "far-exp": """(float[4,8] x) => (float[4,8] y) <float k = {-100}> {
+            a = Add (x, k) y = Exp (a) }""",
+        "volume-pool": """(float[1,4,4,6,6] x) => (float[1,4,2,3,3] y) {
+            y = MaxPool <kernel_shape = [2, 2, 2], strides = [2, 2, 2]> (x) }""",
+        "low-bits": """(int64[4,8] x) => (int64[4,8] y) <int64 k = {5}> {
+            y = BitwiseXor (x, k) }""",
         "hyperbolic": "(float[4,8] x) => (float[4,8] y) { s = Sinh (x) y = Asinh (s) }",
     },
     "rknn": {
@@ -42,6 +54,10 @@ FAULTS = {
             y = Mul (x, k) }""",
         "false-softplus": """(float[2,4] x) => (float[2,4] y) <float[4] c = {2, 3, 4, 5}> {
             e = Exp (x) s = Add (e, c) y = Log (s) }""",
+        "padded-conv": """(float[1,4,8,8] x, float[4,4,3,3] w) => (float[1,4,7,8] y)
+            <int64[8] p = {0, 0, 1, 0, 0, 0, 0, 2}> { a = Pad (x, p) y = Conv (a, w) }""",
+        "outer-product": """(float[5,1] a, float[1,12] b, float[5,12] x) => (float[5,12] y) {
+            m = MatMul (a, b) y = Add (x, m) }""",
         "scalar": """(float[2,4] x) => (float y) {
             m = ReduceMean <keepdims = 0> (x) y = Exp (m) }""",
         "zeros": """(float[2,4] x) => (float[2,4] y) <int64[2] s = {2, 4}> {
@@ -96,3 +112,10 @@ def test_a_node_on_the_cpu_is_counted_and_fails_only_a_provider(target, level):
 def test_rknn_refuses_an_input_without_axes_but_not_a_computed_scalar():
     fix("(float[5] x, float k) => (float[5] y) { y = Mul (x, k) }", "rknn", expect=1)
     fix("(float[5] x) => (float[5] y) { k = ReduceSum <keepdims = 0> (x) y = Mul (x, k) }", "rknn")
+
+
+def test_rknn_is_told_of_a_constant_output():
+    text = """(float[3] x) => (float[3] y, float[3] anchors) <float[3] k = {1, 2, 3}> {
+        y = Relu (x) anchors = Neg (k) }"""
+    _, report = fix(text, "rknn", expect=1)
+    assert any("the constant 'anchors'" in each["message"] for each in report["findings"])

@@ -78,6 +78,8 @@ ARENA_TEST(patterns_match_what_they_should)
         {GATED, GRAPH("13", "s = Sigmoid (x) r = Slice (s, last, far, first, last) y = Mul (x, r)"),
          false, false},
         {"s = Exp (x) y = Sub (x, s)", GRAPH("13", "s = Exp (x) y = Sub (s, x)"), false, false},
+        {GATED " when name(s) != name(x)", GRAPH("13", GATED), true, true},
+        {GATED " when name(s) == name(x)", GRAPH("13", GATED), false, false},
         {GATED " when readers(s) == 1", GRAPH("13", GATED), true, true},
         {GATED " when readers(s) == 1",
          GRAPH("13", "s = Sigmoid (x) i = Identity (s) m = Mul (x, i) y = Add (m, s)"), false,

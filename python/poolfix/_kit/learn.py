@@ -310,7 +310,9 @@ def learn(operator: str, trials: Sequence[Trial], depth: Depth) -> tuple[list[Cl
             # A version that a runtime lacks is lacking for constants too.
             is_lack = outcome == REFUSED and set(when) == {"opset"}
             clauses.append({"when": nested(when if is_lack else when | scope), "is": outcome})
-    clauses += _quirks(examples, trials, clauses)
+    # Which node of an example a hybrid has left to the CPU is not known.
+    telling = [t for t in examples if not (depth.is_hybrid and t.outcome == FALLBACK)]
+    clauses += _quirks(telling, trials, clauses)
     if ever_runs:
         clauses.append({"when": _tried(operator, trials, depth), "is": RIGHT})
     return [{key: value for key, value in each.items() if value} for each in clauses], unexplained
