@@ -91,6 +91,7 @@ def schema() -> str:
         "domains": {"type": "object", "additionalProperties": ref("limit")},
         "best_opset": INTEGER,
         "needs_inline_data": FLAG,
+        "needs_declared_shapes": FLAG,
         "passes_matrices": FLAG,
         "drops_unread_inputs": FLAG,
         "drops_constant_outputs": FLAG,

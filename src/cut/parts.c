@@ -30,51 +30,13 @@ typedef struct builder {
 
 /* ---- The tensors at the cut ---- */
 
-/* What an input of the model calls this size, or NULL. */
-static const char *name_of_size(const pf_scope *main, pf_dim size)
-{
-    for (size_t i = 0; i < main->inputs.count; i++) {
-        const pf_value *input = main->inputs.items[i];
-        const Onnx__TensorShapeProto *shape = pf_declared_shape(input->as_input);
-        for (size_t j = 0; shape && j < shape->n_dim && j < input->type->rank; j++)
-            if (shape->dim[j]->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM &&
-                pf_dim_equal(input->type->dims[j], size))
-                return shape->dim[j]->dim_param;
-    }
-    return NULL;
-}
-
-static Onnx__ValueInfoProto *declare(const pf_value *value, pf_arena *arena)
-{
-    if (value->as_output)
-        return value->as_output;
-    Onnx__ValueInfoProto *info = PF_NEW(arena, Onnx__ValueInfoProto);
-    onnx__value_info_proto__init(info);
-    info->name = value->name;
-    info->type = PF_NEW(arena, Onnx__TypeProto);
-    onnx__type_proto__init(info->type);
-    info->type->value_case = ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE;
-    Onnx__TypeProto__Tensor *tensor = info->type->tensor_type =
-        PF_NEW(arena, Onnx__TypeProto__Tensor);
-    onnx__type_proto__tensor__init(tensor);
-    tensor->has_elem_type = true;
-    tensor->elem_type = value->type->element;
-    pf_declare_rank(info, value->type->rank, arena);
-    for (size_t i = 0; i < value->type->rank; i++) {
-        pf_dim size = value->type->dims[i];
-        if (size.term)
-            pf_declare_dynamic(tensor->shape->dim[i], name_of_size(value->scope, size));
-        else
-            pf_declare_size(tensor->shape->dim[i], size.offset);
-    }
-    return info;
-}
-
 static declarations declare_cut(const pf_cut *cut, pf_arena *arena)
 {
     declarations all = {0};
-    for (size_t i = 0; i < cut->tensors.count; i++)
-        PF_PUSH(arena, &all, declare(cut->tensors.items[i], arena));
+    for (size_t i = 0; i < cut->tensors.count; i++) {
+        const pf_value *tensor = cut->tensors.items[i];
+        PF_PUSH(arena, &all, tensor->as_output ? tensor->as_output : pf_declare(tensor, arena));
+    }
     return all;
 }
 

@@ -1,5 +1,5 @@
 /* Exporters declare shapes by ONNX's inference, which can count a window more than PyTorch does.
- * This corrects the declarations that follow from a pool. */
+ * This corrects the declarations that follow from a pool, and adds those that a target needs. */
 #include "pass/pass.h"
 #include "shape/declare.h"
 #include "shape/downstream.h"
@@ -182,5 +182,48 @@ bool pf_pass_declared_shapes(pf_run *run, pf_error *error)
         wrong.items[i].value->scope->edited = true;
     }
     run->model->changed = true;
+    return true;
+}
+
+static bool needs_declarations(const pf_target *target)
+{
+    return target->needs_declared_shapes;
+}
+
+static bool is_undeclared(const pf_value *value)
+{
+    return value && !value->as_info && !value->as_output && value->type &&
+           value->type->element != PF_UNDEFINED && pf_type_is_static(value->type);
+}
+
+bool pf_pass_undeclared_shapes(pf_run *run, pf_error *error)
+{
+    (void)error;
+    const pf_targets targets = pf_named_targets_that(&run->targets, needs_declarations, run->arena);
+    /* Behind such a pool, ONNX's checker would dispute the true shapes. */
+    if (targets.count == 0 || run->targets.pools_only || ceil_mode_remains(run))
+        return true;
+    Onnx__GraphProto *main = run->graph->main->proto;
+    PF_VECTOR(Onnx__ValueInfoProto *)
+    infos = {main->value_info, main->n_value_info, main->n_value_info};
+    for (const pf_node *node = run->graph->main->first; node; node = node->next) {
+        for (size_t i = 0; i < node->proto->n_output && !pf_node_is(node, "Constant"); i++) {
+            pf_value *value = node->outputs[i];
+            if (!is_undeclared(value))
+                continue;
+            value->as_info = pf_declare(value, run->model->arena);
+            PF_PUSH(run->model->arena, &infos, value->as_info);
+        }
+    }
+    if (infos.count == main->n_value_info)
+        return true;
+    pf_finding *finding =
+        pf_report_add(run->report, PF_CODE_DECLARED_SHAPE, POOLFIX_LEVEL_NOTE, NULL,
+                      "%s may misjudge tensors whose shapes are not declared",
+                      pf_name_targets(&targets, run->report->arena).label);
+    finding->fix = "declare them";
+    finding->fixed = run->model->changed = true;
+    main->value_info = infos.items;
+    main->n_value_info = infos.count;
     return true;
 }

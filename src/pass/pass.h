@@ -104,6 +104,9 @@ bool pf_pass_scales(pf_run *run, pf_error *error);
 /* Corrects the declared shapes downstream of pools. */
 bool pf_pass_declared_shapes(pf_run *run, pf_error *error);
 
+/* Declares the static shapes that the file leaves out, for a named target that needs them. */
+bool pf_pass_undeclared_shapes(pf_run *run, pf_error *error);
+
 /* Once the sizes are settled, and if the options ask: leaves only the front in the model. */
 bool pf_pass_tail(pf_run *run, pf_error *error);
 /* Reports what was found in the tail. */

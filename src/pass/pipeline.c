@@ -172,15 +172,16 @@ static const pass fitting[] = {
 };
 
 static const pass completion[] = {
-    legalise_pools,          //
-    pf_pass_imports,         //
-    pf_pass_declared_shapes, //
-    cure_pools,              //
-    pf_pass_ir_version,      //
-    commit_all,              //
-    retry_sizes,             //
-    pf_pass_external_data,   //
-    pf_pass_left_behind,     //
+    legalise_pools,            //
+    pf_pass_imports,           //
+    pf_pass_declared_shapes,   //
+    cure_pools,                //
+    pf_pass_ir_version,        //
+    commit_all,                //
+    retry_sizes,               //
+    pf_pass_undeclared_shapes, //
+    pf_pass_external_data,     //
+    pf_pass_left_behind,       //
     NULL,
 };
 

@@ -71,17 +71,6 @@ static const limit limits[] = {
      "returns a matrix for", "reshape that result, or export it with two axes", false},
 };
 
-static pf_targets bound_by(const pf_run *run, const limit *at)
-{
-    pf_targets bound = {0};
-    for (size_t i = 0; i < run->targets.members.count; i++) {
-        const pf_set_member *member = &run->targets.members.items[i];
-        if (member->selection >= PF_NAMED && at->binds(member->target))
-            PF_PUSH(run->arena, &bound, member->target);
-    }
-    return bound;
-}
-
 /* A node whose result goes nowhere holds the input in place. */
 static bool give_a_reader(const pf_run *run, const pf_value *input)
 {
@@ -108,7 +97,7 @@ static pf_finding *report_port(pf_report *report, const limit *at, const pf_targ
 /* Stops at the first port that stays at fault. Returns whether it has changed the model. */
 static bool check_limit(pf_run *run, const limit *at)
 {
-    const pf_targets targets = bound_by(run, at);
+    const pf_targets targets = pf_named_targets_that(&run->targets, at->binds, run->arena);
     const pf_values *ports =
         at->of_outputs ? &run->graph->main->outputs : &run->graph->main->inputs;
     bool has_changed = false;

@@ -238,7 +238,9 @@ static const pf_guide guides[PF_CODE_COUNT] = {
                      "and exporters store its result in the file. Runtimes that trust the "
                      "declaration warn or fail.",
             .cure =
-                "`poolfix fix` corrects the declarations behind each pool, graph outputs included.",
+                "`poolfix fix` corrects the declarations behind each pool, graph outputs included. "
+                "For a named target that needs them, it also declares the static shapes that are "
+                "left out.",
             .links = {GITHUB("pytorch/pytorch/issues/71549"), GITHUB("onnx/onnx/pull/5741")},
         },
     [PF_CODE_NODE_ORDER] =

@@ -82,6 +82,44 @@ void pf_declare_rank(Onnx__ValueInfoProto *info, size_t rank, pf_arena *arena)
     info->type->tensor_type->shape = shape;
 }
 
+/* What an input of the model calls this size, or NULL. */
+static const char *name_of_size(const pf_scope *main, pf_dim size)
+{
+    for (size_t i = 0; i < main->inputs.count; i++) {
+        const pf_value *input = main->inputs.items[i];
+        const Onnx__TensorShapeProto *shape = pf_declared_shape(input->as_input);
+        for (size_t j = 0; shape && j < shape->n_dim && j < input->type->rank; j++)
+            if (shape->dim[j]->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM &&
+                pf_dim_equal(input->type->dims[j], size))
+                return shape->dim[j]->dim_param;
+    }
+    return NULL;
+}
+
+Onnx__ValueInfoProto *pf_declare(const pf_value *value, pf_arena *arena)
+{
+    Onnx__ValueInfoProto *info = PF_NEW(arena, Onnx__ValueInfoProto);
+    onnx__value_info_proto__init(info);
+    info->name = value->name;
+    info->type = PF_NEW(arena, Onnx__TypeProto);
+    onnx__type_proto__init(info->type);
+    info->type->value_case = ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE;
+    Onnx__TypeProto__Tensor *tensor = info->type->tensor_type =
+        PF_NEW(arena, Onnx__TypeProto__Tensor);
+    onnx__type_proto__tensor__init(tensor);
+    tensor->has_elem_type = true;
+    tensor->elem_type = value->type->element;
+    pf_declare_rank(info, value->type->rank, arena);
+    for (size_t i = 0; i < value->type->rank; i++) {
+        pf_dim size = value->type->dims[i];
+        if (size.term)
+            pf_declare_dynamic(tensor->shape->dim[i], name_of_size(value->scope, size));
+        else
+            pf_declare_size(tensor->shape->dim[i], size.offset);
+    }
+    return info;
+}
+
 const char *pf_declared_text(const Onnx__TensorShapeProto *shape, pf_arena *arena)
 {
     pf_text text = {.arena = arena};

@@ -24,6 +24,8 @@ void pf_declare_size(Onnx__TensorShapeProto__Dimension *dim, int64_t size);
 void pf_declare_dynamic(Onnx__TensorShapeProto__Dimension *dim, const char *name);
 /* Gives a tensor's declaration this many axes, all unknown. */
 void pf_declare_rank(Onnx__ValueInfoProto *info, size_t rank, pf_arena *arena);
+/* A new declaration of what is inferred for a tensor of the main graph, whose rank is known. */
+Onnx__ValueInfoProto *pf_declare(const pf_value *value, pf_arena *arena);
 
 /* Such as "1x3xHx?". */
 const char *pf_declared_text(const Onnx__TensorShapeProto *shape, pf_arena *arena);

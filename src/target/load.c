@@ -12,9 +12,10 @@ enum {
 #define FORMAT "poolfix-target/2"
 #define FIRST_FORMAT "poolfix-target/1" /* the same, without the keys of FORMAT_2_KEYS */
 #define FORMAT_2_KEYS "cures extends host learnt"
-#define RELEASE_KEYS                                                                  \
-    "versions opset ir_version domains groups best_opset tries_sizes tries_products " \
-    "needs_inline_data passes_matrices drops_unread_inputs drops_constant_outputs abstains"
+#define RELEASE_KEYS                                                                        \
+    "versions opset ir_version domains groups best_opset tries_sizes tries_products "       \
+    "needs_inline_data passes_matrices drops_unread_inputs drops_constant_outputs abstains" \
+    " needs_declared_shapes"
 
 /* The highest number, or the lowest and the highest. */
 static bool read_limit(const pf_item *field, pf_limit *limit)
@@ -63,6 +64,7 @@ static bool read_flags(const pf_item *release, pf_target *target)
         {"tries_sizes", &target->tries_sizes},
         {"tries_products", &target->tries_products},
         {"needs_inline_data", &target->needs_inline_data},
+        {"needs_declared_shapes", &target->needs_declared_shapes},
         {"passes_matrices", &target->passes_matrices},
         {"drops_unread_inputs", &target->drops_unread_inputs},
         {"drops_constant_outputs", &target->drops_constant_outputs},

@@ -198,3 +198,15 @@ pf_target_names pf_name_targets(const pf_targets *targets, pf_arena *arena)
     names.several = parts.count > 1;
     return names;
 }
+
+pf_targets pf_named_targets_that(const pf_target_set *set, bool (*holds)(const pf_target *target),
+                                 pf_arena *arena)
+{
+    pf_targets named = {0};
+    for (size_t i = 0; i < set->members.count; i++) {
+        const pf_set_member *member = &set->members.items[i];
+        if (member->selection >= PF_NAMED && holds(member->target))
+            PF_PUSH(arena, &named, member->target);
+    }
+    return named;
+}

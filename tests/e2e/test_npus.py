@@ -4,6 +4,7 @@ import json
 import os
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from conformance import verdicts
@@ -119,3 +120,19 @@ def test_rknn_is_told_of_a_constant_output():
         y = Relu (x) anchors = Neg (k) }"""
     _, report = fix(text, "rknn", expect=1)
     assert any("the constant 'anchors'" in each["message"] for each in report["findings"])
+
+
+def test_litert_gets_the_static_shapes_that_an_export_leaves_out():
+    text = """(float[1,8,4,6] x, float[N] z) => (float[1,8,4,6] y, float[N] v) {
+        m = ReduceMean <axes = [1]> (x) y = Mul (x, m) n = Neg (z) v = Abs (n) }"""
+    model = model_of(f"17 {text}")
+    del model.graph.value_info[:]
+    onnx.save(model, "bare.onnx")
+    declared = {}
+    for target in ("litert", "all"):
+        run("fix", "bare.onnx", "-o", f"{target}.onnx", "--target", target)
+        infos = onnx.load(f"{target}.onnx").graph.value_info
+        declared[target] = {
+            each.name: [dim.dim_value for dim in each.type.tensor_type.shape.dim] for each in infos
+        }
+    assert declared == {"litert": {"m": [1, 1, 4, 6]}, "all": {}}
