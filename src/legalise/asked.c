@@ -10,7 +10,16 @@ struct pf_curing {
     pf_fact_set facts; /* that any cure reads */
     pf_map reported;   /* by cure, operator and obstacle: its pf_series */
     pf_map declined;   /* by node and mend: that is in the report */
+    pf_map offered;    /* by operator: its offers */
+    bool has_waiting;  /* a round left out a node of a pool that a cure is about */
 };
+
+typedef struct offer {
+    size_t member;
+    const pf_clause *cure;
+} offer;
+
+typedef PF_VECTOR(offer) offers;
 
 /* One cure of one target, at one node. */
 typedef struct asking {
@@ -152,35 +161,50 @@ static bool try_cure(asking *at)
     return true;
 }
 
-/* The first cure that applies is the only one in this round, and the next round judges its work. */
-static bool cure_node(pf_curing *state, const pf_node *node, pf_arena *scratch)
+/* The wanted cures that are about this node's operator, in the order of the targets. */
+static const offers *offers_for(pf_curing *state, const pf_node *node)
 {
     const pf_target_set *targets = state->legaliser.targets;
-    pf_query query;
-    query.node = NULL;
-    PF_VECTOR(asking) declined = {0};
-    bool is_pool = pf_operator_of(node->proto) != PF_OP_NONE;
+    pf_arena *arena = state->legaliser.arena;
+    const char *op_type = pf_or_empty(node->proto->op_type);
+    offers **found = (offers **)pf_map_slot(arena, &state->offered, op_type);
+    if (*found)
+        return *found;
+    *found = PF_NEW(arena, offers);
     for (size_t i = 0; i < targets->members.count; i++) {
         const pf_set_member *member = &targets->members.items[i];
         const pf_clauses *cures = &member->target->runtime->cures;
         for (size_t j = 0; j < cures->count; j++) {
             const pf_clause *cure = cures->items[j];
-            bool is_meant = pf_equal(cure->operators, "*") ||
-                            pf_is_listed(cure->operators, pf_or_empty(node->proto->op_type));
-            if (!is_meant || !pf_clause_is_about(cure, member->target) ||
-                !pf_mends_for(targets, member, cure->outcome))
-                continue;
-            if (!query.node)
-                pf_query_in_part(&query, node, is_pool ? NULL : &state->facts, scratch);
-            const pf_mend *mend = pf_clause_matches(cure, member->target, &query, scratch)
-                                      ? pf_mend_for(node, cure->mend, targets->rules)
-                                      : NULL;
-            asking at = {state, i, cure, mend, &query, scratch, NULL};
-            if (mend && try_cure(&at))
-                return true;
-            if (at.obstacle)
-                PF_PUSH(scratch, &declined, at);
+            if ((pf_equal(cure->operators, "*") || pf_is_listed(cure->operators, op_type)) &&
+                pf_clause_is_about(cure, member->target) &&
+                pf_mends_for(targets, member, cure->outcome))
+                PF_PUSH(arena, *found, (offer){i, cure});
         }
+    }
+    return *found;
+}
+
+/* The first cure that applies is the only one in this round, and the next round judges its work. */
+static bool cure_node(pf_curing *state, const pf_node *node, pf_arena *scratch)
+{
+    const pf_target_set *targets = state->legaliser.targets;
+    const offers *offered = offers_for(state, node);
+    pf_query query;
+    bool is_pool = pf_operator_of(node->proto) != PF_OP_NONE;
+    pf_query_in_part(&query, node, is_pool ? NULL : &state->facts, scratch);
+    PF_VECTOR(asking) declined = {0};
+    for (size_t i = 0; i < offered->count; i++) {
+        const offer *next = &offered->items[i];
+        const pf_target *target = targets->members.items[next->member].target;
+        const pf_mend *mend = pf_clause_matches(next->cure, target, &query, scratch)
+                                  ? pf_mend_for(node, next->cure->mend, targets->rules)
+                                  : NULL;
+        asking at = {state, next->member, next->cure, mend, &query, scratch, NULL};
+        if (mend && try_cure(&at))
+            return true;
+        if (at.obstacle)
+            PF_PUSH(scratch, &declined, at);
     }
     for (size_t i = 0; i < declined.count; i++)
         report_once(&declined.items[i]);
@@ -201,14 +225,21 @@ bool pf_curing_round(pf_curing *state, const pf_graph *graph, const pf_sites *si
     pf_arena *arena = pf_arena_child(state->legaliser.arena), *scratch = pf_arena_child(arena);
     const bool *in_pool = pf_mark_pools(graph, sites ? sites : &(pf_sites){0}, arena);
     const pf_target_set *targets = state->legaliser.targets;
+    /* The targets may have changed since the last round. */
+    state->offered = (pf_map){0};
     for (size_t i = 0; i < targets->members.count; i++)
         pf_add_asked_facts(&targets->members.items[i].target->runtime->cures, &state->facts,
                            state->legaliser.arena);
     pf_nodes nodes = {0};
-    for (size_t i = 0; i < graph->scopes.count; i++)
-        PF_EACH_NODE(node, graph->scopes.items[i])
+    for (size_t i = 0; i < graph->scopes.count; i++) {
+        PF_EACH_NODE(node, graph->scopes.items[i]) {
+            if (offers_for(state, node)->count == 0)
+                continue;
+            state->has_waiting |= in_pool[node->id];
             if ((!in_pool[node->id] || precedes_forms(node)) && pf_node_is_run(node))
                 PF_PUSH(arena, &nodes, node);
+        }
+    }
     /* A trial of sizes is about the graph of the last survey. */
     struct pf_trial *trial = state->legaliser.targets->trial;
     state->legaliser.targets->trial = NULL;
@@ -220,4 +251,13 @@ bool pf_curing_round(pf_curing *state, const pf_graph *graph, const pf_sites *si
     state->legaliser.targets->trial = trial;
     pf_arena_free(arena);
     return changed;
+}
+
+bool pf_curing_is_due(pf_curing *state, const pf_graph *graph, size_t first_new)
+{
+    for (size_t i = 0; !state->has_waiting && i < graph->scopes.count; i++)
+        PF_EACH_NODE(node, graph->scopes.items[i])
+            if (node->id >= first_new && offers_for(state, node)->count > 0)
+                return true;
+    return state->has_waiting;
 }

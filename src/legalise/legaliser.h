@@ -53,6 +53,8 @@ typedef struct pf_curing pf_curing;
 pf_curing *pf_curing_start(const pf_legaliser *legaliser);
 /* True if the graph has changed. */
 bool pf_curing_round(pf_curing *state, const pf_graph *graph, const pf_sites *sites);
+/* Whether a cure is about a node that a round left to the pools, or one from this id on. */
+bool pf_curing_is_due(pf_curing *state, const pf_graph *graph, size_t first_new);
 
 /* ---- in_pool.c ---- */
 

@@ -119,7 +119,10 @@ static bool legalise_pools(pf_run *run, pf_error *error)
     (void)error;
     const pf_legaliser legaliser = pf_run_legaliser(run);
     run->report->pools = run->sites.count;
+    size_t first_new = run->graph->node_count;
     pf_legalise_pools(&legaliser, &run->sites);
+    if (run->curing && !pf_curing_is_due(run->curing, run->graph, first_new))
+        run->curing = NULL;
     return true;
 }
 
