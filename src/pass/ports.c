@@ -5,12 +5,12 @@
 
 typedef struct limit {
     bool (*binds)(const pf_target *target);
-    bool of_outputs;
     bool (*is_broken_by)(const pf_value *port);
     poolfix_level level;
     pf_outcome outcome;
     const char *fault; /* between the target and the name */
     const char *hint;
+    bool of_outputs;
     bool needs_reader; /* which mends it */
 } limit;
 
@@ -57,18 +57,18 @@ static bool is_below_matrix(const pf_value *output)
 #define WITHOUT_INPUT "export the model without that input"
 
 static const limit limits[] = {
-    {drops_unread_inputs, false, is_unread, POOLFIX_LEVEL_ERROR, PF_REFUSED,
-     "cannot be fed the unread input", WITHOUT_INPUT, true},
-    {passes_matrices, false, has_foreign_type, POOLFIX_LEVEL_WARNING, PF_REFUSED,
-     "cannot be fed the type of", "feed it as float", false},
-    {passes_matrices, false, pf_is_empty_data, POOLFIX_LEVEL_ERROR, PF_REFUSED,
-     "cannot be fed the empty input", WITHOUT_INPUT, false},
-    {passes_matrices, false, is_only_measured, POOLFIX_LEVEL_ERROR, PF_REFUSED,
-     "cannot run with the unread input", WITHOUT_INPUT, false},
-    {drops_constant_outputs, true, pf_value_is_constant, POOLFIX_LEVEL_ERROR, PF_REFUSED,
-     "cannot return the constant", "export the model without that output", false},
-    {passes_matrices, true, is_below_matrix, POOLFIX_LEVEL_WARNING, PF_WRONG_SHAPE,
-     "returns a matrix for", "reshape that result, or export it with two axes", false},
+    {drops_unread_inputs, is_unread, POOLFIX_LEVEL_ERROR, PF_REFUSED,
+     "cannot be fed the unread input", WITHOUT_INPUT, false, true},
+    {passes_matrices, has_foreign_type, POOLFIX_LEVEL_WARNING, PF_REFUSED,
+     "cannot be fed the type of", "feed it as float", false, false},
+    {passes_matrices, pf_is_empty_data, POOLFIX_LEVEL_ERROR, PF_REFUSED,
+     "cannot be fed the empty input", WITHOUT_INPUT, false, false},
+    {passes_matrices, is_only_measured, POOLFIX_LEVEL_ERROR, PF_REFUSED,
+     "cannot run with the unread input", WITHOUT_INPUT, false, false},
+    {drops_constant_outputs, pf_value_is_constant, POOLFIX_LEVEL_ERROR, PF_REFUSED,
+     "cannot return the constant", "export the model without that output", true, false},
+    {passes_matrices, is_below_matrix, POOLFIX_LEVEL_WARNING, PF_WRONG_SHAPE,
+     "returns a matrix for", "reshape that result, or export it with two axes", true, false},
 };
 
 /* A node whose result goes nowhere holds the input in place. */
