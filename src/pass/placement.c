@@ -9,15 +9,6 @@ enum {
     MOST_NAMED_TENSORS = 8
 };
 
-pf_targets pf_named_targets(const pf_target_set *targets, pf_arena *arena)
-{
-    pf_targets named = {0};
-    for (size_t i = 0; i < targets->members.count; i++)
-        if (targets->members.items[i].selection >= PF_NAMED)
-            PF_PUSH(arena, &named, targets->members.items[i].target);
-    return named;
-}
-
 pf_target_set pf_copy_targets(const pf_target_set *targets, pf_arena *arena)
 {
     pf_target_set copy = *targets;

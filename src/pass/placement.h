@@ -21,7 +21,6 @@ pf_cut pf_placement_cut(const pf_run *run, const pf_placement *placed);
 /* Such as "'boxes' (1x300x4) and 'scores' (1x300)". */
 const char *pf_cut_text(const pf_cut *cut, pf_arena *arena);
 
-pf_targets pf_named_targets(const pf_target_set *targets, pf_arena *arena);
 /* A copy whose members may be changed. */
 pf_target_set pf_copy_targets(const pf_target_set *targets, pf_arena *arena);
 

@@ -205,8 +205,13 @@ pf_targets pf_named_targets_that(const pf_target_set *set, bool (*holds)(const p
     pf_targets named = {0};
     for (size_t i = 0; i < set->members.count; i++) {
         const pf_set_member *member = &set->members.items[i];
-        if (member->selection >= PF_NAMED && holds(member->target))
+        if (member->selection >= PF_NAMED && (!holds || holds(member->target)))
             PF_PUSH(arena, &named, member->target);
     }
     return named;
+}
+
+pf_targets pf_named_targets(const pf_target_set *set, pf_arena *arena)
+{
+    return pf_named_targets_that(set, NULL, arena);
 }

@@ -69,7 +69,8 @@ typedef struct pf_target_names {
 /* They must be in the set's order. A runtime goes without versions where all of them are there. */
 pf_target_names pf_name_targets(const pf_targets *targets, pf_arena *arena);
 
-/* Those that were named, and for which this holds. */
+pf_targets pf_named_targets(const pf_target_set *set, pf_arena *arena);
+/* Those of them for which this holds. */
 pf_targets pf_named_targets_that(const pf_target_set *set, bool (*holds)(const pf_target *target),
                                  pf_arena *arena);
 
