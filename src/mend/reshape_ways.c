@@ -143,7 +143,7 @@ static bool write_gather(pf_mending *mending)
         mending, PF_BUILD_ON_AXIS(patch, "Gather", "Gather", (int64_t)batch, cells, places));
 }
 
-/* A copy of the node, and its one result as a list of one. NULL unless that is a scalar. */
+/* The one result of a copy of the node. NULL unless that is a scalar. */
 static const char *copy_of_scalar(pf_mending *mending)
 {
     const pf_node *node = mending->node;
