@@ -21,6 +21,7 @@
     X(HEIGHT, "height", "dynamic")                                                    \
     X(WIDTH, "width", "dynamic")                                                      \
     X(LEAST_WIDTH, "least_width", NULL)                                               \
+    X(CELLS, "cells", "dynamic")                                                      \
     X(DYNAMIC, "dynamic", NULL)                                                       \
     X(BROADCAST, "broadcast", NULL)                                                   \
     X(SELF_GATED, "self_gated", NULL)                                                 \

@@ -144,8 +144,19 @@ static bool asks(const pf_query *query, const pf_fact *facts, size_t count)
 #define ASKS(query, ...) \
     asks(query, (pf_fact[]){__VA_ARGS__}, sizeof((pf_fact[]){__VA_ARGS__}) / sizeof(pf_fact))
 
+static int64_t cells_of(const pf_value *value, int64_t rank)
+{
+    int64_t cells = rank < 0 ? PF_UNKNOWN : 1;
+    for (int64_t i = 0; i < rank; i++)
+        if (pf_value_size(value, (size_t)i) < 0 ||
+            !pf_mul(cells, pf_value_size(value, (size_t)i), &cells))
+            return PF_UNKNOWN;
+    return cells;
+}
+
 static void describe_sizes(const pf_value *widest, int64_t rank, pf_datum *facts)
 {
+    facts[PF_FACT_CELLS] = size(cells_of(widest, rank));
     facts[PF_FACT_BATCH] = size(pf_value_size(widest, 0));
     facts[PF_FACT_CHANNELS] = size(pf_value_size(widest, 1));
     facts[PF_FACT_HEIGHT] = size(pf_value_size(widest, (size_t)rank - 2));
@@ -196,7 +207,7 @@ static void describe_inputs(pf_query *query)
     if (ASKS(query, PF_FACT_STORED_BOOL, PF_FACT_READS_SIZES, PF_FACT_COMPUTED_ROW))
         describe_operands(node, rank, facts);
     if (ASKS(query, PF_FACT_BATCH, PF_FACT_CHANNELS, PF_FACT_HEIGHT, PF_FACT_WIDTH,
-             PF_FACT_LEAST_WIDTH, PF_FACT_DYNAMIC))
+             PF_FACT_LEAST_WIDTH, PF_FACT_CELLS, PF_FACT_DYNAMIC))
         describe_sizes(widest, rank, facts);
 }
 

@@ -12,7 +12,6 @@ class Depth:
     dynamic: tuple[str, ...] = ("batch", "sizes")
     crosses_opsets: bool = False  # every seed and rank at every version of the operator
     is_slow: bool = False
-    is_shallow: bool = False  # no other ranks, and none of ONNX's tests or the quirks' examples
     has_kernels: bool = False  # one for each version and type, which also fold its constants
     compares: bool = True  # so that a comparison can give a case its bools
     drops_batch: bool = False  # which it tells by the layers, so each input passes one
@@ -33,8 +32,7 @@ DEPTHS = {
     "tvm": Depth(pack=12, dynamic=("sizes",), is_slow=True),
     "tract": Depth(),
     "mnn": Depth(),
-    "iree": replace(SLOW, is_shallow=True),
     "ncnn": replace(SLOW, types=("float",), drops_batch=True),
     "rknn": replace(SLOW, types=(*FEW_TYPES, "double"), compares=False, is_hybrid=True),
-    "nncase": replace(SLOW, pack=1, types=("float",), is_shallow=True),
+    "nncase": replace(SLOW, pack=1, types=("float",)),
 }

@@ -147,8 +147,7 @@ class Survey:
         first = home.seed.arguments[0][1]
         dynamic = self.depth.dynamic if isinstance(first, Tensor) and not first.is_stored else ()
         for opset in opsets if self.depth.crosses_opsets else [home.opset]:
-            shapes = () if self.depth.is_shallow else SHAPES
-            yield from (Case(home.seed.reshaped(shape), opset) for shape in shapes)
+            yield from (Case(home.seed.reshaped(shape), opset) for shape in SHAPES)
             yield from (Case(home.seed, opset, dynamic=axes) for axes in dynamic)
 
     def _seeded(self, operator: str) -> list[Trial]:
@@ -218,8 +217,6 @@ class Survey:
 
     def trials(self, operator: str) -> list[Trial]:
         seeded = self._seeded(operator) if operator in seeds() else []
-        if self.depth.is_shallow:
-            return seeded
         quirky = self._quirky(operator) if _first_right(seeded) or not seeded else ()
         return [*seeded, *self._tested(operator, seeded), *quirky]
 
