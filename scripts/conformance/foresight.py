@@ -10,7 +10,7 @@ import onnx
 from onnx import numpy_helper
 from poolfix_runtimes import difference
 
-from . import verdicts
+from . import forking, verdicts
 from .cases import Case, Outcome, find_cases, load_case
 from .environments import Release
 from .markdown import print_head, print_row
@@ -147,7 +147,7 @@ def _trials(
     explained = [(), (MISSED, FALSE_ALARM, WORSE), COLUMNS[1:]][min(arguments.verbose, 2)]
     # RKNN puts the nodes that it leaves to the CPU into its one program, so they are no failure.
     adapter = "rknn-anywhere" if release.family == "rknn" else release.family
-    with Runtime(release, adapter=f"forking:{adapter}") as runtime:
+    with Runtime(release, forking.TIMEOUT, f"forking:{adapter}") as runtime:
         for case in cases:
             trial = try_case(arguments.program, runtime, memory, case)
             if arguments.before and _was_right(runtime, memory, case):

@@ -1,4 +1,7 @@
-"""Runs an adapter in a child process, so that a crash does not cost a new import of its runtime."""
+"""Runs an adapter in a child process, so that a crash does not cost a new import of its runtime.
+
+A hang is left to the worker's watchdog, which also ends any converter that the child has started.
+"""
 
 import multiprocessing
 from multiprocessing.connection import Connection
@@ -6,7 +9,7 @@ from multiprocessing.connection import Connection
 from poolfix_runtimes.toolchains import LeftToCpuError
 from poolfix_runtimes.worker import Array, Feed, Loader, Model, Session, describe
 
-TIMEOUT = 60.0
+TIMEOUT = 40.0  # for the small models that are run so
 
 
 def _serve(load: Loader, pipe: Connection) -> None:
@@ -27,17 +30,15 @@ class _Child:
         other.close()
 
     def ask(self, *request: object) -> list[Array] | str | None:
-        """None, and the child is gone, if it crashes or hangs."""
+        """None, and the child is gone, if it crashes."""
         try:
             self.pipe.send(request)
-            if self.pipe.poll(TIMEOUT):
-                reply: list[Array] | str = self.pipe.recv()
-                return reply
+            reply: list[Array] | str = self.pipe.recv()
         except (EOFError, OSError):
-            pass
-        self.process.kill()
-        self.process.join()
-        return None
+            self.process.kill()
+            self.process.join()
+            return None
+        return reply
 
 
 def forking(load: Loader) -> Loader:
@@ -51,7 +52,7 @@ def forking(load: Loader) -> Loader:
             reply = children[0].ask(model, outputs, feed)
         if reply is None:
             children.clear()
-            raise RuntimeError("crashed or hung")
+            raise RuntimeError("crashed")
         if isinstance(reply, str):
             raise (LeftToCpuError if LeftToCpuError.__name__ in reply else RuntimeError)(reply)
         return reply

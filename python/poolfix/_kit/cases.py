@@ -208,8 +208,10 @@ class _Graph:
         first = next(iter(self.feed.values())).shape
         if self.case.dynamic and name not in self.feed:
             shape = [f"{name}_{axis}" for axis in range(array.ndim)]
-        elif self.case.dynamic and array.shape == first:
-            free = [0, array.ndim - 2] if self.case.dynamic == "sizes" else [0]
+        elif self.case.dynamic == "batch" and array.ndim and array.shape[:1] == first[:1]:
+            shape[0] = "n0"
+        elif self.case.dynamic == "sizes" and array.shape == first:
+            free = [0, array.ndim - 2]
             shape = [f"n{axis}" if axis in free else size for axis, size in enumerate(shape)]
         return helper.make_tensor_value_info(
             name, helper.np_dtype_to_tensor_dtype(array.dtype), shape

@@ -51,6 +51,18 @@ class Seed:
 
         return replace(self, arguments=tuple((key, fitted(each)) for key, each in self.arguments))
 
+    def with_two_samples(self) -> "Seed":
+        """A runtime may take a dynamic batch for 1, which a batch of 1 does not show."""
+        if any(isinstance(given, Literal) and "[[" in given.text for _, given in self.arguments):
+            return self  # a table of indices is for one sample
+
+        def doubled(given: Argument) -> Argument:
+            if isinstance(given, Tensor) and not given.is_stored and given.shape[:1] == (1,):
+                return replace(given, shape=(2, *given.shape[1:]))
+            return given
+
+        return replace(self, arguments=tuple((key, doubled(each)) for key, each in self.arguments))
+
     def counted_from_front(self) -> "Seed":
         first = self.arguments[0][1]
         last = str(len(first.shape) - 1) if isinstance(first, Tensor) else "-1"

@@ -148,7 +148,9 @@ class Survey:
         dynamic = self.depth.dynamic if isinstance(first, Tensor) and not first.is_stored else ()
         for opset in opsets if self.depth.crosses_opsets else [home.opset]:
             yield from (Case(home.seed.reshaped(shape), opset) for shape in SHAPES)
-            yield from (Case(home.seed, opset, dynamic=axes) for axes in dynamic)
+            for axes in dynamic:
+                seed = home.seed.with_two_samples() if axes == "batch" else home.seed
+                yield Case(seed, opset, dynamic=axes)
 
     def _seeded(self, operator: str) -> list[Trial]:
         opsets = [opset for opset in opsets_of(operator) if opset <= self._limits.opset]

@@ -17,6 +17,7 @@ from poolfix._kit.survey import Kit, Survey, Trial
 from poolfix._kit.survey import operators as all_operators
 
 from ..environments import PINNED, Release, cache_folder
+from ..forking import TIMEOUT
 from ..runtimes import Runtime
 from .store import Store
 from .target_file import TargetFile
@@ -70,7 +71,7 @@ def measure(
     answered: dict[Release, Answers] = {}
     found: dict[str, list[dict[str, list[Trial]]]] = defaultdict(list)
     for release in sorted(releases, key=lambda each: each not in PINNED):
-        with Runtime(release, adapter=f"forking:{release.family}") as runtime:
+        with Runtime(release, TIMEOUT, f"forking:{release.family}") as runtime:
             answers = _answers_of(runtime, cache)
             limits, header = target.limits_of(release), target.header_of(release)
             survey = Survey(kit, answers, depth, limits, header, Inheritance(release, answered))
