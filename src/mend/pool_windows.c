@@ -58,7 +58,8 @@ static bool write_by_planes(pf_mending *mending)
     memcpy(part.axes, layer.axes + 1, 2 * sizeof *part.axes);
     part.x = pf_build_sized(patch, "planes", layer.x,
                             PF_LENGTHS(all.of[0], planes, all.of[3], all.of[4]));
-    const char *y = pf_add_sliding(&part);
+    bool is_only_deep = is_idle(&layer.axes[1]) && is_idle(&layer.axes[2]) && !is_idle(layer.axes);
+    const char *y = is_only_deep ? part.x : pf_add_sliding(&part);
     for (size_t i = 1; i < 3; i++)
         all.of[2 + i] = pf_measure(patch, y, 1 + i, layer.axes[i].to);
     if (!is_idle(&layer.axes[0])) {
@@ -81,7 +82,9 @@ const pf_mend pf_pool_by_planes_mend = {
     .examples = "13 (float[2,3,N,5,6] x) => (float[2,3,?,2,3] y) { y = AveragePool <kernel_shape = "
                 "[3, 2, 3], pads = [1, 0, 1, 1, 0, 0], strides = [2, 2, 2]> (x) }\n"
                 "13 (float[1,2,3,4,6] x) => (float[1,2,3,2,3] y) "
-                "{ y = MaxPool <kernel_shape = [1, 2, 2], strides = [1, 2, 2]> (x) }\n",
+                "{ y = MaxPool <kernel_shape = [1, 2, 2], strides = [1, 2, 2]> (x) }\n"
+                "13 (float[1,1,4,N,6] x) => (float[1,1,2,N,6] y) "
+                "{ y = AveragePool <kernel_shape = [3, 1, 1]> (x) }\n",
 };
 
 /* The maximum or the mean of each window, an axis at a time. The pads count. */

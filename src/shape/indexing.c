@@ -175,6 +175,23 @@ void pf_rule_gather_elements(pf_step *step)
     pf_out_like(step, pf_in(step, 1), pf_in(step, 0)->element);
 }
 
+/* TorchScript's index_fill and index_copy replace one size of a Shape so. */
+void pf_rule_scatter_elements(pf_step *step)
+{
+    const pf_type *data = pf_in(step, 0), *indices = pf_in(step, 1), *updates = pf_in(step, 2);
+    pf_type *output = pf_out_like(step, data, data->element);
+    if (data->rank != 1 || !data->items || !updates->items || updates->count != indices->count ||
+        !pf_attribute_is(step->proto, "reduction", "none", "none") ||
+        !indices_fit(step, indices, data->dims[0]) || !pf_type_reserve_items(step->algebra, output))
+        return;
+    for (size_t i = 0; i < data->count; i++)
+        output->items[i] = data->items[i];
+    for (size_t i = 0; i < indices->count; i++) {
+        int64_t index = indices->items[i].offset;
+        output->items[(size_t)index + (index < 0 ? data->count : 0)] = updates->items[i];
+    }
+}
+
 void pf_rule_gather_nd(pf_step *step)
 {
     const pf_type *data = pf_in(step, 0), *indices = pf_in(step, 1);

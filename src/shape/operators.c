@@ -12,7 +12,7 @@ static const row standard[] = {
      "Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh CumProd CumSum Elu Erf Exp "
      "Expm1 GeGLU Log1p LogCumSumExp SwiGLU "
      "Gelu HardSigmoid HardSwish Hardmax LRN LeakyRelu Log LogSoftmax LpNormalization "
-     "MeanVarianceNormalization Mish Relu ReverseSequence RotaryEmbedding Scatter ScatterElements "
+     "MeanVarianceNormalization Mish Relu ReverseSequence RotaryEmbedding "
      "ScatterND Selu Shrink Sigmoid Sign Sin Sinh Softmax Softplus Softsign Swish Tan Tanh "
      "TensorScatter ThresholdedRelu Trilu GroupNormalization"},
     {pf_rule_normalize,
@@ -47,6 +47,7 @@ static const row standard[] = {
     {pf_rule_gather, "Gather"},
     {pf_rule_gather_elements, "GatherElements"},
     {pf_rule_gather_nd, "GatherND"},
+    {pf_rule_scatter_elements, "Scatter ScatterElements"},
     {pf_rule_top_k, "TopK"},
     {pf_rule_non_zero, "NonZero"},
     {pf_rule_non_max_suppression, "NonMaxSuppression"},

@@ -130,6 +130,17 @@ def test_a_flattened_size_survives_dynamic_axes(infer):
     assert infer(model)["y"].sizes == [-1, -1, -1, 6]
 
 
+def test_a_size_that_is_scattered_into_a_shape_is_followed(infer):
+    nodes = [
+        make_node("Shape", ["x"], ["shape"]),
+        make_node("ScatterElements", ["shape", "last", "size"], ["target"]),
+        make_node("ConstantOfShape", ["target"], ["y"]),
+    ]
+    constants = [ints("last", -1), ints("size", 2)]
+    model = make_model(nodes, [tensor("x", ["N", 6, 7])], [tensor("y", None)], constants)
+    assert infer(model)["y"].sizes == [-1, 6, 2]
+
+
 def test_an_initializer_that_an_input_overrides_is_not_constant(infer):
     inputs = [tensor("x", [2, 6]), tensor("target", [2], onnx.TensorProto.INT64)]
     node = make_node("Reshape", ["x", "target"], ["y"])

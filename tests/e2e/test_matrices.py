@@ -59,6 +59,21 @@ def test_what_is_often_wrong_is_mended_by_default(opencv, reference, name):
 
 
 @pytest.mark.parametrize(
+    "nodes",
+    ["y = Squeeze (x, a)", "y = Unsqueeze (x, a)", "s = Squeeze (x, a) y = Softmax <axis = 1> (s)"],
+)
+def test_a_dynamic_batch_is_not_taken_for_one_sample(opencv, reference, nodes):
+    model = model_of(f"13 (float[N,1,5,6] x) => (y) <int64[1] a = {{1}}> {{ {nodes} }}")
+    x = feed_for(model)["x"]
+    feeds = [{"x": x[:1]}, {"x": x}]
+    expected = reference.run(as_bytes(model), feeds)
+    assert judge_all(opencv.run(as_bytes(model), feeds), expected) != RIGHT
+    fixed = fix(model)
+    assert_right([opencv, reference], fixed, feeds, expected)
+    assert_settled(fixed)
+
+
+@pytest.mark.parametrize(
     ("graph", "level", "words"),
     [
         (

@@ -34,5 +34,5 @@ DEPTHS = {
     "mnn": Depth(),
     "ncnn": replace(SLOW, types=("float",), drops_batch=True),
     "rknn": replace(SLOW, types=(*FEW_TYPES, "double"), compares=False, is_hybrid=True),
-    "nncase": replace(SLOW, pack=1, types=("float",)),
+    "nncase": replace(SLOW, pack=1, types=("float", "int64", "int32", "bool")),
 }
