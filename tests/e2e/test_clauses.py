@@ -7,6 +7,7 @@ from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from unittest import mock
 
 import catalogue
 import onnx
@@ -133,7 +134,9 @@ def shows(clause, verdicts):
 
 @pytest.fixture(scope="module")
 def releases():
+    """Some faults of OpenVINO are only in its kernels for AVX2."""
     with ExitStack() as stack:
+        stack.enter_context(mock.patch.dict(os.environ, ONEDNN_MAX_CPU_ISA="AVX2"))
         yield [stack.enter_context(Runtime(release)) for release in select(RELEASES)]
 
 
