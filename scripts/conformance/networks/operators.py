@@ -19,7 +19,7 @@ from ..cases import Case
 from .parts import nn, torch
 from .vetted import UnfitError, exported, is_plain, leaves, recorded, unsettle
 
-SEED, SEEN, UNSEEN = 1, 1500, 250
+SEED, SEEN, UNSEEN = 1, 2250, 250
 SAMPLES = 100  # of one operator, to choose from
 pytree = import_module("torch.utils._pytree")
 Sample = tuple[Callable[[], Any], Any, Any]  # what makes the function, its arguments, its keywords
