@@ -63,7 +63,8 @@ pf_rule pf_rule_reshape, pf_rule_flatten, pf_rule_squeeze, pf_rule_unsqueeze, pf
 
 /* indexing.c */
 pf_rule pf_rule_slice, pf_rule_pad, pf_rule_gather, pf_rule_gather_elements, pf_rule_gather_nd,
-    pf_rule_scatter_elements, pf_rule_top_k, pf_rule_non_zero, pf_rule_non_max_suppression, pf_rule_compress, pf_rule_one_hot;
+    pf_rule_scatter_elements, pf_rule_top_k, pf_rule_non_zero, pf_rule_non_max_suppression,
+    pf_rule_compress, pf_rule_one_hot;
 
 /* sequences.c */
 pf_rule pf_rule_split_to_sequence, pf_rule_sequence_construct, pf_rule_sequence_at;
