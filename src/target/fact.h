@@ -23,7 +23,7 @@
     X(LEAST_WIDTH, "least_width", NULL)                                               \
     X(CELLS, "cells", "dynamic")                                                      \
     X(DYNAMIC, "dynamic", NULL)                                                       \
-    X(DYNAMIC_MODEL, "dynamic_model", NULL)                                           \
+    X(ONLY_BATCH_VARIES, "only_batch_varies", NULL)                                   \
     X(BROADCAST, "broadcast", NULL)                                                   \
     X(SELF_GATED, "self_gated", NULL)                                                 \
     X(STORED_BOOL, "stored_bool", NULL)                                               \
@@ -86,6 +86,7 @@
     X(STRIDED, "strided", NULL)                                                       \
     X(INDEX_LIST, "index_list", NULL)                                                 \
     X(COMPUTED_INDEX, "computed_index", NULL)                                         \
+    X(DYNAMIC_MODEL, "dynamic_model", NULL)                                           \
     X(INFERRED_AXIS, "inferred_axis", NULL)                                           \
     X(SERVES_RESIZE, "serves_resize", NULL)                                           \
     X(ROUNDS_SIZE, "rounds_size", NULL)                                               \

@@ -156,7 +156,7 @@ static const char *operators_with(pf_fact fact)
         {PF_FACT_PADS_CHANNELS, PF_FACT_CROPS, "Pad"},
         {PF_FACT_STRIDED, PF_FACT_STRIDED, "Slice"},
         {PF_FACT_INDEX_LIST, PF_FACT_COMPUTED_INDEX, "Gather GatherElements"},
-        {PF_FACT_INFERRED_AXIS, PF_FACT_INFERRED_AXIS, "Reshape"},
+        {PF_FACT_DYNAMIC_MODEL, PF_FACT_INFERRED_AXIS, "Reshape"},
         {PF_FACT_SERVES_RESIZE, PF_FACT_SERVES_RESIZE, "Shape"},
         {PF_FACT_ROUNDS_SIZE, PF_FACT_OFF_IF_EXACT, "Resize"},
         {PF_FACT_SHARES_CONSTANT, PF_FACT_APPENDS_CONSTANT, "Concat"},

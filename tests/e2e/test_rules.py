@@ -146,9 +146,10 @@ def test_a_first_step_that_gains_nothing_leads_on():
 
 def test_built_in_mends_chain():
     model = model_of("y = Mish (x)", 18)
-    result, (finding,) = fixed(model, device("Mish", "Softplus", "Relu"))
+    lacking = {"Mish", "Softplus", "Sigmoid", "Exp"}
+    result, (finding,) = fixed(model, device(*lacking))
     assert finding["fix"].count("; its ") == 2
-    assert not {"Mish", "Softplus", "Relu"} & set(operators(result))
+    assert not lacking & set(operators(result))
     assert_same_outputs(result, model)
 
 

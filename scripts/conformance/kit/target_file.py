@@ -75,4 +75,5 @@ class TargetFile:
                     )
 
     def write(self) -> None:
-        self.path.write_text(with_learnt(self._text, self._spans()))
+        # The header may have been edited while the measurement ran.
+        self.path.write_text(with_learnt(self.path.read_text(), self._spans()))
