@@ -24,8 +24,7 @@ def _span(first: str, last: str) -> str:
 class TargetFile:
     def __init__(self, family: str, folder: Path = FOLDER) -> None:
         self.family, self.path = family, folder / f"{family}.json"
-        self._text = self.path.read_text()
-        self._whole = json.loads(self._text)
+        self._whole = json.loads(self.path.read_text())
         self._releases = {
             each["versions"]: each for each in self._whole.get("releases", [self._whole])
         }
