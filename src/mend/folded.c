@@ -19,17 +19,6 @@ typedef struct chain {
     int64_t stored_cells;
 } chain;
 
-static int64_t count_cells(const pf_value *value)
-{
-    int64_t cells = 1;
-    if (!value->type || !pf_type_is_static(value->type))
-        return INT64_MAX;
-    for (size_t axis = 0; axis < value->type->rank; axis++)
-        if (!pf_mul(cells, value->type->dims[axis].offset, &cells))
-            return INT64_MAX;
-    return cells;
-}
-
 /* The evaluator computes in double, and rounds as a runtime would only to these types. */
 static bool is_rounded_right(const pf_value *value, bool is_last)
 {
@@ -48,7 +37,7 @@ static bool is_evaluated_exactly(const pf_value *value, chain *seen)
     if (!value || (value->type && pf_type_is_constant(value->type)))
         return true;
     if (!value->producer || pf_value_is_stored(value)) {
-        seen->stored_cells = pf_max(seen->stored_cells, count_cells(value));
+        seen->stored_cells = pf_max(seen->stored_cells, pf_value_cells(value));
         return true;
     }
     bool is_exact = --seen->budget > 0 && !pf_node_is(value->producer, "Resize") &&
@@ -81,10 +70,11 @@ static Onnx__TensorProto *inferred_integers(const pf_type *type, pf_arena *arena
 Onnx__TensorProto *pf_fold(const pf_value *value, size_t max_cells, pf_arena *arena)
 {
     chain seen = {.budget = MAX_NODES};
+    int64_t cells = pf_value_cells(value);
     int32_t element = pf_value_element(value);
-    if (!pf_value_is_constant(value) || pf_element_size(element) == 0 ||
-        (uint64_t)count_cells(value) > max_cells || !is_evaluated_exactly(value, &seen) ||
-        count_cells(value) > pf_max(MAX_NEW_CELLS, seen.stored_cells))
+    if (!pf_value_is_constant(value) || pf_element_size(element) == 0 || cells == PF_UNKNOWN ||
+        (size_t)cells > max_cells || !is_evaluated_exactly(value, &seen) ||
+        cells > pf_max(MAX_NEW_CELLS, seen.stored_cells))
         return NULL;
     if (pf_type_is_constant(value->type) && !pf_element_is_real(element) &&
         value->type->count <= PF_MAX_ITEMS)

@@ -24,6 +24,8 @@ int32_t pf_value_element(const pf_value *value);
 int64_t pf_value_rank(const pf_value *value);
 /* PF_UNKNOWN unless the size is the same on every run. */
 int64_t pf_value_size(const pf_value *value, size_t axis);
+/* The product of its sizes. PF_UNKNOWN unless all are known, and it fits. */
+int64_t pf_value_cells(const pf_value *value);
 /* Whether it is the same on every run: stored, or left by an optimiser that folds constants. */
 bool pf_value_is_constant(const pf_value *value);
 /* The contents of a small integer tensor, if they are the same on every run. */

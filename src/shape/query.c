@@ -1,4 +1,5 @@
 /* Plain answers about a value, for the folders that need no symbols. */
+#include "base/checked.h"
 #include "shape/infer.h"
 #include "shape/type.h"
 
@@ -33,6 +34,17 @@ int64_t pf_value_size(const pf_value *value, size_t axis)
         return pf_max(value->initializer->dims[axis], PF_UNKNOWN);
     pf_dim size = value->type->dims[axis];
     return size.term ? PF_UNKNOWN : size.offset;
+}
+
+int64_t pf_value_cells(const pf_value *value)
+{
+    int64_t rank = pf_value_rank(value), cells = rank == PF_UNKNOWN ? PF_UNKNOWN : 1;
+    for (int64_t axis = 0; axis < rank; axis++) {
+        int64_t size = pf_value_size(value, (size_t)axis);
+        if (size < 0 || !pf_mul(cells, size, &cells))
+            return PF_UNKNOWN;
+    }
+    return cells;
 }
 
 bool pf_value_ints(const pf_value *value, pf_arena *arena, pf_ints *ints)

@@ -19,6 +19,7 @@ library_sources += files(
   'trial.c',
   'version.c',
   'view.c',
+  'windows.c',
   'wording.c',
   'work.c',
 )

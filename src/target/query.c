@@ -1,19 +1,13 @@
 #include "target/query.h"
 
-#include <math.h>
-
 #include "base/checked.h"
 #include "graph/fingerprint.h"
-#include "op/read.h"
 #include "shape/infer.h"
 #include "shape/type.h"
 #include "target/operand.h"
 #include "target/traits.h"
+#include "target/windows.h"
 #include "target/work.h"
-
-enum {
-    MAX_SLICES = 8 /* in a row, that are seen past */
-};
 
 static pf_datum word(const char *text)
 {
@@ -48,63 +42,12 @@ static pf_datum input_word(const pf_value *input)
     return word(pf_type_is_static(type) ? "computed" : "dynamic");
 }
 
-static void describe_fill(const pf_node *pad, pf_datum *facts, pf_arena *arena)
-{
-    static const char *const names[] = {[PF_FILL_NONE] = "computed",
-                                        [PF_FILL_ZERO] = "zero",
-                                        [PF_FILL_NEGATIVE_ZERO] = "negative-zero",
-                                        [PF_FILL_LOWEST] = "lowest",
-                                        [PF_FILL_OTHER] = "positive",
-                                        [PF_FILL_EDGE] = "edge"};
-    double value;
-    facts[PF_FACT_FILL] = word("none");
-    if (!pf_node_is(pad, "Pad"))
-        return;
-    pf_fill fill = pf_fill_of(pad, arena, &value);
-    facts[PF_FACT_FILL] = word(fill == PF_FILL_OTHER && value < 0 ? "negative" : names[fill]);
-    facts[PF_FACT_INFINITE_FILL] = number(isinf(value) != 0);
-}
-
-static bool is_cut_from_dequantized(const pf_value *value)
-{
-    for (int i = 0; value && i < MAX_SLICES && pf_node_is(value->producer, "Slice"); i++)
-        value = pf_node_input(value->producer, 0);
-    return value && pf_node_is(value->producer, "DequantizeLinear");
-}
-
 static bool reads(const pf_node *node, const pf_value *value)
 {
     for (size_t i = 0; node && value && i < node->proto->n_input; i++)
         if (node->inputs[i] == value)
             return true;
     return false;
-}
-
-static void note_pads(int64_t begin, int64_t end, pf_datum *facts)
-{
-    facts[PF_FACT_BEGIN_PADS].number |= begin != 0;
-    facts[PF_FACT_LARGEST_PAD].number =
-        pf_max(facts[PF_FACT_LARGEST_PAD].number, pf_max(begin, end));
-}
-
-static void describe_pad(const pf_node *node, pf_datum *facts, pf_arena *arena)
-{
-    int64_t rank = pf_value_rank(pf_node_input(node, 0));
-    facts[PF_FACT_QUANTIZED] = number(is_cut_from_dequantized(pf_node_input(node, 0)));
-    pf_pad pad;
-    if (rank < 1 || !pf_read_pad(node, (size_t)rank, arena, &pad))
-        return;
-    const int64_t *begins = pad.amounts, *ends = pad.amounts + rank;
-    for (int64_t i = 0; i < rank; i++) {
-        bool is_padded = begins[i] != 0 || ends[i] != 0;
-        facts[PF_FACT_PADDED].number |= is_padded;
-        facts[PF_FACT_CROPS].number |= begins[i] < 0 || ends[i] < 0;
-        facts[PF_FACT_PADS_CHANNELS].number |= is_padded && i < 2;
-        facts[PF_FACT_UNEVEN_PADS].number |= begins[i] != ends[i];
-        note_pads(begins[i], ends[i], facts);
-    }
-    facts[PF_FACT_PAD_LEFT] = number(begins[rank - 1]);
-    facts[PF_FACT_PAD_RIGHT] = number(ends[rank - 1]);
 }
 
 static bool differ_in_shape(const pf_value *left, const pf_value *right)
@@ -144,19 +87,9 @@ static bool asks(const pf_query *query, const pf_fact *facts, size_t count)
 #define ASKS(query, ...) \
     asks(query, (pf_fact[]){__VA_ARGS__}, sizeof((pf_fact[]){__VA_ARGS__}) / sizeof(pf_fact))
 
-static int64_t cells_of(const pf_value *value, int64_t rank)
-{
-    int64_t cells = rank < 0 ? PF_UNKNOWN : 1;
-    for (int64_t i = 0; i < rank; i++)
-        if (pf_value_size(value, (size_t)i) < 0 ||
-            !pf_mul(cells, pf_value_size(value, (size_t)i), &cells))
-            return PF_UNKNOWN;
-    return cells;
-}
-
 static void describe_sizes(const pf_value *widest, int64_t rank, pf_datum *facts)
 {
-    facts[PF_FACT_CELLS] = size(cells_of(widest, rank));
+    facts[PF_FACT_CELLS] = size(pf_value_cells(widest));
     facts[PF_FACT_BATCH] = size(pf_value_size(widest, 0));
     facts[PF_FACT_CHANNELS] = size(pf_value_size(widest, 1));
     facts[PF_FACT_HEIGHT] = size(pf_value_size(widest, (size_t)rank - 2));
@@ -245,134 +178,6 @@ static void describe_ports(pf_query *query, pf_arena *arena)
         facts[PF_FACT_NEGATIVE_INDEX] = number(pf_has_negative_index(node, arena));
 }
 
-static bool is_shifted(const pf_value *zero_point, pf_arena *arena)
-{
-    double scalar;
-    return zero_point && !(pf_value_scalar(zero_point, arena, &scalar) && scalar == 0);
-}
-
-/* Runtimes fuse a pool between DequantizeLinear and QuantizeLinear into one of integers. */
-static void describe_quantization(pf_query *query, const pf_node *source, const pf_node *reader,
-                                  pf_arena *arena)
-{
-    const pf_node *node = query->node;
-    bool is_own = query->op == PF_OP_QLINEAR_AVERAGE_POOL;
-    if (!is_own &&
-        !(pf_node_is(source, "DequantizeLinear") && pf_node_is(reader, "QuantizeLinear")))
-        return;
-    query->facts[PF_FACT_QUANTIZED] = number(true);
-    query->facts[PF_FACT_ZERO_POINT] =
-        number(is_shifted(pf_node_input(is_own ? node : source, 2), arena) ||
-               is_shifted(pf_node_input(node, 4), arena));
-}
-
-/* The average that an operand comes from, past one Slice or DequantizeLinear. NULL if none. */
-static const pf_node *average_behind(const pf_value *operand, pf_intent *windows)
-{
-    const pf_node *node = operand ? operand->producer : NULL;
-    if (pf_node_is(node, "Slice") || pf_node_is(node, "DequantizeLinear"))
-        node = pf_node_input(node, 0) ? node->inputs[0]->producer : NULL;
-    pf_error unused;
-    bool is_pool = node && pf_operator_of(node->proto) != PF_OP_NONE &&
-                   pf_intent_read(node->proto, windows, &unused) == PF_READ;
-    return is_pool && windows->kind == PF_AVERAGE ? node : NULL;
-}
-
-/* In a quotient of two averages over like windows, it does not matter what each divides by. */
-static bool divisor_cancels(const pf_node *node, const pf_node *reader, pf_arena *arena)
-{
-    if (pf_node_is(reader, "Slice") || pf_node_is(reader, "DequantizeLinear"))
-        reader = pf_reader_of(pf_node_output(reader, 0), arena);
-    if (!pf_node_is(reader, "Div"))
-        return false;
-    pf_intent above, below;
-    const pf_node *dividend = average_behind(pf_node_input(reader, 0), &above);
-    const pf_node *divisor = average_behind(pf_node_input(reader, 1), &below);
-    bool cancels =
-        dividend && divisor && (node == dividend || node == divisor) && above.rank == below.rank;
-    for (size_t i = 0; cancels && i < above.rank; i++)
-        cancels = above.axes[i].kernel == below.axes[i].kernel &&
-                  above.axes[i].stride == below.axes[i].stride;
-    return cancels;
-}
-
-/* Whether ceil_mode lets the last window pass the end pad, at some size that the axis can have. */
-static bool overhangs(const pf_query *query, size_t axis)
-{
-    const pf_intent *pool = &query->attributes;
-    const pf_margins *front = &query->front.margins;
-    int64_t cells = query->operand.sizes[axis], end = pool->axes[axis].pad_end;
-    if (!pool->ceil_mode || pf_intent_pads_same(pool))
-        return false;
-    if (cells == PF_DYNAMIC)
-        return pf_floor_end_pad(pool, axis) > end;
-    return pf_overhang(pool, axis, front->begin[axis] + cells + front->end[axis]) > end;
-}
-
-/* A 1-D pool counts as one of height 1. */
-static void describe_last_axes(const pf_intent *pool, pf_datum *facts)
-{
-    const pf_axis *across = &pool->axes[pool->rank - 1];
-    const pf_axis *down = pool->rank > 1 ? across - 1 : &(pf_axis){.kernel = 1, .stride = 1};
-    facts[PF_FACT_KERNEL_HEIGHT] = number(down->kernel);
-    facts[PF_FACT_KERNEL_WIDTH] = number(across->kernel);
-    facts[PF_FACT_STRIDE_HEIGHT] = number(down->stride);
-    facts[PF_FACT_STRIDE_WIDTH] = number(across->stride);
-    facts[PF_FACT_PAD_LEFT] = number(across->pad_begin);
-    facts[PF_FACT_PAD_RIGHT] = number(across->pad_end);
-}
-
-static void describe_all_axes(const pf_intent *pool, pf_datum *facts)
-{
-    facts[PF_FACT_SQUARE_KERNEL] = facts[PF_FACT_EQUAL_STRIDES] = facts[PF_FACT_EQUAL_PADS] =
-        number(true);
-    facts[PF_FACT_SMALLEST_KERNEL] = number(PF_MAX_EXTENT);
-    for (const pf_axis *axis = pool->axes; axis < pool->axes + pool->rank; axis++) {
-        facts[PF_FACT_SMALLEST_KERNEL].number =
-            pf_min(facts[PF_FACT_SMALLEST_KERNEL].number, axis->kernel);
-        facts[PF_FACT_EVEN_KERNEL].number |= axis->kernel % 2 == 0;
-        facts[PF_FACT_SQUARE_KERNEL].number &= axis->kernel == pool->axes[0].kernel;
-        facts[PF_FACT_EQUAL_STRIDES].number &= axis->stride == pool->axes[0].stride;
-        facts[PF_FACT_EQUAL_PADS].number &=
-            axis->pad_begin == pool->axes[0].pad_begin && axis->pad_end == pool->axes[0].pad_end;
-        facts[PF_FACT_SKIPS_CELLS].number |= axis->stride > axis->kernel;
-        facts[PF_FACT_PAD_OVER_HALF].number |=
-            pf_max(axis->pad_begin, axis->pad_end) > axis->kernel / 2;
-        note_pads(axis->pad_begin, axis->pad_end, facts);
-    }
-}
-
-static void describe_windows(pf_query *query, bool any_size, pf_arena *arena)
-{
-    static const char *const auto_pads[] = {"none", "valid", "same_upper", "same_lower"};
-    static const char *const orders[] = {"none", "row_major", "column_major"};
-    const pf_intent *pool = &query->attributes;
-    pf_operand *operand = &query->operand;
-    pf_datum *facts = query->facts;
-    query->front = pf_front_pad_of(query->node->inputs[0], pool->rank,
-                                   pf_operator_channels_last(query->node->proto), arena, operand);
-    facts[PF_FACT_DYNAMIC] = number(false);
-    for (size_t i = 0; i < pool->rank; i++) {
-        facts[PF_FACT_DYNAMIC].number |= operand->sizes[i] == PF_DYNAMIC;
-        operand->sizes[i] = any_size || operand->sizes[i] < 1 ? PF_DYNAMIC : operand->sizes[i];
-        facts[PF_FACT_SMALL_INPUT].number |=
-            operand->sizes[i] != PF_DYNAMIC && operand->sizes[i] < pf_axis_span(&pool->axes[i]);
-        facts[PF_FACT_OVERHANG].number |= overhangs(query, i);
-    }
-    describe_last_axes(pool, facts);
-    describe_all_axes(pool, facts);
-    facts[PF_FACT_TYPE] = type_word(operand->element);
-    facts[PF_FACT_RANK] = number((int64_t)pool->rank + 2);
-    facts[PF_FACT_CHANNELS] = size(operand->channels);
-    facts[PF_FACT_CEIL_MODE] = number(pool->ceil_mode);
-    facts[PF_FACT_COUNT_INCLUDE_PAD] = number(pool->count_include_pad);
-    facts[PF_FACT_PADDED] = number(pf_intent_has_pads(pool));
-    facts[PF_FACT_UNEVEN_PADS] = number(pf_intent_has_uneven_pads(pool));
-    facts[PF_FACT_DILATED] = number(pf_intent_is_dilated(pool));
-    facts[PF_FACT_AUTO_PAD] = word(auto_pads[pool->auto_pad]);
-    facts[PF_FACT_INDICES] = word(orders[pool->indices]);
-}
-
 static void describe(pf_query *query, bool any_size, pf_arena *arena)
 {
     const pf_node *node = query->node;
@@ -394,9 +199,9 @@ static void describe(pf_query *query, bool any_size, pf_arena *arena)
     facts[PF_FACT_SELF_GATED] = number(reads(reader, input));
     facts[PF_FACT_OPSET] = number(node->scope->opset);
     facts[PF_FACT_AUTO_PAD] = facts[PF_FACT_INDICES] = word("none");
-    describe_fill(query->op == PF_OP_NONE ? node : source, facts, arena);
+    pf_describe_fill(query->op == PF_OP_NONE ? node : source, facts, arena);
     if (pf_node_is(node, "Pad"))
-        describe_pad(node, facts, arena);
+        pf_describe_pad(node, facts, arena);
     pf_describe_traits(node, facts, arena);
     facts[PF_FACT_AFTER] = word(source ? source->proto->op_type : "input");
     facts[PF_FACT_BEFORE] = word(reader                        ? reader->proto->op_type
@@ -409,9 +214,10 @@ static void describe(pf_query *query, bool any_size, pf_arena *arena)
         query->op = PF_OP_NONE;
         return;
     }
-    describe_windows(query, any_size, arena);
-    describe_quantization(query, source, reader, arena);
-    facts[PF_FACT_DIVISOR_CANCELS] = number(divisor_cancels(node, reader, arena));
+    pf_describe_pool(query, any_size, source, reader, arena);
+    facts[PF_FACT_TYPE] = type_word(query->operand.element);
+    facts[PF_FACT_RANK] = number((int64_t)query->attributes.rank + 2);
+    facts[PF_FACT_CHANNELS] = size(query->operand.channels);
 }
 
 pf_query pf_query_of(const pf_node *node, bool any_size, pf_arena *arena)
