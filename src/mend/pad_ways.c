@@ -94,8 +94,8 @@ static const char *stored_margin(pf_mending *mending, const pf_shape *shape)
     int64_t dims[PF_MAX_RANK];
     double value = 0;
     if (pf_count_dynamic(shape) > 0 || cells.term || cells.offset > MAX_STORED_MARGIN ||
-        !pf_element_is_real(mending->element) ||
-        !pf_read_number(mending->node, "value", mending->patch->scratch, &value))
+        !pf_read_number(mending->node, "value", mending->patch->scratch, &value) ||
+        (!pf_element_is_real(mending->element) && (value < INT32_MIN || value > INT32_MAX)))
         return NULL;
     for (size_t axis = 0; axis < shape->rank; axis++)
         dims[axis] = shape->dims[axis].offset;
@@ -194,11 +194,11 @@ static pf_ints list_sources(pf_mending *mending, const char *mode, int64_t first
     return (pf_ints){sources, (size_t)count};
 }
 
-static bool has_plain_amounts(const padding *job, size_t axis, int64_t most)
+static bool has_amounts_within(const padding *job, size_t axis, int64_t least, int64_t most)
 {
     for (size_t side = 0; side < 2; side++) {
         const pf_dim amount = job->amounts[side][axis];
-        if (amount.term || amount.offset < 0 || amount.offset > most)
+        if (amount.term || amount.offset < least || amount.offset > most)
             return false;
     }
     return true;
@@ -210,8 +210,8 @@ static const char *copy_axis(pf_mending *mending, const padding *job, const pf_c
 {
     const pf_dim size = y->shape.dims[axis];
     int64_t length = size.term ? INT32_MAX : size.offset;
-    if (!has_plain_amounts(job, axis, PF_MAX_STORED_PLACES) || length == 0 ||
-        (size.term && pf_equal(job->mode, "wrap") && !has_plain_amounts(job, axis, 1))) {
+    if (!has_amounts_within(job, axis, 0, PF_MAX_STORED_PLACES) || length == 0 ||
+        (size.term && pf_equal(job->mode, "wrap") && !has_amounts_within(job, axis, 0, 1))) {
         pf_mend_refuse(mending, "it crops, or only a run can tell which cells it repeats");
         return y->name;
     }
@@ -266,7 +266,8 @@ static const char *gather_axis(pf_mending *mending, const padding *job, const pf
         pf_mend_refuse(mending, "it wraps around by an amount that may be negative");
     const char *sources;
     if (!size.term && size.offset > 0 && size.offset <= PF_MAX_STORED_PLACES / 16 &&
-        has_plain_amounts(job, axis, PF_MAX_STORED_PLACES / 16))
+        has_amounts_within(job, axis, -size.offset, PF_MAX_STORED_PLACES / 16) &&
+        front.offset + size.offset + back.offset > 0)
         sources =
             pf_build_ints(mending->patch, "sources",
                           list_sources(mending, job->mode, -front.offset,

@@ -4,6 +4,10 @@
 #include "shape/infer.h"
 #include "shape/type.h"
 
+enum {
+    MAX_STORED_CELLS = 4096 /* that `value` reads */
+};
+
 /* What a term comes to. A number is a list of one. */
 typedef struct reading {
     enum {
@@ -130,12 +134,16 @@ static reading read_value(const pf_rule_term *term, const pf_bindings *bound)
     if (pf_value_scalar(tensor, arena, &scalar))
         return number(scalar);
     const pf_type *type = tensor->type ? tensor->type : &pf_any_type;
-    if (!pf_type_is_constant(type))
+    pf_constant stored;
+    bool is_inferred = pf_type_is_constant(type);
+    if (!is_inferred && !pf_constant_of(tensor, MAX_STORED_CELLS, arena, &stored))
         return (reading){0};
-    double *numbers = PF_NEW_ARRAY(arena, double, type->count);
-    for (size_t i = 0; i < type->count; i++)
-        numbers[i] = pf_item_real(type->element, type->items[i]);
-    return (reading){.kind = NUMBERS, .numbers = numbers, .count = type->count};
+    size_t count = is_inferred ? type->count : stored.count;
+    double *numbers = PF_NEW_ARRAY(arena, double, count);
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = is_inferred ? pf_item_real(type->element, type->items[i])
+                                 : pf_constant_real(&stored, i);
+    return (reading){.kind = NUMBERS, .numbers = numbers, .count = count};
 }
 
 static reading read_name(const pf_rule_term *term, const pf_bindings *bound)

@@ -1,7 +1,7 @@
 """The samples with which PyTorch tests its own operators and modules.
 
 Each round draws one sample of every operator and module, in a shuffled order. The first distinct
-exports are the set `operators`, and those after them are `unseen_operators`.
+exports are the set `operators`. `unseen_operators` are others, drawn with another seed.
 """
 
 import random
@@ -19,7 +19,7 @@ from ..cases import Case
 from .parts import nn, torch
 from .vetted import UnfitError, exported, is_plain, leaves, recorded, unsettle
 
-SEED, SEEN, UNSEEN = 1, 2250, 250
+SEEN, UNSEEN = 2500, 250
 SAMPLES = 100  # of one operator, to choose from
 pytree = import_module("torch.utils._pytree")
 Sample = tuple[Callable[[], Any], Any, Any]  # what makes the function, its arguments, its keywords
@@ -99,11 +99,12 @@ def fingerprint(model: bytes) -> str:
     return repr(([each.type for each in graph.input], nodes, constants))
 
 
-def drawn() -> Iterator[tuple[str, Case]]:
-    sources, seen = _sources(), set[str]()
+def drawn(first_seed: int, seen: set[str]) -> Iterator[tuple[str, Case]]:
+    """Adds their fingerprints to `seen`, and leaves out what is there."""
+    sources = _sources()
     for turn in count():
-        for name in random.Random(f"{SEED} {turn}").sample(sorted(sources), len(sources)):
-            draw = random.Random(f"{SEED} {turn} {name}")
+        for name in random.Random(f"{first_seed} {turn}").sample(sorted(sources), len(sources)):
+            draw = random.Random(f"{first_seed} {turn} {name}")
             for seed in (torch.manual_seed, random.seed, np.random.seed):
                 seed(draw.getrandbits(32))
             try:
@@ -119,5 +120,10 @@ def drawn() -> Iterator[tuple[str, Case]]:
                 seen.add(key)
 
 
-OPERATORS = islice(drawn(), SEEN)
-UNSEEN_OPERATORS = islice(drawn(), SEEN, SEEN + UNSEEN)
+def _unseen() -> Iterator[tuple[str, Case]]:
+    seen = {fingerprint(case.model) for _, case in islice(drawn(1, set()), SEEN)}
+    yield from islice(drawn(2, seen), UNSEEN)
+
+
+OPERATORS = islice(drawn(1, set()), SEEN)
+UNSEEN_OPERATORS = _unseen()
