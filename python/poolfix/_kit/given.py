@@ -170,8 +170,9 @@ def _example(quirk: str, number: int, model: onnx.ModelProto) -> tuple[str, Give
         return None
     nodes = nodes_of(model.SerializeToString())
     holding = (n for n in model.graph.node if quirk in nodes.get(n.name or n.output[0], {}))
-    if root := next(holding, None):
-        root.name = "case"
+    root = next(holding, None)
+    for node in model.graph.node:  # as exporters do: QNN fuses some nodes only if they have names
+        node.name = "case" if node is root else node.output[0]
     built = Built(model.SerializeToString(), feed, expected)
     given = Given(f"{quirk} {number}", built, opset_of(model), quirk)
     return _operator(root) if root else "", given
