@@ -93,7 +93,6 @@ def schema() -> str:
         "needs_inline_data": FLAG,
         "needs_declared_shapes": FLAG,
         "passes_matrices": FLAG,
-        "refuses_scalar_inputs": FLAG,
         "drops_unread_inputs": FLAG,
         "drops_constant_outputs": FLAG,
         "tries_sizes": FLAG,

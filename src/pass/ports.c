@@ -19,11 +19,6 @@ static bool passes_matrices(const pf_target *target)
     return target->passes_matrices;
 }
 
-static bool refuses_scalar_inputs(const pf_target *target)
-{
-    return target->refuses_scalar_inputs;
-}
-
 static bool drops_unread_inputs(const pf_target *target)
 {
     return target->drops_unread_inputs;
@@ -54,11 +49,6 @@ static bool is_only_measured(const pf_value *input)
     return !input->is_output;
 }
 
-static bool is_scalar(const pf_value *input)
-{
-    return pf_value_rank(input) == 0;
-}
-
 static bool is_below_matrix(const pf_value *output)
 {
     return pf_value_rank(output) == 0 || pf_value_rank(output) == 1;
@@ -67,8 +57,6 @@ static bool is_below_matrix(const pf_value *output)
 #define WITHOUT_INPUT "export the model without that input"
 
 static const limit limits[] = {
-    {refuses_scalar_inputs, is_scalar, POOLFIX_LEVEL_ERROR, PF_REFUSED,
-     "cannot be fed the scalar input", "export the model with a shape of [1] for it", false, false},
     {drops_unread_inputs, is_unread, POOLFIX_LEVEL_ERROR, PF_REFUSED,
      "cannot be fed the unread input", WITHOUT_INPUT, false, true},
     {passes_matrices, has_foreign_type, POOLFIX_LEVEL_WARNING, PF_REFUSED,
