@@ -357,7 +357,9 @@ const pf_mend pf_pad_as_gather_mend = {
         "{ y = Pad <mode = \"wrap\"> (x, p) }\n"
         "19 (float[N,5] x) => (float[?,14] y) <int64[4] p = {2, 1, 1, 2}> "
         "{ m = Pad <mode = \"reflect\"> (x, p) e = Pad <mode = \"edge\"> (m, p) "
-        "y = Pad <mode = \"wrap\"> (e, p) }\n",
+        "y = Pad <mode = \"wrap\"> (e, p) }\n"
+        "19 (float[4,5] x) => (float[4,6] y) <int64[4] p = {1, -1, -1, 2}> "
+        "{ y = Pad <mode = \"edge\"> (x, p) }\n",
 };
 
 const pf_mend pf_pad_each_axis_mend = {

@@ -17,6 +17,12 @@ DEVICES = os.environ.get("POOLFIX_DEVICES", "qnn").split(",")
 NORMALIZE = """(float[2,8] x) => (float[2,8] y)
     <float k = {300}, float e = {1e-12}, int64[1] a = {1}> {
     m = Mul (x, k) n = ReduceL2 (m, a) c = Clip (n, e) y = Div (m, c) }"""
+P_NORM = """(float[2,8] x) => (float[2] y)
+    <float k = {10}, float p = {4}, float q = {0.25}, int64[1] a = {1}> {
+    m = Mul (x, k) r = Pow (m, p) s = ReduceSum <keepdims = 0> (r, a) y = Pow (s, q) }"""
+COSINE = """(float[2,64] x) => (float[2,1] y) <float k = {2}, int64[1] a = {1}> {
+    u = Mul (x, k) v = Add (u, k) p = Mul (u, u) q = Mul (v, v) s = ReduceSum (p, a)
+    t = ReduceSum (q, a) m = Mul (s, t) y = Sqrt (m) }"""
 FAULTS = {
     "qnn": {
         "normalize": NORMALIZE,
@@ -48,6 +54,12 @@ FAULTS = {
         "low-bits": """(int64[4,8] x) => (int64[4,8] y) <int64 k = {5}> {
             y = BitwiseXor (x, k) }""",
         "hyperbolic": "(float[4,8] x) => (float[4,8] y) { s = Sinh (x) y = Asinh (s) }",
+        "hard-swish": """(float[1,6,16] x) => (float[1,6,16] y) {
+            h = HardSigmoid <alpha = 0.16666667, beta = 0.5> (x) y = Mul (x, h) }""",
+        "spelt-softplus": """(float[4,8] x) => (float[4,8] y) <float k = {9}, float one = {1}> {
+            m = Mul (x, k) e = Exp (m) s = Add (e, one) y = Log (s) }""",
+        "p-norm": P_NORM,
+        "cosine": COSINE,
     },
     "rknn": {
         "normalize": NORMALIZE,
@@ -59,6 +71,12 @@ FAULTS = {
             <int64[8] p = {0, 0, 1, 0, 0, 0, 0, 2}> { a = Pad (x, p) y = Conv (a, w) }""",
         "outer-product": """(float[5,1] a, float[1,12] b, float[5,12] x) => (float[5,12] y) {
             m = MatMul (a, b) y = Add (x, m) }""",
+        "p-norm": P_NORM,
+        "cosine": COSINE,
+        "shared-table": """(float[5,12] x, int64[9] i, int64[9] j) => (float[9,12] y) {
+            a = Gather (x, i) b = Gather (x, j) y = Mul (a, b) }""",
+        "mask-behind-outer-product": """(float[3,3,1] x, float[3,1,4] w, float[3,3,4] w_mask)
+            => (float[3,3,4] y) { m = MatMul (x, w) s = Add (m, w_mask) y = Softmax (s) }""",
         "scalar": """(float[2,4] x) => (float y) {
             m = ReduceMean <keepdims = 0> (x) y = Exp (m) }""",
         "zeros": """(float[2,4] x) => (float[2,4] y) <int64[2] s = {2, 4}> {
@@ -69,6 +87,8 @@ FAULTS = {
 
 def fix(text, target, expect=0):
     model = model_of(f"19 {text}")
+    for node in model.graph.node:  # QNN fuses some nodes only if they have names
+        node.name = node.output[0]
     with open("model.onnx", "wb") as file:
         file.write(as_bytes(model))
     options = f"--target={target}", "--fail-on=warning", "--format=json"
