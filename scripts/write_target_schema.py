@@ -95,6 +95,7 @@ def schema() -> str:
         "passes_matrices": FLAG,
         "drops_unread_inputs": FLAG,
         "drops_constant_outputs": FLAG,
+        "drops_stored_outputs": FLAG,
         "tries_sizes": FLAG,
         "tries_products": FLAG,
         "abstains": FLAG,

@@ -29,6 +29,16 @@ static bool drops_constant_outputs(const pf_target *target)
     return target->drops_constant_outputs || target->passes_matrices;
 }
 
+static bool drops_stored_outputs(const pf_target *target)
+{
+    return target->drops_stored_outputs;
+}
+
+static bool is_initializer(const pf_value *output)
+{
+    return output->initializer;
+}
+
 static bool has_foreign_type(const pf_value *input)
 {
     return pf_value_element(input) == PF_BOOL || pf_value_element(input) == PF_UINT32;
@@ -67,6 +77,8 @@ static const limit limits[] = {
      "cannot run with the unread input", WITHOUT_INPUT, false, false},
     {drops_constant_outputs, pf_value_is_constant, POOLFIX_LEVEL_ERROR, PF_REFUSED,
      "cannot return the constant", "export the model without that output", true, false},
+    {drops_stored_outputs, is_initializer, POOLFIX_LEVEL_ERROR, PF_REFUSED,
+     "cannot return the initializer", "export the model without that output", true, false},
     {passes_matrices, is_below_matrix, POOLFIX_LEVEL_WARNING, PF_WRONG_SHAPE,
      "returns a matrix for", "reshape that result, or export it with two axes", true, false},
 };

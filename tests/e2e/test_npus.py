@@ -142,6 +142,13 @@ def test_rknn_is_told_of_a_constant_output():
     assert any("the constant 'anchors'" in each["message"] for each in report["findings"])
 
 
+def test_nncase_is_told_of_a_stored_output_but_not_of_a_computed_one():
+    text = "(float[3] x) => (float[3] y, float[3] %s) <float[3] k = {1, 2, 3}> { y = Relu (x) %s }"
+    _, report = fix(text % ("k", ""), "nncase", expect=1)
+    assert any("the initializer 'k'" in each["message"] for each in report["findings"])
+    fix(text % ("anchors", "anchors = Neg (k)"), "nncase")
+
+
 def test_litert_gets_the_static_shapes_that_an_export_leaves_out():
     text = """(float[1,8,4,6] x, float[N] z) => (float[1,8,4,6] y, float[N] v) {
         m = ReduceMean <axes = [1]> (x) y = Mul (x, m) n = Neg (z) v = Abs (n) }"""
