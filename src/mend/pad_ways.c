@@ -94,8 +94,8 @@ static const char *stored_margin(pf_mending *mending, const pf_shape *shape)
     int64_t dims[PF_MAX_RANK];
     double value = 0;
     if (pf_count_dynamic(shape) > 0 || cells.term || cells.offset > MAX_STORED_MARGIN ||
-        !pf_read_number(mending->node, "value", mending->patch->scratch, &value) ||
-        (!pf_element_is_real(mending->element) && (value < INT32_MIN || value > INT32_MAX)))
+        !pf_element_is_real(mending->element) ||
+        !pf_read_number(mending->node, "value", mending->patch->scratch, &value))
         return NULL;
     for (size_t axis = 0; axis < shape->rank; axis++)
         dims[axis] = shape->dims[axis].offset;
@@ -358,8 +358,9 @@ const pf_mend pf_pad_as_gather_mend = {
         "19 (float[N,5] x) => (float[?,14] y) <int64[4] p = {2, 1, 1, 2}> "
         "{ m = Pad <mode = \"reflect\"> (x, p) e = Pad <mode = \"edge\"> (m, p) "
         "y = Pad <mode = \"wrap\"> (e, p) }\n"
-        "19 (float[4,5] x) => (float[4,6] y) <int64[4] p = {1, -1, -1, 2}> "
-        "{ y = Pad <mode = \"edge\"> (x, p) }\n",
+        "19 (float[4,5] x) => (float[5,7] y) <int64[4] p = {1, -1, -1, 2}, "
+        "int64[4] q = {1, 1, 0, 0}> { e = Pad <mode = \"edge\"> (x, p) "
+        "y = Pad <mode = \"wrap\"> (e, q) }\n",
 };
 
 const pf_mend pf_pad_each_axis_mend = {

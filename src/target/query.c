@@ -214,7 +214,9 @@ static void describe(pf_query *query, bool any_size, pf_arena *arena)
         query->op = PF_OP_NONE;
         return;
     }
-    pf_describe_pool(query, any_size, source, reader, arena);
+    const pf_pool_view view = {node,          query->op, &query->attributes, &query->operand,
+                               &query->front, facts};
+    pf_describe_pool(&view, any_size, source, reader, arena);
     facts[PF_FACT_TYPE] = type_word(query->operand.element);
     facts[PF_FACT_RANK] = number((int64_t)query->attributes.rank + 2);
     facts[PF_FACT_CHANNELS] = size(query->operand.channels);

@@ -69,16 +69,16 @@ static bool is_shifted(const pf_value *zero_point, pf_arena *arena)
 }
 
 /* Runtimes fuse a pool between DequantizeLinear and QuantizeLinear into one of integers. */
-static void describe_quantization(pf_query *query, const pf_node *source, const pf_node *reader,
-                                  pf_arena *arena)
+static void describe_quantization(const pf_pool_view *view, const pf_node *source,
+                                  const pf_node *reader, pf_arena *arena)
 {
-    const pf_node *node = query->node;
-    bool is_own = query->op == PF_OP_QLINEAR_AVERAGE_POOL;
+    const pf_node *node = view->node;
+    bool is_own = view->op == PF_OP_QLINEAR_AVERAGE_POOL;
     if (!is_own &&
         !(pf_node_is(source, "DequantizeLinear") && pf_node_is(reader, "QuantizeLinear")))
         return;
-    query->facts[PF_FACT_QUANTIZED].number = true;
-    query->facts[PF_FACT_ZERO_POINT].number =
+    view->facts[PF_FACT_QUANTIZED].number = true;
+    view->facts[PF_FACT_ZERO_POINT].number =
         is_shifted(pf_node_input(is_own ? node : source, 2), arena) ||
         is_shifted(pf_node_input(node, 4), arena);
 }
@@ -114,11 +114,11 @@ static bool divisor_cancels(const pf_node *node, const pf_node *reader, pf_arena
 }
 
 /* Whether ceil_mode lets the last window pass the end pad, at some size that the axis can have. */
-static bool overhangs(const pf_query *query, size_t axis)
+static bool overhangs(const pf_pool_view *view, size_t axis)
 {
-    const pf_intent *pool = &query->attributes;
-    const pf_margins *front = &query->front.margins;
-    int64_t cells = query->operand.sizes[axis], end = pool->axes[axis].pad_end;
+    const pf_intent *pool = view->attributes;
+    const pf_margins *front = &view->front->margins;
+    int64_t cells = view->operand->sizes[axis], end = pool->axes[axis].pad_end;
     if (!pool->ceil_mode || pf_intent_pads_same(pool))
         return false;
     if (cells == PF_DYNAMIC)
@@ -159,22 +159,22 @@ static void describe_all_axes(const pf_intent *pool, pf_datum *facts)
     }
 }
 
-static void describe_windows(pf_query *query, bool any_size, pf_arena *arena)
+static void describe_windows(const pf_pool_view *view, bool any_size, pf_arena *arena)
 {
     static const char *const auto_pads[] = {"none", "valid", "same_upper", "same_lower"};
     static const char *const orders[] = {"none", "row_major", "column_major"};
-    const pf_intent *pool = &query->attributes;
-    pf_operand *operand = &query->operand;
-    pf_datum *facts = query->facts;
-    query->front = pf_front_pad_of(query->node->inputs[0], pool->rank,
-                                   pf_operator_channels_last(query->node->proto), arena, operand);
+    const pf_intent *pool = view->attributes;
+    pf_operand *operand = view->operand;
+    pf_datum *facts = view->facts;
+    *view->front = pf_front_pad_of(view->node->inputs[0], pool->rank,
+                                   pf_operator_channels_last(view->node->proto), arena, operand);
     facts[PF_FACT_DYNAMIC].number = false;
     for (size_t i = 0; i < pool->rank; i++) {
         facts[PF_FACT_DYNAMIC].number |= operand->sizes[i] == PF_DYNAMIC;
         operand->sizes[i] = any_size || operand->sizes[i] < 1 ? PF_DYNAMIC : operand->sizes[i];
         facts[PF_FACT_SMALL_INPUT].number |=
             operand->sizes[i] != PF_DYNAMIC && operand->sizes[i] < pf_axis_span(&pool->axes[i]);
-        facts[PF_FACT_OVERHANG].number |= overhangs(query, i);
+        facts[PF_FACT_OVERHANG].number |= overhangs(view, i);
     }
     describe_last_axes(pool, facts);
     describe_all_axes(pool, facts);
@@ -187,10 +187,10 @@ static void describe_windows(pf_query *query, bool any_size, pf_arena *arena)
     facts[PF_FACT_INDICES].word = orders[pool->indices];
 }
 
-void pf_describe_pool(pf_query *query, bool any_size, const pf_node *source, const pf_node *reader,
-                      pf_arena *arena)
+void pf_describe_pool(const pf_pool_view *view, bool any_size, const pf_node *source,
+                      const pf_node *reader, pf_arena *arena)
 {
-    describe_windows(query, any_size, arena);
-    describe_quantization(query, source, reader, arena);
-    query->facts[PF_FACT_DIVISOR_CANCELS].number = divisor_cancels(query->node, reader, arena);
+    describe_windows(view, any_size, arena);
+    describe_quantization(view, source, reader, arena);
+    view->facts[PF_FACT_DIVISOR_CANCELS].number = divisor_cancels(view->node, reader, arena);
 }
