@@ -358,8 +358,8 @@ const pf_mend pf_pad_as_gather_mend = {
         "19 (float[N,5] x) => (float[?,14] y) <int64[4] p = {2, 1, 1, 2}> "
         "{ m = Pad <mode = \"reflect\"> (x, p) e = Pad <mode = \"edge\"> (m, p) "
         "y = Pad <mode = \"wrap\"> (e, p) }\n"
-        "19 (float[4,5] x) => (float[5,7] y) <int64[4] p = {1, -1, -1, 2}, "
-        "int64[4] q = {1, 1, 0, 0}> { e = Pad <mode = \"edge\"> (x, p) "
+        "19 (float[N,5] x) => (float[?,6] y) <int64[4] p = {0, -1, 0, 2}, "
+        "int64[4] q = {2, 0, 0, 0}> { e = Pad <mode = \"edge\"> (x, p) "
         "y = Pad <mode = \"wrap\"> (e, q) }\n",
 };
 
