@@ -161,7 +161,15 @@ static bool try_cure(asking *at)
     return true;
 }
 
-/* The wanted cures that are about this node's operator, in the order of the targets. */
+static bool is_offered(const offers *offered, const pf_clause *cure)
+{
+    for (size_t i = 0; i < offered->count; i++)
+        if (offered->items[i].cure == cure)
+            return true;
+    return false;
+}
+
+/* The wanted cures that may be about this node, each once, in the order of the targets. */
 static const offers *offers_for(pf_curing *state, const pf_node *node)
 {
     const pf_target_set *targets = state->legaliser.targets;
@@ -178,7 +186,8 @@ static const offers *offers_for(pf_curing *state, const pf_node *node)
             const pf_clause *cure = cures->items[j];
             if ((pf_equal(cure->operators, "*") || pf_is_listed(cure->operators, op_type)) &&
                 pf_clause_is_about(cure, member->target) &&
-                pf_mends_for(targets, member, cure->outcome))
+                pf_mends_for(targets, member, cure->outcome) && !is_offered(*found, cure) &&
+                pf_clause_may_match(cure, node))
                 PF_PUSH(arena, *found, (offer){i, cure});
         }
     }
@@ -255,6 +264,7 @@ bool pf_curing_round(pf_curing *state, const pf_graph *graph, const pf_sites *si
 
 bool pf_curing_is_due(pf_curing *state, const pf_graph *graph, size_t first_new)
 {
+    state->offered = (pf_map){0}; /* the graph may have new operators */
     for (size_t i = 0; !state->has_waiting && i < graph->scopes.count; i++)
         PF_EACH_NODE(node, graph->scopes.items[i])
             if (node->id >= first_new && offers_for(state, node)->count > 0)

@@ -28,19 +28,10 @@ typedef struct pf_survey {
 
 /* What the targets want to know about the nodes of one operator and one outline. */
 typedef struct question {
-    bool is_open;                            /* many are right on every target, and need no query */
-    PF_VECTOR(const pf_rule_files *) quirks; /* of each runtime that names some */
-    const pf_fact_set *facts;                /* NULL for all */
+    bool is_open;             /* many are right on every target, and need no query */
+    pf_rule_files *quirks;    /* those that may hold in this graph */
+    const pf_fact_set *facts; /* NULL for all */
 } question;
-
-static bool names_a_quirk(const pf_clauses *clauses)
-{
-    for (size_t i = 0; i < clauses->count; i++)
-        for (size_t j = 0; j < clauses->items[i]->conditions.count; j++)
-            if (clauses->items[i]->conditions.items[j].quirk)
-                return true;
-    return false;
-}
 
 /* Returns the runtime's clauses that may match. */
 static pf_clauses add_interests(question *posed, pf_fact_set *facts, const pf_runtime *runtime,
@@ -48,8 +39,7 @@ static pf_clauses add_interests(question *posed, pf_fact_set *facts, const pf_ru
 {
     const pf_operator_clauses *all = pf_clauses_at(runtime, query->operator_name, query->node);
     const pf_clauses left = pf_clauses_left(&all->clauses, query, arena);
-    if (names_a_quirk(&left))
-        PF_PUSH(arena, &posed->quirks, &all->quirks);
+    pf_add_named_quirks(&left, query->operator_name, posed->quirks, arena);
     pf_add_asked_facts(&left, facts, arena);
     return left;
 }
@@ -58,7 +48,9 @@ static question pose(const pf_target_set *targets, const pf_node *node, pf_arena
 {
     pf_fact_set *facts = PF_NEW(arena, pf_fact_set);
     const pf_query query = pf_query_of(node, false, arena);
-    question posed = {.facts = facts};
+    /* The graph indexes a list of quirks by its address, so the survey must not free that. */
+    question posed = {.quirks = PF_NEW(node->scope->root->graph->arena, pf_rule_files),
+                      .facts = facts};
     const pf_runtime *runtime = NULL;
     pf_clauses left = {0};
     for (size_t i = 0; i < targets->members.count; i++) {
@@ -103,8 +95,8 @@ static verdict *judge(survey *state, const pf_node *node, const question *asked)
     pf_query_in_part(&query, node, asked->facts, state->scratch);
     if (!asked->facts)
         pf_note_quirks_for(state->targets, &query, state->scratch);
-    for (size_t i = 0; i < asked->quirks.count; i++)
-        pf_find_quirks(asked->quirks.items[i], node, &query.quirks, state->scratch);
+    else if (asked->quirks->count > 0)
+        pf_find_quirks(asked->quirks, node, &query.quirks, state->scratch);
     pf_text key = pf_new_key(state->scratch);
     PF_FINGERPRINT_NUMBERS(&key, (intptr_t)asked);
     pf_query_add_to_key(&query, &key);

@@ -20,14 +20,19 @@ const pf_rule_file *pf_rule_file_named(pf_rule_kind kind, const char *name,
                    by_kind_and_name);
 }
 
+static bool ends_word(char letter)
+{
+    return !letter || letter == ' ' || letter == '|';
+}
+
 bool pf_is_listed(const char *words, const char *word)
 {
     for (const char *at = words; *word && (at = strchr(at, *word)); at++) {
-        size_t length = 1;
-        while (word[length] && word[length] == at[length])
+        size_t length = 0;
+        while (!ends_word(at[length]) && word[length] == at[length])
             length++;
-        if (!word[length] && (at == words || strchr(" |", at[-1])) && strchr(" |", at[length]))
-            return !strpbrk(word, " |");
+        if (!word[length] && ends_word(at[length]) && (at == words || ends_word(at[-1])))
+            return true;
     }
     return false;
 }

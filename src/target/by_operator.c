@@ -117,6 +117,13 @@ static void add_quirks(const pf_clause *clause, const char *operator_name, pf_ru
     }
 }
 
+void pf_add_named_quirks(const pf_clauses *clauses, const char *operator_name,
+                         pf_rule_files *quirks, pf_arena *arena)
+{
+    for (size_t i = 0; i < clauses->count; i++)
+        add_quirks(clauses->items[i], operator_name, quirks, arena);
+}
+
 static clause_index *index_of(const pf_runtime *runtime, pf_arena *arena)
 {
     clause_index *index = pf_map_get_bytes(pf_map_of_arena(arena), &runtime, sizeof(void *));
@@ -138,8 +145,7 @@ const pf_operator_clauses *pf_clauses_for(const pf_runtime *runtime, const char 
         return found;
     found = PF_NEW(arena, pf_operator_clauses);
     found->clauses = collect(runtime, operator_name, arena);
-    for (size_t i = 0; i < found->clauses.count; i++)
-        add_quirks(found->clauses.items[i], operator_name, &found->quirks, arena);
+    pf_add_named_quirks(&found->clauses, operator_name, &found->quirks, arena);
     *pf_map_slot(arena, &index->by_operator, pf_copy_string(arena, operator_name)) = found;
     return found;
 }

@@ -73,6 +73,12 @@ bool pf_clause_matches(const pf_clause *clause, const pf_target *target, const p
     return holds;
 }
 
+bool pf_clause_may_match(const pf_clause *clause, const pf_node *node)
+{
+    const pf_rule_file *quirk = quirk_of(clause);
+    return !quirk || pf_quirk_may_hold(quirk, node);
+}
+
 static bool is_settled(const pf_condition *condition, const pf_node *node)
 {
     return condition->quirk ? !pf_quirk_may_hold(condition->quirk, node)

@@ -152,8 +152,14 @@ typedef struct pf_answer {
 bool pf_condition_admits(const pf_condition *condition, pf_datum datum);
 bool pf_condition_holds(const pf_condition *condition, const pf_query *query, pf_arena *arena);
 
+/* Adds those that they name, that have this operator at their root, and that the list lacks. */
+void pf_add_named_quirks(const pf_clauses *clauses, const char *operator_name,
+                         pf_rule_files *quirks, pf_arena *arena);
+
 /* Whether the clause's versions have the release. */
 bool pf_clause_is_about(const pf_clause *clause, const pf_target *target);
+/* False if the graph lacks an operator of the quirk that the clause needs. */
+bool pf_clause_may_match(const pf_clause *clause, const pf_node *node);
 bool pf_clause_matches(const pf_clause *clause, const pf_target *target, const pf_query *query,
                        pf_arena *arena);
 
