@@ -96,6 +96,7 @@ def schema() -> str:
         "drops_unread_inputs": FLAG,
         "drops_constant_outputs": FLAG,
         "drops_stored_outputs": FLAG,
+        "needs_input_axes": FLAG,
         "tries_sizes": FLAG,
         "tries_products": FLAG,
         "abstains": FLAG,

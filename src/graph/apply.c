@@ -184,8 +184,9 @@ static void make_change(change *edit)
 
 bool pf_patch_apply(pf_patch *patch)
 {
-    pf_scope *scope = patch->position->scope;
-    assert(patch->arena == scope->graph->model->arena && !patch->position->removed);
+    pf_scope *scope = patch->scope;
+    assert(patch->arena == scope->graph->model->arena &&
+           !(patch->position && patch->position->removed));
     change edit = {.patch = patch, .scope = scope, .scratch = pf_arena_child(scope->graph->arena)};
     bool whole = find_replaced(&edit);
     if (whole)

@@ -1,13 +1,17 @@
 /* Building a patch. */
 #include "graph/patch.h"
 
+pf_patch pf_patch_at_end(pf_scope *scope, const char *stem, pf_arena *arena)
+{
+    return (pf_patch){
+        .arena = arena, .scratch = arena, .scope = scope, .opset = scope->opset, .stem = stem};
+}
+
 pf_patch pf_patch_start(pf_node *position, pf_arena *arena)
 {
-    return (pf_patch){.arena = arena,
-                      .scratch = arena,
-                      .position = position,
-                      .opset = position->scope->opset,
-                      .stem = pf_node_label(position)};
+    pf_patch patch = pf_patch_at_end(position->scope, pf_node_label(position), arena);
+    patch.position = position;
+    return patch;
 }
 
 /* Every new name has a slash, so no other can clash. */
@@ -45,7 +49,7 @@ static void collect_names(pf_graph *graph)
 
 static bool is_taken(const pf_patch *patch, const char *name)
 {
-    const pf_scope *scope = patch->position->scope;
+    const pf_scope *scope = patch->scope;
     uint64_t hash = pf_hash(name, strlen(name));
     for (size_t i = 0; i < patch->names.count; i++)
         if (patch->names.items[i] == hash)
@@ -70,7 +74,7 @@ static char *join(pf_patch *patch, const char *role, const char *suffix)
 
 static char *new_name(pf_patch *patch, const char *role, const char *suffix)
 {
-    pf_graph *graph = patch->position->scope->graph;
+    pf_graph *graph = patch->scope->graph;
     char *name = join(patch, role, suffix);
     /* One counter for the whole model, so that many nodes of one name do not cost its square. */
     while (is_taken(patch, name))
@@ -82,13 +86,13 @@ static char *new_name(pf_patch *patch, const char *role, const char *suffix)
 
 char *pf_patch_name(pf_patch *patch, const char *role)
 {
-    collect_names(patch->position->scope->graph);
+    collect_names(patch->scope->graph);
     return new_name(patch, role, "");
 }
 
 char *pf_patch_value_name(pf_patch *patch, const char *role)
 {
-    bool has_inner_scopes = patch->position->scope->graph->scopes.count > 1;
+    bool has_inner_scopes = patch->scope->graph->scopes.count > 1;
     return has_inner_scopes ? pf_patch_name(patch, role) : new_name(patch, role, "");
 }
 

@@ -11,7 +11,8 @@
 typedef struct pf_patch {
     pf_arena *arena;                    /* the model's, if the patch is to be applied */
     pf_arena *scratch;                  /* for what does not go into the model; at first `arena` */
-    pf_node *position;                  /* the new nodes go in front of this one */
+    pf_scope *scope;                    /* that gets the new nodes */
+    pf_node *position;                  /* they go in front of this one; with NULL, at the end */
     int64_t opset;                      /* that the new nodes are written for */
     const char *stem;                   /* new names are "<stem>/<role>" */
     PF_VECTOR(Onnx__NodeProto *) nodes; /* each after those it reads from */
@@ -20,6 +21,8 @@ typedef struct pf_patch {
 } pf_patch;
 
 pf_patch pf_patch_start(pf_node *position, pf_arena *arena);
+/* For nodes that replace none. */
+pf_patch pf_patch_at_end(pf_scope *scope, const char *stem, pf_arena *arena);
 
 /* A name that nothing in the model or the patch has. */
 char *pf_patch_name(pf_patch *patch, const char *role);

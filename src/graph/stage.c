@@ -23,7 +23,7 @@ static void borrow_users(pf_value *copy, const pf_value *real, const pf_nodes *r
 
 pf_scope *pf_stage_patch(const pf_patch *patch, const pf_nodes *replaced, pf_arena *arena)
 {
-    const pf_scope *real = patch->position->scope;
+    const pf_scope *real = patch->scope;
     pf_graph *graph = pf_copy(arena, real->graph, 1, sizeof *graph);
     graph->arena = graph->node_arena = arena;
     graph->functions = graph->operators = (pf_map){0};

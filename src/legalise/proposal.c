@@ -15,7 +15,7 @@ pf_proposal pf_propose(const pf_forecast *before, const pf_patch *patch, pf_aren
     pf_forecast after =
         pf_forecast_of(before->targets, pf_queries_of(&added, before->targets, arena), NULL, arena);
     pf_trial trial = {0};
-    if (before->targets->trial)
+    if (before->targets->trial && patch->position)
         trial = pf_trial_with(before->targets->trial, stage, patch->position, arena);
     pf_forecast_trial(&after, &trial);
     return (pf_proposal){*before, after, pf_harmed(before, &after, arena), trial};
@@ -27,8 +27,7 @@ pf_proposal pf_propose_patch(const pf_target_set *targets, const pf_patch *patch
     for (size_t i = 0; i < patch->nodes.count; i++) {
         const Onnx__NodeProto *node = patch->nodes.items[i];
         for (size_t j = 0; j < node->n_output; j++) {
-            pf_node *old =
-                pf_value_producer(pf_map_get(&patch->position->scope->values, node->output[j]));
+            pf_node *old = pf_value_producer(pf_map_get(&patch->scope->values, node->output[j]));
             if (old)
                 PF_PUSH(arena, &replaced, old);
         }
@@ -52,7 +51,7 @@ pf_apply_status pf_apply_proposal(const pf_proposal *proposal, pf_patch *patch,
 
 pf_apply_status pf_submit(const pf_target_set *targets, pf_patch *patch, pf_harm_check harm_check)
 {
-    pf_arena *scratch = pf_arena_child(patch->position->scope->graph->arena);
+    pf_arena *scratch = pf_arena_child(patch->scope->graph->arena);
     const pf_proposal proposal = pf_propose_patch(targets, patch, scratch);
     pf_apply_status status = pf_apply_proposal(&proposal, patch, harm_check);
     pf_arena_free(scratch);

@@ -69,6 +69,7 @@ mends = [
   'pad_ways',
   'raise_rank',
   'reshape_ways',
+  'scalars',
   'scatter_ways',
   'slice_ways',
   'sources',

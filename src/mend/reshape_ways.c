@@ -143,43 +143,6 @@ static bool write_gather(pf_mending *mending)
         mending, PF_BUILD_ON_AXIS(patch, "Gather", "Gather", (int64_t)batch, cells, places));
 }
 
-/* The one result of a copy of the node. NULL unless that is a scalar. */
-static const char *copy_of_scalar(pf_mending *mending)
-{
-    const pf_node *node = mending->node;
-    if (!pf_mend_can_copy(mending) || node->proto->n_output != 1 ||
-        pf_value_rank(node->outputs[0]) != 0)
-        return NULL;
-    return pf_mend_like(mending, node->proto->op_type)->output[0];
-}
-
-static bool write_squeezed_scalar(pf_mending *mending)
-{
-    const pf_node *node = mending->node;
-    if (pf_node_is(node, "Squeeze") && pf_value_rank(node->inputs[0]) != 0)
-        return false;
-    const char *scalar = copy_of_scalar(mending);
-    if (!scalar)
-        return false;
-    const pf_axes first = {.count = 1};
-    const char *list = on_axes(mending->patch, "Unsqueeze", scalar, &first);
-    return pf_mend_finish(mending, on_axes(mending->patch, "Squeeze", list, &first));
-}
-
-static bool write_summed_scalar(pf_mending *mending)
-{
-    int32_t element = pf_value_element(pf_node_output(mending->node, 0));
-    if (!pf_element_is_real(element) && element != PF_INT32 && element != PF_INT64)
-        return false;
-    const char *scalar = copy_of_scalar(mending);
-    if (!scalar)
-        return false;
-    /* Unlike an Unsqueeze, this gives one axis also where the runtime has added that already. */
-    const char *list = pf_build_reshape(mending->patch, "list", scalar, PF_INTS(1));
-    return pf_mend_finish(
-        mending, pf_mend_reduce(mending, "ReduceSum", "ReduceSum", list, PF_INTS(0), false));
-}
-
 static bool write_cast(pf_mending *mending)
 {
     return mending->element != PF_UNDEFINED &&
@@ -262,24 +225,6 @@ const pf_mend pf_reshape_as_gather_mend = {
     .only_as_cure = true,
     .examples = "13 (float[N,6,4] x) => (float[2,?,3] y) <int64[4] s = {0, 2, 4, 3}, "
                 "int64[3] t = {2, -1, 3}> { r = Reshape (x, s) y = Reshape (r, t) }\n",
-};
-
-const pf_mend pf_squeezed_scalar_mend = {
-    .op_types = "*",
-    .name = "squeezed-scalar",
-    .writes = "the same, with Unsqueeze and Squeeze behind it",
-    .write = write_squeezed_scalar,
-    .only_as_cure = true,
-    .examples = "13 (float[N,3] x) => (float y) { y = ReduceSum <keepdims = 0> (x) }\n",
-};
-
-const pf_mend pf_summed_scalar_mend = {
-    .op_types = "*",
-    .name = "summed-scalar",
-    .writes = "the same, with Reshape and ReduceSum behind it",
-    .write = write_summed_scalar,
-    .only_as_cure = true,
-    .examples = "13 (float[N] x) => (float y) <int64 i = {0}> { y = Gather (x, i) }\n",
 };
 
 const pf_mend pf_idle_cast_mend = {

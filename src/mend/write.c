@@ -34,7 +34,7 @@ static void mark_reads(const Onnx__NodeProto *node, pf_map *needed, pf_arena *ar
 
 void pf_mend_prune(pf_patch *patch)
 {
-    const pf_scope *scope = patch->position->scope;
+    const pf_scope *scope = patch->scope;
     pf_arena *scratch = pf_arena_child(scope->graph->arena);
     pf_map needed = {0};
     size_t first = patch->nodes.count, kept = 0;

@@ -107,7 +107,7 @@ const char *pf_node_misfit(const pf_node *node, int64_t opset, pf_arena *arena)
 
 const char *pf_patch_misfit(const pf_patch *patch)
 {
-    pf_arena *scratch = pf_arena_child(patch->position->scope->graph->arena);
+    pf_arena *scratch = pf_arena_child(patch->scope->graph->arena);
     pf_scope *stage = pf_stage_patch(patch, &(pf_nodes){0}, scratch);
     pf_infer_stage(stage, scratch);
     const char *misfit = NULL;

@@ -112,7 +112,7 @@ static Onnx__AttributeProto *finish_body(const sample_scan *body)
     graph->n_node = patch->nodes.count;
     graph->initializer = patch->constants.items;
     graph->n_initializer = patch->constants.count;
-    reserve_names(patch->position->scope->graph, graph);
+    reserve_names(patch->scope->graph, graph);
 
     const Onnx__AttributeProto *old = pf_attribute_find(body->carry->node, "body");
     Onnx__AttributeProto *attribute = pf_copy(patch->arena, old, 1, sizeof *old);

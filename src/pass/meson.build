@@ -13,6 +13,7 @@ library_sources += files(
   'reshape.c',
   'review.c',
   'sizes.c',
+  'scalar_inputs.c',
   'scales.c',
   'specialise.c',
   'tail.c',

@@ -168,6 +168,7 @@ static const pass fitting[] = {
     pf_pass_scales,          //
     pf_pass_training,        //
     pf_pass_admit_targets,   //
+    pf_pass_scalar_inputs,   //
     pf_pass_operators,       //
     pf_pass_computed_tables, //
     pf_pass_ports,           //

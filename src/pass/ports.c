@@ -86,23 +86,20 @@ static const limit limits[] = {
 /* A node whose result goes nowhere holds the input in place. */
 static bool give_a_reader(const pf_run *run, const pf_value *input)
 {
-    pf_node *first = run->graph->main->first;
-    if (!first)
-        return false;
-    pf_patch patch = pf_patch_start(first, run->model->arena);
+    pf_patch patch = pf_patch_at_end(run->graph->main, input->name, run->model->arena);
     PF_PATCH_ADD(&patch, "Shape", "kept_input", input->name);
     return pf_submit(&run->targets, &patch, PF_CHECK_HARM) == PF_APPLIED;
 }
 
-static pf_finding *report_port(pf_report *report, const limit *at, const pf_targets *targets,
-                               const pf_value *port)
+pf_finding *pf_report_port(pf_report *report, const pf_targets *targets, pf_outcome outcome,
+                           const char *fault, const pf_value *port)
 {
     const pf_target_names names = pf_name_targets(targets, report->arena);
     pf_finding *finding =
-        pf_report_add(report, at->outcome == PF_REFUSED ? PF_CODE_REFUSED : PF_CODE_MISCOMPUTED,
-                      at->level, NULL, "%s %s '%s'", names.label, at->fault, port->name);
+        pf_report_add(report, outcome == PF_REFUSED ? PF_CODE_REFUSED : PF_CODE_MISCOMPUTED,
+                      POOLFIX_LEVEL_ERROR, NULL, "%s %s '%s'", names.label, fault, port->name);
     PF_PUSH(report->arena, &finding->deviations,
-            (pf_deviation){.targets = names, .outcome = at->outcome});
+            (pf_deviation){.targets = names, .outcome = outcome});
     return finding;
 }
 
@@ -117,7 +114,8 @@ static bool check_limit(pf_run *run, const limit *at)
         const pf_value *port = ports->items[i];
         if ((!at->of_outputs && port->initializer) || !at->is_broken_by(port))
             continue;
-        pf_finding *finding = report_port(run->report, at, &targets, port);
+        pf_finding *finding = pf_report_port(run->report, &targets, at->outcome, at->fault, port);
+        finding->level = at->level;
         finding->fixed = at->needs_reader && give_a_reader(run, port);
         if (!finding->fixed) {
             finding->hint = at->hint;

@@ -201,7 +201,7 @@ pf_proof pf_prove_patch(const pf_patch *patch, const pf_pool *pool, const bool *
 {
     const pf_ends ends = {pool->input->name, pool->output->name,
                           pool->indices ? pool->indices->name : NULL};
-    return pf_prove_nodes(patch->position->scope, patch, &ends, pool, relies_on, arena);
+    return pf_prove_nodes(patch->scope, patch, &ends, pool, relies_on, arena);
 }
 
 bool pf_prover_reads(const pf_node *node)
