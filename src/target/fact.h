@@ -103,6 +103,7 @@
     X(LAST_GROWN_AXIS, "last_grown_axis", NULL)                                       \
     X(GROWS_APART, "grows_apart", NULL)                                               \
     X(UNEVEN_PARTS, "uneven_parts", NULL)                                             \
+    X(CAPITALS, "capitals", NULL)                                                     \
     X(ELLIPSIS, "ellipsis", NULL)                                                     \
     X(DIAGONAL, "diagonal", NULL)                                                     \
     X(BROADCAST_STACK, "broadcast_stack", NULL)                                       \

@@ -20,15 +20,12 @@ static void describe_listed_axes(const pf_node *node, pf_datum *facts, pf_arena 
     facts[PF_FACT_AXES].number = (int64_t)axes.count;
 }
 
-/* The cells of the axes that are listed, or else of the others, without the last two of them. */
-static pf_datum outer_cells(const pf_value *input, pf_ints axes, bool listed)
+/* The cells of these axes, without the last two of them. */
+static pf_datum outer_cells(const pf_value *input, pf_ints axes)
 {
-    size_t rank = (size_t)pf_max(pf_value_rank(input), 0), seen = 0;
-    int64_t cells = 1;
-    for (size_t axis = rank; axes.count > 0 && axis-- > 0;) {
-        if (pf_lists_axis(axes, axis, rank) != listed || ++seen <= 2)
-            continue;
-        int64_t size = pf_value_size(input, axis);
+    int64_t rank = pf_value_rank(input), cells = 1;
+    for (size_t i = 0; rank > 0 && i + 2 < axes.count; i++) {
+        int64_t size = pf_value_size(input, (size_t)(axes.items[i] + (axes.items[i] < 0) * rank));
         if (size < 0 || !pf_mul(cells, size, &cells))
             return (pf_datum){.word = "dynamic"};
     }
@@ -40,8 +37,13 @@ static void describe_reduction(const pf_node *node, pf_datum *facts, pf_arena *a
     pf_ints axes = {0};
     pf_read_ints(node, "axes", arena, &axes);
     facts[PF_FACT_AXES].number = (int64_t)axes.count;
-    facts[PF_FACT_OUTER_REDUCED] = outer_cells(node->inputs[0], axes, true);
-    facts[PF_FACT_OUTER_KEPT] = outer_cells(node->inputs[0], axes, false);
+    size_t rank = (size_t)pf_max(pf_value_rank(node->inputs[0]), 0);
+    PF_VECTOR(int64_t) kept = {0};
+    for (size_t axis = 0; axes.count > 0 && axis < rank; axis++)
+        if (!pf_lists_axis(axes, axis, rank))
+            PF_PUSH(arena, &kept, (int64_t)axis);
+    facts[PF_FACT_OUTER_REDUCED] = outer_cells(node->inputs[0], axes);
+    facts[PF_FACT_OUTER_KEPT] = outer_cells(node->inputs[0], (pf_ints){kept.items, kept.count});
 }
 
 static void describe_running_sum(const pf_node *node, pf_datum *facts, pf_arena *arena)
@@ -207,6 +209,7 @@ static void describe_equation(const pf_node *node, pf_datum *facts, pf_arena *ar
 {
     const char *equation = pf_read_string(node, "equation", arena);
     facts[PF_FACT_ELLIPSIS].number = strchr(equation, '.') != NULL;
+    facts[PF_FACT_CAPITALS].number = strpbrk(equation, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != NULL;
     for (const char *label = equation; *label; label++)
         facts[PF_FACT_DIAGONAL].number |=
             !strchr(". ,->", *label) && memchr(label + 1, *label, strcspn(label + 1, ",-"));

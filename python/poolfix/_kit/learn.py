@@ -18,7 +18,7 @@ MAX_CONDITIONS = 3
 CAUSES = (
     *("empty", "rounds_size", "to_one_cell"),
     *("type", "second_type", "output_type", "backwards", "strided", "crops", "pads_channels"),
-    *("diagonal", "ellipsis"),
+    *("capitals", "diagonal", "ellipsis"),
     *("vector", "takes_all", "negative_index", "uneven_parts", "depthwise", "uneven_pads"),
     *("last_data", "first_data", "opset", "input_0", "input_1", "input_2", "input_3", "outputs"),
     *("negative_axis", "rank", "output_rank"),
