@@ -28,6 +28,7 @@ mends = [
   'matrix',
   'matmul',
   'merged_axes',
+  'matched_sizes',
   'nearest',
   'resize_weights',
   'resizing',

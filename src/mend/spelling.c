@@ -1,5 +1,5 @@
-/* The same node in other words: its axes stated and counted from the front, and its attributes'
- * defaults all stated, or none. */
+/* The same node in other words: its axes stated and counted from the front, its open end, its
+ * outputs' names, and its attributes' defaults all stated, or none. */
 #include "mend/moves.h"
 
 static bool write_positive_axes(pf_mending *mending)
@@ -13,6 +13,41 @@ static bool write_positive_axes(pf_mending *mending)
     pf_mend_set_axes(mending, pf_patch_copy(mending->patch, mending->written),
                      (pf_ints){axes.items, axes.count});
     return true;
+}
+
+/* TorchScript's flip ends one above it. */
+static bool write_lowest_end(pf_mending *mending)
+{
+    pf_patch *patch = mending->patch;
+    pf_ints ends;
+    if (!pf_mend_can_copy(mending) || !pf_node_input(mending->node, 2) ||
+        !pf_read_ints(mending->node, "ends", patch->scratch, &ends))
+        return false;
+    int64_t *lowered = pf_copy(patch->scratch, ends.items, ends.count, sizeof *lowered);
+    bool changes = false;
+    for (size_t i = 0; i < ends.count; i++) {
+        changes |= lowered[i] == INT64_MIN + 1;
+        lowered[i] -= lowered[i] == INT64_MIN + 1;
+    }
+    pf_patch_set_input(patch, pf_patch_copy(patch, mending->written), 2,
+                       pf_patch_ints(patch, "ends", lowered, ends.count));
+    return changes;
+}
+
+static bool write_named_outputs(pf_mending *mending)
+{
+    if (!pf_mend_can_copy(mending))
+        return false;
+    pf_patch *patch = mending->patch;
+    Onnx__NodeProto *copy = pf_patch_copy(patch, mending->written);
+    bool changes = false;
+    for (size_t i = 0; i < copy->n_output; i++) {
+        if (*copy->output[i])
+            continue;
+        pf_patch_set_output(patch, copy, i, pf_patch_name(patch, "unused"));
+        changes = true;
+    }
+    return changes;
 }
 
 static bool state_default(pf_arena *arena, Onnx__NodeProto *copy, const pf_setting *setting)
@@ -77,6 +112,26 @@ const pf_mend pf_positive_axes_mend = {
     .examples = "13 (float[N,3,4] x) => (float[1,1,1,1] y) <int64[1] a = {-2}, int64 b = {-1}> "
                 "{ s = Softmax (x) u = Unsqueeze (s, a) c = CumSum (u, b) "
                 "j = Concat <axis = -2> (c, u) y = ReduceSum (j) }\n",
+};
+
+const pf_mend pf_lowest_end_mend = {
+    .op_types = "Slice",
+    .name = "lowest-end",
+    .writes = "the same with the lowest integer for its end",
+    .write = write_lowest_end,
+    .only_as_cure = true,
+    .examples = "13 (float[2,N] x) => (float[2,?] y) <int64[1] m = {-1}, "
+                "int64[1] e = {-9223372036854775807}> { y = Slice (x, m, e, m, m) }\n",
+};
+
+const pf_mend pf_named_outputs_mend = {
+    .op_types = "GRU LSTM RNN",
+    .name = "named-outputs",
+    .writes = "the same with a name for each output",
+    .write = write_named_outputs,
+    .only_as_cure = true,
+    .examples = "14 (float[3,2,5] x, float[1,12,5] w, float[1,12,4] r) => (float[1,2,4] y) "
+                "{ \"\", y = GRU <hidden_size = 4> (x, w, r) }\n",
 };
 
 const pf_mend pf_stated_defaults_mend = {

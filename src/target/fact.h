@@ -25,6 +25,7 @@
     X(DYNAMIC, "dynamic", NULL)                                                       \
     X(ONLY_BATCH_VARIES, "only_batch_varies", NULL)                                   \
     X(BROADCAST, "broadcast", NULL)                                                   \
+    X(DYNAMIC_SIZES, "dynamic_sizes", "same recut unproved")                          \
     X(SELF_GATED, "self_gated", NULL)                                                 \
     X(STORED_BOOL, "stored_bool", NULL)                                               \
     X(BLANK_INPUT, "blank_input", NULL)                                               \

@@ -8,6 +8,7 @@ library_sources += files(
   'lint.c',
   'load.c',
   'load_clause.c',
+  'meeting.c',
   'operand.c',
   'parse.c',
   'predict.c',

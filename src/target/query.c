@@ -4,6 +4,7 @@
 #include "graph/fingerprint.h"
 #include "shape/infer.h"
 #include "shape/type.h"
+#include "target/meeting.h"
 #include "target/operand.h"
 #include "target/traits.h"
 #include "target/windows.h"
@@ -168,6 +169,8 @@ static void describe_ports(pf_query *query, pf_arena *arena)
     }
     if (ASKS(query, PF_FACT_ALONG))
         facts[PF_FACT_ALONG] = word(pf_axes_word(node, arena));
+    if (ASKS(query, PF_FACT_DYNAMIC_SIZES))
+        facts[PF_FACT_DYNAMIC_SIZES] = word(pf_meeting_word(node));
     if (ASKS(query, PF_FACT_MOVES_BATCH))
         facts[PF_FACT_MOVES_BATCH] = number(pf_moves_batch(node, arena));
     if (ASKS(query, PF_FACT_BATCHED))
