@@ -101,7 +101,8 @@ static bool is_dead(const pf_node *node)
     for (size_t i = 0; i < node->proto->n_output; i++)
         if (pf_value_is_used(node->outputs[i]))
             return false;
-    return (node->subscopes.count == 0 || pf_node_is(node, "SequenceMap")) && !node->callee;
+    bool collects = pf_node_is(node, "Loop") || pf_node_is(node, "SequenceMap");
+    return (node->subscopes.count == 0 || collects) && !node->callee;
 }
 
 static void sweep(change *edit)

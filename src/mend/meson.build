@@ -2,6 +2,7 @@
 mends = [
   'attention',
   'axes',
+  'bags',
   'bits',
   'cast_like',
   'branches',
@@ -80,7 +81,7 @@ mends = [
 
 library_sources += files('equation.c', 'mend.c', 'parts.c', 'write.c')
 library_sources += files('interpolation.c', 'lengths.c', 'sliding.c')
-library_sources += files('arithmetic.c', 'range.c')
+library_sources += files('arithmetic.c', 'bag_loop.c', 'range.c')
 library_sources += files('moves.c', 'places.c', 'sizes.c')
 foreach name : mends
   library_sources += files(name + '.c')

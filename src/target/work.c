@@ -16,15 +16,18 @@ static bool is_data(const pf_value *value, int *steps)
 {
     if (!value || pf_value_is_constant(value))
         return false;
-    /* A short vector of reals has items too, once it is joined with a constant. */
-    if (value->type && value->type->items && !pf_element_is_real(pf_value_element(value)))
-        return false;
     const pf_node *source = value->producer;
     if (pf_node_is(source, "DequantizeLinear"))
         return !pf_value_is_constant(pf_node_input(source, 0));
     if (pf_node_is(source, "CastLike") && pf_value_is_constant(pf_node_input(source, 0)))
         return false; /* of its second input it reads only the type */
-    if (!source || pf_value_rank(value) > 1 || source->subscopes.count > 0 || ++*steps > MAX_STEPS)
+    /* Sizes have items, but so has a short vector that is fed, once it is joined with a constant.
+     */
+    bool is_list =
+        value->type && value->type->items && !pf_element_is_real(pf_value_element(value));
+    if (!source || source->subscopes.count > 0 || ++*steps > MAX_STEPS)
+        return !is_list;
+    if (pf_value_rank(value) > 1 && !is_list)
         return true;
     if (pf_node_is(source, "Shape") || pf_node_is(source, "Size"))
         return false;
