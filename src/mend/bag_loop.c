@@ -142,20 +142,22 @@ static bool has_fitting_sizes(const reading *state)
            (!count || falls_short_of(count, rows->type->dims[0], 0));
 }
 
-/* It counts from 0 until it has had all bags, and starts with an empty sequence. */
-static bool read_counting(reading *state, const pf_node *loop)
+/* It counts from 0 until it has had all bags, and starts with an empty sequence. The exporter
+ * carries those two in either order. */
+static bool read_counting(reading *state, const pf_node *loop, size_t sequence)
 {
+    size_t counter = 1 - sequence;
     const pf_scope *body = loop->subscopes.count == 1 ? loop->subscopes.items[0] : NULL;
     if (!body || body->inputs.count != 4 || body->outputs.count != 3 || pf_node_input(loop, 0))
         return false;
-    LETTER(state, 'i') = body->inputs.items[2];
-    LETTER(state, 's') = body->inputs.items[3];
+    LETTER(state, 'i') = body->inputs.items[2 + counter];
+    LETTER(state, 's') = body->inputs.items[2 + sequence];
     const pf_value *starts = pf_node_input(loop, 1);
     return is_formula(state, body->outputs.items[0], "Less(Add(i,1),b)") &&
-           is_formula(state, body->outputs.items[1], "Add(i,1)") &&
-           is_formula(state, pf_node_input(loop, 2), "0") &&
+           is_formula(state, body->outputs.items[1 + counter], "Add(i,1)") &&
+           is_formula(state, pf_node_input(loop, 2 + counter), "0") &&
            (is_formula(state, starts, "1") || is_formula(state, starts, "Less(0,b)")) &&
-           pf_node_is(pf_value_producer(pf_node_input(loop, 3)), "SequenceEmpty");
+           pf_node_is(pf_value_producer(pf_node_input(loop, 2 + sequence)), "SequenceEmpty");
 }
 
 bool pf_read_bag_loop(const pf_node *join, pf_arena *scratch, pf_bag_loop *bags)
@@ -163,13 +165,13 @@ bool pf_read_bag_loop(const pf_node *join, pf_arena *scratch, pf_bag_loop *bags)
     const pf_value *sequence = pf_node_input(join, 0);
     const pf_node *loop = pf_value_producer(sequence);
     reading counting = {.scratch = scratch};
-    if (!pf_node_is(loop, "Loop") || sequence->slot != 1 || pf_read_int(join, "axis") != 0 ||
-        pf_read_int(join, "new_axis") || !read_counting(&counting, loop))
+    if (!pf_node_is(loop, "Loop") || sequence->slot > 1 || pf_read_int(join, "axis") != 0 ||
+        pf_read_int(join, "new_axis") || !read_counting(&counting, loop, sequence->slot))
         return false;
     const pf_scope *body = loop->subscopes.items[0];
     for (size_t i = 0; i < PF_COUNT(modes); i++) {
         reading state = counting;
-        if (!is_formula(&state, body->outputs.items[2], modes[i].formula))
+        if (!is_formula(&state, body->outputs.items[1 + sequence->slot], modes[i].formula))
             continue;
         *bags = (pf_bag_loop){modes[i].pooling, LETTER(&state, 'r'), LETTER(&state, 'o')};
         return pf_scope_find(join->scope, bags->rows->name) == bags->rows &&
