@@ -1,5 +1,5 @@
-/* An EmbeddingBag without its Loop and its sequence. Offsets are taken to rise, and to lie within
- * the rows, as PyTorch demands. */
+/* An EmbeddingBag without its Loop and its sequence. Offsets are taken to rise from 0, as PyTorch
+ * demands. */
 #include "mend/arithmetic.h"
 #include "mend/bag_loop.h"
 #include "mend/moves.h"
@@ -90,6 +90,8 @@ static bool write_bags(pf_mending *mending)
     }
     if (pf_equal(bags.pooling, "ReduceMax") || pf_value_element(bags.offsets) != PF_INT64)
         return pf_mend_refuse(mending, "its bags may differ in length");
+    offsets.name =
+        PF_BUILD(patch, "Min", "offsets", offsets.name, pf_mend_sizes(mending, rows.shape.dims, 1));
     const char *sums = sum_bags(mending, &rows, &offsets);
     return pf_mend_finish(
         mending, pf_equal(bags.pooling, "ReduceSum")

@@ -25,14 +25,14 @@ static bool can_be_listed(const pf_value *input)
     return can && input->users.count > 0;
 }
 
-static void redirect(pf_node *reader, const pf_value *input, const char *scalar, pf_arena *arena)
+static void redirect(const pf_run *run, pf_node *reader, const pf_value *input, const char *scalar)
 {
-    pf_patch patch = pf_patch_start(reader, arena);
+    pf_patch patch = pf_patch_start(reader, run->model->arena);
     Onnx__NodeProto *copy = pf_patch_copy(&patch, reader->proto);
     for (size_t slot = 0; slot < copy->n_input; slot++)
         if (reader->inputs[slot] == input)
             pf_patch_set_input(&patch, copy, slot, scalar);
-    pf_patch_apply(&patch);
+    pf_submit(&run->targets, &patch, PF_ALLOW_HARM);
 }
 
 static void declare_as_list(pf_run *run, pf_value *input)
@@ -44,10 +44,10 @@ static void declare_as_list(pf_run *run, pf_value *input)
     patch.stem = input->name;
     const char *scalar =
         pf_build_axes(&patch, "Squeeze", "scalar", input->name, PF_INTS(0))->output[0];
-    pf_patch_apply(&patch);
+    pf_submit(&run->targets, &patch, PF_ALLOW_HARM);
     for (size_t i = 0; i < count; i++)
         if (!readers[i]->removed)
-            redirect(readers[i], input, scalar, arena);
+            redirect(run, readers[i], input, scalar);
     pf_declare_apart(input->as_input, arena);
     pf_declare_rank(input->as_input, 1, arena);
     pf_declare_size(input->as_input->type->tensor_type->shape->dim[0], 1);

@@ -7,7 +7,6 @@ from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from unittest import mock
 
 import catalogue
 import onnx
@@ -132,12 +131,28 @@ def shows(clause, verdicts):
     return not seen or clause.get("evidence") == UNSTEADY or (RIGHT not in seen and kind)
 
 
+class LimitedToAvx2(Runtime):
+    """Some faults of OpenVINO are only in its kernels for AVX2."""
+
+    def command(self):
+        arguments, variables = super().command()
+        return arguments, variables | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+
+
 @pytest.fixture(scope="module")
 def releases():
-    """Some faults of OpenVINO are only in its kernels for AVX2."""
     with ExitStack() as stack:
-        stack.enter_context(mock.patch.dict(os.environ, ONEDNN_MAX_CPU_ISA="AVX2"))
-        yield [stack.enter_context(Runtime(release)) for release in select(RELEASES)]
+        yield [stack.enter_context(LimitedToAvx2(release)) for release in select(RELEASES)]
+
+
+@pytest.fixture(scope="module")
+def sound_releases(releases):
+    """From 2026.4 that limit makes OpenVINO mix kernels, and miscompute even a lone norm."""
+    with ExitStack() as stack:
+        yield [
+            stack.enter_context(Runtime(each.release)) if each.release.series >= (2026, 4) else each
+            for each in releases
+        ]
 
 
 @pytest.mark.parametrize("name", ["onnxruntime", "openvino", "opencv", "tvm"])
@@ -193,10 +208,10 @@ def test_a_release_gets_a_quirk_wrong_and_its_counterpart_right(releases, quirk)
 
 
 @pytest.mark.parametrize("quirk", quirks_to_show(), ids=lambda quirk: quirk.name)
-def test_a_fix_leaves_no_quirk_wrong_in_silence(releases, quirk):
+def test_a_fix_leaves_no_quirk_wrong_in_silence(sound_releases, quirk):
     """A mend may undo the pattern, and yet not the fault."""
     silent = []
-    for runtime in (each for each in releases if names(each.release.family, quirk)):
+    for runtime in (each for each in sound_releases if names(each.release.family, quirk)):
         for example in examples_of(quirk, "fails"):
             reply = Program(PROGRAM)("fix", [as_bytes(example.model)], f"--target={runtime.name}")
             fixed = replace(example, model=onnx.load_from_string(reply.model), meant=example.model)

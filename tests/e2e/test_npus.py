@@ -5,6 +5,7 @@ import os
 
 import numpy as np
 import onnx
+import onnx
 import onnxruntime
 import pytest
 from conformance import verdicts
@@ -77,6 +78,11 @@ FAULTS = {
             a = Gather (x, i) b = Gather (x, j) y = Mul (a, b) }""",
         "mask-behind-outer-product": """(float[3,3,1] x, float[3,1,4] w, float[3,3,4] w_mask)
             => (float[3,3,4] y) { m = MatMul (x, w) s = Add (m, w_mask) y = Softmax (s) }""",
+        "masked-attention": """(float[1,8,6,6] x, float[8,8,1,1] w, float[1,8,6,6] w_mask)
+            => (float[1,8,6,6] y) <float k = {0.6}, int64[3] a = {8, 6, 6}, int64[4] b = {1, 8, 6, 6}> {
+            c = Conv (x, w) r = Reshape (c, a) t = Transpose <perm = [0, 2, 1]> (r) u = Reshape (t, b)
+            q = Mul (c, k) v = Mul (u, k) m = MatMul (q, v) s = Add (m, w_mask) p = Softmax (s)
+            y = MatMul (p, c) }""",
         "scalar": """(float[2,4] x) => (float y) {
             m = ReduceMean <keepdims = 0> (x) y = Exp (m) }""",
         "zeros": """(float[2,4] x) => (float[2,4] y) <int64[2] s = {2, 4}> {
@@ -130,9 +136,13 @@ def test_a_node_on_the_cpu_is_counted_and_fails_only_a_provider(target, level):
     assert [(each["nodes"], each["of"]) for each in report["on_cpu"]] == [(1, 1)]
 
 
-def test_rknn_refuses_an_input_without_axes_but_not_a_computed_scalar():
-    fix("(float[5] x, float k) => (float[5] y) { y = Mul (x, k) }", "rknn", expect=1)
-    fix("(float[5] x) => (float[5] y) { k = ReduceSum <keepdims = 0> (x) y = Mul (x, k) }", "rknn")
+def test_rknn_gets_a_masked_attention_without_four_axes():
+    """With them its compiler stalls, which no other test would show without the toolchain."""
+    fix(FAULTS["rknn"]["masked-attention"], "rknn")
+    graph = onnx.shape_inference.infer_shapes(onnx.load("fixed.onnx")).graph
+    ranks = {each.name: len(each.type.tensor_type.shape.dim) for each in graph.value_info}
+    scores = next(node for node in graph.node if node.op_type == "MatMul")
+    assert ranks[scores.output[0]] == 3
 
 
 def test_rknn_is_told_of_a_constant_output():
