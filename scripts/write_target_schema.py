@@ -97,6 +97,7 @@ def schema() -> str:
         "drops_constant_outputs": FLAG,
         "drops_stored_outputs": FLAG,
         "needs_input_axes": FLAG,
+        "needs_a_node": FLAG,
         "tries_sizes": FLAG,
         "tries_products": FLAG,
         "abstains": FLAG,

@@ -34,6 +34,16 @@ static bool drops_stored_outputs(const pf_target *target)
     return target->drops_stored_outputs;
 }
 
+static bool needs_a_node(const pf_target *target)
+{
+    return target->needs_a_node;
+}
+
+static bool is_without_nodes(const pf_value *input)
+{
+    return !input->scope->first;
+}
+
 static bool is_initializer(const pf_value *output)
 {
     return output->initializer;
@@ -69,6 +79,8 @@ static bool is_below_matrix(const pf_value *output)
 static const limit limits[] = {
     {drops_unread_inputs, is_unread, POOLFIX_LEVEL_ERROR, PF_REFUSED,
      "cannot be fed the unread input", WITHOUT_INPUT, false, true},
+    {needs_a_node, is_without_nodes, POOLFIX_LEVEL_ERROR, PF_REFUSED,
+     "cannot load a model that has no node for", "export a model that computes", false, true},
     {passes_matrices, has_foreign_type, POOLFIX_LEVEL_WARNING, PF_REFUSED,
      "cannot be fed the type of", "feed it as float", false, false},
     {passes_matrices, pf_is_empty_data, POOLFIX_LEVEL_ERROR, PF_REFUSED,

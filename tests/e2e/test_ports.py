@@ -50,6 +50,14 @@ def test_a_scalar_stays_for_a_runtime_that_is_fed_one(options, status):
     assert shape_of(fix(model, *options, expect=status).graph.input[1]) == []
 
 
+def test_a_model_without_nodes_gets_one_for_mnn():
+    model = model_of("13 (float[3] unread) => (float[2] y) <float[2] y = {1, 2}> {}")
+    assert [operators(fix(model, *options)) for options in ((), ("--target=mnn",))] == [
+        [],
+        ["Shape"],
+    ]
+
+
 @pytest.mark.parametrize(
     "graph",
     [
