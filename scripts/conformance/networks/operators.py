@@ -20,6 +20,7 @@ from .parts import nn, torch
 from .vetted import UnfitError, exported, is_plain, leaves, recorded, unsettle
 
 SEEN, UNSEEN = 2500, 250
+LEARNT_FROM = (SEEN, UNSEEN)  # by seed, how many exports have served for corrections
 SAMPLES = 100  # of one operator, to choose from
 pytree = import_module("torch.utils._pytree")
 Sample = tuple[Callable[[], Any], Any, Any]  # what makes the function, its arguments, its keywords
@@ -121,8 +122,10 @@ def drawn(first_seed: int, seen: set[str]) -> Iterator[tuple[str, Case]]:
 
 
 def _unseen() -> Iterator[tuple[str, Case]]:
-    seen = {fingerprint(case.model) for _, case in islice(drawn(1, set()), SEEN)}
-    yield from islice(drawn(2, seen), UNSEEN)
+    seen: set[str] = set()
+    for seed, cases in enumerate(LEARNT_FROM, 1):
+        seen |= {fingerprint(case.model) for _, case in islice(drawn(seed, seen), cases)}
+    yield from islice(drawn(len(LEARNT_FROM) + 1, seen), UNSEEN)
 
 
 OPERATORS = islice(drawn(1, set()), SEEN)
