@@ -1,0 +1,56 @@
+"""Faults of the default targets that a cure mends, on the real releases."""
+
+import pytest
+from conformance.runtimes import Runtime
+from conformance.verdicts import RIGHT, judge_all
+from support import as_bytes, assert_right, assert_settled, fix
+from text_models import feed_for, model_of
+
+LISTS = """int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1] back = {-1},
+    int64[1] end = {9223372036854775807}"""
+FAULTS = {
+    "tvm@0.27": {
+        "differences": f"""20 (float[1,3,H,W] x) => (y) <{LISTS}> {{
+            a = Slice (x, one, end, two) b = Slice (x, zero, back, two) y = Sub (a, b) }}""",
+        "joined parts": f"""20 (float[1,3,H,W] x) => (y) <{LISTS}> {{
+            a = Slice (x, one, end, two) b = Slice (x, zero, back, two)
+            y = Concat <axis = 1> (a, b) }}""",
+        "flip": """13 (float[1,3,H,W] x) => (y)
+            <int64[1] back = {-1}, int64[1] end = {-9223372036854775807}> {
+            f = Slice (x, back, end, back, back) y = Add (x, f) }""",
+        "one slope": "20 (float[1,3,H,W] x, float[1] w) => (y) { y = PRelu (x, w) }",
+    },
+    "opencv@5.1": {
+        "learnt position": """20 (float[1,8,4,4] x, float[1,4,4,4] w_grid, float[8,4,1,1] w) => (y) {
+            c = Conv <kernel_shape = [1, 1]> (w_grid, w) y = Add (c, x) }""",
+        "capitals": """20 (float[2,3,4] x, float[2,5,4] z) => (y) {
+            y = Einsum <equation = "bQd,bKd->bQK"> (x, z) }""",
+        "last state": f"""14 (float[3,1,5] x, float[1,16,5] w, float[1,16,4] wr, float[1,32] wb,
+            float[1,1,4] wh) => (float[1,1,4] y) <{LISTS}> {{
+            "", h = LSTM <hidden_size = 4> (x, w, wr, wb, , wh, wh) y = Slice (h, zero, one, zero) }}""",
+    },
+    "openvino@2023.1": {
+        "mask": """14 (float[4,16] x) => (y) <float fill = {256}, float zero = {0}> {
+            c = Less (x, zero) m = Where (c, fill, zero) b = Cast <to = 9> (m)
+            y = Where (b, x, fill) }""",
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def reference():
+    with Runtime("onnxruntime@1.26") as runtime:
+        yield runtime
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_what_fails_on_a_release_is_right_after_a_fix(reference, name):
+    with Runtime(name) as runtime:
+        for title, text in FAULTS[name].items():
+            model = model_of(text)
+            feeds = [feed_for(model)]
+            expected = reference.run(as_bytes(model), feeds)
+            assert judge_all(runtime.run(as_bytes(model), feeds), expected) != RIGHT, title
+            fixed = fix(model, f"--target={name}", "--fail-on=warning")
+            assert_right([runtime, reference], fixed, feeds, expected)
+            assert_settled(fixed, f"--target={name}")
