@@ -5,7 +5,8 @@
 #include "mend/range.h"
 
 enum {
-    MAX_BITS = 24 /* of the narrower operand, since many runtimes compute integers in float */
+    MAX_BITS = 24, /* of the narrower operand, since many runtimes compute integers in float */
+    LIMB = 1 << 16,
 };
 
 /* An operand, with all bits of its negative cells flipped, so that none is negative. */
@@ -15,13 +16,17 @@ typedef struct magnitude {
     int bits;
 } magnitude;
 
+static int bits_in(pf_cell_range range)
+{
+    return ilogb(fmax(fmax(range.high, -1 - range.low), 1)) + 1;
+}
+
 static magnitude magnitude_of(pf_mending *mending, size_t slot)
 {
     pf_patch *patch = mending->patch;
     const char *x = pf_mend_input(mending, slot);
     const pf_cell_range range = pf_cell_range_of(mending->node->inputs[slot], patch->scratch);
-    double largest = fmax(range.high, -1 - range.low);
-    magnitude made = {x, NULL, ilogb(fmax(largest, 1)) + 1};
+    magnitude made = {x, NULL, bits_in(range)};
     if (range.low < 0) {
         const char *flipped =
             PF_BUILD(patch, "Sub", "flipped", pf_mend_number(mending, "ones", -1), x);
@@ -91,4 +96,62 @@ const pf_mend pf_bit_by_bit_mend = {
                 "{ r = Mod <fmod = 1> (b, k) y = BitwiseAnd (a, r) }\n"
                 "18 (int32[4,8] a) => (int32[4,8] y) <int32 b = {5}> { y = BitwiseAnd (a, b) }\n"
                 "18 (int64[4,8] a) => (int64[4,8] y) <int64 b = {-4}> { y = BitwiseAnd (b, a) }\n",
+};
+
+/* ---- Limbs of 16 bits ---- */
+
+/* Returns the lowest limb, and leaves the others in `*rest`. The first quotient may be off, as
+ * where a runtime divides in float, so only its small remainder is relied on. */
+static const char *take_limb(pf_mending *mending, const char **rest)
+{
+    pf_patch *patch = mending->patch;
+    const char *rough = pf_mend_by(mending, "Div", "rough", *rest, LIMB);
+    const char *left =
+        PF_BUILD(patch, "Sub", "left", *rest, pf_mend_by(mending, "Mul", "taken", rough, LIMB));
+    const char *limb = pf_mend_by(mending, "Mod", "limb", left, LIMB);
+    const char *carry =
+        pf_mend_by(mending, "Div", "carry", PF_BUILD(patch, "Sub", "whole", left, limb), LIMB);
+    *rest = PF_BUILD(patch, "Add", "rest", rough, carry);
+    return limb;
+}
+
+/* This changes no cell of the signed limb at the top, and tells its range to the next mend. */
+static const char *as_top_limb(pf_mending *mending, const char *rest)
+{
+    return pf_mend_by(mending, "Min", "top", pf_mend_by(mending, "Max", "top", rest, -LIMB), LIMB);
+}
+
+static const char *and_of_limbs(pf_mending *mending, const char *a, const char *b, size_t count)
+{
+    pf_patch *patch = mending->patch;
+    if (count == 1) {
+        const char *top = as_top_limb(mending, a);
+        return PF_BUILD(patch, "BitwiseAnd", "high", top, as_top_limb(mending, b));
+    }
+    const char *first = take_limb(mending, &a);
+    const char *low = PF_BUILD(patch, "BitwiseAnd", "low", first, take_limb(mending, &b));
+    const char *high = and_of_limbs(mending, a, b, count - 1);
+    return PF_BUILD(patch, "Add", "joined", pf_mend_by(mending, "Mul", "raised", high, LIMB), low);
+}
+
+static bool write_limbs(pf_mending *mending)
+{
+    for (size_t i = 0; i < 2; i++)
+        if (bits_in(pf_cell_range_of(mending->node->inputs[i], mending->patch->scratch)) <=
+            MAX_BITS)
+            return false;
+    return (mending->element == PF_INT32 || mending->element == PF_INT64) &&
+           pf_mend_finish(mending, and_of_limbs(mending, pf_mend_input(mending, 0),
+                                                pf_mend_input(mending, 1),
+                                                pf_element_size(mending->element) / 2));
+}
+
+const pf_mend pf_limbs_mend = {
+    .op_types = "BitwiseAnd",
+    .name = "limbs",
+    .writes = "the same on 16 bits at a time",
+    .write = write_limbs,
+    .only_as_cure = true, /* it needs a runtime whose Add, Sub and Mul of integers are exact */
+    .examples = "18 (int32[4,N] a, int32[N] b) => (int32[4,N] y) { y = BitwiseAnd (a, b) }\n"
+                "18 (int64[4,8] a, int64[4,1] b) => (int64[4,8] y) { y = BitwiseAnd (a, b) }\n",
 };

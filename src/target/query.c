@@ -90,7 +90,6 @@ static bool asks(const pf_query *query, const pf_fact *facts, size_t count)
 
 static void describe_sizes(const pf_value *widest, int64_t rank, pf_datum *facts)
 {
-    facts[PF_FACT_CELLS] = size(pf_value_cells(widest));
     facts[PF_FACT_BATCH] = size(pf_value_size(widest, 0));
     facts[PF_FACT_CHANNELS] = size(pf_value_size(widest, 1));
     facts[PF_FACT_HEIGHT] = size(pf_value_size(widest, (size_t)rank - 2));
@@ -143,7 +142,7 @@ static void describe_inputs(pf_query *query)
     if (ASKS(query, PF_FACT_STORED_BOOL, PF_FACT_READS_SIZES, PF_FACT_COMPUTED_ROW))
         describe_operands(node, rank, facts);
     if (ASKS(query, PF_FACT_BATCH, PF_FACT_CHANNELS, PF_FACT_HEIGHT, PF_FACT_WIDTH,
-             PF_FACT_LEAST_WIDTH, PF_FACT_CELLS, PF_FACT_DYNAMIC))
+             PF_FACT_LEAST_WIDTH, PF_FACT_DYNAMIC))
         describe_sizes(widest, rank, facts);
 }
 
@@ -157,6 +156,8 @@ static void describe_ports(pf_query *query, pf_arena *arena)
     facts[PF_FACT_OUTPUT_TYPE] = type_word(pf_value_element(output));
     facts[PF_FACT_SECOND_RANK] = size(pf_value_rank(second));
     facts[PF_FACT_OUTPUT_RANK] = size(pf_value_rank(output));
+    if (ASKS(query, PF_FACT_CELLS))
+        facts[PF_FACT_CELLS] = size(pf_value_cells(output));
     for (size_t i = 0; i < node->proto->n_input; i++)
         facts[PF_FACT_INPUTS].number += node->inputs[i] != NULL;
     for (size_t i = 0; i < node->proto->n_output; i++)
