@@ -45,6 +45,7 @@ mends = [
   'select',
   'sequence_item',
   'shape_part',
+  'signed_shift',
   'slices',
   'split',
   'stft',
