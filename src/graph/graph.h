@@ -90,6 +90,8 @@ struct pf_graph {
     pf_metadata_answer asked; /* the last one, since recognisers ask in turn */
     /* Set by shape inference: some node cannot run, or needs two sizes equal that may differ. */
     bool sizes_in_doubt;
+    /* Set by it too: the first input with a size that is not fixed, other than the batch. */
+    const pf_value *dynamic_input;
 };
 
 #define PF_EACH_NODE(node, scope) \

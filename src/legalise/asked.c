@@ -262,12 +262,25 @@ bool pf_curing_round(pf_curing *state, const pf_graph *graph, const pf_sites *si
     return changed;
 }
 
+/* New nodes have no types yet, and to infer them takes another copy of the index. */
+static bool may_need_a_cure(pf_curing *state, const pf_node *node, pf_arena *scratch)
+{
+    const offers *offered = offers_for(state, node);
+    pf_arena_reset(scratch);
+    for (size_t i = 0; i < offered->count; i++)
+        if (pf_clause_may_end_at(offered->items[i].cure, node, scratch))
+            return true;
+    return false;
+}
+
 bool pf_curing_is_due(pf_curing *state, const pf_graph *graph, size_t first_new)
 {
+    pf_arena *scratch = pf_arena_child(state->legaliser.arena);
     state->offered = (pf_map){0}; /* the graph may have new operators */
-    for (size_t i = 0; !state->has_waiting && i < graph->scopes.count; i++)
+    bool is_due = state->has_waiting;
+    for (size_t i = 0; i < graph->scopes.count; i++)
         PF_EACH_NODE(node, graph->scopes.items[i])
-            if (node->id >= first_new && offers_for(state, node)->count > 0)
-                return true;
-    return state->has_waiting;
+            is_due = is_due || (node->id >= first_new && may_need_a_cure(state, node, scratch));
+    pf_arena_free(scratch);
+    return is_due;
 }

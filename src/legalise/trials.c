@@ -93,7 +93,7 @@ static bool keep_refusal(const pf_legaliser *legaliser, const pf_graph *graph)
 {
     pf_patch patch = pf_patch_start(graph->main->first, graph->model->arena);
     patch.stem = "poolfix";
-    PF_PATCH_ADD(&patch, "Shape", "safeguard", pf_dynamic_input(graph)->name);
+    PF_PATCH_ADD(&patch, "Shape", "safeguard", graph->dynamic_input->name);
     return pf_submit(legaliser->targets, &patch, PF_CHECK_HARM) == PF_APPLIED;
 }
 
@@ -131,7 +131,7 @@ bool pf_guard_made_up_sizes(const pf_legaliser *legaliser, const pf_node *shape)
             pf_must_load(&targets->members.items[i]))
             return false;
     const pf_targets misled = misled_targets(legaliser);
-    if (misled.count == 0 || !pf_dynamic_input(graph))
+    if (misled.count == 0 || !graph->dynamic_input)
         return false;
     for (size_t i = 0; i < targets->members.count; i++)
         targets->members.items[i].refuses_model |= targets->members.items[i].target->tries_sizes;

@@ -88,6 +88,29 @@ bool pf_quirk_may_hold(const pf_rule_file *quirk, const pf_node *root)
     return false;
 }
 
+static bool is_after_one_of(const pf_node *root, const char *names, pf_arena *scratch)
+{
+    const pf_sight sight = {.through_calls = true, .arena = scratch};
+    for (size_t slot = 0; slot < root->proto->n_input; slot++) {
+        const pf_neighbours found = pf_producers_of(&sight, (pf_place){root->inputs[slot], NULL});
+        for (size_t i = 0; i < found.count; i++)
+            if (pf_is_listed(names, pf_or_empty(found.items[i].node->proto->op_type)))
+                return true;
+    }
+    return false;
+}
+
+bool pf_quirk_may_end_at(const pf_rule_file *quirk, const pf_node *root, pf_arena *scratch)
+{
+    const pf_rule_body *rule = pf_rule_body_of(quirk, root);
+    for (size_t i = 0; i < rule->cases.count; i++) {
+        const char *producers = needed_producers(&rule->cases.items[i]);
+        if (!producers || is_after_one_of(root, producers, scratch))
+            return true;
+    }
+    return false;
+}
+
 static void try_each(const pf_rule_files *quirks, const pf_node *root, pf_rule_files *held,
                      pf_arena *scratch)
 {

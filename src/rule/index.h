@@ -12,5 +12,7 @@ void pf_find_quirks(const pf_rule_files *quirks, const pf_node *root, pf_rule_fi
 
 /* False if the node's graph lacks an operator that the quirk needs. */
 bool pf_quirk_may_hold(const pf_rule_file *quirk, const pf_node *root);
+/* False if the quirk needs another operator in front of the node, which need not have a type. */
+bool pf_quirk_may_end_at(const pf_rule_file *quirk, const pf_node *root, pf_arena *scratch);
 
 #endif

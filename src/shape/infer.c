@@ -235,6 +235,18 @@ static bool prepare_scope(pf_inference *inference, pf_scope **scope, pf_error *e
     return pf_scope_sorted(*scope, inference->scratch, order, error);
 }
 
+static const pf_value *first_dynamic(const pf_values *inputs)
+{
+    for (size_t i = 0; i < inputs->count; i++) {
+        const pf_value *input = inputs->items[i];
+        bool has_batch = pf_value_rank(input) >= 3;
+        for (int64_t axis = has_batch; axis < pf_value_rank(input); axis++)
+            if (pf_value_size(input, (size_t)axis) == PF_UNKNOWN)
+                return input;
+    }
+    return NULL;
+}
+
 static void infer_main(pf_inference *inference)
 {
     const pf_observer *observer = inference->observer;
@@ -248,6 +260,8 @@ static void infer_main(pf_inference *inference)
         if (!input->type)
             input->type = pf_type_declared(inference->algebra, input->as_input);
     }
+    if (!observer) /* whose types are only tried */
+        inference->graph->dynamic_input = first_dynamic(&scope->inputs);
     pf_infer_scope(inference, scope);
 }
 

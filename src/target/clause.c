@@ -79,6 +79,12 @@ bool pf_clause_may_match(const pf_clause *clause, const pf_node *node)
     return !quirk || pf_quirk_may_hold(quirk, node);
 }
 
+bool pf_clause_may_end_at(const pf_clause *clause, const pf_node *node, pf_arena *scratch)
+{
+    const pf_rule_file *quirk = quirk_of(clause);
+    return !quirk || pf_quirk_may_end_at(quirk, node, scratch);
+}
+
 static bool is_settled(const pf_condition *condition, const pf_node *node)
 {
     return condition->quirk ? !pf_quirk_may_hold(condition->quirk, node)

@@ -54,7 +54,7 @@ bool pf_computes_with_sizes(const pf_graph *graph)
 {
     static const char *const shapers[] = {"ConstantOfShape", "Equal", "Expand", "Reshape",
                                           "Resize",          "Tile",  "Where",  NULL};
-    const pf_value *image = pf_dynamic_input(graph);
+    const pf_value *image = graph->dynamic_input;
     PF_EACH_NODE(node, graph->main) {
         const pf_value *output = pf_node_output(node, 0);
         bool shapes = pf_node_is_one_of(node, shapers);

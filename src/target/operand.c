@@ -369,15 +369,3 @@ pf_front_pad pf_front_pad_of(const pf_value *value, size_t rank, bool channels_l
     }
     return front;
 }
-
-const pf_value *pf_dynamic_input(const pf_graph *graph)
-{
-    for (size_t i = 0; i < graph->main->inputs.count; i++) {
-        const pf_value *input = graph->main->inputs.items[i];
-        bool has_batch = pf_value_rank(input) >= 3;
-        for (int64_t axis = has_batch; axis < pf_value_rank(input); axis++)
-            if (pf_value_size(input, (size_t)axis) == PF_UNKNOWN)
-                return input;
-    }
-    return NULL;
-}

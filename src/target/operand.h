@@ -8,9 +8,6 @@
 /* `op_types` ends in NULL. */
 bool pf_node_is_one_of(const pf_node *node, const char *const *op_types);
 
-/* The model's first input with a size that is not fixed, other than the batch. NULL if none. */
-const pf_value *pf_dynamic_input(const pf_graph *graph);
-
 /* What inference knows of a tensor with `rank` pooled axes. */
 pf_operand pf_operand_of(const pf_value *value, size_t rank, bool channels_last);
 

@@ -138,7 +138,7 @@ static void describe_inputs(pf_query *query)
     facts[PF_FACT_TYPE] = type_word(pf_value_element(first));
     facts[PF_FACT_RANK] = size(rank);
     if (ASKS(query, PF_FACT_ONLY_BATCH_VARIES))
-        facts[PF_FACT_ONLY_BATCH_VARIES] = number(!pf_dynamic_input(node->scope->graph));
+        facts[PF_FACT_ONLY_BATCH_VARIES] = number(!node->scope->graph->dynamic_input);
     if (ASKS(query, PF_FACT_STORED_BOOL, PF_FACT_READS_SIZES, PF_FACT_COMPUTED_ROW))
         describe_operands(node, rank, facts);
     if (ASKS(query, PF_FACT_BATCH, PF_FACT_CHANNELS, PF_FACT_HEIGHT, PF_FACT_WIDTH,

@@ -160,6 +160,8 @@ void pf_add_named_quirks(const pf_clauses *clauses, const char *operator_name,
 bool pf_clause_is_about(const pf_clause *clause, const pf_target *target);
 /* False if the graph lacks an operator of the quirk that the clause needs. */
 bool pf_clause_may_match(const pf_clause *clause, const pf_node *node);
+/* False if that quirk needs another operator in front of this very node. */
+bool pf_clause_may_end_at(const pf_clause *clause, const pf_node *node, pf_arena *scratch);
 bool pf_clause_matches(const pf_clause *clause, const pf_target *target, const pf_query *query,
                        pf_arena *arena);
 

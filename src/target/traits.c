@@ -119,7 +119,7 @@ static void describe_reshape(const pf_node *node, pf_datum *facts, pf_arena *are
     for (size_t axis = 0; axis < shape.count; axis++)
         if (shape.items[axis] == -1)
             facts[PF_FACT_INFERRED_AXIS].number = (int64_t)axis;
-    facts[PF_FACT_DYNAMIC_MODEL].number = pf_dynamic_input(node->scope->graph) != NULL;
+    facts[PF_FACT_DYNAMIC_MODEL].number = node->scope->graph->dynamic_input != NULL;
 }
 
 /* Whether it is joined with data here for a second time. */

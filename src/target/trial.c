@@ -354,7 +354,7 @@ pf_prediction pf_trial_prediction(const pf_trial *trial, const pf_target *target
 
 pf_trial *pf_trial_of(const pf_graph *graph, const bool *exempt, pf_arena *arena)
 {
-    if (!pf_dynamic_input(graph))
+    if (!graph->dynamic_input)
         return NULL;
     pf_trial *trial = pf_copy(arena, &(pf_trial){.arena = arena}, 1, sizeof *trial);
     PF_EACH_NODE(node, graph->main) {
