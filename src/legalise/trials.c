@@ -5,7 +5,6 @@
 #include "legalise/policy.h"
 #include "mend/mend.h"
 #include "target/batch.h"
-#include "target/operand.h"
 
 pf_trial *pf_trial_for(const pf_target_set *targets, const pf_graph *graph, const bool *exempt,
                        pf_arena *arena)
