@@ -8,6 +8,8 @@ from text_models import feed_for, model_of
 
 LISTS = """int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1] back = {-1},
     int64[1] end = {9223372036854775807}"""
+SCATTERED_BOOL = """18 (float[6] x, float[3] z) => (y) <float zero = {0}, int64[3] at = {1, 4, 1}> {
+    a = Less (x, zero) b = Less (z, zero) y = ScatterElements <reduction = "add"> (a, at, b) }"""
 FAULTS = {
     "tvm@0.27": {
         "differences": f"""20 (float[1,3,H,W] x) => (y) <{LISTS}> {{
@@ -19,20 +21,28 @@ FAULTS = {
             <int64[1] back = {-1}, int64[1] end = {-9223372036854775807}> {
             f = Slice (x, back, end, back, back) y = Add (x, f) }""",
         "one slope": "20 (float[1,3,H,W] x, float[1] w) => (y) { y = PRelu (x, w) }",
+        "scattered bool": SCATTERED_BOOL,
     },
     "opencv@5.1": {
-        "learnt position": """20 (float[1,8,4,4] x, float[1,4,4,4] w_grid, float[8,4,1,1] w) => (y) {
-            c = Conv <kernel_shape = [1, 1]> (w_grid, w) y = Add (c, x) }""",
+        "learnt position": """20 (float[1,8,4,4] x, float[1,4,4,4] w_grid, float[8,4,1,1] w)
+            => (y) { c = Conv <kernel_shape = [1, 1]> (w_grid, w) y = Add (c, x) }""",
         "capitals": """20 (float[2,3,4] x, float[2,5,4] z) => (y) {
             y = Einsum <equation = "bQd,bKd->bQK"> (x, z) }""",
         "last state": f"""14 (float[3,1,5] x, float[1,16,5] w, float[1,16,4] wr, float[1,32] wb,
             float[1,1,4] wh) => (float[1,1,4] y) <{LISTS}> {{
-            "", h = LSTM <hidden_size = 4> (x, w, wr, wb, , wh, wh) y = Slice (h, zero, one, zero) }}""",
+            "", h = LSTM <hidden_size = 4> (x, w, wr, wb, , wh, wh)
+            y = Slice (h, zero, one, zero) }}""",
     },
     "openvino@2023.1": {
         "mask": """14 (float[4,16] x) => (y) <float fill = {256}, float zero = {0}> {
             c = Less (x, zero) m = Where (c, fill, zero) b = Cast <to = 9> (m)
             y = Where (b, x, fill) }""",
+        "right shift": """18 (float[4,16] x) => (y) <float scale = {1e6}, int32 zero = {0},
+            uint32 n = {2}, uint32 mask = {3221225472}> {
+            m = Mul (x, scale) i = Cast <to = 6> (m) c = Less (i, zero) u = Cast <to = 12> (i)
+            s = BitShift <direction = "RIGHT"> (u, n) f = BitwiseOr (s, mask)
+            a = Cast <to = 6> (f) b = Cast <to = 6> (s) y = Where (c, a, b) }""",
+        "scattered bool": SCATTERED_BOOL,
     },
 }
 

@@ -5,7 +5,6 @@ import os
 
 import numpy as np
 import onnx
-import onnx
 import onnxruntime
 import pytest
 from conformance import verdicts
@@ -79,8 +78,10 @@ FAULTS = {
         "mask-behind-outer-product": """(float[3,3,1] x, float[3,1,4] w, float[3,3,4] w_mask)
             => (float[3,3,4] y) { m = MatMul (x, w) s = Add (m, w_mask) y = Softmax (s) }""",
         "masked-attention": """(float[1,8,6,6] x, float[8,8,1,1] w, float[1,8,6,6] w_mask)
-            => (float[1,8,6,6] y) <float k = {0.6}, int64[3] a = {8, 6, 6}, int64[4] b = {1, 8, 6, 6}> {
-            c = Conv (x, w) r = Reshape (c, a) t = Transpose <perm = [0, 2, 1]> (r) u = Reshape (t, b)
+            => (float[1,8,6,6] y)
+            <float k = {0.6}, int64[3] a = {8, 6, 6}, int64[4] b = {1, 8, 6, 6}> {
+            c = Conv (x, w) r = Reshape (c, a)
+            t = Transpose <perm = [0, 2, 1]> (r) u = Reshape (t, b)
             q = Mul (c, k) v = Mul (u, k) m = MatMul (q, v) s = Add (m, w_mask) p = Softmax (s)
             y = MatMul (p, c) }""",
         "scalar": """(float[2,4] x) => (float y) {
