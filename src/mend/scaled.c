@@ -251,20 +251,24 @@ static const pf_value *read_direction(const pf_node *node, pf_arena *arena, stat
     return is_direction ? divisor->inputs[1 - slot_of_step(divisor, arena)] : NULL;
 }
 
-/* Its result is small even where the length itself is out of range. */
+/* Its result is small even where the length itself is out of range. A length in units is under 1
+ * only where the unit is at its floor, so the bound is a constant. */
 static bool write_direction(pf_mending *mending)
 {
     pf_patch *patch = mending->patch;
     statistic length;
-    const pf_value *least = read_direction(mending->node, patch->scratch, &length);
-    if (!least)
+    const pf_value *bound = read_direction(mending->node, patch->scratch, &length);
+    double least;
+    if (!bound || !pf_value_scalar(bound, patch->scratch, &least) ||
+        !(least >= 0 && least <= greatest_unit))
         return false;
-    const char *unit = find_unit(mending, length.cells->name, length.axes, 0);
+    const char *unit = find_unit(mending, length.cells->name, length.axes, least * least);
     const char *x = PF_BUILD(patch, "Div", "in_units", length.cells->name, unit);
     const char *y = reduce_squares(mending, "ReduceSum", x, length.axes, true);
     y = PF_BUILD(patch, "Sqrt", "length", y);
-    y = PF_BUILD(patch, "Max", "divisor", y, PF_BUILD(patch, "Div", "least", least->name, unit));
-    return pf_mend_finish(mending, PF_BUILD(patch, "Div", "Div", x, y));
+    Onnx__NodeProto *divisor = PF_PATCH_ADD(patch, "Clip", "divisor", y);
+    pf_set_number(patch, divisor, "divisor", "min", mending->element, fmin(least / least_unit, 1));
+    return pf_mend_finish(mending, PF_BUILD(patch, "Div", "Div", x, divisor->output[0]));
 }
 
 static bool serves_direction(const pf_node *length, pf_arena *arena)

@@ -174,3 +174,12 @@ def test_litert_gets_the_static_shapes_that_an_export_leaves_out():
             each.name: [dim.dim_value for dim in each.type.tensor_type.shape.dim] for each in infos
         }
     assert declared == {"litert": {"m": [1, 1, 4, 6]}, "all": {}}
+
+
+def test_rknn_gets_no_factor_that_is_zero_in_float16():
+    """Such a Mul gave NaN for a mean over a mask that is then normalised."""
+    fix(NORMALIZE.replace("[2,8]", "[1,24]"), "rknn")
+    graph = onnx.load("fixed.onnx").graph
+    stored = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
+    inputs = [name for node in graph.node if node.op_type in ("Mul", "Div") for name in node.input]
+    assert [float(stored[name].astype(np.float16)) for name in inputs if name in stored] == [300]
