@@ -23,6 +23,10 @@ FAULTS = {
         "one slope": "20 (float[1,3,H,W] x, float[1] w) => (y) { y = PRelu (x, w) }",
         "scattered bool": SCATTERED_BOOL,
     },
+    "opencv@4.13": {
+        "norm of one cell": """13 (float[3,2,1,4] x) => (y) {
+            y = ReduceL2 <axes = [2], keepdims = 0> (x) }""",
+    },
     "opencv@5.1": {
         "learnt position": """20 (float[1,8,4,4] x, float[1,4,4,4] w_grid, float[8,4,1,1] w)
             => (y) { c = Conv <kernel_shape = [1, 1]> (w_grid, w) y = Add (c, x) }""",
