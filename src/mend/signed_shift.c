@@ -36,8 +36,9 @@ static bool is_mask_of(const pf_value *mask, const shift *job, pf_arena *scratch
                read_stored(operand(kept, "BitShift", 0), scratch, &cells) && cells.rank == 0 &&
                (uint64_t)pf_constant_int(&cells, 0) == ones;
     bool fits = read_stored(mask, scratch, &cells) &&
-                read_stored(job->amounts, scratch, &amounts) && cells.rank == amounts.rank &&
-                memcmp(cells.dims, amounts.dims, cells.rank * sizeof *cells.dims) == 0;
+                read_stored(job->amounts, scratch, &amounts) && cells.rank == amounts.rank;
+    for (size_t axis = 0; fits && axis < cells.rank; axis++)
+        fits = cells.dims[axis] == amounts.dims[axis];
     for (size_t i = 0; fits && i < cells.count; i++) {
         uint64_t amount = (uint64_t)pf_constant_int(&amounts, i);
         fits = amount < (uint64_t)job->bits &&
