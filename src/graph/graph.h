@@ -140,6 +140,15 @@ static inline bool pf_node_is(const pf_node *node, const char *op_type)
            pf_is_standard_domain(node->proto->domain) && !node->callee;
 }
 
+/* The subgraph in that attribute, or NULL. */
+static inline pf_scope *pf_node_subscope(const pf_node *node, const char *attribute)
+{
+    for (size_t i = 0; i < node->subscopes.count; i++)
+        if (pf_equal(node->subscopes.items[i]->attribute, attribute))
+            return node->subscopes.items[i];
+    return NULL;
+}
+
 /* These three give NULL for what is absent. */
 static inline pf_value *pf_node_input(const pf_node *node, size_t slot)
 {

@@ -51,12 +51,8 @@ static const pf_value *origin(const pf_value *value)
 
 static const pf_value *branch_result(const pf_node *node, const char *attribute)
 {
-    for (size_t i = 0; i < node->subscopes.count; i++) {
-        const pf_scope *branch = node->subscopes.items[i];
-        if (pf_equal(branch->attribute, attribute) && branch->outputs.count == 1)
-            return branch->outputs.items[0];
-    }
-    return NULL;
+    const pf_scope *branch = pf_node_subscope(node, attribute);
+    return branch && branch->outputs.count == 1 ? branch->outputs.items[0] : NULL;
 }
 
 static const pf_value *argument(const pf_node *node, size_t slot)

@@ -2,6 +2,7 @@
  * cannot prove those equal. */
 #include "mend/moves.h"
 
+/* From this very tensor, where pf_mend_sizes would take any that has an equal size. */
 static const char *size_of(pf_patch *patch, const pf_cells *cells, size_t axis)
 {
     const char *shape = PF_BUILD(patch, "Shape", "shape", cells->name);

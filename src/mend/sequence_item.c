@@ -46,13 +46,9 @@ static const pf_value *result_of_branch(mapping *job, const pf_value *value)
     double condition;
     if (!evaluate(job, pf_node_input(node, 0), &condition))
         return NULL;
-    for (size_t i = 0; i < node->subscopes.count; i++) {
-        const pf_scope *branch = node->subscopes.items[i];
-        if (pf_equal(branch->attribute, condition != 0 ? "then_branch" : "else_branch") &&
-            value->slot < branch->outputs.count)
-            return branch->outputs.items[value->slot];
-    }
-    return NULL;
+    const pf_scope *branch = pf_node_subscope(node, condition != 0 ? "then_branch" : "else_branch");
+    return branch && value->slot < branch->outputs.count ? branch->outputs.items[value->slot]
+                                                         : NULL;
 }
 
 /* Writes a value of the body for the item. NULL unless it is the item in another shape. */

@@ -7,15 +7,6 @@ enum {
     MAX_WIDENINGS = 4,
 };
 
-static pf_scope *subscope(const pf_step *step, const char *attribute)
-{
-    const pf_scopes *scopes = &step->node->subscopes;
-    for (size_t i = 0; i < scopes->count; i++)
-        if (pf_equal(scopes->items[i]->attribute, attribute))
-            return scopes->items[i];
-    return NULL;
-}
-
 static const pf_type *result_of(const pf_scope *scope, size_t slot)
 {
     return slot < scope->outputs.count ? pf_type_or_any(scope->outputs.items[slot]) : &pf_any_type;
@@ -47,7 +38,8 @@ void pf_infer_subscopes_blindly(pf_step *step)
 
 void pf_rule_if(pf_step *step)
 {
-    pf_scope *yes = subscope(step, "then_branch"), *no = subscope(step, "else_branch");
+    pf_scope *yes = pf_node_subscope(step->node, "then_branch"),
+             *no = pf_node_subscope(step->node, "else_branch");
     if (!yes || !no) {
         pf_infer_subscopes_blindly(step);
         return;
@@ -139,7 +131,7 @@ static const pf_type *stacked(pf_step *step, const pf_type *one, int64_t positio
 
 void pf_rule_loop(pf_step *step)
 {
-    pf_scope *body = subscope(step, "body");
+    pf_scope *body = pf_node_subscope(step->node, "body");
     if (!body || step->proto->n_input < 2 || body->inputs.count != step->proto->n_input) {
         pf_infer_subscopes_blindly(step);
         return;
@@ -175,7 +167,7 @@ static const pf_type *one_slice(pf_step *step, const pf_type *all, int64_t posit
 
 void pf_rule_scan(pf_step *step)
 {
-    pf_scope *body = subscope(step, "body");
+    pf_scope *body = pf_node_subscope(step->node, "body");
     size_t inputs = step->proto->n_input;
     size_t scanned = (size_t)pf_attribute_int(step->proto, "num_scan_inputs", 0);
     if (!body || step->opset < 9 || scanned > inputs || body->inputs.count != inputs) {

@@ -119,11 +119,7 @@ static const pf_scope *branch_taken(const pf_node *node, pf_arena *scratch)
     double condition;
     if (!pf_node_is(node, "If") || !pf_value_scalar(pf_node_input(node, 0), scratch, &condition))
         return NULL;
-    const char *branch = condition != 0 ? "then_branch" : "else_branch";
-    for (size_t i = 0; i < node->subscopes.count; i++)
-        if (pf_equal(node->subscopes.items[i]->attribute, branch))
-            return node->subscopes.items[i];
-    return NULL;
+    return pf_node_subscope(node, condition != 0 ? "then_branch" : "else_branch");
 }
 
 typedef enum sharing {

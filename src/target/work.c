@@ -21,8 +21,7 @@ static bool is_data(const pf_value *value, int *steps)
         return !pf_value_is_constant(pf_node_input(source, 0));
     if (pf_node_is(source, "CastLike") && pf_value_is_constant(pf_node_input(source, 0)))
         return false; /* of its second input it reads only the type */
-    /* Sizes have items, but so has a short vector that is fed, once it is joined with a constant.
-     */
+    /* Sizes have items, but so has a short fed vector, once it is joined with a constant. */
     bool is_list =
         value->type && value->type->items && !pf_element_is_real(pf_value_element(value));
     if (!source || source->subscopes.count > 0 || ++*steps > MAX_STEPS)
