@@ -25,3 +25,10 @@ def onnxruntimes(runtimes):
 def six(runtimes):
     """ONNX Runtime and OpenVINO."""
     return [runtime for runtime in runtimes if runtime.release.family != "opencv"]
+
+
+@pytest.fixture(scope="module")
+def reference():
+    """A sound runtime, whose outputs are the expected ones."""
+    with Runtime("onnxruntime@1.26") as runtime:
+        yield runtime

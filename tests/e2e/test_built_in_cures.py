@@ -11,7 +11,20 @@ LISTS = """int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1]
 SCATTERED_BOOL = """18 (float[6] x, float[3] z) => (y) <float zero = {0}, int64[3] at = {1, 4, 1}> {
     a = Less (x, zero) b = Less (z, zero) y = ScatterElements <reduction = "add"> (a, at, b) }"""
 FAULTS = {
-    "tvm@0.27": {
+    "tvm": {
+        "indices": """20 (float[2,2,5,4] x) => (y, i) {
+            y, i = MaxPool <kernel_shape = [3,2], strides = [2,2], pads = [1,0,1,0]> (x) }""",
+        "lacking": """20 (float[2,4,4,1] x, float[2,4,4] m) => (y, d) {
+            y = DFT <onesided = 1> (x) d = Det (m) }""",
+        "rounded size": """20 (float[1,1,3,5] x) => (y) <float[4] s = {1,1,1.5,1.7}> {
+            y = Resize <mode = "linear"> (x, "", s) }""",
+        "stack": """20 (float[2,3] x) => (float[2,3] y) <int64 zero = {0}> {
+            s = SequenceConstruct (x, x)
+            m = SequenceMap <body = b (float[2,3] a) => (float[2,3] r) { r = Identity (a) }> (s)
+            y = SequenceAt (m, zero) }""",
+        "sizes": """13 (float[2,3] x) => (float[4] y) <int64[1] zero = {0}, int64[1] one = {1}> {
+            s = Shape (x) n = Gather (s, one) end = Sub (n, one) part = Slice (x, zero, end, one)
+            flat = Constant <value_ints = [-1]> () y = Reshape (part, flat) }""",
         "differences": f"""20 (float[1,3,H,W] x) => (y) <{LISTS}> {{
             a = Slice (x, one, end, two) b = Slice (x, zero, back, two) y = Sub (a, b) }}""",
         "joined parts": f"""20 (float[1,3,H,W] x) => (y) <{LISTS}> {{
@@ -49,12 +62,6 @@ FAULTS = {
         "scattered bool": SCATTERED_BOOL,
     },
 }
-
-
-@pytest.fixture(scope="module")
-def reference():
-    with Runtime("onnxruntime@1.26") as runtime:
-        yield runtime
 
 
 @pytest.mark.parametrize("name", FAULTS)

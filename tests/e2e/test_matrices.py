@@ -33,12 +33,6 @@ def opencv():
         yield runtime
 
 
-@pytest.fixture(scope="module")
-def reference():
-    with Runtime("onnxruntime@1.26") as runtime:
-        yield runtime
-
-
 @pytest.mark.parametrize("nodes", CURED.values(), ids=CURED)
 def test_a_named_release_is_cured(opencv, reference, nodes):
     model = cured_model(nodes)

@@ -22,12 +22,6 @@ def shape_of(info):
     return [dim.dim_value for dim in info.type.tensor_type.shape.dim]
 
 
-@pytest.fixture(scope="module")
-def reference():
-    with Runtime("onnxruntime@1.26") as runtime:
-        yield runtime
-
-
 @pytest.mark.parametrize("rest", READERS_OF_A_SCALAR.values(), ids=READERS_OF_A_SCALAR)
 def test_a_scalar_becomes_a_list_for_rknn(reference, rest):
     model = with_scalar(rest)
