@@ -147,21 +147,25 @@ const pf_mend pf_folded_mend = {
     .name = "folded-constant",
     .writes = "a stored constant",
     .write = write_folded,
-    .examples = "13 (float[2,5,3] x) => (float[2,3] y) <int64 one = {1}, int64 two = {2}> "
-                "{ s = Shape (x) w = Gather (s, one) half = Div (w, two) "
-                "y = Gather <axis = 1> (x, half) }\n"
-                "18 (float[2,3,3] x) => (float[2,3,3] y) <float[6] w = {1, -2, 3, 4, 7, -6}, "
-                "int64[3] s = {1, 3, 2}, int64[2] a = {0, 2}, float[3] g = {1, 2, 3}> "
-                "{ rows = Reshape (w, s) mean = ReduceMean <keepdims = 0> (rows, a) "
-                "normal = BatchNormalization <epsilon = 0.5> (rows, g, mean, mean, g) "
-                "c = ReduceMean (normal, a) y = Add (x, c) }\n"
-                "13 (float[1,2,2] x) => (float[1,2,2] y) <float[3,2] w = {1, -2, 3, 4, 0.5, -6}, "
-                "int64[1,2] i = {2, 0}> { rows = Gather (w, i) r = Relu (rows) t = Tanh (r) "
-                "y = Add (x, t) }\n"
-                "14 (float[N,9,9] x) => (float[N,9,9] y) <int64 zero = {0}, int64 one = {1}, "
-                "int64[2] both = {9, 9}> { s = Shape (x) n = Gather (s, one) "
-                "r = Range (zero, n, one) f = Cast <to = 1> (r) e = Expand (f, both) "
-                "t = Trilu <upper = 0> (e, one) y = Mul (x, t) }\n",
+    .examples =
+        "13 (float[2,5,3] x) => (float[2,3] y) <int64 one = {1}, int64 two = {2}> "
+        "{ s = Shape (x) w = Gather (s, one) half = Div (w, two) "
+        "y = Gather <axis = 1> (x, half) }\n"
+        "18 (float[2,3,3] x) => (float[2,3,3] y) <float[6] w = {1, -2, 3, 4, 7, -6}, "
+        "int64[3] s = {1, 3, 2}, int64[2] a = {0, 2}, float[3] g = {1, 2, 3}> "
+        "{ rows = Reshape (w, s) mean = ReduceMean <keepdims = 0> (rows, a) "
+        "normal = BatchNormalization <epsilon = 0.5> (rows, g, mean, mean, g) "
+        "c = ReduceMean (normal, a) y = Add (x, c) }\n"
+        "13 (float[1,2,2] x) => (float[1,2,2] y) <float[3,2] w = {1, -2, 3, 4, 0.5, -6}, "
+        "int64[1,2] i = {2, 0}> { rows = Gather (w, i) r = Relu (rows) t = Tanh (r) "
+        "y = Add (x, t) }\n"
+        "13 (float[N,3] x) => (float[N,3] y) <float[2,3] w = {1, -2, 3, 4, 0.5, -6}, "
+        "float[2] u = {0.6, 0.8}, float[3] v = {2, 1, -1}> { column = MatMul (w, v) "
+        "norm = MatMul (u, column) row = MatMul (u, w) d = Div (row, norm) y = Mul (x, d) }\n"
+        "14 (float[N,9,9] x) => (float[N,9,9] y) <int64 zero = {0}, int64 one = {1}, "
+        "int64[2] both = {9, 9}> { s = Shape (x) n = Gather (s, one) "
+        "r = Range (zero, n, one) f = Cast <to = 1> (r) e = Expand (f, both) "
+        "t = Trilu <upper = 0> (e, one) y = Mul (x, t) }\n",
 };
 
 static bool write_as_tensor(pf_mending *mending)

@@ -31,16 +31,17 @@ static bool accumulate(const pf_computation *self)
     return true;
 }
 
-/* One matrix times a stack of them, or a stack times one. */
+/* One matrix times a stack of them, or a stack times one. A vector is one row, or one column. */
 static bool multiply(const pf_computation *self)
 {
     const pf_array *left = pf_operand_at(self, 0), *right = pf_operand_at(self, 1);
-    if (left->rank < 2 || right->rank < 2 || (left->rank > 2 && right->rank > 2))
+    if (left->rank == 0 || right->rank == 0 || (left->rank > 2 && right->rank > 2))
         return false;
     size_t rows = pf_array_span(left, 0, left->rank - 1),
            inner = (size_t)left->dims[left->rank - 1];
-    size_t stack = pf_array_span(right, 0, right->rank - 2);
-    size_t columns = (size_t)right->dims[right->rank - 1], products = 0;
+    bool is_column = right->rank == 1;
+    size_t stack = is_column ? 1 : pf_array_span(right, 0, right->rank - 2);
+    size_t columns = is_column ? 1 : (size_t)right->dims[right->rank - 1], products = 0;
     if (stack * inner * columns != right->count || stack * rows * columns != self->result->count)
         return false;
     for (size_t row = 0; row < stack * rows && products < MAX_PRODUCTS; row++) {
