@@ -96,6 +96,7 @@ def schema() -> str:
         "drops_unread_inputs": FLAG,
         "drops_constant_outputs": FLAG,
         "drops_stored_outputs": FLAG,
+        "refuses_scalar_inputs": FLAG,
         "needs_input_axes": FLAG,
         "needs_a_node": FLAG,
         "tries_sizes": FLAG,

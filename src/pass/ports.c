@@ -39,6 +39,16 @@ static bool needs_a_node(const pf_target *target)
     return target->needs_a_node;
 }
 
+static bool refuses_scalar_inputs(const pf_target *target)
+{
+    return target->refuses_scalar_inputs || target->needs_input_axes;
+}
+
+static bool is_scalar(const pf_value *input)
+{
+    return pf_value_rank(input) == 0;
+}
+
 static bool is_without_nodes(const pf_value *input)
 {
     return !input->scope->first;
@@ -81,6 +91,8 @@ static const limit limits[] = {
      "cannot be fed the unread input", WITHOUT_INPUT, false, true},
     {needs_a_node, is_without_nodes, POOLFIX_LEVEL_ERROR, PF_REFUSED,
      "cannot load a model that has no node for", "export a model that computes", false, true},
+    {refuses_scalar_inputs, is_scalar, POOLFIX_LEVEL_ERROR, PF_REFUSED, "cannot be fed the scalar",
+     "export that input with the shape [1]", false, false},
     {passes_matrices, has_foreign_type, POOLFIX_LEVEL_WARNING, PF_REFUSED,
      "cannot be fed the type of", "feed it as float", false, false},
     {passes_matrices, pf_is_empty_data, POOLFIX_LEVEL_ERROR, PF_REFUSED,

@@ -30,7 +30,6 @@
     X(STORED_BOOL, "stored_bool", NULL)                                               \
     X(BLANK_INPUT, "blank_input", NULL)                                               \
     X(READS_INPUT, "reads_input", NULL)                                               \
-    X(READS_SCALAR_INPUT, "reads_scalar_input", NULL)                                 \
     X(EMPTY, "empty", NULL)                                                           \
     X(COMPUTED_ROW, "computed_row", NULL)                                             \
     X(READS_SIZES, "reads_sizes", NULL)                                               \

@@ -15,7 +15,8 @@ enum {
 #define RELEASE_KEYS                                                                        \
     "versions opset ir_version domains groups best_opset tries_sizes tries_products "       \
     "needs_inline_data passes_matrices drops_unread_inputs drops_constant_outputs abstains" \
-    " needs_declared_shapes drops_stored_outputs needs_input_axes needs_a_node"
+    " needs_declared_shapes drops_stored_outputs needs_input_axes needs_a_node"             \
+    " refuses_scalar_inputs"
 
 /* The highest number, or the lowest and the highest. */
 static bool read_limit(const pf_item *field, pf_limit *limit)
@@ -65,6 +66,7 @@ static bool read_flags(const pf_item *release, pf_target *target)
         {"tries_products", &target->tries_products},
         {"needs_inline_data", &target->needs_inline_data},
         {"needs_declared_shapes", &target->needs_declared_shapes},
+        {"refuses_scalar_inputs", &target->refuses_scalar_inputs},
         {"needs_input_axes", &target->needs_input_axes},
         {"needs_a_node", &target->needs_a_node},
         {"passes_matrices", &target->passes_matrices},

@@ -124,10 +124,7 @@ static void describe_inputs(pf_query *query)
     for (size_t i = 0; i < node->proto->n_input; i++) {
         const pf_value *input = node->inputs[i];
         facts[PF_FACT_BLANK_INPUT] = number(!input);
-        bool is_fed = input && input->is_input && !input->initializer;
-        facts[PF_FACT_READS_INPUT].number |= is_fed;
-        facts[PF_FACT_READS_SCALAR_INPUT].number |=
-            is_fed && pf_value_rank(input) == 0 && !node->scope->root->function;
+        facts[PF_FACT_READS_INPUT].number |= input && input->is_input && !input->initializer;
         facts[PF_FACT_EMPTY].number |= ASKS(query, PF_FACT_EMPTY) && pf_is_empty_data(input);
         if (input && input != first && ASKS(query, PF_FACT_BROADCAST))
             facts[PF_FACT_BROADCAST].number |= differ_in_shape(first, input);

@@ -79,7 +79,7 @@ typedef struct pf_target {
     bool tries_products;    /* and it holds a Gemm or MatMul to those sizes too */
     bool needs_inline_data; /* it cannot read external data */
     bool passes_matrices;   /* as inputs and outputs, like OpenCV 4 */
-    bool needs_declared_shapes, needs_input_axes, needs_a_node;
+    bool needs_declared_shapes, needs_input_axes, needs_a_node, refuses_scalar_inputs;
     bool drops_unread_inputs, drops_constant_outputs, drops_stored_outputs;
     bool abstains; /* it pools like a neighbour, which votes on forms for both */
     pf_words groups;

@@ -31,10 +31,11 @@ _EXAMPLE = re.compile(r"^(fails|passes)\s+(\d+)\s*(\(.*?)(?=^\w|\Z)", re.MULTILI
 
 @dataclass(frozen=True)
 class Limits:
-    """The newest that a device loads."""
+    """The newest that a device loads, and whether it can be fed a scalar."""
 
     opset: int = 1000
     ir_version: int = 1000
+    takes_scalars: bool = True
 
     def admit(self, model: onnx.ModelProto) -> bool:
         return opset_of(model) <= self.opset and model.ir_version <= self.ir_version
@@ -86,7 +87,8 @@ def _tensors(folder: Path, kind: str, count: int) -> list[Array]:
 
 def _lowered(model: onnx.ModelProto, limits: Limits) -> onnx.ModelProto:
     """As `fix` leaves it for a device that has no other fault."""
-    target = {"format": "poolfix-target/1", "name": "limits", "unlisted": "right"} | vars(limits)
+    newest = {"opset": limits.opset, "ir_version": limits.ir_version}
+    target = {"format": "poolfix-target/1", "name": "limits", "unlisted": "right"} | newest
     with tempfile.TemporaryDirectory(prefix="poolfix-") as scratch:
         path = Path(scratch, "limits.json")
         path.write_text(json.dumps(target))

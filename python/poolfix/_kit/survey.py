@@ -91,7 +91,8 @@ class Survey:
             job = Job(built, max(coarse, self.depth.tolerance), steps)
         else:
             return None
-        return None if case.opset > self._limits.opset else job
+        can_be_fed = self._limits.takes_scalars or all(x.ndim for x in job.built.feed.values())
+        return job if can_be_fed and case.opset <= self._limits.opset else None
 
     def _carried(self, case: Case, is_bare: bool) -> Case:
         """With casts for the types that this runtime cannot be fed."""

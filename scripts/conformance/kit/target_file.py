@@ -51,7 +51,9 @@ class TargetFile:
             hosting = Release(family, version or release.version)
             return TargetFile(family, self.path.parent).limits_of(hosting)
         own = self._whole | self._releases[self.range_of(release)]
-        return Limits(*(int(np.max(own.get(key, 1000))) for key in ("opset", "ir_version")))
+        opset, ir_version = (int(np.max(own.get(key, 1000))) for key in ("opset", "ir_version"))
+        refuses_scalars = own.get("refuses_scalar_inputs") or own.get("needs_input_axes")
+        return Limits(opset, ir_version, takes_scalars=not refuses_scalars)
 
     def header_of(self, release: Release) -> Header:
         versions = self.range_of(release)
