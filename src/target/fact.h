@@ -108,6 +108,8 @@
     X(DIAGONAL, "diagonal", NULL)                                                     \
     X(BROADCAST_STACK, "broadcast_stack", NULL)                                       \
     X(DEPTHWISE, "depthwise", NULL)                                                   \
+    X(GROUP_CHANNELS, "group_channels", NULL)                                         \
+    X(GROUP_FILTERS, "group_filters", NULL)                                           \
     X(RESIDUAL, "residual", "none spent reused broadcast")                            \
     /* Of a Pad, or of the one in front of a pool. */                                 \
     X(FILL, "fill", "none zero negative-zero lowest negative positive edge computed") \

@@ -168,7 +168,7 @@ static const char *operators_with(pf_fact fact)
         {PF_FACT_UNEVEN_PARTS, PF_FACT_UNEVEN_PARTS, "Split"},
         {PF_FACT_ELLIPSIS, PF_FACT_DIAGONAL, "Einsum"},
         {PF_FACT_BROADCAST_STACK, PF_FACT_BROADCAST_STACK, "MatMul"},
-        {PF_FACT_DEPTHWISE, PF_FACT_DEPTHWISE, "Conv Add Sum"},
+        {PF_FACT_DEPTHWISE, PF_FACT_GROUP_FILTERS, "Conv Add Sum"},
         {PF_FACT_RESIDUAL, PF_FACT_RESIDUAL, "Add Sum"},
         {PF_FACT_FILL, PF_FACT_INFINITE_FILL, "pools Pad"},
     };

@@ -221,8 +221,10 @@ static void describe_kernel(const pf_node *conv, pf_datum *facts)
     int64_t rank = pf_value_rank(weights), groups = pf_attribute_int(conv->proto, "group", 1);
     if (rank < 3)
         return;
-    facts[PF_FACT_DEPTHWISE].number =
-        groups > 1 && pf_value_size(weights, 0) == groups && pf_value_size(weights, 1) == 1;
+    int64_t filters = pf_value_size(weights, 0), channels = pf_value_size(weights, 1);
+    facts[PF_FACT_DEPTHWISE].number = groups > 1 && filters == groups && channels == 1;
+    facts[PF_FACT_GROUP_CHANNELS].number = pf_max(channels, 0);
+    facts[PF_FACT_GROUP_FILTERS].number = groups > 0 ? pf_max(filters, 0) / groups : 0;
     facts[PF_FACT_KERNEL_HEIGHT].number = rank > 3 ? pf_value_size(weights, (size_t)rank - 2) : 1;
     facts[PF_FACT_KERNEL_WIDTH].number = pf_value_size(weights, (size_t)rank - 1);
 }
