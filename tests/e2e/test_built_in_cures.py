@@ -39,6 +39,9 @@ FAULTS = {
     "opencv@4.13": {
         "norm of one cell": """13 (float[3,2,1,4] x) => (y) {
             y = ReduceL2 <axes = [2], keepdims = 0> (x) }""",
+        "flipped weights": """13 (float[1,2,5,5] x, float[3,2,3,3] w) => (y)
+            <int64[2] back = {-1, -1}, int64[2] end = {-9, -9}, int64[2] sides = {2, 3}> {
+            f = Slice (w, back, end, sides, back) y = Conv <kernel_shape = [3, 3]> (x, f) }""",
     },
     "opencv@5.1": {
         "learnt position": """20 (float[1,8,4,4] x, float[1,4,4,4] w_grid, float[8,4,1,1] w)
@@ -49,6 +52,12 @@ FAULTS = {
             float[1,1,4] wh) => (float[1,1,4] y) <{LISTS}> {{
             "", h = LSTM <hidden_size = 4> (x, w, wr, wb, , wh, wh)
             y = Slice (h, zero, one, zero) }}""",
+    },
+    "openvino@2026.5": {
+        "twin critics": """20 (float[1,18] x, float[18,18] w, float[18] wb, float[1,18] wp,
+            float[1,18] wq, float[1,1] wr, float[1] wc) => (y) {
+            h = Gemm <transB = 1> (x, w, wb) p = Gemm <transB = 1> (h, wp, wc)
+            q = Gemm <transB = 1> (h, wq, wc) m = Min (p, q) y = Gemm <transB = 1> (m, wr, wc) }""",
     },
     "openvino@2023.1": {
         "mask": """14 (float[4,16] x) => (y) <float fill = {256}, float zero = {0}> {

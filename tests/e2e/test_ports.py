@@ -44,6 +44,12 @@ def test_a_scalar_stays_for_a_runtime_that_is_fed_one(options, status):
     assert shape_of(fix(model, *options, expect=status).graph.input[1]) == []
 
 
+@pytest.mark.parametrize("nodes", ["y = Mul (x, t)", "y = Relu (x)"], ids=["read", "unread"])
+def test_litert_is_told_of_a_scalar(nodes):
+    findings = check(with_scalar(f"(float[2,3] y) {{ {nodes} }}"), "--target=litert", expect=1)
+    assert any("cannot be fed the scalar 't'" in each["message"] for each in findings)
+
+
 def test_a_model_without_nodes_gets_one_for_mnn():
     model = model_of("13 (float[3] unread) => (float[2] y) <float[2] y = {1, 2}> {}")
     assert [operators(fix(model, *options)) for options in ((), ("--target=mnn",))] == [

@@ -1,0 +1,57 @@
+"""The models in tests/cured, each of which fails on the toolchain that its file is named for.
+
+POOLFIX_DEVICES names the toolchains to install and run: by default, two quick ones.
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+from conformance.runtimes import Runtime
+from conformance.verdicts import RIGHT, judge_all
+from support import as_bytes, assert_right, assert_settled, check, fix
+from text_models import feed_for, model_of, texts_in
+
+DEVICES = os.environ.get("POOLFIX_DEVICES", "qnn,ncnn").split(",")
+CURED = {path.stem: texts_in(path) for path in (Path(__file__).parents[1] / "cured").glob("*.txt")}
+
+
+@pytest.mark.parametrize(
+    ("target", "line"), sorted((target, line) for target in CURED for line in CURED[target])
+)
+def test_the_fault_is_foreseen_and_its_cure_keeps_the_results(reference, target, line):
+    model, named = model_of(CURED[target][line]), f"--target={target}"
+    feeds = [feed_for(model)]
+    assert {"error", "warning"} & {finding["level"] for finding in check(model, named)}
+    fixed = fix(model, named, "--fail-on=warning")
+    assert_right([reference], fixed, feeds, reference.run(as_bytes(model), feeds), 1e-3)
+    assert_settled(fixed, named)
+
+
+@pytest.mark.parametrize("target", sorted(t for t in CURED if t.partition("@")[0] in DEVICES))
+def test_the_toolchain_fails_before_a_fix_and_is_right_after_it(reference, target):
+    adapter = "rknn-anywhere" if target == "rknn" else target.partition("@")[0]
+    with Runtime(target, adapter=f"forking:{adapter}") as runtime:
+        tolerance = max(1e-3, runtime.release.tolerance)
+        for line, text in CURED[target].items():
+            model = model_of(text)
+            feeds = [feed_for(model)]
+            expected = reference.run(as_bytes(model), feeds)
+            before, after = (
+                judge_all(runtime.run(as_bytes(each), feeds), expected, tolerance)
+                for each in (model, fix(model, f"--target={target}"))
+            )
+            assert (before != RIGHT, after) == (True, RIGHT), f"{target}.txt:{line}"
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        "(float[1,3,8,8] x, float[4,3,3,3] w) => (y) { y = Conv (x, w) }",
+        "(float[1,12,8,8] x, float[4,12,3,3] w) => (y) { y = Conv (x, w) }",
+        "(float[1,9,8,8] x, float[6,9,3,3] w) => (y) { y = Conv (x, w) }",
+        "(float[1,24,8,8] x, float[16,6,3,3] w) => (y) { y = Conv <group = 4> (x, w) }",
+    ],
+)
+def test_webgpu_keeps_a_conv_whose_channels_suit_it(graph):
+    assert check(model_of(f"17 {graph}"), "--target=webgpu@1.32") == []
