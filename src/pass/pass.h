@@ -90,6 +90,8 @@ bool pf_pass_imports(pf_run *run, pf_error *error);
 /* Reports the inputs and outputs of the model that a named target cannot pass, and keeps those
  * inputs that it would drop. */
 bool pf_pass_ports(pf_run *run, pf_error *error);
+/* Whether this input of the model is a scalar that a named target cannot be fed. */
+bool pf_is_refused_scalar(const pf_run *run, const pf_value *input);
 /* An error of the form "TARGETS FAULT 'PORT'". */
 pf_finding *pf_report_port(pf_report *report, const pf_targets *targets, pf_outcome outcome,
                            const char *fault, const pf_value *port);

@@ -56,6 +56,19 @@ static void place_pool(pf_placement *placed, const pf_site *site, const pf_targe
     }
 }
 
+/* In the tail, they spare the device that input. */
+static void refuse_readers_of_scalars(const pf_run *run, pf_placement *placed)
+{
+    const pf_values *inputs = &placed->graph->main->inputs;
+    for (size_t i = 0; i < inputs->count; i++) {
+        const pf_value *input = inputs->items[i];
+        if (!pf_is_refused_scalar(run, input))
+            continue;
+        for (size_t user = 0; user < input->users.count; user++)
+            placed->outcomes[input->users.items[user]->id] = PF_REFUSED;
+    }
+}
+
 bool pf_placement_start(const pf_run *run, pf_placement *placed, pf_error *error)
 {
     *placed = (pf_placement){.graph = pf_graph_index(run->model, run->arena, error)};
@@ -84,6 +97,7 @@ bool pf_place_nodes(const pf_run *run, pf_placement *placed, pf_error *error)
     for (size_t i = 0; i < named.count; i++)
         if (pf_trial_refusal(targets.trial, named.items[i]))
             placed->outcomes[pf_trial_refusal(targets.trial, named.items[i])->id] = PF_REFUSED;
+    refuse_readers_of_scalars(run, placed);
     pf_arena_free(arena);
     return true;
 }

@@ -151,6 +151,12 @@ static bool check_limit(pf_run *run, const limit *at)
     return has_changed;
 }
 
+bool pf_is_refused_scalar(const pf_run *run, const pf_value *input)
+{
+    return is_scalar(input) && !input->initializer &&
+           pf_named_targets_that(&run->targets, refuses_scalar_inputs, run->arena).count > 0;
+}
+
 bool pf_pass_ports(pf_run *run, pf_error *error)
 {
     bool has_changed = false;

@@ -101,6 +101,13 @@ def test_the_tail_reads_inputs_and_passes_on_outputs(cut):
     assert names(tail.graph.input) == ["r", "s", "scale"]
 
 
+def test_a_scalar_that_the_device_cannot_be_fed_goes_to_the_tail(cut):
+    text = f"17 {INPUTS}, float least) => (y) {{ {BACKBONE} y = Max (r, least) }}"
+    front, tail = cut(text, board(refuses_scalar_inputs=True))
+    assert names(front.graph.input) == ["x"]
+    assert names(tail.graph.input) == ["r", "least"]
+
+
 def test_masks_sizes_and_constants_are_not_outputs_of_the_front(cut):
     nodes = (
         f"{BACKBONE} one = Constant <value_float = 1.0> () two = Add (one, one) m = Mul (r, two) "
