@@ -12,6 +12,7 @@ import functools
 import itertools
 import json
 import math
+import mmap
 import shutil
 import statistics
 import subprocess
@@ -30,6 +31,7 @@ from onnx import helper, numpy_helper
 
 MEGABYTE = 10**6
 SMALL_MODELS = 1000
+WARM_BYTES = 5_000 * MEGABYTE  # more than any contender and its output take
 # A difference of a few per cent is measured in turns, until the ratio is known this closely,
 # or for this long.
 PRECISION = 0.01
@@ -100,6 +102,12 @@ class Row:
 
 def middle(costs: Sequence[Cost]) -> Cost:
     return sorted(costs)[len(costs) // 2]
+
+
+def warm_memory() -> None:
+    """A virtual machine gives idle memory back to its host. The next to touch it then waits many
+    times as long, which would count against whichever contender runs after a pause."""
+    np.empty(WARM_BYTES, np.uint8)[:: mmap.PAGESIZE] = 1
 
 
 def median_interval(values: Sequence[float]) -> tuple[float, float]:
@@ -260,6 +268,7 @@ class Bench:
         # A child of this process would report this process's peak memory as its own.
         memory = self.folder / "memory"
         is_peer = command[0] == sys.executable
+        warm_memory()
         start = time.perf_counter()
         done = subprocess.run(
             ["time", "--quiet", "--format=%M", f"--output={memory}", *command],
