@@ -39,6 +39,11 @@ class Seed:
     outputs: int = 1
     opsets: tuple[int, int] = (0, 1000)
 
+    @property
+    def is_typed_apart(self) -> bool:
+        """A kernel may have each of its modes for other types."""
+        return bool({"mode", "reduction"} & dict(self.arguments).keys())
+
     def reshaped(self, shape: tuple[int, ...]) -> "Seed":
         """With this shape for each tensor that has the usual one, unless others depend on it."""
         shapes = [given.shape for _, given in self.arguments if isinstance(given, Tensor)]

@@ -138,13 +138,20 @@ class Survey:
         valid = filter(self._kit.built, (Case(seed, opset, cast="bfloat16") for opset in opsets))
         return list(valid if self.depth.crosses_opsets else islice(valid, 1))
 
+    def _retyped(self, case: Case) -> Iterator[Case]:
+        schema = schema_of(case.seed.operator, case.opset)
+        told = {port.type_str for port in [*schema.inputs[:2], schema.outputs[0]]}
+        for variable, admitted in type_variables(case.seed.operator, case.opset).items():
+            for kind in (t for t in self.depth.types if t in admitted and variable in told):
+                yield replace(case, retyped=(variable, kind))
+
     def _variations(self, home: Case, opsets: Sequence[int]) -> Iterator[Case]:
         for opset in opsets if self.depth.has_kernels else [home.opset]:
-            schema = schema_of(home.seed.operator, opset)
-            told = {port.type_str for port in [*schema.inputs[:2], schema.outputs[0]]}
-            for variable, admitted in type_variables(home.seed.operator, opset).items():
-                for kind in (t for t in self.depth.types if t in admitted and variable in told):
-                    yield replace(home, opset=opset, retyped=(variable, kind))
+            yield from self._retyped(replace(home, opset=opset))
+        if self.depth.has_kernels:
+            for seed in (s for s in seeds()[home.seed.operator] if s.is_typed_apart):
+                for case in self._at(seed, opsets)[:1]:
+                    yield from self._retyped(case)
         first = home.seed.arguments[0][1]
         dynamic = self.depth.dynamic if isinstance(first, Tensor) and not first.is_stored else ()
         for opset in opsets if self.depth.crosses_opsets else [home.opset]:
