@@ -1,26 +1,35 @@
-"""The models in tests/cured, each of which fails on the toolchain that its file is named for.
+"""The models in tests/cured, each of which fails on the release that its file is named for.
 
-POOLFIX_DEVICES names the toolchains to install and run: by default, two quick ones.
+The default runtimes run them, and the toolchains that POOLFIX_DEVICES names: else two quick ones.
 """
 
 import os
 from pathlib import Path
 
 import pytest
+from conformance.environments import DEFAULT
 from conformance.runtimes import Runtime
-from conformance.verdicts import RIGHT, judge_all
+from conformance.verdicts import RIGHT, TOLERANCE, judge_all
 from support import as_bytes, assert_right, assert_settled, check, fix
 from text_models import feed_for, model_of, texts_in
 
 DEVICES = os.environ.get("POOLFIX_DEVICES", "qnn,ncnn").split(",")
+RUN = {*DEVICES, *(release.family for release in DEFAULT)}
 CURED = {path.stem: texts_in(path) for path in (Path(__file__).parents[1] / "cured").glob("*.txt")}
+
+
+def named_model(text):
+    model = model_of(text)
+    for node in model.graph.node:  # QNN fuses some nodes only if they have names
+        node.name = node.output[-1]
+    return model
 
 
 @pytest.mark.parametrize(
     ("target", "line"), sorted((target, line) for target in CURED for line in CURED[target])
 )
 def test_the_fault_is_foreseen_and_its_cure_keeps_the_results(reference, target, line):
-    model, named = model_of(CURED[target][line]), f"--target={target}"
+    model, named = named_model(CURED[target][line]), f"--target={target}"
     feeds = [feed_for(model)]
     assert {"error", "warning"} & {finding["level"] for finding in check(model, named)}
     fixed = fix(model, named, "--fail-on=warning")
@@ -28,13 +37,13 @@ def test_the_fault_is_foreseen_and_its_cure_keeps_the_results(reference, target,
     assert_settled(fixed, named)
 
 
-@pytest.mark.parametrize("target", sorted(t for t in CURED if t.partition("@")[0] in DEVICES))
-def test_the_toolchain_fails_before_a_fix_and_is_right_after_it(reference, target):
+@pytest.mark.parametrize("target", sorted(t for t in CURED if t.partition("@")[0] in RUN))
+def test_the_release_fails_before_a_fix_and_is_right_after_it(reference, target):
     adapter = "rknn-anywhere" if target == "rknn" else target.partition("@")[0]
     with Runtime(target, adapter=f"forking:{adapter}") as runtime:
-        tolerance = max(1e-3, runtime.release.tolerance)
+        tolerance = max(TOLERANCE, runtime.release.tolerance)
         for line, text in CURED[target].items():
-            model = model_of(text)
+            model = named_model(text)
             feeds = [feed_for(model)]
             expected = reference.run(as_bytes(model), feeds)
             before, after = (
