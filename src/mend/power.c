@@ -17,6 +17,9 @@ static bool write_power(pf_mending *mending)
     if (exponent != common)
         inputs[1] = pf_build_cast(mending->patch, "exponent", inputs[1], common);
     const char *y = pf_mend_copy(mending, inputs, 2)->output[0];
+    /* The result may be just below the whole number, which the Cast would cut off. */
+    if (!pf_element_is_real(base) && !pf_element_is_real(exponent))
+        y = PF_BUILD(mending->patch, "Round", "whole", y);
     return pf_mend_finish(mending, pf_mend_retype(mending, y, base));
 }
 
