@@ -300,7 +300,6 @@ def write(name: str, releases: dict[Version, Release], outcomes: list[str]) -> N
 def write_providers(checkout: Path) -> None:
     kernels = "docs/OperatorKernels.md"
     providers: dict[str, tuple[Version, str, Callable[[str], Table]]] = {
-        "cuda": ((1, 19), kernels, lambda page: kernel_table(page, "CUDA")),
         "directml": ((1, 15), kernels, lambda page: kernel_table(page, "Dml")),
         "coreml": ((1, 15), f"{PROVIDERS}/coreml/builders/op_builder_factory.cc", builder_table),
         "nnapi": (

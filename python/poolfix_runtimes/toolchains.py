@@ -37,8 +37,11 @@ def saved(model: Model) -> str:
     return "model.onnx"
 
 
-def provider_loader(provider: str, library: str | None, settings: Mapping[str, str]) -> Loader:
-    """One of ONNX Runtime's execution providers, which is built in if it has no library."""
+def provider_loader(
+    provider: str, library: str | None, settings: Mapping[str, str], spared: str | None = None
+) -> Loader:
+    """One of ONNX Runtime's execution providers, which is built in if it has no library. A node
+    with `spared` in its name may stay on the CPU."""
     ort = import_module("onnxruntime")
     ort.disable_telemetry_events()
     if library:
@@ -58,8 +61,8 @@ def provider_loader(provider: str, library: str | None, settings: Mapping[str, s
     def load(model: Model, outputs: list[str]) -> Session:
         session = open_session(model)
         parts = session.get_provider_graph_assignment_info()
-        on_cpu = (part for part in parts if part.ep_name != provider)
-        forbid_cpu(node.op_type for part in on_cpu for node in part.get_nodes())
+        on_cpu = (node for part in parts if part.ep_name != provider for node in part.get_nodes())
+        forbid_cpu(node.op_type for node in on_cpu if not (spared and spared in node.name))
         return lambda feed: session.run(outputs, feed)
 
     return load

@@ -88,13 +88,13 @@ def _named(*names: str) -> list[Release]:
 
 GROUPS = {
     "default": DEFAULT,
-    "extra": EXTRA,
-    "all": PINNED,
+    "extra": [release for release in EXTRA if not TOOLCHAINS[release.family].needs_gpu],
     "six": _named(
         *("onnxruntime@" + series for series in ("1.15", "1.20", "1.22", "1.26")),
         *("openvino@" + series for series in ("2023.1", "2026.4")),
     ),
 }
+GROUPS["all"] = DEFAULT + GROUPS["extra"]
 GROUPS["eight"] = GROUPS["six"] + _named("opencv@4.7", "opencv@4.13")
 
 

@@ -375,7 +375,7 @@ static int depth_for(const pf_cure_request *request)
     const pf_forecast *before = request->before;
     for (size_t i = 0; i < before->targets->members.count; i++)
         if (request->wanted[i] && (before->on[i].outcome != PF_FALLBACK ||
-                                   !before->targets->members.items[i].target->runtime->inferred))
+                                   !before->targets->members.items[i].target->inferred))
             return MAX_DEPTH;
     return 1;
 }

@@ -177,7 +177,7 @@ static void report_targets(pf_run *run)
         if (member->selection == PF_SPARED || member->is_retired)
             continue;
         PF_PUSH(run->arena, &judges, member->target);
-        if (member->target->runtime->inferred)
+        if (member->target->inferred)
             PF_PUSH(run->arena, &inferred, member->target);
     }
     run->report->targets = pf_name_targets(&judges, run->report->arena);

@@ -82,7 +82,7 @@ static tally count_findings(const pf_run *run)
         bool refused_input = run->refuses_input[i];
         state.targets[state.count] = (summary){
             member, .is_mended = refused_input,
-            .is_doubted = member->target->runtime->inferred || member->unmeasured,
+            .is_doubted = member->target->inferred || member->unmeasured,
             .fails = is_left_out || (refused_input && run->rehearsal), .refuses = is_left_out};
         *pf_map_slot(run->arena, &state.by_id, member->target->id) = &state.targets[state.count++];
     }

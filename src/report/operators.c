@@ -78,7 +78,7 @@ static const char *release_evidence(const pf_target *target)
     for (size_t i = 0; i < runtime->measured.count; i++)
         was_run = was_run || (target->versions.first <= runtime->measured.items[i] &&
                               runtime->measured.items[i] <= target->versions.last);
-    return was_run ? pf_evidence_name(runtime) : "inferred";
+    return was_run && !target->inferred ? pf_evidence_name(runtime) : "inferred";
 }
 
 /* The end of the run of equal releases that starts at `first`. */

@@ -16,6 +16,11 @@ typedef struct quirk {
 } quirk;
 typedef PF_VECTOR(quirk) quirks;
 
+static bool is_inferred(const pf_runtime *runtime)
+{
+    return runtime->targets.items[runtime->targets.count - 1].inferred;
+}
+
 static pf_words measured_versions(const pf_runtime *runtime, pf_arena *arena)
 {
     pf_words list = {0};
@@ -37,7 +42,7 @@ static pf_words inferred_versions(const pf_runtime *runtime, pf_arena *arena)
             PF_PUSH(arena, &list, pf_version_text(later.first, arena));
         later.first = measured[i] + 1;
     }
-    if (later.first <= later.last && (runtime->inferred || runtime->measured.count > 0))
+    if (later.first <= later.last && (is_inferred(runtime) || runtime->measured.count > 0))
         PF_PUSH(arena, &list, pf_versions_text(later, arena));
     return list;
 }
@@ -146,7 +151,7 @@ static void add_limits(pf_text *text, const pf_runtime *runtime)
 
 const char *pf_evidence_name(const pf_runtime *runtime)
 {
-    return runtime->inferred ? "inferred" : runtime->simulated ? "simulated" : "measured";
+    return is_inferred(runtime) ? "inferred" : runtime->simulated ? "simulated" : "measured";
 }
 
 static bool is_default(const pf_runtime *runtime)
@@ -158,10 +163,10 @@ static void add_runtime_text(pf_text *text, const pf_runtime *runtime)
 {
     pf_arena *arena = text->arena;
     pf_text_add_escaped(text, pf_format(arena, "%s: %s", runtime->name, runtime->title));
-    pf_text_add(text, is_default(runtime)  ? " (default)\n"
-                      : runtime->inferred  ? " (inferred, not measured)\n"
-                      : runtime->simulated ? " (simulated)\n"
-                                           : "\n");
+    pf_text_add(text, is_default(runtime)    ? " (default)\n"
+                      : is_inferred(runtime) ? " (inferred, not measured)\n"
+                      : runtime->simulated   ? " (simulated)\n"
+                                             : "\n");
     add_wrapped(text, "measured", measured_versions(runtime, arena));
     add_wrapped(text, "inferred", inferred_versions(runtime, arena));
     const quirks list = quirks_of(runtime, arena);

@@ -16,7 +16,7 @@ enum {
     "versions opset ir_version domains groups best_opset tries_sizes tries_products "       \
     "needs_inline_data passes_matrices drops_unread_inputs drops_constant_outputs abstains" \
     " needs_declared_shapes drops_stored_outputs needs_input_axes needs_a_node"             \
-    " refuses_scalar_inputs"
+    " refuses_scalar_inputs inferred"
 
 /* The highest number, or the lowest and the highest. */
 static bool read_limit(const pf_item *field, pf_limit *limit)
@@ -62,6 +62,7 @@ static bool read_flags(const pf_item *release, pf_target *target)
         const char *key;
         bool *flag;
     } rows[] = {
+        {"inferred", &target->inferred},
         {"tries_sizes", &target->tries_sizes},
         {"tries_products", &target->tries_products},
         {"needs_inline_data", &target->needs_inline_data},
@@ -138,7 +139,7 @@ static bool read_identity(const pf_item *root, pf_runtime *runtime)
     const pf_item name = pf_item_member(root, "name"), title = pf_item_member(root, "title"),
                   alias = pf_item_member(root, "alias"),
                   spared_by = pf_item_member(root, "spared_by"),
-                  host = pf_item_member(root, "host"), inferred = pf_item_member(root, "inferred"),
+                  host = pf_item_member(root, "host"),
                   simulated = pf_item_member(root, "simulated");
     if (!pf_item_text(&name, &runtime->name))
         return false;
@@ -146,7 +147,6 @@ static bool read_identity(const pf_item *root, pf_runtime *runtime)
     return (runtime->name || pf_item_fail(&name, "is missing")) &&
            pf_item_text(&title, &runtime->title) && pf_item_text(&alias, &runtime->alias) &&
            pf_item_text(&spared_by, &runtime->spared_by) && pf_item_text(&host, &runtime->host) &&
-           pf_item_flag(&inferred, &runtime->inferred) &&
            pf_item_flag(&simulated, &runtime->simulated);
 }
 
@@ -165,7 +165,7 @@ static bool check_format(const pf_item *root)
     }
     return pf_item_check_keys(
         root,
-        "$schema format name title alias comment order inferred "
+        "$schema format name title alias comment order "
         "measured simulated spared_by releases unlisted operators " RELEASE_KEYS " " FORMAT_2_KEYS);
 }
 

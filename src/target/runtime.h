@@ -75,6 +75,7 @@ typedef struct pf_target {
     pf_limit opset, ir_version;
     pf_map domains;         /* from the name of another domain to its pf_limit */
     int64_t best_opset;     /* it runs more nodes right there than at any newer one; or 0 */
+    bool inferred;          /* from source and documents, and not measured */
     bool tries_sizes;       /* as trial.h describes */
     bool tries_products;    /* and it holds a Gemm or MatMul to those sizes too */
     bool needs_inline_data; /* it cannot read external data */
@@ -97,7 +98,6 @@ typedef struct pf_runtime {
     const char *alias;              /* another name that people use, or NULL */
     const char *spared_by;          /* a fix for that runtime never harms this one; may be NULL */
     const char *host;               /* of an execution provider, as --target spells it; else NULL */
-    bool inferred;                  /* from source and documents, and not measured */
     bool simulated;                 /* measured on a stand-in for the hardware */
     const char *path;               /* of a user's file; NULL if it is built in */
     PF_VECTOR(pf_mistake) mistakes; /* of a user's file */

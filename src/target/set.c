@@ -170,7 +170,7 @@ static const char *label_run(const pf_target *from, const pf_target *to, pf_aren
         pf_text_format(&text, " %s", pf_versions_text(versions, arena));
     else if (to != &runtime->targets.items[runtime->targets.count - 1])
         pf_text_format(&text, " <=%s", pf_version_text(versions.last, arena));
-    pf_text_add(&text, runtime->inferred ? " (inferred)" : "");
+    pf_text_add(&text, from->inferred && to->inferred ? " (inferred)" : "");
     return pf_text_string(&text);
 }
 

@@ -64,3 +64,13 @@ def test_the_release_fails_before_a_fix_and_is_right_after_it(reference, target)
 )
 def test_webgpu_keeps_a_conv_whose_channels_suit_it(graph):
     assert check(model_of(f"17 {graph}"), "--target=webgpu@1.32") == []
+
+
+def test_onnxruntime_gets_an_index_add_of_float16_that_it_runs(reference):
+    model = model_of("""18 (float16[4,3] x, float16[2,3] z) => (y) <int64[2,1] at = {1, 3}> {
+        y = ScatterND <reduction = "add"> (x, at, z) }""")
+    feed = feed_for(model)
+    expected = feed["x"].copy()
+    expected[[1, 3]] += feed["z"]
+    assert judge_all(reference.run(as_bytes(model), [feed]), [[expected]]) != RIGHT
+    assert_right([reference], fix(model, f"--target={reference.name}"), [feed], [[expected]])

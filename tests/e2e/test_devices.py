@@ -26,7 +26,7 @@ from onnx.reference.op_run import OpRun
 CASES = Path(__file__).parents[1] / "devices"
 TARGETS = Path(__file__).parents[2] / "targets"
 RELEASES = environments.select(os.environ.get("POOLFIX_DEVICES", "qnn,ncnn"))
-INFERRED = ["cuda", "tensorrt", "coreml", "directml", "nnapi", "xnnpack"]
+INFERRED = ["tensorrt", "coreml", "directml", "nnapi", "xnnpack"]
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 
 

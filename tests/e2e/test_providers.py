@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 import write_inferred_targets as tables
+from conformance import environments
+from conformance.toolchains import cuda
 from on_disk import in_tmp_path, refusal, run  # noqa: F401
 from support import as_bytes, check, codes, fix, operators
 from text_models import model_of
@@ -68,6 +70,37 @@ def test_cuda_gets_the_opset_at_which_it_has_pad(release, opset):
     pad = "20 (float[1,2,4,4] x) => (y) <int64[8] p = {0,0,1,1,0,0,1,1}> { y = Pad (x, p) }"
     fixed = fix(model_of(pad), f"--target=cuda@{release}", "--fail-on=warning")
     assert (limits(fixed)[0], operators(fixed)) == (opset, ["Pad"])
+
+
+@pytest.mark.parametrize(
+    ("release", "notes"),
+    [("1.26", {"inferred-target"}), ("1.32", set()), ("1.40", {"inferred-target"})],
+)
+def test_only_a_measured_release_of_cuda_is_called_right(release, notes):
+    target = f"--target=cuda@{release}"
+    done = run("check", "-", "--format=json", target, input=as_bytes(unary("Relu")))
+    (report,) = json.loads(done.stdout)["files"]
+    assert codes(report["findings"]) == notes
+    assert [each["verdict"] == "right" for each in report["verdicts"]] == [not notes]
+
+
+def test_the_harness_lets_cuda_leave_only_nodes_on_sizes_to_the_cpu():
+    model = model_of("""18 (float[N,4] x) => (y) <int64 two = {2}> {
+        s = Shape (x) n = Size (s) c = Equal (n, two)
+        y = If <then_branch = a () => (float[N,4] p) { t = Mul (s, s) p = Reshape (x, t) },
+                else_branch = b () => (float[N,4] q) { q = Neg (x) }> (c) }""")
+    cuda.name_nodes_on_sizes(model.graph)
+    nodes = [
+        *model.graph.node,
+        *(n for each in model.graph.node[-1].attribute for n in each.g.node),
+    ]
+    spared = [node.op_type for node in nodes if cuda.ON_SIZES in node.name]
+    assert spared == ["Shape", "Size", "Equal", "Mul"]
+
+
+def test_no_group_of_runtimes_needs_a_gpu():
+    groups = environments.select(",".join(environments.GROUPS))
+    assert not set(environments.select("cuda")) & set(groups)
 
 
 def test_tensorrt_gets_no_col2im():

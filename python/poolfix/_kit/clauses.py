@@ -38,7 +38,8 @@ def claims_of(operator: str, clause: Clause) -> Claims:
     key = _type_key(when)
     if clause["is"] != "right" and isinstance(when.get(key), list):
         parts = [{"when": when | {key: kind}} for kind in when[key]]
-    return {(operator, json.dumps(part | {"is": clause["is"]})) for part in parts}
+    verdict = {key: clause[key] for key in ("is", "says") if key in clause}
+    return {(operator, json.dumps(part | verdict)) for part in parts}
 
 
 def _shared(spans: Iterable[Span]) -> dict[str, list[Clause]]:

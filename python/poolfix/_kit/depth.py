@@ -27,6 +27,7 @@ RUNNER = Depth(pack=12, dynamic=("sizes",), is_slow=True, drops_types=True)
 DEPTHS = {
     "onnxruntime": Depth(crosses_opsets=True, has_kernels=True),
     "webgpu": Depth(types=(*FEW_TYPES, "double", "uint8"), dynamic=("sizes",), takes_any_feed=True),
+    "cuda": Depth(crosses_opsets=True, has_kernels=True, takes_any_feed=True),
     "opencv": Depth(crosses_opsets=True),
     "openvino": Depth(pack=12),
     "tvm": Depth(pack=12, dynamic=("sizes",), is_slow=True),

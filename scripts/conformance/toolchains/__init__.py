@@ -23,6 +23,7 @@ class Toolchain:
     python: str = PYTHON
     others: tuple[str, ...] = ()  # further pinned releases
     tolerance: float = 0.0  # of a device that computes in fewer bits
+    needs_gpu: bool = False  # so no group of runtimes has it
     # Called before each start. It installs what pip cannot, and returns environment variables.
     prepare: Callable[[], Mapping[str, str]] = dict
 
