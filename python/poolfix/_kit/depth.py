@@ -23,6 +23,7 @@ class Depth:
 
 FEW_TYPES = ("float", "float16", "int64", "int32", "bool")
 SLOW = Depth(pack=12, types=FEW_TYPES, dynamic=(), is_slow=True)
+WITH_DOUBLE = replace(SLOW, types=(*FEW_TYPES, "double"))
 RUNNER = Depth(pack=12, dynamic=("sizes",), is_slow=True, drops_types=True)
 DEPTHS = {
     "onnxruntime": Depth(crosses_opsets=True, has_kernels=True),
@@ -34,6 +35,8 @@ DEPTHS = {
     "tract": Depth(),
     "mnn": Depth(),
     "ncnn": replace(SLOW, types=("float",), drops_batch=True),
-    "rknn": replace(SLOW, types=(*FEW_TYPES, "double"), compares=False, is_hybrid=True),
+    "iree": WITH_DOUBLE,
+    "qnn": WITH_DOUBLE,
+    "rknn": replace(WITH_DOUBLE, compares=False, is_hybrid=True),
     "nncase": replace(SLOW, pack=1, types=("float", "int64", "int32", "bool")),
 }
