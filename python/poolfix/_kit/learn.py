@@ -63,6 +63,8 @@ def _attribute_tests(facts: Facts, name: str) -> Iterator[Any]:
     if name in NEUTRAL:
         beyond = {"min": NEUTRAL[name] + 1}
         yield from (beyond, {"not": beyond})
+        if name == "output_padding":  # converters that know it often know only 1
+            yield {"min": 2}
     elif name not in SIZES:
         is_real = isinstance(value, str) and value[-1].isdigit()
         yield plain if value in plain else {"not": plain} if is_real else value
