@@ -74,7 +74,13 @@ def test_cuda_gets_the_opset_at_which_it_has_pad(release, opset):
 
 @pytest.mark.parametrize(
     ("release", "notes"),
-    [("1.26", {"inferred-target"}), ("1.32", set()), ("1.40", {"inferred-target"})],
+    [
+        ("1.26", {"inferred-target"}),
+        ("1.27", set()),
+        ("1.28", {"inferred-target"}),
+        ("1.32", set()),
+        ("1.40", {"inferred-target"}),
+    ],
 )
 def test_only_a_measured_release_of_cuda_is_called_right(release, notes):
     target = f"--target=cuda@{release}"

@@ -67,4 +67,4 @@ def adapter() -> Loader:
     return load
 
 
-TOOLCHAIN = Toolchain("1.32.0", pip_arguments, adapter, needs_gpu=True)
+TOOLCHAIN = Toolchain("1.32.0", pip_arguments, adapter, others=("1.27.0",), needs_gpu=True)
