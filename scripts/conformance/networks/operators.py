@@ -19,8 +19,9 @@ from ..cases import Case
 from .parts import nn, torch
 from .vetted import UnfitError, exported, is_plain, leaves, recorded, unsettle
 
-SEEN, UNSEEN = 2500, 300
-LEARNT_FROM = (SEEN, *[250] * 5, 600)  # by seed, how many exports have served for corrections
+SEEN, UNSEEN = 2500, 450
+# By seed, how many exports have served for corrections.
+LEARNT_FROM = (SEEN, *[250] * 5, 600, 300, 450)
 SAMPLES = 100  # of one operator, to choose from
 pytree = import_module("torch.utils._pytree")
 Sample = tuple[Callable[[], Any], Any, Any]  # what makes the function, its arguments, its keywords
