@@ -6,6 +6,7 @@ The default runtimes run them, and the toolchains that POOLFIX_DEVICES names: el
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conformance.environments import DEFAULT
 from conformance.runtimes import Runtime
@@ -33,8 +34,19 @@ def test_the_fault_is_foreseen_and_its_cure_keeps_the_results(reference, target,
     feeds = [feed_for(model)]
     assert {"error", "warning"} & {finding["level"] for finding in check(model, named)}
     fixed = fix(model, named, "--fail-on=warning")
-    assert_right([reference], fixed, feeds, reference.run(as_bytes(model), feeds), 1e-3)
+    assert_right([reference], fixed, feeds, reference.run(as_bytes(model), feeds))
     assert_settled(fixed, named)
+
+
+@pytest.mark.parametrize("line", CURED["rknn"])
+def test_a_cure_for_rknn_keeps_each_cell_and_its_type(reference, line):
+    model = named_model(CURED["rknn"][line])
+    feeds = [feed_for(model)]
+    (expected,), (got,) = (
+        reference.run(as_bytes(each), feeds) for each in (model, fix(model, "--target=rknn"))
+    )
+    for ours, theirs in zip(got, expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-5, strict=True)
 
 
 @pytest.mark.parametrize("target", sorted(t for t in CURED if t.partition("@")[0] in RUN))

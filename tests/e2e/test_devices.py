@@ -26,7 +26,7 @@ from onnx.reference.op_run import OpRun
 CASES = Path(__file__).parents[1] / "devices"
 TARGETS = Path(__file__).parents[2] / "targets"
 RELEASES = environments.select(os.environ.get("POOLFIX_DEVICES", "qnn,ncnn"))
-INFERRED = ["tensorrt", "coreml", "directml", "nnapi", "xnnpack"]
+INFERRED = ["cuda", "tensorrt", "coreml", "directml", "nnapi", "xnnpack"]
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 
 
@@ -119,7 +119,7 @@ def test_the_rule_of_cuda_ignores_end_pads():
 @pytest.mark.parametrize("name", INFERRED)
 def test_each_clause_of_an_inferred_target_cites_its_evidence(name):
     target = json.loads((TARGETS / f"{name}.json").read_text())
-    assert target["inferred"]
+    assert (target | target["releases"][0])["inferred"]
     assert all(clause["evidence"] for each in target["operators"].values() for clause in each)
 
 
